@@ -1,0 +1,76 @@
+"""Passwords and tokens. Only their hashes are stored."""
+
+import hashlib
+import hmac
+import secrets
+import threading
+import unicodedata
+from functools import cached_property
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+
+from agent_memory.access.throttle import Throttle
+from agent_memory.times import MINUTE, Clock
+
+TOKEN_PREFIX = "amt_"
+_REMEMBERED_FOR = 5 * MINUTE
+
+# Argon2id at OWASP's recommended cost.
+_hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+
+
+def new_token() -> str:
+    return TOKEN_PREFIX + secrets.token_hex(32)
+
+
+def hash_token(token: str) -> str:
+    """A token holds 256 random bits, so a fast hash is enough and guessing needs no slowing."""
+    return hashlib.sha256(_bytes(token)).hexdigest()
+
+
+def hash_password(password: str) -> str:
+    return _hasher.hash(_bytes(password))
+
+
+def _bytes(secret: str) -> bytes:
+    return unicodedata.normalize("NFC", secret).encode(errors="surrogatepass")
+
+
+class PasswordChecker:
+    """Checks passwords one at a time, slows guessing, and briefly remembers a password that was right."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._throttle = Throttle(clock)
+        self._hashing = threading.Lock()
+        self._key = secrets.token_bytes(32)
+        self._remembered: dict[str, tuple[bytes, int]] = {}
+
+    def check(self, name: str, password: str, stored: str | None, address: str) -> bool:
+        """Whether `password` fits the hash. An unknown user (`stored` is `None`) takes as long as a known one."""
+        self._throttle.admit(name, address)
+        proof = hmac.digest(self._key, _bytes(f"{stored}\n{password}"), "sha256")
+        if self._is_remembered(name, proof):
+            return True
+        with self._hashing:
+            # Asked again, or guesses sent together would all pass before the first had failed.
+            self._throttle.admit(name, address)
+            if self._is_remembered(name, proof):
+                return True
+            try:
+                _hasher.verify(stored or self._decoy, _bytes(password))
+            except VerificationError:
+                self._throttle.failed(name, address)
+                return False
+            self._throttle.succeeded(name, address)
+            self._remembered[name] = (proof, self._clock() + _REMEMBERED_FOR)
+            return True
+
+    def _is_remembered(self, name: str, proof: bytes) -> bool:
+        known, until = self._remembered.get(name, (b"", 0))
+        return hmac.compare_digest(known, proof) and self._clock() < until
+
+    @cached_property
+    def _decoy(self) -> str:
+        return hash_password(secrets.token_hex(32))

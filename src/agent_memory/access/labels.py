@@ -1,0 +1,69 @@
+"""Labels name where a memory lives; patterns name sets of labels."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+GLOBAL = "global"
+EVERYTHING = "*"
+ALL_CUSTOMERS = "customer:*"
+MAX_LABEL_CHARS = 128
+
+_FORBIDDEN = r"\s*\x00-\x1f\x7f\ud800-\udfff"
+_NAME = re.compile(rf"[^:{_FORBIDDEN}]{{1,122}}")
+_LABEL = re.compile(rf"global|[^:{_FORBIDDEN}]+:[^{_FORBIDDEN}]+")
+_WILDCARD = re.compile(rf"[^:{_FORBIDDEN}]+:\*")
+
+
+def is_name(text: str) -> bool:
+    """Whether this can name a user or a role."""
+    return bool(_NAME.fullmatch(text))
+
+
+def is_label(text: str) -> bool:
+    return len(text) <= MAX_LABEL_CHARS and bool(_LABEL.fullmatch(text))
+
+
+def is_pattern(text: str) -> bool:
+    return is_label(text) or (len(text) <= MAX_LABEL_CHARS and bool(_WILDCARD.fullmatch(text)))
+
+
+def own_label(user: str) -> str:
+    return f"user:{user}"
+
+
+def split_labels(text: str) -> list[str]:
+    """Read a list as a header holds it: separated by commas, or a JSON array. Entries are not yet checked."""
+    try:
+        listed = json.loads(text)
+    except (ValueError, RecursionError):
+        listed = None
+    return [str(entry) for entry in listed] if isinstance(listed, list) else text.replace(",", " ").split()
+
+
+@dataclass(frozen=True, slots=True)
+class Patterns:
+    """A set of labels, given as labels, `namespace:*` wildcards or, for a super user alone, `*`."""
+
+    entries: frozenset[str]
+
+    @classmethod
+    def of(cls, entries: Iterable[str]) -> "Patterns":
+        return cls(frozenset(entries))
+
+    def covers(self, label: str) -> bool:
+        """Whether a label, or the whole of a wildcard, is in the set."""
+        if label in self.entries or EVERYTHING in self.entries:
+            return True
+        namespace, colon, _ = label.partition(":")
+        return bool(colon) and f"{namespace}:*" in self.entries
+
+    def covers_any(self, labels: Iterable[str]) -> bool:
+        return any(map(self.covers, labels))
+
+    def __and__(self, other: "Patterns") -> "Patterns":
+        return Patterns.of([*filter(other.covers, self.entries), *filter(self.covers, other.entries)])
+
+
+UNLIMITED = Patterns.of([EVERYTHING])

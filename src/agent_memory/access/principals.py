@@ -1,0 +1,78 @@
+"""A principal is a user as one credential presents them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from agent_memory.access.grants import SUPER_USER, Grant, granted
+from agent_memory.access.labels import UNLIMITED, Patterns
+
+
+class Kind(StrEnum):
+    AGENT = "agent"
+    HARNESS = "harness"
+    PERSON = "person"
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    name: str
+    role: str
+    password_hash: str | None
+    created_at: int
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """What is known of a token, which is never the token itself. A limit of `None` narrows nothing."""
+
+    id: str
+    user: str
+    kind: Kind
+    read: Sequence[str] | None
+    write: Sequence[str] | None
+    audience: Sequence[str] | None
+    created_at: int
+    expires_at: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    id: str
+    kind: Kind
+    source: str
+    """How the caller proved who they are: `password`, `token` or `local`."""
+    credential: str
+    super_user: bool
+    read: Patterns
+    write: Patterns
+    read_own: Patterns = UNLIMITED
+    """Where the user's own memories are readable: everywhere, unless a token says otherwise."""
+    write_own: Patterns = UNLIMITED
+    """The same for changing or withdrawing them, which no grant limits."""
+    audience: Patterns | None = None
+    """What those who will see the output may read. `None` is the user alone."""
+
+    @classmethod
+    def of(cls, user: User, grants: Sequence[Grant], kind: Kind, source: str) -> "Principal":
+        super_user = user.role == SUPER_USER
+        read = UNLIMITED if super_user else granted(user.name, (grant.read for grant in grants))
+        write = UNLIMITED if super_user else granted(user.name, (grant.write for grant in grants))
+        return cls(user.name, kind, source, f"{source}:{user.name}", super_user, read, write)
+
+    def limited_to(self, token: Token) -> "Principal":
+        read = UNLIMITED if token.read is None else Patterns.of(token.read)
+        write = UNLIMITED if token.write is None else Patterns.of(token.write)
+        narrowed = replace(
+            self,
+            credential=f"token:{token.id}",
+            read=self.read & read,
+            write=self.write & write,
+            read_own=read,
+            write_own=write,
+        )
+        return narrowed if token.audience is None else narrowed.speaking_to(Patterns.of(token.audience))
+
+    def speaking_to(self, audience: Patterns) -> "Principal":
+        """Restrict the audience. It can never be widened."""
+        return replace(self, audience=audience if self.audience is None else self.audience & audience)
