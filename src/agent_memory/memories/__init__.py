@@ -1,0 +1,1 @@
+"""The memory record, what callers may send, and what they get back."""

@@ -1,0 +1,109 @@
+"""What a draft makes of a memory. Who may do it is the service's question."""
+
+from dataclasses import replace
+
+from agent_memory.access.labels import GLOBAL, own_label
+from agent_memory.errors import InvalidInput
+from agent_memory.memories.inputs import Details, Draft, ImportRow
+from agent_memory.memories.record import ContentFlag, Evidence, Memory, Review, Stamp, Status
+from agent_memory.warrant.classification import Classification
+from agent_memory.warrant.decision import Sensitivity
+
+
+def created(memory_id: str, draft: Draft, author: Stamp, default_scopes: tuple[str, ...]) -> Memory:
+    for field in ("title", "content"):
+        if not draft.has(field):
+            raise InvalidInput(f"{field}_required", f"{field} is required.")
+    scopes = _scopes(draft, author.by) or default_scopes or (own_label(author.by),)
+    bare = Memory(memory_id, author.by, draft.title, draft.content, scopes, author, updated_at=author.at)
+    return _with_details(bare, draft, draft.supersedes).scanned()
+
+
+def revised(memory: Memory, draft: Draft, unseen_evidence: tuple[Evidence, ...], *, gated: bool) -> Memory:
+    """Fields left out stay, and so does evidence that the editor was not shown."""
+    sent = {field: getattr(draft, field) for field in ("title", "content", "source", "valid_until") if draft.has(field)}
+    edited = replace(memory, **sent, scopes=_scopes(draft, memory.owner_id) or memory.scopes)
+    if draft.has("tags"):
+        edited = replace(edited, tags=tuple(draft.tags))
+    shown = tuple(item for item in memory.evidence if item not in unseen_evidence)
+    if draft.has("evidence") and (evidence := tuple(item.stored() for item in draft.evidence)) != shown:
+        edited = replace(edited, evidence=evidence + unseen_evidence)
+    if GLOBAL in memory.scopes and GLOBAL not in edited.scopes:
+        edited = replace(edited, content_flag=None)
+
+    classification = _declared(memory.classification, draft)
+    if edited.text == memory.text:
+        edited = replace(edited, classification=classification)
+    else:
+        if gated and classification.declared is Sensitivity.PUBLIC:
+            # A person said that anyone may hear the old words, not these.
+            classification = replace(classification, declared=Sensitivity.INTERNAL)
+        edited = replace(edited, classification=classification.for_new_text(), confirmed=None).scanned()
+    return replace(edited, classification=edited.classification.keeping(memory.classification)) if gated else edited
+
+
+def imported(row: ImportRow, now: int) -> Memory:
+    """The row as it arrives. Whether it is superseded follows from the links in the store."""
+    author = Stamp(row.owner_id, "import", now if row.created_at is None else row.created_at)
+    memory = Memory(row.id, row.owner_id, row.title or None, row.content, tuple(row.scopes), author, author.at)
+    memory = replace(_with_details(memory, row, row.supersedes), awaits_replacement=row.status is Status.SUPERSEDED)
+    if row.status is Status.WITHDRAWN:
+        at = author.at if row.withdrawn_at is None else row.withdrawn_at
+        memory = replace(withdrawn(memory, row.withdrawn_reason, at), updated_at=at)
+    if flag := row.content_flag:
+        memory = replace(memory, content_flag=ContentFlag(flag.since, flag.source, tuple(flag.labels or ())))
+    if review := row.needs_review:
+        memory = replace(memory, reviews=(Review(review.since, review.cause, review.source_id, review.replacement_id),))
+    return memory.scanned()
+
+
+def withdrawn(memory: Memory, reason: str | None, at: int) -> Memory:
+    tombstone = replace(memory, status=Status.WITHDRAWN, withdrawn_at=at, withdrawn_reason=reason or None)
+    return replace(tombstone, superseded_by=None).scanned()
+
+
+def repeats(again: Memory, stored: Memory) -> bool:
+    """Whether a second arrival says just what is stored: the same owner, editable fields and links."""
+
+    def said(memory: Memory) -> tuple[object, ...]:
+        return memory.owner_id, memory.text, memory.scopes, memory.valid_until, set(memory.supersedes)
+
+    sent, kept = again.classification, stored.classification
+    # An export states a memory's class as it stands, which may be more than its author declared.
+    classed_alike = (sent.declared, sent.declared_classes) in (
+        (kept.declared, kept.declared_classes),
+        (kept.sensitivity, kept.classes),
+    )
+    return said(again) == said(stored) and classed_alike
+
+
+def _with_details(memory: Memory, details: Details, supersedes: list[str]) -> Memory:
+    if memory.id in supersedes:
+        raise self_supersede()
+    return replace(
+        memory,
+        tags=tuple(details.tags),
+        evidence=tuple(item.stored() for item in details.evidence),
+        source=details.source,
+        valid_until=details.valid_until,
+        supersedes=tuple(supersedes),
+        classification=Classification(details.sensitivity, tuple(details.classes)),
+    )
+
+
+def self_supersede() -> InvalidInput:
+    return InvalidInput("self_supersede", "A memory cannot supersede itself.")
+
+
+def _scopes(draft: Draft, owner: str) -> tuple[str, ...]:
+    if draft.has("visibility") and not draft.scopes:
+        return (GLOBAL if draft.visibility == "shared" else own_label(owner),)
+    return tuple(draft.scopes)
+
+
+def _declared(classification: Classification, draft: Draft) -> Classification:
+    if draft.has("sensitivity"):
+        # Any class makes a memory sensitive, so lowering it drops the ones its author gave.
+        classes = classification.declared_classes if draft.sensitivity is Sensitivity.SENSITIVE else ()
+        classification = replace(classification, declared=draft.sensitivity, declared_classes=classes)
+    return replace(classification, declared_classes=tuple(draft.classes)) if draft.has("classes") else classification

@@ -1,0 +1,161 @@
+"""What callers may send. REST, MCP, the CLI and the Python API are all checked against these models."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator, StrictBool, StrictInt, StrictStr
+
+from agent_memory.access.grants import is_grant_id
+from agent_memory.access.labels import is_name
+from agent_memory.memories.record import Evidence, EvidenceKind, FlagSource, ReviewCause, Status
+from agent_memory.memories.validation import ID_PATTERN, Distinct, Id, Input, Label, SortedSet, Time, satisfying, text
+from agent_memory.times import parse_time
+from agent_memory.warrant.decision import Sensitivity
+
+MAX_SUPERSEDES = 100
+MAX_IMPORT_ROWS = 100
+
+Title = Annotated[StrictStr, text(lambda limits: limits.title_chars)]
+Content = Annotated[StrictStr, text(lambda limits: limits.content_chars)]
+Tags = Annotated[list[Annotated[StrictStr, text(64)]], Field(max_length=20), SortedSet]
+Scopes = Annotated[list[Label], Field(min_length=1, max_length=16), SortedSet]
+Remark = Annotated[StrictStr, text(500, blank=True)]
+QueryText = Annotated[StrictStr, text(1000, blank=True)]
+ClassName = Annotated[
+    StrictStr, satisfying(re.compile(r"[a-z0-9][a-z0-9_-]{0,63}").fullmatch, "names of a-z, 0-9, '-' and '_'")
+]
+
+
+class EvidenceInput(Input):
+    kind: EvidenceKind
+    ref: Annotated[StrictStr, text(500)]
+    note: Remark | None = None
+    derived: StrictBool = Field(True, description="False for a mere link, which passes on no sensitivity.")
+
+    def stored(self) -> Evidence:
+        return Evidence(self.kind, self.ref, self.note or None, self.derived)
+
+
+class Details(Input):
+    """The optional fields that a write and an import row have in common."""
+
+    tags: Tags = Field(default_factory=list)
+    evidence: list[EvidenceInput] = Field(
+        default_factory=list, max_length=20, description="What it rests on. Kind `memory` cites a memory by id."
+    )
+    valid_until: Time | None = Field(None, description="After this, it is left out of search.")
+    sensitivity: Sensitivity = Field(Sensitivity.INTERNAL, description="Agents are not given `sensitive` memories.")
+    classes: Annotated[list[ClassName], Field(max_length=20), SortedSet] = Field(
+        default_factory=list, description="Never-surface classes. Any class makes the memory sensitive."
+    )
+    source: Annotated[StrictStr, text(2000)] | None = Field(None, description="The path or URI that it came from.")
+
+
+class Draft(Details):
+    """A new memory, which needs a title and content, or the fields that a revision changes."""
+
+    title: Title = Field(default_factory=str)
+    content: Content = Field(default_factory=str)
+    scopes: Scopes = Field(default_factory=list, description="Who may read it: `global`, `team:web`, `customer:acme`.")
+    visibility: Literal["private", "shared"] = Field(
+        "private", description="Short for the scope `user:<you>`, which is the default, or `global`. `scopes` wins."
+    )
+    supersedes: Annotated[list[Id], Field(max_length=10), Distinct] = Field(
+        default_factory=list, description="Ids of the memories that this one replaces."
+    )
+
+    def has(self, field: str) -> bool:
+        return field in self.model_fields_set
+
+
+class Withdrawal(Input):
+    reason: Remark = ""
+
+
+class Links(Input):
+    ids: Annotated[list[Id], Field(min_length=1, max_length=MAX_SUPERSEDES), Distinct]
+    revisions: dict[Id, StrictInt] = Field(default_factory=dict, max_length=MAX_SUPERSEDES)
+
+
+def _cursor(value: Any) -> tuple[int, str]:
+    moment, _, memory_id = str(value).rpartition(",")
+    try:
+        if re.fullmatch(ID_PATTERN, memory_id):
+            return parse_time(moment), memory_id
+    except ValueError:
+        pass
+    raise ValueError("expected <createdAt>,<id> of the last memory seen")
+
+
+class Query(Input):
+    q: QueryText = Field("", description="Plain words. Without them, the last updated come first.")
+    tag: Tags = Field(default_factory=list, description="Every one must match.")
+    scope: list[Label] = Field(default_factory=list, max_length=64, description="Any one may match.")
+    limit: int = Field(10, ge=1, le=50, description="10 unless given.")
+    include_superseded: bool = False
+    include_expired: bool = False
+    flagged: bool = Field(False, description="Only memories with a content flag.")
+    withheld: bool = Field(False, description="Only sensitive memories. For a person.")
+    include_withdrawn: bool = Field(False, description="For a super user, as a person.")
+    order: Literal["created"] | None = Field(None, description="Oldest first. Not with `q`.")
+    after: Annotated[tuple[int, str], PlainValidator(_cursor, json_schema_input_type=str)] | None = Field(
+        None, description="`<createdAt>,<id>`, with `order=created`."
+    )
+
+
+class BootstrapQuery(Input):
+    q: QueryText = ""
+    budget: int = Field(8000, ge=1, le=100_000, description="Characters of title and content; 8,000 unless given.")
+
+
+class ContentFlagInput(Input):
+    kind: Literal["possible-customer-detail"] = "possible-customer-detail"
+    since: Time
+    source: FlagSource = "pattern"
+    labels: Annotated[list[Label], Field(max_length=256), SortedSet] | None = None
+
+
+class ReviewInput(Input):
+    since: Time
+    cause: ReviewCause
+    source_id: Id
+    replacement_id: Id | None = None
+
+
+class ImportRow(Details):
+    id: Id
+    owner_id: Annotated[StrictStr, satisfying(is_name, "at most 122 characters, with no white space, ':' or '*'")]
+    title: Annotated[StrictStr, text(lambda limits: limits.title_chars, blank=True)] | None = None
+    content: Content
+    scopes: Scopes
+    status: Status
+    supersedes: Annotated[list[Id], Field(max_length=MAX_SUPERSEDES), Distinct] = Field(default_factory=list)
+    superseded_by: Id | None = Field(None, description="Not stored: it follows from the other rows' `supersedes`.")
+    created_at: Time | None = None
+    withdrawn_at: Time | None = None
+    withdrawn_reason: Remark | None = None
+    content_flag: ContentFlagInput | None = None
+    needs_review: ReviewInput | None = None
+
+
+class Import(Input):
+    # Each row is parsed by itself, so that an error can name its index.
+    rows: list[Annotated[Any, PlainValidator(lambda row: row, json_schema_input_type=ImportRow)]] = Field(
+        min_length=1, max_length=MAX_IMPORT_ROWS
+    )
+
+
+_GrantPatterns = Annotated[list[Annotated[StrictStr, Field(max_length=1000)]], Field(max_length=10_000)]
+
+
+class GrantInput(Input):
+    id: Annotated[StrictStr, satisfying(is_grant_id, "an id of user:<name> or role:<role>")]
+    read: _GrantPatterns | None = None
+    write: _GrantPatterns | None = None
+
+
+class GrantUpsert(Input):
+    operation: Literal["upsert"]
+    database: Literal["memory"]
+    table: Literal["ScopeGrant"]
+    records: list[GrantInput] = Field(min_length=1, max_length=1000)

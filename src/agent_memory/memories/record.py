@@ -1,0 +1,142 @@
+"""A memory as it is stored. The field names are the stored format: add fields with defaults, and rename none."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Literal
+
+from agent_memory.warrant.classification import Classification, detect
+from agent_memory.warrant.decision import Sensitivity
+
+EvidenceKind = Literal["memory", "doc", "pr", "commit", "url", "text"]
+ReviewCause = Literal["superseded", "withdrawn"]
+FlagSource = Literal["pattern", "model"]
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    SUPERSEDED = "superseded"
+    WITHDRAWN = "withdrawn"
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    kind: EvidenceKind
+    ref: str
+    note: str | None = None
+    derived: bool = True
+
+    @property
+    def memory_id(self) -> str | None:
+        return self.ref if self.kind == "memory" else None
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    """Who did something, with which sort of credential, and when."""
+
+    by: str
+    source: str
+    at: int
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    since: int
+    cause: ReviewCause
+    source_id: str
+    replacement_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ContentFlag:
+    since: int
+    source: FlagSource
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class AccessKey:
+    """All that decides who gets a memory. Many memories share one key, so a search decides once per key."""
+
+    owner: str
+    labels: tuple[str, ...]
+    sensitivity: Sensitivity
+    classes: tuple[str, ...]
+    flagged: bool
+    withdrawn: bool
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Memory:
+    id: str
+    owner_id: str
+    title: str | None
+    content: str
+    scopes: tuple[str, ...]
+    author: Stamp
+    updated_at: int
+    tags: tuple[str, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    source: str | None = None
+    valid_until: int | None = None
+    supersedes: tuple[str, ...] = ()
+    status: Status = Status.ACTIVE
+    revision: int = 1
+    superseded_by: str | None = None
+    awaits_replacement: bool = False
+    """Imported as superseded, ahead of what replaced it. That arrival is old news and flags nobody."""
+    reviews: tuple[Review, ...] = ()
+    """The first cause from each source, oldest first. A reader is shown the first whose source they may know of."""
+    content_flag: ContentFlag | None = None
+    classification: Classification = field(default_factory=Classification)
+    last_editor: Stamp | None = None
+    written_with: str | None = None
+    """The credential behind the last edit, which may retry or withdraw it even if it may not read it."""
+    confirmed: Stamp | None = None
+    withdrawn_at: int | None = None
+    withdrawn_reason: str | None = None
+
+    @property
+    def key(self) -> AccessKey:
+        return AccessKey(
+            self.owner_id,
+            self.scopes,
+            self.classification.sensitivity,
+            self.classification.classes,
+            flagged=self.content_flag is not None,
+            withdrawn=self.status is Status.WITHDRAWN,
+        )
+
+    @property
+    def created_order(self) -> tuple[int, str]:
+        return self.author.at, self.id
+
+    @property
+    def cites(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(item.memory_id for item in self.evidence if item.memory_id))
+
+    @property
+    def derives_from(self) -> tuple[str, ...]:
+        cited = (item.memory_id for item in self.evidence if item.memory_id and item.derived)
+        return tuple(dict.fromkeys([*cited, *self.supersedes]))
+
+    @property
+    def prose(self) -> tuple[str | None, str]:
+        """What the vectors are made from."""
+        return self.title, self.content
+
+    @property
+    def text(self) -> tuple[object, ...]:
+        """All the words of the author: what a release or a confirmation vouches for."""
+        return self.title, self.content, self.tags, self.evidence, self.source
+
+    def is_current(self, now: int) -> bool:
+        return self.status is Status.ACTIVE and (self.valid_until is None or self.valid_until > now)
+
+    def scanned(self) -> "Memory":
+        """With the never-surface rules applied to its fields as they are now."""
+        cited = (text for item in self.evidence for text in (item.ref, item.note))
+        texts = filter(None, [self.id, self.title, self.content, *cited, self.withdrawn_reason])
+        return replace(
+            self, classification=replace(self.classification, detected=detect(texts, self.tags, self.source))
+        )

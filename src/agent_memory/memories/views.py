@@ -1,0 +1,191 @@
+"""What callers get back: Python objects with snake_case names, which serialize to the camelCase wire form."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic.alias_generators import to_camel
+
+from agent_memory.access.principals import Kind
+from agent_memory.memories.record import EvidenceKind, FlagSource, ReviewCause, Status
+from agent_memory.times import format_time, to_datetime
+from agent_memory.warrant.decision import Sensitivity
+
+_T = TypeVar("_T")
+
+
+def _as_datetime(value: Any) -> Any:
+    return to_datetime(value) if isinstance(value, int) else value
+
+
+Moment = Annotated[datetime, BeforeValidator(_as_datetime), PlainSerializer(format_time, str, when_used="json")]
+Omittable = Annotated[_T, Field(exclude_if=lambda value: value is None or value == ())]
+"""Left out of the JSON when it is empty."""
+
+Section = Literal["pinned", "needsReview", "recent", "relevant"]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True)
+
+
+class EvidenceView(View):
+    kind: EvidenceKind
+    ref: str
+    note: Omittable[str | None] = None
+    derived: bool = Field(True, exclude_if=bool)
+
+
+class Author(View):
+    principal_id: str
+    source: str
+    authored_at: Moment
+
+
+class Editor(View):
+    principal_id: str
+    source: str
+    revised_at: Moment
+
+
+class Confirmation(View):
+    by: str
+    at: Moment
+
+
+class ReviewView(View):
+    since: Moment
+    cause: ReviewCause
+    source_id: str
+    replacement_id: Omittable[str | None] = None
+
+
+class ContentFlagView(View):
+    kind: Literal["possible-customer-detail"] = "possible-customer-detail"
+    since: Moment
+    source: FlagSource
+    labels: Omittable[tuple[str, ...]] = ()
+
+
+class Withholding(View):
+    """Why agents are not given a memory."""
+
+    class_name: str | None = Field(serialization_alias="class")
+    rule: str
+    source_id: Omittable[str | None] = None
+
+
+class MemoryView(View):
+    """A memory as one caller may see it."""
+
+    id: str
+    title: str | None
+    content: str
+    tags: list[str]
+    scopes: list[str]
+    owner_id: str
+    status: Status
+    revision: int
+    evidence: list[EvidenceView]
+    evidence_memory_ids: list[str]
+    supersedes: list[str]
+    auto_supersedes: list[str] = []
+    superseded_by: str | None
+    needs_review: ReviewView | None
+    confirmed: Confirmation | None
+    content_flag: ContentFlagView | None
+    scope_confirmed: Confirmation | None = None
+    author: Author
+    last_editor: Editor | None
+    valid_until: Moment | None
+    withdrawn_at: Moment | None
+    withdrawn_reason: str | None
+    created_at: Moment
+    updated_at: Moment
+    sensitivity: Sensitivity
+    classes: list[str]
+    source: str | None
+    withheld: Omittable[tuple[Withholding, ...]] = ()
+    score: Omittable[float | None] = None
+    section: Omittable[Section | None] = None
+
+
+class Candidate(View):
+    """An earlier memory that a write may repeat or replace."""
+
+    id: str
+    title: str | None
+    similarity: float
+
+
+class Receipt(View):
+    """The reply to a `PUT`."""
+
+    id: str
+    revision: int
+    candidates: list[Candidate]
+    content_flag: ContentFlagView | None
+    withheld: Omittable[tuple[Withholding, ...]] = ()
+
+
+class Written(Receipt):
+    """The reply to `remember` and `revise`."""
+
+    created: bool
+    scopes: list[str]
+    status: Status
+    needs_review: ReviewView | None
+    quarantine_note: Omittable[str | None] = None
+
+
+class OneMemory(View):
+    memory: MemoryView
+
+
+class Memories(View):
+    memories: list[MemoryView]
+    include_withdrawn: Omittable[Literal[True] | None] = None
+
+
+class Candidates(View):
+    candidates: list[Candidate]
+
+
+class Bootstrap(View):
+    memories: list[MemoryView]
+    budget: int
+    used: int
+
+
+class Pin(View):
+    pinned: bool
+    memory_id: str
+    memory: Omittable[MemoryView | None] = None
+
+
+class ImportResult(View):
+    id: str
+    result: Literal["created", "unchanged", "conflict"]
+    withheld: Omittable[tuple[Withholding, ...]] = ()
+
+
+class Imported(View):
+    results: list[ImportResult]
+
+
+class Upserted(View):
+    message: str
+    upserted_hashes: list[str] = Field(serialization_alias="upserted_hashes")
+    ignored_patterns: Omittable[int | None] = None
+
+
+class Identity(View):
+    id: str
+    kind: Kind
+    read: list[str]
+    write: list[str]
+
+
+class Health(View):
+    status: Literal["ok"] = "ok"
+    embedder: Literal["ok", "down"]
