@@ -1,0 +1,1 @@
+"""Embedders, the two lanes, and their fusion."""

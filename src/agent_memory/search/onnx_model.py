@@ -1,0 +1,103 @@
+"""A sentence-transformers model in ONNX form, run in this process. It is fetched and loaded on first use."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from agent_memory.errors import Unavailable
+from agent_memory.settings import EmbeddingModel
+
+log = logging.getLogger(__name__)
+
+_MAX_TOKENS = 512
+_FIRST_LOAD_SECONDS = 120
+
+_Encode = Callable[[str], ArrayLike]
+
+
+class OnnxModel:
+    def __init__(self, settings: EmbeddingModel) -> None:
+        self.name = f"onnx:{settings.model}/{settings.file}"
+        self._settings = settings
+        self._loading = threading.Lock()
+        self._encode: _Encode | None = None
+        self._patience = _FIRST_LOAD_SECONDS
+
+    def embed(self, texts: Sequence[str]) -> ArrayLike:
+        try:
+            encode = self._encode or self._load()
+            # One at a time: a quantized model's output varies with the rest of its batch.
+            return np.array([encode(text) for text in texts])
+        except Unavailable:
+            raise
+        # The hub, the tokenizer and the runtime share no base error.
+        except Exception as error:
+            stage = "run" if self._encode else "fetched or loaded"
+            raise Unavailable(
+                f"The model {self._settings.model} could not be {stage} ({type(error).__name__})."
+            ) from None
+
+    def close(self) -> None:
+        self._encode = None
+
+    def _load(self) -> _Encode:
+        """Callers wait for the first load. Once that has failed, they do not wait for another's retry."""
+        if not self._loading.acquire(timeout=self._patience):
+            self._patience = 0
+            raise Unavailable(f"The model {self._settings.model} is still being fetched.")
+        try:
+            self._encode = self._encode or _encoder(self._locate("tokenizer.json"), self._locate(self._settings.file))
+            return self._encode
+        finally:
+            self._patience = 0
+            self._loading.release()
+
+    def _locate(self, file: str) -> Path:
+        folder = Path(self._settings.model).expanduser()
+        if folder.is_dir() or self._settings.model.startswith(("/", ".", "~")):
+            if not (folder / file).is_file():
+                raise Unavailable(f"The model's file {folder / file} does not exist.")
+            return folder / file
+
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        repository, _, revision = self._settings.model.partition("@")
+        cached = try_to_load_from_cache(repository, file, revision=revision or None)
+        if isinstance(cached, str):
+            return Path(cached)
+        if self._patience:
+            log.warning("Fetching %s of the embedding model %s. This happens once.", file, repository)
+        return Path(hf_hub_download(repository, file, revision=revision or None))
+
+
+@cache
+def _encoder(tokenizer_file: Path, model_file: Path) -> _Encode:
+    """Loaded once for the process, however many stores it opens."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+    from tokenizers import Tokenizer, Truncation
+
+    tokenizer = Tokenizer.from_file(tokenizer_file).compile()
+    truncation = Truncation(_MAX_TOKENS)
+    options = onnxruntime.SessionOptions()
+    # Spinning threads would take the cores from the search that follows each embedding.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_cpu_mem_arena = False
+    session = onnxruntime.InferenceSession(model_file, options, providers=["CPUExecutionProvider"])
+    wanted = [node.name for node in session.get_inputs()]
+
+    def encode(text: str) -> ArrayLike:
+        # `[SEP]` in a note is text, not a control token.
+        tokens = tokenizer.encode(text, padding=None, truncation=truncation, encode_special_tokens=True)
+        ids = np.array([tokens.ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        token_vectors = session.run(None, {name: inputs[name] for name in wanted})[0][0]
+        return np.asarray(token_vectors.mean(axis=0))
+
+    return encode

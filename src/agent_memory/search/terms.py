@@ -1,0 +1,69 @@
+"""Turns text in any script into the terms of the text lane. Nothing in a query is syntax."""
+
+import threading
+import unicodedata
+
+import regex
+import Stemmer
+
+# Scripts that put no spaces between words are indexed by single characters and by pairs.
+_UNSPACED = (
+    r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
+)
+_LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+"
+_WORD = rf"{_LETTERS}(?:'{_LETTERS})*(?:\+\+|#)?"
+_TOKEN = regex.compile(rf"({_UNSPACED}+)|({_WORD}(?:[-_./:@]{_WORD})*|\p{{So}})", regex.V1)
+_JOINER = regex.compile(r"[-_./:@]")
+_IGNORED = regex.compile(r"[\u0300-\u036f\p{Cf}\p{Variation_Selector}]")
+_MAX_TERM_CHARS = 64
+
+_STOP_WORDS = frozenset(
+    """a an and are as at be been but by can could did do does for from had has have he her hers him his how i if in
+    into is it its me my of on or our she so than that the their them then there these they this those to us was we
+    were what when where which who whom why will with would you your""".split()  # noqa: SIM905
+)
+
+
+class _Local(threading.local):
+    def __init__(self) -> None:
+        # A stemmer must not be shared between threads.
+        self.stemmer = Stemmer.Stemmer("english")
+
+
+_local = _Local()
+
+
+def terms(text: str) -> list[str]:
+    return _stemmed(_words(text))
+
+
+def query_terms(query: str) -> list[str]:
+    """Distinct terms in a fixed order, without stop words unless there is nothing else."""
+    words = _words(query)
+    return sorted(set(_stemmed([word for word in words if word not in _STOP_WORDS] or words)))
+
+
+def _stemmed(words: list[str]) -> list[str]:
+    stems: list[str] = _local.stemmer.stemWords([word[:_MAX_TERM_CHARS] for word in words])
+    return stems
+
+
+def _words(text: str) -> list[str]:
+    words: list[str] = []
+    for run, word in _TOKEN.findall(_folded(text)):
+        if run:
+            words += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
+        else:
+            words.append(word)
+            # `src/app.py` is found whole, and by each of its parts.
+            if not word.isalnum() and len(parts := _JOINER.split(word)) > 1:
+                words += parts
+    return words
+
+
+def _folded(text: str) -> str:
+    """Without case, accents or differences of Unicode form."""
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", _IGNORED.sub("", decomposed)).replace("’", "'")

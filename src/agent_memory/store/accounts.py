@@ -1,0 +1,72 @@
+"""Users, tokens and grants. Removed users and revoked tokens keep their rows and are never returned."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Row, bindparam, select
+
+from agent_memory.access.grants import Grant
+from agent_memory.access.principals import Kind, Token, User
+from agent_memory.store.rows import Rows
+from agent_memory.store.schema import grants, tokens, users
+
+_USERS = select(*users.c["name", "role", "password_hash", "created_at"]).where(users.c.removed_at.is_(None))
+_USER = _USERS.where(users.c.name == bindparam("name"))
+_TOKENS = select(tokens).where(tokens.c.revoked_at.is_(None))
+_TOKEN = _TOKENS.where(tokens.c.hash == bindparam("hash"))
+_GRANTS = select(grants).where(grants.c.id.in_(bindparam("ids")))
+
+
+def _token(row: Row[*tuple[Any, ...]]) -> Token:
+    return Token(
+        row.id, row.user_name, Kind(row.kind), row.read, row.write, row.audience, row.created_at, row.expires_at
+    )
+
+
+class AccountRows(Rows):
+    def user(self, name: str) -> User | None:
+        row = self._db.execute(_USER, {"name": name}).first()
+        return User(*row) if row else None
+
+    def users(self, role: str | None = None) -> list[User]:
+        """Oldest first."""
+        query = _USERS if role is None else _USERS.where(users.c.role == role)
+        return [User(*row) for row in self._db.execute(query.order_by(users.c.number))]
+
+    def name_was_used(self, name: str) -> bool:
+        return self._db.scalar(select(users.c.name).filter_by(name=name)) is not None
+
+    def save_user(self, user: User) -> None:
+        values = {"role": user.role, "password_hash": user.password_hash, "created_at": user.created_at}
+        self._upsert(users, {"name": user.name}, values)
+
+    def remove_user(self, name: str, now: int) -> None:
+        self._db.execute(users.update().filter_by(name=name).values(removed_at=now, password_hash=None))
+        self._db.execute(tokens.update().filter_by(user_name=name, revoked_at=None).values(revoked_at=now))
+
+    def token(self, token_hash: str) -> Token | None:
+        row = self._db.execute(_TOKEN, {"hash": token_hash}).first()
+        return _token(row) if row else None
+
+    def tokens(self) -> list[Token]:
+        return [_token(row) for row in self._db.execute(_TOKENS.order_by(tokens.c.created_at))]
+
+    def ever_had_a_token(self, name: str) -> bool:
+        return self._db.scalar(select(tokens.c.id).filter_by(user_name=name).limit(1)) is not None
+
+    def add_token(self, token: Token, token_hash: str) -> None:
+        values = {name: getattr(token, name) for name in Token.__slots__ if name != "user"}
+        self._db.execute(tokens.insert().values(hash=token_hash, user_name=token.user, **values))
+
+    def revoke_token(self, token_id: str, now: int) -> bool:
+        revoke = tokens.update().filter_by(id=token_id, revoked_at=None).values(revoked_at=now)
+        return bool(self._db.execute(revoke).rowcount)
+
+    def grants(self, ids: Sequence[str]) -> list[Grant]:
+        return [Grant(*row) for row in self._db.execute(_GRANTS, {"ids": ids})]
+
+    def all_grants(self) -> list[Grant]:
+        return [Grant(*row) for row in self._db.execute(select(grants).order_by(grants.c.id))]
+
+    def save_grant(self, grant: Grant) -> None:
+        self._upsert(grants, {"id": grant.id}, {"read": grant.read, "write": grant.write})

@@ -1,0 +1,37 @@
+"""Background work that is still to do. There is one row for each kind and subject."""
+
+from dataclasses import asdict, dataclass, replace
+
+from sqlalchemy import bindparam, select
+
+from agent_memory.store.rows import Rows
+from agent_memory.store.schema import jobs
+
+_DUE = select(jobs).where(jobs.c.run_at <= bindparam("now")).order_by(jobs.c.run_at).limit(1)
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    kind: str
+    subject: str
+    attempts: int
+    run_at: int
+
+
+class JobRows(Rows):
+    def add(self, kind: str, subject: str, now: int) -> None:
+        """Ask for a job, afresh if it was already waiting."""
+        self._upsert(jobs, {"kind": kind, "subject": subject}, {"attempts": 0, "run_at": now})
+
+    def due(self, now: int) -> Job | None:
+        row = self._db.execute(_DUE, {"now": now}).first()
+        return Job(*row) if row else None
+
+    def begin_attempt(self, job: Job, retry_at: int) -> Job | None:
+        """Take a job, unless another process just did. It falls due again by itself if the attempt never ends."""
+        taken = replace(job, attempts=job.attempts + 1, run_at=retry_at)
+        return taken if self._db.execute(jobs.update().filter_by(**asdict(job)), asdict(taken)).rowcount else None
+
+    def finish(self, job: Job) -> None:
+        """Drop a job, unless it was asked for again while it ran."""
+        self._db.execute(jobs.delete().filter_by(**asdict(job)))

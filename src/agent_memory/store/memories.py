@@ -1,0 +1,152 @@
+"""Memories, the links between them, and their access keys."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import TypeAdapter
+from sqlalchemy import BindParameter, Select, bindparam, exists, or_, select, tuple_
+
+from agent_memory.memories.record import AccessKey, Memory, Status
+from agent_memory.store.rows import Rows
+from agent_memory.store.schema import access_keys, links, memories, tags
+
+LinkKind = Literal["supersedes", "cites"]
+
+_MEMORY = TypeAdapter(Memory)
+_KEY = TypeAdapter(AccessKey)
+
+_BY_ID = select(memories.c.record).where(memories.c.id.in_(bindparam("ids")))
+_BY_NUMBER = select(*memories.c["number", "record"]).where(memories.c.number.in_(bindparam("numbers")))
+_LINKING = (
+    select(memories.c.record)
+    .join(links, links.c.memory_id == memories.c.id)
+    .where(links.c.target == bindparam("target"), links.c.kind == bindparam("kind"))
+    .order_by(memories.c.number)
+)
+_KEY_NUMBER = select(access_keys.c.number).where(access_keys.c.digest == bindparam("digest"))
+_KEYS_AFTER = (
+    select(*access_keys.c["number", "record"])
+    .where(access_keys.c.number > bindparam("number"))
+    .order_by(access_keys.c.number)
+)
+_UPDATE = memories.update().where(memories.c.id == bindparam("memory_id"))
+
+
+def decode(record: str) -> Memory:
+    return _MEMORY.validate_json(record)
+
+
+def in_batches(ids: Sequence[str]) -> list[Sequence[str]]:
+    """Short enough for any engine's limit on bound values."""
+    return [ids[start : start + 500] for start in range(0, len(ids), 500)]
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The rows that a listing or a search runs over. It is applied before any ranking or limit."""
+
+    keys: Sequence[int]
+    statuses: frozenset[Status] = frozenset({Status.ACTIVE})
+    unexpired_at: int | None = None
+    tags: Sequence[str] = ()
+
+
+class MemoryRows(Rows):
+    def get(self, memory_id: str) -> Memory | None:
+        return self.many([memory_id]).get(memory_id)
+
+    def many(self, ids: Iterable[str]) -> dict[str, Memory]:
+        """Those that exist, by id."""
+        batches = in_batches(list(set(ids)))
+        found = (decode(record) for batch in batches for record in self._db.scalars(_BY_ID, {"ids": batch}))
+        return {memory.id: memory for memory in found}
+
+    def numbered(self, numbers: Sequence[int]) -> list[Memory]:
+        """In the order asked for."""
+        records = {row.number: row.record for row in self._db.execute(_BY_NUMBER, {"numbers": numbers})}
+        return [decode(records[number]) for number in numbers]
+
+    def linking_to(self, target: str, kind: LinkKind) -> list[Memory]:
+        return [decode(record) for record in self._db.scalars(_LINKING, {"target": target, "kind": kind})]
+
+    def replacements(self, memory_id: str) -> list[Memory]:
+        """The memories that supersede this one and are not withdrawn, newest first."""
+        listing = (each for each in self.linking_to(memory_id, "supersedes") if each.status is not Status.WITHDRAWN)
+        return sorted(listing, key=lambda memory: memory.created_order, reverse=True)
+
+    def last_updated(self, selection: Selection, limit: int, *, owner: str | None = None) -> list[Memory]:
+        query = _newest_first(_selected(selection)).limit(limit)
+        return list(self._load(query if owner is None else query.where(memories.c.owner_id == owner)))
+
+    def to_review(self, selection: Selection, owner: str) -> list[Memory]:
+        query = _selected(selection).where(memories.c.owner_id == owner, memories.c.needs_review == True)  # noqa: E712
+        return list(self._load(_newest_first(query)))
+
+    def first_created(self, selection: Selection, limit: int, after: tuple[int, str] | None) -> list[Memory]:
+        order = (memories.c.created_at, memories.c.id)
+        query = _selected(selection).order_by(*order).limit(limit)
+        return list(self._load(query if after is None else query.where(tuple_(*order) > after)))
+
+    def keys_after(self, number: int) -> list[tuple[int, AccessKey]]:
+        return [
+            (row.number, _KEY.validate_json(row.record)) for row in self._db.execute(_KEYS_AFTER, {"number": number})
+        ]
+
+    def save(self, memory: Memory, stored: Memory | None) -> None:
+        """Write a memory over `stored`, which is what the database holds now."""
+        values = {
+            "access_key": self._key_number(memory.key),
+            "owner_id": memory.owner_id,
+            "status": memory.status,
+            "needs_review": bool(memory.reviews),
+            "valid_until": memory.valid_until,
+            "created_at": memory.author.at,
+            "updated_at": memory.updated_at,
+            "record": _MEMORY.dump_json(memory).decode(),
+        }
+        if stored is None:
+            self._db.execute(memories.insert(), {"id": memory.id, **values})
+        else:
+            self._db.execute(_UPDATE, {"memory_id": memory.id, **values})
+        for table, rows_of in ((links, _link_rows), (tags, _tag_rows)):
+            old, new = rows_of(stored) if stored else [], rows_of(memory)
+            if old and old != new:
+                self._db.execute(table.delete().filter_by(memory_id=memory.id))
+            if new and old != new:
+                self._db.execute(table.insert(), new)
+
+    def _key_number(self, key: AccessKey) -> int:
+        record = _KEY.dump_json(key)
+        digest = {"digest": hashlib.sha256(record).hexdigest()}
+        number: int | None = self._db.scalar(_KEY_NUMBER, digest)
+        insert = access_keys.insert().returning(access_keys.c.number)
+        return number or self._db.execute(insert, {**digest, "record": record.decode()}).scalar_one()
+
+    def _load(self, query: Select[str]) -> Iterator[Memory]:
+        return map(decode, self._db.scalars(query))
+
+
+def _selected(selection: Selection) -> Select[str]:
+    # Keys are written into the statement as integers, since there can be more than an engine will bind.
+    keys: BindParameter[list[int]] = bindparam("keys", list(selection.keys), literal_execute=True)
+    query = select(memories.c.record).where(memories.c.access_key.in_(keys), memories.c.status.in_(selection.statuses))
+    if selection.unexpired_at is not None:
+        query = query.where(or_(memories.c.valid_until.is_(None), memories.c.valid_until > selection.unexpired_at))
+    return query.where(
+        *(exists().where(tags.c.memory_id == memories.c.id, tags.c.tag == tag) for tag in selection.tags)
+    )
+
+
+def _newest_first(query: Select[str]) -> Select[str]:
+    return query.order_by(memories.c.updated_at.desc(), memories.c.number.desc())
+
+
+def _link_rows(memory: Memory) -> list[dict[str, str]]:
+    kinds = {"supersedes": memory.supersedes, "cites": memory.cites}
+    return [{"memory_id": memory.id, "kind": kind, "target": target} for kind in kinds for target in kinds[kind]]
+
+
+def _tag_rows(memory: Memory) -> list[dict[str, str]]:
+    return [{"memory_id": memory.id, "tag": tag} for tag in memory.tags]

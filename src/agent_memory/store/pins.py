@@ -1,0 +1,21 @@
+"""Each user's pinned memories."""
+
+from sqlalchemy import select
+
+from agent_memory.memories.record import Memory
+from agent_memory.store.memories import decode
+from agent_memory.store.rows import Rows
+from agent_memory.store.schema import memories, pins
+
+
+class PinRows(Rows):
+    def memories(self, user: str) -> list[Memory]:
+        """In the order they were pinned."""
+        query = select(memories.c.record).join(pins).where(pins.c.user_name == user).order_by(pins.c.number)
+        return [decode(record) for record in self._db.scalars(query)]
+
+    def add(self, user: str, memory_id: str) -> None:
+        self._db.execute(pins.insert().values(user_name=user, memory_id=memory_id))
+
+    def remove(self, user: str, memory_id: str) -> None:
+        self._db.execute(pins.delete().filter_by(user_name=user, memory_id=memory_id))

@@ -1,0 +1,140 @@
+"""The tables, in types that SQLite and PostgreSQL share. A change here needs a migration."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+REVISION = "0001"
+"""The newest migration. Knowing it saves loading Alembic at every start."""
+
+metadata = MetaData()
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+users = Table(
+    "users",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text),
+    Column("created_at", BigInteger, nullable=False),
+    Column("removed_at", BigInteger),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("hash", Text, nullable=False, unique=True),
+    Column("user_name", Text, ForeignKey("users.name"), nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("read", JSON),
+    Column("write", JSON),
+    Column("audience", JSON),
+    Column("created_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger),
+    Column("revoked_at", BigInteger),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("read", JSON, nullable=False),
+    Column("write", JSON, nullable=False),
+)
+
+access_keys = Table(
+    "access_keys",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("record", Text, nullable=False),
+)
+
+# `record` is the whole memory as JSON. The other columns, `links` and `tags` repeat what queries filter on.
+memories = Table(
+    "memories",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("access_key", _Serial, ForeignKey("access_keys.number"), nullable=False),
+    Column("owner_id", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("needs_review", Boolean, nullable=False),
+    Column("valid_until", BigInteger),
+    Column("created_at", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+    Column("record", Text, nullable=False),
+    Index("memories_by_creation", "created_at", "id", "access_key"),
+    Index("memories_by_update", "updated_at", "number", "access_key"),
+    Index("memories_by_owner", "owner_id", "updated_at"),
+    Index("memories_to_review", "owner_id", "needs_review", "updated_at"),
+)
+
+# `target` has no foreign key: an imported link may name a memory that comes later.
+links = Table(
+    "links",
+    metadata,
+    Column("memory_id", Text, ForeignKey("memories.id"), primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("target", Text, primary_key=True),
+    Index("links_by_target", "target", "kind"),
+)
+
+tags = Table(
+    "tags",
+    metadata,
+    Column("memory_id", Text, ForeignKey("memories.id"), primary_key=True),
+    Column("tag", Text, primary_key=True),
+    Index("tags_by_tag", "tag", "memory_id"),
+)
+
+# `data` is little-endian float32, one unit vector for each passage.
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("memory_id", Text, ForeignKey("memories.id"), primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("dimensions", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+pins = Table(
+    "pins",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("user_name", Text, nullable=False),
+    Column("memory_id", Text, ForeignKey("memories.id"), nullable=False),
+    Index("pins_by_user", "user_name", "memory_id", unique=True),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("seq", _Serial, primary_key=True, autoincrement=False),
+    Column("memory_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("at", BigInteger, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("attempts", Integer, nullable=False),
+    Column("run_at", BigInteger, nullable=False),
+    Index("jobs_by_time", "run_at"),
+)

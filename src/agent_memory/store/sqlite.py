@@ -1,0 +1,55 @@
+"""All that is particular to SQLite."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, create_engine, event
+
+_BUSY_SECONDS = 30
+
+
+class SQLite:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # Threads queue here rather than in SQLite's busy handler, which polls.
+        self._writer = threading.RLock()
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
+            max_overflow=-1,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+        event.listen(self._engine, "connect", _configure)
+
+    @contextmanager
+    def opening(self) -> Iterator[None]:
+        # Switching to WAL does not wait for a busy database, so processes that start together take turns.
+        with FileLock(self._path.with_suffix(".lock"), mode=0o600):
+            if not self._path.exists():
+                self._path.touch(mode=0o600)
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            yield
+
+    @contextmanager
+    def begin(self, *, write: bool) -> Iterator[Connection]:
+        if write:
+            with self._writer, self._engine.begin() as connection:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        else:
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql("BEGIN")
+                yield connection
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")

@@ -1,0 +1,49 @@
+"""Each memory's vectors, under the name of the model that made them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import and_, bindparam, exists, select
+
+from agent_memory.memories.record import Memory
+from agent_memory.store.memories import decode, in_batches
+from agent_memory.store.rows import Rows
+from agent_memory.store.schema import memories, vectors
+
+Vectors = NDArray[np.float32]
+"""One row of unit length for each passage."""
+
+Entry = tuple[int, int, Memory, Vectors | None]
+"""A memory with all that a search index needs: its number, its access key's number, itself and its vectors."""
+
+_OF_MODEL = and_(vectors.c.memory_id == memories.c.id, vectors.c.model == bindparam("model"))
+_ENTRIES = select(*memories.c["number", "access_key", "record"], *vectors.c["dimensions", "data"]).select_from(
+    memories.outerjoin(vectors, _OF_MODEL)
+)
+_SOME_ENTRIES = _ENTRIES.where(memories.c.id.in_(bindparam("ids")))
+
+
+class VectorRows(Rows):
+    def of(self, memory_id: str, model: str) -> Vectors | None:
+        return next((entry[3] for entry in self.entries(model, [memory_id])), None)
+
+    def save(self, memory_id: str, model: str, embedded: Vectors) -> None:
+        values = {"dimensions": embedded.shape[1], "data": embedded.astype("<f4").tobytes()}
+        self._upsert(vectors, {"memory_id": memory_id, "model": model}, values)
+
+    def clear(self, memory_id: str) -> None:
+        self._db.execute(vectors.delete().filter_by(memory_id=memory_id))
+
+    def lacking(self, model: str, dimensions: int) -> list[str]:
+        """The ids of the memories with no vectors of this model and size."""
+        has = exists().where(_OF_MODEL, vectors.c.dimensions == dimensions)
+        return list(self._db.scalars(select(memories.c.id).where(~has), {"model": model}))
+
+    def entries(self, model: str, ids: Sequence[str] | None = None) -> Iterator[Entry]:
+        """The named memories, or all of them, streamed."""
+        queries = [(_ENTRIES, [])] if ids is None else [(_SOME_ENTRIES, batch) for batch in in_batches(ids)]
+        for query, batch in queries:
+            for number, key, record, dimensions, data in self._db.execute(query, {"model": model, "ids": batch}):
+                embedded = np.frombuffer(data, "<f4").reshape(-1, dimensions) if data else None
+                yield number, key, decode(record), embedded
