@@ -1,0 +1,64 @@
+"""One synchronous API behind every front door."""
+
+import os
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from agent_memory.errors import BadSetting
+from agent_memory.service.accounts import Accounts
+from agent_memory.service.authentication import Authenticator
+from agent_memory.service.core import Core
+from agent_memory.service.importing import Importer
+from agent_memory.service.lifecycle import Lifecycle
+from agent_memory.service.pins import Pins
+from agent_memory.service.reading import Reader
+from agent_memory.service.worker import Worker
+from agent_memory.service.writing import Writer
+from agent_memory.settings import load_settings
+from agent_memory.store.database import Database, Engine
+from agent_memory.store.sqlite import SQLite
+from agent_memory.times import Clock, system_clock
+
+
+class Service:
+    """An open store. Any number of threads may share one, and any number of processes may each open their own."""
+
+    def __init__(self, home: Path, *, clock: Clock = system_clock, engine: Engine | None = None) -> None:
+        self.home = home
+        self.settings = load_settings(home)
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            database = Database(engine or _engine(home))
+        except OSError as error:
+            raise BadSetting(f"The data folder {home} cannot be used: {error.strerror}.") from None
+        self._core = core = Core(database, self.settings, clock)
+        self.accounts = Accounts(core)
+        self.authenticator = Authenticator(core, self.accounts)
+        self.reader = Reader(core)
+        self.writer = Writer(core, self.reader)
+        self.lifecycle = Lifecycle(core)
+        self.pins = Pins(core)
+        self.importer = Importer(core)
+        self.worker = Worker(core)
+
+    @property
+    def embedder_is_down(self) -> bool:
+        return self._core.embedder.is_down
+
+    def close(self) -> None:
+        self.worker.stop()
+        self._core.embedder.close()
+        self._core.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+        self.close()
+
+
+def _engine(home: Path) -> Engine:
+    if os.environ.get("AGENT_MEMORY_DATABASE_URL"):
+        raise BadSetting("AGENT_MEMORY_DATABASE_URL is set, but this version stores in SQLite only. Unset it.")
+    return SQLite(home / "memory.db")

@@ -1,0 +1,59 @@
+"""From a credential to a viewer. Users and grants are read each time, so a change applies from the next request."""
+
+import os
+
+from agent_memory.access.credentials import PasswordChecker, hash_token
+from agent_memory.access.grants import grant_ids
+from agent_memory.access.labels import is_name
+from agent_memory.access.principals import Kind, Principal, User
+from agent_memory.errors import NotAuthenticated
+from agent_memory.service.accounts import Accounts
+from agent_memory.service.core import Core
+from agent_memory.service.viewer import Viewer
+from agent_memory.store.database import Transaction
+
+
+def principal_required() -> NotAuthenticated:
+    return NotAuthenticated("principal_required", "A valid token, or a user name and password, is required.")
+
+
+class Authenticator:
+    def __init__(self, core: Core, accounts: Accounts) -> None:
+        self._database = core.database
+        self._clock = core.clock
+        self._accounts = accounts
+        self._passwords = PasswordChecker(core.clock)
+
+    def by_token(self, secret: str) -> Viewer:
+        with self._database.read() as tx:
+            token = tx.accounts.token(hash_token(secret.strip()))
+            if token is None or (token.expires_at is not None and token.expires_at <= self._clock()):
+                raise principal_required()
+            return Viewer(_principal(tx, tx.accounts.user(token.user), token.kind, "token").limited_to(token))
+
+    def by_password(self, name: str, password: str, address: str) -> Viewer:
+        if not is_name(name):
+            raise principal_required()
+        with self._database.read() as tx:
+            user = tx.accounts.user(name)
+            principal = user and _principal(tx, user, Kind.PERSON, "password")
+        if not self._passwords.check(name, password, user.password_hash if user else None, address) or not principal:
+            raise principal_required()
+        return Viewer(principal)
+
+    def locally(self, kind: Kind = Kind.AGENT) -> Viewer:
+        """For a process that has the data folder: the credential in its environment, else the first administrator."""
+        # Set but empty is a credential that went missing, and must not turn into the administrator.
+        if (token := os.environ.get("AGENT_MEMORY_TOKEN")) is not None:
+            return self.by_token(token)
+        if (name := os.environ.get("AGENT_MEMORY_USER")) is not None:
+            return self.by_password(name, os.environ.get("AGENT_MEMORY_PASS", ""), "local")
+        name = self._accounts.first_administrator()
+        with self._database.read() as tx:
+            return Viewer(_principal(tx, tx.accounts.user(name), kind, "local"))
+
+
+def _principal(tx: Transaction, user: User | None, kind: Kind, source: str) -> Principal:
+    if user is None:
+        raise principal_required()
+    return Principal.of(user, tx.accounts.grants(grant_ids(user.name, user.role)), kind, source)

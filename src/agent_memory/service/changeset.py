@@ -1,0 +1,137 @@
+"""The changes of one transaction, and what they do to other memories: statuses, review flags and inherited classes."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+from agent_memory.errors import Conflict
+from agent_memory.memories.record import Memory, Review, ReviewCause, Status
+from agent_memory.store.changes import ChangeKind
+from agent_memory.store.database import Transaction
+
+_STATUS_KINDS: dict[Status, ChangeKind] = {
+    Status.ACTIVE: "restored",
+    Status.SUPERSEDED: "superseded",
+    Status.WITHDRAWN: "withdrawn",
+}
+
+
+class SupersedeCycle(Conflict):
+    def __init__(self, ids: Sequence[str]) -> None:
+        super().__init__("supersede_cycle", "These links would make a memory supersede itself.")
+        self.ids = ids
+
+
+class Changeset:
+    """However often a memory changes here, it gains one revision and one entry in the change log."""
+
+    def __init__(self, tx: Transaction, now: int) -> None:
+        self.tx = tx
+        self.now = now
+        self._before: dict[str, Memory | None] = {}
+        self._latest: dict[str, Memory] = {}
+
+    def save(self, *memories: Memory) -> list[Memory]:
+        """Store memories with all their side effects, and return them as they then stand."""
+        pairs = [(self._current(memory.id), memory) for memory in memories]
+        for _, memory in pairs:
+            self._write(memory)
+        self._refuse_cycles(new.id for old, new in pairs if _live_links(new) - _live_links(old))
+        # Before the statuses, so that a memory which this withdrawal restores is not flagged by it.
+        for old, new in pairs:
+            if old and old.status is not new.status is Status.WITHDRAWN:
+                self._flag_citers(new, "withdrawn")
+        relinked = [target for old, new in pairs for target in sorted(_live_links(old) ^ _live_links(new))]
+        settled = [self._settle(each) for each in [*relinked, *(new.id for old, new in pairs if old is None)]]
+        for memory in filter(None, settled):
+            self._flag_citers(memory, "superseded")
+        self._inherit(memory.id for memory in memories)
+        return [self._latest.get(memory.id, memory) for memory in memories]
+
+    def log(self) -> None:
+        for memory_id, before in self._before.items():
+            after = self._latest[memory_id]
+            self.tx.changes.append(_kind(before, after), after, self.now)
+
+    def _current(self, memory_id: str) -> Memory | None:
+        return self._latest.get(memory_id) or self.tx.memories.get(memory_id)
+
+    def _write(self, memory: Memory, *, quietly: bool = False) -> Memory:
+        stored = self._current(memory.id)
+        if memory != stored:
+            if not quietly and (before := self._before.setdefault(memory.id, stored)):
+                memory = replace(memory, revision=before.revision + 1, updated_at=self.now)
+            self.tx.memories.save(memory, stored)
+            self._latest[memory.id] = memory
+        return memory
+
+    def _refuse_cycles(self, ids: Iterable[str]) -> None:
+        replaced_by: dict[str, list[str]] = {}
+        waiting = list(ids)
+        while waiting:
+            if (memory_id := waiting.pop()) not in replaced_by:
+                replaced_by[memory_id] = [each.id for each in self.tx.memories.replacements(memory_id)]
+                waiting += replaced_by[memory_id]
+        try:
+            TopologicalSorter(replaced_by).prepare()
+        except CycleError as error:
+            raise SupersedeCycle(error.args[1]) from None
+
+    def _settle(self, memory_id: str) -> Memory | None:
+        """Make a memory superseded exactly while a live one lists it. Returns it if that is news to its citers."""
+        memory = self._current(memory_id)
+        if memory is None or memory.status is Status.WITHDRAWN:
+            return None
+        replacements = self.tx.memories.replacements(memory_id)
+        if not replacements:
+            self._write(replace(memory, status=Status.ACTIVE, superseded_by=None))
+            return None
+        superseded = self._write(
+            replace(memory, status=Status.SUPERSEDED, superseded_by=replacements[0].id, awaits_replacement=False)
+        )
+        was_active = memory.status is Status.ACTIVE and not memory.awaits_replacement
+        return superseded if was_active and self._before[memory_id] else None
+
+    def _flag_citers(self, source: Memory, cause: ReviewCause) -> None:
+        review = Review(self.now, cause, source.id, source.superseded_by)
+        for citer in self.tx.memories.linking_to(source.id, "cites"):
+            told = any(earlier.source_id == source.id for earlier in citer.reviews)
+            if citer.status is Status.ACTIVE and source.id not in citer.supersedes and not told:
+                # The first cause stays on show. A later one is kept for readers who may not know of the first.
+                self._write(replace(citer, reviews=(*citer.reviews, review)), quietly=bool(citer.reviews))
+
+    def _inherit(self, ids: Iterable[str]) -> None:
+        """Give these memories their sources' classes, and pass on what they then have, to any depth."""
+        waiting = deque(self._take_in(memory_id) for memory_id in ids)
+        while waiting:
+            source = waiting.popleft()
+            if not source.classification.reasons:
+                continue
+            linked = self.tx.memories.linking_to(source.id, "cites") + self.tx.memories.linking_to(
+                source.id, "supersedes"
+            )
+            for heir in {each.id: each for each in linked if source.id in each.derives_from}.values():
+                classification = heir.classification.inheriting(source.id, source.classification)
+                if classification != heir.classification:
+                    waiting.append(self._write(replace(heir, classification=classification)))
+
+    def _take_in(self, memory_id: str) -> Memory:
+        memory = self._latest.get(memory_id) or self.tx.memories.many([memory_id])[memory_id]
+        classification = memory.classification
+        sources = self.tx.memories.many(memory.derives_from)
+        for source_id in sorted(sources):
+            classification = classification.inheriting(source_id, sources[source_id].classification)
+        return self._write(replace(memory, classification=classification))
+
+
+def _live_links(memory: Memory | None) -> set[str]:
+    return set(memory.supersedes) if memory and memory.status is not Status.WITHDRAWN else set()
+
+
+def _kind(before: Memory | None, after: Memory) -> ChangeKind:
+    if before is None:
+        return "created"
+    if before.status is not after.status:
+        return _STATUS_KINDS[after.status]
+    return "flagged" if after.reviews and not before.reviews else "revised"

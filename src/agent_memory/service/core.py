@@ -1,0 +1,57 @@
+"""The parts that the use cases share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+
+from agent_memory.memories.record import Memory
+from agent_memory.search.embedder import Embedder
+from agent_memory.search.index import Index
+from agent_memory.search.passages import passages
+from agent_memory.service.changeset import Changeset
+from agent_memory.service.keyring import Keyring
+from agent_memory.settings import Settings
+from agent_memory.store.database import Database, Transaction
+from agent_memory.store.vectors import Vectors
+from agent_memory.times import Clock
+
+EMBED_JOB = "embed"
+
+Prose = tuple[str | None, str]
+Embeddings = dict[Prose, Vectors]
+
+
+class Core:
+    def __init__(self, database: Database, settings: Settings, clock: Clock) -> None:
+        self.database = database
+        self.settings = settings
+        self.clock = clock
+        self.embedder = Embedder(settings.embedder)
+        self.index = Index(self.embedder.name)
+        self.keyring = Keyring()
+
+    @contextmanager
+    def changing(self) -> Iterator[Changeset]:
+        """A write transaction. The time is read under its lock, so that times follow commit order."""
+        with self.database.write() as tx:
+            changeset = Changeset(tx, self.clock())
+            yield changeset
+            changeset.log()
+
+    def embed_ahead(self, memories: Sequence[Memory]) -> Embeddings:
+        """Vectors for a write that is about to begin; none if the embedder is down."""
+        cut = {memory.prose: passages(*memory.prose) for memory in memories}
+        texts = [text for parts in cut.values() for text in parts]
+        vectors = self.embedder.try_embed(texts) if texts else None
+        if vectors is None:
+            return {}
+        rows = iter(range(len(vectors)))
+        return {prose: vectors[list(islice(rows, len(parts)))] for prose, parts in cut.items()}
+
+    def keep_vectors(self, tx: Transaction, memory: Memory, embeddings: Embeddings) -> None:
+        """Give new prose its vectors, or leave a job that will."""
+        tx.vectors.clear(memory.id)
+        if memory.prose in embeddings:
+            tx.vectors.save(memory.id, self.embedder.name, embeddings[memory.prose])
+        else:
+            tx.jobs.add(EMBED_JOB, memory.id, self.clock())

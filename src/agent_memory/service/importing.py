@@ -1,0 +1,57 @@
+"""Bulk import, which keeps owners, times and links."""
+
+from agent_memory.errors import Conflict, InvalidInput
+from agent_memory.memories import editing
+from agent_memory.memories.inputs import Import, ImportRow
+from agent_memory.memories.record import Memory
+from agent_memory.memories.validation import parse
+from agent_memory.memories.views import Imported, ImportResult
+from agent_memory.service.changeset import SupersedeCycle
+from agent_memory.service.core import Core
+from agent_memory.service.showing import Lens
+from agent_memory.service.viewer import Viewer
+
+
+class Importer:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def import_rows(self, viewer: Viewer, fields: object) -> Imported:
+        """All rows or none. A row whose id is taken changes nothing."""
+        viewer.require_administrator()
+        core = self._core
+        rows = self._parsed(fields)
+        with core.database.read() as tx:
+            taken = tx.memories.many(rows)
+        embeddings = core.embed_ahead([row for row in rows.values() if row.id not in taken])
+
+        with core.changing() as change:
+            taken = change.tx.memories.many(rows)
+            try:
+                created = change.save(*(row for row in rows.values() if row.id not in taken))
+            except SupersedeCycle as cycle:
+                index = next(index for index, memory_id in enumerate(rows) if memory_id in cycle.ids)
+                raise Conflict(cycle.code, cycle.message, index) from None
+            for memory in created:
+                core.keep_vectors(change.tx, memory, embeddings)
+            lens = Lens(viewer, change.tx, created)
+            results = {
+                memory.id: ImportResult(id=memory.id, result="created", withheld=lens.withheld(memory))
+                for memory in created
+            }
+        for stored in taken.values():
+            same = editing.repeats(rows[stored.id], stored)
+            results[stored.id] = ImportResult(id=stored.id, result="unchanged" if same else "conflict")
+        return Imported(results=[results[memory_id] for memory_id in rows])
+
+    def _parsed(self, fields: object) -> dict[str, Memory]:
+        rows: dict[str, Memory] = {}
+        now = self._core.clock()
+        for index, raw in enumerate(parse(Import, fields).rows):
+            try:
+                memory = editing.imported(parse(ImportRow, raw, self._core.settings.limits), now)
+            except InvalidInput as error:
+                raise InvalidInput(error.code, error.message, index) from None
+            if rows.setdefault(memory.id, memory) is not memory:
+                raise InvalidInput("duplicate_id", "An earlier row has the same id.", index)
+        return rows

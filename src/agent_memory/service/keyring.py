@@ -1,0 +1,50 @@
+"""Which access keys a viewer is admitted to. The rule runs once for each key, however many memories share it."""
+
+import threading
+from dataclasses import dataclass
+
+from agent_memory.memories.record import AccessKey
+from agent_memory.service.viewer import Viewer
+from agent_memory.store.database import Transaction
+from agent_memory.warrant.decision import Sensitivity
+
+_REMEMBERED_FILTERS = 256
+
+
+@dataclass(frozen=True, slots=True)
+class KeyFilter:
+    """What a viewer sees, narrowed to what they asked for."""
+
+    viewer: Viewer
+    scopes: frozenset[str] = frozenset()
+    only_flagged: bool = False
+    only_sensitive: bool = False
+
+    def admits(self, key: AccessKey) -> bool:
+        return (
+            (not self.scopes or not self.scopes.isdisjoint(key.labels))
+            and (key.flagged or not self.only_flagged)
+            and (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
+            and self.viewer.sees(key)
+        )
+
+
+class Keyring:
+    """Keys never change and a viewer holds its own grants, so an answer is only ever extended."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._keys: list[tuple[int, AccessKey]] = []
+        self._answers: dict[KeyFilter, tuple[int, list[int]]] = {}
+
+    def admitted(self, tx: Transaction, wanted: KeyFilter) -> list[int]:
+        """`tx` must be a read: a write could add a key and then roll it back."""
+        with self._lock:
+            self._keys += tx.memories.keys_after(self._keys[-1][0] if self._keys else 0)
+            judged, numbers = self._answers.pop(wanted, (0, []))
+            if judged < len(self._keys):
+                numbers = numbers + [number for number, key in self._keys[judged:] if wanted.admits(key)]
+            self._answers[wanted] = (len(self._keys), numbers)
+            if len(self._answers) > _REMEMBERED_FILTERS:
+                del self._answers[next(iter(self._answers))]
+            return numbers

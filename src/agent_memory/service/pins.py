@@ -1,0 +1,42 @@
+"""Pins put a memory first in a user's bootstrap."""
+
+from agent_memory.errors import Conflict
+from agent_memory.memories.record import Status
+from agent_memory.memories.validation import check_id
+from agent_memory.memories.views import Pin
+from agent_memory.service.core import Core
+from agent_memory.service.preconditions import require_not_withdrawn
+from agent_memory.service.showing import show_one
+from agent_memory.service.viewer import Viewer
+
+_MAX_PINS = 50
+
+
+class Pins:
+    def __init__(self, core: Core) -> None:
+        self._database = core.database
+
+    def pin(self, viewer: Viewer, memory_id: str) -> Pin:
+        with self._database.write() as tx:
+            memory = viewer.fetch(tx, check_id(memory_id))
+            require_not_withdrawn(memory)
+            # Only what the caller sees is counted, or the limit would tell how much is hidden.
+            held = []
+            for pinned in tx.pins.memories(viewer.id):
+                if pinned.status is Status.WITHDRAWN:
+                    tx.pins.remove(viewer.id, pinned.id)
+                elif viewer.sees(pinned.key):
+                    held.append(pinned.id)
+            if memory_id not in held:
+                if len(held) >= _MAX_PINS:
+                    raise Conflict("pin_limit_exceeded", f"At most {_MAX_PINS} memories can be pinned. Unpin one.")
+                tx.pins.add(viewer.id, memory_id)
+            return Pin(pinned=True, memory_id=memory_id, memory=show_one(viewer, tx, memory))
+
+    def unpin(self, viewer: Viewer, memory_id: str) -> Pin:
+        with self._database.write() as tx:
+            memory = viewer.find(tx, check_id(memory_id))
+            # An agent cannot undo its person's pin of a memory that it is not given.
+            if memory or not viewer.gated:
+                tx.pins.remove(viewer.id, memory_id)
+            return Pin(pinned=False, memory_id=memory_id, memory=memory and show_one(viewer, tx, memory))

@@ -1,0 +1,143 @@
+"""Fetching, listing, searching and bootstrap."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from agent_memory.errors import Forbidden, InvalidInput
+from agent_memory.memories.inputs import BootstrapQuery, Query
+from agent_memory.memories.record import Memory, Status
+from agent_memory.memories.validation import check_id, parse
+from agent_memory.memories.views import Bootstrap, Candidate, Candidates, Memories, MemoryView, OneMemory, Section
+from agent_memory.search.fusion import Ranking
+from agent_memory.service.core import Core
+from agent_memory.service.keyring import KeyFilter
+from agent_memory.service.showing import show, show_candidates, show_one
+from agent_memory.service.viewer import Viewer
+from agent_memory.store.database import Transaction
+from agent_memory.store.memories import Selection
+from agent_memory.store.vectors import Vectors
+
+_MAX_CANDIDATES = 5
+_TO_REVIEW, _RECENT, _RELEVANT = 20, 50, 20
+
+
+class Reader:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def get(self, viewer: Viewer, memory_id: str) -> OneMemory:
+        with self._core.database.read() as tx:
+            return OneMemory(memory=show_one(viewer, tx, viewer.fetch(tx, check_id(memory_id))))
+
+    def search(self, viewer: Viewer, fields: object) -> Memories:
+        query = _permitted(viewer, parse(Query, fields))
+        return self.answer(viewer, query, self.embed_query(query.q))
+
+    def embed_query(self, text: str) -> Vectors | None:
+        vectors = self._core.embedder.try_embed([text]) if text else None
+        return None if vectors is None else vectors[0]
+
+    def answer(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Memories:
+        """All of a search but the checking and embedding of its query."""
+        with self._core.database.read() as tx:
+            if query.q:
+                found = self._ranked(viewer, tx, query, vector)
+            elif query.order:
+                selection = self._selection(viewer, tx, query)
+                found = show(viewer, tx, tx.memories.first_created(selection, query.limit, query.after))
+            else:
+                found = show(viewer, tx, tx.memories.last_updated(self._selection(viewer, tx, query), query.limit))
+        return Memories(memories=found, include_withdrawn=query.include_withdrawn or None)
+
+    def bootstrap(self, viewer: Viewer, fields: object) -> Bootstrap:
+        """What an agent should know as it starts, packed into a budget."""
+        wanted = parse(BootstrapQuery, fields)
+        query = Query(q=wanted.q, limit=_RELEVANT)
+        vector = self.embed_query(query.q)
+        with self._core.database.read() as tx:
+            relevant = self._ranked(viewer, tx, query, vector) if query.q else []
+            selection = self._selection(viewer, tx, query)
+            pinned = (memory for memory in tx.pins.memories(viewer.id) if memory.is_current(self._core.clock()))
+            flagged = (
+                view for memory in tx.memories.to_review(selection, viewer.id) for view in show(viewer, tx, [memory])
+            )
+            sections: dict[Section, list[MemoryView]] = {
+                "pinned": show(viewer, tx, list(pinned)),
+                "needsReview": list(islice((view for view in flagged if view.needs_review), _TO_REVIEW)),
+                "recent": show(viewer, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id)),
+                "relevant": relevant,
+            }
+        packed: dict[str, MemoryView] = {}
+        used = 0
+        for section, views in sections.items():
+            for view in views:
+                size = len(view.title or "") + len(view.content)
+                if view.id not in packed and used + size <= wanted.budget:
+                    packed[view.id] = view.model_copy(update={"section": section, "score": None})
+                    used += size
+        return Bootstrap(memories=list(packed.values()), budget=wanted.budget, used=used)
+
+    def candidates(self, viewer: Viewer, memory_id: str) -> Candidates:
+        """The older memories that one's own may replace."""
+        with self._core.database.read() as tx:
+            memory = viewer.fetch(tx, check_id(memory_id))
+            viewer.require_owner(memory)
+            vectors = tx.vectors.of(memory.id, self._core.embedder.name)
+        return Candidates(candidates=self.similar_to(viewer, memory, vectors, only_older=True))
+
+    def similar_to(
+        self, viewer: Viewer, memory: Memory, vectors: Vectors | None, *, only_older: bool = False
+    ) -> list[Candidate]:
+        """The closest current memories that share a label with this one."""
+        if vectors is None:
+            return []
+        with self._core.database.read() as tx:
+            with self._core.index.current(tx) as lanes:
+                selection = self._selection(viewer, tx, Query(scope=list(memory.scopes)))
+                ranking = lanes.similar(vectors[0], selection, self._core.settings.supersession.similarity)
+            others = (
+                (other, similarity)
+                for other, similarity in _loaded(tx, ranking, page=_MAX_CANDIDATES + 1)
+                if (other.created_order < memory.created_order if only_older else other.id != memory.id)
+            )
+            return show_candidates(viewer, list(islice(others, _MAX_CANDIDATES)))
+
+    def _ranked(self, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None) -> list[MemoryView]:
+        with self._core.index.current(tx) as lanes:
+            ranking = lanes.search(query.q, vector, self._selection(viewer, tx, query))[: query.limit]
+        hits = list(_loaded(tx, ranking, page=query.limit))
+        scores = {memory.id: round(score, 6) for memory, score in hits}
+        views = show(viewer, tx, [memory for memory, _ in hits])
+        return [view.model_copy(update={"score": scores[view.id]}) for view in views]
+
+    def _selection(self, viewer: Viewer, tx: Transaction, query: Query) -> Selection:
+        wanted = KeyFilter(viewer, frozenset(query.scope), only_flagged=query.flagged, only_sensitive=query.withheld)
+        included = {
+            Status.ACTIVE: True,
+            Status.SUPERSEDED: query.include_superseded,
+            Status.WITHDRAWN: query.include_withdrawn,
+        }
+        return Selection(
+            keys=self._core.keyring.admitted(tx, wanted),
+            statuses=frozenset(status for status in included if included[status]),
+            unexpired_at=None if query.include_expired else self._core.clock(),
+            tags=query.tag,
+        )
+
+
+def _permitted(viewer: Viewer, query: Query) -> Query:
+    if query.order and query.q:
+        raise InvalidInput("invalid_order", "order=created cannot be used with q.")
+    if query.after and not query.order:
+        raise InvalidInput("invalid_after", "after needs order=created.")
+    if query.include_withdrawn and not viewer.is_administrator:
+        raise Forbidden("include_withdrawn_forbidden", "Only a super user, as a person, may list withdrawn memories.")
+    if query.withheld:
+        viewer.require_person()
+    return query
+
+
+def _loaded(tx: Transaction, ranking: Ranking, page: int) -> Iterator[tuple[Memory, float]]:
+    for start in range(0, len(ranking), page):
+        numbers, scores = zip(*ranking[start : start + page], strict=True)
+        yield from zip(tx.memories.numbered(numbers), scores, strict=True)

@@ -1,0 +1,126 @@
+"""Turns stored rows into what one viewer gets. Nothing else builds a view of a memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from agent_memory.memories import views
+from agent_memory.memories.record import Evidence, Memory, Status
+from agent_memory.service.viewer import Viewer, memory_not_found
+from agent_memory.store.database import Transaction
+
+_QUARANTINE_NOTE = "It may hold a customer's details, so only you and those cleared for all customers can read it."
+
+
+def show(viewer: Viewer, tx: Transaction, memories: Sequence[Memory]) -> list[views.MemoryView]:
+    """The viewer decides once more on the way out, so a fault in a query leaves a memory out and leaks nothing."""
+    seen = [memory for memory in memories if viewer.sees(memory.key)]
+    lens = Lens(viewer, tx, seen)
+    return [lens.view(memory) for memory in seen]
+
+
+def show_one(viewer: Viewer, tx: Transaction, memory: Memory) -> views.MemoryView:
+    for view in show(viewer, tx, [memory]):
+        return view
+    raise memory_not_found()
+
+
+def show_changed(viewer: Viewer, tx: Transaction, before: Memory, after: Memory) -> views.OneMemory:
+    """The reply to one's own change, which may have hidden the memory. It holds no text that was hidden before."""
+    if not viewer.sees(before.key):
+        after = replace(after, title=None, content="", tags=(), evidence=(), source=None)
+    return views.OneMemory(memory=Lens(viewer, tx, [after]).view(after))
+
+
+def show_written(viewer: Viewer, tx: Transaction, memory: Memory, *, created: bool) -> views.Written:
+    """The reply to one's own write. It holds no text, so it is given even if the memory is withheld."""
+    view = Lens(viewer, tx, [memory]).view(memory)
+    shared = {field: value for field, value in view if field in views.Written.model_fields}
+    note = _QUARANTINE_NOTE if memory.content_flag else None
+    return views.Written(**shared, created=created, candidates=[], quarantine_note=note)
+
+
+def show_candidates(viewer: Viewer, similar: Sequence[tuple[Memory, float]]) -> list[views.Candidate]:
+    return [
+        views.Candidate(id=memory.id, title=memory.title, similarity=min(round(similarity, 4), 1))
+        for memory, similarity in similar
+        if viewer.sees(memory.key)
+    ]
+
+
+class Lens:
+    """Takes out of some memories each mention of another that the viewer may not know of."""
+
+    def __init__(self, viewer: Viewer, tx: Transaction, memories: Sequence[Memory]) -> None:
+        self._viewer = viewer
+        self._tx = tx
+        mentioned = tx.memories.many(other for memory in memories for other in _mentions(memory) if other)
+        self._keys = {other.id: other.key for other in mentioned.values()}
+
+    def unseen_evidence(self, memory: Memory) -> tuple[Evidence, ...]:
+        return tuple(item for item in memory.evidence if item.memory_id and not self._knows_of(item.memory_id))
+
+    def as_known(self, memory: Memory) -> Memory:
+        unseen = self.unseen_evidence(memory)
+        evidence = tuple(item for item in memory.evidence if item not in unseen)
+        return replace(memory, evidence=evidence, supersedes=tuple(filter(self._knows_of, memory.supersedes)))
+
+    def withheld(self, memory: Memory) -> tuple[views.Withholding, ...]:
+        reasons = (
+            views.Withholding(class_name=reason.class_name, rule=reason.rule, source_id=self._if_seen(reason.source_id))
+            for reason in memory.classification.reasons
+        )
+        return tuple(dict.fromkeys(reasons))
+
+    def view(self, stored: Memory) -> views.MemoryView:
+        memory = self.as_known(stored) if stored.evidence or stored.supersedes else stored
+        author, editor, confirmed, flag = memory.author, memory.last_editor, memory.confirmed, memory.content_flag
+        flag_labels = flag.labels if flag and self._viewer.sees_customer_labels else ()
+        return views.MemoryView.model_validate(
+            {
+                **{field: getattr(memory, field) for field in _AS_STORED},
+                "evidence_memory_ids": memory.cites,
+                "superseded_by": self._replacement(memory),
+                "needs_review": self._review(memory),
+                "confirmed": confirmed and {"by": confirmed.by, "at": confirmed.at},
+                "content_flag": flag and {"since": flag.since, "source": flag.source, "labels": flag_labels},
+                "author": {"principal_id": author.by, "source": author.source, "authored_at": author.at},
+                "last_editor": editor and {"principal_id": editor.by, "source": editor.source, "revised_at": editor.at},
+                "created_at": author.at,
+                "sensitivity": memory.classification.sensitivity,
+                "classes": memory.classification.classes,
+                "withheld": self.withheld(memory),
+            },
+            from_attributes=True,
+        )
+
+    def _knows_of(self, memory_id: str) -> bool:
+        # An id that names nothing is left out too, or a gap would show where something is hidden.
+        key = self._keys.get(memory_id)
+        return self._viewer.knows_of(key) if key else self._viewer.is_administrator
+
+    def _if_seen(self, memory_id: str | None) -> str | None:
+        key = self._keys.get(memory_id or "")
+        return memory_id if (self._viewer.sees(key) if key else self._viewer.is_administrator) else None
+
+    def _replacement(self, memory: Memory) -> str | None:
+        if memory.status is not Status.SUPERSEDED or self._if_seen(memory.superseded_by):
+            return memory.superseded_by
+        return next(
+            (each.id for each in self._tx.memories.replacements(memory.id) if self._viewer.sees(each.key)), None
+        )
+
+    def _review(self, memory: Memory) -> object:
+        known = (review for review in memory.reviews if self._knows_of(review.source_id))
+        return next((replace(review, replacement_id=self._if_seen(review.replacement_id)) for review in known), None)
+
+
+_AS_STORED = (
+    *("id", "title", "content", "tags", "scopes", "owner_id", "status", "revision", "evidence", "supersedes"),
+    *("valid_until", "withdrawn_at", "withdrawn_reason", "updated_at", "source"),
+)
+
+
+def _mentions(memory: Memory) -> Iterator[str | None]:
+    yield from (*memory.cites, *memory.supersedes, memory.superseded_by)
+    yield from (other for review in memory.reviews for other in (review.source_id, review.replacement_id))
+    yield from (reason.source_id for reason in memory.classification.inherited)

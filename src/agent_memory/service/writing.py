@@ -1,0 +1,149 @@
+"""Creating and revising a memory."""
+
+import uuid
+from dataclasses import dataclass, replace
+
+from agent_memory.errors import Conflict, InvalidInput
+from agent_memory.memories import editing
+from agent_memory.memories.inputs import Draft
+from agent_memory.memories.record import Memory, Status
+from agent_memory.memories.validation import check_id, parse
+from agent_memory.memories.views import Written
+from agent_memory.service import preconditions
+from agent_memory.service.core import Core
+from agent_memory.service.preconditions import Revisions
+from agent_memory.service.reading import Reader
+from agent_memory.service.showing import Lens, show_written
+from agent_memory.service.viewer import Viewer
+from agent_memory.store.database import Transaction
+from agent_memory.warrant.decision import Sensitivity
+
+
+class Writer:
+    def __init__(self, core: Core, reader: Reader) -> None:
+        self._core = core
+        self._reader = reader
+
+    def put(
+        self,
+        viewer: Viewer,
+        memory_id: str | None,
+        fields: object,
+        expected: Revisions = None,
+        *,
+        only_new: bool = False,
+    ) -> Written:
+        """Revise a memory at an expected revision, or with none create it. With no id, one is made up."""
+        core = self._core
+        memory_id = uuid.uuid4().hex if memory_id is None else check_id(memory_id)
+        draft = parse(Draft, fields, core.settings.limits)
+        if not draft.model_fields_set:
+            raise InvalidInput("empty_payload", "Send at least one field.")
+        if draft.sensitivity is Sensitivity.PUBLIC:
+            viewer.require_person()
+        put = _Put(viewer, memory_id, draft, expected, only_new)
+
+        # A rehearsal finds the text to embed, since no model may be called inside the transaction.
+        with core.database.read() as tx:
+            stored, memory = put.plan(tx, core.clock())
+        embeddings = core.embed_ahead([memory] if _has_new_prose(stored, memory) else [])
+
+        with core.changing() as change:
+            stored, memory = put.plan(change.tx, change.now)
+            if memory != stored:
+                [memory] = change.save(memory)
+            if _has_new_prose(stored, memory):
+                core.keep_vectors(change.tx, memory, embeddings)
+            vectors = embeddings.get(memory.prose)
+            if vectors is None:
+                vectors = change.tx.vectors.of(memory.id, core.embedder.name)
+            written = show_written(viewer, change.tx, memory, created=stored is None)
+        if core.settings.supersession.mode == "off":
+            return written
+        return written.model_copy(update={"candidates": self._reader.similar_to(viewer, memory, vectors)})
+
+
+def _has_new_prose(stored: Memory | None, memory: Memory) -> bool:
+    return stored is None or stored.prose != memory.prose
+
+
+@dataclass(frozen=True, slots=True)
+class _Put:
+    viewer: Viewer
+    memory_id: str
+    draft: Draft
+    expected: Revisions
+    only_new: bool
+
+    def plan(self, tx: Transaction, now: int) -> tuple[Memory | None, Memory]:
+        """What is stored, and what should be."""
+        stored = tx.memories.get(self.memory_id)
+        if stored is None:
+            if self.expected is not None:
+                raise preconditions.stale()
+            return None, self._checked(tx, None, self._created(now))
+
+        visible = self.viewer.sees(stored.key)
+        if not visible and not self.viewer.wrote(stored):
+            raise _id_unavailable()
+        self.viewer.require_editor(stored)
+        preconditions.require_not_withdrawn(stored)
+        lens = Lens(self.viewer, tx, [stored])
+        if self.expected is None and self._is_a_retry(stored, lens, now):
+            return stored, stored
+        if not visible:
+            # Its writer may repeat the write that hid it, and do no more.
+            if self.expected is None or (stored.revision in self.expected and self._revised(stored, lens) != stored):
+                raise _id_unavailable()
+            preconditions.require_revision(stored, self.expected)
+            return stored, stored
+
+        if self.only_new:
+            raise preconditions.stale()
+        preconditions.require_active(stored)
+        preconditions.require_revision(stored, self.expected)
+        memory = self._checked(tx, stored, self._revised(stored, lens))
+        if memory == stored:
+            return stored, stored
+        editor = self.viewer.stamp(now)
+        return stored, replace(memory, reviews=(), last_editor=editor, written_with=self.viewer.signature)
+
+    def _created(self, now: int) -> Memory:
+        memory = editing.created(self.memory_id, self.draft, self.viewer.stamp(now), self.viewer.default_scopes)
+        return replace(memory, written_with=self.viewer.signature)
+
+    def _is_a_retry(self, stored: Memory, lens: Lens, now: int) -> bool:
+        if not (self.draft.has("title") and self.draft.has("content")):
+            return False
+        again = self._created(now)
+        return editing.repeats(again, lens.as_known(stored)) or (
+            self.viewer.wrote(stored) and editing.repeats(again, stored)
+        )
+
+    def _revised(self, stored: Memory, lens: Lens) -> Memory:
+        if self.draft.has("supersedes"):
+            raise InvalidInput("supersedes_not_allowed", "A revision cannot set supersedes. Link the memories instead.")
+        return editing.revised(stored, self.draft, lens.unseen_evidence(stored), gated=self.viewer.gated)
+
+    def _checked(self, tx: Transaction, stored: Memory | None, memory: Memory) -> Memory:
+        self.viewer.require_writable(memory.scopes)
+        if self.draft.has("evidence"):
+            known = Lens(self.viewer, tx, [stored]).as_known(stored).cites if stored else ()
+            for cited in (item.ref for item in self.draft.evidence if item.kind == "memory" and item.ref not in known):
+                if cited == memory.id or not self.viewer.find(tx, cited):
+                    raise InvalidInput(
+                        "invalid_evidence", "evidence: each cited memory must be another that you can read."
+                    )
+        if stored is None:
+            for old_id in memory.supersedes:
+                preconditions.require_replaceable(self.viewer.fetch(tx, old_id), memory)
+        elif memory.scopes != stored.scopes:
+            for old in tx.memories.many(memory.supersedes).values():
+                if old.status is not Status.WITHDRAWN:
+                    # An import may have left it short of some already.
+                    preconditions.require_carried(set(old.scopes) & set(stored.scopes), memory)
+        return memory
+
+
+def _id_unavailable() -> Conflict:
+    return Conflict("id_unavailable", "This id cannot be used. Choose another.")
