@@ -1,0 +1,117 @@
+"""The ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import cast
+
+from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from agent_memory.api import openapi, routes
+from agent_memory.api.requests import MAX_BODY_BYTES, caller
+from agent_memory.errors import AgentMemoryError, NotAuthenticated, TooManyAttempts, reportable
+from agent_memory.mcp.server import build_server
+from agent_memory.service import Service
+
+_LOOPBACK_ORIGINS = [f"http://{host}{port}" for host in ("localhost", "127.0.0.1", "[::1]") for port in ("", ":*")]
+
+
+def create_app(service: Service) -> FastAPI:
+    mcp = _Mcp(service)
+
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        async with mcp.sessions.run():
+            yield
+
+    app = FastAPI(
+        title="agent-memory",
+        version=version("agent-memory"),
+        lifespan=lifespan,
+        redirect_slashes=False,
+        # These pages would load scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+        exception_handlers={HTTPException: _no_route},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    app.include_router(routes.root)
+    app.include_router(routes.memory, prefix=f"/{service.settings.url_path}")
+    if service.settings.mcp:
+        for path in ("/mcp", "/mcp/"):
+            # No session is kept, so there is no stream to GET and nothing to DELETE.
+            app.router.add_route(path, mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    app.add_middleware(_ErrorReplies)
+    app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
+    return app
+
+
+class _Mcp:
+    """Streamable HTTP, for the same callers as REST."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self.sessions = StreamableHTTPSessionManager(
+            build_server(service, lambda context: cast(Request, context.request).state.viewer),
+            json_response=True,
+            stateless=True,
+            # Any host name may lead here, and a page that rebinds one has no credential to send.
+            security_settings=TransportSecuritySettings(validate_host=False, allowed_origins=_LOOPBACK_ORIGINS),
+            max_request_body_size=MAX_BODY_BYTES,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        request.state.viewer = await run_in_threadpool(caller, request, self._service)
+        await self.sessions.handle_request(scope, receive, send)
+
+
+class _ErrorReplies:
+    """Answers every failure itself. Starlette would pass it on to the server's log, message and all."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started = False
+
+        async def watched(message: Message) -> None:
+            nonlocal started
+            started = True
+            await send(message)
+
+        try:
+            await self._app(scope, receive, watched)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            response = _refusal(reportable(error))
+            if not started:
+                await response(scope, receive, send)
+
+
+def _refusal(error: AgentMemoryError) -> Response:
+    response = JSONResponse(error.body(), error.status)
+    if isinstance(error, NotAuthenticated):
+        # Offering Basic would make a browser keep the password, and send it for any page that asks.
+        response.headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(error, TooManyAttempts):
+        response.headers["Retry-After"] = str(error.seconds)
+    return response
+
+
+async def _no_route(_request: Request, error: HTTPException) -> Response:
+    status = HTTPStatus(error.status_code)
+    return JSONResponse({"error": f"{status.phrase}.", "code": status.name.lower()}, status, error.headers)

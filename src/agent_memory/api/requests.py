@@ -1,0 +1,105 @@
+"""Reads a request's caller, body, query and preconditions."""
+
+import base64
+import codecs
+import re
+from collections.abc import Awaitable, Callable
+from typing import Annotated, get_origin
+
+from fastapi import Depends, Request
+from pydantic_core import from_json
+
+from agent_memory.access.labels import split_labels
+from agent_memory.errors import InvalidInput, TooLarge
+from agent_memory.memories.validation import Input
+from agent_memory.service import Service
+from agent_memory.service.authentication import principal_required
+from agent_memory.service.preconditions import ANY_REVISION, Revisions
+from agent_memory.service.viewer import Viewer
+
+MIB = 1 << 20
+MAX_BODY_BYTES = 2 * MIB
+MAX_IMPORT_BYTES = 32 * MIB
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Store = Annotated[Service, Depends(_service)]
+
+
+def caller(request: Request, service: Store) -> Viewer:
+    """Each header can only narrow what the credential gives, so every copy of one counts."""
+    viewer = _authenticated(request, service)
+    for role in request.headers.getlist("Memory-As"):
+        if role.strip().lower() != "agent":
+            raise InvalidInput("invalid_memory_as", "The only value of Memory-As is agent.")
+        viewer = viewer.as_agent()
+    for audience in request.headers.getlist("Memory-Audience"):
+        viewer = viewer.speaking_to(split_labels(_utf8(audience)))
+    for scopes in request.headers.getlist("Memory-Scope"):
+        viewer = viewer.writing_to(split_labels(_utf8(scopes)))
+    return viewer.within_a_turn() if "Memory-Turn" in request.headers else viewer
+
+
+Caller = Annotated[Viewer, Depends(caller)]
+
+
+def _authenticated(request: Request, service: Service) -> Viewer:
+    scheme, _, credential = request.headers.get("Authorization", "").strip().partition(" ")
+    if scheme.lower() == "bearer":
+        return service.authenticator.by_token(credential)
+    try:
+        name, colon, password = base64.b64decode(credential.strip(), validate=True).decode().partition(":")
+    except ValueError:
+        raise principal_required() from None
+    if scheme.lower() != "basic" or not colon:
+        raise principal_required()
+    return service.authenticator.by_password(name, password, request.client.host if request.client else "")
+
+
+def _utf8(header: str) -> str:
+    return header.encode("latin-1").decode(errors="surrogateescape")
+
+
+def json_body(limit: int) -> Callable[[Request, Viewer], Awaitable[object]]:
+    """JSON, whatever the content type says, so that `curl -d` works. It is read once the caller is known."""
+
+    async def read(request: Request, _known: Caller) -> object:
+        too_large = TooLarge("payload_too_large", f"The body is over {limit // MIB} MiB.")
+        if int(request.headers.get("Content-Length", 0)) > limit:
+            raise too_large
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise too_large
+        try:
+            return from_json(body.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False, cache_strings=False)
+        except ValueError as error:
+            # The parser's message is a fixed phrase and a position.
+            raise InvalidInput("invalid_payload", f"The body is not JSON in UTF-8: {error}.") from None
+
+    return read
+
+
+Body = Annotated[object, Depends(json_body(MAX_BODY_BYTES))]
+
+
+def query(request: Request, model: type[Input]) -> dict[str, object]:
+    """The parameters that a model knows. One that is empty counts as left out."""
+    fields: dict[str, object] = {}
+    for field in model.model_fields.values():
+        if field.alias and (values := [value for value in request.query_params.getlist(field.alias) if value]):
+            fields[field.alias] = values if get_origin(field.annotation) is list else values[-1]
+    return fields
+
+
+def if_match(request: Request) -> Revisions:
+    header = ",".join(request.headers.getlist("If-Match")).strip()
+    if header == "*":
+        return ANY_REVISION
+    tags = (re.fullmatch(r'(?:W/)?"?([0-9]{1,18})"?', tag.strip()) for tag in header.split(","))
+    return [int(tag[1]) for tag in tags if tag] if header else None

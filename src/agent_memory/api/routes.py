@@ -1,0 +1,129 @@
+"""The REST routes."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from agent_memory.api.openapi import described
+from agent_memory.api.requests import MAX_IMPORT_BYTES, Body, Caller, Store, if_match, json_body, query
+from agent_memory.memories import inputs, views
+
+memory = APIRouter()
+"""Mounted at the setting `urlPath`."""
+root = APIRouter()
+
+
+def reply(view: views.View, status: int = 200, revision: int | None = None) -> Response:
+    headers = {"Cache-Control": "no-store"} | ({} if revision is None else {"ETag": f'"{revision}"'})
+    return Response(view.model_dump_json(), status, headers, media_type="application/json")
+
+
+def _one(view: views.OneMemory) -> Response:
+    return reply(view, revision=view.memory.revision)
+
+
+@memory.get("", **described(views.Memories, query=inputs.Query))
+@memory.get("/", include_in_schema=False)
+def search(request: Request, service: Store, viewer: Caller) -> Response:
+    """Search by meaning and by words, or list."""
+    return reply(service.reader.search(viewer, query(request, inputs.Query)))
+
+
+@memory.get("/bootstrap", **described(views.Bootstrap, query=inputs.BootstrapQuery))
+def bootstrap(request: Request, service: Store, viewer: Caller) -> Response:
+    """What an agent should know as it starts, packed into a budget."""
+    return reply(service.reader.bootstrap(viewer, query(request, inputs.BootstrapQuery)))
+
+
+async def _administrator(viewer: Caller) -> None:
+    # The service asks too. Asking first spares reading a large body for nothing.
+    viewer.require_administrator()
+
+
+@memory.post("/import", dependencies=[Depends(_administrator)], **described(views.Imported, body=inputs.Import))
+def import_rows(
+    service: Store, viewer: Caller, body: Annotated[object, Depends(json_body(MAX_IMPORT_BYTES))]
+) -> Response:
+    """As a super user, store up to 100 memories with their owners, times and links: all or none."""
+    return reply(service.importer.import_rows(viewer, body))
+
+
+_PUT = described(views.Receipt, body=inputs.Draft, headers="If-Match If-None-Match Memory-Scope")
+_PUT["responses"]["201"] = {"model": views.Receipt, "description": "Created."}
+
+
+@memory.put("/{id}", **_PUT)
+def put(id: str, request: Request, service: Store, viewer: Caller, body: Body) -> Response:
+    """Create a memory, or with `If-Match` revise it."""
+    only_new = request.headers.get("If-None-Match", "").strip() == "*"
+    written = service.writer.put(viewer, id, body, if_match(request), only_new=only_new)
+    receipt = views.Receipt(**{field: getattr(written, field) for field in views.Receipt.model_fields})
+    return reply(receipt, 201 if written.created else 200, written.revision)
+
+
+@memory.get("/{id}", **described(views.OneMemory))
+def get(id: str, service: Store, viewer: Caller) -> Response:
+    return _one(service.reader.get(viewer, id))
+
+
+@memory.delete("/{id}", **described(views.OneMemory, query=inputs.Withdrawal, headers="If-Match"))
+def withdraw(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+    """Withdraw a memory. Its owner can still read it."""
+    return _one(service.lifecycle.withdraw(viewer, id, if_match(request), query(request, inputs.Withdrawal)))
+
+
+@memory.post("/{id}/pin", **described(views.Pin))
+def pin(id: str, service: Store, viewer: Caller) -> Response:
+    return reply(service.pins.pin(viewer, id))
+
+
+@memory.post("/{id}/unpin", **described(views.Pin))
+def unpin(id: str, service: Store, viewer: Caller) -> Response:
+    return reply(service.pins.unpin(viewer, id))
+
+
+@memory.post("/{id}/confirm", **described(views.OneMemory, headers="If-Match"))
+def confirm(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+    """Say that a memory still holds, which clears `needsReview`."""
+    return _one(service.lifecycle.confirm(viewer, id, if_match(request)))
+
+
+@memory.get("/{id}/candidates", **described(views.Candidates))
+def candidates(id: str, service: Store, viewer: Caller) -> Response:
+    """The older memories that this one may replace."""
+    return reply(service.reader.candidates(viewer, id))
+
+
+@memory.post("/{id}/supersedes", **described(views.OneMemory, body=inputs.Links, headers="If-Match"))
+def supersede(id: str, request: Request, service: Store, viewer: Caller, body: Body) -> Response:
+    """Make this memory the replacement of others."""
+    return _one(service.lifecycle.supersede(viewer, id, if_match(request), body))
+
+
+@memory.post("/{id}/restore", **described(views.OneMemory, headers="If-Match"))
+def restore(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+    """As a person, cut the links that supersede one's memory."""
+    return _one(service.lifecycle.restore(viewer, id, if_match(request)))
+
+
+@memory.post("/{id}/release", **described(views.OneMemory, headers="If-Match"))
+def release(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+    """As a person, let agents have a withheld memory until its text changes."""
+    return _one(service.lifecycle.release(viewer, id, if_match(request)))
+
+
+@root.post("/", **described(views.Upserted, body=inputs.GrantUpsert))
+def upsert_grants(service: Store, viewer: Caller, body: Body) -> Response:
+    """As a super user, set grants."""
+    return reply(service.accounts.upsert_grants(viewer, body))
+
+
+@root.get("/whoami", **described(views.Identity))
+def whoami(viewer: Caller) -> Response:
+    return reply(viewer.identity())
+
+
+@root.get("/health", response_model=views.Health)
+async def health(service: Store) -> Response:
+    """Needs no credential."""
+    return reply(views.Health(embedder="down" if service.embedder_is_down else "ok"))

@@ -1,0 +1,51 @@
+"""The `agent-memory` command. What a command needs is imported when it runs, so that `--help` is quick."""
+
+import logging
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from agent_memory.cli import accounts, memories, serving
+from agent_memory.errors import reportable
+
+app = typer.Typer(
+    help="Shared, permissioned memory for AI agents and people. The data folder is AGENT_MEMORY_HOME.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(serving.commands)
+app.add_typer(memories.commands)
+app.add_typer(accounts.user, name="user")
+app.add_typer(accounts.grant, name="grant")
+app.add_typer(accounts.token, name="token")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"agent-memory {version('agent-memory')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s", stream=sys.stderr)
+    logging.getLogger("agent_memory").setLevel(logging.INFO)
+    # The SDK quotes the messages that it rejects, and the hub repeats what the embedder reports.
+    for library in ("mcp", "huggingface_hub"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    try:
+        app(prog_name="agent-memory")
+    except Exception as error:
+        told = reportable(error)
+        sys.exit(f"error: {told} ({told.code})")

@@ -1,0 +1,68 @@
+"""`serve` and `mcp`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_memory.cli.terminal import open_service
+
+if TYPE_CHECKING:
+    from agent_memory.service.accounts import Welcome
+    from agent_memory.settings import Settings
+
+commands = typer.Typer()
+
+
+@commands.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 9926,
+) -> None:
+    """Run the server: REST, and MCP over HTTP."""
+    from agent_memory.api.server import http_server, listen, url_of
+
+    # The first tokens are shown once, so they are not made until nothing else can fail.
+    with open_service() as service, listen(host, port) as listener:
+        server = http_server(service)
+        url = url_of(listener)
+        welcome = service.accounts.welcome()
+        print(f"agent-memory is at {url}, with its data in {service.home}", flush=True)
+        if welcome:
+            print(_first_steps(welcome, url, service.settings), flush=True)
+        service.worker.start()
+        server.run([listener])
+
+
+@commands.command()
+def mcp() -> None:
+    """Speak MCP on standard input and output. No server is needed."""
+    from agent_memory.mcp.server import serve_stdio
+
+    with open_service() as service:
+        service.authenticator.locally()
+        service.worker.start()
+        serve_stdio(service)
+
+
+def _first_steps(welcome: "Welcome", url: str, settings: "Settings") -> str:
+    person, agent = (f"'Authorization: Bearer {token}'" for token in (welcome.person_token, welcome.agent_token))
+    note = '{"title": "Deploy day", "content": "We ship to production on Fridays."}'
+    connect = (
+        f"--transport http agent-memory {url}/mcp --header {agent}"
+        if settings.mcp
+        else "agent-memory -- agent-memory mcp"
+    )
+    return f"""
+Here are two tokens for the administrator, {welcome.user}. They are shown only this once.
+
+Store a note, then find it by meaning. This token is yours: it reads secrets, so give it to no agent.
+
+  curl -X PUT '{url}/{settings.url_path}/my-first-memory-0001' -H {person} -d '{note}'
+  curl '{url}/{settings.url_path}?q=when+do+releases+go+out' -H {person}
+
+Connect Claude Code, or give this URL and header to any MCP client. This token is an agent's.
+
+  claude mcp add {connect}
+
+For more tokens: agent-memory token create {welcome.user} --kind agent
+"""

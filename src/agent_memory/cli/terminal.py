@@ -1,0 +1,72 @@
+"""What the commands share: opening the store, and printing for people and for scripts."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_memory.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from agent_memory.service import Service
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def open_service() -> "Service":
+    from agent_memory.service import Service
+    from agent_memory.settings import data_folder
+
+    return Service(data_folder())
+
+
+def read_stdin() -> str:
+    try:
+        return sys.stdin.buffer.read(1 << 20).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInput("invalid_payload", "Standard input is not UTF-8 text of at most 1 MiB.") from None
+
+
+def say(text: str) -> None:
+    """A remark for the person, kept out of what a script reads."""
+    print(text, file=sys.stderr)
+
+
+def inert(text: str) -> str:
+    """Without the characters that a terminal would obey."""
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """The first column is never wrapped, since it is there to be copied."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    first, *others = columns
+    table = Table(Column(first, no_wrap=True), *(Column(name, overflow="fold") for name in others), box=None)
+    for row in rows:
+        table.add_row(*(Text(inert(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def print_records(records: Sequence[dict[str, str | Sequence[str] | None]], as_json: bool, when_empty: str) -> None:
+    if as_json:
+        print_json(records)
+    elif records:
+        print_table(list(records[0]), ([_cell(value) for value in record.values()] for record in records))
+    else:
+        say(when_empty)
+
+
+def _cell(value: str | Sequence[str] | None) -> str:
+    return "-" if value is None else value if isinstance(value, str) else " ".join(value) or "none"
