@@ -70,7 +70,7 @@ class Tool:
     def call(self, service: Service, viewer: Viewer, arguments: Mapping[str, Any]) -> View:
         given = _as_meant(arguments)
         for alias, name in self.aliases:
-            if isinstance(given.get(alias), list) and isinstance(given.get(name, []), list):
+            if alias in given:
                 given[name] = given.get(name, []) + given.pop(alias)
         target = parse(self.target, {name: given.pop(name) for name in self.target.model_fields if name in given})
         # `supersedes` on a revision has an error of its own.
@@ -83,11 +83,11 @@ def _as_meant(arguments: Mapping[str, Any]) -> Arguments:
     """Clients send null for an argument that they leave out, and a list as JSON text or as its one entry."""
     given = {name: value for name, value in arguments.items() if value is not None or name in _CLEARED_BY_NULL}
     for name in _LISTS & given.keys():
-        if isinstance(text := given[name], str):
-            given[name] = [text] if text else []
+        value = given[name]
+        if isinstance(value, str) and value.lstrip().startswith("["):
             with suppress(ValueError):
-                if isinstance(listed := from_json(text), list):
-                    given[name] = listed
+                value = from_json(value)
+        given[name] = value if isinstance(value, list) else [] if value == "" else [value]
     return given
 
 

@@ -32,7 +32,7 @@ class Service:
             database = Database(engine or _engine(home))
         except OSError as error:
             raise BadSetting(f"The data folder {home} cannot be used: {error.strerror}.") from None
-        self._core = core = Core(database, self.settings, clock)
+        self.core = core = Core(database, self.settings, clock)
         self.accounts = Accounts(core)
         self.authenticator = Authenticator(core, self.accounts)
         self.reader = Reader(core)
@@ -44,12 +44,12 @@ class Service:
 
     @property
     def embedder_is_down(self) -> bool:
-        return self._core.embedder.is_down
+        return self.core.embedder.is_down
 
     def close(self) -> None:
         self.worker.stop()
-        self._core.embedder.close()
-        self._core.database.close()
+        self.core.embedder.close()
+        self.core.database.close()
 
     def __enter__(self) -> Self:
         return self

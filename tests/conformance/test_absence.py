@@ -1,0 +1,153 @@
+"""Two stores get the same visible memories and the same calls. One also holds what the agent may not have."""
+
+import asyncio
+import random
+
+import pytest
+
+from agent_memory.mcp.tools import TOOLS
+from tests.support.world import SECRET, citing, ok, row
+
+WORDS = ["staging", "database", "deploy", "backup", "friday", "password", "acme", "rota", "vpn", "invoice"]
+SCOPES = [["global"], ["customer:acme"], ["global", "customer:acme"]]
+
+
+class Side:
+    def __init__(self, world):
+        world.clock.step = 0
+        self.world = world
+        self.person = world.user("ana", "global", "customer:*")
+        self.colleague = world.user("ben", "global", "customer:*", "team:ops")
+        self.root = world.user("root", role="super_user")
+        self.agent = self.person.agent(audience=["global", "customer:acme", "user:ana"])
+
+
+class Scenario:
+    def __init__(self, seed, plain, crowded):
+        self.random = random.Random(seed)
+        self.sides = self.plain, self.crowded = plain, crowded
+        self.visible, self.hidden = [], []
+
+    def words(self):
+        return " ".join(self.random.choices(WORDS, k=self.random.randint(1, 6)))
+
+    def new_id(self):
+        return f"{self.random.getrandbits(96):024x}"
+
+    def draft(self):
+        tags = self.random.sample(WORDS[:3], self.random.randint(0, 2))
+        return {"title": self.words(), "content": self.words(), "tags": tags, "scopes": self.random.choice(SCOPES)}
+
+    def add_hidden(self):
+        side, key, fields = self.crowded, self.new_id(), self.draft()
+        cited = [each for each in self.visible[-2:] if side.colleague.sees(each) and side.person.sees(each)]
+        fields["evidence"] = citing(*cited)
+        secrets = [{"content": f"{fields['content']} {SECRET}"}, {"tags": ["private"]}, {"sensitivity": "sensitive"}]
+        match self.random.randrange(6):
+            case 0 | 1:
+                ok(side.person.put(key, **fields | self.random.choice(secrets)))
+                ok(side.person.post(key, "pin"))
+            case 2:
+                ok(side.colleague.put(key, **fields | {"scopes": self.random.choice([["team:ops"], ["user:ben"]])}))
+            case 3:
+                ok(side.person.put(key, **fields | {"scopes": ["customer:globex"]}))
+            case 4:
+                side.root.import_rows(row("ben", id=key, **fields, contentFlag={"since": "2029-01-01"}))
+            case 5:
+                ok(side.colleague.put(key, **fields))
+                side.colleague.withdraw(key)
+                return
+        self.hidden.append(key)
+
+    def add_visible(self):
+        """In the crowded store it also links to something hidden, and to something that was never there."""
+        fields = {"id": self.new_id(), **self.draft()}
+        owner = self.random.choice(["ana", "ben"])
+        links = citing(*self.hidden[-2:], self.new_id(), derived=False)
+        self.plain.root.import_rows(row(owner, **fields))
+        self.crowded.root.import_rows(row(owner, **fields, evidence=links))
+        self.visible.append(fields["id"])
+
+    def targets(self):
+        return self.random.choice(self.visible), self.random.choice(self.visible + self.hidden)
+
+    def requests(self):
+        (seen, other), fresh = self.targets(), self.new_id()
+        query = {"q": self.words(), "limit": self.random.randint(1, 8)}
+        self.visible.append(fresh)
+        return [
+            ("PUT", "/Memory/{id}", fresh, {"json": self.draft()}),
+            ("PUT", "/Memory/{id}", self.new_id(), {"json": self.draft() | {"evidence": citing(other)}}),
+            ("PUT", "/Memory/{id}", self.new_id(), {"json": self.draft() | {"supersedes": [other]}}),
+            ("PUT", "/Memory/{id}", seen, {"json": {"content": self.words()}, "revision": "*"}),
+            ("POST", "/Memory/{id}/supersedes", seen, {"json": {"ids": [other]}, "revision": "*"}),
+            *(("GET", "/Memory", None, {"params": query | more}) for more in ({}, {"tag": "staging"}, {"q": ""})),
+            ("GET", "/Memory", None, {"params": query | {"includeSuperseded": True, "scope": "global"}}),
+            *(
+                ("GET", "/Memory", None, {"params": {name: True}})
+                for name in ("flagged", "withheld", "includeWithdrawn")
+            ),
+            ("GET", "/Memory", None, {"params": {"order": "created", "limit": query["limit"]}}),
+            ("GET", "/Memory/bootstrap", None, {"params": {"q": query["q"], "budget": self.random.randint(50, 900)}}),
+            *(("GET", path, other, {}) for path in ("/Memory/{id}", "/Memory/{id}/candidates", "/whoami", "/health")),
+            *(
+                ("POST", f"/Memory/{{id}}/{action}", other, {})
+                for action in ("unpin", "pin", "confirm", "restore", "release")
+            ),
+            ("POST", "/Memory/import", None, {"json": {"rows": [row(id=other)]}}),
+            ("POST", "/", None, {"json": {}}),
+            ("DELETE", "/Memory/{id}", self.targets()[1], {"revision": "*"}),
+        ]
+
+    def tool_calls(self):
+        seen, other = self.targets()
+        return [
+            ("remember", {"id": self.new_id(), **self.draft(), "evidence": citing(other)}),
+            ("revise", {"id": seen, "revision": 1, "title": self.words()}),
+            ("recall", {"q": self.words()}),
+            *((name, {"id": other}) for name in ("get", "pin", "unpin", "confirm")),
+            ("withdraw", {"id": other, "revision": 1}),
+        ]
+
+
+async def over_mcp(agent, calls):
+    async with agent.mcp() as client:
+        return [(await client.call_tool(name, arguments)).model_dump() for name, arguments in calls]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed):
+    scenario = Scenario(seed, Side(open_world()), Side(open_world()))
+    routes, tools, hits = set(), set(), 0
+    for _ in range(8):
+        for side in scenario.sides:
+            side.world.clock.now += 1000
+        for _ in range(3):
+            scenario.add_hidden()
+            scenario.add_hidden()
+            scenario.add_visible()
+
+        for method, path, key, more in scenario.requests():
+            plain, crowded = (side.agent.request(method, path.format(id=key), **more) for side in scenario.sides)
+            assert (crowded.status_code, crowded.text) == (plain.status_code, plain.text), (method, path)
+            assert crowded.headers.get("ETag") == plain.headers.get("ETag")
+            routes.add((method.lower(), path))
+            hits += len(plain.json().get("memories", ()))
+
+        calls = scenario.tool_calls()
+        plain, crowded = (asyncio.run(over_mcp(side.agent, calls)) for side in scenario.sides)
+        assert crowded == plain
+        tools |= {name for name, _ in calls}
+
+    described = ok(scenario.plain.agent.request("GET", "/openapi.json"))["paths"]
+    assert routes == {(method, path) for path in described for method in described[path]}
+    assert tools == set(TOOLS)
+    assert hits > 100
+
+
+def test_hidden_pins_do_not_count_towards_the_limit(ana, root):
+    secrets = [row(sensitivity="sensitive") for _ in range(50)]
+    root.import_rows(*secrets)
+    for each in secrets:
+        ok(ana.post(each["id"], "pin"))
+    assert ok(ana.agent().post(ana.remember(), "pin"))["pinned"]

@@ -1,0 +1,84 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from agent_memory.store.sqlite import SQLite
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.processes import Command  # noqa: E402
+from tests.support.stand_ins import Embeddings  # noqa: E402
+from tests.support.world import World  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+ENGINES = {"sqlite": lambda home: SQLite(home / "memory.db")}
+"""For each engine, how to open the database that belongs to a data folder. The conformance suite runs on them all."""
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_of_the_developer(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("AGENT_MEMORY_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AGENT_MEMORY_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    return ENGINES[request.param]
+
+
+@pytest.fixture
+def open_world(engine, tmp_path_factory):
+    """Starts servers, each on a store of its own, with the given settings."""
+    with ExitStack() as stack:
+        yield lambda **config: stack.enter_context(World(tmp_path_factory.mktemp("world"), engine, config))
+
+
+@pytest.fixture
+def world(open_world):
+    return open_world()
+
+
+@pytest.fixture
+def ana(world):
+    return world.user("ana", "global", "team:web")
+
+
+@pytest.fixture
+def ben(world):
+    return world.user("ben", "global", "team:web")
+
+
+@pytest.fixture
+def eve(world):
+    """A colleague outside the team."""
+    return world.user("eve", "global")
+
+
+@pytest.fixture
+def root(world):
+    return world.user("root", role="super_user")
+
+
+@pytest.fixture
+def embeddings():
+    with Embeddings() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def command(tmp_path):
+    with Command(tmp_path / "home") as installed:
+        yield installed

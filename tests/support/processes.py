@@ -1,0 +1,71 @@
+"""The installed command, run as people run it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx2
+
+from tests.support.world import Caller, eventually
+
+PROGRAM = str(Path(sys.executable).with_name("agent-memory"))
+
+
+class Command:
+    def __init__(self, home):
+        self.home = home
+        self.environment = os.environ | {"AGENT_MEMORY_HOME": str(home)}
+        self.http = httpx2.Client(verify=False, trust_env=False, timeout=60)
+        self._servers = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        for server in self._servers:
+            server.kill()
+            server.wait()
+
+    def attempt(self, *arguments, stdin="", **environment):
+        return subprocess.run(
+            [PROGRAM, *arguments], input=stdin, env=self.environment | environment, capture_output=True, text=True
+        )
+
+    def run(self, *arguments, **more):
+        done = self.attempt(*arguments, **more)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def json(self, *arguments, **more):
+        return json.loads(self.run(*arguments, "--json", **more))
+
+    def error(self, *arguments, **more):
+        """The one line that a failing command ends with."""
+        done = self.attempt(*arguments, **more)
+        assert done.returncode == 1
+        assert "Traceback" not in done.stderr
+        assert done.stderr.splitlines()[-1].startswith("error: ")
+        return done.stderr.splitlines()[-1]
+
+    def serve(self, **environment):
+        """Start a server, and wait until it answers."""
+        self._log = self.home.with_name(f"server-{len(self._servers)}.log")
+        with self._log.open("w") as log:
+            server = subprocess.Popen(
+                [PROGRAM, "serve", "--port", "0"], env=self.environment | environment, stdout=log, stderr=log
+            )
+        self._servers.append(server)
+        self.url = eventually(lambda: re.search(r"is at (\S+),", self.output))[1]
+        assert self.http.get(f"{self.url}/health").is_success
+        return server
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def first_person(self):
+        return Caller(self, "admin", re.search(r"amt_\w+", self.output)[0])

@@ -1,0 +1,95 @@
+"""Loopback stand-ins for other people's services."""
+
+import json
+import re
+import threading
+import time
+import zlib
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class StandIn:
+    """A server whose `answer` gives the status, headers and body for each request."""
+
+    def __enter__(self):
+        answer = self.answer
+
+        class Handler(BaseHTTPRequestHandler):
+            def respond(self):
+                status, headers, body = answer(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
+                self.send_response(status)
+                for name, value in {"Content-Length": len(body), **headers}.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                if self.command != "HEAD":
+                    self.wfile.write(body)
+
+            do_GET = do_HEAD = do_POST = respond
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server.handle_error = lambda *_: None
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,)).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class Embeddings(StandIn):
+    """An OpenAI-compatible endpoint. A vector counts words, and "automobile" means "car"."""
+
+    def __init__(self):
+        self.dimensions, self.delay = 64, 0
+        self.fault = None
+        """A status and a body to answer with instead."""
+        self.requests = []
+
+    def settings(self, model="words", **more):
+        entry = {"backend": "openai", "model": model, "baseUrl": f"{self.url}/v1", **more}
+        return {"embeddingModel": "remote", "models": {"embedding": {"remote": entry}}}
+
+    def answer(self, request, body):
+        self.requests.append((request.path, request.headers.get("Authorization"), json.loads(body)))
+        time.sleep(self.delay)
+        if self.fault:
+            return self.fault[0], {}, self.fault[1]
+        data = [{"index": at, "embedding": self._vector(text)} for at, text in enumerate(json.loads(body)["input"])]
+        return 200, {}, json.dumps({"data": data[::-1]}).encode()
+
+    def _vector(self, text):
+        vector = [0.001] * self.dimensions
+        for word in re.findall(r"\w+", text.lower().replace("automobile", "car")):
+            vector[zlib.crc32(word.encode()) % self.dimensions] += 1
+        return vector
+
+
+class Hub(StandIn):
+    """Serves the default model's real files as the Hugging Face hub does, while it is open."""
+
+    def __init__(self):
+        from huggingface_hub import hf_hub_download
+
+        from agent_memory.settings import Settings
+
+        self.is_open = True
+        repository, _, self._revision = Settings().embedder.model.partition("@")
+        self.files = {
+            name: hf_hub_download(repository, name, revision=self._revision)
+            for name in ("tokenizer.json", Settings().embedder.file)
+        }
+
+    def environment(self, cache):
+        return {"HF_ENDPOINT": self.url, "HF_HUB_CACHE": str(cache), "NO_PROXY": "127.0.0.1"}
+
+    def answer(self, request, _body):
+        name = request.path.partition(f"/resolve/{self._revision}/")[2]
+        if not self.is_open or name not in self.files:
+            return 403, {}, b""
+        with open(self.files[name], "rb") as file:  # noqa: PTH123
+            body = file.read()
+        return 200, {"X-Repo-Commit": self._revision, "ETag": f'"{zlib.crc32(body)}"'}, body

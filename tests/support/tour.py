@@ -1,0 +1,39 @@
+"""A walk through every MCP tool, for any transport."""
+
+import json
+
+import jsonschema
+
+from tests.support.world import SECRET, citing, ids
+
+
+async def tour(client):
+    """Returns the names of the tools that it called."""
+    schemas = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
+    called = set()
+
+    async def call(name, **arguments):
+        jsonschema.validate(arguments, schemas[name])
+        result = await client.call_tool(name, arguments)
+        assert json.loads(result.content[0].text) == result.structured_content
+        assert result.is_error == ("code" in result.structured_content)
+        called.add(name)
+        return result.structured_content
+
+    old = await call("remember", title="Deploy day", content="We ship on Mondays.")
+    assert (old["created"], old["status"], old["needsReview"], old["contentFlag"]) == (True, "active", None, None)
+    citer = (await call("remember", title="Rota", content="Be on call.", evidence=citing(old["id"])))["id"]
+    new = (await call("remember", title="Deploy day", content="We ship on Thursdays.", supersedes=[old["id"]]))["id"]
+    revised = await call("revise", id=new, revision=1, content="We ship on Fridays.")
+    assert (revised["created"], revised["revision"]) == (False, 2)
+    assert ids((await call("recall", q="when do releases go out"))["memories"]) == [new, citer]
+
+    assert (await call("get", id=citer))["memory"]["needsReview"]["replacementId"] == new
+    assert (await call("confirm", id=citer))["memory"]["needsReview"] is None
+    assert [(await call(name, id=new))["pinned"] for name in ("pin", "unpin")] == [True, False]
+    assert (await call("withdraw", id=new, revision=2, reason="Wrong."))["memory"]["withdrawnReason"] == "Wrong."
+
+    secret = await call("remember", title="FTP", content=SECRET)
+    assert secret["withheld"] == [{"class": "credentials", "rule": "secret-variable"}]
+    assert (await call("get", id=secret["id"]))["code"] == "memory_not_found"
+    return called

@@ -1,0 +1,215 @@
+"""A real server on a loopback port, with a clock that the test moves, and its callers."""
+
+import asyncio
+import threading
+import time
+import uuid
+from contextlib import asynccontextmanager, closing
+
+import httpx2
+import mcp
+import yaml
+from mcp.client.streamable_http import streamable_http_client
+
+from agent_memory.access.grants import Grant
+from agent_memory.access.principals import Kind
+from agent_memory.api.server import http_server, listen, url_of
+from agent_memory.service import Service
+from agent_memory.times import parse_time
+
+ABSENT = "no-such-memory-0000"
+SECRET = "FTP_PASS=tr0ub4dor-and-3"
+
+
+def new_id():
+    return uuid.uuid4().hex
+
+
+def ids(memories):
+    return [memory["id"] for memory in memories]
+
+
+def refusal(response):
+    return response.status_code, response.json().get("code")
+
+
+def ok(response):
+    assert response.is_success, response.text
+    return response.json()
+
+
+def row(owner="ana", **fields):
+    """A row to import."""
+    return {
+        "id": new_id(),
+        "ownerId": owner,
+        "content": "Imported.",
+        "scopes": ["global"],
+        "status": "active",
+        **fields,
+    }
+
+
+def citing(*memory_ids, **more):
+    return [{"kind": "memory", "ref": memory_id, **more} for memory_id in memory_ids]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+class Clock:
+    """Gains `step` milliseconds each time that it is read."""
+
+    def __init__(self):
+        self.now = parse_time("2030-01-01T00:00:00Z")
+        self.step = 1
+
+    def __call__(self):
+        self.now += self.step
+        return self.now
+
+
+class World:
+    def __init__(self, home, engine, config):
+        self.home, self.clock = home, Clock()
+        self._engine, self._config = engine, config
+        self.http = httpx2.Client(verify=False, trust_env=False, timeout=60)
+
+    def __enter__(self):
+        (self.home / "config.yaml").write_text(yaml.safe_dump(self._config))
+        self.service = self.another_node()
+        listener = listen("127.0.0.1", 0)
+        self.url = url_of(listener)
+        self._server = http_server(self.service)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],))
+        self._thread.start()
+        eventually(lambda: self._server.started)
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self._stop()
+
+    def _stop(self):
+        self._server.should_exit = True
+        self._thread.join()
+        self.service.close()
+
+    def another_node(self):
+        return Service(self.home, clock=self.clock, engine=self._engine(self.home))
+
+    def query(self, statement):
+        with closing(self._engine(self.home)) as engine, engine.begin(write=True) as connection:
+            result = connection.execute(statement)
+            return result.all() if result.returns_rows else None
+
+    def restart(self, **config):
+        self._stop()
+        self._config |= config
+        self.__enter__()
+
+    def user(self, name, *labels, role="member", password=None):
+        """A person who reads and writes these labels."""
+        self.service.accounts.add_user(name, role, password)
+        self.grant(f"user:{name}", labels, labels)
+        return self.token(name, Kind.PERSON)
+
+    def grant(self, holder, read=(), write=()):
+        self.service.accounts.set_grant(Grant(holder, list(read), list(write)))
+
+    def token(self, name, kind=Kind.AGENT, **limits):
+        secret = self.service.accounts.create_token(name, Kind(kind), **limits)
+        return Caller(self, name, secret)
+
+
+class Caller:
+    def __init__(self, world, name, token, headers=None):
+        self.world, self.name, self.token = world, name, token
+        self.headers = {"Authorization": f"Bearer {token}", **(headers or {})}
+
+    def agent(self, **limits):
+        return self.world.token(self.name, **limits)
+
+    def sending(self, headers):
+        return Caller(self.world, self.name, self.token, self.headers | headers)
+
+    def request(self, method, path, json=None, revision=None, headers=None, **more):
+        precondition = {} if revision is None else {"If-Match": "*" if revision == "*" else f'"{revision}"'}
+        headers = self.headers | precondition | (headers or {})
+        return self.world.http.request(method, self.world.url + path, json=json, headers=headers, **more)
+
+    def put(self, memory_id, revision=None, **fields):
+        return self.request("PUT", f"/Memory/{memory_id}", fields, revision)
+
+    def create(self, title="A title", content="Some content.", **fields):
+        return self.put(new_id(), title=title, content=content, **fields)
+
+    def remember(self, title="A title", content="Some content.", **fields):
+        """The id of a new memory."""
+        return ok(self.create(title, content, **fields))["id"]
+
+    def share(self, title="A title", content="Some content.", **fields):
+        return self.remember(title, content, scopes=["global"], **fields)
+
+    def revise(self, memory_id, **fields):
+        return ok(self.put(memory_id, "*", **fields))
+
+    def fetch(self, memory_id):
+        return self.request("GET", f"/Memory/{memory_id}")
+
+    def get(self, memory_id):
+        return ok(self.fetch(memory_id))["memory"]
+
+    def sees(self, memory_id):
+        response = self.fetch(memory_id)
+        assert response.status_code in (200, 404)
+        return response.is_success
+
+    def delete(self, memory_id, revision="*", **params):
+        return self.request("DELETE", f"/Memory/{memory_id}", revision=revision, params=params)
+
+    def withdraw(self, memory_id, **params):
+        return ok(self.delete(memory_id, **params))["memory"]
+
+    def post(self, memory_id, action, json=None, revision=None):
+        return self.request("POST", f"/Memory/{memory_id}/{action}", json, revision)
+
+    def link(self, memory_id, *older, **more):
+        return self.post(memory_id, "supersedes", {"ids": older, **more}, "*")
+
+    def search(self, q=None, **params):
+        return self.request("GET", "/Memory", params=params if q is None else {"q": q, **params})
+
+    def recall(self, q=None, **params):
+        return ok(self.search(q, **params))["memories"]
+
+    def bootstrap(self, **params):
+        return ok(self.request("GET", "/Memory/bootstrap", params=params))
+
+    def send_rows(self, *rows):
+        return self.request("POST", "/Memory/import", {"rows": rows})
+
+    def import_rows(self, *rows):
+        batches = (rows[start : start + 100] for start in range(0, len(rows), 100))
+        return [each["result"] for batch in batches for each in ok(self.send_rows(*batch))["results"]]
+
+    @asynccontextmanager
+    async def mcp(self, era="auto"):
+        async with httpx2.AsyncClient(headers=self.headers, verify=False, trust_env=False) as http:
+            transport = streamable_http_client(f"{self.world.url}/mcp", http_client=http)
+            async with mcp.Client(transport, mode=era) as client:
+                yield client
+
+    def tool(self, name, **arguments):
+        """What one call through the official MCP client gives, be it a result or an error."""
+
+        async def call():
+            async with self.mcp() as client:
+                return (await client.call_tool(name, arguments)).structured_content
+
+        return asyncio.run(call())

@@ -1,0 +1,125 @@
+"""The installed command, on a store with no server."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.processes import PROGRAM
+from tests.support.world import SECRET, ids
+
+
+def at_a_terminal(command, answer, *arguments):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer)
+    done = subprocess.run(
+        [PROGRAM, *arguments], stdin=terminal, env=command.environment, capture_output=True, text=True
+    )
+    os.close(keyboard)
+    os.close(terminal)
+    return done
+
+
+def test_remember_recall_get_and_withdraw_need_no_set_up(command):
+    old = command.run("remember", "Deploy day", "We ship on Mondays.", "--tag", "ops")
+    new = command.run("remember", "-", "--supersedes", old, stdin="\ufeffWe ship on Fridays.\r\nAlways.\r\n")
+
+    assert ids(command.json("recall", "release", "schedule")["memories"]) == [new]
+    table = command.run("recall", "--include-superseded", "--tag", "ops")
+    assert all(cell in table for cell in (old, "Deploy day (superseded)", "user:admin"))
+    assert command.json("get", new)["memory"]["title"] == "We ship on Fridays."
+
+    assert "precondition_failed" in command.error("withdraw", new, "--revision", "7")
+    assert command.json("withdraw", new, "--reason", "Wrong.")["memory"]["status"] == "withdrawn"
+    assert "(revision 3, active)" in command.run("get", old)
+    assert command.home.stat().st_mode & 0o077 == 0
+
+
+def test_a_secret_needs_a_yes_at_a_terminal(command):
+    nothing_stored = command.attempt("recall", "ftp")
+    stored = command.attempt("remember", "FTP", SECRET)
+    secret = stored.stdout.strip()
+    assert "credentials, by the rule secret-variable" in stored.stderr
+
+    withheld = command.attempt("recall", "ftp")
+    assert (withheld.stdout, withheld.stderr) == (nothing_stored.stdout, nothing_stored.stderr)
+    assert "--person" in withheld.stderr
+    assert "person_required" in command.error("get", secret, "--person", stdin="y\n")
+    assert SECRET not in at_a_terminal(command, b"n\n", "get", secret, "--person").stdout
+    assert SECRET in at_a_terminal(command, b"y\n", "get", secret, "--person").stdout
+
+
+def test_stored_text_cannot_drive_the_terminal(command):
+    note = command.run("remember", "[bold red]Title[/]", "a\x1b]0;owned\x07b\rc")
+    for output in (command.run("recall"), command.run("get", note)):
+        assert "[bold red]Title[/]" in output
+        assert not {"\x1b", "\x07"} & set(output)
+
+
+def test_users_grants_and_tokens_apply_to_a_running_server(command):
+    command.serve()
+
+    def whoami(**credential):
+        return command.http.get(f"{command.url}/whoami", **credential).json()
+
+    command.run("user", "add", "ana", "--role", "dev", "--password-stdin", stdin="first one\r\n")
+    command.run("grant", "set", "role:dev", "--read", "global", "--read", "team:*", "--write", "global")
+    token = command.run(
+        "token", "create", "ana", "--kind", "harness", "--read", "team:web", "--write", "none", "--expires", "2h"
+    )
+    bearer = {"Authorization": f"Bearer {token}"}
+
+    assert whoami(auth=("ana", "first one"))["read"] == ["global", "team:*", "user:ana"]
+    assert whoami(headers=bearer) == {"id": "ana", "kind": "harness", "read": ["team:web"], "write": []}
+    assert command.json("grant", "list") == [{"id": "role:dev", "read": ["global", "team:*"], "write": ["global"]}]
+    [listed] = command.json("token", "list", "ana")
+    assert listed["expiresAt"] > listed["createdAt"]
+    assert token not in command.run("token", "list")
+
+    command.run("token", "revoke", listed["id"])
+    assert whoami(headers=bearer)["code"] == "principal_required"
+    command.run("user", "passwd", "ana", "--password-stdin", stdin="second")
+    assert whoami(auth=("ana", "second"))["id"] == "ana"
+    command.run("user", "remove", "ana")
+    assert [each["name"] for each in command.json("user", "list")] == ["admin"]
+    assert "last_administrator" in command.error("user", "remove", "admin")
+
+
+def test_a_credential_in_the_environment_is_used_and_a_bad_one_is_not_replaced(command):
+    command.run("user", "add", "ana")
+    token = command.run("token", "create", "ana")
+    assert command.json("remember", "A note", AGENT_MEMORY_TOKEN=token)["scopes"] == ["user:ana"]
+    assert "principal_required" in command.error("recall", AGENT_MEMORY_TOKEN="")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (["user", "add", "a:b"], "invalid_name"),
+        (["user", "add", "ana", "--password-stdin"], "invalid_password"),
+        (["grant", "set", "ana", "--read", "global"], "invalid_grant"),
+        (["grant", "set", "user:ana", "--read", "user:ben"], "invalid_pattern"),
+        (["token", "create", "nobody"], "user_not_found"),
+        (["token", "create", "nobody", "--expires", "soon"], "invalid_expires"),
+        (["token", "revoke", "0123456789ab"], "token_not_found"),
+        (["remember", "three", "bare", "words"], "invalid_payload"),
+        (["remember", "a", "\udcff"], "invalid_content"),
+    ],
+)
+def test_a_mistake_gets_one_line(command, arguments, code):
+    assert command.error(*arguments).endswith(f"({code})")
+
+
+def test_help_and_the_warrant_load_no_server_driver_or_model():
+    script = """
+import sys, agent_memory.warrant.classification, agent_memory.cli
+try:
+    agent_memory.cli.main()
+except SystemExit:
+    print(sorted({"fastapi", "uvicorn", "mcp", "sqlalchemy", "sqlite3", "onnxruntime"} & set(sys.modules)))
+"""
+    done = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True)
+    assert "recall" in done.stdout
+    assert done.stdout.splitlines()[-1] == "[]"

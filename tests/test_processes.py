@@ -1,0 +1,178 @@
+"""The server and stdio MCP as real processes: first starts, missing models, crashes and neighbours."""
+
+import asyncio
+import json
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import mcp
+import pytest
+import yaml
+
+from agent_memory import AgentMemory
+from agent_memory.mcp.tools import TOOLS
+from tests.support.processes import PROGRAM
+from tests.support.stand_ins import Hub
+from tests.support.tour import tour
+from tests.support.world import SECRET, Caller, eventually, ids, new_id, ok
+
+
+def test_the_first_start_shows_once_lines_that_work(command):
+    server = command.serve()
+    eventually(lambda: "For more tokens" in command.output)
+    _, found = (
+        subprocess.run([*shlex.split(line), "--fail", "--noproxy", "*"], capture_output=True, check=True).stdout
+        for line in re.findall(r"^  (curl .*)", command.output, re.MULTILINE)
+    )
+    assert json.loads(found)["memories"][0]["title"] == "Deploy day"
+
+    url, token = re.search(r"claude mcp add .* (\S+) --header 'Authorization: Bearer (\w+)'", command.output).groups()
+    agent = Caller(command, "admin", token)
+    assert (url, ok(agent.request("GET", "/whoami"))["kind"]) == (f"{command.url}/mcp", "agent")
+    agent.tool("remember", title="FTP", content=SECRET)
+    assert len(agent.tool("recall", q="release")["memories"]) == 1
+    assert SECRET not in command.output
+
+    assert "already in use" in command.error("serve", "--port", command.url.rpartition(":")[2])
+    server.terminate()
+    server.wait()
+    command.serve()
+    assert "amt_" not in command.output
+
+
+def test_with_no_model_the_server_says_so_answers_by_words_and_catches_up(command, tmp_path):
+    with Hub() as hub:
+        hub.is_open = False
+        command.serve(**hub.environment(tmp_path / "cache"))
+        admin = eventually(lambda: "amt_" in command.output and command.first_person())
+        note = admin.remember("Deploy day", "We ship to production on Fridays.")
+
+        assert (ids(admin.recall("production")), admin.recall("releases")) == ([note], [])
+        assert re.search("could not be fetched.*full text", command.output)
+        assert ok(admin.request("GET", "/health"))["embedder"] == "down"
+
+        hub.is_open = True
+        assert ids(eventually(lambda: admin.recall("releases"))) == [note]
+        assert "Traceback" not in command.output
+
+
+def test_every_acknowledged_write_outlives_kill_9(command):
+    server = command.serve()
+    admin = eventually(lambda: "amt_" in command.output and command.first_person())
+    acknowledged = []
+
+    def write(_):
+        while True:
+            word = new_id()
+            try:
+                acknowledged.append((admin.remember("Load", f"The word is {word}"), word))
+            except httpx2.TransportError:
+                return
+
+    for goal in (60, 120):
+        with ThreadPoolExecutor(4) as pool:
+            writers = pool.map(write, range(4))
+            try:
+                eventually(lambda goal=goal: len(acknowledged) >= goal)
+            finally:
+                server.kill()
+            list(writers)
+        server = command.serve()
+
+    for note, word in acknowledged:
+        assert note in ids(admin.recall(word, limit=2))
+
+
+def test_eight_processes_write_at_once_while_another_reads(command, embeddings):
+    command.home.mkdir()
+    (command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings()))
+    script = """
+from agent_memory import AgentMemory
+with AgentMemory() as memory:
+    for number in range(100):
+        memory.remember("Note", f"Number {number}")
+"""
+    writers = [subprocess.Popen([sys.executable, "-c", script], env=command.environment) for _ in range(8)]
+
+    def everything(memory):
+        notes = memory.recall(order="created", limit=50)
+        while page := notes and memory.recall(
+            order="created", limit=50, after=f"{notes[-1].created_at},{notes[-1].id}"
+        ):
+            notes += page
+        return notes
+
+    with AgentMemory(command.home) as reader:
+        eventually(lambda: everything(reader))
+        assert [writer.wait() for writer in writers] == [0] * 8
+        assert len({note.id for note in everything(reader)}) == 800
+
+
+@pytest.mark.parametrize("era", ["auto", "legacy"])
+def test_stdio_needs_no_server_and_no_set_up(command, era):
+    async def run():
+        program = mcp.StdioServerParameters(command=PROGRAM, args=["mcp"], env=command.environment)
+        async with mcp.Client(program, mode=era) as client:
+            return await tour(client)
+
+    assert asyncio.run(run()) == set(TOOLS)
+    assert "Deploy day" in command.run("recall")
+
+
+def test_stdout_is_json_rpc_alone_with_debug_logging_and_a_first_download(command, tmp_path):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "remember", "arguments": [SECRET]}},
+        {
+            "id": 3,
+            "method": "tools/call",
+            "params": {"name": "remember", "arguments": {"title": "a", "content": SECRET}},
+        },
+    ]
+    script = "import logging, agent_memory.cli; logging.basicConfig(level=logging.DEBUG); agent_memory.cli.main()"
+    log = tmp_path / "stderr"
+    with (
+        Hub() as hub,
+        log.open("w") as stderr,
+        subprocess.Popen(
+            [sys.executable, "-c", script, "mcp"],
+            env=command.environment | hub.environment(tmp_path / "cache"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            text=True,
+        ) as server,
+    ):
+        replies = []
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            replies += [json.loads(server.stdout.readline())] if "id" in message else []
+        assert server.communicate()[0] == ""
+
+    assert [reply["id"] for reply in replies] == [1, 2, 3]
+    assert replies[2]["result"]["structuredContent"]["created"]
+    assert "Fetching" in log.read_text()
+    assert SECRET not in log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [("config.yaml", "limits: {titleChars: many}", "limits.titleChars"), ("memory.db", "x" * 4096, "SQLITE_NOTADB")],
+)
+def test_a_start_that_cannot_work_says_why_in_one_line(command, file, content, cause):
+    command.home.mkdir()
+    (command.home / file).write_text(content)
+    assert cause in command.error("serve", "--port", "0")
+    assert (command.home / file).read_text() == content
+
+
+def test_a_database_url_is_not_silently_ignored(command):
+    line = command.error("recall", AGENT_MEMORY_DATABASE_URL="postgresql://me:s3cret@localhost/memory")
+    assert "SQLite" in line
+    assert "s3cret" not in line

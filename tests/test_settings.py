@@ -1,0 +1,54 @@
+"""`config.yaml`, as people write it."""
+
+import pytest
+
+from agent_memory.errors import BadSetting
+from agent_memory.settings import Settings, load_settings
+
+CLEAN = "urlPath: Notes\nsupersession:\n  mode: 'off'\n"
+
+
+def load(home, text, encoding="utf-8"):
+    (home / "config.yaml").write_bytes(text.encode(encoding))
+    return load_settings(home)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        (CLEAN, "utf-16"),
+        ("---\n# Ours\nurlPath: /Notes/\n\nsupersession: {mode: off}\nlimits:\n", "utf-8"),
+        (CLEAN.replace("off", "Off"), "utf-8"),
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, text, encoding):
+    assert load(tmp_path, text, encoding) == load(tmp_path, CLEAN) != Settings()
+
+
+def test_no_file_and_an_empty_one_give_the_defaults(tmp_path):
+    assert load_settings(tmp_path) == load(tmp_path, "# Nothing yet\n") == Settings()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("limit: {}", "limit: no such setting"),
+        ("limits: 5", "limits: expected `key: value` lines"),
+        ("supersession: {similarity: 7}", "supersession.similarity"),
+        ("mcp: true\nlimits:\n\ttitleChars: 5", "line 3"),
+        ("embeddingModel: other", "names no entry"),
+        ("urlPath: health", "urlPath"),
+        ("models: {embedding: {a: {backend: openai, model: m, apiKey: '${NOT_SET_HERE}'}}}", "NOT_SET_HERE is not set"),
+        ("models: {embedding: {a: {backend: openai, model: m, apiKey: 's3cret key'}}}", "models.embedding.a.apiKey"),
+        ("apiKey: 's3cret", "line 1"),
+        ("- a list", "expected `key: value` lines"),
+        ("[" * 5000, "not YAML"),
+    ],
+)
+def test_a_bad_setting_is_one_line_with_the_key_and_no_value(tmp_path, text, cause):
+    with pytest.raises(BadSetting) as caught:
+        load(tmp_path, text)
+    assert cause in str(caught.value)
+    assert "\n" not in str(caught.value)
+    assert "s3cret" not in str(caught.value)

@@ -1,0 +1,48 @@
+"""The schema, its migrations, and stores that earlier releases wrote."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from agent_memory.errors import BadSetting
+from agent_memory.service import Service
+from agent_memory.store import schema
+from agent_memory.store.database import Database
+
+STORES = Path(__file__).with_name("stores")
+
+
+def test_the_migrations_build_the_schema(engine, tmp_path):
+    opened = engine(tmp_path)
+    with closing(Database(opened)), opened.begin(write=False) as connection:
+        context = MigrationContext.configure(connection)
+        assert compare_metadata(context, schema.metadata) == []
+        assert context.get_current_revision() == schema.REVISION
+
+
+def test_a_store_from_a_newer_release_is_refused(tmp_path):
+    Service(tmp_path).close()
+    with closing(sqlite3.connect(tmp_path / "memory.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(BadSetting, match="newer"):
+        Service(tmp_path)
+
+
+@pytest.mark.parametrize("dump", sorted(STORES.glob("*.sql")), ids=lambda path: path.stem)
+def test_a_store_of_each_format_opens_whole(tmp_path, dump):
+    """Each dump has beside it what its release answered. Never change either; add a pair for a new format."""
+    with closing(sqlite3.connect(tmp_path / "memory.db")) as database:
+        database.executescript(dump.read_text(encoding="utf-8"))
+    then = json.loads(dump.with_suffix(".json").read_text(encoding="utf-8"))
+
+    with Service(tmp_path) as service:
+        person = service.authenticator.by_password("root", "fixture", "test")
+        for memory in then["memories"]:
+            assert service.reader.get(person, memory["id"]).memory.model_dump(mode="json").items() >= memory.items()
+        agent = service.authenticator.by_token(then["token"])
+        assert [[each.id, each.section] for each in service.reader.bootstrap(agent, {}).memories] == then["bootstrap"]
