@@ -64,7 +64,7 @@ class Limits(_Section):
 
 class Supersession(_Section):
     mode: Annotated[Literal["off", "suggest"], BeforeValidator(_keyword)] = "suggest"
-    similarity: float = Field(0.6, gt=0, le=1)
+    similarity: float = Field(0.5, gt=0, le=1)
 
 
 class EmbeddingModel(_Section):

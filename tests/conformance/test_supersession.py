@@ -14,7 +14,7 @@ def test_an_update_finds_its_candidate_and_once_linked_is_recalled_alone(ana):
     written = ok(ana.create("Staging database", "staging runs Postgres 16"))
     [candidate] = written["candidates"]
     assert (candidate["id"], candidate["title"]) == (old, "Staging database")
-    assert 0.6 < candidate["similarity"] < 1
+    assert 0.5 < candidate["similarity"] < 1
 
     linked = ok(ana.link(written["id"], old, revisions={old: 1}))["memory"]
 

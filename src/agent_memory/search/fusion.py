@@ -8,7 +8,7 @@ Ranking = Sequence[tuple[int, float]]
 
 LANE_DEPTH = 50
 # Small, so that one lane's best hits outrank what both lanes found mediocre.
-_K = 5
+_K = 7
 
 
 def fuse(*lanes: Ranking) -> Ranking:

@@ -26,8 +26,8 @@ _STOP_WORDS = frozenset(
 
 class _Local(threading.local):
     def __init__(self) -> None:
-        # A stemmer must not be shared between threads.
-        self.stemmer = Stemmer.Stemmer("english")
+        # A stemmer must not be shared between threads. Its cache costs more than it saves.
+        self.stemmer = Stemmer.Stemmer("english", maxCacheSize=0)
 
 
 _local = _Local()

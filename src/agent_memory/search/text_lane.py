@@ -11,7 +11,7 @@ from agent_memory.search.column import Column, Mask, Scored
 
 _K1 = 1.2
 # Low, because in short notes length says little about relevance.
-_B = 0.3
+_B = 0.2
 
 # A posting is one 32-bit number: the slot, then the term's count, which BM25 has all but saturated by 15.
 _COUNT_BITS = 4

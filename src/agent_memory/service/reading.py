@@ -107,8 +107,7 @@ class Reader:
             ranking = lanes.search(query.q, vector, self._selection(viewer, tx, query))[: query.limit]
         hits = list(_loaded(tx, ranking, page=query.limit))
         scores = {memory.id: round(score, 6) for memory, score in hits}
-        views = show(viewer, tx, [memory for memory, _ in hits])
-        return [view.model_copy(update={"score": scores[view.id]}) for view in views]
+        return show(viewer, tx, [memory for memory, _ in hits], scores)
 
     def _selection(self, viewer: Viewer, tx: Transaction, query: Query) -> Selection:
         wanted = KeyFilter(viewer, frozenset(query.scope), only_flagged=query.flagged, only_sensitive=query.withheld)

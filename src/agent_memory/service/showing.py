@@ -1,6 +1,6 @@
 """Turns stored rows into what one viewer gets. Nothing else builds a view of a memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from agent_memory.memories import views
@@ -11,11 +11,13 @@ from agent_memory.store.database import Transaction
 _QUARANTINE_NOTE = "It may hold a customer's details, so only you and those cleared for all customers can read it."
 
 
-def show(viewer: Viewer, tx: Transaction, memories: Sequence[Memory]) -> list[views.MemoryView]:
+def show(
+    viewer: Viewer, tx: Transaction, memories: Sequence[Memory], scores: Mapping[str, float] | None = None
+) -> list[views.MemoryView]:
     """The viewer decides once more on the way out, so a fault in a query leaves a memory out and leaks nothing."""
     seen = [memory for memory in memories if viewer.sees(memory.key)]
     lens = Lens(viewer, tx, seen)
-    return [lens.view(memory) for memory in seen]
+    return [lens.view(memory, scores[memory.id] if scores else None) for memory in seen]
 
 
 def show_one(viewer: Viewer, tx: Transaction, memory: Memory) -> views.MemoryView:
@@ -71,7 +73,7 @@ class Lens:
         )
         return tuple(dict.fromkeys(reasons))
 
-    def view(self, stored: Memory) -> views.MemoryView:
+    def view(self, stored: Memory, score: float | None = None) -> views.MemoryView:
         memory = self.as_known(stored) if stored.evidence or stored.supersedes else stored
         author, editor, confirmed, flag = memory.author, memory.last_editor, memory.confirmed, memory.content_flag
         flag_labels = flag.labels if flag and self._viewer.sees_customer_labels else ()
@@ -89,6 +91,7 @@ class Lens:
                 "sensitivity": memory.classification.sensitivity,
                 "classes": memory.classification.classes,
                 "withheld": self.withheld(memory),
+                "score": score,
             },
             from_attributes=True,
         )
