@@ -2,9 +2,11 @@
 
 import threading
 from array import array
+from bisect import bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +22,16 @@ from agent_memory.store.vectors import Entry, Vectors
 
 _STATUS_BITS = {status: 1 << position for position, status in enumerate(Status)}
 _NEVER = np.iinfo(np.int64).max
+_PREPARED_SELECTIONS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class _Scorers:
+    by_text: Callable[[Sequence[str]], Scored]
+    by_size: dict[int, Callable[[Vectors], Scored]]
+
+    def by_vector(self, vector: Vectors | None) -> Scored:
+        return NOTHING if vector is None or len(vector) not in self.by_size else self.by_size[len(vector)](vector)
 
 
 class Lanes:
@@ -32,10 +44,12 @@ class Lanes:
         self._statuses = Column(np.uint8)
         self._valid_until = Column(np.int64)
         self._tagged: defaultdict[str, array[int]] = defaultdict(lambda: array("I"))
-        self._highest_key = 0
+        self.highest_key = 0
         self._text = TextLane()
         # By dimension: an endpoint can change its model and keep its name.
         self._vectors: dict[int, VectorLane] = {}
+        self._expiries = [-_NEVER]
+        self._prepared: dict[Selection, _Scorers] = {}
 
     @property
     def is_mostly_retired(self) -> bool:
@@ -43,14 +57,17 @@ class Lanes:
 
     def put(self, entry: Entry) -> None:
         number, key, memory, embedded = entry
+        self._prepared.clear()
         if number in self._slot_of:
             self._statuses.values[self._slot_of[number]] = 0
         slot = self._slot_of[number] = len(self._numbers)
         self._numbers.append(number)
         self._keys.append(key)
-        self._highest_key = max(self._highest_key, key)
+        self.highest_key = max(self.highest_key, key)
         self._statuses.append(_STATUS_BITS[memory.status])
         self._valid_until.append(_NEVER if memory.valid_until is None else memory.valid_until)
+        if memory.valid_until is not None:
+            insort(self._expiries, memory.valid_until)
         for tag in memory.tags:
             self._tagged[tag].append(slot)
         self._text.append(terms(" ".join([memory.title or "", memory.content, *memory.tags])))
@@ -62,25 +79,34 @@ class Lanes:
 
     def search(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
         """Both lanes, fused. With no vector, full text answers alone."""
-        selected = self._mask(selection)
-        by_text = self._best(self._text.score(query_terms(query), selected), LANE_DEPTH)
-        return fuse(by_text, self._best(self._cosines(vector, selected), LANE_DEPTH))
+        scorers = self._scorers(selection)
+        by_text, by_vector = scorers.by_text(query_terms(query)), scorers.by_vector(vector)
+        return fuse(self._best(by_text, LANE_DEPTH), self._best(by_vector, LANE_DEPTH))
 
     def similar(self, vector: Vectors, selection: Selection, at_least: float) -> Ranking:
         """Every selected memory with a passage this close."""
-        slots, cosines = self._cosines(vector, self._mask(selection))
+        slots, cosines = self._scorers(selection).by_vector(vector)
         close = cosines >= at_least
         return self._best((slots[close], cosines[close]), len(slots))
 
-    def _cosines(self, vector: Vectors | None, selected: Mask) -> Scored:
-        if vector is None or len(vector) not in self._vectors:
-            return NOTHING
-        return self._vectors[len(vector)].score(vector, selected)
+    def _scorers(self, selection: Selection) -> _Scorers:
+        """Kept until the next write, since a caller's searches all run over the same rows."""
+        if selection.unexpired_at is not None:
+            # All times between two expiries select alike.
+            last_expiry = self._expiries[bisect_right(self._expiries, selection.unexpired_at) - 1]
+            selection = replace(selection, unexpired_at=last_expiry)
+        if selection not in self._prepared:
+            if len(self._prepared) >= _PREPARED_SELECTIONS:
+                del self._prepared[next(iter(self._prepared))]
+            selected = self._mask(selection)
+            by_size = {dimensions: lane.over(selected) for dimensions, lane in self._vectors.items()}
+            self._prepared[selection] = _Scorers(self._text.over(selected), by_size)
+        return self._prepared[selection]
 
     def _mask(self, selection: Selection) -> Mask:
         keys = np.array(selection.keys, np.intp)
-        admitted = np.zeros(self._highest_key + 1, np.bool_)
-        admitted[keys[keys <= self._highest_key]] = True
+        admitted = np.zeros(self.highest_key + 1, np.bool_)
+        admitted[keys[keys <= self.highest_key]] = True
         selected: Mask = admitted.take(self._keys.values)
         selected &= (self._statuses.values & sum(_STATUS_BITS[status] for status in selection.statuses)) != 0
         if selection.unexpired_at is not None:

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -30,20 +30,23 @@ class TextLane:
             self._postings[term].append(slot | min(count, _MAX_COUNT))
         self._lengths.append(len(terms))
 
-    def score(self, terms: Sequence[str], selected: Mask) -> Scored:
-        """The selected slots that hold any of the terms."""
+    def over(self, selected: Mask) -> Callable[[Sequence[str]], Scored]:
+        """A function that scores the selected slots which hold any of some terms. It is good until the lane grows."""
         lengths = self._lengths.values
         rows = int(np.count_nonzero(selected))
         mean_length = max(int(lengths.sum(where=selected, dtype=np.int64)), 1) / max(rows, 1)
-        scores = np.zeros(len(lengths), np.float32)
-        for term in terms:
-            if term in self._postings:
+
+        def score(terms: Sequence[str]) -> Scored:
+            scores = np.zeros(len(lengths), np.float32)
+            for term in filter(self._postings.__contains__, terms):
                 postings = np.array(self._postings[term], np.uint32)
-                postings = postings[selected.take(postings >> _COUNT_BITS)]
+                postings = postings.compress(selected.take(postings >> _COUNT_BITS))
                 slots = (postings >> _COUNT_BITS).astype(np.intp)
                 counts = (postings & _MAX_COUNT).astype(np.float32)
                 rarity = math.log(1 + (rows - len(slots) + 0.5) / (len(slots) + 0.5))
                 damping = _K1 * (1 - _B) + _K1 * _B / mean_length * lengths.take(slots).astype(np.float32)
                 scores[slots] += rarity * counts / (counts + damping)
-        matches = np.flatnonzero(scores > 0)
-        return matches, scores.take(matches)
+            matches = np.flatnonzero(scores > 0)
+            return matches, scores.take(matches)
+
+        return score

@@ -1,5 +1,7 @@
 """An exhaustive scan of the selected rows' vectors, held as int8. A filtered graph index would miss neighbours."""
 
+from collections.abc import Callable
+
 import numkong
 import numpy as np
 from numpy.typing import NDArray
@@ -30,23 +32,27 @@ class VectorLane:
             self._scales.append(scale)
             self._slots.append(slot)
 
-    def score(self, query: Vectors, selected: Mask) -> Scored:
-        """The cosine of each selected slot's closest passage. Products are integers, so both paths agree exactly."""
+    def over(self, selected: Mask) -> Callable[[Vectors], Scored]:
+        """A function that gives the cosine of each selected slot's closest passage. It is good until the lane grows."""
         rows = np.flatnonzero(selected.take(self._slots.values))
         if not len(rows):
-            return NOTHING
-        codes, scale = _quantized(query)
-        if len(rows) > _SCAN_ALL_SHARE * len(self._slots):
-            products = _products(codes, self._codes.values).take(rows)
-        else:
-            products = _products(codes, self._codes.values.take(rows, axis=0))
-        cosines = products * self._scales.values.take(rows) * np.float32(scale)
-        slots = self._slots.values.take(rows)
-        firsts = np.flatnonzero(np.concatenate([[True], slots[1:] != slots[:-1]]))
-        if len(firsts) == len(slots):
-            return slots, cosines
-        return slots.take(firsts), np.maximum.reduceat(cosines, firsts)
+            return lambda _query: NOTHING
+        codes, scales, owners = self._codes.values, self._scales.values.take(rows), self._slots.values.take(rows)
+        firsts = np.flatnonzero(np.concatenate([[True], owners[1:] != owners[:-1]]))
+        slots = owners.take(firsts)
+
+        def score(query: Vectors) -> Scored:
+            query_codes, query_scale = _quantized(query)
+            # Products are integers, so both ways agree exactly.
+            if len(rows) > _SCAN_ALL_SHARE * len(codes):
+                products = _products(query_codes, codes).take(rows)
+            else:
+                products = _products(query_codes, codes.take(rows, axis=0))
+            cosines = products * scales * np.float32(query_scale)
+            return slots, cosines if len(slots) == len(rows) else np.maximum.reduceat(cosines, firsts)
+
+        return score
 
 
 def _products(query: NDArray[np.int8], rows: NDArray[np.int8]) -> NDArray[np.float32]:
-    return np.asarray(numkong.cdist(query[None], rows, "dot")).reshape(-1).astype(np.float32)
+    return np.asarray(numkong.cdist(query[None], rows, "dot", out_dtype="float32")).reshape(-1)

@@ -35,15 +35,16 @@ class Keyring:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._keys: list[tuple[int, AccessKey]] = []
-        self._answers: dict[KeyFilter, tuple[int, list[int]]] = {}
+        self._answers: dict[KeyFilter, tuple[int, tuple[int, ...]]] = {}
 
-    def admitted(self, tx: Transaction, wanted: KeyFilter) -> list[int]:
-        """`tx` must be a read: a write could add a key and then roll it back."""
+    def admitted(self, tx: Transaction, wanted: KeyFilter, highest: int | None = None) -> tuple[int, ...]:
+        """`tx` must be a read: a write could add a key and roll it back. Knowing the highest in use saves a query."""
         with self._lock:
-            self._keys += tx.memories.keys_after(self._keys[-1][0] if self._keys else 0)
-            judged, numbers = self._answers.pop(wanted, (0, []))
-            if judged < len(self._keys):
-                numbers = numbers + [number for number, key in self._keys[judged:] if wanted.admits(key)]
+            last = self._keys[-1][0] if self._keys else 0
+            if highest is None or highest > last:
+                self._keys += tx.memories.keys_after(last)
+            judged, numbers = self._answers.pop(wanted, (0, ()))
+            numbers += tuple(number for number, key in self._keys[judged:] if wanted.admits(key))
             self._answers[wanted] = (len(self._keys), numbers)
             if len(self._answers) > _REMEMBERED_FILTERS:
                 del self._answers[next(iter(self._answers))]

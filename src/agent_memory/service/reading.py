@@ -93,7 +93,7 @@ class Reader:
             return []
         with self._core.database.read() as tx:
             with self._core.index.current(tx) as lanes:
-                selection = self._selection(viewer, tx, Query(scope=list(memory.scopes)))
+                selection = self._selection(viewer, tx, Query(scope=list(memory.scopes)), lanes.highest_key)
                 ranking = lanes.similar(vectors[0], selection, self._core.settings.supersession.similarity)
             others = (
                 (other, similarity)
@@ -104,12 +104,13 @@ class Reader:
 
     def _ranked(self, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None) -> list[MemoryView]:
         with self._core.index.current(tx) as lanes:
-            ranking = lanes.search(query.q, vector, self._selection(viewer, tx, query))[: query.limit]
+            selection = self._selection(viewer, tx, query, lanes.highest_key)
+            ranking = lanes.search(query.q, vector, selection)[: query.limit]
         hits = list(_loaded(tx, ranking, page=query.limit))
         scores = {memory.id: round(score, 6) for memory, score in hits}
         return show(viewer, tx, [memory for memory, _ in hits], scores)
 
-    def _selection(self, viewer: Viewer, tx: Transaction, query: Query) -> Selection:
+    def _selection(self, viewer: Viewer, tx: Transaction, query: Query, highest_key: int | None = None) -> Selection:
         wanted = KeyFilter(viewer, frozenset(query.scope), only_flagged=query.flagged, only_sensitive=query.withheld)
         included = {
             Status.ACTIVE: True,
@@ -117,10 +118,10 @@ class Reader:
             Status.WITHDRAWN: query.include_withdrawn,
         }
         return Selection(
-            keys=self._core.keyring.admitted(tx, wanted),
+            keys=self._core.keyring.admitted(tx, wanted, highest_key),
             statuses=frozenset(status for status in included if included[status]),
             unexpired_at=None if query.include_expired else self._core.clock(),
-            tags=query.tag,
+            tags=tuple(query.tag),
         )
 
 

@@ -67,10 +67,10 @@ class Lens:
         return replace(memory, evidence=evidence, supersedes=tuple(filter(self._knows_of, memory.supersedes)))
 
     def withheld(self, memory: Memory) -> tuple[views.Withholding, ...]:
-        reasons = (
+        reasons = [
             views.Withholding(class_name=reason.class_name, rule=reason.rule, source_id=self._if_seen(reason.source_id))
             for reason in memory.classification.reasons
-        )
+        ]
         return tuple(dict.fromkeys(reasons))
 
     def view(self, stored: Memory, score: float | None = None) -> views.MemoryView:

@@ -18,7 +18,6 @@ _MEMORY = TypeAdapter(Memory)
 _KEY = TypeAdapter(AccessKey)
 
 _BY_ID = select(memories.c.record).where(memories.c.id.in_(bindparam("ids")))
-_BY_NUMBER = select(*memories.c["number", "record"]).where(memories.c.number.in_(bindparam("numbers")))
 _LINKING = (
     select(memories.c.record)
     .join(links, links.c.memory_id == memories.c.id)
@@ -47,10 +46,10 @@ def in_batches(ids: Sequence[str]) -> list[Sequence[str]]:
 class Selection:
     """The rows that a listing or a search runs over. It is applied before any ranking or limit."""
 
-    keys: Sequence[int]
+    keys: tuple[int, ...]
     statuses: frozenset[Status] = frozenset({Status.ACTIVE})
     unexpired_at: int | None = None
-    tags: Sequence[str] = ()
+    tags: tuple[str, ...] = ()
 
 
 class MemoryRows(Rows):
@@ -65,7 +64,10 @@ class MemoryRows(Rows):
 
     def numbered(self, numbers: Sequence[int]) -> list[Memory]:
         """In the order asked for."""
-        records = {row.number: row.record for row in self._db.execute(_BY_NUMBER, {"numbers": numbers})}
+        # On the path of every search, where expanding a bound list would cost more than the query.
+        listed = ",".join(f"{number:d}" for number in numbers)
+        found = self._db.exec_driver_sql(f"SELECT number, record FROM memories WHERE number IN ({listed})")
+        records = {number: record for number, record in found.all()}  # noqa: C416
         return [decode(records[number]) for number in numbers]
 
     def linking_to(self, target: str, kind: LinkKind) -> list[Memory]:

@@ -44,7 +44,8 @@ class SQLite:
                 yield connection
         else:
             with self._engine.connect() as connection:
-                connection.exec_driver_sql("BEGIN")
+                # This takes no lock and cannot fail, so it can skip SQLAlchemy's bookkeeping.
+                connection.connection.execute("BEGIN")
                 yield connection
 
     def close(self) -> None:

@@ -35,6 +35,8 @@ class Classification:
     def reasons(self) -> tuple[Reason, ...]:
         """Every cause in force. With none, the memory is not sensitive."""
         unnamed = (None,) if self.declared is Sensitivity.SENSITIVE else ()
+        if not (unnamed or self.declared_classes or self.detected or self.inherited):
+            return ()
         by_author = (Reason(name, "author") for name in self.declared_classes or unnamed)
         return (*by_author, *(reason for reason in self.detected + self.inherited if reason not in self.released))
 
