@@ -25,9 +25,19 @@ def test_a_memory_comes_back_whole(world, ana):
     assert re.fullmatch(r"2030-01-01T00:00:00\.\d{3}Z", now)
     assert ana.fetch(note).headers["ETag"] == '"1"'
     assert ana.get(note) == {
-        **{"id": note, "title": "Deploy day", "content": "Fridays.", "tags": ["a", "b"], "scopes": ["user:ana"]},
-        **{"ownerId": "ana", "status": "active", "revision": 1, "evidence": evidence, "source": "notes/x.md"},
-        **{"author": {"principalId": "ana", "source": "token", "authoredAt": now}, "createdAt": now, "updatedAt": now},
+        "id": note,
+        "title": "Deploy day",
+        "content": "Fridays.",
+        "tags": ["a", "b"],
+        "scopes": ["user:ana"],
+        "ownerId": "ana",
+        "status": "active",
+        "revision": 1,
+        "evidence": evidence,
+        "source": "notes/x.md",
+        "author": {"principalId": "ana", "source": "token", "authoredAt": now},
+        "createdAt": now,
+        "updatedAt": now,
         **{field: [] for field in ("evidenceMemoryIds", "supersedes", "autoSupersedes", "classes")},
         **dict.fromkeys(["supersededBy", "needsReview", "confirmed", "contentFlag", "scopeConfirmed", "lastEditor"]),
         **dict.fromkeys(["validUntil", "withdrawnAt", "withdrawnReason"]),

@@ -1,5 +1,7 @@
 """The warrant's floor: what is sensitive, who is gated, and who can change that."""
 
+import itertools
+
 import pytest
 
 from tests.support.world import ABSENT, SECRET, citing, ids, new_id, ok, refusal, row
@@ -113,7 +115,7 @@ def test_what_derives_from_a_secret_is_as_restricted(ana, ben):
 
 def test_a_source_that_rises_raises_what_derives_from_it_to_any_depth(ana, root):
     chain = [ana.share(), *(new_id() for _ in range(1100))]
-    root.import_rows(*(row(id=heir, evidence=citing(source)) for source, heir in zip(chain, chain[1:], strict=False)))
+    root.import_rows(*(row(id=heir, evidence=citing(source)) for source, heir in itertools.pairwise(chain)))
     ana.revise(chain[0], evidence=citing(chain[-1]))
     assert ana.agent().sees(chain[-1])
 
