@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: serve test lint bench
+.PHONY: serve demo test lint bench
 
 serve: .venv/runtime
 	@$(BIN)/agent-memory serve $(if $(HOST),--host $(HOST)) $(if $(PORT),--port $(PORT))
 
+demo: .venv/runtime
+	@$(BIN)/agent-memory demo
+
 test: .venv/dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -ra --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check

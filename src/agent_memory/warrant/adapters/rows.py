@@ -1,0 +1,81 @@
+"""Records from Chroma results, SQL rows, content-addressed hits and digests."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from agent_memory.errors import InvalidInput
+from agent_memory.warrant.adapters.metadata import FIELDS, described, identifier, pairs
+from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.record import Record
+
+Row = Mapping[str, Any]
+
+_CHROMA_KEYS = {"ids": "id", "documents": "document", "metadatas": "metadata", "distances": "distance"}
+
+
+def from_chroma(result: Row) -> list[Record]:
+    """The hits of a collection's `query()` or `get()`, in order. One that several queries found comes once."""
+    if not isinstance(result, Mapping) or any(result.get(key) is None for key in ("ids", "documents", "metadatas")):
+        raise InvalidInput("invalid_result", 'Expected a Chroma result with include=["documents", "metadatas"].')
+    columns = {name: _flat(result[key]) for key, name in _CHROMA_KEYS.items() if result.get(key) is not None}
+    if len(set(map(len, columns.values()))) > 1:
+        raise InvalidInput("invalid_result", "The lists of this Chroma result differ in length.")
+    hits = (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+    records: dict[str, Record] = {}
+    for record in from_rows(hits, content="document"):
+        records.setdefault(record.id, record)
+    return list(records.values())
+
+
+def from_rows(rows: Iterable[Row], *, id: str = "id", content: str = "content", **columns: str) -> list[Record]:
+    """A column named for a field is read, as is a JSON column `metadata`. Name others so: `source="path"`."""
+    names = {field: field for field in (*FIELDS, "metadata")}
+    if not columns.keys() <= names.keys():
+        raise InvalidInput("invalid_column", f"Columns can be named for id, content, {', '.join(names)}.")
+    names |= columns
+    records = []
+    for row in _having(rows, id, content, *columns.values()):
+        found = {field: row[column] for field, column in names.items() if column in row}
+        if not found.keys() - {"title"}:
+            raise InvalidInput("invalid_row", "Select or name the columns that class a row: metadata, source, tags...")
+        records.append(described(row[id], row[content], [*found.items(), *pairs(found.get("metadata"))], row))
+    return records
+
+
+def from_hashes(hits: Iterable[Row]) -> list[Record]:
+    """Each hit has `hash`, `content` and `source`. Equal ones come once, with the classes of every hit of that hash."""
+    copies: dict[str, list[Record]] = {}
+    firsts: dict[tuple[str, str], Record] = {}
+    for hit in _having(hits, "hash", "content"):
+        record = described(hit["hash"], hit["content"], [*hit.items(), *pairs(hit.get("metadata"))], hit)
+        if not (record.path or "").strip():
+            record = replace(record, sensitivity=Sensitivity.SENSITIVE)
+        copies.setdefault(record.id, []).append(record)
+        firsts.setdefault((record.id, record.content), record)
+    together = {key: Record(key, "", derived_from=records) for key, records in copies.items()}
+    return [replace(record, derived_from=[together[record.id]]) for record in firsts.values()]
+
+
+def digest(id: str | int | UUID, content: str, sources: Iterable[Record | str | int | UUID] | None) -> Record:
+    """A summary of `sources`: records, or the ids of records that are gated in the same call."""
+    name = identifier(id)
+    given = sources if isinstance(sources, Iterable) and not isinstance(sources, str | bytes) else [sources]
+    cited = [each if isinstance(each, Record) else identifier(each) for each in given if sources is not None]
+    is_sourced = any(each != name for each in cited)
+    return Record(name, content, sensitivity="internal" if is_sourced else "sensitive", derived_from=cited)
+
+
+def _flat(column: Iterable[object]) -> list[object]:
+    """`query()` gives a list for each query, and `get()` gives one."""
+    return [value for each in column for value in (each if isinstance(each, list) else [each])]
+
+
+def _having(rows: Iterable[Row], *columns: str) -> Iterator[Row]:
+    for row in rows:
+        if not isinstance(row, Mapping):
+            raise InvalidInput("invalid_row", "Expected a list of mappings. With psycopg, use row_factory=dict_row.")
+        if missing := [column for column in columns if column not in row]:
+            raise InvalidInput("invalid_row", f"A row has no {', '.join(missing)}.")
+        yield row
