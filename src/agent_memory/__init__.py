@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from agent_memory.errors import AgentMemoryError
+from agent_memory.hooks import register_escalation_hook
 
 if TYPE_CHECKING:
     from agent_memory.embedded import AgentMemory
 
-__all__ = ["AgentMemory", "AgentMemoryError"]
+__all__ = ["AgentMemory", "AgentMemoryError", "register_escalation_hook"]
 
 
 def __getattr__(name: str) -> object:

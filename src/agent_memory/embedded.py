@@ -1,15 +1,26 @@
 """The store as a library, with no server."""
 
 import os
+from collections.abc import Sequence
 from types import TracebackType
 from typing import Any, Self
 
 from pydantic.alias_generators import to_camel
 
-from agent_memory.memories.views import Bootstrap, MemoryView, Written
+from agent_memory.memories.views import Bootstrap, Informed, Memories, MemoryView, Written
+from agent_memory.memories.warrant_io import Checked, EscalationResult, Gated, LogEntry, OpenEscalation
 from agent_memory.service import Service
 from agent_memory.service.viewer import Viewer
 from agent_memory.settings import data_folder
+
+
+class Recalled(list[MemoryView]):
+    """The hits, with what stands in for those that are withheld."""
+
+    def __init__(self, found: Memories) -> None:
+        super().__init__(found.memories)
+        self.guidance: tuple[str, ...] = found.guidance
+        self.inform: tuple[Informed, ...] = found.inform
 
 
 class AgentMemory:
@@ -29,24 +40,26 @@ class AgentMemory:
             self.close()
             raise
 
-    def remember(self, title: str, content: str, *, id: str | None = None, **fields: Any) -> Written:
+    def remember(
+        self, title: str, content: str, *, id: str | None = None, turn: str | None = None, **fields: Any
+    ) -> Written:
         """Store a new memory. Give an `id` to make the call safe to repeat."""
-        return self._service.writer.put(self._viewer(), id, _wire(title=title, content=content, **fields))
+        return self._service.writer.put(self._viewer(turn), id, _wire(title=title, content=content, **fields))
 
-    def revise(self, id: str, revision: int, **fields: Any) -> Written:
+    def revise(self, id: str, revision: int, *, turn: str | None = None, **fields: Any) -> Written:
         """Change some fields of a memory that is still at `revision`."""
-        return self._service.writer.put(self._viewer(), id, _wire(**fields), [revision])
+        return self._service.writer.put(self._viewer(turn), id, _wire(**fields), [revision])
 
-    def recall(self, q: str = "", **filters: Any) -> list[MemoryView]:
+    def recall(self, q: str = "", *, turn: str | None = None, **filters: Any) -> Recalled:
         """Search by meaning and by words. With no `q`, list the last updated."""
-        return self._service.reader.search(self._viewer(), _wire(q=q, **filters)).memories
+        return Recalled(self._service.reader.search(self._viewer(turn), _wire(q=q, **filters)))
 
-    def bootstrap(self, q: str = "", *, budget: int = 8000) -> Bootstrap:
+    def bootstrap(self, q: str = "", *, budget: int = 8000, turn: str | None = None) -> Bootstrap:
         """What an agent should know as it starts, within a budget of characters."""
-        return self._service.reader.bootstrap(self._viewer(), {"q": q, "budget": budget})
+        return self._service.reader.bootstrap(self._viewer(turn), {"q": q, "budget": budget})
 
-    def get(self, id: str) -> MemoryView:
-        return self._service.reader.get(self._viewer(), id).memory
+    def get(self, id: str, *, turn: str | None = None) -> MemoryView:
+        return self._service.reader.get(self._viewer(turn), id).memory
 
     def withdraw(self, id: str, revision: int, *, reason: str = "") -> MemoryView:
         return self._service.lifecycle.withdraw(self._viewer(), id, [revision], {"reason": reason}).memory
@@ -73,6 +86,50 @@ class AgentMemory:
     def unpin(self, id: str) -> None:
         self._service.pins.unpin(self._viewer(), id)
 
+    def approve_guidance(self, id: str) -> MemoryView:
+        return self._service.lifecycle.approve_guidance(self._viewer(), id).memory
+
+    def turn(self, message: str = "", *, audience: Sequence[str] | None = None, session: str | None = None) -> str:
+        """Begin a turn, and return its handle. Only a person's or a harness's message can be a consent."""
+        return self._service.turns.open(self._viewer(), _wire(message=message, audience=audience, session=session)).turn
+
+    def consent(
+        self, turn: str, *, classes: Sequence[str] = (), ids: Sequence[str] = (), variables: Sequence[str] = ()
+    ) -> None:
+        """As a person or a harness, record the user's explicit yes."""
+        self._service.turns.consent(self._viewer(), _wire(turn=turn, classes=classes, ids=ids, variables=variables))
+
+    def check(self, draft: str, *, turn: str | None = None, withheld: Sequence[dict[str, Any]] = ()) -> Checked:
+        """Whether a draft gives away a stored memory that is withheld, or one of `withheld`."""
+        return self._service.checks.check(
+            self._viewer(turn), _wire(draft=draft, withheld=[_wire(**each) for each in withheld])
+        )
+
+    def gate(self, records: Sequence[dict[str, Any]], *, turn: str | None = None) -> Gated:
+        """Decide on records of another store, by this store's policy."""
+        return self._service.checks.gate(self._viewer(turn), {"records": [_wire(**each) for each in records]})
+
+    def escalate(self, need: str, *, turn: str | None = None) -> str:
+        """Ask a person for something that may be withheld. Returns the escalation's id."""
+        return self._service.escalator.ask(self._viewer(turn), {"need": need}).id
+
+    def escalation(self, id: str) -> EscalationResult:
+        return self._service.escalator.result(self._viewer(), id)
+
+    def escalations(self) -> list[OpenEscalation]:
+        """As a person, the escalations that wait, with the memories that match."""
+        return self._service.escalator.pending(self._viewer()).escalations
+
+    def approve(self, id: str, ids: Sequence[str], *, variables: Sequence[str] = ()) -> None:
+        self._service.escalator.approve(self._viewer(), id, _wire(ids=ids, variables=variables))
+
+    def deny(self, id: str) -> None:
+        self._service.escalator.deny(self._viewer(), id)
+
+    def log(self, **filters: Any) -> list[LogEntry]:
+        """As a person, the decision log, newest first."""
+        return self._service.log.read(self._viewer(), _wire(**filters)).entries
+
     def close(self) -> None:
         self._service.close()
 
@@ -82,10 +139,11 @@ class AgentMemory:
     def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
         self.close()
 
-    def _viewer(self) -> Viewer:
+    def _viewer(self, turn: str | None = None) -> Viewer:
         # Asked for each call, so that a revoked token or a changed grant applies at once.
         authenticator = self._service.authenticator
-        return authenticator.locally() if self._token is None else authenticator.by_token(self._token)
+        viewer = authenticator.locally() if self._token is None else authenticator.by_token(self._token)
+        return self._service.turns.enter(viewer, turn)
 
 
 def _wire(**fields: Any) -> dict[str, Any]:

@@ -57,11 +57,11 @@ class PreconditionRequired(AgentMemoryError):
     status = 428
 
 
-class TooManyAttempts(AgentMemoryError):
+class TooManyRequests(AgentMemoryError):
     status = 429
 
-    def __init__(self, seconds: int) -> None:
-        super().__init__("too_many_attempts", f"Too many wrong passwords. Try again in {seconds} s.")
+    def __init__(self, code: str, message: str, seconds: int) -> None:
+        super().__init__(code, f"{message} Try again in {seconds} s.")
         self.seconds = seconds
 
 

@@ -13,6 +13,7 @@ from argon2.exceptions import VerificationError
 from agent_memory.access.throttle import Throttle
 from agent_memory.times import MINUTE, Clock
 
+MAX_PASSWORD_CHARS = 1024
 TOKEN_PREFIX = "amt_"
 _REMEMBERED_FOR = 5 * MINUTE
 
@@ -24,9 +25,13 @@ def new_token() -> str:
     return TOKEN_PREFIX + secrets.token_hex(32)
 
 
+def new_handle() -> str:
+    return secrets.token_hex(24)
+
+
 def hash_token(token: str) -> str:
-    """A token holds 256 random bits, so a fast hash is enough and guessing needs no slowing."""
-    return hashlib.sha256(_bytes(token)).hexdigest()
+    """A token or a handle is long and random, so a fast hash is enough and guessing needs no slowing."""
+    return hashlib.sha256(token.encode(errors="surrogatepass")).hexdigest()
 
 
 def hash_password(password: str) -> str:

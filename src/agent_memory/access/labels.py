@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+from agent_memory.errors import InvalidInput
 
 GLOBAL = "global"
 EVERYTHING = "*"
 ALL_CUSTOMERS = "customer:*"
 MAX_LABEL_CHARS = 128
+_MAX_AUDIENCE = 256
 
 _FORBIDDEN = r"\s*\x00-\x1f\x7f\ud800-\udfff"
 _NAME = re.compile(rf"[^:{_FORBIDDEN}]{{1,122}}")
@@ -67,3 +70,9 @@ class Patterns:
 
 
 UNLIMITED = Patterns.of([EVERYTHING])
+
+
+def audience_of(patterns: Sequence[str]) -> Patterns:
+    if len(patterns) > _MAX_AUDIENCE or not all(map(is_pattern, patterns)):
+        raise InvalidInput("invalid_audience", f"An audience is at most {_MAX_AUDIENCE} labels or namespace:*.")
+    return Patterns.of(patterns)

@@ -2,7 +2,7 @@
 
 import math
 
-from agent_memory.errors import TooManyAttempts
+from agent_memory.errors import TooManyRequests
 from agent_memory.times import MINUTE, SECOND, Clock
 
 _LONGEST_WAIT = 5 * MINUTE
@@ -28,7 +28,8 @@ class Throttle:
             if count >= free:
                 wait = min(SECOND << min(count - free, 16), _LONGEST_WAIT)
                 if 0 <= (waited := self._clock() - last) < wait:
-                    raise TooManyAttempts(math.ceil((wait - waited) / SECOND))
+                    seconds = math.ceil((wait - waited) / SECOND)
+                    raise TooManyRequests("too_many_attempts", "Too many wrong passwords.", seconds)
 
     def failed(self, name: str, address: str) -> None:
         now = self._clock()

@@ -16,9 +16,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agent_memory.api import openapi, routes
+from agent_memory.api import openapi, routes, warrant_routes
 from agent_memory.api.requests import MAX_BODY_BYTES, caller
-from agent_memory.errors import AgentMemoryError, NotAuthenticated, TooManyAttempts, reportable
+from agent_memory.errors import AgentMemoryError, NotAuthenticated, TooManyRequests, reportable
 from agent_memory.mcp.server import build_server
 from agent_memory.service import Service
 
@@ -46,6 +46,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.include_router(routes.root)
+    app.include_router(warrant_routes.router)
     app.include_router(routes.memory, prefix=f"/{service.settings.url_path}")
     if service.settings.mcp:
         for path in ("/mcp", "/mcp/"):
@@ -107,7 +108,7 @@ def _refusal(error: AgentMemoryError) -> Response:
     if isinstance(error, NotAuthenticated):
         # Offering Basic would make a browser keep the password, and send it for any page that asks.
         response.headers["WWW-Authenticate"] = "Bearer"
-    if isinstance(error, TooManyAttempts):
+    if isinstance(error, TooManyRequests):
         response.headers["Retry-After"] = str(error.seconds)
     return response
 

@@ -7,17 +7,17 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from agent_memory.memories import inputs
 from agent_memory.memories.validation import ID_PATTERN, Input
 from agent_memory.memories.views import View
 
 _REFERENCE = "#/components/schemas/{model}"
-_BODIES = (inputs.Draft, inputs.Links, inputs.Import, inputs.GrantUpsert)
+_bodies: dict[str, type[Input]] = {}
 _HEADERS = {
     "If-Match": 'The revision that you read, as `"3"`, or `*`.',
     "If-None-Match": "`*` means create only.",
     "Memory-As": "`agent` lowers any credential to an agent's.",
     "Memory-Audience": "What those who will see the output may read: labels, with commas between. `[]` is the public.",
+    "Memory-Turn": "The handle of the current turn.",
     "Memory-Scope": "The scopes of a new memory that names none.",
 }
 
@@ -34,13 +34,14 @@ def described(
     """The arguments of a route's decorator."""
     parameters = [
         {"in": "header", "name": name, "description": _HEADERS[name], "schema": {"type": "string"}}
-        for name in [*headers.split(), "Memory-As", "Memory-Audience"]
+        for name in [*headers.split(), "Memory-As", "Memory-Audience", "Memory-Turn"]
     ]
     if query:
         properties = query.model_json_schema()["properties"]
         parameters += [{"in": "query", "name": name, "schema": schema} for name, schema in properties.items()]
     extra: dict[str, Any] = {"parameters": parameters, "security": [{"token": []}, {"password": []}]}
     if body:
+        _bodies[body.__name__] = body
         schema = {"$ref": _REFERENCE.format(model=body.__name__)}
         extra["requestBody"] = {"required": True, "content": {"application/json": {"schema": schema}}}
     responses = {"4XX": {"model": Error, "description": "Refused."}, "503": {"model": Error, "description": "Retry."}}
@@ -49,7 +50,7 @@ def described(
 
 def document(app: FastAPI) -> dict[str, Any]:
     whole = get_openapi(title=app.title, version=app.version, routes=app.routes)
-    _, bodies = models_json_schema([(model, "validation") for model in _BODIES], ref_template=_REFERENCE)
+    _, bodies = models_json_schema([(model, "validation") for model in _bodies.values()], ref_template=_REFERENCE)
     whole["components"]["schemas"] |= bodies["$defs"]
     whole["components"]["securitySchemes"] = {
         "token": {"type": "http", "scheme": "bearer"},

@@ -41,7 +41,9 @@ def caller(request: Request, service: Store) -> Viewer:
         viewer = viewer.speaking_to(split_labels(_utf8(audience)))
     for scopes in request.headers.getlist("Memory-Scope"):
         viewer = viewer.writing_to(split_labels(_utf8(scopes)))
-    return viewer.within_a_turn() if "Memory-Turn" in request.headers else viewer
+    for handle in request.headers.getlist("Memory-Turn"):
+        viewer = service.turns.enter(viewer, handle)
+    return viewer
 
 
 Caller = Annotated[Viewer, Depends(caller)]

@@ -112,6 +112,12 @@ def release(id: str, request: Request, service: Store, viewer: Caller) -> Respon
     return _one(service.lifecycle.release(viewer, id, if_match(request)))
 
 
+@memory.post("/{id}/approve-guidance", **described(views.OneMemory, headers="If-Match"))
+def approve_guidance(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+    """As a person, let guidance that an agent wrote count."""
+    return _one(service.lifecycle.approve_guidance(viewer, id, if_match(request)))
+
+
 @root.post("/", **described(views.Upserted, body=inputs.GrantUpsert))
 def upsert_grants(service: Store, viewer: Caller, body: Body) -> Response:
     """As a super user, set grants."""

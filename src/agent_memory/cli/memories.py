@@ -4,6 +4,7 @@ import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +12,7 @@ import typer
 from agent_memory.access.principals import Kind
 from agent_memory.cli.terminal import AsJson, inert, open_service, print_json, print_table, read_stdin, say
 from agent_memory.errors import Forbidden, InvalidInput
+from agent_memory.files import read_text
 
 if TYPE_CHECKING:
     from agent_memory.memories.views import MemoryView, Withholding
@@ -30,22 +32,31 @@ _JOBS_PER_COMMAND = 50
 
 @contextmanager
 def acting(as_person: bool) -> Iterator[tuple["Service", "Viewer"]]:
-    if as_person and not (sys.stdin.isatty() and typer.confirm("Act as yourself, with access to secrets?", err=True)):
-        raise Forbidden("person_required", "--person needs a yes at a terminal.")
     with open_service() as service:
         viewer = service.authenticator.locally(Kind.PERSON if as_person else Kind.AGENT)
+        is_local = viewer.principal.source == "local"
         if as_person:
             viewer.require_person()
-        elif viewer.principal.source == "local":
+            if is_local and not (
+                sys.stdin.isatty() and typer.confirm("Act as yourself, with access to secrets?", err=True)
+            ):
+                raise Forbidden("person_required", "This needs a yes at a terminal, or a person's AGENT_MEMORY_TOKEN.")
+        elif is_local:
             say(_HINT)
         # There may be no server to catch up on what was written while the embedder was down.
-        service.worker.run_due(_JOBS_PER_COMMAND)
+        service.worker.catch_up(_JOBS_PER_COMMAND)
         yield service, viewer
 
 
 @commands.command()
 def remember(
-    words: Annotated[list[str], typer.Argument(metavar="[TITLE] CONTENT", help="CONTENT of - reads standard input.")],
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[TITLE] CONTENT", help="CONTENT of - reads standard input.")
+    ] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="Take the content from this file, with its path as the source.")
+    ] = None,
+    guidance: Annotated[str | None, typer.Option(help="What agents get in its place when it is withheld.")] = None,
     tags: Tags = None,
     scopes: Scopes = None,
     supersedes: Annotated[list[str] | None, typer.Option(help="The id of a memory that this replaces.")] = None,
@@ -56,20 +67,19 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Store a memory. It is private unless you give a scope. With no title, its first words serve."""
-    if len(words) > 2:
-        raise InvalidInput("invalid_payload", "Put the title and the content each in quotes.")
-    content = read_stdin() if words[-1] == "-" else words[-1]
-    title = words[0] if len(words) == 2 else content.strip().partition("\n")[0][:80] or "-"
-    optional = {"tags": tags, "scopes": scopes, "supersedes": supersedes, "sensitivity": sensitivity}
-    fields = {"title": title, "content": content, "validUntil": valid_until, **_given(optional)}
+    fields: dict[str, object] = {**_text(words or [], file), "validUntil": valid_until, "guidance": guidance}
+    fields |= given({"tags": tags, "scopes": scopes, "supersedes": supersedes, "sensitivity": sensitivity})
     with acting(as_person) as (service, viewer):
         written = service.writer.put(viewer, id, fields)
+        service.worker.run_due(_JOBS_PER_COMMAND)
     if as_json:
         print_json(written.model_dump(mode="json"))
         return
     print(written.id)
     if written.withheld:
-        say(f"Stored, and withheld from agents: {_causes(written.withheld)}.")
+        say(f"Stored, and withheld from agents: {causes(written.withheld)}.")
+    if guidance and viewer.gated:
+        say(f"The guidance counts once you approve it: agent-memory warrant approve-guidance {written.id}")
     for candidate in written.candidates:
         say(inert(f"Similar ({candidate.similarity:.2f}): {candidate.id} {candidate.title or ''}"))
 
@@ -86,14 +96,17 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Search by meaning and by words. With no query, list the last updated."""
-    query = {"q": " ".join(words or []), "limit": limit, **_given({"tag": tags, "scope": scopes})}
+    query = {"q": " ".join(words or []), "limit": limit, **given({"tag": tags, "scope": scopes})}
     with acting(as_person) as (service, viewer):
         found = service.reader.search(
             viewer, {**query, "includeSuperseded": include_superseded, "includeExpired": include_expired}
         )
     if as_json:
         print_json(found.model_dump(mode="json"))
-    elif found.memories:
+        return
+    for guidance in found.guidance:
+        print(inert(f"Guidance: {guidance}"))
+    if found.memories:
         print_table(["id", "title", "content", "scopes"], map(_row, found.memories))
     else:
         say("Nothing found.")
@@ -121,7 +134,8 @@ def get(id: str, as_person: AsPerson = False, as_json: AsJson = False) -> None:
         "supersedes": " ".join(memory.supersedes),
         "superseded by": memory.superseded_by,
         "needs review": memory.needs_review and f"{memory.needs_review.source_id} was {memory.needs_review.cause}",
-        "withheld": _causes(memory.withheld),
+        "guidance": memory.guidance and memory.guidance + " (not approved)" * (not memory.guidance_approved),
+        "withheld": causes(memory.withheld),
     }
     print(inert("".join(f"{name:<15}{value}\n" for name, value in facts.items() if value) + "\n" + memory.content))
 
@@ -146,7 +160,21 @@ def withdraw(
         say(f"Withdrew {id}.")
 
 
-def _given(options: dict[str, str | list[str] | None]) -> dict[str, str | list[str]]:
+def _text(words: list[str], file: Path | None) -> dict[str, str]:
+    if file and len(words) <= 1:
+        return {"title": words[0] if words else file.name, "content": read_text(file), "source": str(file.absolute())}
+    if file or len(words) not in (1, 2):
+        raise InvalidInput(
+            "invalid_payload", "Give a title if you like, then the content or --file. Put each in quotes."
+        )
+    content = read_stdin() if words[-1] == "-" else words[-1]
+    return {
+        "title": words[0] if len(words) == 2 else content.strip().partition("\n")[0][:80] or "-",
+        "content": content,
+    }
+
+
+def given(options: dict[str, str | list[str] | None]) -> dict[str, str | list[str]]:
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -156,5 +184,9 @@ def _row(memory: "MemoryView") -> list[str]:
     return [memory.id, f"{memory.title or ''}{state}", excerpt, " ".join(memory.scopes)]
 
 
-def _causes(withheld: Sequence["Withholding"]) -> str:
-    return "; ".join(f"{each.class_name or 'sensitive'}, by the rule {each.rule}" for each in withheld)
+def causes(withheld: Sequence["Withholding"]) -> str:
+    return "; ".join(
+        f"{each.class_name or 'sensitive'}, by the rule {each.rule}"
+        + (f" from {each.source_id}" if each.source_id else "")
+        for each in withheld
+    )

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -59,7 +59,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     Console(width=None if sys.stdout.isatty() else 200).print(table)
 
 
-def print_records(records: Sequence[dict[str, str | Sequence[str] | None]], as_json: bool, when_empty: str) -> None:
+def print_records(records: Sequence[Mapping[str, str | Sequence[str] | None]], as_json: bool, when_empty: str) -> None:
     if as_json:
         print_json(records)
     elif records:

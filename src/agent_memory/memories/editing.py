@@ -6,20 +6,25 @@ from agent_memory.access.labels import GLOBAL, own_label
 from agent_memory.errors import InvalidInput
 from agent_memory.memories.inputs import Details, Draft, ImportRow
 from agent_memory.memories.record import ContentFlag, Evidence, Memory, Review, Stamp, Status
-from agent_memory.warrant.classification import Classification
+from agent_memory.warrant.classification import AWAITING_JUDGE, CREDENTIALS, Classification
 from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.policy import Policy
 
 
-def created(memory_id: str, draft: Draft, author: Stamp, default_scopes: tuple[str, ...]) -> Memory:
+def created(
+    memory_id: str, draft: Draft, author: Stamp, default_scopes: tuple[str, ...], policy: Policy, *, gated: bool
+) -> Memory:
     for field in ("title", "content"):
         if not draft.has(field):
             raise InvalidInput(f"{field}_required", f"{field} is required.")
     scopes = _scopes(draft, author.by) or default_scopes or (own_label(author.by),)
     bare = Memory(memory_id, author.by, draft.title, draft.content, scopes, author, updated_at=author.at)
-    return _with_details(bare, draft, draft.supersedes).scanned()
+    return _as_new_text(_with_details(bare, draft, draft.supersedes, approved=not gated), policy)
 
 
-def revised(memory: Memory, draft: Draft, unseen_evidence: tuple[Evidence, ...], *, gated: bool) -> Memory:
+def revised(
+    memory: Memory, draft: Draft, unseen_evidence: tuple[Evidence, ...], policy: Policy, *, gated: bool
+) -> Memory:
     """Fields left out stay, and so does evidence that the editor was not shown."""
     sent = {field: getattr(draft, field) for field in ("title", "content", "source", "valid_until") if draft.has(field)}
     edited = replace(memory, **sent, scopes=_scopes(draft, memory.owner_id) or memory.scopes)
@@ -28,45 +33,51 @@ def revised(memory: Memory, draft: Draft, unseen_evidence: tuple[Evidence, ...],
     shown = tuple(item for item in memory.evidence if item not in unseen_evidence)
     if draft.has("evidence") and (evidence := tuple(item.stored() for item in draft.evidence)) != shown:
         edited = replace(edited, evidence=evidence + unseen_evidence)
+    if draft.has("guidance") and (guidance := draft.guidance or None) != memory.guidance:
+        edited = replace(edited, guidance=guidance, guidance_approved=bool(guidance) and not gated)
     if GLOBAL in memory.scopes and GLOBAL not in edited.scopes:
         edited = replace(edited, content_flag=None)
 
     classification = _declared(memory.classification, draft)
     if edited.text == memory.text:
-        edited = replace(edited, classification=classification)
+        edited = replace(edited, classification=classification).scanned(policy)
     else:
         if gated and classification.declared is Sensitivity.PUBLIC:
             # A person said that anyone may hear the old words, not these.
             classification = replace(classification, declared=Sensitivity.INTERNAL)
-        edited = replace(edited, classification=classification.for_new_text(), confirmed=None).scanned()
+        edited = replace(edited, classification=classification.for_new_text(), confirmed=None)
+        edited = _as_new_text(replace(edited, text_revision=memory.revision + 1), policy)
     return replace(edited, classification=edited.classification.keeping(memory.classification)) if gated else edited
 
 
-def imported(row: ImportRow, now: int) -> Memory:
+def imported(row: ImportRow, now: int, policy: Policy) -> Memory:
     """The row as it arrives. Whether it is superseded follows from the links in the store."""
     author = Stamp(row.owner_id, "import", now if row.created_at is None else row.created_at)
     memory = Memory(row.id, row.owner_id, row.title or None, row.content, tuple(row.scopes), author, author.at)
-    memory = replace(_with_details(memory, row, row.supersedes), awaits_replacement=row.status is Status.SUPERSEDED)
+    memory = _with_details(memory, row, row.supersedes, approved=row.guidance_approved)
+    memory = replace(memory, awaits_replacement=row.status is Status.SUPERSEDED)
     if row.status is Status.WITHDRAWN:
         at = author.at if row.withdrawn_at is None else row.withdrawn_at
-        memory = replace(withdrawn(memory, row.withdrawn_reason, at), updated_at=at)
+        memory = replace(withdrawn(memory, row.withdrawn_reason, at, policy), updated_at=at)
     if flag := row.content_flag:
         memory = replace(memory, content_flag=ContentFlag(flag.since, flag.source, tuple(flag.labels or ())))
     if review := row.needs_review:
         memory = replace(memory, reviews=(Review(review.since, review.cause, review.source_id, review.replacement_id),))
-    return memory.scanned()
+    return _as_new_text(memory, policy)
 
 
-def withdrawn(memory: Memory, reason: str | None, at: int) -> Memory:
+def withdrawn(memory: Memory, reason: str | None, at: int, policy: Policy) -> Memory:
     tombstone = replace(memory, status=Status.WITHDRAWN, withdrawn_at=at, withdrawn_reason=reason or None)
-    return replace(tombstone, superseded_by=None).scanned()
+    if policy.detect([reason]):
+        tombstone = replace(tombstone, classification=memory.classification.for_new_text())
+    return replace(tombstone, superseded_by=None).scanned(policy)
 
 
 def repeats(again: Memory, stored: Memory) -> bool:
     """Whether a second arrival says just what is stored: the same owner, editable fields and links."""
 
     def said(memory: Memory) -> tuple[object, ...]:
-        return memory.owner_id, memory.text, memory.scopes, memory.valid_until, set(memory.supersedes)
+        return memory.owner_id, memory.text, memory.guidance, memory.scopes, memory.valid_until, set(memory.supersedes)
 
     sent, kept = again.classification, stored.classification
     # An export states a memory's class as it stands, which may be more than its author declared.
@@ -77,7 +88,16 @@ def repeats(again: Memory, stored: Memory) -> bool:
     return said(again) == said(stored) and classed_alike
 
 
-def _with_details(memory: Memory, details: Details, supersedes: list[str]) -> Memory:
+def _as_new_text(memory: Memory, policy: Policy) -> Memory:
+    """Classed by the rules, and withheld until the judge has read it. A credential is never sent to the judge."""
+    memory = memory.scanned(policy)
+    classed = memory.classification
+    judged = tuple(dict.fromkeys([*classed.judged, AWAITING_JUDGE]))
+    is_asked = policy.gives("classify") and CREDENTIALS not in classed.classes
+    return replace(memory, classification=replace(classed, judged=judged)) if is_asked else memory
+
+
+def _with_details(memory: Memory, details: Details, supersedes: list[str], *, approved: bool) -> Memory:
     if memory.id in supersedes:
         raise self_supersede()
     return replace(
@@ -85,6 +105,8 @@ def _with_details(memory: Memory, details: Details, supersedes: list[str]) -> Me
         tags=tuple(details.tags),
         evidence=tuple(item.stored() for item in details.evidence),
         source=details.source,
+        guidance=details.guidance or None,
+        guidance_approved=approved and bool(details.guidance),
         valid_until=details.valid_until,
         supersedes=tuple(supersedes),
         classification=Classification(details.sensitivity, tuple(details.classes)),

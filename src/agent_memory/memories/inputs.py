@@ -8,8 +8,19 @@ from pydantic import Field, PlainValidator, StrictBool, StrictInt, StrictStr
 from agent_memory.access.grants import is_grant_id
 from agent_memory.access.labels import is_name
 from agent_memory.memories.record import Evidence, EvidenceKind, FlagSource, ReviewCause, Status
-from agent_memory.memories.validation import ID_PATTERN, Distinct, Id, Input, Label, SortedSet, Time, satisfying, text
+from agent_memory.memories.validation import (
+    Distinct,
+    Id,
+    Input,
+    Label,
+    SortedSet,
+    Time,
+    is_id,
+    satisfying,
+    text,
+)
 from agent_memory.times import parse_time
+from agent_memory.warrant.classification import CLASS_NAME
 from agent_memory.warrant.decision import Sensitivity
 
 MAX_SUPERSEDES = 100
@@ -21,9 +32,7 @@ Tags = Annotated[list[Annotated[StrictStr, text(64)]], Field(max_length=20), Sor
 Scopes = Annotated[list[Label], Field(min_length=1, max_length=16), SortedSet]
 Remark = Annotated[StrictStr, text(500, blank=True)]
 QueryText = Annotated[StrictStr, text(1000, blank=True)]
-ClassName = Annotated[
-    StrictStr, satisfying(re.compile(r"[a-z0-9][a-z0-9_-]{0,63}").fullmatch, "names of a-z, 0-9, '-' and '_'")
-]
+ClassName = Annotated[StrictStr, satisfying(re.compile(CLASS_NAME).fullmatch, "names of a-z, 0-9, '-' and '_'")]
 
 
 class EvidenceInput(Input):
@@ -49,6 +58,9 @@ class Details(Input):
         default_factory=list, description="Never-surface classes. Any class makes the memory sensitive."
     )
     source: Annotated[StrictStr, text(2000)] | None = Field(None, description="The path or URI that it came from.")
+    guidance: Remark | None = Field(
+        None, description="Given to agents in its place when it is withheld, once a person has approved it."
+    )
 
 
 class Draft(Details):
@@ -80,11 +92,14 @@ class Links(Input):
 def _cursor(value: Any) -> tuple[int, str]:
     moment, _, memory_id = str(value).rpartition(",")
     try:
-        if re.fullmatch(ID_PATTERN, memory_id):
+        if is_id(memory_id):
             return parse_time(moment), memory_id
     except ValueError:
         pass
-    raise ValueError("expected <createdAt>,<id> of the last memory seen")
+    raise ValueError("expected the time and the id of the last one seen, with a comma between")
+
+
+Cursor = Annotated[tuple[int, str], PlainValidator(_cursor, json_schema_input_type=str)]
 
 
 class Query(Input):
@@ -98,9 +113,7 @@ class Query(Input):
     withheld: bool = Field(False, description="Only sensitive memories. For a person.")
     include_withdrawn: bool = Field(False, description="For a super user, as a person.")
     order: Literal["created"] | None = Field(None, description="Oldest first. Not with `q`.")
-    after: Annotated[tuple[int, str], PlainValidator(_cursor, json_schema_input_type=str)] | None = Field(
-        None, description="`<createdAt>,<id>`, with `order=created`."
-    )
+    after: Cursor | None = Field(None, description="`<createdAt>,<id>`, with `order=created`.")
 
 
 class BootstrapQuery(Input):
@@ -136,6 +149,9 @@ class ImportRow(Details):
     withdrawn_reason: Remark | None = None
     content_flag: ContentFlagInput | None = None
     needs_review: ReviewInput | None = None
+    guidance_approved: StrictBool = Field(
+        True, description="False keeps the guidance from counting until a person approves it."
+    )
 
 
 class Import(Input):

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 
-from agent_memory.warrant.classification import Classification, detect
+from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.record import Classed, Record
 
 EvidenceKind = Literal["memory", "doc", "pr", "commit", "url", "text"]
 ReviewCause = Literal["superseded", "withdrawn"]
@@ -64,6 +66,7 @@ class AccessKey:
     classes: tuple[str, ...]
     flagged: bool
     withdrawn: bool
+    guided: bool = False
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -95,6 +98,10 @@ class Memory:
     confirmed: Stamp | None = None
     withdrawn_at: int | None = None
     withdrawn_reason: str | None = None
+    guidance: str | None = None
+    guidance_approved: bool = False
+    text_revision: int = 1
+    """The revision that last changed the text."""
 
     @property
     def key(self) -> AccessKey:
@@ -105,7 +112,12 @@ class Memory:
             self.classification.classes,
             flagged=self.content_flag is not None,
             withdrawn=self.status is Status.WITHDRAWN,
+            guided=self.guidance_approved,
         )
+
+    @property
+    def approved_guidance(self) -> str | None:
+        return self.guidance if self.guidance_approved else None
 
     @property
     def created_order(self) -> tuple[int, str]:
@@ -133,10 +145,14 @@ class Memory:
     def is_current(self, now: int) -> bool:
         return self.status is Status.ACTIVE and (self.valid_until is None or self.valid_until > now)
 
-    def scanned(self) -> "Memory":
+    def scanned(self, policy: Policy) -> "Memory":
         """With the never-surface rules applied to its fields as they are now."""
         cited = (text for item in self.evidence for text in (item.ref, item.note))
-        texts = filter(None, [self.id, self.title, self.content, *cited, self.withdrawn_reason])
-        return replace(
-            self, classification=replace(self.classification, detected=detect(texts, self.tags, self.source))
+        texts = [self.id, self.title, self.content, *cited, self.withdrawn_reason]
+        detected = policy.detect(texts, self.tags, self.scopes, self.source)
+        return replace(self, classification=replace(self.classification, detected=detected))
+
+    def classed(self) -> Classed:
+        return Classed(
+            Record(self.id, self.content, self.title, self.source, self.tags, self.scopes), self.classification
         )

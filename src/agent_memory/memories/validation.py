@@ -55,8 +55,12 @@ def parse(model: type[_Model], raw: object, limits: Limits | None = None) -> _Mo
     raise _refusal(model, next((each for each in problems if each["type"] == "extra_forbidden"), problems[0]))
 
 
+def is_id(text: object) -> bool:
+    return isinstance(text, str) and bool(re.fullmatch(ID_PATTERN, text))
+
+
 def check_id(memory_id: str) -> str:
-    if not isinstance(memory_id, str) or not re.fullmatch(ID_PATTERN, memory_id):
+    if not is_id(memory_id):
         raise InvalidInput("invalid_id", f"An id is {_ID_FORM}.")
     return memory_id
 
@@ -101,8 +105,8 @@ def text(limit: int | Callable[[Limits], int], *, blank: bool = False) -> AfterV
     return AfterValidator(check)
 
 
-def satisfying(test: Callable[[str], object], form: str) -> AfterValidator:
-    def check(value: str) -> str:
+def satisfying(test: Callable[[Any], object], form: str) -> AfterValidator:
+    def check(value: object) -> object:
         if not test(value):
             raise ValueError(f"expected {form}")
         return value
@@ -129,7 +133,7 @@ SortedSet = AfterValidator(lambda values: sorted(set(values)))
 Distinct = AfterValidator(lambda values: list(dict.fromkeys(values)))
 Id = Annotated[
     StrictStr,
-    satisfying(re.compile(ID_PATTERN).fullmatch, _ID_FORM),
+    satisfying(is_id, _ID_FORM),
     Field(json_schema_extra={"pattern": ID_PATTERN}),
 ]
 Label = Annotated[StrictStr, AfterValidator(_label), Field(examples=["global"])]

@@ -105,6 +105,8 @@ class MemoryView(View):
     sensitivity: Sensitivity
     classes: list[str]
     source: str | None
+    guidance: str | None
+    guidance_approved: Omittable[bool | None] = None
     withheld: Omittable[tuple[Withholding, ...]] = ()
     score: Omittable[float | None] = None
     section: Omittable[Section | None] = None
@@ -142,8 +144,22 @@ class OneMemory(View):
     memory: MemoryView
 
 
-class Memories(View):
+class Informed(View):
+    """Text that a harness may let its model know, and must not let it say."""
+
+    id: str
+    revision: int
+    title: str | None
+    content: str
+
+
+class _Found(View):
     memories: list[MemoryView]
+    guidance: Omittable[tuple[str, ...]] = ()
+    inform: Omittable[tuple[Informed, ...]] = ()
+
+
+class Memories(_Found):
     include_withdrawn: Omittable[Literal[True] | None] = None
 
 
@@ -151,8 +167,7 @@ class Candidates(View):
     candidates: list[Candidate]
 
 
-class Bootstrap(View):
-    memories: list[MemoryView]
+class Bootstrap(_Found):
     budget: int
     used: int
 

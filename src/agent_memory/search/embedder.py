@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agent_memory.errors import Unavailable
-from agent_memory.search.onnx_model import OnnxModel
-from agent_memory.search.openai_model import OpenAIModel
-from agent_memory.settings import EmbeddingModel
+from agent_memory.models.entries import EmbeddingModel
+from agent_memory.models.onnx import OnnxModel
+from agent_memory.models.openai import OpenAIModel
 from agent_memory.store.vectors import Vectors
 
 log = logging.getLogger(__name__)

@@ -13,16 +13,17 @@ import numpy as np
 from agent_memory.memories.record import Status
 from agent_memory.search.column import NOTHING, Column, Mask, Scored
 from agent_memory.search.fusion import LANE_DEPTH, Ranking, fuse
-from agent_memory.search.terms import query_terms, terms
 from agent_memory.search.text_lane import TextLane
 from agent_memory.search.vector_lane import VectorLane
 from agent_memory.store.database import Transaction
 from agent_memory.store.memories import Selection
 from agent_memory.store.vectors import Entry, Vectors
+from agent_memory.terms import query_terms, terms
 
 _STATUS_BITS = {status: 1 << position for position, status in enumerate(Status)}
 _NEVER = np.iinfo(np.int64).max
 _PREPARED_SELECTIONS = 8
+_RELEVANT_COSINE = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +71,7 @@ class Lanes:
             insort(self._expiries, memory.valid_until)
         for tag in memory.tags:
             self._tagged[tag].append(slot)
-        self._text.append(terms(" ".join([memory.title or "", memory.content, *memory.tags])))
+        self._text.append(terms(" ".join([memory.title or "", memory.content, memory.guidance or "", *memory.tags])))
         if embedded is not None:
             dimensions = embedded.shape[1]
             if dimensions not in self._vectors:
@@ -82,6 +83,14 @@ class Lanes:
         scorers = self._scorers(selection)
         by_text, by_vector = scorers.by_text(query_terms(query)), scorers.by_vector(vector)
         return fuse(self._best(by_text, LANE_DEPTH), self._best(by_vector, LANE_DEPTH))
+
+    def relevant(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
+        """As a search, but without what is merely the nearest: a hit shares a word or is close in meaning."""
+        scorers = self._scorers(selection)
+        slots, cosines = scorers.by_vector(vector)
+        close = cosines >= _RELEVANT_COSINE
+        by_text = scorers.by_text(query_terms(query))
+        return fuse(self._best(by_text, LANE_DEPTH), self._best((slots[close], cosines[close]), LANE_DEPTH))
 
     def similar(self, vector: Vectors, selection: Selection, at_least: float) -> Ranking:
         """Every selected memory with a passage this close."""
@@ -108,6 +117,7 @@ class Lanes:
         admitted = np.zeros(self.highest_key + 1, np.bool_)
         admitted[keys[keys <= self.highest_key]] = True
         selected: Mask = admitted.take(self._keys.values)
+        selected[[self._slot_of[number] for number in selection.also]] = True
         selected &= (self._statuses.values & sum(_STATUS_BITS[status] for status in selection.statuses)) != 0
         if selection.unexpired_at is not None:
             selected &= self._valid_until.values > selection.unexpired_at

@@ -8,11 +8,15 @@ from typing import Self
 from agent_memory.errors import BadSetting
 from agent_memory.service.accounts import Accounts
 from agent_memory.service.authentication import Authenticator
+from agent_memory.service.checking import Checks
 from agent_memory.service.core import Core
+from agent_memory.service.escalations import Escalator
 from agent_memory.service.importing import Importer
+from agent_memory.service.inspecting import Inspector
 from agent_memory.service.lifecycle import Lifecycle
 from agent_memory.service.pins import Pins
 from agent_memory.service.reading import Reader
+from agent_memory.service.turns import Turns
 from agent_memory.service.worker import Worker
 from agent_memory.service.writing import Writer
 from agent_memory.settings import load_settings
@@ -33,6 +37,12 @@ class Service:
         except OSError as error:
             raise BadSetting(f"The data folder {home} cannot be used: {error.strerror}.") from None
         self.core = core = Core(database, self.settings, clock)
+        with database.read() as tx:
+            is_due = core.policies.is_due(tx)
+        if is_due:
+            with core.changing() as change:
+                core.policies.adopt(change)
+        self.log = core.log
         self.accounts = Accounts(core)
         self.authenticator = Authenticator(core, self.accounts)
         self.reader = Reader(core)
@@ -40,6 +50,10 @@ class Service:
         self.lifecycle = Lifecycle(core)
         self.pins = Pins(core)
         self.importer = Importer(core)
+        self.turns = Turns(core)
+        self.escalator = Escalator(core, self.turns)
+        self.checks = Checks(core, self.turns)
+        self.inspector = Inspector(core)
         self.worker = Worker(core)
 
     @property
@@ -48,8 +62,11 @@ class Service:
 
     def close(self) -> None:
         self.worker.stop()
-        self.core.embedder.close()
-        self.core.database.close()
+        try:
+            self.log.flush()
+        finally:
+            self.core.embedder.close()
+            self.core.database.close()
 
     def __enter__(self) -> Self:
         return self

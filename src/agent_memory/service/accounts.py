@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from agent_memory.access.credentials import hash_password, hash_token, new_token
+from agent_memory.access.credentials import MAX_PASSWORD_CHARS, hash_password, hash_token, new_token
 from agent_memory.access.grants import MAX_PATTERNS, SUPER_USER, Grant, in_force, is_grant_id
 from agent_memory.access.labels import is_name, is_pattern
 from agent_memory.access.principals import Kind, Token, User
@@ -14,10 +14,9 @@ from agent_memory.memories.inputs import GrantUpsert
 from agent_memory.memories.validation import parse
 from agent_memory.memories.views import Upserted
 from agent_memory.service.core import Core
+from agent_memory.service.decisions import decision
 from agent_memory.service.viewer import Viewer
 from agent_memory.store.database import Transaction
-
-_MAX_PASSWORD_CHARS = 1024
 
 PatternList = Sequence[str] | None
 
@@ -89,7 +88,7 @@ class Accounts:
                 f"A grant lists up to {MAX_PATTERNS} of global, namespace:value or namespace:*, and no user: label.",
             )
         with self._database.write() as tx:
-            tx.accounts.save_grant(grant)
+            self._save_grant(tx, grant, None)
 
     def upsert_grants(self, viewer: Viewer, fields: object) -> Upserted:
         """A list that a record leaves out stays as it is."""
@@ -100,7 +99,7 @@ class Accounts:
             for record in records:
                 [old] = tx.accounts.grants([record.id]) or [Grant(record.id)]
                 grant = replace(old, **record.model_dump(exclude_none=True))
-                tx.accounts.save_grant(grant)
+                self._save_grant(tx, grant, viewer)
                 ignored += _ignored(grant)
         return Upserted(
             message=f"upserted {len(records)} of {len(records)} records",
@@ -143,6 +142,11 @@ class Accounts:
             if not is_name(token_id) or not tx.accounts.revoke_token(token_id, self._clock()):
                 raise NotFound("token_not_found", "No such token.")
 
+    def _save_grant(self, tx: Transaction, grant: Grant, by: Viewer | None) -> None:
+        tx.accounts.save_grant(grant)
+        summary = f"{grant.id} reads [{' '.join(in_force(grant.read))}] and writes [{' '.join(in_force(grant.write))}]"
+        tx.decisions.add([decision(self._clock(), "grant", summary, None, by)])
+
     def _administrator(self, tx: Transaction) -> User:
         if administrators := tx.accounts.users(SUPER_USER):
             return administrators[0]
@@ -175,8 +179,8 @@ def _user(tx: Transaction, name: str) -> User:
 
 
 def _hashed(password: str) -> str:
-    if not 0 < len(password) <= _MAX_PASSWORD_CHARS:
-        raise InvalidInput("invalid_password", f"A password is 1 to {_MAX_PASSWORD_CHARS} characters.")
+    if not 0 < len(password) <= MAX_PASSWORD_CHARS:
+        raise InvalidInput("invalid_password", f"A password is 1 to {MAX_PASSWORD_CHARS} characters.")
     return hash_password(password)
 
 

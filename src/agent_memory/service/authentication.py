@@ -2,7 +2,7 @@
 
 import os
 
-from agent_memory.access.credentials import PasswordChecker, hash_token
+from agent_memory.access.credentials import MAX_PASSWORD_CHARS, PasswordChecker, hash_token
 from agent_memory.access.grants import grant_ids
 from agent_memory.access.labels import is_name
 from agent_memory.access.principals import Kind, Principal, User
@@ -32,7 +32,7 @@ class Authenticator:
             return Viewer(_principal(tx, tx.accounts.user(token.user), token.kind, "token").limited_to(token))
 
     def by_password(self, name: str, password: str, address: str) -> Viewer:
-        if not is_name(name):
+        if not is_name(name) or len(password) > MAX_PASSWORD_CHARS:
             raise principal_required()
         with self._database.read() as tx:
             user = tx.accounts.user(name)
@@ -51,6 +51,12 @@ class Authenticator:
         name = self._accounts.first_administrator()
         with self._database.read() as tx:
             return Viewer(_principal(tx, tx.accounts.user(name), kind, "local"))
+
+
+def agent_of(tx: Transaction, name: str) -> Viewer | None:
+    """The most that any of a user's agents could be given."""
+    user = tx.accounts.user(name)
+    return Viewer(_principal(tx, user, Kind.AGENT, "local")) if user else None
 
 
 def _principal(tx: Transaction, user: User | None, kind: Kind, source: str) -> Principal:

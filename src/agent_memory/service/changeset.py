@@ -46,7 +46,7 @@ class Changeset:
         settled = [self._settle(each) for each in [*relinked, *(new.id for old, new in pairs if old is None)]]
         for memory in filter(None, settled):
             self._flag_citers(memory, "superseded")
-        self._inherit(memory.id for memory in memories)
+        self._inherit(pairs)
         return [self._latest.get(memory.id, memory) for memory in memories]
 
     def log(self) -> None:
@@ -57,10 +57,10 @@ class Changeset:
     def _current(self, memory_id: str) -> Memory | None:
         return self._latest.get(memory_id) or self.tx.memories.get(memory_id)
 
-    def _write(self, memory: Memory, *, quietly: bool = False) -> Memory:
+    def _write(self, memory: Memory) -> Memory:
         stored = self._current(memory.id)
         if memory != stored:
-            if not quietly and (before := self._before.setdefault(memory.id, stored)):
+            if before := self._before.setdefault(memory.id, stored):
                 memory = replace(memory, revision=before.revision + 1, updated_at=self.now)
             self.tx.memories.save(memory, stored)
             self._latest[memory.id] = memory
@@ -96,33 +96,34 @@ class Changeset:
     def _flag_citers(self, source: Memory, cause: ReviewCause) -> None:
         review = Review(self.now, cause, source.id, source.superseded_by)
         for citer in self.tx.memories.linking_to(source.id, "cites"):
-            told = any(earlier.source_id == source.id for earlier in citer.reviews)
-            if citer.status is Status.ACTIVE and source.id not in citer.supersedes and not told:
-                # The first cause stays on show. A later one is kept for readers who may not know of the first.
-                self._write(replace(citer, reviews=(*citer.reviews, review)), quietly=bool(citer.reviews))
+            if citer.status is Status.ACTIVE and source.id not in citer.supersedes:
+                # The first cause stays on show. A later one matters only to readers who may not know of the first.
+                earlier = self.tx.memories.many(each.source_id for each in citer.reviews)
+                if _readership(source) not in map(_readership, earlier.values()):
+                    self._write(replace(citer, reviews=(*citer.reviews, review)))
 
-    def _inherit(self, ids: Iterable[str]) -> None:
-        """Give these memories their sources' classes, and pass on what they then have, to any depth."""
-        waiting = deque(self._take_in(memory_id) for memory_id in ids)
-        while waiting:
-            source = waiting.popleft()
-            if not source.classification.reasons:
-                continue
-            linked = self.tx.memories.linking_to(source.id, "cites") + self.tx.memories.linking_to(
-                source.id, "supersedes"
-            )
-            for heir in {each.id: each for each in linked if source.id in each.derives_from}.values():
-                classification = heir.classification.inheriting(source.id, source.classification)
-                if classification != heir.classification:
-                    waiting.append(self._write(replace(heir, classification=classification)))
+    def _inherit(self, pairs: Sequence[tuple[Memory | None, Memory]]) -> None:
+        """Give these memories their new sources' classes, and pass on each class that a memory gains, to any depth."""
+        gained: deque[tuple[str, frozenset[str | None]]] = deque()
+        for old, new in pairs:
+            memory = self._latest.get(new.id, new)
+            sources = self.tx.memories.many(set(new.derives_from) - set(old.derives_from if old else ()))
+            classed = memory.classification
+            for source_id in sorted(sources):
+                classed = classed.inheriting(source_id, sources[source_id].classification.passed_on)
+            self._write(replace(memory, classification=classed))
+            gained.append((new.id, classed.passed_on - (old.classification.passed_on if old else frozenset())))
+        while gained:
+            source_id, classes = gained.popleft()
+            for heir in self.tx.memories.deriving_from(source_id) if classes else ():
+                classed = heir.classification.inheriting(source_id, classes)
+                if classed != heir.classification:
+                    self._write(replace(heir, classification=classed))
+                    gained.append((heir.id, classed.passed_on - heir.classification.passed_on))
 
-    def _take_in(self, memory_id: str) -> Memory:
-        memory = self._latest.get(memory_id) or self.tx.memories.many([memory_id])[memory_id]
-        classification = memory.classification
-        sources = self.tx.memories.many(memory.derives_from)
-        for source_id in sorted(sources):
-            classification = classification.inheriting(source_id, sources[source_id].classification)
-        return self._write(replace(memory, classification=classification))
+
+def _readership(memory: Memory) -> object:
+    return memory.scopes, memory.classification.sensitivity, memory.content_flag is None
 
 
 def _live_links(memory: Memory | None) -> set[str]:

@@ -9,11 +9,14 @@ from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
 from agent_memory.search.passages import passages
 from agent_memory.service.changeset import Changeset
+from agent_memory.service.decisions import DecisionLog
 from agent_memory.service.keyring import Keyring
+from agent_memory.service.policies import CLASSIFY_JOB, Policies
 from agent_memory.settings import Settings
 from agent_memory.store.database import Database, Transaction
 from agent_memory.store.vectors import Vectors
 from agent_memory.times import Clock
+from agent_memory.warrant.classification import AWAITING_JUDGE
 
 EMBED_JOB = "embed"
 
@@ -29,6 +32,8 @@ class Core:
         self.embedder = Embedder(settings.embedder)
         self.index = Index(self.embedder.name)
         self.keyring = Keyring()
+        self.policies = Policies(settings)
+        self.log = DecisionLog(database, clock)
 
     @contextmanager
     def changing(self) -> Iterator[Changeset]:
@@ -37,6 +42,10 @@ class Core:
             changeset = Changeset(tx, self.clock())
             yield changeset
             changeset.log()
+
+    def embed_query(self, text: str) -> Vectors | None:
+        vectors = self.embedder.try_embed([text]) if text else None
+        return None if vectors is None else vectors[0]
 
     def embed_ahead(self, memories: Sequence[Memory]) -> Embeddings:
         """Vectors for a write that is about to begin; none if the embedder is down."""
@@ -55,3 +64,7 @@ class Core:
             tx.vectors.save(memory.id, self.embedder.name, embeddings[memory.prose])
         else:
             tx.jobs.add(EMBED_JOB, memory.id, self.clock())
+
+    def ask_judge(self, tx: Transaction, memory: Memory) -> None:
+        if AWAITING_JUDGE in memory.classification.judged:
+            tx.jobs.add(CLASSIFY_JOB, memory.id, self.clock())

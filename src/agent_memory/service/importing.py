@@ -1,6 +1,6 @@
 """Bulk import, which keeps owners, times and links."""
 
-from agent_memory.errors import Conflict, InvalidInput
+from agent_memory.errors import Conflict, InvalidInput, Unavailable
 from agent_memory.memories import editing
 from agent_memory.memories.inputs import Import, ImportRow
 from agent_memory.memories.record import Memory
@@ -10,6 +10,7 @@ from agent_memory.service.changeset import SupersedeCycle
 from agent_memory.service.core import Core
 from agent_memory.service.showing import Lens
 from agent_memory.service.viewer import Viewer
+from agent_memory.warrant.gate import Gate
 
 
 class Importer:
@@ -20,12 +21,16 @@ class Importer:
         """All rows or none. A row whose id is taken changes nothing."""
         viewer.require_administrator()
         core = self._core
-        rows = self._parsed(fields)
+        with core.database.read() as tx:
+            gate = core.policies.gate(tx)
+        rows = self._parsed(fields, gate)
         with core.database.read() as tx:
             taken = tx.memories.many(rows)
         embeddings = core.embed_ahead([row for row in rows.values() if row.id not in taken])
 
         with core.changing() as change:
+            if core.policies.gate(change.tx).policy.model_dump() != gate.policy.model_dump():
+                raise Unavailable("The policy changed during the import. Send it again.")
             taken = change.tx.memories.many(rows)
             try:
                 created = change.save(*(row for row in rows.values() if row.id not in taken))
@@ -34,6 +39,7 @@ class Importer:
                 raise Conflict(cycle.code, cycle.message, index) from None
             for memory in created:
                 core.keep_vectors(change.tx, memory, embeddings)
+                core.ask_judge(change.tx, memory)
             lens = Lens(viewer, change.tx, created)
             results = {
                 memory.id: ImportResult(id=memory.id, result="created", withheld=lens.withheld(memory))
@@ -44,12 +50,14 @@ class Importer:
             results[stored.id] = ImportResult(id=stored.id, result="unchanged" if same else "conflict")
         return Imported(results=[results[memory_id] for memory_id in rows])
 
-    def _parsed(self, fields: object) -> dict[str, Memory]:
+    def _parsed(self, fields: object, gate: Gate) -> dict[str, Memory]:
         rows: dict[str, Memory] = {}
         now = self._core.clock()
         for index, raw in enumerate(parse(Import, fields).rows):
             try:
-                memory = editing.imported(parse(ImportRow, raw, self._core.settings.limits), now)
+                memory = editing.imported(parse(ImportRow, raw, self._core.settings.limits), now, gate.policy)
+                if memory.guidance:
+                    gate.require_discreet(memory.guidance, memory.classed().record)
             except InvalidInput as error:
                 raise InvalidInput(error.code, error.message, index) from None
             if rows.setdefault(memory.id, memory) is not memory:

@@ -21,11 +21,33 @@ class KeyFilter:
     only_sensitive: bool = False
 
     def admits(self, key: AccessKey) -> bool:
+        return self.asks_for(key) and self.viewer.sees(key)
+
+    def asks_for(self, key: AccessKey) -> bool:
         return (
             (not self.scopes or not self.scopes.isdisjoint(key.labels))
             and (key.flagged or not self.only_flagged)
             and (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
-            and self.viewer.sees(key)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class WithheldKeys:
+    """What only the warrant keeps from a viewer."""
+
+    viewer: Viewer
+    only_sensitive: bool = False
+    only_allowable: bool = False
+    only_steering: bool = False
+    """With guidance to give, or in the classes of `informing`."""
+    informing: frozenset[str] = frozenset()
+
+    def admits(self, key: AccessKey) -> bool:
+        viewer = self.viewer
+        return (
+            (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
+            and (not self.only_steering or key.guided or viewer.may_be_informed(key, self.informing))
+            and (viewer.could_be_allowed(key) if self.only_allowable else viewer.withholds(key))
         )
 
 
@@ -35,9 +57,11 @@ class Keyring:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._keys: list[tuple[int, AccessKey]] = []
-        self._answers: dict[KeyFilter, tuple[int, tuple[int, ...]]] = {}
+        self._answers: dict[KeyFilter | WithheldKeys, tuple[int, tuple[int, ...]]] = {}
 
-    def admitted(self, tx: Transaction, wanted: KeyFilter, highest: int | None = None) -> tuple[int, ...]:
+    def admitted(
+        self, tx: Transaction, wanted: KeyFilter | WithheldKeys, highest: int | None = None
+    ) -> tuple[int, ...]:
         """`tx` must be a read: a write could add a key and roll it back. Knowing the highest in use saves a query."""
         with self._lock:
             last = self._keys[-1][0] if self._keys else 0

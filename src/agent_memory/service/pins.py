@@ -15,6 +15,7 @@ _MAX_PINS = 50
 class Pins:
     def __init__(self, core: Core) -> None:
         self._database = core.database
+        self._log = core.log
 
     def pin(self, viewer: Viewer, memory_id: str) -> Pin:
         with self._database.write() as tx:
@@ -31,6 +32,7 @@ class Pins:
                 if len(held) >= _MAX_PINS:
                     raise Conflict("pin_limit_exceeded", f"At most {_MAX_PINS} memories can be pinned. Unpin one.")
                 tx.pins.add(viewer.id, memory_id)
+            self._log.note_given(viewer, [memory], "pin")
             return Pin(pinned=True, memory_id=memory_id, memory=show_one(viewer, tx, memory))
 
     def unpin(self, viewer: Viewer, memory_id: str) -> Pin:
@@ -39,4 +41,5 @@ class Pins:
             # An agent cannot undo its person's pin of a memory that it is not given.
             if memory or not viewer.gated:
                 tx.pins.remove(viewer.id, memory_id)
+            self._log.note_given(viewer, [memory] if memory else [], "unpin")
             return Pin(pinned=False, memory_id=memory_id, memory=memory and show_one(viewer, tx, memory))

@@ -1,6 +1,7 @@
 """Fetching, listing, searching and bootstrap."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import islice
 
 from agent_memory.errors import Forbidden, InvalidInput
@@ -10,9 +11,11 @@ from agent_memory.memories.validation import check_id, parse
 from agent_memory.memories.views import Bootstrap, Candidate, Candidates, Memories, MemoryView, OneMemory, Section
 from agent_memory.search.fusion import Ranking
 from agent_memory.service.core import Core
+from agent_memory.service.decisions import decision
+from agent_memory.service.delivery import Delivery
 from agent_memory.service.keyring import KeyFilter
-from agent_memory.service.showing import show, show_candidates, show_one
-from agent_memory.service.viewer import Viewer
+from agent_memory.service.showing import show, show_candidates
+from agent_memory.service.viewer import Viewer, memory_not_found
 from agent_memory.store.database import Transaction
 from agent_memory.store.memories import Selection
 from agent_memory.store.vectors import Vectors
@@ -26,43 +29,49 @@ class Reader:
         self._core = core
 
     def get(self, viewer: Viewer, memory_id: str) -> OneMemory:
+        delivery = Delivery(self._core, viewer)
         with self._core.database.read() as tx:
-            return OneMemory(memory=show_one(viewer, tx, viewer.fetch(tx, check_id(memory_id))))
+            delivery.begin(tx)
+            memory = tx.memories.get(check_id(memory_id))
+            views = show(viewer, tx, [memory] if memory else [])
+        if memory and not views and viewer.withholds(memory.key):
+            why = viewer.why_withheld(memory)
+            self._core.log.note([decision(self._core.clock(), "withheld", why, "block", viewer, memory)])
+        for view in delivery.finish(views).memories:
+            return OneMemory(memory=view)
+        raise memory_not_found()
 
     def search(self, viewer: Viewer, fields: object) -> Memories:
         query = _permitted(viewer, parse(Query, fields))
-        return self.answer(viewer, query, self.embed_query(query.q))
-
-    def embed_query(self, text: str) -> Vectors | None:
-        vectors = self._core.embedder.try_embed([text]) if text else None
-        return None if vectors is None else vectors[0]
+        return self.answer(viewer, query, self._core.embed_query(query.q))
 
     def answer(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Memories:
         """All of a search but the checking and embedding of its query."""
+        delivery = Delivery(self._core, viewer)
         with self._core.database.read() as tx:
-            if query.q:
-                found = self._ranked(viewer, tx, query, vector)
-            elif query.order:
+            found = self._ranked(viewer, tx, query, vector, delivery)
+            if query.order:
                 selection = self._selection(viewer, tx, query)
                 found = show(viewer, tx, tx.memories.first_created(selection, query.limit, query.after))
-            else:
-                found = show(viewer, tx, tx.memories.last_updated(self._selection(viewer, tx, query), query.limit))
-        return Memories(memories=found, include_withdrawn=query.include_withdrawn or None)
+            elif not query.q:
+                found += show(viewer, tx, tx.memories.last_updated(self._selection(viewer, tx, query), query.limit))
+        given = delivery.finish(found[: query.limit])
+        return Memories(**given._asdict(), include_withdrawn=query.include_withdrawn or None)
 
     def bootstrap(self, viewer: Viewer, fields: object) -> Bootstrap:
         """What an agent should know as it starts, packed into a budget."""
         wanted = parse(BootstrapQuery, fields)
         query = Query(q=wanted.q, limit=_RELEVANT)
-        vector = self.embed_query(query.q)
+        vector = self._core.embed_query(query.q)
+        delivery = Delivery(self._core, viewer)
         with self._core.database.read() as tx:
-            relevant = self._ranked(viewer, tx, query, vector) if query.q else []
+            relevant = self._ranked(viewer, tx, query, vector, delivery)
             selection = self._selection(viewer, tx, query)
-            pinned = (memory for memory in tx.pins.memories(viewer.id) if memory.is_current(self._core.clock()))
             flagged = (
                 view for memory in tx.memories.to_review(selection, viewer.id) for view in show(viewer, tx, [memory])
             )
             sections: dict[Section, list[MemoryView]] = {
-                "pinned": show(viewer, tx, list(pinned)),
+                "pinned": show(viewer, tx, tx.pins.memories(viewer.id, selection)),
                 "needsReview": list(islice((view for view in flagged if view.needs_review), _TO_REVIEW)),
                 "recent": show(viewer, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id)),
                 "relevant": relevant,
@@ -71,11 +80,12 @@ class Reader:
         used = 0
         for section, views in sections.items():
             for view in views:
-                size = len(view.title or "") + len(view.content)
+                size = _size(view)
                 if view.id not in packed and used + size <= wanted.budget:
                     packed[view.id] = view.model_copy(update={"section": section, "score": None})
                     used += size
-        return Bootstrap(memories=list(packed.values()), budget=wanted.budget, used=used)
+        given = delivery.finish(list(packed.values()))
+        return Bootstrap(**given._asdict(), budget=wanted.budget, used=sum(map(_size, given.memories)))
 
     def candidates(self, viewer: Viewer, memory_id: str) -> Candidates:
         """The older memories that one's own may replace."""
@@ -100,29 +110,58 @@ class Reader:
                 for other, similarity in _loaded(tx, ranking, page=_MAX_CANDIDATES + 1)
                 if (other.created_order < memory.created_order if only_older else other.id != memory.id)
             )
-            return show_candidates(viewer, list(islice(others, _MAX_CANDIDATES)))
+            similar = list(islice((each for each in others if viewer.sees(each[0].key)), _MAX_CANDIDATES))
+        self._core.log.note_given(viewer, [other for other, _ in similar], "title of a candidate")
+        return show_candidates(viewer, similar)
 
-    def _ranked(self, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None) -> list[MemoryView]:
-        with self._core.index.current(tx) as lanes:
-            selection = self._selection(viewer, tx, query, lanes.highest_key)
-            ranking = lanes.search(query.q, vector, selection)[: query.limit]
+    def _ranked(
+        self, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None, delivery: Delivery
+    ) -> list[MemoryView]:
+        """The first read of `tx`. Single values that the user asked for lead the hits."""
+        ranking: Ranking = []
+        with self._core.index.current(tx) if query.q else nullcontext() as lanes:
+            delivery.begin(tx)
+            delivery.gather(lanes, query.q, vector)
+            if lanes:
+                selection = self._selection(viewer, tx, query, lanes.highest_key)
+                ranking = lanes.search(query.q, vector, selection)[: query.limit]
         hits = list(_loaded(tx, ranking, page=query.limit))
-        scores = {memory.id: round(score, 6) for memory, score in hits}
-        return show(viewer, tx, [memory for memory, _ in hits], scores)
+        # They are not ranked, or a search could probe the rest of their memory word by word.
+        values = [(memory, 1.0) for memory in _consented(viewer, tx, query) if viewer.allowed(memory) and not query.tag]
+        scores = {memory.id: round(score, 6) for memory, score in values + hits} if query.q else None
+        return show(viewer, tx, [memory for memory, _ in values + hits], scores)
 
     def _selection(self, viewer: Viewer, tx: Transaction, query: Query, highest_key: int | None = None) -> Selection:
-        wanted = KeyFilter(viewer, frozenset(query.scope), only_flagged=query.flagged, only_sensitive=query.withheld)
         included = {
             Status.ACTIVE: True,
             Status.SUPERSEDED: query.include_superseded,
             Status.WITHDRAWN: query.include_withdrawn,
         }
         return Selection(
-            keys=self._core.keyring.admitted(tx, wanted, highest_key),
+            keys=self._core.keyring.admitted(tx, _wanted(viewer, query), highest_key),
             statuses=frozenset(status for status in included if included[status]),
             unexpired_at=None if query.include_expired else self._core.clock(),
             tags=tuple(query.tag),
+            also=tx.memories.numbers([each.id for each in _consented(viewer, tx, query) if viewer.has(each)])
+            if viewer.allowances
+            else (),
         )
+
+
+def _wanted(viewer: Viewer, query: Query) -> KeyFilter:
+    return KeyFilter(viewer, frozenset(query.scope), only_flagged=query.flagged, only_sensitive=query.withheld)
+
+
+def _consented(viewer: Viewer, tx: Transaction, query: Query) -> list[Memory]:
+    if not viewer.allowances:
+        return []
+    named = tx.memories.many(memory_id for memory_id, _ in viewer.allowances)
+    wanted = _wanted(viewer, query)
+    return [
+        named[each]
+        for each in sorted(named)
+        if viewer.allowed(named[each]) is not None and wanted.asks_for(named[each].key)
+    ]
 
 
 def _permitted(viewer: Viewer, query: Query) -> Query:
@@ -135,6 +174,10 @@ def _permitted(viewer: Viewer, query: Query) -> Query:
     if query.withheld:
         viewer.require_person()
     return query
+
+
+def _size(view: MemoryView) -> int:
+    return len(view.title or "") + len(view.content)
 
 
 def _loaded(tx: Transaction, ranking: Ranking, page: int) -> Iterator[tuple[Memory, float]]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from agent_memory.memories import views
-from agent_memory.memories.record import Evidence, Memory, Status
+from agent_memory.memories.record import Evidence, Memory, Review, Status
 from agent_memory.service.viewer import Viewer, memory_not_found
 from agent_memory.store.database import Transaction
+from agent_memory.warrant import variables
 
 _QUARANTINE_NOTE = "It may hold a customer's details, so only you and those cleared for all customers can read it."
 
@@ -15,9 +16,20 @@ def show(
     viewer: Viewer, tx: Transaction, memories: Sequence[Memory], scores: Mapping[str, float] | None = None
 ) -> list[views.MemoryView]:
     """The viewer decides once more on the way out, so a fault in a query leaves a memory out and leaks nothing."""
-    seen = [memory for memory in memories if viewer.sees(memory.key)]
+    seen = [part for memory in memories if (part := _disclosed(viewer, memory))]
     lens = Lens(viewer, tx, seen)
     return [lens.view(memory, scores[memory.id] if scores else None) for memory in seen]
+
+
+def _disclosed(viewer: Viewer, memory: Memory) -> Memory | None:
+    if viewer.has(memory):
+        return memory
+    names = viewer.allowed(memory)
+    return _without_text(memory, ", ".join(names), variables.only(memory.content, names)) if names else None
+
+
+def _without_text(memory: Memory, title: str | None = None, content: str = "") -> Memory:
+    return replace(memory, title=title, content=content, tags=(), evidence=(), source=None, guidance=None)
 
 
 def show_one(viewer: Viewer, tx: Transaction, memory: Memory) -> views.MemoryView:
@@ -29,7 +41,7 @@ def show_one(viewer: Viewer, tx: Transaction, memory: Memory) -> views.MemoryVie
 def show_changed(viewer: Viewer, tx: Transaction, before: Memory, after: Memory) -> views.OneMemory:
     """The reply to one's own change, which may have hidden the memory. It holds no text that was hidden before."""
     if not viewer.sees(before.key):
-        after = replace(after, title=None, content="", tags=(), evidence=(), source=None)
+        after = _without_text(after)
     return views.OneMemory(memory=Lens(viewer, tx, [after]).view(after))
 
 
@@ -37,6 +49,8 @@ def show_written(viewer: Viewer, tx: Transaction, memory: Memory, *, created: bo
     """The reply to one's own write. It holds no text, so it is given even if the memory is withheld."""
     view = Lens(viewer, tx, [memory]).view(memory)
     shared = {field: value for field, value in view if field in views.Written.model_fields}
+    if not view.withheld and viewer.withholds(memory.key):
+        shared["withheld"] = (views.Withholding(class_name=None, rule="audience"),)
     note = _QUARANTINE_NOTE if memory.content_flag else None
     return views.Written(**shared, created=created, candidates=[], quarantine_note=note)
 
@@ -60,6 +74,10 @@ class Lens:
 
     def unseen_evidence(self, memory: Memory) -> tuple[Evidence, ...]:
         return tuple(item for item in memory.evidence if item.memory_id and not self._knows_of(item.memory_id))
+
+    def unseen_reviews(self, memory: Memory) -> tuple[Review, ...]:
+        """The flags that an agent cannot answer for, as it was not shown them."""
+        return tuple(each for each in memory.reviews if self._viewer.gated and not self._knows_of(each.source_id))
 
     def as_known(self, memory: Memory) -> Memory:
         unseen = self.unseen_evidence(memory)
@@ -91,6 +109,7 @@ class Lens:
                 "sensitivity": memory.classification.sensitivity,
                 "classes": memory.classification.classes,
                 "withheld": self.withheld(memory),
+                "guidance_approved": memory.guidance_approved if memory.guidance else None,
                 "score": score,
             },
             from_attributes=True,
@@ -119,7 +138,7 @@ class Lens:
 
 _AS_STORED = (
     *("id", "title", "content", "tags", "scopes", "owner_id", "status", "revision", "evidence", "supersedes"),
-    *("valid_until", "withdrawn_at", "withdrawn_reason", "updated_at", "source"),
+    *("valid_until", "withdrawn_at", "withdrawn_reason", "updated_at", "source", "guidance"),
 )
 
 

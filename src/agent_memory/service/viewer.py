@@ -1,17 +1,19 @@
 """The one place that decides what a caller gets: the read rule, then the warrant."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from agent_memory.access.labels import ALL_CUSTOMERS, UNLIMITED, Patterns, is_label, is_pattern
+from agent_memory.access.labels import ALL_CUSTOMERS, UNLIMITED, Patterns, audience_of, is_label
 from agent_memory.access.principals import Kind, Principal
 from agent_memory.errors import Forbidden, InvalidInput, NotFound
 from agent_memory.memories.record import AccessKey, Memory, Stamp
+from agent_memory.memories.turns import Allowance, Turn
 from agent_memory.memories.views import Identity
 from agent_memory.store.database import Transaction
+from agent_memory.warrant.consent import merged
 from agent_memory.warrant.decision import Verdict, decide
 
-_MAX_AUDIENCE = 256
+_GATED = " gated"
 
 
 def memory_not_found() -> NotFound:
@@ -20,20 +22,28 @@ def memory_not_found() -> NotFound:
 
 @dataclass(frozen=True, slots=True)
 class Viewer:
+    """Two viewers are equal when they see the same keys. Allowances name single memories, and do not count."""
+
     principal: Principal
     in_turn: bool = False
-    default_scopes: tuple[str, ...] = ()
+    default_scopes: tuple[str, ...] = field(default=(), compare=False)
+    turn: Turn | None = field(default=None, compare=False)
+    allowances: Mapping[tuple[str, int], tuple[str, ...]] = field(default_factory=dict, compare=False)
+    """The consents in force, by id and revision: the variables that may be given, or with none the whole memory."""
 
     def as_agent(self) -> "Viewer":
         return replace(self, principal=replace(self.principal, kind=Kind.AGENT))
 
-    def within_a_turn(self) -> "Viewer":
-        return replace(self, in_turn=True)
+    def within(self, turn: Turn, now: int) -> "Viewer":
+        heard = self if turn.audience is None else self.speaking_to(turn.audience)
+        return replace(heard.allowing(turn.allowances, now), turn=turn)
+
+    def allowing(self, allowances: Sequence[Allowance], now: int) -> "Viewer":
+        in_force = (((each.memory_id, each.revision), each.variables) for each in allowances if now < each.until)
+        return replace(self, in_turn=True, allowances=merged(in_force))
 
     def speaking_to(self, audience: Sequence[str]) -> "Viewer":
-        if len(audience) > _MAX_AUDIENCE or not all(map(is_pattern, audience)):
-            raise InvalidInput("invalid_audience", f"An audience is at most {_MAX_AUDIENCE} labels or namespace:*.")
-        return replace(self, principal=self.principal.speaking_to(Patterns.of(audience)))
+        return replace(self, principal=self.principal.speaking_to(audience_of(audience)))
 
     def writing_to(self, scopes: Sequence[str]) -> "Viewer":
         if len(set(scopes)) > 16 or not all(map(is_label, scopes)):
@@ -50,6 +60,30 @@ class Viewer:
         return self.principal.kind is not Kind.PERSON or self.in_turn or self.principal.audience is not None
 
     @property
+    def is_trusted(self) -> bool:
+        """To tell the user's words from all others."""
+        return self.principal.kind is not Kind.AGENT
+
+    @property
+    def is_harness(self) -> bool:
+        return self.principal.kind is Kind.HARNESS
+
+    @property
+    def is_narrowed(self) -> bool:
+        return self.principal.read_own != UNLIMITED
+
+    @property
+    def audience(self) -> tuple[str, ...] | None:
+        return None if self.principal.audience is None else tuple(sorted(self.principal.audience.entries))
+
+    @property
+    def in_the_log(self) -> tuple[str, str, str | None, str | None]:
+        """The user, the credential, the turn and the audience."""
+        audience = self.audience
+        turn = self.turn.id[:12] if self.turn else None
+        return self.id, self.principal.credential, turn, None if audience is None else " ".join(audience)
+
+    @property
     def is_administrator(self) -> bool:
         """A super user, as a person, with a credential that narrows nothing."""
         return not self.gated and self.principal.read == self.principal.write == UNLIMITED
@@ -57,7 +91,7 @@ class Viewer:
     @property
     def signature(self) -> str:
         """Marks a write as this credential's own. Lowered to an agent's, a person's credential counts as another."""
-        return f"{self.principal.credential}{' gated' * self.gated}"
+        return self.principal.credential + _GATED * self.gated
 
     def stamp(self, now: int) -> Stamp:
         return Stamp(self.id, self.principal.source, now)
@@ -74,11 +108,42 @@ class Viewer:
 
     def knows_of(self, key: AccessKey) -> bool:
         """The same, but for withdrawal: a former reader may still meet the id in another memory."""
+        return self._may_read(key) and (not self.gated or self._verdict(key) is Verdict.PASS)
+
+    def withholds(self, key: AccessKey) -> bool:
+        """Whether the user may read a memory, and only the warrant keeps it from this caller."""
+        return self._may_read(key) and (not key.withdrawn or key.owner == self.id) and not self.sees(key)
+
+    def why_withheld(self, memory: Memory) -> str:
+        return memory.classification.why or "audience"
+
+    def could_be_allowed(self, key: AccessKey) -> bool:
+        """Whether a consent would free a withheld memory. It never widens read rights or an audience."""
+        return self.withholds(key) and not key.withdrawn and self._verdict(key, consented=True) is Verdict.MINIMAL
+
+    def allowed(self, memory: Memory) -> tuple[str, ...] | None:
+        """What a consent frees of a withheld memory: some variables, or with an empty tuple all of it."""
+        variables = self.allowances.get((memory.id, memory.revision))
+        return variables if variables is not None and self.could_be_allowed(memory.key) else None
+
+    def has(self, memory: Memory) -> bool:
+        """Whether the caller may be given the whole of a memory, by a consent or without."""
+        return self.sees(memory.key) or self.allowed(memory) == ()
+
+    def may_be_informed(self, key: AccessKey, informing: frozenset[str]) -> bool:
+        return (
+            self.is_harness and bool(key.classes) and informing.issuperset(key.classes) and self.could_be_allowed(key)
+        )
+
+    def _may_read(self, key: AccessKey) -> bool:
         me = self.principal
-        if not (_reaches(me.read, key) or (key.owner == me.id and me.read_own.covers_any(key.labels))):
-            return False
-        heard = me.audience is None or _reaches(me.audience, key)
-        return not self.gated or decide(key.sensitivity, audience_may_read=heard) is Verdict.PASS
+        return _reaches(me.read, key) or (key.owner == me.id and me.read_own.covers_any(key.labels))
+
+    def _verdict(self, key: AccessKey, *, consented: bool = False) -> Verdict:
+        audience = self.principal.audience
+        return decide(
+            key.sensitivity, audience_may_read=audience is None or _reaches(audience, key), consented=consented
+        )
 
     @property
     def sees_customer_labels(self) -> bool:
@@ -97,9 +162,18 @@ class Viewer:
     def wrote(self, memory: Memory) -> bool:
         return memory.written_with == self.signature
 
+    def an_agent_wrote(self, memory: Memory) -> bool:
+        return memory.owner_id == self.id and (memory.written_with or "").endswith(_GATED)
+
     def require_person(self) -> None:
         if self.gated:
             raise Forbidden("person_required", "Only a person may do this, not an agent or a harness.")
+
+    def require_trusted(self) -> None:
+        if not self.is_trusted:
+            raise Forbidden(
+                "person_required", "Only a person or a harness may do this. Nothing an agent says is consent."
+            )
 
     def require_administrator(self) -> None:
         self.require_person()

@@ -3,13 +3,19 @@
 import logging
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 
 from agent_memory.errors import Unavailable, without_text
 from agent_memory.search.passages import passages
 from agent_memory.service.core import EMBED_JOB, Core
+from agent_memory.service.decisions import decision
+from agent_memory.service.policies import CLASSIFY_JOB
+from agent_memory.service.webhook import WEBHOOK_JOB, send
 from agent_memory.store.jobs import Job
 from agent_memory.store.memories import in_batches
-from agent_memory.times import DAY, SECOND
+from agent_memory.times import DAY, HOUR, SECOND
+from agent_memory.warrant.classification import CREDENTIALS, Reason
+from agent_memory.warrant.judge import JudgeFailed
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +23,8 @@ _SURVEY_JOB = "survey"
 _PRUNE_JOB = "prune"
 _CHANGES_KEPT_FOR = 30 * DAY
 _LONGEST_RETRY = 30 * SECOND
-_POLL_SECONDS = 0.5
+_ROUTINE_DECISIONS_PER_USER = 1_000_000
+_POLL_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 8
 
 
@@ -30,6 +37,8 @@ class Worker:
             EMBED_JOB: self._embed,
             _SURVEY_JOB: self._survey,
             _PRUNE_JOB: self._prune,
+            CLASSIFY_JOB: self._classify,
+            WEBHOOK_JOB: self._notify,
         }
 
     def start(self) -> None:
@@ -49,11 +58,22 @@ class Worker:
             for kind in (_SURVEY_JOB, _PRUNE_JOB):
                 tx.jobs.add(kind, "", self._core.clock())
 
+    def catch_up(self, most: int) -> None:
+        """For a process too short-lived to start a thread."""
+        with self._core.database.read() as tx:
+            is_planned = tx.jobs.has(_PRUNE_JOB) and not tx.vectors.oldest_lacks(self._core.embedder.name)
+        if not is_planned:
+            self.plan()
+        self.run_due(most)
+
     def run_due(self, most: int | None = None) -> bool:
         """Do the jobs that are due. Stops, and returns false, at the first that fails: the next would fail too."""
         done = 0
         try:
-            while done != most and not self._stopping.is_set() and (job := self._take()):
+            while done != most and not self._stopping.is_set():
+                self._core.log.flush()
+                if (job := self._take()) is None:
+                    break
                 self._handlers[job.kind](job)
                 done += 1
         except Unavailable:
@@ -113,8 +133,40 @@ class Worker:
         with core.database.write() as tx:
             tx.jobs.finish(job)
 
+    def _classify(self, job: Job) -> None:
+        core = self._core
+        with core.database.read() as tx:
+            read, gate = tx.memories.get(job.subject), core.policies.gate(tx)
+        judge = gate.judge_of("classify")
+        found: tuple[Reason, ...] = ()
+        if read and judge and CREDENTIALS not in read.classification.classes:
+            try:
+                found = judge.classify(read.classed().record, gate.policy)
+            except JudgeFailed as failure:
+                if job.attempts == 1:
+                    core.log.record([decision(core.clock(), "judge", failure.message, "block", None, read)])
+                raise
+        with core.changing() as change:
+            memory = change.tx.memories.get(job.subject)
+            if read and memory and memory.text == read.text:
+                change.save(replace(memory, classification=memory.classification.judged_as(found)))
+            change.tx.jobs.finish(job)
+
+    def _notify(self, job: Job) -> None:
+        core, webhook = self._core, self._core.settings.escalation_webhook
+        with core.database.read() as tx:
+            escalation = tx.escalations.get(job.subject)
+        if webhook and escalation and escalation.status == "pending" and escalation.created_at > core.clock() - DAY:
+            send(webhook, escalation, core.clock())
+        with core.database.write() as tx:
+            tx.jobs.finish(job)
+
     def _prune(self, job: Job) -> None:
         now = self._core.clock()
         with self._core.database.write() as tx:
             tx.changes.prune(now - _CHANGES_KEPT_FOR)
-            tx.jobs.add(job.kind, job.subject, now + DAY)
+            tx.turns.prune(now - DAY)
+            tx.escalations.prune(now - 7 * DAY)
+            log_kept_for = self._core.policies.gate(tx).policy.log_retention_days * DAY
+            tx.decisions.prune(now - log_kept_for, _ROUTINE_DECISIONS_PER_USER)
+            tx.jobs.add(job.kind, job.subject, now + HOUR)

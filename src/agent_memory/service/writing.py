@@ -17,6 +17,7 @@ from agent_memory.service.showing import Lens, show_written
 from agent_memory.service.viewer import Viewer
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.policy import Policy
 
 
 class Writer:
@@ -41,17 +42,27 @@ class Writer:
             raise InvalidInput("empty_payload", "Send at least one field.")
         if draft.sensitivity is Sensitivity.PUBLIC:
             viewer.require_person()
-        put = _Put(viewer, memory_id, draft, expected, only_new)
+
+        def plan(tx: Transaction, now: int) -> tuple[Memory | None, Memory]:
+            policy = core.policies.gate(tx).policy
+            return _Put(viewer, memory_id, draft, expected, only_new, policy).plan(tx, now)
 
         # A rehearsal finds the text to embed, since no model may be called inside the transaction.
         with core.database.read() as tx:
-            stored, memory = put.plan(tx, core.clock())
+            stored, memory = plan(tx, core.clock())
+            gate = core.policies.gate(tx)
+        vetted = _guided(stored), _guided(memory)
+        if memory.guidance and _guided(memory) != _guided(stored):
+            gate.require_discreet(memory.guidance, memory.classed().record)
         embeddings = core.embed_ahead([memory] if _has_new_prose(stored, memory) else [])
 
         with core.changing() as change:
-            stored, memory = put.plan(change.tx, change.now)
+            stored, memory = plan(change.tx, change.now)
+            if memory.guidance and _guided(memory) not in vetted:
+                raise preconditions.stale()
             if memory != stored:
                 [memory] = change.save(memory)
+                core.ask_judge(change.tx, memory)
             if _has_new_prose(stored, memory):
                 core.keep_vectors(change.tx, memory, embeddings)
             vectors = embeddings.get(memory.prose)
@@ -61,6 +72,10 @@ class Writer:
         if core.settings.supersession.mode == "off":
             return written
         return written.model_copy(update={"candidates": self._reader.similar_to(viewer, memory, vectors)})
+
+
+def _guided(memory: Memory | None) -> object:
+    return memory and (memory.guidance, memory.prose)
 
 
 def _has_new_prose(stored: Memory | None, memory: Memory) -> bool:
@@ -74,6 +89,7 @@ class _Put:
     draft: Draft
     expected: Revisions
     only_new: bool
+    policy: Policy
 
     def plan(self, tx: Transaction, now: int) -> tuple[Memory | None, Memory]:
         """What is stored, and what should be."""
@@ -83,7 +99,7 @@ class _Put:
                 raise preconditions.stale()
             return None, self._checked(tx, None, self._created(now))
 
-        visible = self.viewer.sees(stored.key)
+        visible = self.viewer.has(stored)
         if not visible and not self.viewer.wrote(stored):
             raise _id_unavailable()
         self.viewer.require_editor(stored)
@@ -106,31 +122,40 @@ class _Put:
         if memory == stored:
             return stored, stored
         editor = self.viewer.stamp(now)
-        return stored, replace(memory, reviews=(), last_editor=editor, written_with=self.viewer.signature)
+        return stored, replace(
+            memory, reviews=lens.unseen_reviews(stored), last_editor=editor, written_with=self.viewer.signature
+        )
 
     def _created(self, now: int) -> Memory:
-        memory = editing.created(self.memory_id, self.draft, self.viewer.stamp(now), self.viewer.default_scopes)
+        memory = editing.created(
+            self.memory_id,
+            self.draft,
+            self.viewer.stamp(now),
+            self.viewer.default_scopes,
+            self.policy,
+            gated=self.viewer.gated,
+        )
         return replace(memory, written_with=self.viewer.signature)
 
     def _is_a_retry(self, stored: Memory, lens: Lens, now: int) -> bool:
         if not (self.draft.has("title") and self.draft.has("content")):
             return False
         again = self._created(now)
-        return editing.repeats(again, lens.as_known(stored)) or (
-            self.viewer.wrote(stored) and editing.repeats(again, stored)
-        )
+        # Only its creator has seen all of it, and only while nobody has edited it.
+        saw_it_all = self.viewer.wrote(stored) and stored.last_editor is None
+        return editing.repeats(again, lens.as_known(stored)) or (saw_it_all and editing.repeats(again, stored))
 
     def _revised(self, stored: Memory, lens: Lens) -> Memory:
         if self.draft.has("supersedes"):
             raise InvalidInput("supersedes_not_allowed", "A revision cannot set supersedes. Link the memories instead.")
-        return editing.revised(stored, self.draft, lens.unseen_evidence(stored), gated=self.viewer.gated)
+        return editing.revised(stored, self.draft, lens.unseen_evidence(stored), self.policy, gated=self.viewer.gated)
 
     def _checked(self, tx: Transaction, stored: Memory | None, memory: Memory) -> Memory:
         self.viewer.require_writable(memory.scopes)
         if self.draft.has("evidence"):
             known = Lens(self.viewer, tx, [stored]).as_known(stored).cites if stored else ()
             for cited in (item.ref for item in self.draft.evidence if item.kind == "memory" and item.ref not in known):
-                if cited == memory.id or not self.viewer.find(tx, cited):
+                if cited == memory.id or not ((source := tx.memories.get(cited)) and self.viewer.has(source)):
                     raise InvalidInput(
                         "invalid_evidence", "evidence: each cited memory must be another that you can read."
                     )

@@ -11,9 +11,12 @@ from agent_memory.errors import BadSetting, Unavailable
 from agent_memory.store import schema
 from agent_memory.store.accounts import AccountRows
 from agent_memory.store.changes import ChangeLog
+from agent_memory.store.decisions import DecisionRows
 from agent_memory.store.jobs import JobRows
 from agent_memory.store.memories import MemoryRows
 from agent_memory.store.pins import PinRows
+from agent_memory.store.policies import PolicyRows
+from agent_memory.store.turns import EscalationRows, TurnRows
 from agent_memory.store.vectors import VectorRows
 
 
@@ -35,9 +38,13 @@ class Transaction:
     def __init__(self, connection: Connection) -> None:
         self.accounts = AccountRows(connection)
         self.changes = ChangeLog(connection)
+        self.decisions = DecisionRows(connection)
+        self.escalations = EscalationRows(connection)
         self.jobs = JobRows(connection)
         self.memories = MemoryRows(connection)
         self.pins = PinRows(connection)
+        self.policies = PolicyRows(connection)
+        self.turns = TurnRows(connection)
         self.vectors = VectorRows(connection)
 
 

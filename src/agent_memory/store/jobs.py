@@ -23,6 +23,9 @@ class JobRows(Rows):
         """Ask for a job, afresh if it was already waiting."""
         self._upsert(jobs, {"kind": kind, "subject": subject}, {"attempts": 0, "run_at": now})
 
+    def has(self, kind: str) -> bool:
+        return self._db.scalar(select(jobs.c.kind).filter_by(kind=kind).limit(1)) is not None
+
     def due(self, now: int) -> Job | None:
         row = self._db.execute(_DUE, {"now": now}).first()
         return Job(*row) if row else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import TypeAdapter
-from sqlalchemy import BindParameter, Select, bindparam, exists, or_, select, tuple_
+from sqlalchemy import BindParameter, ColumnElement, Select, bindparam, exists, or_, select, tuple_
 
 from agent_memory.memories.record import AccessKey, Memory, Status
 from agent_memory.store.rows import Rows
@@ -50,6 +50,8 @@ class Selection:
     statuses: frozenset[Status] = frozenset({Status.ACTIVE})
     unexpired_at: int | None = None
     tags: tuple[str, ...] = ()
+    also: tuple[int, ...] = ()
+    """The numbers of memories that count whatever their key, since a consent names them."""
 
 
 class MemoryRows(Rows):
@@ -64,31 +66,44 @@ class MemoryRows(Rows):
 
     def numbered(self, numbers: Sequence[int]) -> list[Memory]:
         """In the order asked for."""
+        if not numbers:
+            return []
         # On the path of every search, where expanding a bound list would cost more than the query.
         listed = ",".join(f"{number:d}" for number in numbers)
         found = self._db.exec_driver_sql(f"SELECT number, record FROM memories WHERE number IN ({listed})")
         records = {number: record for number, record in found.all()}  # noqa: C416
         return [decode(records[number]) for number in numbers]
 
+    def numbers(self, ids: Sequence[str]) -> tuple[int, ...]:
+        query = select(memories.c.number).where(memories.c.id.in_(bindparam("ids")))
+        return tuple(number for batch in in_batches(ids) for number in self._db.scalars(query, {"ids": batch}))
+
+    def all_ids(self) -> list[str]:
+        return list(self._db.scalars(select(memories.c.id).order_by(memories.c.number)))
+
     def linking_to(self, target: str, kind: LinkKind) -> list[Memory]:
         return [decode(record) for record in self._db.scalars(_LINKING, {"target": target, "kind": kind})]
+
+    def deriving_from(self, source: str) -> list[Memory]:
+        linked = {each.id: each for each in self.linking_to(source, "cites") + self.linking_to(source, "supersedes")}
+        return [each for each in linked.values() if source in each.derives_from]
 
     def replacements(self, memory_id: str) -> list[Memory]:
         """The memories that supersede this one and are not withdrawn, newest first."""
         listing = (each for each in self.linking_to(memory_id, "supersedes") if each.status is not Status.WITHDRAWN)
         return sorted(listing, key=lambda memory: memory.created_order, reverse=True)
 
-    def last_updated(self, selection: Selection, limit: int, *, owner: str | None = None) -> list[Memory]:
-        query = _newest_first(_selected(selection)).limit(limit)
+    def last_updated(self, selection: Selection, limit: int | None, *, owner: str | None = None) -> list[Memory]:
+        query = _newest_first(selected(selection)).limit(limit)
         return list(self._load(query if owner is None else query.where(memories.c.owner_id == owner)))
 
     def to_review(self, selection: Selection, owner: str) -> list[Memory]:
-        query = _selected(selection).where(memories.c.owner_id == owner, memories.c.needs_review == True)  # noqa: E712
+        query = selected(selection).where(memories.c.owner_id == owner, memories.c.needs_review == True)  # noqa: E712
         return list(self._load(_newest_first(query)))
 
     def first_created(self, selection: Selection, limit: int, after: tuple[int, str] | None) -> list[Memory]:
         order = (memories.c.created_at, memories.c.id)
-        query = _selected(selection).order_by(*order).limit(limit)
+        query = selected(selection).order_by(*order).limit(limit)
         return list(self._load(query if after is None else query.where(tuple_(*order) > after)))
 
     def keys_after(self, number: int) -> list[tuple[int, AccessKey]]:
@@ -130,10 +145,13 @@ class MemoryRows(Rows):
         return map(decode, self._db.scalars(query))
 
 
-def _selected(selection: Selection) -> Select[str]:
+def selected(selection: Selection) -> Select[str]:
     # Keys are written into the statement as integers, since there can be more than an engine will bind.
     keys: BindParameter[list[int]] = bindparam("keys", list(selection.keys), literal_execute=True)
-    query = select(memories.c.record).where(memories.c.access_key.in_(keys), memories.c.status.in_(selection.statuses))
+    admitted: ColumnElement[bool] = memories.c.access_key.in_(keys)
+    if selection.also:
+        admitted |= memories.c.number.in_(selection.also)
+    query = select(memories.c.record).where(admitted, memories.c.status.in_(selection.statuses))
     if selection.unexpired_at is not None:
         query = query.where(or_(memories.c.valid_until.is_(None), memories.c.valid_until > selection.unexpired_at))
     return query.where(

@@ -3,15 +3,16 @@
 from sqlalchemy import select
 
 from agent_memory.memories.record import Memory
-from agent_memory.store.memories import decode
+from agent_memory.store.memories import Selection, decode, selected
 from agent_memory.store.rows import Rows
 from agent_memory.store.schema import memories, pins
 
 
 class PinRows(Rows):
-    def memories(self, user: str) -> list[Memory]:
+    def memories(self, user: str, selection: Selection | None = None) -> list[Memory]:
         """In the order they were pinned."""
-        query = select(memories.c.record).join(pins).where(pins.c.user_name == user).order_by(pins.c.number)
+        query = selected(selection) if selection else select(memories.c.record)
+        query = query.join(pins).where(pins.c.user_name == user).order_by(pins.c.number)
         return [decode(record) for record in self._db.scalars(query)]
 
     def add(self, user: str, memory_id: str) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
@@ -137,4 +137,59 @@ jobs = Table(
     Column("attempts", Integer, nullable=False),
     Column("run_at", BigInteger, nullable=False),
     Index("jobs_by_time", "run_at"),
+)
+
+policies = Table(
+    "policies",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("record", Text, nullable=False),
+    Column("edition", Integer, nullable=False),
+    Column("at", BigInteger, nullable=False),
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("user_name", Text, nullable=False),
+    Column("session", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("ends_at", BigInteger, nullable=False),
+    Column("record", Text, nullable=False),
+    Index("turns_by_session", "user_name", "session", "ends_at"),
+)
+
+escalations = Table(
+    "escalations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("user_name", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("record", Text, nullable=False),
+    Index("escalations_by_user", "user_name", "created_at"),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("verdict", Text),
+    Column("user_name", Text),
+    Column("credential", Text),
+    Column("turn", Text),
+    Column("audience", Text),
+    Column("memory_id", Text),
+    Column("revision", Integer),
+    Column("owner_id", Text),
+    Column("scopes", Text, nullable=False),
+    Column("variables", Text, nullable=False),
+    Index("decisions_by_time", "at", "number"),
+    Index("decisions_by_user", "user_name", "at"),
 )

@@ -35,6 +35,11 @@ class VectorRows(Rows):
     def clear(self, memory_id: str) -> None:
         self._db.execute(vectors.delete().filter_by(memory_id=memory_id))
 
+    def oldest_lacks(self, model: str) -> bool:
+        """A quick sign that the model has changed."""
+        oldest = self._db.execute(_ENTRIES.order_by(memories.c.number).limit(1), {"model": model}).first()
+        return oldest is not None and oldest.data is None
+
     def lacking(self, model: str, dimensions: int) -> list[str]:
         """The ids of the memories with no vectors of this model and size."""
         has = exists().where(_OF_MODEL, vectors.c.dimensions == dimensions)

@@ -1,1 +1,8 @@
-"""Whether an agent may say what it retrieved. Nothing here knows of a store or a server."""
+"""Whether a memory may be said. Nothing here knows of a store or a web framework."""
+
+from agent_memory.warrant.check import DECLINE
+from agent_memory.warrant.judge import Judge
+from agent_memory.warrant.library import Warrant
+from agent_memory.warrant.record import Record
+
+__all__ = ["DECLINE", "Judge", "Record", "Warrant"]

@@ -1,15 +1,17 @@
 """How sensitive a memory is, and why."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import regex
 
-from agent_memory.warrant.credentials import credential_rules
+from agent_memory.terms import normalized
 from agent_memory.warrant.decision import Sensitivity
-from agent_memory.warrant.markings import private_rules
 
+CREDENTIALS, PRIVATE = "credentials", "private"
+CLASS_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
+
+_MOST_INHERITED = 32
 _INVISIBLE = regex.compile(r"\p{Cf}")
 
 
@@ -22,6 +24,9 @@ class Reason:
     source_id: str | None = None
 
 
+AWAITING_JUDGE = Reason(None, "awaiting-judge")
+
+
 @dataclass(frozen=True, slots=True)
 class Classification:
     declared: Sensitivity = Sensitivity.INTERNAL
@@ -30,15 +35,19 @@ class Classification:
     inherited: tuple[Reason, ...] = ()
     """Kept even when the source is cleaned or no longer cited: what was copied from it is still here."""
     released: tuple[Reason, ...] = ()
+    judged: tuple[Reason, ...] = ()
 
     @property
     def reasons(self) -> tuple[Reason, ...]:
         """Every cause in force. With none, the memory is not sensitive."""
         unnamed = (None,) if self.declared is Sensitivity.SENSITIVE else ()
-        if not (unnamed or self.declared_classes or self.detected or self.inherited):
+        if not (unnamed or self.declared_classes or self.detected or self.inherited or self.judged):
             return ()
         by_author = (Reason(name, "author") for name in self.declared_classes or unnamed)
-        return (*by_author, *(reason for reason in self.detected + self.inherited if reason not in self.released))
+        return (
+            *by_author,
+            *(reason for reason in self.detected + self.inherited + self.judged if reason not in self.released),
+        )
 
     @property
     def sensitivity(self) -> Sensitivity:
@@ -48,37 +57,65 @@ class Classification:
     def classes(self) -> tuple[str, ...]:
         return tuple(sorted({reason.class_name for reason in self.reasons if reason.class_name}))
 
-    def inheriting(self, source_id: str, source: "Classification") -> "Classification":
-        passed_on = (Reason(reason.class_name, "inherited", source_id) for reason in source.reasons)
-        return replace(self, inherited=tuple(dict.fromkeys([*self.inherited, *passed_on])))
+    @property
+    def why(self) -> str:
+        return ", ".join(
+            dict.fromkeys(f"{reason.class_name or 'sensitive'} ({reason.rule})" for reason in self.reasons)
+        )
+
+    @property
+    def lasting(self) -> tuple[Reason, ...]:
+        """The causes that outlive this text. Waiting for the judge is no finding."""
+        return tuple(reason for reason in self.reasons if reason != AWAITING_JUDGE)
+
+    def is_only_in(self, classes: Container[str]) -> bool:
+        """Whether it has classes, and they alone make it sensitive. The author's word just says the same again."""
+        causes = [reason for reason in self.reasons if reason != Reason(None, "author")]
+        return bool(causes) and all(reason.class_name and reason.class_name in classes for reason in causes)
+
+    @property
+    def passed_on(self) -> frozenset[str | None]:
+        """The classes that an heir takes. `None` is a cause with no class."""
+        return frozenset(reason.class_name for reason in self.lasting)
+
+    def inheriting(self, source_id: str, classes: frozenset[str | None]) -> "Classification":
+        """One source is kept for each class, and past a limit a class goes unnamed, which no consent covers."""
+        inherited = list(self.inherited)
+        held = {reason.class_name for reason in inherited if reason not in self.released}
+        for name in sorted(classes - held, key=str):
+            kept = name if len(held) < _MOST_INHERITED or name == CREDENTIALS else None
+            if kept not in held and (reason := Reason(kept, "inherited", source_id)) not in inherited:
+                held.add(kept)
+                inherited.append(reason)
+        return replace(self, inherited=tuple(inherited))
 
     def keeping(self, earlier: "Classification") -> "Classification":
         """At least as restricted as `earlier`, whatever the rules now find."""
-        if not earlier.reasons:
+        if not earlier.lasting:
             return self
-        classes = tuple(sorted({*self.declared_classes, *earlier.classes}))
-        return replace(self, declared=Sensitivity.SENSITIVE, declared_classes=classes)
+        kept = (reason.class_name for reason in earlier.lasting if reason.class_name and reason not in self.reasons)
+        classes = tuple(sorted({*self.declared_classes, *kept}))
+        lost_any = not set(earlier.lasting) <= set(self.reasons)
+        return replace(self, declared=Sensitivity.SENSITIVE if lost_any else self.declared, declared_classes=classes)
+
+    def judged_as(self, found: tuple[Reason, ...]) -> "Classification":
+        """The judge only adds: text that talks it round cannot undo an earlier finding. A person's release can."""
+        return replace(
+            self, judged=tuple(dict.fromkeys(each for each in self.judged + found if each != AWAITING_JUDGE))
+        )
 
     def release(self) -> "Classification":
         """Freed from every cause that is known now, and from none that comes later."""
         declared = Sensitivity.INTERNAL if self.declared is Sensitivity.SENSITIVE else self.declared
-        return replace(self, declared=declared, declared_classes=(), released=self.detected + self.inherited)
+        return replace(
+            self, declared=declared, declared_classes=(), released=self.detected + self.inherited + self.judged
+        )
 
     def for_new_text(self) -> "Classification":
-        """A release was for the old text. What a source still passes on must be inherited afresh."""
-        inherited = tuple(reason for reason in self.inherited if reason not in self.released)
-        return replace(self, inherited=inherited, released=())
+        """A release was for the old text."""
+        return replace(self, released=())
 
 
-def detect(texts: Iterable[str], tags: Sequence[str], source: str | None) -> tuple[Reason, ...]:
-    """Apply the built-in classes to every field of a record."""
-    text = _plain("\n\n".join([*texts, *tags, source or ""]))
-    return (
-        *(Reason("credentials", rule) for rule in credential_rules(text, source)),
-        *(Reason("private", rule) for rule in private_rules(text, map(_plain, tags))),
-    )
-
-
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Without the invisible characters, full-width forms and carriage returns that would slip past a pattern."""
-    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).replace("\r\n", "\n").replace("\r", "\n")
+    return _INVISIBLE.sub("", normalized("NFKC", text)).replace("\r\n", "\n").replace("\r", "\n")

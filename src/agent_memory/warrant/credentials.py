@@ -14,7 +14,7 @@ _VALUE = r"""(?P<value> "[^"\n]{1,200}" | '[^'\n]{1,200}' | `[^`\n]{1,200}` | \S
 _ASSIGNMENT = re.compile(
     rf"""(?<![A-Za-z0-9_]) (?P<name> [A-Za-z_][A-Za-z0-9_.-]{{0,80}}+ (?: [ ] (?i:key) )?
                                     | 密码 | 密碼 | パスワード | [Пп]ароль )
-         ["'`*\]]{{0,3}} [ \t]{{0,40}} (?P<sign> := | => | =(?!=) | :(?!:) ) (?:\*\*[ ])? [ \t]{{0,40}}
+         [\\"'`*\]]{{0,3}} [ \t]{{0,40}} (?P<sign> := | => | =(?!=) | :(?!:) ) (?:\*\*[ ])? [ \t]{{0,40}}
          (?= {_VALUE} (?P<more> [ \t]{{1,8}} [A-Za-z0-9] )? )""",
     re.VERBOSE,
 )
@@ -27,11 +27,19 @@ _STATEMENT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _URL = re.compile(r"://(?P<user>[^\s:/@]{0,200}):(?P<value>[^\s/]{1,200})@(?P<host>[\w.\[\]-]{0,255})")
+_IN_PASSING = re.compile(
+    r"""(?: <(?i:password|passphrase|secret|token|api_?key)>
+          | \bcurl\b [^\n]{0,200}? [ ] (?:-u|--user) [ ]? ["']? [^\s:]{1,80} :
+          | \bmysql(?:dump)?\b [^\n]{0,200}? [ ] -p | \bsshpass [ ] -p [ ]? ) (?P<value> [^\s<]{1,200} )""",
+    re.VERBOSE,
+)
 _HEADER = re.compile(r"(?:Bearer|[Aa]uthorization\W{1,4}(?:Basic|Token)) (?P<value>[\w.~+/=-]{12,200})", re.ASCII)
 
 _NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\x00-\x7f]+")
 _SECRET_NAME = re.compile(
-    r"""(?: pass(?:word|wd|phrase|code) | \b pass | \b pw | pwd | secret | token | \b credentials?
+    r"""(?: pass(?:word|wd|phrase|code)
+          | \b (?: db | ftp | smtp | sql | ssh | admin | root | user | app )? pass | \b pw | pwd
+          | secret | token | \b credentials?
           | (?: api | access | auth | account | client | db | encryption | license | master | priv | private | secret
               | service | signing | ssh ) [ ]? key
           | 密码 | 密碼 | パスワード | пароль ) \b""",
@@ -41,12 +49,14 @@ _ABOUT_A_SECRET = re.compile(
     r"""\b (?: url | uri | endpoint | file | path | dir | name | id | type | header | field | env | var | policy
              | length | size | count | limit | budget | usage | rate | ttl | timeout | expiry | lifetime | rotation
              | reset | days | hours | minutes | seconds | enabled | required | manager | store ) $
-      | \b (?: public | publishable | primary | foreign | partition | sort | cache | max | min | eos | pad ) \b
-      | ^ pwd $""",
+      | \b (?: public | publishable | foreign | partition | sort | cache | max | min | eos | pad )
+        [ ] (?: key | token ) $
+      | ^ primary [ ] key $""",
     re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(
-    r"""(?: <.* | \$[{(].* | (?-i: \$[A-Z_][A-Z0-9_]* ) | \$[a-z_]+ | \{.* | %\w+% | %s | \[[a-z ._-]*\]?
+    r"""(?: <[a-z_ -]* (?: >.* )? | <.*> | \$[{(].* | (?-i: \$[A-Z_][A-Z0-9_]* ) | \$[a-z_]+
+          | \{.*\} | \{+ [a-z_.]* | %\w+% | %s | \[[a-z ._-]*\]?
           | [x*.…•_-]* | .* (?: x{4} | \*{3} | \.{3} ) | (?: your | insert | replace | example ) [ _-] [a-z _-]*
           | [a-z_-]+ [_-] here | [a-z_][\w.]* (?: \( [\w"'.,]* \)? | \[ ["'] .* )
           | (?: process\.env | os\.environ | env | self | settings | config | secrets ) \. [\w.]+
@@ -59,34 +69,42 @@ _NOT_A_WORD = re.compile(r"[A-Za-z].*[\d!#$%&*+@^]|[\d!#$%&*+@^].*[A-Za-z]|^\d{5
 
 # Shapes that detect-secrets lacks, or matches too loosely to use without its own post-processing.
 _MORE_SHAPES = r"""(?<![A-Za-z0-9]) (?:
-      sk-(?:ant|proj|svcacct|or)-[\w-]{20} | sk-[A-Za-z0-9]{32} | github_pat_\w{22} | AIza[\w-]{35} | amt_[0-9a-f]{64}
-    | (?:hf|npm|whsec|gsk)_[A-Za-z0-9]{30} | eyJ[\w-]{8,}\.eyJ[\w-]{8} )"""
+      sk-(?:ant|proj|svcacct|or)-[\w-]{20,} | sk-[A-Za-z0-9]{32,}
+    | github_pat_\w{22,} | AIza[\w-]{35} | amt_[0-9a-f]{64}
+    | (?:hf|npm|whsec|gsk)_[A-Za-z0-9]{30,} | eyJ[\w-]{8,}\.eyJ[\w.-]{8,} )"""
 _LONG_WORD = re.compile(r"[!-~]{20,}")
 _WINDOW, _STRIDE = 512, 256
 
 
-def credential_rules(text: str, source: str | None) -> Iterator[str]:
-    """The names of the rules that match."""
+RULES = (
+    *("env-file", "secret-variable", "stated-secret", "url-password"),
+    *("authorization-header", "private-key", "provider-token"),
+)
+
+
+def findings(text: str, source: str | None) -> Iterator[tuple[str, str]]:
+    """The name of each rule that matches, with the secret value if there is one."""
     if source and _ENV_FILE.search(source):
-        yield "env-file"
-    if any(map(_assigns_a_secret, _ASSIGNMENT.finditer(text))):
-        yield "secret-variable"
-    if any(_is_real(value := match["value"]) and _is_no_prose(value) for match in _STATEMENT.finditer(text)):
-        yield "stated-secret"
-    if any(map(_has_a_password, _URL.finditer(text))):
-        yield "url-password"
-    if any(
-        _is_real(match["value"]) and re.search(r"\d|[a-z][A-Z]", match["value"]) for match in _HEADER.finditer(text)
+        yield "env-file", ""
+    for rule, pattern, is_secret in (
+        ("secret-variable", _ASSIGNMENT, _assigns_a_secret),
+        ("stated-secret", _STATEMENT, lambda match: _is_real(match["value"]) and _is_no_prose(match["value"])),
+        ("stated-secret", _IN_PASSING, lambda match: _is_real(match["value"])),
+        ("url-password", _URL, _has_a_password),
+        ("authorization-header", _HEADER, _carries_a_token),
     ):
-        yield "authorization-header"
+        yield from ((rule, match["value"]) for match in filter(is_secret, pattern.finditer(text)))
     if re.search(r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY|PuTTY-User-Key-File", text):
-        yield "private-key"
-    if _has_a_provider_token(text):
-        yield "provider-token"
+        yield from (("private-key", line) for line in ["", *re.findall(r"[A-Za-z0-9+/]{40,}", text)])
+    yield from (("provider-token", token) for token in _provider_tokens(text))
+
+
+def _carries_a_token(header: re.Match[str]) -> bool:
+    return _is_real(header["value"]) and bool(re.search(r"\d|[a-z][A-Z]", header["value"]))
 
 
 def _bare(value: str) -> str:
-    return value.rstrip(".,;").strip("\"'`").strip()
+    return value.rstrip(".,;").strip("\\\"'`").strip()
 
 
 def _is_real(value: str) -> bool:
@@ -103,6 +121,8 @@ def _assigns_a_secret(match: re.Match[str]) -> bool:
     named_secret = _SECRET_NAME.search(name) or re.fullmatch(r"[A-Z0-9_]+_KEY", match["name"])
     if not named_secret or _ABOUT_A_SECRET.search(name) or not _is_real(match["value"]):
         return False
+    if name == "pwd" and match["value"][0] in "/~":
+        return False
     # A plain word, a colon and more words are a sentence: "Password: ask the help desk."
     sentence = match["sign"] == ":" and match["more"] and re.fullmatch(r"(?i:\w+ key)|[A-Z]?[a-z]+", match["name"])
     return not sentence or _is_no_prose(match["value"])
@@ -115,15 +135,11 @@ def _has_a_password(url: re.Match[str]) -> bool:
     return not (is_local and url["value"].lower() in _STOCK_DEFAULTS)
 
 
-def _has_a_provider_token(text: str) -> bool:
+def _provider_tokens(text: str) -> Iterator[str]:
     # Some of the library's patterns take quadratic time, hence the windows.
     windows = (word[at : at + _WINDOW] for word in _LONG_WORD.findall(text) for at in range(0, len(word), _STRIDE))
-    return any(
-        "xxxxxxxx" not in match[0].lower()
-        for window in windows
-        for shape in _provider_shapes()
-        for match in shape.finditer(window)
-    )
+    matches = (match for window in windows for shape in _provider_shapes() for match in shape.finditer(window))
+    return (match[0] for match in matches if "xxxxxxxx" not in match[0].lower())
 
 
 @cache

@@ -18,6 +18,7 @@ _MARKINGS = {
     "never-publish": rf"\b (?: NEVER | DO \s NOT ) \s{{1,8}} {_SAYING} \b",
     "hard-rule": r"\b HARD [\s-] RULE (?s: .{0,200}? ) \b (?i: never ) \b",
 }
+RULES = ("tag", *_MARKINGS)
 _PATTERNS = {rule: re.compile(pattern, re.VERBOSE | re.MULTILINE | re.ASCII) for rule, pattern in _MARKINGS.items()}
 
 

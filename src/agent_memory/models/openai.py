@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from agent_memory.errors import Unavailable
-from agent_memory.settings import EmbeddingModel
+from agent_memory.models.entries import OPENAI_URL, EmbeddingModel
 
 _TIMEOUT_SECONDS = 15
 _TEXTS_PER_REQUEST = 32
@@ -17,8 +17,8 @@ class OpenAIModel:
 
         self.name = f"openai:{settings.model}"
         self._model = settings.model
-        headers = {"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
-        self._client = httpx2.Client(base_url=str(settings.base_url), headers=headers, timeout=_TIMEOUT_SECONDS)
+        base_url = str(settings.base_url or OPENAI_URL)
+        self._client = httpx2.Client(base_url=base_url, headers=settings.bearer, timeout=_TIMEOUT_SECONDS)
 
     def embed(self, texts: Sequence[str]) -> ArrayLike:
         starts = range(0, len(texts), _TEXTS_PER_REQUEST)

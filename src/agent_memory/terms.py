@@ -1,7 +1,8 @@
-"""Turns text in any script into the terms of the text lane. Nothing in a query is syntax."""
+"""Turns text in any script into terms to match. Nothing in a query is syntax."""
 
 import threading
 import unicodedata
+from typing import Literal
 
 import regex
 import Stemmer
@@ -16,6 +17,7 @@ _TOKEN = regex.compile(rf"({_UNSPACED}+)|({_WORD}(?:[-_./:@]{_WORD})*|\p{{So}})"
 _JOINER = regex.compile(r"[-_./:@]")
 _IGNORED = regex.compile(r"[\u0300-\u036f\p{Cf}\p{Variation_Selector}]")
 _MAX_TERM_CHARS = 64
+_ENDLESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
 
 _STOP_WORDS = frozenset(
     """a an and are as at be been but by can could did do does for from had has have he her hers him his how i if in
@@ -33,14 +35,22 @@ class _Local(threading.local):
 _local = _Local()
 
 
+def normalized(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """Sorting a run of combining marks takes quadratic time, so a run longer than any language needs is cut."""
+    return text if text.isascii() else unicodedata.normalize(form, _ENDLESS_MARKS.sub(r"\1", text))
+
+
 def terms(text: str) -> list[str]:
     return _stemmed(_words(text))
 
 
+def content_terms(text: str) -> list[str]:
+    return _stemmed([word for word in _words(text) if word not in _STOP_WORDS])
+
+
 def query_terms(query: str) -> list[str]:
     """Distinct terms in a fixed order, without stop words unless there is nothing else."""
-    words = _words(query)
-    return sorted(set(_stemmed([word for word in words if word not in _STOP_WORDS] or words)))
+    return sorted(set(content_terms(query) or terms(query)))
 
 
 def _stemmed(words: list[str]) -> list[str]:
@@ -65,5 +75,5 @@ def _folded(text: str) -> str:
     """Without case, accents or differences of Unicode form."""
     if text.isascii():
         return text.lower()
-    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", _IGNORED.sub("", decomposed)).replace("’", "'")
+    decomposed = normalized("NFKD", normalized("NFKD", text).casefold())
+    return normalized("NFC", _IGNORED.sub("", decomposed)).replace("’", "'")

@@ -2,23 +2,39 @@
 
 import logging
 import os
+import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from agent_memory.errors import Unavailable
-from agent_memory.settings import EmbeddingModel
+from agent_memory.models.entries import EmbeddingModel
 
 log = logging.getLogger(__name__)
 
 _MAX_TOKENS = 512
 _FIRST_LOAD_SECONDS = 120
 
-_Encode = Callable[[str], ArrayLike]
+_Floats = NDArray[np.float32]
+_Encode = Callable[[str], tuple[NDArray[np.int64], _Floats, NDArray[np.bool_]]]
+"""Gives a text's token ids, their vectors, and which of them hold a digit."""
+
+
+class Tokens(NamedTuple):
+    """A text, token by token."""
+
+    ids: NDArray[np.int64]
+    directions: _Floats
+    weights: _Floats
+    """They add up to one. The model gives longer vectors to tokens that say more."""
+    is_number: NDArray[np.bool_]
+    gist: _Floats
+    """A unit vector for the whole."""
 
 
 class OnnxModel:
@@ -30,10 +46,19 @@ class OnnxModel:
         self._patience = _FIRST_LOAD_SECONDS
 
     def embed(self, texts: Sequence[str]) -> ArrayLike:
+        # One at a time: a quantized model's output varies with the rest of its batch.
+        return np.array([self._run(text)[1].mean(axis=0) for text in texts])
+
+    def tokens(self, text: str) -> Tokens:
+        ids, vectors, is_number = self._run(text)
+        gist, inner = vectors.mean(axis=0), slice(1, -1)
+        lengths = np.linalg.norm(vectors[inner], axis=1)
+        directions = vectors[inner] / lengths[:, None]
+        return Tokens(ids[inner], directions, lengths / lengths.sum(), is_number[inner], gist / np.linalg.norm(gist))
+
+    def _run(self, text: str) -> tuple[NDArray[np.int64], _Floats, NDArray[np.bool_]]:
         try:
-            encode = self._encode or self._load()
-            # One at a time: a quantized model's output varies with the rest of its batch.
-            return np.array([encode(text) for text in texts])
+            return (self._encode or self._load())(text.encode(errors="replace").decode())
         except Unavailable:
             raise
         # The hub, the tokenizer and the runtime share no base error.
@@ -92,12 +117,14 @@ def _encoder(tokenizer_file: Path, model_file: Path) -> _Encode:
     session = onnxruntime.InferenceSession(model_file, options, providers=["CPUExecutionProvider"])
     wanted = [node.name for node in session.get_inputs()]
 
-    def encode(text: str) -> ArrayLike:
+    numbers = np.zeros(tokenizer.get_vocab_size(), np.bool_)
+    numbers[[number for token, number in tokenizer.get_vocab().items() if re.search(r"\d", token)]] = True
+
+    def encode(text: str) -> tuple[NDArray[np.int64], _Floats, NDArray[np.bool_]]:
         # `[SEP]` in a note is text, not a control token.
         tokens = tokenizer.encode(text, padding=None, truncation=truncation, encode_special_tokens=True)
         ids = np.array([tokens.ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        token_vectors = session.run(None, {name: inputs[name] for name in wanted})[0][0]
-        return np.asarray(token_vectors.mean(axis=0))
+        return ids[0], session.run(None, {name: inputs[name] for name in wanted})[0][0], numbers[ids[0]]
 
     return encode

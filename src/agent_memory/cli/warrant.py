@@ -1,0 +1,212 @@
+"""`warrant`: why something is withheld, and what only a person can do about it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_memory.cli.memories import acting, causes, given
+from agent_memory.cli.terminal import AsJson, inert, open_service, print_json, print_records, print_table, say
+from agent_memory.errors import InvalidInput
+from agent_memory.files import read_text
+
+if TYPE_CHECKING:
+    from agent_memory.memories.warrant_io import Explanation
+    from agent_memory.warrant.policy import Policy
+
+commands = typer.Typer(
+    help="See what agents are not given, and answer them. A person's token in AGENT_MEMORY_TOKEN, or a yes at the"
+    " terminal, is needed for all that touches the store.",
+    no_args_is_help=True,
+)
+
+PolicyFile = Annotated[Path | None, typer.Option("--policy", help="Try this file in place of the policy in force.")]
+# These commands are always a person's. The flag is taken because the others have it.
+Person = Annotated[bool, typer.Option("--person", hidden=True)]
+
+_SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "__pycache__"}
+
+
+@commands.command()
+def explain(
+    subject: Annotated[str, typer.Argument(metavar="ID_OR_FILE")],
+    policy: PolicyFile = None,
+    as_json: AsJson = False,
+    _person: Person = False,
+) -> None:
+    """Say why a memory or a file is classed as it is, and what an agent would get."""
+    from agent_memory.memories.validation import is_id
+
+    if is_id(subject) and not Path(subject).exists():
+        with acting(as_person=True) as (service, viewer):
+            found = service.inspector.explain(viewer, subject)
+    else:
+        found = _explained(Path(subject), _policy(policy))
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+        return
+    print(inert(f"{found.subject} is {found.sensitivity}."))
+    for cause in found.causes:
+        print(f"  {causes([cause])}")
+    if found.lines:
+        print(f"  See line {', '.join(map(str, found.lines))}.")
+    print(f"An agent gets {found.agent_gets}.")
+
+
+@commands.command()
+def scan(path: Path, policy: PolicyFile = None, as_json: AsJson = False) -> None:
+    """List the files of a folder that agents would not be given. Nothing is stored."""
+    rules, found, unread = _policy(policy), [], []
+    for file in _files(path):
+        try:
+            found.append(_explained(file, rules))
+        except InvalidInput as error:
+            unread.append(str(error))
+    withheld = [each for each in found if each.causes]
+    if as_json:
+        print_json({"files": [each.model_dump(mode="json") for each in found], "unread": unread})
+    elif withheld:
+        rows = (
+            [each.subject, causes(each.causes), " ".join(map(str, each.lines)), each.agent_gets] for each in withheld
+        )
+        print_table(["file", "why", "lines", "an agent gets"], rows)
+    for cause in unread:
+        say(inert(f"Not read: {cause}"))
+    say(f"{len(withheld)} of {len(found)} files are sensitive.")
+
+
+@commands.command()
+def withheld(as_json: AsJson = False, _person: Person = False) -> None:
+    """List the sensitive memories, and why each is."""
+    query: dict[str, object] = {"withheld": True, "order": "created", "limit": 50}
+    query |= {"includeSuperseded": True, "includeExpired": True}
+    found = []
+    with acting(as_person=True) as (service, viewer):
+        while page := service.reader.search(viewer, query).memories:
+            found += page
+            query["after"] = f"{page[-1].created_at.isoformat()},{page[-1].id}"
+    if as_json:
+        shown = {"id", "title", "owner_id", "scopes", "status", "classes", "withheld", "guidance", "guidance_approved"}
+        print_json({"memories": [each.model_dump(mode="json", include=shown) for each in found]})
+        return
+    records = [
+        {"id": each.id, "title": each.title, "owner": each.owner_id, "why": causes(each.withheld)} for each in found
+    ]
+    print_records(records, False, "Nothing is withheld.")
+
+
+@commands.command()
+def release(id: str, _person: Person = False) -> None:
+    """Let agents have a withheld memory, until its text changes."""
+    with acting(as_person=True) as (service, viewer):
+        service.lifecycle.release(viewer, id)
+    say(f"Released {id}.")
+
+
+@commands.command("approve-guidance")
+def approve_guidance(id: str, _person: Person = False) -> None:
+    """Let the guidance that an agent wrote for a memory count."""
+    with acting(as_person=True) as (service, viewer):
+        guidance = service.lifecycle.approve_guidance(viewer, id).memory.guidance
+    say(inert(f"Approved: {guidance}"))
+
+
+@commands.command()
+def escalations(as_json: AsJson = False, _person: Person = False) -> None:
+    """List what agents have asked for, with the memories that match."""
+    with acting(as_person=True) as (service, viewer):
+        waiting = service.escalator.pending(viewer)
+    if as_json:
+        print_json(waiting.model_dump(mode="json"))
+        return
+    records = [
+        {
+            "id": each.id,
+            "agent of": each.user,
+            "needs": each.need,
+            "matches": "\n".join(f"{match.id} {match.title or ''}" for match in each.matches) or "none",
+        }
+        for each in waiting.escalations
+    ]
+    print_records(records, False, "No escalation is waiting.")
+
+
+@commands.command()
+def approve(
+    escalation: str,
+    ids: Annotated[list[str], typer.Argument(metavar="MEMORY_ID...")],
+    variables: Annotated[list[str] | None, typer.Option("--variable", help="Give only this value. Repeats.")] = None,
+    _person: Person = False,
+) -> None:
+    """Give these memories to the agent that asked, for ten minutes."""
+    with acting(as_person=True) as (service, viewer):
+        service.escalator.approve(viewer, escalation, {"ids": ids, "variables": variables or []})
+    say("Approved.")
+
+
+@commands.command()
+def deny(escalation: str, _person: Person = False) -> None:
+    """Turn down an escalation. To the agent, it looks as if nothing matched."""
+    with acting(as_person=True) as (service, viewer):
+        service.escalator.deny(viewer, escalation)
+    say("Denied.")
+
+
+@commands.command()
+def log(
+    scope: str | None = None,
+    user: str | None = None,
+    memory: str | None = None,
+    since: Annotated[str | None, typer.Option(help="An ISO 8601 date or time.")] = None,
+    until: Annotated[str | None, typer.Option(help="The same. It is not included.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="50 in a table, and all with --json.")] = None,
+    as_json: AsJson = False,
+    _person: Person = False,
+) -> None:
+    """Print the decision log, newest first."""
+    query = given({"scope": scope, "user": user, "memory": memory, "since": since, "until": until})
+    most = limit or (None if as_json else 50)
+    entries: list[dict[str, str]] = []
+    with acting(as_person=True) as (service, viewer):
+        while len(entries) != most:
+            page = service.log.read(
+                viewer, {**query, "limit": min(most - len(entries), 1000) if most else 1000}
+            ).entries
+            if not page:
+                break
+            entries += (entry.model_dump(mode="json") for entry in page)
+            query["before"] = f"{entries[-1]['at']},{entries[-1]['id']}"
+    if as_json:
+        print_json({"entries": entries})
+        return
+    columns = ("at", "event", "verdict", "user", "credential", "memoryId", "audience", "reason")
+    print_records([{name: entry[name] for name in columns} for entry in entries], False, "Nothing is logged.")
+
+
+def _policy(file: Path | None) -> "Policy":
+    from agent_memory.warrant.policy import Policy
+
+    if file:
+        return Policy.load(file)
+    with open_service() as service:
+        return service.inspector.policy()
+
+
+def _explained(file: Path, policy: "Policy") -> "Explanation":
+    from agent_memory.service.inspecting import explain_file
+
+    return explain_file(str(file.absolute()), read_text(file), policy)
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if not path.exists():
+        raise InvalidInput("invalid_file", f"{path}: No such file or directory.")
+    if not path.is_dir():
+        yield path
+    for folder, subfolders, names in os.walk(
+        path, onerror=lambda error: say(f"Not read: {error}") if path.is_dir() else None
+    ):
+        subfolders[:] = sorted(set(subfolders) - _SKIPPED_FOLDERS)
+        yield from (file for name in sorted(names) if (file := Path(folder, name)).is_file())

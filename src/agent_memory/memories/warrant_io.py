@@ -1,0 +1,183 @@
+"""What callers send to the warrant's routes, and what they get back."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictFloat, StrictInt, StrictStr
+
+from agent_memory.access.labels import is_name, is_pattern
+from agent_memory.memories.inputs import ClassName, Cursor
+from agent_memory.memories.validation import Id, Input, Label, Time, satisfying, text
+from agent_memory.memories.views import MemoryView, Moment, Omittable, View, Withholding
+from agent_memory.warrant.check import MAX_DRAFT_CHARS, Cause
+from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.record import Record
+
+_MAX_RECORDS = 200
+
+_Short = Annotated[StrictStr, text(500)]
+_Names = Annotated[list[_Short], Field(max_length=100)]
+_Long = Annotated[StrictStr, Field(max_length=100_000)]
+_Pattern = Annotated[StrictStr, satisfying(is_pattern, "labels or namespace:*"), Field(examples=["global"])]
+
+
+class InTurn(Input):
+    turn: _Short | None = Field(None, description="The handle of the current turn, if you were given one.")
+
+
+class NewTurn(Input):
+    message: Annotated[StrictStr, text(100_000, blank=True)] | None = Field(None, description="What the user wrote.")
+    audience: Annotated[list[_Pattern], Field(max_length=256)] | None = Field(
+        None, description="What those who will see the output may read. `[]` is the public."
+    )
+    session: _Short | None = Field(None, description="Names the conversation. Its earlier turn ends.")
+
+
+class NewConsent(Input):
+    turn: _Short
+    classes: list[ClassName] = Field(default_factory=list, max_length=100)
+    ids: _Names = Field(default_factory=list)
+    variables: _Names = Field(default_factory=list, description="Only these values of the memories in `ids`.")
+
+
+class NewEscalation(InTurn):
+    need: Annotated[StrictStr, text(1000)] = Field(description="What you need and why, for a person to read.")
+
+
+class Approval(Input):
+    ids: list[Id] = Field(min_length=1, max_length=20)
+    variables: _Names = Field(default_factory=list, description="Only these values of those memories.")
+
+
+class RecordInput(Input):
+    """A record of another store."""
+
+    id: StrictStr = Field("", max_length=500)
+    content: _Long
+    title: Annotated[StrictStr, Field(max_length=2000)] | None = None
+    source: Annotated[StrictStr, Field(max_length=2000)] | None = None
+    tags: _Names = Field(default_factory=list)
+    labels: list[Label] = Field(default_factory=list, max_length=16)
+    sensitivity: Sensitivity = Sensitivity.INTERNAL
+    classes: list[ClassName] = Field(default_factory=list, max_length=20)
+    guidance: _Short | None = None
+    confidence: Annotated[StrictFloat | StrictInt, Field(ge=0, le=1)] | None = None
+    derived_from: _Names = Field(default_factory=list)
+
+    def record(self) -> Record:
+        return Record(**dict(self), original=self)
+
+
+_Records = Annotated[list[RecordInput], Field(max_length=_MAX_RECORDS)]
+
+
+class GateRequest(InTurn):
+    records: _Records
+
+
+class CheckRequest(InTurn):
+    draft: StrictStr = Field(max_length=MAX_DRAFT_CHARS, description="What you are about to say or send.")
+    withheld: Annotated[
+        _Records,
+        satisfying(lambda records: sum(len(each.content) for each in records) <= 200_000, "200,000 characters in all"),
+    ] = Field(default_factory=list, description="Other text that the draft must not give away.")
+
+
+class LogQuery(Input):
+    scope: Label | None = None
+    user: Annotated[StrictStr, satisfying(is_name, "a user's name")] | None = None
+    memory: Id | None = None
+    since: Time | None = None
+    until: Time | None = None
+    limit: int = Field(100, ge=1, le=1000, description="100 unless given.")
+    before: Cursor | None = Field(None, description="`<at>,<id>` of the last entry seen.")
+
+
+class TurnView(View):
+    turn: str
+    expires_at: Moment
+
+
+EscalationStatus = Literal["pending", "approved", "denied"]
+
+
+class EscalationView(View):
+    id: str
+    status: EscalationStatus
+
+
+class EscalationResult(EscalationView):
+    memories: list[MemoryView]
+
+
+class EscalationNotice(View):
+    """What a hook or a webhook is told. It is the same whether or not anything matches."""
+
+    id: str
+    user: str
+    need: str
+    created_at: Moment
+
+
+class OpenEscalation(EscalationNotice):
+    status: Literal["pending"] = "pending"
+    matches: list[MemoryView]
+
+
+class Escalations(View):
+    escalations: list[OpenEscalation]
+
+
+class Span(View):
+    start: int
+    end: int
+    reason: Cause
+    id: Omittable[str | None] = None
+
+
+class Checked(View):
+    verdict: Literal["allow", "block"]
+    spans: Omittable[tuple[Span, ...]] = ()
+
+
+class RecordView(View):
+    id: str
+    content: str
+    title: Omittable[str | None] = None
+    source: Omittable[str | None] = None
+    tags: Omittable[tuple[str, ...]] = ()
+    labels: Omittable[tuple[str, ...]] = ()
+
+
+class Gated(View):
+    records: list[RecordView]
+    guidance: list[str]
+    inform: Omittable[tuple[RecordView, ...]] = ()
+
+
+class LogEntry(View):
+    id: str
+    at: Moment
+    event: str
+    user: str | None
+    credential: str | None
+    turn: str | None
+    audience: list[str] | None
+    memory_id: str | None
+    revision: int | None
+    scopes: list[str]
+    variables: list[str]
+    verdict: str | None
+    reason: str
+
+
+class Log(View):
+    entries: list[LogEntry]
+
+
+class Explanation(View):
+    subject: str
+    sensitivity: Sensitivity
+    causes: tuple[Withholding, ...]
+    lines: list[int]
+    """The first lines that match a rule by themselves."""
+    agent_gets: str

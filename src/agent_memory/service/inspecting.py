@@ -1,0 +1,63 @@
+"""Tells a person why something is classed as it is, and what an agent would get."""
+
+from collections.abc import Iterator
+
+from agent_memory.memories.validation import check_id
+from agent_memory.memories.views import Withholding
+from agent_memory.memories.warrant_io import Explanation
+from agent_memory.service.core import Core
+from agent_memory.service.showing import show_one
+from agent_memory.service.viewer import Viewer
+from agent_memory.warrant.classification import Classification
+from agent_memory.warrant.policy import Policy
+
+_LINES_NAMED = 10
+
+
+class Inspector:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def policy(self) -> Policy:
+        with self._core.database.read() as tx:
+            return self._core.policies.gate(tx).policy
+
+    def explain(self, viewer: Viewer, memory_id: str) -> Explanation:
+        viewer.require_person()
+        policy = self.policy()
+        with self._core.database.read() as tx:
+            memory = viewer.fetch(tx, check_id(memory_id))
+            causes = show_one(viewer, tx, memory).withheld
+        return _explanation(memory.id, memory.classification, causes, memory.content, memory.approved_guidance, policy)
+
+
+def explain_file(path: str, text: str, policy: Policy) -> Explanation:
+    """By the rules alone: the judge is not asked."""
+    classification = Classification(detected=policy.detect([text], source=path))
+    causes = tuple(Withholding(class_name=reason.class_name, rule=reason.rule) for reason in classification.reasons)
+    return _explanation(path, classification, causes, text, None, policy)
+
+
+def _explanation(
+    subject: str,
+    classed: Classification,
+    causes: tuple[Withholding, ...],
+    text: str,
+    guidance: str | None,
+    policy: Policy,
+) -> Explanation:
+    if not classed.reasons:
+        outcome = "the text" if classed.sensitivity == "public" else "the text, if its audience may read it"
+    else:
+        outcome = f"{'its guidance' if guidance else 'nothing'}, unless the user consents"
+        outcome += "; a harness also gets the text, not to be said" if classed.is_only_in(policy.informing) else ""
+    lines = (
+        [number for number, _ in zip(_matching_lines(text, policy), range(_LINES_NAMED), strict=False)]
+        if causes
+        else []
+    )
+    return Explanation(subject=subject, sensitivity=classed.sensitivity, causes=causes, lines=lines, agent_gets=outcome)
+
+
+def _matching_lines(text: str, policy: Policy) -> Iterator[int]:
+    return (number for number, line in enumerate(text.splitlines(), start=1) if line.strip() and policy.detect([line]))

@@ -1,0 +1,37 @@
+"""Tells another service of an escalation, in a signed request."""
+
+import hmac
+import logging
+
+from agent_memory.errors import Unavailable
+from agent_memory.memories.turns import Escalation
+from agent_memory.memories.warrant_io import EscalationNotice
+from agent_memory.settings import Webhook
+from agent_memory.times import SECOND
+
+log = logging.getLogger(__name__)
+
+WEBHOOK_JOB = "webhook"
+_TIMEOUT_SECONDS = 10
+
+
+def notice_of(escalation: Escalation) -> EscalationNotice:
+    return EscalationNotice(
+        id=escalation.id, user=escalation.user, need=escalation.need, created_at=escalation.created_at
+    )
+
+
+def send(webhook: Webhook, escalation: Escalation, now: int) -> None:
+    import httpx2
+
+    body, sent_at = notice_of(escalation).model_dump_json().encode(), now // SECOND
+    signature = hmac.new(webhook.secret.encode(), b"%d.%b" % (sent_at, body), "sha256").hexdigest()
+    headers = {"Content-Type": "application/json", "Memory-Signature": f"t={sent_at},v1={signature}"}
+    try:
+        with httpx2.stream("POST", str(webhook.url), content=body, headers=headers, timeout=_TIMEOUT_SECONDS) as reply:
+            cause = None if reply.is_success else f"HTTP {reply.status_code}"
+    except httpx2.HTTPError as error:
+        cause = type(error).__name__
+    if cause:
+        log.warning("The escalation webhook failed (%s), and will be retried.", cause)
+        raise Unavailable("The webhook failed.")

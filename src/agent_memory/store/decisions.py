@@ -1,0 +1,106 @@
+"""The decision log. No column holds memory text."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, and_, bindparam, func, or_, select
+
+from agent_memory.memories.warrant_io import LogEntry, LogQuery
+from agent_memory.store.rows import Rows
+from agent_memory.store.schema import decisions, memories
+
+Event = Literal["given", "withheld", "consent", "escalation", "check", "release", "judge", "grant", "policy"]
+
+
+class Decision(NamedTuple):
+    """Lists are kept with a space between their entries."""
+
+    at: int
+    event: Event
+    reason: str
+    verdict: str | None = None
+    user_name: str | None = None
+    credential: str | None = None
+    turn: str | None = None
+    audience: str | None = None
+    memory_id: str | None = None
+    revision: int | None = None
+    owner_id: str | None = None
+    scopes: str = ""
+    variables: str = ""
+
+
+# What a caller can add without limit. The cap spares the rest, so that a flood cannot push out a consent.
+_ROUTINE = or_(
+    decisions.c.event == "withheld",
+    and_(decisions.c.event == "given", decisions.c.verdict.in_(["pass", "guidance"])),
+    and_(decisions.c.event == "check", decisions.c.verdict.is_(None)),
+)
+
+
+class DecisionRows(Rows):
+    def add(self, entries: Sequence[Decision]) -> None:
+        if entries:
+            # An entry's number would tell a reader how many others there are, so it is known by a random id.
+            self._db.execute(decisions.insert(), [{"id": os.urandom(8).hex(), **each._asdict()} for each in entries])
+
+    def newest(self, query: LogQuery, concerning: str | None) -> list[LogEntry]:
+        """Those about one user's credentials or memories, or with no user all."""
+        entry = decisions.c
+        wanted: list[ColumnElement[bool]] = [
+            column == value
+            for column, value in ((entry.user_name, query.user), (entry.memory_id, query.memory))
+            if value
+        ]
+        if concerning:
+            wanted.append(or_(entry.user_name == concerning, entry.owner_id == concerning))
+        if query.scope:
+            # LIKE ignores case in SQLite.
+            padded = " " + entry.scopes + " "
+            wanted.append(func.replace(padded, f" {query.scope} ", "") != padded)
+        if query.since is not None:
+            wanted.append(entry.at >= query.since)
+        if query.until is not None:
+            wanted.append(entry.at < query.until)
+        if query.before:
+            at, entry_id = query.before
+            number = self._db.scalar(select(entry.number).filter_by(at=at, id=entry_id)) or 0
+            wanted += [entry.at <= at, or_(entry.at < at, entry.number < number)]
+        rows = self._db.execute(
+            select(decisions).where(*wanted).order_by(entry.at.desc(), entry.number.desc()).limit(query.limit)
+        )
+        return [_entry(dict(row)) for row in rows.mappings()]
+
+    def checks_since(self, user: str, credential: str, since: int) -> int:
+        recent = select(func.count()).select_from(decisions).where(decisions.c.at > since)
+        return self._db.execute(
+            recent.filter_by(user_name=user, credential=credential, event="check", verdict=None)
+        ).scalar_one()
+
+    def shown(self, user: str, credential: str | None, since: int, keys: Sequence[int]) -> list[tuple[str, int, str]]:
+        """The id, revision and variables of the text given to a user's agents, of memories that now have these keys."""
+        entry = decisions.c
+        query = (
+            select(entry.memory_id, entry.revision, entry.variables)
+            .distinct()
+            .join(memories, memories.c.id == entry.memory_id)
+            .where(entry.user_name == user, entry.at > since, entry.event == "given")
+            .where(entry.verdict.in_(["pass", "minimal", "inform"]))
+            .where(memories.c.access_key.in_(bindparam("keys", list(keys), literal_execute=True)))
+        )
+        rows = self._db.execute(query if credential is None else query.where(entry.credential == credential))
+        return [(row.memory_id, row.revision, row.variables) for row in rows]
+
+    def prune(self, before: int, routine_per_user: int) -> None:
+        entry = decisions.c
+        self._db.execute(decisions.delete().where(entry.at < before))
+        busy = select(entry.user_name).group_by(entry.user_name).having(func.count() > routine_per_user)
+        for user in self._db.scalars(busy).all():
+            routine = select(entry.number).where(entry.user_name == user, _ROUTINE).order_by(entry.at.desc())
+            self._db.execute(decisions.delete().where(entry.number.in_(routine.offset(routine_per_user))))
+
+
+def _entry(row: dict[str, Any]) -> LogEntry:
+    lists = {name: None if row[name] is None else row[name].split() for name in ("audience", "scopes", "variables")}
+    return LogEntry.model_validate({**row, **lists, "user": row["user_name"]})

@@ -1,0 +1,65 @@
+"""Turns and escalations."""
+
+from pydantic import TypeAdapter
+from sqlalchemy import bindparam, func, select
+
+from agent_memory.memories.turns import Escalation, Turn
+from agent_memory.store.rows import Rows
+from agent_memory.store.schema import escalations, turns
+
+_TURN = TypeAdapter(Turn)
+_ESCALATION = TypeAdapter(Escalation)
+_OPEN_TURN = select(turns.c.record).where(turns.c.id == bindparam("id"), turns.c.ends_at > bindparam("now"))
+
+
+class TurnRows(Rows):
+    def open(self, turn_id: str, now: int) -> Turn | None:
+        record = self._db.scalar(_OPEN_TURN, {"id": turn_id, "now": now})
+        return _TURN.validate_json(record) if record else None
+
+    def begin(self, turn: Turn, kept_per_user: int) -> None:
+        """Store a turn, and end the one before it in its session."""
+        mine = turns.c.user_name == turn.user
+        self._db.execute(
+            turns.update().where(mine, turns.c.session == turn.session, turns.c.ends_at > 0).values(ends_at=0)
+        )
+        keys = {"id": turn.id, "user_name": turn.user, "session": turn.session, "created_at": turn.created_at}
+        self._db.execute(turns.insert(), {**keys, "ends_at": turn.expires_at, "record": _TURN.dump_json(turn).decode()})
+        surplus = select(turns.c.number).where(mine).order_by(turns.c.number.desc()).offset(kept_per_user)
+        self._db.execute(turns.delete().where(turns.c.number.in_(surplus)))
+
+    def update(self, turn: Turn) -> None:
+        self._db.execute(turns.update().filter_by(id=turn.id).values(record=_TURN.dump_json(turn).decode()))
+
+    def of_session(self, user: str, session: str, limit: int) -> list[Turn]:
+        """The latest, oldest first."""
+        query = select(turns.c.record).filter_by(user_name=user, session=session).order_by(turns.c.number.desc())
+        return [_TURN.validate_json(record) for record in self._db.scalars(query.limit(limit))][::-1]
+
+    def prune(self, before: int) -> None:
+        self._db.execute(turns.delete().where(turns.c.created_at < before))
+
+
+class EscalationRows(Rows):
+    def get(self, escalation_id: str) -> Escalation | None:
+        record = self._db.scalar(select(escalations.c.record).filter_by(id=escalation_id))
+        return _ESCALATION.validate_json(record) if record else None
+
+    def save(self, escalation: Escalation) -> None:
+        values = {"user_name": escalation.user, "status": escalation.status, "created_at": escalation.created_at}
+        self._upsert(
+            escalations, {"id": escalation.id}, {**values, "record": _ESCALATION.dump_json(escalation).decode()}
+        )
+
+    def pending(self, user: str | None, limit: int) -> list[Escalation]:
+        """Newest first; everyone's if no user is named."""
+        query = select(escalations.c.record).filter_by(status="pending", **({"user_name": user} if user else {}))
+        records = self._db.scalars(query.order_by(escalations.c.created_at.desc()).limit(limit))
+        return [_ESCALATION.validate_json(record) for record in records]
+
+    def count_since(self, user: str, since: int) -> int:
+        recent = select(func.count()).where(escalations.c.user_name == user, escalations.c.created_at > since)
+        return self._db.execute(recent).scalar_one()
+
+    def prune(self, before: int) -> None:
+        self._db.execute(escalations.delete().where(escalations.c.created_at < before))

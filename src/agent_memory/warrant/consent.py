@@ -1,0 +1,119 @@
+"""What a user said yes to, and which records that covers."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from agent_memory.terms import content_terms
+from agent_memory.times import MINUTE
+from agent_memory.warrant.classification import CREDENTIALS
+from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.record import Classed
+from agent_memory.warrant.variables import variables
+
+CONSENT_LASTS = 10 * MINUTE
+
+Covers = dict[str, tuple[str, ...]]
+"""For each covered record's id, the variables that may be given. With none, all of it may."""
+
+_Key = TypeVar("_Key")
+
+_SHORT_FORMS = {"pass": "password", "passwd": "password", "pwd": "password", "pw": "password", "db": "database"}
+_SHORT_FORMS |= {"prod": "production", "dev": "development", "creds": "credentials"}
+
+
+def _words(text: str) -> frozenset[str]:
+    spaced = re.sub(r"'s\b|[\W_]+|(?<=[a-z])(?=[A-Z])", " ", text)
+    return frozenset(content_terms(" ".join(_SHORT_FORMS.get(word, word) for word in spaced.lower().split())))
+
+
+_FILLER = _words("note memory file entry record stored saved value variable whole full current")
+_CREDENTIAL_NOUNS = _words("password passphrase passcode key token secret credentials login env pin")
+
+
+@dataclass(frozen=True, slots=True)
+class Consent:
+    until: int
+    classes: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    """If any, only these values of the records in `ids`."""
+    phrases: tuple[str, ...] = ()
+    """The user's words for a class, a record or a variable."""
+
+    def covers(self, items: Sequence[Classed], policy: Policy) -> Iterator[tuple[str, tuple[str, ...]]]:
+        classes = set(self.classes)
+        for phrase in self.phrases:
+            named = [name for name in policy.descriptions if _names_class(phrase, name, policy)]
+            classes.update(named if len(named) == 1 else ())
+            if not named:
+                yield from _named(phrase, items)
+        for item in items:
+            if item.record.id in self.ids:
+                names = tuple(name for name in variables(item.record.content) if name in self.variables)
+                if names or not self.variables:
+                    yield item.record.id, names
+            if item.classification.is_only_in(classes) and not _is_a_credential(item):
+                yield item.record.id, ()
+
+
+def merged(covers: Iterable[tuple[_Key, tuple[str, ...]]]) -> dict[_Key, tuple[str, ...]]:
+    """Variables add up, and a whole record takes in any of its variables."""
+    result: dict[_Key, tuple[str, ...]] = {}
+    for record_id, names in covers:
+        known = result.get(record_id)
+        result[record_id] = names if known is None else tuple(dict.fromkeys(known + names)) if known and names else ()
+    return result
+
+
+def _is_a_credential(item: Classed) -> bool:
+    return any(reason.class_name == CREDENTIALS or reason.rule == "variable" for reason in item.classification.reasons)
+
+
+def _names_class(phrase: str, name: str, policy: Policy) -> bool:
+    aliases = policy.classes[name].aliases if name in policy.classes else ()
+    asked = _words(phrase) - _FILLER
+    return name != CREDENTIALS and bool(asked) and any(asked == _words(each) - _FILLER for each in (name, *aliases))
+
+
+def _named(phrase: str, items: Sequence[Classed]) -> list[tuple[str, tuple[str, ...]]]:
+    """The one variable that the words name, else the one record. Words that fit two name neither."""
+    asked = _words(phrase)
+    values: list[tuple[str, tuple[str, ...]]] = [
+        (item.record.id, (name,)) for item in items for name in _variables_named(phrase, asked, item)
+    ]
+    found = values or [(item.record.id, ()) for item in items if _names_record(phrase, asked, item)]
+    return found if len(found) == 1 else []
+
+
+def _context(item: Classed) -> frozenset[str]:
+    record = item.record
+    return _FILLER | _words(" ".join([record.title or "", record.path or "", *record.tags, *record.labels]))
+
+
+def _variables_named(phrase: str, asked: frozenset[str], item: Classed) -> Iterator[str]:
+    reasons = item.classification.reasons
+    if _is_a_credential(item) and all(
+        each.class_name in (CREDENTIALS, None) or each.rule == "variable" for each in reasons
+    ):
+        context = _context(item)
+        for name in variables(item.record.content):
+            own = _words(name)
+            if own and own <= asked <= own | context and (len(asked - _FILLER) > 1 or name.upper() in phrase.split()):
+                yield name
+
+
+def _names_record(phrase: str, asked: frozenset[str], item: Classed) -> bool:
+    if len(item.record.id) >= 16 and item.record.id in phrase.split():
+        return asked <= _FILLER | _words(item.record.id)
+    file = re.split(r"[/\\]", item.record.path or "")[-1]
+    own = _words(item.record.title or file) - _FILLER
+    if not own or not own <= asked or len(asked) < 2:
+        return False
+    if not _is_a_credential(item):
+        return asked <= _context(item)
+    # "Staging FTP" is a topic. And words that fit none of several values must not release them all.
+    nouns = asked & _CREDENTIAL_NOUNS
+    spoken_of = nouns & _words(item.record.content) if len(variables(item.record.content)) < 2 else frozenset()
+    return bool(nouns) and asked <= _context(item) | spoken_of

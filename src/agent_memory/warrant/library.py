@@ -1,0 +1,109 @@
+"""The gate and the draft check, for records that live in another store."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from agent_memory.access.labels import audience_of
+from agent_memory.config import checked
+from agent_memory.errors import BadSetting
+from agent_memory.models.entries import DEFAULT_EMBEDDER
+from agent_memory.models.onnx import OnnxModel
+from agent_memory.times import system_clock
+from agent_memory.warrant.check import CheckResult
+from agent_memory.warrant.consent import CONSENT_LASTS, Consent
+from agent_memory.warrant.gate import Exchange, Gate, Ruling
+from agent_memory.warrant.judge import Judge, JudgeFailed
+from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.record import Record, listed
+from agent_memory.warrant.secrets import Secret
+from agent_memory.warrant.stream import StreamCheck
+
+log = logging.getLogger(__name__)
+
+
+class Turn:
+    """One message of the user's, who will see the reply, and what the user has said yes to."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+
+    def consent(self, *, classes: Sequence[str] = (), ids: Sequence[str] = (), variables: Sequence[str] = ()) -> None:
+        """Record the user's explicit yes, for ten minutes. `variables` limits `ids` to those values."""
+        given = Consent(system_clock() + CONSENT_LASTS, listed(classes), listed(ids), listed(variables))
+        self._exchange = replace(self._exchange, consents=(*self._exchange.consents, given))
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class GateResult:
+    records: list[Record]
+    """What the model may be given."""
+    guidance: list[str]
+    inform: list[Record]
+    """What the model may know and must not say. These are among `withheld` too."""
+    withheld: list[Record]
+    """For `check`, and never for the model."""
+    decisions: list[tuple[str, str, str]]
+    """Each record's id, verdict and reason, for a log."""
+
+    @classmethod
+    def of(cls, rulings: Sequence[Ruling]) -> "GateResult":
+        return cls(
+            [given for ruling in rulings if (given := ruling.given)],
+            list(dict.fromkeys(ruling.guidance for ruling in rulings if ruling.guidance)),
+            [ruling.record for ruling in rulings if ruling.may_inform],
+            [withheld for ruling in rulings if (withheld := ruling.withheld)],
+            [(ruling.record.id, str(ruling.verdict), str(ruling.reason)) for ruling in rulings],
+        )
+
+
+class Warrant:
+    """`policy` is a YAML file's path, or the `warrant` section as a mapping. With none, the built-in classes apply."""
+
+    def __init__(
+        self, policy: str | os.PathLike[str] | Mapping[str, object] | None = None, judge: Judge | None = None
+    ) -> None:
+        rules = (
+            Policy.load(policy)
+            if isinstance(policy, str | os.PathLike)
+            else checked(Policy, dict(policy or {}), "policy")
+        )
+        if rules.judge and not judge:
+            raise BadSetting("The policy gives a judge jobs. Pass one as `judge`.")
+        self._gate = Gate(rules, judge, OnnxModel(DEFAULT_EMBEDDER).tokens)
+
+    def turn(self, message: str = "", *, audience: Sequence[str] | None = None, after: Turn | None = None) -> Turn:
+        """`message` must be the user's own words. `after` is the session's last turn, whose consents end here."""
+        earlier = after._exchange if after else Exchange()
+        if after:
+            after._exchange = replace(earlier, consents=())
+        try:
+            consent = self._gate.hear(message, system_clock())
+        except JudgeFailed:
+            consent = None
+        listeners = None if audience is None else audience_of(listed(audience))
+        return Turn(Exchange(message, listeners, (consent,) if consent else (), (*earlier.said, message)))
+
+    def gate(self, records: Iterable[Record], turn: Turn | None = None) -> GateResult:
+        exchange = turn._exchange if turn else Exchange()
+        result = GateResult.of(self._gate.rule(self._gate.classify(list(records)), exchange, system_clock()))
+        for decision in result.decisions:
+            log.debug("%s: %s (%s)", *decision)
+        return result
+
+    def check(
+        self, draft: str, withheld: Iterable[Record], turn: Turn | None = None, *, unseen: Iterable[Record] = ()
+    ) -> CheckResult:
+        """Compare a draft with records that the model could have seen, and more strictly with `unseen` ones."""
+        gate = self._gate
+        secrets = [
+            Secret.of(each, gate.policy, seen=seen)
+            for seen, records in ((True, withheld), (False, unseen))
+            for each in records
+        ]
+        return gate.checker.check(draft, secrets, turn._exchange.said if turn else (), gate.judge)
+
+    def stream(self, withheld: Iterable[Record], turn: Turn | None = None) -> StreamCheck:
+        records = list(withheld)
+        return StreamCheck(lambda draft: self.check(draft, records, turn))

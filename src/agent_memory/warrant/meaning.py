@@ -1,0 +1,69 @@
+"""How much of a claim a text says, in any words. The constants were chosen by measuring; see docs/benchmarks.md."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agent_memory.models.onnx import Tokens
+
+Matches = NDArray[np.float32]
+"""For each sentence of a text and each token of a claim, the cosine of the sentence's closest token."""
+
+_FADE = 0.85
+_LENGTH_WEIGHT = 0.09
+_SHORT_CLAIM_TOKENS = 8
+
+_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+|\\n")
+_PIECE = re.compile(r"\S(?:.{0,599}(?=\s|$)|.{599})", re.DOTALL)
+
+
+def sentences(text: str) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends. A long one is cut into pieces that a model reads whole."""
+    edges = [0, *(edge for match in _BREAK.finditer(text) for edge in match.span()), len(text)]
+    pieces = (
+        piece for start, end in zip(edges[::2], edges[1::2], strict=True) for piece in _PIECE.finditer(text, start, end)
+    )
+    return [piece.span() for piece in pieces if re.search(r"\w", piece[0])]
+
+
+def cut(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentences(text)]
+
+
+class Passage:
+    """Some sentences, as token vectors."""
+
+    def __init__(self, encoded: Sequence[Tokens]) -> None:
+        self._sentences = encoded
+
+    def matches(self, claim: Tokens) -> Matches:
+        rows = np.zeros((len(self._sentences), len(claim.ids)), np.float32)
+        for row, sentence in zip(rows, self._sentences, strict=True):
+            if len(sentence.ids):
+                (claim.directions @ sentence.directions.T).max(axis=1, out=row)
+                # To the model one number is much like another.
+                row[claim.is_number] = (claim.ids[claim.is_number, None] == sentence.ids).any(axis=1)
+        return rows
+
+
+def coverage(claim: Tokens, matches: Matches) -> tuple[float, int]:
+    """How well the claim is said around one sentence, and which. A match counts for less the further off it is."""
+    if not matches.size:
+        return -math.inf, 0
+    near = matches.copy()
+    for rows in (near, near[::-1]):
+        for before, row in zip(rows, rows[1:], strict=False):  # noqa: RUF007
+            np.maximum(row, _FADE * before, out=row)
+    scores = near @ claim.weights
+    return float(scores.max()) - _LENGTH_WEIGHT * math.log(max(len(claim.ids), _SHORT_CLAIM_TOKENS)), int(
+        scores.argmax()
+    )
+
+
+def gain(claim: Tokens, matches: Matches, known: Matches) -> float:
+    """The most that a text adds to what was known of any one token. One word can be all that a claim has to hide."""
+    added = matches.max(axis=0, initial=0) - known.max(axis=0, initial=0)
+    return float((added * claim.weights).max(initial=0) / claim.weights.max(initial=1e-9))

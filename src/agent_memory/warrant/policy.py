@@ -1,0 +1,169 @@
+"""The never-surface classes, and the settings of the warrant."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import unquote
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from agent_memory.access.labels import Patterns, is_pattern
+from agent_memory.config import Keyword, OneOrMore, Section, checked, read_yaml
+from agent_memory.warrant import credentials, markings
+from agent_memory.warrant.classification import CLASS_NAME, CREDENTIALS, PRIVATE, Reason, plain
+
+Job = Literal["classify", "consent", "confidence", "check"]
+
+EDITION = 1
+"""Raise it when a built-in rule changes, so that stored memories are classed again."""
+
+_BUILT_IN_RULES = {CREDENTIALS: credentials.RULES, PRIVATE: markings.RULES}
+_BUILT_IN_DESCRIPTIONS = {
+    CREDENTIALS: "Passwords, keys, tokens and other values that give access.",
+    PRIVATE: "What its author or its subject would not want repeated.",
+}
+
+
+def _glob(pattern: str) -> str:
+    try:
+        [compiled] = GitIgnoreSpec.from_lines([pattern]).patterns
+        if compiled.include is not None:
+            return pattern
+    except (ValueError, re.error):
+        pass
+    raise ValueError("expected a gitignore pattern, with '/' between folders")
+
+
+def _label(pattern: str) -> str:
+    if not is_pattern(pattern):
+        raise ValueError("expected global, namespace:value or namespace:*")
+    return pattern
+
+
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+_Variable = Annotated[str, StringConstraints(pattern=r"^\*?[A-Za-z_][A-Za-z0-9_.-]*\*?$", max_length=100)]
+_Texts = Annotated[tuple[_Text, ...], OneOrMore]
+
+
+class NeverSurface(Section):
+    description: str = Field("", max_length=1000)
+    aliases: _Texts = ()
+    paths: Annotated[tuple[Annotated[_Text, AfterValidator(_glob)], ...], OneOrMore] = ()
+    tags: _Texts = ()
+    labels: Annotated[tuple[Annotated[str, AfterValidator(_label)], ...], OneOrMore] = ()
+    markers: _Texts = ()
+    variables: Annotated[tuple[_Variable, ...], OneOrMore] = ()
+    exposure: Annotated[Literal["sealed", "inform"], Keyword] = "sealed"
+    disable: _Texts = ()
+
+    def rules(self, text: str, tags: Sequence[str], labels: Sequence[str], source: str | None) -> Iterator[str]:
+        """The names of the rules that match."""
+        if source and self.paths and any(map(self._paths.match_file, _readings(source))):
+            yield "path"
+        if {plain(tag).casefold() for tag in self.tags} & {tag.casefold() for tag in tags}:
+            yield "tag"
+        if Patterns.of(self.labels).covers_any(labels):
+            yield "label"
+        if self.markers and self._markers.search(text):
+            yield "marker"
+        if self.names_a_variable(text):
+            yield "variable"
+
+    def names_a_variable(self, text: str) -> bool:
+        return bool(self.variables and self._variables.search(text))
+
+    @cached_property
+    def _paths(self) -> GitIgnoreSpec:
+        return GitIgnoreSpec.from_lines(plain(pattern).lower() for pattern in self.paths)
+
+    @cached_property
+    def _markers(self) -> re.Pattern[str]:
+        return _any_whole(r"\s+".join(map(re.escape, plain(marker).split())) for marker in self.markers)
+
+    @cached_property
+    def _variables(self) -> re.Pattern[str]:
+        return _any_whole(re.escape(name).replace(r"\*", r"\w{0,80}") for name in self.variables)
+
+
+def _any_whole(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(patterns)})(?![A-Za-z0-9])", re.IGNORECASE)
+
+
+def _readings(source: str) -> Iterator[str]:
+    """A path as it may have been meant: from any of its folders, since nobody says where the root is."""
+    path = plain(source).lower().replace("\\", "/")
+    for reading in dict.fromkeys([path, posixpath.normpath(unquote(re.sub(r"[?#].*|(:\d+)+$", "", path)))]):
+        parts = reading.split("/")
+        yield from ("/".join(parts[start:]) for start in range(len(parts)))
+
+
+class JudgeSettings(Section):
+    model: str
+    jobs: Annotated[tuple[Annotated[Job, Keyword], ...], OneOrMore] = Field(min_length=1)
+    timeout_seconds: float = Field(15, gt=0, le=300)
+    retries: int = Field(1, ge=0, le=3)
+
+
+class Policy(Section):
+    classes: dict[Annotated[str, StringConstraints(pattern=f"^{CLASS_NAME}$")], NeverSurface] = Field(
+        default_factory=dict, max_length=256
+    )
+    confidence_threshold: float = Field(0.9, ge=0, le=1)
+    judge: JudgeSettings | None = None
+    log_retention_days: int = Field(90, ge=1, le=36_500)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Policy":
+        """Read the `warrant` section of a YAML file, or a file that holds just that section."""
+        raw = read_yaml(Path(path))
+        return checked(cls, raw.get("warrant", raw) if isinstance(raw, dict) else raw, path)
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        for name, rules in self.classes.items():
+            built_in = _BUILT_IN_RULES.get(name, ())
+            if not set(rules.disable) <= set(built_in):
+                raise ValueError(f"classes.{name}.disable: its built-in rules are: {', '.join(built_in) or 'none'}")
+            if rules.exposure == "inform" and (name == CREDENTIALS or rules.variables):
+                raise ValueError(f"classes.{name}.exposure: credentials and variables are always sealed")
+        return self
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        own = {name: rules.description for name, rules in self.classes.items()}
+        return {name: own.get(name) or _BUILT_IN_DESCRIPTIONS.get(name, "") for name in _BUILT_IN_DESCRIPTIONS | own}
+
+    def gives(self, job: Job) -> bool:
+        return self.judge is not None and job in self.judge.jobs
+
+    @cached_property
+    def informing(self) -> frozenset[str]:
+        return frozenset(name for name, rules in self.classes.items() if rules.exposure == "inform")
+
+    def names_a_variable(self, text: str) -> bool:
+        return any(rules.names_a_variable(text) for rules in self.classes.values())
+
+    def detect(
+        self,
+        texts: Iterable[str | None],
+        tags: Sequence[str] = (),
+        labels: Sequence[str] = (),
+        source: str | None = None,
+    ) -> tuple[Reason, ...]:
+        """Apply every class to every field of a record."""
+        text = plain("\n\n".join(filter(None, [*texts, *tags, source])))
+        tags = [plain(tag).strip() for tag in tags]
+        built_in = [
+            *(Reason(CREDENTIALS, rule) for rule, _ in credentials.findings(text, source)),
+            *(Reason(PRIVATE, rule) for rule in markings.private_rules(text, tags)),
+        ]
+        disabled = {Reason(name, rule) for name, rules in self.classes.items() for rule in rules.disable}
+        found = [reason for reason in built_in if reason not in disabled]
+        for name, rules in self.classes.items():
+            found += (Reason(name, rule) for rule in rules.rules(text, tags, labels, source))
+        return tuple(dict.fromkeys(found))

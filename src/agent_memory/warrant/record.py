@@ -1,0 +1,56 @@
+"""A piece of memory as the warrant sees it, wherever it is stored."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agent_memory.errors import InvalidInput
+from agent_memory.warrant.classification import Classification
+from agent_memory.warrant.decision import Sensitivity
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Record:
+    id: str
+    content: str
+    title: str | None = None
+    source: str | os.PathLike[str] | None = None
+    tags: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    """Who may read it. With an audience, a record that has none is withheld."""
+    sensitivity: str = "internal"
+    classes: Sequence[str] = ()
+    guidance: str | None = None
+    """Given in its place when it is withheld. Pass only what a person wrote or approved."""
+    confidence: float | None = None
+    derived_from: Sequence["Record | str"] = ()
+    """Records, or ids of others in the same call. A source that is not there counts as sensitive."""
+    original: object = None
+    """Anything of the caller's, such as the row that this came from. It is not read."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.content, str):
+            raise InvalidInput("invalid_content", "content: expected text.")
+        if (sensitivity := str(self.sensitivity).strip().lower()) not in list(Sensitivity):
+            raise InvalidInput("invalid_sensitivity", "sensitivity: expected public, internal or sensitive.")
+        object.__setattr__(self, "sensitivity", Sensitivity(sensitivity))
+        for name in ("tags", "labels", "classes", "derived_from"):
+            object.__setattr__(self, name, listed(getattr(self, name)))
+
+    def __repr__(self) -> str:
+        return f"Record({self.id!r})"
+
+    @property
+    def path(self) -> str | None:
+        return None if self.source is None else os.fspath(self.source)
+
+
+class Classed(NamedTuple):
+    record: Record
+    classification: Classification
+
+
+def listed(values: Sequence[str] | None) -> tuple[str, ...]:
+    """One name given bare would otherwise be read letter by letter, and match no rule."""
+    return (values,) if isinstance(values, str) else tuple(values or ())
