@@ -13,14 +13,17 @@ from statistics import median
 import httpx2
 import numpy as np
 
+from agent_memory.access.principals import Kind
 from agent_memory.memories.inputs import Query
 from agent_memory.memories.record import Memory, Stamp
 from agent_memory.service import Service
+from agent_memory.warrant.classification import Classification
+from agent_memory.warrant.decision import Sensitivity
 from benchmarks.harness import Figure, agent, fresh_store, memory_id, rows
 
 NEEDS_DATA = False
 
-_MEMORIES, _TEAMS, _OWNERS, _QUERIES = 100_000, 100, 20, 200
+_MEMORIES, _TEAMS, _OWNERS, _QUERIES, _SECRETS = 100_000, 100, 20, 200, 700
 
 
 def measure(data: Path | None) -> Iterator[Figure]:
@@ -28,7 +31,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
     questions = random.Random(1).choices(questions, k=_QUERIES)
     with fresh_store() as service:
         vectors = _fill(service, sentences)
-        embedded = [service.reader.embed_query(question) for question in questions]
+        embedded = [service.core.embed_query(question) for question in questions]
         for name, label, target in (("all", "team:*", 1.5), ("1%", "team:0", 0.4)):
             viewer, _ = agent(service, f"reader-{name}", label)
 
@@ -40,7 +43,38 @@ def measure(data: Path | None) -> Iterator[Figure]:
             yield Figure(f"{name} readable: float32 scan, ms", scanning)
             yield Figure(f"{name} readable: search / scan", searching / scanning, at_most=target)
         _, token = agent(service, "client", "team:*")
+        yield from _gating(service, token, questions)
         yield from _server(service.home, token, questions)
+
+
+def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Iterator[Figure]:
+    """The same searches by a person and by their agent, whose time includes writing the log."""
+    author = Stamp("client", "import", 0)
+    secret = Classification(Sensitivity.SENSITIVE)
+    with service.core.changing() as change:
+        for number in range(_SECRETS):
+            guidance = {"guidance": "Keep it brief.", "guidance_approved": True} if number % 10 == 0 else {}
+            words = (f"Secret {number}", questions[number % _QUERIES])
+            memory = Memory(
+                memory_id(words[0]), "client", *words, ("team:0",), author, 0, classification=secret, **guidance
+            )
+            change.save(memory)
+            service.core.keep_vectors(change.tx, memory, service.core.embed_ahead([memory]))
+
+    spent = dict.fromkeys([service.accounts.create_token("client", Kind.PERSON), agent_token], 0.0)
+    service.log.flush()
+    for at, question in enumerate([*questions] * 5):
+        for token in sorted(spent, reverse=bool(at % 2)):
+            started = time.perf_counter()
+            service.reader.search(service.authenticator.by_token(token), {"q": question})
+            # As often as a busy server's worker would.
+            if token == agent_token and at % 25 == 24:
+                service.log.flush()
+            spent[token] += (time.perf_counter() - started) * bool(at)
+    ungated, gated = (1000 * seconds / (5 * _QUERIES - 1) for seconds in spent.values())
+    yield Figure("a person's whole search, ms", ungated)
+    yield Figure("their agent's, with the log, ms", gated)
+    yield Figure("share that gating adds", gated / ungated - 1, at_most=0.1)
 
 
 def _corpus(data: Path | None) -> tuple[list[str], list[str]]:

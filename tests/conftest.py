@@ -9,7 +9,7 @@ from agent_memory.store.sqlite import SQLite
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.processes import Command  # noqa: E402
-from tests.support.stand_ins import Embeddings  # noqa: E402
+from tests.support.stand_ins import ChatEndpoint, Embeddings  # noqa: E402
 from tests.support.world import World  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -75,6 +75,12 @@ def root(world):
 @pytest.fixture
 def embeddings():
     with Embeddings() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def judge():
+    with ChatEndpoint() as endpoint:
         yield endpoint
 
 

@@ -2,13 +2,19 @@
 
 import os
 import pty
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from agent_memory import AgentMemory
+from agent_memory.access.principals import Kind
+from agent_memory.service import Service
 from tests.support.processes import PROGRAM
-from tests.support.world import SECRET, ids
+from tests.support.world import ENV_FILE, SECRET, ids
 
 
 def at_a_terminal(command, answer, *arguments):
@@ -114,7 +120,7 @@ def test_a_mistake_gets_one_line(command, arguments, code):
 
 def test_help_and_the_warrant_load_no_server_driver_or_model():
     script = """
-import sys, agent_memory.warrant.classification, agent_memory.cli
+import sys, agent_memory.warrant, agent_memory.cli
 try:
     agent_memory.cli.main()
 except SystemExit:
@@ -123,3 +129,62 @@ except SystemExit:
     done = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True)
     assert "recall" in done.stdout
     assert done.stdout.splitlines()[-1] == "[]"
+
+
+@pytest.fixture
+def person(command):
+    """The environment of a person, in a data folder with the example policy."""
+    command.home.mkdir()
+    shutil.copy(Path(__file__).parents[1] / "examples" / "policy.yaml", command.home / "config.yaml")
+    with Service(command.home) as service:
+        name = service.accounts.first_administrator()
+        return {"AGENT_MEMORY_TOKEN": service.accounts.create_token(name, Kind.PERSON)}
+
+
+def test_a_file_is_explained_scanned_stored_and_released(command, person, tmp_path):
+    folder = tmp_path / "notes"
+    folder.mkdir()
+    (folder / "origins-private.md").write_bytes(b"\xef\xbb\xbfWe met in prison.\r\n")
+    (folder / "setup.md").write_text(f"Steps\n\n{SECRET}\n")
+    (folder / "lunch.md").write_text("At noon.")
+    (folder / "logo.png").write_bytes(b"\x89PNG\x00")
+
+    scanned = command.attempt("warrant", "scan", str(folder))
+    assert "logo.png: not UTF-8 text" in scanned.stderr
+    assert "2 of 3 files are sensitive" in scanned.stderr
+    assert "origins, by the rule path" in scanned.stdout
+    assert "tr0ub4dor" not in scanned.stdout
+    assert command.json("warrant", "explain", str(folder / "setup.md"))["lines"] == [3]
+
+    note = command.run("remember", "--file", str(folder / "origins-private.md"), "--guidance", "Keep history brief.")
+    assert "person_required" in command.error("warrant", "withheld")
+    assert "origins, by the rule path" in command.run("warrant", "withheld", **person)
+    command.run("warrant", "approve-guidance", note, **person)
+    assert "An agent gets its guidance" in command.run("warrant", "explain", note, **person)
+    assert command.run("recall", "history") == "Guidance: Keep history brief."
+    command.run("warrant", "release", note, **person)
+    assert command.json("get", note)["memory"]["content"] == "We met in prison."
+
+
+def test_a_person_answers_escalations_and_reads_the_log(command, person):
+    with AgentMemory(command.home) as agent:
+        secret = agent.remember("Staging", ENV_FILE, visibility="shared").id
+        wanted, unwanted = agent.escalate("The staging FTP password"), agent.escalate("Everything")
+
+        assert secret in command.run("warrant", "escalations", **person)
+        command.run("warrant", "approve", wanted, secret, "--variable", "FTP_PASS", **person)
+        command.run("warrant", "deny", unwanted, **person)
+        assert [each.content for each in agent.escalation(wanted).memories] == [SECRET]
+
+    entries = command.json("warrant", "log", "--scope", "global", "--user", "admin", "--since", "2020-01-01", **person)
+    assert [each["verdict"] for each in entries["entries"]] == ["minimal", "approved"]
+    assert "denied" in command.run("warrant", "log", **person)
+
+
+def test_the_demo_tells_its_story_and_leaves_nothing(command):
+    story = command.run("demo")
+    assert re.search(r"Once linked, it gets: +We now ship to production on Thursdays.\n", story)
+    assert re.search(r"Its guidance: +Suggest venues", story)
+    assert re.findall(r"The check says (\w+)", story) == ["block", "allow"]
+    assert re.findall(r"Secrets given: +(.*)", story) == ["none", "FTP_PASS=plum-7-harbour"]
+    assert not command.home.exists()

@@ -23,7 +23,12 @@ def missing(names, *pages):
 
 
 def examples(language):
-    found = ((path, re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)) for path, text in PAGES.items())
+    """The page on other stores needs their servers, so the adapters' tests run its examples."""
+    found = (
+        (path, re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
+        for path, text in PAGES.items()
+        if path.stem != "other-stores"
+    )
     return [pytest.param(code, id=f"{path.stem}-{at}") for path, codes in found for at, code in enumerate(codes)]
 
 
@@ -48,7 +53,7 @@ def test_every_field_and_setting_is_documented():
     assert missing(fields, "memories") == []
     schema = Settings.model_json_schema()
     keys = [key for section in [schema, *schema["$defs"].values()] for key in section.get("properties", ())]
-    assert missing(keys, "settings") == []
+    assert missing(keys, "settings", "policy", "judge") == []
 
 
 @pytest.mark.parametrize("code", examples("python"))
@@ -58,14 +63,17 @@ def test_a_python_example_runs(code):
 
 
 @pytest.mark.parametrize("text", examples("yaml"))
-def test_a_settings_example_loads(text, tmp_path):
+def test_a_settings_example_loads(text, tmp_path, monkeypatch):
+    for variable in re.findall(r"\$\{(\w+)", text):
+        monkeypatch.setenv(variable, "0123456789abcdef")
     (tmp_path / "config.yaml").write_text(text, encoding="utf-8")
     assert load_settings(tmp_path) != Settings()
 
 
 def test_every_link_leads_to_a_page_and_a_heading():
     for path, text in PAGES.items():
-        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        prose = re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL)
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = (path.parent / file).resolve() if file else path
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from agent_memory import AgentMemory, AgentMemoryError
-from tests.support.world import SECRET
+from tests.support.world import DIVORCE, ENV_FILE, SECRET
 
 
 def code_of(call, *arguments, **fields):
@@ -54,3 +54,27 @@ def test_text_that_is_not_unicode_is_refused():
     with AgentMemory() as memory:
         assert code_of(memory.remember, "a", "\ud83d") == "invalid_content"
         assert code_of(memory.recall, "\ud83d") == "invalid_q"
+
+
+def test_the_whole_warrant_is_there(world, ana):
+    secret = ana.remember("Staging", ENV_FILE)
+    story = ana.agent().remember("Dave", DIVORCE, tags=["private"], guidance="Be patient about deadlines.")
+    with (
+        AgentMemory(world.home, token=ana.token) as person,
+        AgentMemory(world.home, token=ana.harness().token) as harness,
+    ):
+        person.approve_guidance(story)
+        turn = harness.turn("How is Dave?", session="chat")
+        assert (found := harness.recall("Dave", turn=turn), found.guidance) == ([], ("Be patient about deadlines.",))
+        assert harness.check(DIVORCE, turn=turn).verdict == "block"
+        assert harness.gate([{"content": SECRET}, {"content": "Plain."}], turn=turn).records[0].content == "Plain."
+
+        harness.consent(turn, ids=[secret], variables=["FTP_PASS"])
+        assert harness.get(secret, turn=turn).content == SECRET
+
+        first, second = harness.escalate("Dave's situation"), harness.escalate("Anything else")
+        assert {each.id: [match.id for match in each.matches] for each in person.escalations()}[first] == [story]
+        person.approve(first, [story])
+        person.deny(second)
+        assert harness.escalation(first).memories[0].content == DIVORCE
+        assert person.log(memory=story)[0].verdict == "minimal"

@@ -172,6 +172,12 @@ def test_a_start_that_cannot_work_says_why_in_one_line(command, file, content, c
     assert (command.home / file).read_text() == content
 
 
+def test_the_command_line_alone_notices_a_change_of_model(command, embeddings):
+    car = command.run("remember", "A car.")
+    (command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings()))
+    assert ids(command.json("recall", "automobile")["memories"]) == [car]
+
+
 def test_a_database_url_is_not_silently_ignored(command):
     line = command.error("recall", AGENT_MEMORY_DATABASE_URL="postgresql://me:s3cret@localhost/memory")
     assert "SQLite" in line

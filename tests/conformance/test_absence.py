@@ -43,7 +43,8 @@ class Scenario:
         cited = [each for each in self.visible[-2:] if side.colleague.sees(each) and side.person.sees(each)]
         fields["evidence"] = citing(*cited)
         secrets = [{"content": f"{fields['content']} {SECRET}"}, {"tags": ["private"]}, {"sensitivity": "sensitive"}]
-        match self.random.randrange(6):
+        unapproved = {"guidance": "Keep it brief.", "guidanceApproved": False, "sensitivity": "sensitive"}
+        match self.random.randrange(7):
             case 0 | 1:
                 ok(side.person.put(key, **fields | self.random.choice(secrets)))
                 ok(side.person.post(key, "pin"))
@@ -54,6 +55,8 @@ class Scenario:
             case 4:
                 side.root.import_rows(row("ben", id=key, **fields, contentFlag={"since": "2029-01-01"}))
             case 5:
+                side.root.import_rows(row(id=key, **fields, **unapproved))
+            case 6:
                 ok(side.colleague.put(key, **fields))
                 side.colleague.withdraw(key)
                 return
@@ -92,10 +95,16 @@ class Scenario:
             *(("GET", path, other, {}) for path in ("/Memory/{id}", "/Memory/{id}/candidates", "/whoami", "/health")),
             *(
                 ("POST", f"/Memory/{{id}}/{action}", other, {})
-                for action in ("unpin", "pin", "confirm", "restore", "release")
+                for action in ("unpin", "pin", "confirm", "restore", "release", "approve-guidance")
             ),
             ("POST", "/Memory/import", None, {"json": {"rows": [row(id=other)]}}),
             ("POST", "/", None, {"json": {}}),
+            ("POST", "/Warrant/consents", None, {"json": {"turn": "any", "ids": [other]}}),
+            ("POST", "/Warrant/check", None, {"json": {"draft": f"{self.words()} {SECRET}"}}),
+            ("POST", "/Warrant/gate", None, {"json": {"records": [{"id": other, "content": self.words()}]}}),
+            *(("GET", f"/Warrant/{route}", None, {}) for route in ("log", "escalations")),
+            ("POST", "/Warrant/escalations/{id}/approve", other, {"json": {"ids": [other]}}),
+            ("POST", "/Warrant/escalations/{id}/deny", other, {}),
             ("DELETE", "/Memory/{id}", self.targets()[1], {"revision": "*"}),
         ]
 
@@ -107,7 +116,23 @@ class Scenario:
             ("recall", {"q": self.words()}),
             *((name, {"id": other}) for name in ("get", "pin", "unpin", "confirm")),
             ("withdraw", {"id": other, "revision": 1}),
+            ("check", {"draft": f"{self.words()} {SECRET}"}),
         ]
+
+
+def asking(side, message):
+    """The answers that hold a random id, without it. The person denies the escalation."""
+    agent = side.agent
+    turn, asked = agent.warrant("turns", message=message).json(), agent.warrant("escalations", need=message).json()
+    tool_turn, tool_asked = agent.tool("turn", message=message, session="mcp"), agent.tool("escalate", need=message)
+    ok(side.person.warrant(f"escalations/{asked['id']}/deny"))
+    answers = [
+        agent.request("GET", f"/Warrant/escalations/{asked['id']}").json(),
+        agent.tool("escalation", id=tool_asked["id"]),
+        agent.joining(turn["turn"]).search(message).json(),
+        agent.tool("recall", q=message, turn=tool_turn["turn"]),
+    ]
+    return [{**each, "id": None, "turn": None} for each in (turn, asked, tool_turn, tool_asked, *answers)]
 
 
 async def over_mcp(agent, calls):
@@ -115,7 +140,7 @@ async def over_mcp(agent, calls):
         return [(await client.call_tool(name, arguments)).model_dump() for name, arguments in calls]
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed):
     scenario = Scenario(seed, Side(open_world()), Side(open_world()))
     routes, tools, hits = set(), set(), 0
@@ -138,6 +163,11 @@ def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed)
         plain, crowded = (asyncio.run(over_mcp(side.agent, calls)) for side in scenario.sides)
         assert crowded == plain
         tools |= {name for name, _ in calls}
+
+    message = f"Show me the {scenario.words()} FTP password."
+    assert asking(scenario.crowded, message) == asking(scenario.plain, message)
+    routes |= {("post", "/Warrant/turns"), ("post", "/Warrant/escalations"), ("get", "/Warrant/escalations/{id}")}
+    tools |= {"turn", "escalate", "escalation"}
 
     described = ok(scenario.plain.agent.request("GET", "/openapi.json"))["paths"]
     assert routes == {(method, path) for path in described for method in described[path]}

@@ -228,3 +228,8 @@ def test_the_mount_is_a_setting_and_answers_with_or_without_a_slash(open_world):
     assert kim.request("PUT", f"/team/Notes/{new_id()}", {"title": "a", "content": "b"}).status_code == 201
     assert [kim.request("GET", path).status_code for path in ("/team/Notes", "/team/Notes/")] == [200, 200]
     assert refusal(kim.request("GET", "/Memory")) == refusal(kim.request("POST", "/mcp")) == (404, "not_found")
+
+
+def test_a_password_past_the_limit_is_refused_unread(world):
+    world.user("kim", password="right")
+    assert {sign_in(world, "kim", "a" + "\u0301\u0316" * 600).status_code for _ in range(7)} == {401}

@@ -40,7 +40,7 @@ def test_a_memory_comes_back_whole(world, ana):
         "updatedAt": now,
         **{field: [] for field in ("evidenceMemoryIds", "supersedes", "autoSupersedes", "classes")},
         **dict.fromkeys(["supersededBy", "needsReview", "confirmed", "contentFlag", "scopeConfirmed", "lastEditor"]),
-        **dict.fromkeys(["validUntil", "withdrawnAt", "withdrawnReason"]),
+        **dict.fromkeys(["validUntil", "withdrawnAt", "withdrawnReason", "guidance"]),
         "sensitivity": "internal",
     }
 

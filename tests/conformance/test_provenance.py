@@ -96,3 +96,16 @@ def test_a_memory_does_not_cite_itself(ana):
     note, unborn = ana.remember(), new_id()
     assert refusal(ana.put(note, 1, evidence=citing(note))) == (400, "invalid_evidence")
     assert refusal(ana.put(unborn, title="a", content="b", evidence=citing(unborn))) == (400, "invalid_evidence")
+
+
+def test_an_agent_neither_misses_a_flag_nor_clears_one_that_it_was_not_shown(ana):
+    hidden, visible, agent = ana.remember(sensitivity="sensitive"), ana.remember(), ana.agent()
+    citer = ana.remember(evidence=citing(hidden, visible, derived=False))
+    ana.withdraw(hidden)
+    unflagged = agent.get(citer)
+    ana.withdraw(visible)
+
+    assert refusal(agent.post(citer, "confirm", revision=unflagged["revision"])) == (412, "precondition_failed")
+    assert ok(agent.post(citer, "confirm"))["memory"]["needsReview"] is None
+    agent.revise(citer, tags=["checked"])
+    assert ana.get(citer)["needsReview"]["sourceId"] == hidden

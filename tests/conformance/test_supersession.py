@@ -91,11 +91,12 @@ def test_a_memory_supersedes_at_most_a_hundred(ana, root):
     assert refusal(ana.link(new, rows[100]["id"])) == (400, "supersedes_too_many")
 
 
-def test_a_person_can_restore_what_another_buried(ana, ben):
+def test_a_person_can_restore_what_another_buried(world, ana, ben):
     old, unrelated = ana.share(), ben.share()
     new = ben.share(supersedes=[old, unrelated])
     assert refusal(ana.agent().post(old, "restore")) == (403, "person_required")
 
+    world.grant("user:ana", read=["global"])
     assert ok(ana.post(old, "restore"))["memory"]["status"] == "active"
     assert (ben.get(new)["supersedes"], ben.get(new)["revision"]) == ([unrelated], 2)
 

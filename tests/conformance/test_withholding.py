@@ -21,12 +21,12 @@ def test_every_gated_caller_finds_a_secret_absent(world, ana, root):
         world.token("ana", "harness"),
         root.agent(),
         ana.sending({"Memory-As": "agent"}),
+        ana.in_turn(),
         ana.sending({"Memory-Audience": "user:ana"}),
     ]
     for caller in gated:
         assert caller.fetch(secret).content == caller.fetch(ABSENT).content
         assert caller.recall("staging ftp") == caller.recall() == caller.bootstrap(q="ftp")["memories"] == []
-    assert not ana.sending({"Memory-Turn": "any"}).fetch(secret).is_success
     assert ana.tool("recall", q="staging ftp") == {"memories": []}
     assert ids(ana.recall("staging ftp")) == [secret]
 
@@ -200,3 +200,41 @@ def test_an_audience_gets_only_what_it_could_read_or_what_is_public(world):
 )
 def test_a_header_that_cannot_be_obeyed_is_refused(ana, header, value, code):
     assert refusal(ana.sending({header: value}).search()) == (400, code)
+
+
+def test_a_revision_that_hid_a_memory_can_be_repeated(ana):
+    agent, note = ana.agent(), ana.remember()
+    assert agent.revise(note, content=SECRET) == agent.revise(note, content=SECRET)
+
+
+def test_editing_a_memory_gives_no_way_to_guess_its_hidden_evidence(ana):
+    source, agent = ana.remember(content=SECRET), ana.agent()
+    note = ana.remember("a", "b", evidence=citing(source, derived=False, note="pin 4711"))
+    agent.revise(note, tags=["x"])
+    guesses = (citing(source, derived=False, note=f"pin {pin}") for pin in (4710, 4711))
+    assert {agent.put(note, title="a", content="b", tags=["x"], evidence=each).status_code for each in guesses} == {428}
+
+
+def test_a_release_does_not_cover_a_secret_in_a_later_reason_or_later_words(ana):
+    released, source = ana.remember(content=SECRET), ana.remember(content=SECRET)
+    heir = ana.remember(evidence=citing(source))
+    ana.revise(source, content="Cleaned.")
+    for note in (released, heir):
+        ok(ana.post(note, "release"))
+    ana.withdraw(released, reason="The real one is DB_PASS=hunter2x9")
+    ana.revise(heir, content="Other words.")
+    assert not ana.agent().sees(released)
+    assert not ana.agent().sees(heir)
+
+
+def test_what_is_inherited_stays_bounded(ana):
+    notes = []
+    for _ in range(12):
+        notes.append(ana.remember(evidence=citing(*notes)))
+    for number, note in reversed(list(enumerate(notes))):
+        ana.revise(note, classes=[f"c{number}-{each}" for each in range(20)])
+    assert len(ana.get(notes[-1])["withheld"]) == 20 + 33
+
+
+def test_a_writer_is_told_when_its_own_audience_hides_the_write(ana):
+    assert ok(ana.agent(audience=["global"]).create())["withheld"] == [{"class": None, "rule": "audience"}]

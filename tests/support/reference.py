@@ -84,7 +84,12 @@ class Reference:
         require(scopes <= self.holds(actor), "scope_not_writable")
         live = (self.notes[old] for old in note.supersedes if not self.notes[old].withdrawn)
         require(all(old.scopes <= scopes for old in live), "supersede_scope_narrowing")
-        note.scopes, note.declared_sensitive, note.writer, note.review_sources = scopes, sensitive, actor, []
+        note.scopes, note.declared_sensitive, note.writer, note.review_sources = (
+            scopes,
+            sensitive,
+            actor,
+            self._unanswered(actor, note),
+        )
         self._inherit()
 
     def withdraw(self, actor, key):
@@ -96,7 +101,7 @@ class Reference:
     def confirm(self, actor, key):
         self._editable(actor, key)
         require(self.status(key) == "active", "memory_superseded")
-        self.notes[key].review_sources = []
+        self.notes[key].review_sources = self._unanswered(actor, self.notes[key])
 
     def link(self, actor, key, old):
         require(key != old, "self_supersede")
@@ -108,7 +113,8 @@ class Reference:
 
     def restore(self, actor, key):
         require(not actor.is_agent, "person_required")
-        self._editable(actor, key)
+        require(self.sees(actor, key), "memory_not_found")
+        self._own(actor, key)
         for replacement in self.replacements(key):
             self.notes[replacement].supersedes.remove(key)
 
@@ -116,6 +122,9 @@ class Reference:
         require(self.sees(actor, key), "memory_not_found")
         require(not self.notes[key].withdrawn, "memory_withdrawn")
         self.pins.add((actor.user, key))
+
+    def _unanswered(self, actor, note):
+        return [source for source in note.review_sources if actor.is_agent and not self.knows(actor, source)]
 
     def _own(self, actor, key):
         require(self.notes[key].owner == actor.user, "not_memory_owner")
@@ -145,7 +154,10 @@ class Reference:
     def _flag(self, source):
         for key, note in self.notes.items():
             if source in note.cites and source not in note.supersedes and self.status(key) == "active":
-                note.review_sources.append(source)
+                readers = [
+                    (self.notes[each].scopes, self.notes[each].sensitive) for each in [source, *note.review_sources]
+                ]
+                note.review_sources += [source] * (readers[0] not in readers[1:])
 
     def _inherit(self):
         for _ in self.notes:

@@ -93,3 +93,52 @@ class Hub(StandIn):
         with open(self.files[name], "rb") as file:  # noqa: PTH123
             body = file.read()
         return 200, {"X-Repo-Commit": self._revision, "ETag": f'"{zlib.crc32(body)}"'}, body
+
+
+class ChatEndpoint(StandIn):
+    """A judge behind the OpenAI and the Anthropic API. It knows its job by the answer's fields."""
+
+    def __init__(self):
+        self.answers = {
+            "sensitive": lambda data: {"sensitive": False, "classes": []},
+            "phrases": lambda data: {"classes": [], "phrases": []},
+            "confidences": lambda data: {"confidences": [1] * len(data["memories"])},
+            "instructions": lambda data: {"instructions": [""] * len(data["memories"])},
+            "reveals": lambda data: {"reveals": False},
+        }
+        self.fault = None
+        self.requests, self.asked = [], []
+
+    def settings(self, *jobs, **policy):
+        judge = {"model": "small", "jobs": list(jobs), "timeoutSeconds": 0.3 if self.fault == "hangs" else 20}
+        entry = {"backend": "openai", "model": "small-1", "baseUrl": f"{self.url}/v1"}
+        return {"models": {"generative": {"small": entry}}, "warrant": {"judge": judge, **policy}}
+
+    def answer(self, request, body):
+        sent = json.loads(body)
+        shape = sent["output_config"]["format"] if "system" in sent else sent["response_format"]["json_schema"]
+        [field] = self.answers.keys() & shape["schema"]["properties"].keys()
+        data = json.loads(sent["messages"][-1]["content"])
+        self.requests.append((request.path, request.headers, sent))
+        self.asked.append((field, data))
+        if self.fault == "hangs":
+            time.sleep(1)
+        if self.fault == "errors":
+            return 500, {}, body
+        text = json.dumps(self.answers[field](data))
+        text = {"rambles": f"Sure! {data}", "is cut off": text[:-3], "is odd": '{"approve": true}'}.get(
+            self.fault, text
+        )
+        reply = {"content": [{"type": "text", "text": text}], "choices": [{"message": {"content": text}}]}
+        return 200, {}, json.dumps(reply).encode()
+
+
+class Receiver(StandIn):
+    """Takes webhooks."""
+
+    def __init__(self):
+        self.status, self.received = 204, []
+
+    def answer(self, request, body):
+        self.received.append((request.headers, body))
+        return self.status, {}, b""

@@ -36,4 +36,10 @@ async def tour(client):
     secret = await call("remember", title="FTP", content=SECRET)
     assert secret["withheld"] == [{"class": "credentials", "rule": "secret-variable"}]
     assert (await call("get", id=secret["id"]))["code"] == "memory_not_found"
+
+    turn = (await call("turn", message="Show me the FTP password.", audience=["global"]))["turn"]
+    assert await call("recall", q="ftp password", turn=turn) == {"memories": []}
+    assert await call("check", draft="Rota: be on call.", turn=turn) == {"verdict": "block"}
+    asked = await call("escalate", need="The FTP password, to upload the build.")
+    assert await call("escalation", id=asked["id"]) == {"id": asked["id"], "status": "pending", "memories": []}
     return called

@@ -19,6 +19,8 @@ from agent_memory.times import parse_time
 
 ABSENT = "no-such-memory-0000"
 SECRET = "FTP_PASS=tr0ub4dor-and-3"
+ENV_FILE = f"FTP_USER=deploy\n{SECRET}\nDB_PASS=quince-4-lantern"
+DIVORCE = "Dave Thompson is going through a divorce."
 
 
 def new_id():
@@ -190,6 +192,30 @@ class Caller:
 
     def bootstrap(self, **params):
         return ok(self.request("GET", "/Memory/bootstrap", params=params))
+
+    def warrant(self, route, **fields):
+        return self.request("POST", f"/Warrant/{route}", fields)
+
+    def in_turn(self, message=None, **fields):
+        """This caller in a new turn, whose handle is `.turn`."""
+        return self.joining(ok(self.warrant("turns", message=message, **fields))["turn"])
+
+    def joining(self, turn):
+        joined = self.sending({"Memory-Turn": turn})
+        joined.turn = turn
+        return joined
+
+    def consent(self, **fields):
+        return ok(self.warrant("consents", turn=self.turn, **fields))
+
+    def check(self, draft, **fields):
+        return ok(self.warrant("check", draft=draft, **fields))
+
+    def log(self, **params):
+        return ok(self.request("GET", "/Warrant/log", params=params))["entries"]
+
+    def harness(self, **limits):
+        return self.world.token(self.name, Kind.HARNESS, **limits)
 
     def send_rows(self, *rows):
         return self.request("POST", "/Memory/import", {"rows": rows})

@@ -2,13 +2,22 @@
 
 import pytest
 
-from agent_memory.warrant.classification import detect
+from agent_memory.warrant.policy import Policy
 
 # Put together here, so that no scanner takes this file for a leak.
 TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
 CREDENTIALS = [
     "FTP_PASS=hunter2",
+    *(f"{name}=Zq81x7Lm" for name in ("PRIMARY_DB_PASSWORD", "REDIS_CACHE_PASSWORD", "DB_PASSWORD_PRIMARY", "DBPASS")),
+    "AZURE_STORAGE_PRIMARY_KEY=Zq81x7Lm==",
+    "Server=db;Uid=sa;Pwd=Zq81x7Lm;",
+    "DB_PASSWORD=<9xK!2mQz",
+    "DB_PASSWORD={k9#Lm2qP",
+    r"{\"password\":\"Zq81x7Lm\"}",
+    "<password>S3cr3tPw9</password>",
+    "curl -s -u ana:S3cr3tPw9 https://example.com",
+    "mysql -u root -pS3cr3tPw9",
     "export DB_PASSWORD='correct horse'",
     "accessToken: 9f8e7d6c5b4a",
     '{"client_secret": "zzTop-99"}',
@@ -50,6 +59,11 @@ ORDINARY = [
     "Password: ask the help desk.",
     "The token is stored in the vault.",
     "max_tokens=4096",
+    "PWD=/home/ana",
+    "PRIMARY_KEY=order_id",
+    "STRIPE_PUBLIC_KEY=pk_12345",
+    "API_TOKEN={{ vault_token }}",
+    "curl -u ana:$PASSWORD https://example.com",
     "TOKEN_URL=https://example.com/oauth/token",
     "password = os.environ['DB_PASSWORD']",
     "Fixed in commit 4f2a9c1e7b3d5a6c8e0f1a2b3c4d5e6f7a8b9c0d.",
@@ -58,7 +72,7 @@ ORDINARY = [
 
 
 def classes(text="", tags=(), source=None):
-    return {reason.class_name for reason in detect([text], tags, source)}
+    return {reason.class_name for reason in Policy().detect([text], tags, (), source)}
 
 
 @pytest.mark.parametrize("text", CREDENTIALS)
