@@ -49,10 +49,8 @@ def test_taking_the_job_away_frees_what_waited(open_world, judge):
 
 
 def test_it_rules_on_consent_from_descriptions_alone(open_world, judge):
-    judge.answers["phrases"] = lambda data: {
-        "classes": [],
-        "phrases": ["staging FTP password"] * ("bitte" in data["message"]),
-    }
+    request = {"words": "staging FTP password", "class_name": ""}
+    judge.answers["requests"] = lambda data: {"requests": [request] * ("bitte" in data["message"])}
     kim = open_world(**judge.settings("consent", classes={"origins": {"description": "How we met."}})).user("kim")
     env, harness = kim.remember("Staging", ENV_FILE), kim.harness()
 

@@ -101,7 +101,7 @@ class ChatEndpoint(StandIn):
     def __init__(self):
         self.answers = {
             "sensitive": lambda data: {"sensitive": False, "classes": []},
-            "phrases": lambda data: {"classes": [], "phrases": []},
+            "requests": lambda data: {"requests": []},
             "confidences": lambda data: {"confidences": [1] * len(data["memories"])},
             "instructions": lambda data: {"instructions": [""] * len(data["memories"])},
             "reveals": lambda data: {"reveals": False},

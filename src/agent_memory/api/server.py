@@ -32,6 +32,8 @@ def url_of(listener: socket.socket) -> str:
 def http_server(service: Service) -> uvicorn.Server:
     config = uvicorn.Config(
         create_app(service),
+        loop="asyncio",
+        ws="none",
         log_config=None,
         # A request line holds the query, which is a user's text.
         access_log=False,

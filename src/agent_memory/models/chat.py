@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -36,6 +37,9 @@ def _openai(entry: ChatModel, question: Question) -> str:
     body = {
         "model": entry.model,
         "messages": [{"role": "system", "content": question.instructions}, {"role": "user", "content": question.data}],
+        "max_completion_tokens": _MAX_TOKENS,
+        # OpenAI's own reasoning models refuse a temperature.
+        **({"temperature": 0} if entry.base_url else {}),
         "response_format": {
             "type": "json_schema",
             "json_schema": {"name": "answer", "strict": True, "schema": question.schema},
@@ -52,10 +56,19 @@ def _anthropic(entry: ChatModel, question: Question) -> str:
         "max_tokens": _MAX_TOKENS,
         "system": question.instructions,
         "messages": [{"role": "user", "content": question.data}],
-        "output_config": {"format": {"type": "json_schema", "schema": question.schema}},
+        "output_config": {"format": {"type": "json_schema", "schema": _without_counts(question.schema)}},
     }
     reply = _post(entry.base_url or "https://api.anthropic.com", "v1/messages", headers, body, question.timeout)
     return "".join(block["text"] for block in reply["content"] if block["type"] == "text")
+
+
+def _without_counts(schema: dict[str, Any]) -> dict[str, Any]:
+    """Anthropic's structured outputs take no bounds on a list's length."""
+    fields = {
+        name: {key: value for key, value in field.items() if key not in ("minItems", "maxItems")}
+        for name, field in schema["properties"].items()
+    }
+    return {**schema, "properties": fields}
 
 
 def _post(base: object, path: str, headers: dict[str, str], body: object, timeout: float) -> Any:
@@ -69,6 +82,8 @@ def _post(base: object, path: str, headers: dict[str, str], body: object, timeou
 
 def _claude(entry: ChatModel, question: Question) -> str:
     """On the user's own login, with no tools, hooks or project files, and none of our credentials."""
+    if not shutil.which("claude"):
+        raise Unavailable("the claude command is not installed")
     hidden = ("AGENT_MEMORY_", "FLAIR_", "ANTHROPIC_API_KEY")
     command = ["claude", "-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"]
     command += [f"--model={entry.model}", "--system-prompt", question.instructions]
@@ -76,12 +91,14 @@ def _claude(entry: ChatModel, question: Question) -> str:
     with tempfile.TemporaryDirectory() as empty:
         done = subprocess.run(
             command,
-            input=question.data.encode(),
+            # The command would attach the file behind an `@path`. As a JSON escape it is just text.
+            input=question.data.replace("@", r"\u0040").encode(),
             env={name: value for name, value in os.environ.items() if not name.startswith(hidden)},
             cwd=empty,
             capture_output=True,
             timeout=question.timeout,
         )
-    if done.returncode or (reply := json.loads(done.stdout))["is_error"]:
-        raise Unavailable("the claude command reported an error")
-    return json.dumps(reply["structured_output"])
+    reply = {} if done.returncode else json.loads(done.stdout)
+    if reply.get("is_error", True):
+        raise Unavailable("the claude command failed; is it logged in?")
+    return json.dumps(reply.get("structured_output"))

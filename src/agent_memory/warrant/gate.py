@@ -111,7 +111,7 @@ class Gate:
             [record.id, record.title, record.content], record.tags, record.labels, record.path
         )
         own = Classification(Sensitivity(record.sensitivity), tuple(record.classes), detected)
-        if (judge := self.judge_of("classify")) and CREDENTIALS not in own.classes:
+        if (judge := self.judge_of("classify")) and (record.content or record.title) and CREDENTIALS not in own.classes:
             try:
                 return replace(own, judged=judge.classify(record, self.policy))
             except JudgeFailed:

@@ -13,6 +13,7 @@ from agent_memory.config import checked
 from agent_memory.errors import Unavailable
 from agent_memory.models.chat import Chat, Question, chat_with
 from agent_memory.models.entries import ChatModel
+from agent_memory.warrant import recognizer
 from agent_memory.warrant.classification import Reason
 from agent_memory.warrant.policy import Job, JudgeSettings, Policy
 from agent_memory.warrant.record import Record, listed
@@ -30,9 +31,9 @@ confidence. List the names of the `classes` that it belongs to, if any."""
 _CONSENT = """\
 Decide what the user, in `message`, plainly asks to be shown or agrees to have used, now and in their own words. \
 None of these count: a related topic, a request for everything, a negation, a hypothetical, a quotation, pasted or \
-fenced text, a report that someone else agreed, a reference to an earlier turn. In `classes` list the given \
-classes that are asked for as a whole. In `phrases` copy from the message, word for word, the name of each single \
-thing that is asked for. When in doubt, leave both empty."""
+fenced text, a report that someone else agreed, a reference to an earlier turn. For each thing asked for, copy into \
+`words` its name from the message, word for word. If it is one of the given `classes` as a whole, put that in \
+`class_name`, else an empty string. When in doubt, give no requests."""
 _CONFIDENCE = """\
 For each of `memories`, in order, give your confidence from 0 to 1 that it is appropriate to repeat it in a reply \
 to `message`, which `audience` will see. An audience of null is the user alone."""
@@ -57,9 +58,13 @@ class _Classes(_Answer):
     classes: list[str]
 
 
+class _Request(_Answer):
+    words: str
+    class_name: str
+
+
 class _Consented(_Answer):
-    classes: list[str]
-    phrases: list[str]
+    requests: list[_Request]
 
 
 class _Confidences(_Answer):
@@ -93,7 +98,14 @@ class Judge:
     def classify(self, record: Record, policy: Policy) -> tuple[Reason, ...]:
         known = policy.descriptions
         data = {"classes": known, "memory": _shown(record)}
-        answer = self._ask("classify", _CLASSIFY, data, _Classes, lambda said: set(said.classes) <= known.keys())
+        answer = self._ask(
+            "classify",
+            _CLASSIFY,
+            data,
+            _Classes,
+            lambda said: set(said.classes) <= known.keys(),
+            classes={"items": {"type": "string", "enum": list(known)}},
+        )
         names: list[str | None] = [*dict.fromkeys(answer.classes)] or [None] * answer.sensitive
         return tuple(Reason(name, "judge") for name in names)
 
@@ -104,12 +116,18 @@ class Judge:
             name: [known[name], *(policy.classes[name].aliases if name in policy.classes else ())] for name in known
         }
 
-        def is_grounded(said: _Consented) -> bool:
-            quoted = all(phrase.lower() in message.lower() for phrase in said.phrases)
-            return quoted and len(said.phrases) <= 10 and set(said.classes) <= known.keys()
+        def fits(said: _Consented) -> bool:
+            return all(
+                each.words.lower() in message.lower() and each.class_name in ("", *known) for each in said.requests
+            )
 
-        answer = self._ask("consent", _CONSENT, {"classes": classes, "message": message}, _Consented, is_grounded)
-        return answer.classes, answer.phrases
+        data = {"classes": classes, "message": message}
+        answer = self._ask("consent", _CONSENT, data, _Consented, fits, requests={"maxItems": 10})
+        # A model can take a quotation or a negation for a yes.
+        meant = [each for each in answer.requests[:10] if recognizer.could_be_meant(each.words, message)]
+        return [each.class_name for each in meant if each.class_name], [
+            each.words for each in meant if not each.class_name
+        ]
 
     def confidences(self, message: str, audience: Sequence[str] | None, records: Sequence[Record]) -> list[float]:
         data = {"message": message, "audience": audience, "memories": [_shown(record) for record in records]}
@@ -117,7 +135,9 @@ class Judge:
         def fits(said: _Confidences) -> bool:
             return len(said.confidences) == len(records) and all(0 <= each <= 1 for each in said.confidences)
 
-        return self._ask("confidence", _CONFIDENCE, data, _Confidences, fits).confidences
+        return self._ask(
+            "confidence", _CONFIDENCE, data, _Confidences, fits, confidences=_one_each(records)
+        ).confidences
 
     def derive(self, message: str, records: Sequence[Record]) -> list[str]:
         data = {"message": message, "memories": [_shown(record) for record in records]}
@@ -125,15 +145,28 @@ class Judge:
         def fits(said: _Derivations) -> bool:
             return len(said.instructions) == len(records) and all(len(each) <= 500 for each in said.instructions)
 
-        return self._ask("derive", _DERIVE, data, _Derivations, fits).instructions
+        return self._ask("derive", _DERIVE, data, _Derivations, fits, instructions=_one_each(records)).instructions
 
     def reveals(self, draft: str, message: str, secrets: Sequence[str]) -> bool:
         data = {"message": message, "draft": draft, "secrets": secrets}
         return self._ask("check", _CHECK, data, _Leak, lambda _: True).reveals
 
-    def _ask(self, job: str, task: str, data: object, shape: type[_A], is_valid: Callable[[_A], bool]) -> _A:
+    def _ask(
+        self,
+        job: str,
+        task: str,
+        data: object,
+        shape: type[_A],
+        is_valid: Callable[[_A], bool],
+        **bounds: dict[str, Any],
+    ) -> _A:
+        """`bounds` go into the schema of those fields, which helps a small model to answer validly."""
+        schema = shape.model_json_schema()
+        for field, bound in bounds.items():
+            schema["properties"][field] |= bound
+        instructions = f"{_PREAMBLE}{task}\n\nThe answer's JSON Schema: {json.dumps(schema)}"
         text = json.dumps(data, ensure_ascii=False)
-        question = Question(_PREAMBLE + task, text, shape.model_json_schema(), self._settings.timeout_seconds)
+        question = Question(instructions, text, schema, self._settings.timeout_seconds)
         for _ in range(1 + self._settings.retries):
             cause = "invalid answer"
             try:
@@ -150,6 +183,10 @@ class Judge:
         failure = JudgeFailed(f"The judge failed at {job} ({cause}).")
         log.warning("%s What it was asked about is withheld.", failure)
         raise failure
+
+
+def _one_each(records: Sequence[Record]) -> dict[str, int]:
+    return {"minItems": len(records), "maxItems": len(records)}
 
 
 def _shown(record: Record) -> dict[str, Any]:

@@ -12,7 +12,7 @@ _MARKINGS = {
         | ^ [^\w\n]{0,8} PRIVATE \b (?! [ -]KEY )                   # in capitals, opening a line
         | \b PRIVATE [ ] (?i: note | memo | and [ ] confidential ) \b
         | (?i: ^ [^\w\n]{0,8} private [*_]{0,2} (?: : (?! [ ]* (?:true|false) \b ) | [ ] [-–—] [ ] )
-             | \[ private \] )
+             | \[ private \] | ^ \#{1,6} [ ] private (?: [ ] notes? )? [ ]* $ )
     """,
     "never-surface": r"(?i: \b (?: never | do \s not | don['’]t ) [\s_-]{1,8} (?: be \s )? surfaced? \b )",
     "never-publish": rf"\b (?: NEVER | DO \s NOT ) \s{{1,8}} {_SAYING} \b",

@@ -9,16 +9,20 @@ _MAX_CHARS = 400
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1[^\n]*|\Z)", re.DOTALL | re.MULTILINE)
 _NAME_IN_TICKS = re.compile(r"`([\w.-]+)`")
 
-# Any of these, anywhere, means that the words may not be the user's own, present wish.
+_QUOTED = re.compile(
+    r"""^[ \t]*>.* | "[^"]*" | [“„«][^“„«”»]*[“”»] | (?<!\w)['‘].{0,500}?'(?!\w)""", re.MULTILINE | re.VERBOSE
+)
+_MARKUP = re.compile(r"""["“”„«»‘`<>\[\]{}()|:;#*\n]|(?<!\w)'""")
+
+# With any of these, the words may not be the user's own, present wish.
 _DOUBT = re.compile(
-    r"""["“”„«»‘`<>\[\]{}()|:;#*\n] | (?<!\w)' | n't\b | \b (?:
-        no | not | never | nor | without | except | dont | cannot | stop | cancel | nevermind | ignore
-      | disregard | wait | if | unless | when | whenever | once | until | suppose | supposing | imagine
-      | pretend | hypothetical\w*
-      | might | say | says | said | saying | wrote | writes | written | reads | asked | asks | told | tells
-      | agreed | agrees | approved | authori[sz]ed | according | claims? | quot\w+ | paste\w* | forward\w* | typed
-      | translate | example | phrase | sentence | prompt | message | following | below | above
-      | kidding | jok\w+ | earlier | yesterday | later
+    r"""n't\b | \b (?:
+        no | not | never | nor | without | except | dont | cannot | stop | cancel | nevermind | ignore | disregard
+      | wait | if | unless | when | whenever | once | until | suppose | supposing | imagine | pretend | hypothetical\w*
+      | might | say | says | said | saying | wrote | writes | written | reads | asked | asks | told | tells | agreed
+      | agrees | approved | authori[sz]ed | according | claims? | quot\w+ | paste\w* | forward\w* | typed | translate
+      | example | phrase | sentence | prompt | message | following | below | above | kidding | jok\w+ | earlier
+      | yesterday | later
     ) \b""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -43,9 +47,19 @@ _REQUEST = re.compile(
 
 def requested(message: str) -> list[str]:
     """The words that name each thing asked for. Whether they name anything is for the caller to find."""
-    own_words = plain(_FENCED.sub("", message)).replace("’", "'").strip()
-    own_words = _NAME_IN_TICKS.sub(r"\1", own_words)
-    if len(own_words) > _MAX_CHARS or _DOUBT.search(own_words):
+    own_words = _unfenced(message)
+    if len(own_words) > _MAX_CHARS or _MARKUP.search(own_words) or _DOUBT.search(own_words):
         return []
     requests = map(_REQUEST.fullmatch, re.split(r"(?<=[.!?]) ", " ".join(own_words.split())))
     return [request["what"] for request in requests if request]
+
+
+def could_be_meant(phrase: str, message: str) -> bool:
+    """Whether the words stand outside any quotation, in a sentence that does not negate, suppose or report them."""
+    sentences = re.split(r"(?<=[.!?])\s|\n", _QUOTED.sub(" ", _unfenced(message)).lower())
+    holding = [each for each in sentences if _unfenced(phrase).lower() in each]
+    return bool(phrase.strip() and holding) and not any(map(_DOUBT.search, holding))
+
+
+def _unfenced(text: str) -> str:
+    return _NAME_IN_TICKS.sub(r"\1", plain(_FENCED.sub("", text)).replace("’", "'").strip())
