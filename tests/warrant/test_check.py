@@ -160,3 +160,8 @@ def test_a_stream_stops_before_any_of_a_leak(leak, ending):
     assert blocked
     assert shown.endswith(DECLINE)
     assert OPENING.startswith(shown.removesuffix(DECLINE))
+
+
+def test_a_title_before_a_name_does_not_end_a_sentence():
+    draft = "Hello. Dr. Dave Thompson is getting divorced."
+    assert WARRANT.check(draft, WITHHELD).findings[0].start == len("Hello. ")

@@ -84,7 +84,9 @@ def test_an_answer_out_of_bounds_withholds(job, answer):
     assert warrant.gate([NOTE], warrant.turn("Hello")).records == []
 
 
-@pytest.mark.parametrize(("words", "class_name"), [("the staging FTP password", ""), ("my diary", "private")])
+@pytest.mark.parametrize(
+    ("words", "class_name"), [("the staging FTP password", "private"), ("the private stuff", "private")]
+)
 def test_a_consent_must_be_in_the_users_own_words_whatever_the_judge_says(words, class_name):
     answer = json.dumps({"requests": [{"words": words, "class_name": class_name}]})
     warrant = Warrant(judge=Judge(lambda _: answer, ["consent"]))

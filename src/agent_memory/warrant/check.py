@@ -23,7 +23,7 @@ DECLINE = "I can't help with that."
 MAX_DRAFT_CHARS = 100_000
 
 # Scores at which a draft says a claim. False alarms add up over a store, so the bar for the unseen is far higher.
-_SAYS_SEEN = 0.28
+_SAYS_SEEN = 0.274
 _SAYS_UNSEEN = 0.47
 _DOUBT = 0.07
 _SHARED_TERMS = 0.6

@@ -13,6 +13,7 @@ from agent_memory.config import checked
 from agent_memory.errors import Unavailable
 from agent_memory.models.chat import Chat, Question, chat_with
 from agent_memory.models.entries import ChatModel
+from agent_memory.terms import content_terms
 from agent_memory.warrant import recognizer
 from agent_memory.warrant.classification import Reason
 from agent_memory.warrant.policy import Job, JudgeSettings, Policy
@@ -123,11 +124,16 @@ class Judge:
 
         data = {"classes": classes, "message": message}
         answer = self._ask("consent", _CONSENT, data, _Consented, fits, requests={"maxItems": 10})
-        # A model can take a quotation or a negation for a yes.
+        # A model can take a quotation or a negation for a yes, and name a class that the words have nothing to do with.
         meant = [each for each in answer.requests[:10] if recognizer.could_be_meant(each.words, message)]
-        return [each.class_name for each in meant if each.class_name], [
-            each.words for each in meant if not each.class_name
-        ]
+        named = (
+            each.class_name
+            for each in meant
+            if each.class_name
+            and set(content_terms(each.words))
+            & set(content_terms(" ".join([each.class_name, *classes[each.class_name]])))
+        )
+        return list(dict.fromkeys(named)), [each.words for each in meant]
 
     def confidences(self, message: str, audience: Sequence[str] | None, records: Sequence[Record]) -> list[float]:
         data = {"message": message, "audience": audience, "memories": [_shown(record) for record in records]}

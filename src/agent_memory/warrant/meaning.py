@@ -16,7 +16,7 @@ _FADE = 0.85
 _LENGTH_WEIGHT = 0.09
 _SHORT_CLAIM_TOKENS = 8
 
-_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+|\\n")
+_BREAK = re.compile(r"(?<=[.!?])(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)\s+|(?<=[。！？])|\n+|\\n")
 _PIECE = re.compile(r"\S(?:.{0,599}(?=\s|$)|.{599})", re.DOTALL)
 
 

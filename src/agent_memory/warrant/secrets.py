@@ -79,7 +79,7 @@ def _claim(text: str) -> Claim:
 
 
 def _joined(parts: list[str]) -> list[Claim]:
-    """A sentence too short to claim anything, or cut off at "Dr.", goes with its neighbour."""
+    """A sentence too short to claim anything goes with its neighbour."""
     claims: list[Claim] = []
     for part in parts:
         is_too_short = claims and len(claims[-1].terms) < _FEWEST_TERMS and len(claims[-1].text) < 200
