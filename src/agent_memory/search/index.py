@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agent_memory.memories.record import Status
+from agent_memory.memories.record import Memory, Status
 from agent_memory.search.column import NOTHING, Column, Mask, Scored
 from agent_memory.search.fusion import LANE_DEPTH, Ranking, fuse
 from agent_memory.search.text_lane import TextLane
@@ -51,6 +51,8 @@ class Lanes:
         self._vectors: dict[int, VectorLane] = {}
         self._expiries = [-_NEVER]
         self._prepared: dict[Selection, _Scorers] = {}
+        self.guided: dict[int, Memory] = {}
+        """The few memories that have guidance, by number. Most gated searches want some, and are spared a query."""
 
     @property
     def is_mostly_retired(self) -> bool:
@@ -64,6 +66,9 @@ class Lanes:
         slot = self._slot_of[number] = len(self._numbers)
         self._numbers.append(number)
         self._keys.append(key)
+        self.guided.pop(number, None)
+        if memory.guidance_approved:
+            self.guided[number] = memory
         self.highest_key = max(self.highest_key, key)
         self._statuses.append(_STATUS_BITS[memory.status])
         self._valid_until.append(_NEVER if memory.valid_until is None else memory.valid_until)

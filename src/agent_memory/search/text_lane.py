@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agent_memory.search.column import Column, Mask, Scored
 
@@ -16,6 +17,8 @@ _B = 0.2
 # A posting is one 32-bit number: the slot, then the term's count, which BM25 has all but saturated by 15.
 _COUNT_BITS = 4
 _MAX_COUNT = (1 << _COUNT_BITS) - 1
+# Seeking one slot costs about as much as scanning this many.
+_SEEK_COST = 20
 
 
 class TextLane:
@@ -32,21 +35,29 @@ class TextLane:
 
     def over(self, selected: Mask) -> Callable[[Sequence[str]], Scored]:
         """A function that scores the selected slots which hold any of some terms. It is good until the lane grows."""
-        lengths = self._lengths.values
-        rows = int(np.count_nonzero(selected))
-        mean_length = max(int(lengths.sum(where=selected, dtype=np.int64)), 1) / max(rows, 1)
+        chosen = np.flatnonzero(selected)
+        rows, lowest = len(chosen), (chosen << _COUNT_BITS).astype(np.uint32)
+        place_of = selected.cumsum(dtype=np.int32) - 1
+        lengths = self._lengths.values.take(chosen)
+        mean_length = max(int(lengths.sum(dtype=np.int64)), 1) / max(rows, 1)
+        damping = _K1 * (1 - _B) + _K1 * _B / mean_length * lengths.astype(np.float32)
+
+        def among_selected(postings: NDArray[np.uint32]) -> NDArray[np.uint32]:
+            if rows * _SEEK_COST < len(postings):
+                nearest = postings.take(postings.searchsorted(lowest), mode="clip")
+                return nearest.compress((nearest ^ lowest) <= _MAX_COUNT)
+            return postings.compress(selected.take(postings >> _COUNT_BITS))
 
         def score(terms: Sequence[str]) -> Scored:
-            scores = np.zeros(len(lengths), np.float32)
+            scores = np.zeros(rows, np.float32)
             for term in filter(self._postings.__contains__, terms):
-                postings = np.array(self._postings[term], np.uint32)
-                postings = postings.compress(selected.take(postings >> _COUNT_BITS))
-                slots = (postings >> _COUNT_BITS).astype(np.intp)
-                counts = (postings & _MAX_COUNT).astype(np.float32)
-                rarity = math.log(1 + (rows - len(slots) + 0.5) / (len(slots) + 0.5))
-                damping = _K1 * (1 - _B) + _K1 * _B / mean_length * lengths.take(slots).astype(np.float32)
-                scores[slots] += rarity * counts / (counts + damping)
+                postings = among_selected(np.frombuffer(self._postings[term], np.uint32))
+                if len(postings):
+                    places = place_of.take(postings >> _COUNT_BITS).astype(np.intp)
+                    counts = (postings & _MAX_COUNT).astype(np.float32)
+                    rarity = math.log(1 + (rows - len(places) + 0.5) / (len(places) + 0.5))
+                    scores[places] += rarity * counts / (counts + damping.take(places))
             matches = np.flatnonzero(scores > 0)
-            return matches, scores.take(matches)
+            return chosen.take(matches), scores.take(matches)
 
         return score

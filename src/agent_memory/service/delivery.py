@@ -51,11 +51,12 @@ class Delivery:
         if not keys:
             return
         selection = Selection(keys, unexpired_at=now)
-        found = tx.pins.memories(viewer.id, selection)
-        if lanes and (ranking := lanes.relevant(query, vector, selection)[:_MOST_RELEVANT]):
-            found += (
-                each for each in tx.memories.numbered([number for number, _ in ranking]) if _is_no_oracle(each, query)
-            )
+        # On the path of every search, where the whole query would cost several times as much.
+        found = [] if tx.pins.keys(viewer.id).isdisjoint(keys) else tx.pins.memories(viewer.id, selection)
+        if lanes:
+            numbers = [number for number, _ in lanes.relevant(query, vector, selection)[:_MOST_RELEVANT]]
+            relevant = (lanes.guided.get(number) or tx.memories.numbered([number])[0] for number in numbers)
+            found += (each for each in relevant if _is_no_oracle(each, query))
         self._steering = {each.id: each for each in found if wanted.admits(each.key) and viewer.allowed(each) != ()}
 
     def finish(self, views: list[MemoryView]) -> Delivered:

@@ -1,11 +1,13 @@
 """Each user's pinned memories."""
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from agent_memory.memories.record import Memory
 from agent_memory.store.memories import Selection, decode, selected
 from agent_memory.store.rows import Rows
 from agent_memory.store.schema import memories, pins
+
+_KEYS = select(memories.c.access_key).join(pins).where(pins.c.user_name == bindparam("user"))
 
 
 class PinRows(Rows):
@@ -14,6 +16,9 @@ class PinRows(Rows):
         query = selected(selection) if selection else select(memories.c.record)
         query = query.join(pins).where(pins.c.user_name == user).order_by(pins.c.number)
         return [decode(record) for record in self._db.scalars(query)]
+
+    def keys(self, user: str) -> set[int]:
+        return set(self._db.scalars(_KEYS, {"user": user}))
 
     def add(self, user: str, memory_id: str) -> None:
         self._db.execute(pins.insert().values(user_name=user, memory_id=memory_id))
