@@ -22,13 +22,15 @@ _SENTINEL_TERMS = frozenset(content_terms(" ".join(_SENTINELS)))
 
 _MIN_CLOSENESS = 0.09
 _MIN_TOKENS = 16
-_COVERAGE_WEIGHT = 0.9
-_FLOW_WEIGHT = 0.4
-_HEAP_WEIGHT = 0.3
-_HUB_SCORE = 0.16
+_COVERAGE_WEIGHT = 1.1
+_FLOW_WEIGHT = 0.42
+_HEAP_WEIGHT = 0.235
+_MARKS_WEIGHT = 0.7
+_HUB_SCORE = 0.094
 
 _HEAP_WORDS = 16
 _PROSE_SHARE = 0.7
+_PROSE_MARKS = 0.15
 _ENGLISH_TOKENS_PER_WORD = 1.5
 
 _MANY_TERMS = 17
@@ -76,8 +78,9 @@ class Hubness:
             return False
         reference = self._sentinels()
         coverage = float((reference.directions @ tokens.directions.T).max(axis=1) @ reference.weights)
-        disorder = _HEAP_WEIGHT * _heap(passage, tokens) - _FLOW_WEIGHT * _flow(tokens)
-        return closeness + _COVERAGE_WEIGHT * coverage + disorder >= _HUB_SCORE
+        words = _WORD_OR_MARK.findall(passage)
+        prose = _FLOW_WEIGHT * _flow(tokens) + _MARKS_WEIGHT * _marks(words) - _HEAP_WEIGHT * _heap(words, tokens)
+        return closeness + _COVERAGE_WEIGHT * coverage - prose >= _HUB_SCORE
 
     def _closeness(self, vector: NDArray[np.float32]) -> float:
         """The cosine that a quarter of the sentinels reach, which is more of them than any one topic has."""
@@ -109,9 +112,13 @@ def _flow(tokens: Tokens) -> float:
     return float((tokens.directions[1:] * tokens.directions[:-1]).sum(axis=1).mean())
 
 
-def _heap(passage: str, tokens: Tokens) -> float:
+def _marks(words: list[str]) -> float:
+    """The share of punctuation, up to that of prose, so that padding with more of it earns nothing."""
+    return min(sum(not word.isalnum() for word in words) / len(words), _PROSE_MARKS)
+
+
+def _heap(words: list[str], tokens: Tokens) -> float:
     """How far the densest stretch exceeds prose in words that are neither stop words nor punctuation."""
-    words = _WORD_OR_MARK.findall(passage)
     # The stop words are English, so other languages would look like heaps. The model cuts their words finer.
     if len(tokens.ids) > _ENGLISH_TOKENS_PER_WORD * len(words):
         return 0
