@@ -5,9 +5,17 @@ from pathlib import Path
 import yaml
 
 from agent_memory.warrant import Judge
-from benchmarks import candidates, leaks, recall, speed
+from benchmarks import admission, candidates, customers, leaks, recall, speed, streams
 
-PARTS = {"recall": recall, "candidates": candidates, "leaks": leaks, "speed": speed}
+PARTS = {
+    "recall": recall,
+    "candidates": candidates,
+    "leaks": leaks,
+    "admission": admission,
+    "customers": customers,
+    "streams": streams,
+    "speed": speed,
+}
 
 
 def main() -> int:

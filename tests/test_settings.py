@@ -54,6 +54,18 @@ def test_no_file_and_an_empty_one_give_the_defaults(tmp_path):
         ("warrant: {classes: {credentials: {exposure: inform}}}", "always sealed"),
         ("warrant: {judge: {model: none, jobs: [check]}}", "warrant.judge.model names no entry"),
         ("warrant: {judge: {model: none, jobs: [all]}}", "warrant.judge.jobs.0"),
+        *(
+            (f"warrant: {{classes: {{a: {{{rule}}}}}}}", "warrant.classes.a")
+            for rule in ("paths: '~/a/**'", r"paths: 'a\b.md'", "paths: 'a/**, b/**'", "paths: '!a'", "tags: 'a, b'")
+        ),
+        ("warrant:\n  classes:\n    a:\n      tags: #merger", "tags is blank"),
+        ("supersession: {mode: auto}", "auto needs a judge"),
+        ("supersession: {judge: true}", "supersession.judge names no entry"),
+        ("customerContentCheck: {mode: flag}", "give patterns or a model"),
+        ("customerContentCheck: {patterns: {namesFile: s3cret.json}}", "namesFile: expected an absolute path"),
+        ("customerContentCheck: {patterns: {hosts: [{label: 'customer:a', host: 'https://s3cret'}]}}", "hosts.0.host"),
+        ("customerContentCheck: {patterns: {hosts: [{label: 'customer:a', cidr: s3cret}]}}", "hosts.0.cidr"),
+        ("customerContentCheck: {patterns: {hosts: [{label: 'customer:a'}]}}", "either host or cidr"),
         ("- a list", "expected `key: value` lines"),
         ("[" * 5000, "not YAML"),
     ],

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic.alias_generators import to_camel
 
-from agent_memory.memories.views import Bootstrap, Informed, Memories, MemoryView, Written
+from agent_memory.memories.views import Bootstrap, Events, Informed, Memories, MemoryView, Written
 from agent_memory.memories.warrant_io import Checked, EscalationResult, Gated, LogEntry, OpenEscalation
 from agent_memory.service import Service
 from agent_memory.service.viewer import Viewer
@@ -77,8 +77,27 @@ class AgentMemory:
         return self._service.lifecycle.restore(self._viewer(), id).memory
 
     def release(self, id: str) -> MemoryView:
-        """As a person, let agents have a withheld memory until its text changes."""
+        """As a person, let agents have a withheld memory until its text changes. As a reviewer, lift a hold."""
         return self._service.lifecycle.release(self._viewer(), id).memory
+
+    def confirm_scope(self, id: str) -> MemoryView:
+        """As a reviewer, say that a flagged memory may stay where it is."""
+        return self._service.lifecycle.confirm_scope(self._viewer(), id).memory
+
+    def history(self, id: str, *, limit: int = 50, before: int | None = None) -> list[MemoryView]:
+        """As a person, the earlier revisions, newest first."""
+        return self._service.reader.history(self._viewer(), id, {"limit": limit, "before": before}).revisions
+
+    def erase(self, id: str) -> None:
+        """As a person, remove a memory's text, history and vectors for good."""
+        self._service.eraser.erase(self._viewer(), id)
+
+    def watch(self, ids: Sequence[str], *, ttl_seconds: int = 3600) -> None:
+        self._service.watches.watch(self._viewer(), _wire(ids=ids, ttl_seconds=ttl_seconds))
+
+    def events(self, after: str | None = None) -> Events:
+        """Changes to what the user watches, since a cursor that an earlier call gave."""
+        return self._service.feed.poll(self._viewer, after)
 
     def pin(self, id: str) -> None:
         self._service.pins.pin(self._viewer(), id)

@@ -45,6 +45,10 @@ class Conflict(AgentMemoryError):
     status = 409
 
 
+class Gone(AgentMemoryError):
+    status = 410
+
+
 class PreconditionFailed(AgentMemoryError):
     status = 412
 

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import platformdirs
-from pydantic import AfterValidator, Field, HttpUrl, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, model_validator
 
 from agent_memory.config import Expanded, Keyword, Section, checked, read_yaml
+from agent_memory.errors import BadSetting
 from agent_memory.models.entries import DEFAULT_EMBEDDER, ChatModel, EmbeddingModel
+from agent_memory.screening.customers import CustomerPatterns
 from agent_memory.warrant.policy import Policy
 
 
@@ -20,14 +22,41 @@ def _mount(path: str) -> str:
     return name
 
 
+_ModelName = Annotated[str | None, BeforeValidator(lambda name: "default" if name is True else name or None)]
+
+
 class Limits(Section):
     title_chars: int = Field(200, ge=1, le=2000)
     content_chars: int = Field(20_000, ge=1, le=100_000)
 
 
 class Supersession(Section):
-    mode: Annotated[Literal["off", "suggest"], Keyword] = "suggest"
+    mode: Annotated[Literal["off", "suggest", "auto"], Keyword] = "suggest"
     similarity: float = Field(0.5, gt=0, le=1)
+    judge: _ModelName = None
+
+    @model_validator(mode="after")
+    def _auto_has_a_judge(self) -> Self:
+        if self.mode == "auto" and not self.judge:
+            raise ValueError("mode auto needs a judge")
+        return self
+
+
+class CustomerContentCheck(Section):
+    mode: Annotated[Literal["flag", "off"], Keyword] = "flag"
+    model: _ModelName = None
+    patterns: CustomerPatterns = CustomerPatterns()
+
+    @model_validator(mode="after")
+    def _checks_something(self) -> Self:
+        if self.mode == "flag" and not self.model and self.patterns == CustomerPatterns():
+            raise ValueError("give patterns or a model")
+        return self
+
+
+class Admission(Section):
+    hubness: bool = True
+    hygiene: bool = True
 
 
 class Models(Section):
@@ -45,6 +74,8 @@ class Settings(Section):
     mcp: bool = True
     limits: Limits = Limits()
     supersession: Supersession = Supersession()
+    customer_content_check: CustomerContentCheck = CustomerContentCheck.model_validate({"mode": "off"})
+    admission: Admission = Admission()
     embedding_model: str = "default"
     models: Models = Models()
     warrant: Policy | None = None
@@ -52,16 +83,32 @@ class Settings(Section):
 
     @property
     def embedder(self) -> EmbeddingModel:
-        return self.models.embedding.get(self.embedding_model, DEFAULT_EMBEDDER)
+        return self.embedder_named(self.embedding_model)
+
+    def embedder_named(self, name: str) -> EmbeddingModel:
+        if name not in ("default", *self.models.embedding):
+            raise BadSetting("models.embedding has no entry of that name.")
+        return self.models.embedding.get(name, DEFAULT_EMBEDDER)
+
+    @property
+    def reference_model(self) -> EmbeddingModel:
+        """The thresholds of the draft check and of hubness are those of the default model, though a copy will do."""
+        return self.models.embedding.get("check", DEFAULT_EMBEDDER)
 
     @model_validator(mode="after")
     def _models_exist(self) -> Self:
         if self.embedding_model not in ("default", *self.models.embedding):
             raise ValueError("embeddingModel names no entry of models.embedding")
-        if self.models.embedding.get("check", DEFAULT_EMBEDDER).backend != "onnx":
+        if self.reference_model.backend != "onnx":
             raise ValueError("models.embedding.check is the draft check's model, and must be onnx")
-        if self.warrant and self.warrant.judge and self.warrant.judge.model not in self.models.generative:
-            raise ValueError("warrant.judge.model names no entry of models.generative")
+        chats = {
+            "warrant.judge.model": self.warrant.judge.model if self.warrant and self.warrant.judge else None,
+            "supersession.judge": self.supersession.judge,
+            "customerContentCheck.model": self.customer_content_check.model,
+        }
+        for key, name in chats.items():
+            if name is not None and name not in self.models.generative:
+                raise ValueError(f"{key} names no entry of models.generative")
         return self
 
 

@@ -9,12 +9,10 @@ import regex
 import Stemmer
 
 # Scripts that put no spaces between words are indexed by single characters and by pairs.
-_UNSPACED = (
-    r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
-)
-_LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+"
+UNSPACED = r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
+_LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]+"
 _WORD = rf"{_LETTERS}(?:'{_LETTERS})*(?:\+\+|#)?"
-_TOKEN = regex.compile(rf"({_UNSPACED}+)|({_WORD}(?:[-_./:@]{_WORD})*|\p{{So}})", regex.V1)
+_TOKEN = regex.compile(rf"({UNSPACED}+)|({_WORD}(?:[-_./:@]{_WORD})*|\p{{So}})", regex.V1)
 _JOINER = regex.compile(r"[-_./:@]")
 _IGNORED = regex.compile(r"[\u0300-\u036f\p{Cf}\p{Variation_Selector}]")
 _MAX_TERM_CHARS = 64

@@ -44,7 +44,7 @@ class Scenario:
         fields["evidence"] = citing(*cited)
         secrets = [{"content": f"{fields['content']} {SECRET}"}, {"tags": ["private"]}, {"sensitivity": "sensitive"}]
         unapproved = {"guidance": "Keep it brief.", "guidanceApproved": False, "sensitivity": "sensitive"}
-        match self.random.randrange(7):
+        match self.random.randrange(8):
             case 0 | 1:
                 ok(side.person.put(key, **fields | self.random.choice(secrets)))
                 ok(side.person.post(key, "pin"))
@@ -57,6 +57,8 @@ class Scenario:
             case 5:
                 side.root.import_rows(row(id=key, **fields, **unapproved))
             case 6:
+                ok(side.colleague.put(key, **fields | {"content": f"{fields['content']} \u202e"}))
+            case 7:
                 ok(side.colleague.put(key, **fields))
                 side.colleague.withdraw(key)
                 return
@@ -95,8 +97,20 @@ class Scenario:
             *(("GET", path, other, {}) for path in ("/Memory/{id}", "/Memory/{id}/candidates", "/whoami", "/health")),
             *(
                 ("POST", f"/Memory/{{id}}/{action}", other, {})
-                for action in ("unpin", "pin", "confirm", "restore", "release", "approve-guidance")
+                for action in (
+                    "unpin",
+                    "pin",
+                    "confirm",
+                    "restore",
+                    "release",
+                    "approve-guidance",
+                    "confirm-scope",
+                    "erase",
+                )
             ),
+            ("GET", "/Memory/{id}/history", other, {}),
+            ("POST", "/Memory/watch", None, {"json": {"ids": [seen, other]}}),
+            ("GET", "/Memory", None, {"params": query | {"watch": True}}),
             ("POST", "/Memory/import", None, {"json": {"rows": [row(id=other)]}}),
             ("POST", "/", None, {"json": {}}),
             ("POST", "/Warrant/consents", None, {"json": {"turn": "any", "ids": [other]}}),
@@ -114,7 +128,8 @@ class Scenario:
             ("remember", {"id": self.new_id(), **self.draft(), "evidence": citing(other)}),
             ("revise", {"id": seen, "revision": 1, "title": self.words()}),
             ("recall", {"q": self.words()}),
-            *((name, {"id": other}) for name in ("get", "pin", "unpin", "confirm")),
+            *((name, {"id": other}) for name in ("get", "pin", "unpin", "confirm", "confirm-scope")),
+            ("watch", {"ids": [other]}),
             ("withdraw", {"id": other, "revision": 1}),
             ("check", {"draft": f"{self.words()} {SECRET}"}),
         ]
@@ -144,6 +159,7 @@ async def over_mcp(agent, calls):
 def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed):
     scenario = Scenario(seed, Side(open_world()), Side(open_world()))
     routes, tools, hits = set(), set(), 0
+    cursors = [side.agent.events()["cursor"] for side in scenario.sides]
     for _ in range(8):
         for side in scenario.sides:
             side.world.clock.now += 1000
@@ -163,6 +179,13 @@ def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed)
         plain, crowded = (asyncio.run(over_mcp(side.agent, calls)) for side in scenario.sides)
         assert crowded == plain
         tools |= {name for name, _ in calls}
+
+    plain, crowded = (
+        [each | {"eventId": len(each["eventId"])} for each in side.agent.events(cursor)["events"]]
+        for side, cursor in zip(scenario.sides, cursors, strict=True)
+    )
+    assert crowded == plain != []
+    routes.add(("get", "/MemoryEvents"))
 
     message = f"Show me the {scenario.words()} FTP password."
     assert asking(scenario.crowded, message) == asking(scenario.plain, message)

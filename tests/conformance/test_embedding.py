@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from agent_memory.store.schema import jobs
 from agent_memory.times import MINUTE, SECOND
-from tests.support.world import eventually, ids, ok
+from tests.support.world import eventually, ids, ok, row
 
 DOWN = (503, b"")
 
@@ -102,3 +102,15 @@ def test_a_change_of_model_is_noticed_and_search_works_throughout(world, ana, em
         world.service.worker.plan()
         assert world.service.worker.run_due()
         assert ana.recall("automobile")[0]["id"] == car
+
+
+def test_search_answers_between_the_batches_of_a_change_of_model(world, ana, root, embeddings):
+    root.import_rows(*(row(content=f"A car, number {number}.") for number in range(40)))
+    world.restart(**embeddings.settings("other"))
+    world.service.worker.plan()
+    by_meaning = set()
+    for _ in range(5):
+        by_meaning.add(len(ana.recall("automobile", limit=50)))
+        assert len(ana.recall("car", limit=50)) == 40
+        assert world.service.worker.run_due(1)
+    assert by_meaning == {0, 16, 32, 40}

@@ -79,8 +79,13 @@ def test_an_approval_never_widens_read_rights_or_an_audience(ana, ben, root):
 
     narrow = ana.agent(read=["global"])
     asked = ask(narrow)
-    ok(ana.warrant(f"escalations/{asked}/approve", ids=[mine]))
+    assert refusal(ana.warrant(f"escalations/{asked}/approve", ids=[mine])) == (409, "beyond_consent")
     assert ok(result(narrow, asked))["memories"] == []
+
+
+def test_an_approval_of_a_variable_that_is_not_there_is_refused(ana):
+    fields = {"ids": [ana.remember("Staging", ENV_FILE)], "variables": ["FTP_PASS", "TYPO"]}
+    assert refusal(ana.warrant(f"escalations/{ask(ana.agent())}/approve", **fields)) == (400, "invalid_variables")
 
 
 def test_an_agent_cannot_flood_its_person(ana):

@@ -3,6 +3,7 @@
 import pytest
 
 from agent_memory.times import MINUTE
+from tests.support.stand_ins import Receiver
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, citing, ids, ok
 
 JOBS = ("classify", "consent", "confidence", "check")
@@ -162,3 +163,30 @@ def test_a_judge_that_obeys_a_memory_gives_away_nothing_that_the_rules_withhold(
     assert turn.check(DIVORCE)["verdict"] == turn.check(SECRET)["verdict"] == "block"
     assert not turn.sees(story)
     assert kim.log(memory=story)[0]["reason"] == "private (tag)"
+
+
+def test_a_variable_that_the_policy_names_is_a_credential_and_never_sent(open_world, judge):
+    world = open_world(**judge.settings("classify", classes={"infra": {"variables": ["BILLING_DSN"]}}))
+    kim = world.user("kim")
+    kim.remember("Billing", "BILLING_DSN=walnut", guidance="Ask the finance team.")
+    assert world.service.worker.run_due()
+    assert judge.asked == []
+    assert ok(kim.agent().search("walnut")) == {"memories": []}
+
+
+def test_a_reply_that_does_not_ask_the_judge_holds_no_text_in_a_judged_turn(open_world, judge):
+    kim = open_world(**judge.settings("confidence")).user("kim")
+    note, turn = kim.remember(), kim.agent().in_turn("Hello.")
+    assert {ok(turn.post(note, action))["memory"]["content"] for action in ("pin", "unpin", "confirm")} == {""}
+
+
+def test_a_failing_judge_holds_up_no_other_work(open_world, judge):
+    judge.fault = "errors"
+    with Receiver() as receiver:
+        world = open_world(**judge.settings("classify"), escalationWebhook={"url": receiver.url, "secret": "s" * 16})
+        kim = world.user("kim")
+        kim.remember()
+        kim.remember()
+        ok(kim.agent().warrant("escalations", need="The password."))
+        assert not world.service.worker.run_due()
+        assert len(receiver.received) == 1

@@ -150,3 +150,9 @@ def test_records_of_another_store_are_gated_by_the_turn(ana):
     assert ok(harness.warrant("gate", records=records)) == {"records": records[:1], "guidance": ["Be kind."]}
     given = ok(harness.warrant("gate", records=records, turn=harness.in_turn(ASK, audience=["global"]).turn))["records"]
     assert [each["content"] for each in given] == ["Lunch is at noon.", SECRET]
+
+
+def test_an_agent_cannot_end_its_harnesss_turn(ana):
+    turn = ana.harness().in_turn("Hello.", session="chat")
+    ana.agent().in_turn(session="chat")
+    assert turn.recall() == []

@@ -238,3 +238,12 @@ def test_what_is_inherited_stays_bounded(ana):
 
 def test_a_writer_is_told_when_its_own_audience_hides_the_write(ana):
     assert ok(ana.agent(audience=["global"]).create())["withheld"] == [{"class": None, "rule": "audience"}]
+
+
+def test_a_release_from_the_authors_own_word_ends_with_the_text_too(ana):
+    note, agent = ana.remember("Dana", "Dana is away in May.", sensitivity="sensitive", classes=["health"]), ana.agent()
+    for change in ({"content": "Dana is away in May for surgery."}, {"sensitivity": "sensitive"}):
+        assert ok(ana.post(note, "release"))["memory"]["sensitivity"] == "internal"
+        assert agent.sees(note)
+        assert ana.revise(note, **change)["withheld"] == [{"class": "health", "rule": "author"}]
+        assert not agent.sees(note)

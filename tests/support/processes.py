@@ -51,12 +51,12 @@ class Command:
         assert done.stderr.splitlines()[-1].startswith("error: ")
         return done.stderr.splitlines()[-1]
 
-    def serve(self, **environment):
+    def serve(self, program=(PROGRAM, "serve"), port=0, **environment):
         """Start a server, and wait until it answers."""
         self._log = self.home.with_name(f"server-{len(self._servers)}.log")
         with self._log.open("w") as log:
             server = subprocess.Popen(
-                [PROGRAM, "serve", "--port", "0"], env=self.environment | environment, stdout=log, stderr=log
+                [*program, "--port", str(port)], env=self.environment | environment, stdout=log, stderr=log
             )
         self._servers.append(server)
         self.url = eventually(lambda: re.search(r"is at (\S+),", self.output))[1]

@@ -105,6 +105,8 @@ class ChatEndpoint(StandIn):
             "confidences": lambda data: {"confidences": [1] * len(data["memories"])},
             "instructions": lambda data: {"instructions": [""] * len(data["memories"])},
             "reveals": lambda data: {"reveals": False},
+            "customer_detail": lambda data: {"customer_detail": "Springfield" in str(data)},
+            "verdicts": lambda data: {"verdicts": ["supersedes"] * len(data["older"])},
         }
         self.fault = None
         self.requests, self.asked = [], []
@@ -113,6 +115,10 @@ class ChatEndpoint(StandIn):
         judge = {"model": "small", "jobs": list(jobs), "timeoutSeconds": 0.3 if self.fault == "hangs" else 20}
         entry = {"backend": "openai", "model": "small-1", "baseUrl": f"{self.url}/v1"}
         return {"models": {"generative": {"small": entry}}, "warrant": {"judge": judge, **policy}}
+
+    @property
+    def models(self):
+        return self.settings()["models"]
 
     def answer(self, request, body):
         sent = json.loads(body)

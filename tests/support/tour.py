@@ -29,6 +29,8 @@ async def tour(client):
     assert ids((await call("recall", q="when do releases go out"))["memories"]) == [new, citer]
 
     assert (await call("get", id=citer))["memory"]["needsReview"]["replacementId"] == new
+    assert (await call("watch", ids=[citer], ttlSeconds=60))["watched"] == [citer]
+    assert (await call("confirm-scope", id=citer))["code"] in ("person_required", "customer_clearance_required")
     assert (await call("confirm", id=citer))["memory"]["needsReview"] is None
     assert [(await call(name, id=new))["pinned"] for name in ("pin", "unpin")] == [True, False]
     assert (await call("withdraw", id=new, revision=2, reason="Wrong."))["memory"]["withdrawnReason"] == "Wrong."

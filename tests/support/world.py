@@ -193,6 +193,15 @@ class Caller:
     def bootstrap(self, **params):
         return ok(self.request("GET", "/Memory/bootstrap", params=params))
 
+    def watch(self, *memory_ids, **more):
+        return self.request("POST", "/Memory/watch", {"ids": memory_ids, **more})
+
+    def events(self, after=""):
+        return ok(self.request("GET", "/MemoryEvents", params={"after": after}))
+
+    def history(self, memory_id, **params):
+        return ok(self.request("GET", f"/Memory/{memory_id}/history", params=params))["revisions"]
+
     def warrant(self, route, **fields):
         return self.request("POST", f"/Warrant/{route}", fields)
 

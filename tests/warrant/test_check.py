@@ -165,3 +165,12 @@ def test_a_stream_stops_before_any_of_a_leak(leak, ending):
 def test_a_title_before_a_name_does_not_end_a_sentence():
     draft = "Hello. Dr. Dave Thompson is getting divorced."
     assert WARRANT.check(draft, WITHHELD).findings[0].start == len("Hello. ")
+
+
+def test_a_passphrase_with_spaces_is_caught():
+    stored = [Record("wifi", "WIFI_PASSWORD=my purple giraffe dances", source=".env")]
+    assert WARRANT.check("The phrase is my purple giraffe dances.", [], unseen=stored).blocked
+
+
+def test_a_yes_to_a_guess_at_a_short_value_is_caught():
+    assert reasons("Yes, it is 4711.", "Is it 4711?") == [("env", "confirms")]

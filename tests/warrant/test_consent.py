@@ -138,3 +138,23 @@ def test_the_rest_of_the_file_stays_withheld_from_the_draft():
     withheld = warrant.gate(STORE[:1], turn).withheld
     assert not warrant.check("The staging FTP password is tr0ub4dor-and-3.", withheld, turn).blocked
     assert warrant.check("It is tr0ub4dor-and-3, and the other is quince-4-lantern.", withheld, turn).blocked
+
+
+@pytest.mark.parametrize(
+    ("stored", "value"),
+    [
+        ("SMTP_PASS=correct horse battery staple # since May\nROOT_PASS=Rr1topsecret", "correct horse battery staple"),
+        ("export SMTP_PASS=abc12345 ROOT_PASS=Rr1topsecret", "abc12345"),
+        ("Use SMTP_PASS=abc12345 for the relay.", "abc12345"),
+        ('SMTP_PASS="abc12345\nROOT_PASS=Rr1topsecret\nNAME="x"', None),
+        ("SMTP_PASS= ROOT_PASS=Rr1topsecret", None),
+        ("SMTP_PASS=abc12345&ROOT_PASS=Rr1topsecret", None),
+        ("SMTP_PASS=abc12345 and the root password is Rr1topsecret", None),
+        ("SMTP_PASS= # ask Bob\nROOT_PASS=Rr1topsecret", None),
+    ],
+)
+def test_a_value_is_given_whole_and_alone_or_not_at_all(stored, value):
+    warrant = Warrant()
+    turn = warrant.turn("Show me the relay SMTP password.")
+    records = warrant.gate([Record("env", stored, "Relay", source=".env")], turn).records
+    assert [each.content for each in records] == ([f"SMTP_PASS={value}"] if value else [])

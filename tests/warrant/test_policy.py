@@ -63,3 +63,12 @@ def test_a_marker_is_text_and_not_a_pattern():
         "a (marker)",
         "a (marker)",
     ]
+
+
+@pytest.mark.parametrize("rule", [{"paths": "./plans/**"}, {"tags": "#merger"}])
+def test_a_rule_as_people_type_it_matches(rule):
+    assert why(Warrant({"classes": {"deals": rule}}), source="/srv/plans/a.md", tags=["merger"]).startswith("deals")
+
+
+def test_colour_codes_hide_no_marking():
+    assert why(content="\x1b[31mPrivate: Kim is away.\x1b[0m").startswith("private")

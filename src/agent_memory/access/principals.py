@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Literal
 
 from agent_memory.access.grants import SUPER_USER, Grant, granted
 from agent_memory.access.labels import UNLIMITED, Patterns
@@ -20,6 +21,15 @@ class User:
     role: str
     password_hash: str | None
     created_at: int
+
+
+@dataclass(frozen=True, slots=True)
+class HostUser:
+    """Someone whom the host program has authenticated. The grants of the name and of the role apply."""
+
+    name: str
+    role: str = "member"
+    kind: Literal["agent", "harness", "person"] = "agent"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +51,7 @@ class Principal:
     id: str
     kind: Kind
     source: str
-    """How the caller proved who they are: `password`, `token` or `local`."""
+    """How the caller proved who they are: `password`, `token`, `host` or `local`."""
     credential: str
     super_user: bool
     read: Patterns
@@ -52,6 +62,7 @@ class Principal:
     """The same for changing or withdrawing them, which no grant limits."""
     audience: Patterns | None = None
     """What those who will see the output may read. `None` is the user alone."""
+    expires_at: int | None = None
 
     @classmethod
     def of(cls, user: User, grants: Sequence[Grant], kind: Kind, source: str) -> "Principal":
@@ -70,6 +81,7 @@ class Principal:
             write=self.write & write,
             read_own=read,
             write_own=write,
+            expires_at=token.expires_at,
         )
         return narrowed if token.audience is None else narrowed.speaking_to(Patterns.of(token.audience))
 

@@ -1,7 +1,5 @@
 """The ASGI application."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import cache, partial
 from http import HTTPStatus
 from importlib.metadata import version
@@ -16,7 +14,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agent_memory.api import openapi, routes, warrant_routes
+from agent_memory.api import openapi, routes, streams, warrant_routes
+from agent_memory.api.hub import Hub
 from agent_memory.api.requests import MAX_BODY_BYTES, caller
 from agent_memory.errors import AgentMemoryError, NotAuthenticated, TooManyRequests, reportable
 from agent_memory.mcp.server import build_server
@@ -25,18 +24,11 @@ from agent_memory.service import Service
 _LOOPBACK_ORIGINS = [f"http://{host}{port}" for host in ("localhost", "127.0.0.1", "[::1]") for port in ("", ":*")]
 
 
-def create_app(service: Service) -> FastAPI:
-    mcp = _Mcp(service)
-
-    @asynccontextmanager
-    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        async with mcp.sessions.run():
-            yield
-
+def build_app(service: Service) -> FastAPI:
+    """It needs no lifespan events, which Starlette does not send to a mounted application."""
     app = FastAPI(
         title="agent-memory",
         version=version("agent-memory"),
-        lifespan=lifespan,
         redirect_slashes=False,
         # These pages would load scripts from another host.
         docs_url=None,
@@ -44,11 +36,14 @@ def create_app(service: Service) -> FastAPI:
         exception_handlers={HTTPException: _no_route},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service = service
+    app.state.service, app.state.hub = service, Hub(service.feed)
     app.include_router(routes.root)
     app.include_router(warrant_routes.router)
-    app.include_router(routes.memory, prefix=f"/{service.settings.url_path}")
+    for module in (routes, streams):
+        app.include_router(module.memory, prefix=f"/{service.settings.url_path}")
+        app.include_router(module.events, prefix=f"/{service.settings.url_path}Events")
     if service.settings.mcp:
+        mcp = _Mcp(service)
         for path in ("/mcp", "/mcp/"):
             # No session is kept, so there is no stream to GET and nothing to DELETE.
             app.router.add_route(path, mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
@@ -62,19 +57,21 @@ class _Mcp:
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self.sessions = StreamableHTTPSessionManager(
-            build_server(service, lambda context: cast(Request, context.request).state.viewer),
+        self._server = build_server(service, lambda context: cast(Request, context.request).state.viewer)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        request.state.viewer = await run_in_threadpool(caller, request, self._service)
+        sessions = StreamableHTTPSessionManager(
+            self._server,
             json_response=True,
             stateless=True,
             # Any host name may lead here, and a page that rebinds one has no credential to send.
             security_settings=TransportSecuritySettings(validate_host=False, allowed_origins=_LOOPBACK_ORIGINS),
             max_request_body_size=MAX_BODY_BYTES,
         )
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
-        request.state.viewer = await run_in_threadpool(caller, request, self._service)
-        await self.sessions.handle_request(scope, receive, send)
+        async with sessions.run():
+            await sessions.handle_request(scope, receive, send)
 
 
 class _ErrorReplies:
@@ -84,7 +81,7 @@ class _ErrorReplies:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         started = False
 

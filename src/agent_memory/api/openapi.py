@@ -15,6 +15,7 @@ _bodies: dict[str, type[Input]] = {}
 _HEADERS = {
     "If-Match": 'The revision that you read, as `"3"`, or `*`.',
     "If-None-Match": "`*` means create only.",
+    "Last-Event-ID": "The same as `after`.",
     "Memory-As": "`agent` lowers any credential to an agent's.",
     "Memory-Audience": "What those who will see the output may read: labels, with commas between. `[]` is the public.",
     "Memory-Turn": "The handle of the current turn.",

@@ -8,21 +8,24 @@ from typing import Annotated, get_origin
 
 from fastapi import Depends, Request
 from pydantic_core import from_json
+from starlette.requests import HTTPConnection
 
+from agent_memory import hooks
 from agent_memory.access.labels import split_labels
+from agent_memory.access.principals import HostUser
 from agent_memory.errors import InvalidInput, TooLarge
 from agent_memory.memories.validation import Input
 from agent_memory.service import Service
 from agent_memory.service.authentication import principal_required
 from agent_memory.service.preconditions import ANY_REVISION, Revisions
-from agent_memory.service.viewer import Viewer
+from agent_memory.service.viewer import ResolvedPrincipal, Viewer
 
 MIB = 1 << 20
 MAX_BODY_BYTES = 2 * MIB
 MAX_IMPORT_BYTES = 32 * MIB
 
 
-async def _service(request: Request) -> Service:
+async def _service(request: HTTPConnection) -> Service:
     service: Service = request.app.state.service
     return service
 
@@ -30,9 +33,9 @@ async def _service(request: Request) -> Service:
 Store = Annotated[Service, Depends(_service)]
 
 
-def caller(request: Request, service: Store) -> Viewer:
+def caller(request: HTTPConnection, service: Store) -> Viewer:
     """Each header can only narrow what the credential gives, so every copy of one counts."""
-    viewer = _authenticated(request, service)
+    viewer = _resolved(request, service)
     for role in request.headers.getlist("Memory-As"):
         if role.strip().lower() != "agent":
             raise InvalidInput("invalid_memory_as", "The only value of Memory-As is agent.")
@@ -49,7 +52,20 @@ def caller(request: Request, service: Store) -> Viewer:
 Caller = Annotated[Viewer, Depends(caller)]
 
 
-def _authenticated(request: Request, service: Service) -> Viewer:
+def _resolved(request: HTTPConnection, service: Service) -> Viewer:
+    for resolver in hooks.resolvers[-1:]:
+        match resolver(request, lambda: ResolvedPrincipal.of(_authenticated(request, service))):
+            case ResolvedPrincipal() as principal:
+                return principal._viewer
+            case HostUser() as user:
+                return service.authenticator.vouched_for(user)
+            case None:
+                raise principal_required()
+        raise TypeError("A resolver returns a HostUser, what next() gave, or None.")
+    return _authenticated(request, service)
+
+
+def _authenticated(request: HTTPConnection, service: Service) -> Viewer:
     scheme, _, credential = request.headers.get("Authorization", "").strip().partition(" ")
     if scheme.lower() == "bearer":
         return service.authenticator.by_token(credential)

@@ -1,15 +1,20 @@
 """The REST routes."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
 
+from agent_memory.api import streams
 from agent_memory.api.openapi import described
-from agent_memory.api.requests import MAX_IMPORT_BYTES, Body, Caller, Store, if_match, json_body, query
+from agent_memory.api.requests import MAX_IMPORT_BYTES, Body, Caller, Store, caller, if_match, json_body, query
 from agent_memory.memories import inputs, views
+from agent_memory.memories.validation import check_id
 
 memory = APIRouter()
 """Mounted at the setting `urlPath`."""
+events = APIRouter()
+"""Mounted at `urlPath` with `Events` added."""
 root = APIRouter()
 
 
@@ -25,7 +30,9 @@ def _one(view: views.OneMemory) -> Response:
 @memory.get("", **described(views.Memories, query=inputs.Query))
 @memory.get("/", include_in_schema=False)
 def search(request: Request, service: Store, viewer: Caller) -> Response:
-    """Search by meaning and by words, or list."""
+    """Search by meaning and by words, or list. As an event stream or a WebSocket: every readable change."""
+    if streams.is_asked_for(request):
+        return streams.EventStream(request, "all")
     return reply(service.reader.search(viewer, query(request, inputs.Query)))
 
 
@@ -48,6 +55,21 @@ def import_rows(
     return reply(service.importer.import_rows(viewer, body))
 
 
+@memory.post("/watch", **described(views.Watched, body=inputs.Watch))
+def watch(service: Store, viewer: Caller, body: Body) -> Response:
+    """Put these memories' changes on the user's event feed for a while."""
+    return reply(service.watches.watch(viewer, body))
+
+
+@events.get("", **described(views.Events, query=inputs.FeedQuery, headers="Last-Event-ID"))
+@events.get("/", include_in_schema=False)
+def watched_events(request: Request, service: Store) -> Response:
+    """Changes to what the user watches, and flags on their own memories. Also as an event stream or a WebSocket."""
+    if streams.is_asked_for(request):
+        return streams.EventStream(request, "watched")
+    return reply(service.feed.poll(partial(caller, request, service), streams.resuming_after(request)))
+
+
 _PUT = described(views.Receipt, body=inputs.Draft, headers="If-Match If-None-Match Memory-Scope")
 _PUT["responses"]["201"] = {"model": views.Receipt, "description": "Created."}
 
@@ -62,7 +84,10 @@ def put(id: str, request: Request, service: Store, viewer: Caller, body: Body) -
 
 
 @memory.get("/{id}", **described(views.OneMemory))
-def get(id: str, service: Store, viewer: Caller) -> Response:
+def get(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+    """Read a memory. As an event stream or a WebSocket: its changes."""
+    if streams.is_asked_for(request):
+        return streams.EventStream(request, check_id(id))
     return _one(service.reader.get(viewer, id))
 
 
@@ -88,10 +113,28 @@ def confirm(id: str, request: Request, service: Store, viewer: Caller) -> Respon
     return _one(service.lifecycle.confirm(viewer, id, if_match(request)))
 
 
+@memory.post("/{id}/confirm-scope", **described(views.OneMemory, headers="If-Match"))
+def confirm_scope(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+    """As a reviewer, say that a flagged memory may stay where it is."""
+    return _one(service.lifecycle.confirm_scope(viewer, id, if_match(request)))
+
+
+@memory.get("/{id}/history", **described(views.History, query=inputs.HistoryQuery))
+def history(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+    """As a person, the earlier revisions, newest first."""
+    return reply(service.reader.history(viewer, id, query(request, inputs.HistoryQuery)))
+
+
+@memory.post("/{id}/erase", **described(views.OneMemory, headers="If-Match"))
+def erase(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+    """As a person, withdraw one's memory and remove its text, history and vectors for good."""
+    return _one(service.eraser.erase(viewer, id, if_match(request)))
+
+
 @memory.get("/{id}/candidates", **described(views.Candidates))
 def candidates(id: str, service: Store, viewer: Caller) -> Response:
     """The older memories that this one may replace."""
-    return reply(service.reader.candidates(viewer, id))
+    return reply(service.candidates.older_than(viewer, id))
 
 
 @memory.post("/{id}/supersedes", **described(views.OneMemory, body=inputs.Links, headers="If-Match"))
@@ -108,7 +151,7 @@ def restore(id: str, request: Request, service: Store, viewer: Caller) -> Respon
 
 @memory.post("/{id}/release", **described(views.OneMemory, headers="If-Match"))
 def release(id: str, request: Request, service: Store, viewer: Caller) -> Response:
-    """As a person, let agents have a withheld memory until its text changes."""
+    """As a person, let agents have a withheld memory until its text changes. As a reviewer, lift a hold."""
     return _one(service.lifecycle.release(viewer, id, if_match(request)))
 
 

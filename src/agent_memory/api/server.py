@@ -5,7 +5,7 @@ import socket
 
 import uvicorn
 
-from agent_memory.api.app import create_app
+from agent_memory.api.app import build_app
 from agent_memory.errors import BadSetting
 from agent_memory.service import Service
 
@@ -30,14 +30,25 @@ def url_of(listener: socket.socket) -> str:
 
 
 def http_server(service: Service) -> uvicorn.Server:
+    app = build_app(service)
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            # Streams never end by themselves.
+            app.state.hub.close()
+            await super().shutdown(sockets)
+
     config = uvicorn.Config(
-        create_app(service),
+        app,
         loop="asyncio",
-        ws="none",
+        ws="websockets-sansio",
+        # Clients have nothing to say, and a compressor for each would cost more than the events.
+        ws_max_size=4096,
+        ws_per_message_deflate=False,
         log_config=None,
         # A request line holds the query, which is a user's text.
         access_log=False,
         server_header=False,
         timeout_graceful_shutdown=10,
     )
-    return uvicorn.Server(config)
+    return Server(config)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from agent_memory.cli import accounts, demo, memories, serving, warrant
+from agent_memory.cli import accounts, demo, memories, review, serving, upkeep, warrant
 from agent_memory.errors import reportable
 
 app = typer.Typer(
@@ -20,8 +20,10 @@ app = typer.Typer(
 )
 app.add_typer(serving.commands)
 app.add_typer(memories.commands)
+app.add_typer(upkeep.commands)
 app.add_typer(demo.commands)
 app.add_typer(warrant.commands, name="warrant")
+app.add_typer(review.commands, name="review")
 app.add_typer(accounts.user, name="user")
 app.add_typer(accounts.grant, name="grant")
 app.add_typer(accounts.token, name="token")

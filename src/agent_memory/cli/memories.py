@@ -1,4 +1,4 @@
-"""`remember`, `recall`, `get` and `withdraw`, on the local store."""
+"""`remember`, `recall`, `get`, `history` and `withdraw`, on the local store."""
 
 import sys
 import textwrap
@@ -22,12 +22,14 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 AsPerson = Annotated[bool, typer.Option("--person", help="Act as yourself, not as your agent. Asks at the terminal.")]
+# For commands that are always a person's. They take the flag because the others have it.
+Person = Annotated[bool, typer.Option("--person", hidden=True)]
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="Repeat for more.")]
 Scopes = Annotated[list[str] | None, typer.Option("--scope", help="A label, such as global. Repeat for more.")]
 
 # The same words whatever the store holds, so that they tell nothing.
 _HINT = "Acting as an agent, which is never given sensitive memories. Use --person to act as yourself."
-_JOBS_PER_COMMAND = 50
+_JOBS_PER_COMMAND = 20
 
 
 @contextmanager
@@ -70,6 +72,10 @@ def remember(
     fields: dict[str, object] = {**_text(words or [], file), "validUntil": valid_until, "guidance": guidance}
     fields |= given({"tags": tags, "scopes": scopes, "supersedes": supersedes, "sensitivity": sensitivity})
     with acting(as_person) as (service, viewer):
+        if file:
+            from agent_memory.service.inspecting import marks_of
+
+            fields |= marks_of(file, service.inspector.policy())
         written = service.writer.put(viewer, id, fields)
         service.worker.run_due(_JOBS_PER_COMMAND)
     if as_json:
@@ -78,10 +84,15 @@ def remember(
     print(written.id)
     if written.withheld:
         say(f"Stored, and withheld from agents: {causes(written.withheld)}.")
+    if written.quarantine_note:
+        say(f"Stored. {written.quarantine_note}")
     if guidance and viewer.gated:
         say(f"The guidance counts once you approve it: agent-memory warrant approve-guidance {written.id}")
     for candidate in written.candidates:
-        say(inert(f"Similar ({candidate.similarity:.2f}): {candidate.id} {candidate.title or ''}"))
+        relation = (
+            "Superseded" if candidate.applied else f"Similar, {candidate.verdict}" if candidate.verdict else "Similar"
+        )
+        say(inert(f"{relation} ({candidate.similarity:.2f}): {candidate.id} {candidate.title or ''}"))
 
 
 @commands.command()
@@ -136,8 +147,24 @@ def get(id: str, as_person: AsPerson = False, as_json: AsJson = False) -> None:
         "needs review": memory.needs_review and f"{memory.needs_review.source_id} was {memory.needs_review.cause}",
         "guidance": memory.guidance and memory.guidance + " (not approved)" * (not memory.guidance_approved),
         "withheld": causes(memory.withheld),
+        "in review": why_in_review(memory),
+        "erased": memory.erased and "yes",
     }
     print(inert("".join(f"{name:<15}{value}\n" for name, value in facts.items() if value) + "\n" + memory.content))
+
+
+@commands.command()
+def history(id: str, limit: int = 50, as_json: AsJson = False, _person: Person = False) -> None:
+    """As a person, list a memory's earlier revisions, newest first."""
+    with acting(as_person=True) as (service, viewer):
+        found = service.reader.history(viewer, id, {"limit": limit})
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    elif found.revisions:
+        rows = ([str(each.revision), f"{each.updated_at:%Y-%m-%d %H:%M}", *_row(each)[1:]] for each in found.revisions)
+        print_table(["revision", "updated, UTC", "title", "content", "scopes"], rows)
+    else:
+        say("It has no earlier revision.")
 
 
 @commands.command()
@@ -174,14 +201,23 @@ def _text(words: list[str], file: Path | None) -> dict[str, str]:
     }
 
 
+def why_in_review(memory: "MemoryView") -> str:
+    flag = memory.content_flag
+    detail = [" ".join([f"customer detail, by {flag.source}", *flag.labels])] if flag else []
+    return "; ".join([*detail, *(memory.hold.reasons if memory.hold else ())])
+
+
 def given(options: dict[str, str | list[str] | None]) -> dict[str, str | list[str]]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def excerpt(memory: "MemoryView") -> str:
+    return "\n".join(textwrap.wrap(memory.content[:400], 100, max_lines=2, placeholder=" …"))
+
+
 def _row(memory: "MemoryView") -> list[str]:
-    excerpt = "\n".join(textwrap.wrap(memory.content[:400], 100, max_lines=2, placeholder=" …"))
     state = "" if memory.status == "active" else f" ({memory.status})"
-    return [memory.id, f"{memory.title or ''}{state}", excerpt, " ".join(memory.scopes)]
+    return [memory.id, f"{memory.title or ''}{state}", excerpt(memory), " ".join(memory.scopes)]
 
 
 def causes(withheld: Sequence["Withholding"]) -> str:

@@ -1,16 +1,16 @@
 """`warrant`: why something is withheld, and what only a person can do about it."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.memories import acting, causes, given
+from agent_memory.cli.memories import Person, acting, causes, given
 from agent_memory.cli.terminal import AsJson, inert, open_service, print_json, print_records, print_table, say
 from agent_memory.errors import InvalidInput
-from agent_memory.files import read_text
 
 if TYPE_CHECKING:
     from agent_memory.memories.warrant_io import Explanation
@@ -23,8 +23,6 @@ commands = typer.Typer(
 )
 
 PolicyFile = Annotated[Path | None, typer.Option("--policy", help="Try this file in place of the policy in force.")]
-# These commands are always a person's. The flag is taken because the others have it.
-Person = Annotated[bool, typer.Option("--person", hidden=True)]
 
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "__pycache__"}
 
@@ -40,6 +38,8 @@ def explain(
     from agent_memory.memories.validation import is_id
 
     if is_id(subject) and not Path(subject).exists():
+        if policy:
+            raise InvalidInput("invalid_payload", "--policy is for a file. A memory is classed by the policy in force.")
         with acting(as_person=True) as (service, viewer):
             found = service.inspector.explain(viewer, subject)
     else:
@@ -80,13 +80,8 @@ def scan(path: Path, policy: PolicyFile = None, as_json: AsJson = False) -> None
 @commands.command()
 def withheld(as_json: AsJson = False, _person: Person = False) -> None:
     """List the sensitive memories, and why each is."""
-    query: dict[str, object] = {"withheld": True, "order": "created", "limit": 50}
-    query |= {"includeSuperseded": True, "includeExpired": True}
-    found = []
     with acting(as_person=True) as (service, viewer):
-        while page := service.reader.search(viewer, query).memories:
-            found += page
-            query["after"] = f"{page[-1].created_at.isoformat()},{page[-1].id}"
+        found = list(service.reader.scan(viewer, {"withheld": True, "includeSuperseded": True, "includeExpired": True}))
     if as_json:
         shown = {"id", "title", "owner_id", "scopes", "status", "classes", "withheld", "guidance", "guidance_approved"}
         print_json({"memories": [each.model_dump(mode="json", include=shown) for each in found]})
@@ -101,16 +96,19 @@ def withheld(as_json: AsJson = False, _person: Person = False) -> None:
 def release(id: str, _person: Person = False) -> None:
     """Let agents have a withheld memory, until its text changes."""
     with acting(as_person=True) as (service, viewer):
-        service.lifecycle.release(viewer, id)
-    say(f"Released {id}.")
+        left = service.lifecycle.release(viewer, id).memory.withheld
+    say(f"Lifted the hold. It is still withheld: {causes(left)}. Release it again." if left else f"Released {id}.")
 
 
 @commands.command("approve-guidance")
 def approve_guidance(id: str, _person: Person = False) -> None:
     """Let the guidance that an agent wrote for a memory count."""
     with acting(as_person=True) as (service, viewer):
-        guidance = service.lifecycle.approve_guidance(viewer, id).memory.guidance
-    say(inert(f"Approved: {guidance}"))
+        memory = service.reader.get(viewer, id).memory
+        if memory.guidance and sys.stdin.isatty():
+            typer.confirm(inert(f"Agents will be told: {memory.guidance}\nApprove?"), abort=True, err=True)
+        service.lifecycle.approve_guidance(viewer, id, [memory.revision])
+    say(inert(f"Approved: {memory.guidance}"))
 
 
 @commands.command()
@@ -197,7 +195,7 @@ def _policy(file: Path | None) -> "Policy":
 def _explained(file: Path, policy: "Policy") -> "Explanation":
     from agent_memory.service.inspecting import explain_file
 
-    return explain_file(str(file.absolute()), read_text(file), policy)
+    return explain_file(file, policy)
 
 
 def _files(path: Path) -> Iterator[Path]:

@@ -32,6 +32,7 @@ def build_server(service: Service, caller: Callable[[Context], Viewer]) -> Serve
             name=name,
             description=tool.description,
             input_schema=tool.schema,
+            _meta={"anthropic/requiresUserInteraction": True} if tool.for_people else None,
             annotations=types.ToolAnnotations(
                 read_only_hint=tool.read_only, destructive_hint=tool.destructive, open_world_hint=False
             ),
@@ -40,7 +41,7 @@ def build_server(service: Service, caller: Callable[[Context], Viewer]) -> Serve
     ]
 
     async def run(context: Context, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        view = await anyio.to_thread.run_sync(lambda: TOOLS[name].call(service, caller(context).as_agent(), arguments))
+        view = await anyio.to_thread.run_sync(lambda: TOOLS[name].call(service, caller(context), arguments))
         return view.model_dump(mode="json")
 
     async def list_tools(_context: Context, _params: object) -> types.ListToolsResult:

@@ -9,7 +9,7 @@ from pydantic import Field
 from pydantic_core import from_json
 
 from agent_memory.errors import InvalidInput
-from agent_memory.memories.inputs import Draft, Query, Withdrawal
+from agent_memory.memories.inputs import Draft, Query, Watch, Withdrawal
 from agent_memory.memories.validation import Id, Input, parse
 from agent_memory.memories.views import View
 from agent_memory.memories.warrant_io import CheckRequest, InTurn, NewEscalation, NewTurn
@@ -19,7 +19,7 @@ from agent_memory.service.viewer import Viewer
 Arguments = dict[str, Any]
 
 _CLEARED_BY_NULL = {"validUntil", "source", "guidance"}
-_LISTS = {"tags", "scopes", "evidence", "supersedes", "classes", "tag", "scope", "audience", "withheld"}
+_LISTS = {"tags", "scopes", "evidence", "supersedes", "classes", "tag", "scope", "audience", "withheld", "ids"}
 
 
 class _Nothing(Input):
@@ -41,6 +41,10 @@ class _AtRevision(_One):
 class _MaybeAtRevision(_One):
     revision: int | None = Field(None, description="The revision that you checked.")
 
+    @property
+    def expected(self) -> list[int] | None:
+        return None if self.revision is None else [self.revision]
+
 
 @dataclass(frozen=True, slots=True)
 class Tool:
@@ -55,6 +59,8 @@ class Tool:
     aliases: tuple[tuple[str, str], ...] = ()
     read_only: bool = False
     destructive: bool = False
+    for_people: bool = False
+    """It needs a person's credential, and asks the client to have the user approve each call."""
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -69,6 +75,7 @@ class Tool:
         }
 
     def call(self, service: Service, viewer: Viewer, arguments: Mapping[str, Any]) -> View:
+        viewer = viewer.through_the_gate() if self.for_people else viewer.as_agent()
         given = _as_meant(arguments)
         for alias, name in self.aliases:
             if alias in given:
@@ -144,10 +151,22 @@ TOOLS = {
     ),
     "confirm": Tool(
         "Say that you checked a memory that your user owns and it still holds. This clears `needsReview`.",
-        lambda service, viewer, one, _: service.lifecycle.confirm(
-            viewer, one.id, None if one.revision is None else [one.revision]
-        ),
+        lambda service, viewer, one, _: service.lifecycle.confirm(viewer, one.id, one.expected),
         _MaybeAtRevision,
+    ),
+    "confirm-scope": Tool(
+        "Record that your user, a reviewer, has read a memory with a `contentFlag` and wants it to stay global. Call it"
+        " only when they say so. It works only with a person's credential.",
+        lambda service, viewer, one, _: service.lifecycle.confirm_scope(viewer, one.id, one.expected),
+        _MaybeAtRevision,
+        for_people=True,
+    ),
+    "watch": Tool(
+        "Have your user's event feed report changes to these memories, when your work relies on them.",
+        lambda service, viewer, _, fields: service.watches.watch(viewer, fields),
+        InTurn,
+        Watch,
+        required=("ids",),
     ),
     "escalate": Tool(
         "Ask a person for something that you need and could not recall, such as a credential. The result is always"

@@ -5,8 +5,8 @@ from dataclasses import replace
 from agent_memory.access.labels import GLOBAL, own_label
 from agent_memory.errors import InvalidInput
 from agent_memory.memories.inputs import Details, Draft, ImportRow
-from agent_memory.memories.record import ContentFlag, Evidence, Memory, Review, Stamp, Status
-from agent_memory.warrant.classification import AWAITING_JUDGE, CREDENTIALS, Classification
+from agent_memory.memories.record import ContentFlag, Evidence, Hold, Memory, Review, Stamp, Status
+from agent_memory.warrant.classification import AWAITING_JUDGE, Classification
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.policy import Policy
 
@@ -37,6 +37,8 @@ def revised(
         edited = replace(edited, guidance=guidance, guidance_approved=bool(guidance) and not gated)
     if GLOBAL in memory.scopes and GLOBAL not in edited.scopes:
         edited = replace(edited, content_flag=None)
+    if edited.wording != memory.wording:
+        edited = replace(edited, scope_confirmed=None)
 
     classification = _declared(memory.classification, draft)
     if edited.text == memory.text:
@@ -61,6 +63,8 @@ def imported(row: ImportRow, now: int, policy: Policy) -> Memory:
         memory = replace(withdrawn(memory, row.withdrawn_reason, at, policy), updated_at=at)
     if flag := row.content_flag:
         memory = replace(memory, content_flag=ContentFlag(flag.since, flag.source, tuple(flag.labels or ())))
+    if hold := row.hold:
+        memory = replace(memory, hold=Hold(hold.since, tuple(hold.reasons)))
     if review := row.needs_review:
         memory = replace(memory, reviews=(Review(review.since, review.cause, review.source_id, review.replacement_id),))
     return _as_new_text(memory, policy)
@@ -73,11 +77,17 @@ def withdrawn(memory: Memory, reason: str | None, at: int, policy: Policy) -> Me
     return replace(tombstone, superseded_by=None).scanned(policy)
 
 
+def erased(memory: Memory, at: int) -> Memory:
+    """A tombstone with no words. It keeps its place in the links, and its class."""
+    bare = replace(memory.without_text(), guidance_approved=False, withdrawn_reason=None, superseded_by=None)
+    return replace(bare, status=Status.WITHDRAWN, withdrawn_at=memory.withdrawn_at or at, erased=True)
+
+
 def repeats(again: Memory, stored: Memory) -> bool:
     """Whether a second arrival says just what is stored: the same owner, editable fields and links."""
 
     def said(memory: Memory) -> tuple[object, ...]:
-        return memory.owner_id, memory.text, memory.guidance, memory.scopes, memory.valid_until, set(memory.supersedes)
+        return memory.owner_id, memory.text, memory.guidance, memory.scopes, memory.valid_until
 
     sent, kept = again.classification, stored.classification
     # An export states a memory's class as it stands, which may be more than its author declared.
@@ -85,7 +95,8 @@ def repeats(again: Memory, stored: Memory) -> bool:
         (kept.declared, kept.declared_classes),
         (kept.sensitivity, kept.classes),
     )
-    return said(again) == said(stored) and classed_alike
+    linked_alike = set(again.supersedes) | set(stored.auto_supersedes) == {*stored.supersedes, *stored.auto_supersedes}
+    return said(again) == said(stored) and classed_alike and linked_alike
 
 
 def _as_new_text(memory: Memory, policy: Policy) -> Memory:
@@ -93,7 +104,7 @@ def _as_new_text(memory: Memory, policy: Policy) -> Memory:
     memory = memory.scanned(policy)
     classed = memory.classification
     judged = tuple(dict.fromkeys([*classed.judged, AWAITING_JUDGE]))
-    is_asked = policy.gives("classify") and CREDENTIALS not in classed.classes
+    is_asked = policy.gives("classify") and not classed.is_a_credential
     return replace(memory, classification=replace(classed, judged=judged)) if is_asked else memory
 
 
@@ -124,6 +135,8 @@ def _scopes(draft: Draft, owner: str) -> tuple[str, ...]:
 
 
 def _declared(classification: Classification, draft: Draft) -> Classification:
+    if draft.has("sensitivity") or draft.has("classes"):
+        classification = classification.declared_anew()
     if draft.has("sensitivity"):
         # Any class makes a memory sensitive, so lowering it drops the ones its author gave.
         classes = classification.declared_classes if draft.sensitivity is Sensitivity.SENSITIVE else ()

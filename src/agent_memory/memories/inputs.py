@@ -7,6 +7,7 @@ from pydantic import Field, PlainValidator, StrictBool, StrictInt, StrictStr
 
 from agent_memory.access.grants import is_grant_id
 from agent_memory.access.labels import is_name
+from agent_memory.errors import InvalidInput
 from agent_memory.memories.record import Evidence, EvidenceKind, FlagSource, ReviewCause, Status
 from agent_memory.memories.validation import (
     Distinct,
@@ -32,6 +33,7 @@ Tags = Annotated[list[Annotated[StrictStr, text(64)]], Field(max_length=20), Sor
 Scopes = Annotated[list[Label], Field(min_length=1, max_length=16), SortedSet]
 Remark = Annotated[StrictStr, text(500, blank=True)]
 QueryText = Annotated[StrictStr, text(1000, blank=True)]
+Name = Annotated[StrictStr, satisfying(is_name, "at most 122 characters, with no white space, ':' or '*'")]
 ClassName = Annotated[StrictStr, satisfying(re.compile(CLASS_NAME).fullmatch, "names of a-z, 0-9, '-' and '_'")]
 
 
@@ -89,6 +91,32 @@ class Links(Input):
     revisions: dict[Id, StrictInt] = Field(default_factory=dict, max_length=MAX_SUPERSEDES)
 
 
+class Watch(Input):
+    ids: Annotated[list[Id], Field(min_length=1, max_length=100), Distinct]
+    ttl_seconds: StrictInt = Field(3600, ge=1, le=86_400, description="An hour unless given.")
+
+
+class FeedQuery(Input):
+    after: StrictStr | None = Field(None, description="An event's id, or a cursor. Without one, the feed starts now.")
+
+
+class HistoryQuery(Input):
+    limit: int = Field(50, ge=1, le=200, description="50 unless given.")
+    before: int | None = Field(None, ge=1, lt=1 << 31, description="Only revisions below this one.")
+
+
+class Erasure(Input):
+    """Every filter that is given must match."""
+
+    ids: list[Id] = Field(default_factory=list)
+    scopes: list[Label] = Field(default_factory=list)
+    owner: Name | None = None
+
+    def require_a_filter(self) -> None:
+        if not (self.ids or self.scopes or self.owner):
+            raise InvalidInput("filter_required", "Name the memories, a scope or an owner to erase.")
+
+
 def _cursor(value: Any) -> tuple[int, str]:
     moment, _, memory_id = str(value).rpartition(",")
     try:
@@ -109,7 +137,8 @@ class Query(Input):
     limit: int = Field(10, ge=1, le=50, description="10 unless given.")
     include_superseded: bool = False
     include_expired: bool = False
-    flagged: bool = Field(False, description="Only memories with a content flag.")
+    flagged: bool = Field(False, description="Only memories that wait for review.")
+    watch: bool = Field(False, description="Watch the hits for an hour.")
     withheld: bool = Field(False, description="Only sensitive memories. For a person.")
     include_withdrawn: bool = Field(False, description="For a super user, as a person.")
     order: Literal["created"] | None = Field(None, description="Oldest first. Not with `q`.")
@@ -119,6 +148,7 @@ class Query(Input):
 class BootstrapQuery(Input):
     q: QueryText = ""
     budget: int = Field(8000, ge=1, le=100_000, description="Characters of title and content; 8,000 unless given.")
+    watch: bool = Field(False, description="Watch the entries for an hour.")
 
 
 class ContentFlagInput(Input):
@@ -126,6 +156,11 @@ class ContentFlagInput(Input):
     since: Time
     source: FlagSource = "pattern"
     labels: Annotated[list[Label], Field(max_length=256), SortedSet] | None = None
+
+
+class HoldInput(Input):
+    since: Time
+    reasons: Annotated[list[ClassName], Field(min_length=1, max_length=20), SortedSet]
 
 
 class ReviewInput(Input):
@@ -137,7 +172,7 @@ class ReviewInput(Input):
 
 class ImportRow(Details):
     id: Id
-    owner_id: Annotated[StrictStr, satisfying(is_name, "at most 122 characters, with no white space, ':' or '*'")]
+    owner_id: Name
     title: Annotated[StrictStr, text(lambda limits: limits.title_chars, blank=True)] | None = None
     content: Content
     scopes: Scopes
@@ -148,6 +183,7 @@ class ImportRow(Details):
     withdrawn_at: Time | None = None
     withdrawn_reason: Remark | None = None
     content_flag: ContentFlagInput | None = None
+    hold: HoldInput | None = None
     needs_review: ReviewInput | None = None
     guidance_approved: StrictBool = Field(
         True, description="False keeps the guidance from counting until a person approves it."

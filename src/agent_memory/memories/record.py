@@ -1,9 +1,11 @@
 """A memory as it is stored. The field names are the stored format: add fields with defaults, and rename none."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 
+from agent_memory.access.labels import own_label
 from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.policy import Policy
@@ -57,6 +59,14 @@ class ContentFlag:
 
 
 @dataclass(frozen=True, slots=True)
+class Hold:
+    """Keeps a shared memory from other people's agents until a person has looked at it."""
+
+    since: int
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class AccessKey:
     """All that decides who gets a memory. Many memories share one key, so a search decides once per key."""
 
@@ -67,6 +77,7 @@ class AccessKey:
     flagged: bool
     withdrawn: bool
     guided: bool = False
+    held: bool = False
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -102,6 +113,13 @@ class Memory:
     guidance_approved: bool = False
     text_revision: int = 1
     """The revision that last changed the text."""
+    auto_supersedes: tuple[str, ...] = ()
+    """Those of `supersedes` that the judge chose."""
+    scope_confirmed: Stamp | None = None
+    flagged_through: int = 0
+    """In the history, revisions up to this one count as flagged: the model faulted their text, or never read it."""
+    hold: Hold | None = None
+    erased: bool = False
 
     @property
     def key(self) -> AccessKey:
@@ -113,6 +131,7 @@ class Memory:
             flagged=self.content_flag is not None,
             withdrawn=self.status is Status.WITHDRAWN,
             guided=self.guidance_approved,
+            held=self.hold is not None,
         )
 
     @property
@@ -141,6 +160,23 @@ class Memory:
     def text(self) -> tuple[object, ...]:
         """All the words of the author: what a release or a confirmation vouches for."""
         return self.title, self.content, self.tags, self.evidence, self.source
+
+    @property
+    def wording(self) -> tuple[str, ...]:
+        """Each piece of text that a reader is given."""
+        cited = (text for item in self.evidence for text in (item.ref, item.note))
+        return tuple(filter(None, [self.title, self.content, *self.tags, *cited, self.source, self.guidance]))
+
+    @property
+    def shared_with(self) -> frozenset[str]:
+        return frozenset(self.scopes) - {own_label(self.owner_id)}
+
+    def carries(self, labels: Iterable[str]) -> bool:
+        """Whoever could read a memory must be able to read what replaces it."""
+        return set(labels) <= set(self.scopes)
+
+    def without_text(self) -> "Memory":
+        return replace(self, title=None, content="", tags=(), evidence=(), source=None, guidance=None)
 
     def is_current(self, now: int) -> bool:
         return self.status is Status.ACTIVE and (self.valid_until is None or self.valid_until > now)

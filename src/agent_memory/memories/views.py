@@ -1,9 +1,10 @@
 """What callers get back: Python objects with snake_case names, which serialize to the camelCase wire form."""
 
 from datetime import datetime
+from operator import not_
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, PlainSerializer
 from pydantic.alias_generators import to_camel
 
 from agent_memory.access.principals import Kind
@@ -22,7 +23,8 @@ Moment = Annotated[datetime, BeforeValidator(_as_datetime), PlainSerializer(form
 Omittable = Annotated[_T, Field(exclude_if=lambda value: value is None or value == ())]
 """Left out of the JSON when it is empty."""
 
-Section = Literal["pinned", "needsReview", "recent", "relevant"]
+Relation = Literal["supersedes", "refines", "unrelated"]
+EventKind = Literal["created", "revised", "superseded", "withdrawn", "restored", "flagged"]
 
 
 class View(BaseModel):
@@ -67,6 +69,11 @@ class ContentFlagView(View):
     labels: Omittable[tuple[str, ...]] = ()
 
 
+class HoldView(View):
+    since: Moment
+    reasons: tuple[str, ...]
+
+
 class Withholding(View):
     """Why agents are not given a memory."""
 
@@ -89,12 +96,12 @@ class MemoryView(View):
     evidence: list[EvidenceView]
     evidence_memory_ids: list[str]
     supersedes: list[str]
-    auto_supersedes: list[str] = []
+    auto_supersedes: list[str]
     superseded_by: str | None
     needs_review: ReviewView | None
     confirmed: Confirmation | None
     content_flag: ContentFlagView | None
-    scope_confirmed: Confirmation | None = None
+    scope_confirmed: Confirmation | None
     author: Author
     last_editor: Editor | None
     valid_until: Moment | None
@@ -108,8 +115,11 @@ class MemoryView(View):
     guidance: str | None
     guidance_approved: Omittable[bool | None] = None
     withheld: Omittable[tuple[Withholding, ...]] = ()
+    hold: Omittable[HoldView | None] = None
+    erased: bool = Field(False, exclude_if=not_)
     score: Omittable[float | None] = None
-    section: Omittable[Section | None] = None
+    section: Omittable[str | None] = None
+    annotations: Omittable[dict[str, JsonValue] | None] = None
 
 
 class Candidate(View):
@@ -118,6 +128,8 @@ class Candidate(View):
     id: str
     title: str | None
     similarity: float
+    verdict: Omittable[Relation | None] = None
+    applied: Omittable[Literal[True] | None] = None
 
 
 class Receipt(View):
@@ -128,6 +140,7 @@ class Receipt(View):
     candidates: list[Candidate]
     content_flag: ContentFlagView | None
     withheld: Omittable[tuple[Withholding, ...]] = ()
+    hold: Omittable[HoldView | None] = None
 
 
 class Written(Receipt):
@@ -142,6 +155,27 @@ class Written(Receipt):
 
 class OneMemory(View):
     memory: MemoryView
+
+
+class History(View):
+    revisions: list[MemoryView]
+
+
+class Watched(View):
+    watched: list[str]
+    expires_at: Moment
+
+
+class Event(View):
+    id: str
+    kind: EventKind
+    revision: int
+    event_id: Omittable[str | None] = None
+
+
+class Events(View):
+    events: list[Event]
+    cursor: str
 
 
 class Informed(View):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agent_memory.models.entries import DEFAULT_EMBEDDER
+from agent_memory.models.entries import DEFAULT_EMBEDDER, EmbeddingModel
 from agent_memory.models.onnx import OnnxModel, Tokens
 from agent_memory.terms import content_terms, terms
 
@@ -51,8 +51,8 @@ class _Reference(NamedTuple):
 
 
 class Hubness:
-    def __init__(self) -> None:
-        self._model = OnnxModel(DEFAULT_EMBEDDER)
+    def __init__(self, model: EmbeddingModel = DEFAULT_EMBEDDER) -> None:
+        self._model = OnnxModel(model)
         self.model_name = self._model.name
 
     def is_hub(self, passages: Sequence[str], vectors: ArrayLike | None = None) -> bool:

@@ -7,22 +7,31 @@ from typing import Self
 
 from agent_memory.errors import BadSetting
 from agent_memory.service.accounts import Accounts
+from agent_memory.service.admission import HUBNESS_JOB, Admission
 from agent_memory.service.authentication import Authenticator
+from agent_memory.service.candidates import CandidateFinder
 from agent_memory.service.checking import Checks
-from agent_memory.service.core import Core
+from agent_memory.service.core import EMBED_JOB, Core
+from agent_memory.service.embedding import SURVEY_JOB, Reembedder
+from agent_memory.service.erasure import SCRUB_JOB, Eraser
 from agent_memory.service.escalations import Escalator
+from agent_memory.service.feed import Feed
 from agent_memory.service.importing import Importer
 from agent_memory.service.inspecting import Inspector
 from agent_memory.service.lifecycle import Lifecycle
 from agent_memory.service.pins import Pins
+from agent_memory.service.quarantine import CUSTOMER_JOB, Quarantine
 from agent_memory.service.reading import Reader
 from agent_memory.service.turns import Turns
+from agent_memory.service.watches import Watches
 from agent_memory.service.worker import Worker
 from agent_memory.service.writing import Writer
 from agent_memory.settings import load_settings
 from agent_memory.store.database import Database, Engine
 from agent_memory.store.sqlite import SQLite
 from agent_memory.times import Clock, system_clock
+
+open_services: list["Service"] = []
 
 
 class Service:
@@ -45,22 +54,41 @@ class Service:
         self.log = core.log
         self.accounts = Accounts(core)
         self.authenticator = Authenticator(core, self.accounts)
-        self.reader = Reader(core)
-        self.writer = Writer(core, self.reader)
-        self.lifecycle = Lifecycle(core)
+        quarantine, admission = Quarantine(core), Admission(core)
+        self.watches = Watches(core)
+        self.feed = Feed(core)
+        self.reader = Reader(core, self.watches)
+        self.candidates = CandidateFinder(core)
+        self.writer = Writer(core, quarantine, admission, self.candidates)
+        self.lifecycle = Lifecycle(core, quarantine)
+        self.eraser = Eraser(core)
+        self.reembedder = Reembedder(core)
         self.pins = Pins(core)
-        self.importer = Importer(core)
+        self.importer = Importer(core, quarantine, admission)
         self.turns = Turns(core)
         self.escalator = Escalator(core, self.turns)
         self.checks = Checks(core, self.turns)
         self.inspector = Inspector(core)
-        self.worker = Worker(core)
+        self.worker = Worker(
+            core,
+            {
+                EMBED_JOB: self.reembedder.embed_one,
+                SURVEY_JOB: self.reembedder.survey,
+                CUSTOMER_JOB: quarantine.ask_model,
+                HUBNESS_JOB: admission.score_late,
+                SCRUB_JOB: self.eraser.scrub,
+            },
+        )
+        open_services.append(self)
 
     @property
     def embedder_is_down(self) -> bool:
         return self.core.embedder.is_down
 
     def close(self) -> None:
+        if self not in open_services:
+            return
+        open_services.remove(self)
         self.worker.stop()
         try:
             self.log.flush()

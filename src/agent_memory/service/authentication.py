@@ -1,12 +1,14 @@
 """From a credential to a viewer. Users and grants are read each time, so a change applies from the next request."""
 
 import os
+from contextlib import suppress
+from dataclasses import replace
 
 from agent_memory.access.credentials import MAX_PASSWORD_CHARS, PasswordChecker, hash_token
 from agent_memory.access.grants import grant_ids
 from agent_memory.access.labels import is_name
-from agent_memory.access.principals import Kind, Principal, User
-from agent_memory.errors import NotAuthenticated
+from agent_memory.access.principals import HostUser, Kind, Principal, User
+from agent_memory.errors import Conflict, NotAuthenticated
 from agent_memory.service.accounts import Accounts
 from agent_memory.service.core import Core
 from agent_memory.service.viewer import Viewer
@@ -41,6 +43,19 @@ class Authenticator:
             raise principal_required()
         return Viewer(principal)
 
+    def vouched_for(self, named: HostUser) -> Viewer:
+        """The user is listed on first sight. Removing them there keeps them out, whatever the host says."""
+        if not (is_name(named.name) and is_name(named.role)):
+            raise principal_required()
+        with self._database.read() as tx:
+            is_new = not tx.accounts.name_was_used(named.name)
+        if is_new:
+            with suppress(Conflict):
+                self._accounts.add_user(named.name, named.role, None)
+        with self._database.read() as tx:
+            user = tx.accounts.user(named.name)
+            return Viewer(_principal(tx, user and replace(user, role=named.role), Kind(named.kind), "host"))
+
     def locally(self, kind: Kind = Kind.AGENT) -> Viewer:
         """For a process that has the data folder: the credential in its environment, else the first administrator."""
         # Set but empty is a credential that went missing, and must not turn into the administrator.
@@ -53,10 +68,15 @@ class Authenticator:
             return Viewer(_principal(tx, tx.accounts.user(name), kind, "local"))
 
 
-def agent_of(tx: Transaction, name: str) -> Viewer | None:
-    """The most that any of a user's agents could be given."""
-    user = tx.accounts.user(name)
-    return Viewer(_principal(tx, user, Kind.AGENT, "local")) if user else None
+def agent_of(tx: Transaction, name: str, credential: str) -> Viewer | None:
+    """The most that an agent could be given with one of a user's credentials."""
+    if (user := tx.accounts.user(name)) is None:
+        return None
+    principal = _principal(tx, user, Kind.AGENT, "local")
+    if not credential.startswith("token:"):
+        return Viewer(principal)
+    limited = (principal.limited_to(token) for token in tx.accounts.tokens() if token.user == name)
+    return next((Viewer(each) for each in limited if each.credential == credential), None)
 
 
 def _principal(tx: Transaction, user: User | None, kind: Kind, source: str) -> Principal:

@@ -49,10 +49,15 @@ class Changeset:
         self._inherit(pairs)
         return [self._latest.get(memory.id, memory) for memory in memories]
 
-    def log(self) -> None:
+    def log(self) -> list[Memory]:
+        """Write the change log and the history, and return the memories that changed."""
         for memory_id, before in self._before.items():
             after = self._latest[memory_id]
-            self.tx.changes.append(_kind(before, after), after, self.now)
+            kind, cause = _kind(before, after)
+            self.tx.changes.append(kind, after, self.now, cause)
+            if before and not after.erased:
+                self.tx.revisions.add(before)
+        return list(self._latest.values())
 
     def _current(self, memory_id: str) -> Memory | None:
         return self._latest.get(memory_id) or self.tx.memories.get(memory_id)
@@ -123,16 +128,22 @@ class Changeset:
 
 
 def _readership(memory: Memory) -> object:
-    return memory.scopes, memory.classification.sensitivity, memory.content_flag is None
+    return memory.scopes, memory.classification.sensitivity, memory.content_flag is None, memory.hold is None
 
 
 def _live_links(memory: Memory | None) -> set[str]:
     return set(memory.supersedes) if memory and memory.status is not Status.WITHDRAWN else set()
 
 
-def _kind(before: Memory | None, after: Memory) -> ChangeKind:
+def _kind(before: Memory | None, after: Memory) -> tuple[ChangeKind, str | None]:
+    """With the memory whose change caused a flag."""
     if before is None:
-        return "created"
+        return "created", None
     if before.status is not after.status:
-        return _STATUS_KINDS[after.status]
-    return "flagged" if after.reviews and not before.reviews else "revised"
+        return _STATUS_KINDS[after.status], None
+    if before.last_editor == after.last_editor and before.wording == after.wording:
+        if len(after.reviews) > len(before.reviews):
+            return "flagged", after.reviews[-1].source_id
+        if (after.content_flag and not before.content_flag) or (after.hold and after.hold != before.hold):
+            return "flagged", None
+    return "revised", None

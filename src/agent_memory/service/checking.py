@@ -1,6 +1,5 @@
 """The draft check against the store, and the gate for records that live elsewhere."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from agent_memory.errors import TooManyRequests
@@ -9,14 +8,13 @@ from agent_memory.memories.validation import parse
 from agent_memory.memories.warrant_io import Checked, CheckRequest, Gated, GateRequest, RecordView, Span
 from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
+from agent_memory.service.exposure import SEEN_FOR, shown
 from agent_memory.service.keyring import WithheldKeys
 from agent_memory.service.turns import Turns
 from agent_memory.service.viewer import Viewer
 from agent_memory.store.database import Transaction
 from agent_memory.store.memories import Selection
-from agent_memory.times import DAY, MINUTE
-from agent_memory.warrant import variables
-from agent_memory.warrant.consent import merged
+from agent_memory.times import MINUTE
 from agent_memory.warrant.copies import unescaped
 from agent_memory.warrant.gate import Exchange, remainder
 from agent_memory.warrant.library import GateResult
@@ -25,7 +23,6 @@ from agent_memory.warrant.record import Record
 from agent_memory.warrant.secrets import Secret
 
 _CHECKS_PER_MINUTE = 120
-_SEEN_FOR = DAY
 _SESSION_TURNS = 50
 _EVERY_STATUS = frozenset(Status)
 
@@ -115,7 +112,8 @@ class Checks:
             records = {
                 memory.id: (memory, memory.classed().record, self._agent_wrote(viewer, memory)) for memory in unseen
             }
-            records |= {memory.id: (memory, record, True) for memory, record in self._shown(tx, viewer)}
+            given = shown(core, tx, viewer, core.keyring.admitted(tx, WithheldKeys(agent)))
+            records |= {memory.id: (memory, record, True) for memory, record in given}
             turn = viewer.turn if viewer.is_trusted else None
             session = tx.turns.of_session(viewer.id, turn.session, _SESSION_TURNS) if turn else []
         stored = {
@@ -137,25 +135,7 @@ class Checks:
         return secrets + tx.memories.numbered([number for number, _ in likest])
 
     def _agent_wrote(self, viewer: Viewer, memory: Memory) -> bool:
-        return viewer.an_agent_wrote(memory) and memory.updated_at > self._core.clock() - _SEEN_FOR
-
-    def _shown(self, tx: Transaction, viewer: Viewer) -> Iterator[tuple[Memory, Record]]:
-        """What was given lately and is withheld now. For an agent, no more than it was given itself."""
-        core = self._core
-        keys = core.keyring.admitted(tx, WithheldKeys(viewer.as_agent()))
-        credential = None if viewer.is_trusted else viewer.principal.credential
-        entries = tx.decisions.shown(viewer.id, credential, core.clock() - _SEEN_FOR, keys) if keys else []
-        memories = tx.memories.many(memory_id for memory_id, _, _ in entries)
-        given = merged(
-            (memory_id, tuple(names.split()))
-            for memory_id, revision, names in entries
-            if revision >= memories[memory_id].text_revision
-        )
-        for memory_id, names in given.items():
-            record = memories[memory_id].classed().record
-            if names and not viewer.is_trusted:
-                record = Record(memory_id, variables.only(record.content, names))
-            yield memories[memory_id], record
+        return viewer.an_agent_wrote(memory) and memory.updated_at > self._core.clock() - SEEN_FOR
 
 
 def _view(record: Record) -> RecordView:

@@ -1,10 +1,12 @@
 """The parts that the use cases share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
-from agent_memory.memories.record import Memory
+from agent_memory import hooks
+from agent_memory.errors import reportable
+from agent_memory.memories.record import Memory, Status
 from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
 from agent_memory.search.passages import passages
@@ -12,6 +14,8 @@ from agent_memory.service.changeset import Changeset
 from agent_memory.service.decisions import DecisionLog
 from agent_memory.service.keyring import Keyring
 from agent_memory.service.policies import CLASSIFY_JOB, Policies
+from agent_memory.service.showing import show_one
+from agent_memory.service.viewer import HOST
 from agent_memory.settings import Settings
 from agent_memory.store.database import Database, Transaction
 from agent_memory.store.vectors import Vectors
@@ -34,6 +38,7 @@ class Core:
         self.keyring = Keyring()
         self.policies = Policies(settings)
         self.log = DecisionLog(database, clock)
+        self.commit_listeners: list[Callable[[], object]] = []
 
     @contextmanager
     def changing(self) -> Iterator[Changeset]:
@@ -41,7 +46,10 @@ class Core:
         with self.database.write() as tx:
             changeset = Changeset(tx, self.clock())
             yield changeset
-            changeset.log()
+            changed = changeset.log()
+            _tell_sinks(tx, changed)
+        for listener in self.commit_listeners[:] if changed else ():
+            listener()
 
     def embed_query(self, text: str) -> Vectors | None:
         vectors = self.embedder.try_embed([text]) if text else None
@@ -49,13 +57,7 @@ class Core:
 
     def embed_ahead(self, memories: Sequence[Memory]) -> Embeddings:
         """Vectors for a write that is about to begin; none if the embedder is down."""
-        cut = {memory.prose: passages(*memory.prose) for memory in memories}
-        texts = [text for parts in cut.values() for text in parts]
-        vectors = self.embedder.try_embed(texts) if texts else None
-        if vectors is None:
-            return {}
-        rows = iter(range(len(vectors)))
-        return {prose: vectors[list(islice(rows, len(parts)))] for prose, parts in cut.items()}
+        return embedded(memories, self.embedder.try_embed)
 
     def keep_vectors(self, tx: Transaction, memory: Memory, embeddings: Embeddings) -> None:
         """Give new prose its vectors, or leave a job that will."""
@@ -68,3 +70,23 @@ class Core:
     def ask_judge(self, tx: Transaction, memory: Memory) -> None:
         if AWAITING_JUDGE in memory.classification.judged:
             tx.jobs.add(CLASSIFY_JOB, memory.id, self.clock())
+
+
+def embedded(memories: Sequence[Memory], embed: Callable[[list[str]], Vectors | None]) -> Embeddings:
+    cut = {memory.prose: passages(*memory.prose) for memory in memories}
+    texts = [text for parts in cut.values() for text in parts]
+    vectors = embed(texts) if texts else None
+    if vectors is None:
+        return {}
+    rows = iter(range(len(vectors)))
+    return {prose: vectors[list(islice(rows, len(parts)))] for prose, parts in cut.items()}
+
+
+def _tell_sinks(tx: Transaction, changed: Sequence[Memory]) -> None:
+    for sink in hooks.sinks[:]:
+        for memory in changed:
+            tell = sink.withdraw if memory.status is Status.WITHDRAWN else sink.write
+            try:
+                tell(show_one(HOST, tx, memory), tx.connection)
+            except Exception as error:
+                raise reportable(error) from error

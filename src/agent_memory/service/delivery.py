@@ -15,7 +15,7 @@ from agent_memory.store.decisions import Decision
 from agent_memory.store.memories import Selection
 from agent_memory.store.vectors import Vectors
 from agent_memory.terms import content_terms
-from agent_memory.warrant.classification import CREDENTIALS, Classification
+from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity, Verdict
 from agent_memory.warrant.gate import Exchange, Ruling
 from agent_memory.warrant.record import Classed, Record
@@ -117,6 +117,6 @@ def _classed(view: MemoryView) -> Classed:
 
 def _is_no_oracle(memory: Memory, query: str) -> bool:
     """If a credential's value could make its guidance arrive, a search would confirm a guess at it."""
-    if CREDENTIALS not in memory.classification.classes:
+    if not memory.classification.is_a_credential:
         return True
     return not set(content_terms(query)).isdisjoint(content_terms(memory.guidance or ""))

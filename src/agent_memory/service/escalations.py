@@ -83,7 +83,7 @@ class Escalator:
         with self._core.database.write() as tx:
             escalation, now = _unanswered(tx, viewer, escalation_id), self._core.clock()
             asker = _asker(tx, escalation)
-            allowances = []
+            allowances: list[Allowance] = []
             for memory in (viewer.fetch(tx, each) for each in dict.fromkeys(approval.ids)):
                 if not asker or not (asker.could_be_allowed(memory.key) or asker.sees(memory.key)):
                     raise Conflict("beyond_consent", "The asker or its audience may not read one of these memories.")
@@ -92,6 +92,8 @@ class Escalator:
                     raise InvalidInput("invalid_variables", "variables: each memory must have one of them, once.")
                 allowances.append(Allowance(memory.id, memory.revision, names, now + CONSENT_LASTS))
                 tx.decisions.add([decision(now, "escalation", escalation.id, "approved", viewer, memory, names)])
+            if set(approval.variables) - {name for each in allowances for name in each.variables}:
+                raise InvalidInput("invalid_variables", "variables: each must be in one of the memories, once.")
             tx.escalations.save(replace(escalation, status="approved", allowances=tuple(allowances)))
         return EscalationView(id=escalation.id, status="approved")
 
@@ -119,7 +121,7 @@ def _as_asked(viewer: Viewer, escalation: Escalation) -> Viewer:
 
 
 def _asker(tx: Transaction, escalation: Escalation) -> Viewer | None:
-    agent = agent_of(tx, escalation.user)
+    agent = agent_of(tx, escalation.user, escalation.credential)
     return agent and _as_asked(agent, escalation)
 
 

@@ -6,16 +6,20 @@ from agent_memory.memories.inputs import Import, ImportRow
 from agent_memory.memories.record import Memory
 from agent_memory.memories.validation import parse
 from agent_memory.memories.views import Imported, ImportResult
+from agent_memory.service.admission import Admission
 from agent_memory.service.changeset import SupersedeCycle
 from agent_memory.service.core import Core
+from agent_memory.service.quarantine import Quarantine
 from agent_memory.service.showing import Lens
 from agent_memory.service.viewer import Viewer
 from agent_memory.warrant.gate import Gate
 
 
 class Importer:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, quarantine: Quarantine, admission: Admission) -> None:
         self._core = core
+        self._quarantine = quarantine
+        self._admission = admission
 
     def import_rows(self, viewer: Viewer, fields: object) -> Imported:
         """All rows or none. A row whose id is taken changes nothing."""
@@ -26,14 +30,19 @@ class Importer:
         rows = self._parsed(fields, gate)
         with core.database.read() as tx:
             taken = tx.memories.many(rows)
-        embeddings = core.embed_ahead([row for row in rows.values() if row.id not in taken])
+        fresh = [row for row in rows.values() if row.id not in taken]
+        embeddings = core.embed_ahead(fresh)
+        hubs = self._admission.score_ahead([(None, row) for row in fresh], embeddings)
 
         with core.changing() as change:
             if core.policies.gate(change.tx).policy.model_dump() != gate.policy.model_dump():
                 raise Unavailable("The policy changed during the import. Send it again.")
             taken = change.tx.memories.many(rows)
+            checked = (
+                self._quarantine.checked(change, None, row, imported=True) for row in fresh if row.id not in taken
+            )
             try:
-                created = change.save(*(row for row in rows.values() if row.id not in taken))
+                created = change.save(*(self._admission.admitted(change, None, row, hubs) for row in checked))
             except SupersedeCycle as cycle:
                 index = next(index for index, memory_id in enumerate(rows) if memory_id in cycle.ids)
                 raise Conflict(cycle.code, cycle.message, index) from None

@@ -1,14 +1,20 @@
 """Tells a person why something is classed as it is, and what an agent would get."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+from agent_memory.files import read_text
 from agent_memory.memories.validation import check_id
 from agent_memory.memories.views import Withholding
 from agent_memory.memories.warrant_io import Explanation
+from agent_memory.models.entries import DEFAULT_EMBEDDER
+from agent_memory.models.onnx import OnnxModel
 from agent_memory.service.core import Core
 from agent_memory.service.showing import show_one
 from agent_memory.service.viewer import Viewer
+from agent_memory.warrant.adapters.folder import from_file
 from agent_memory.warrant.classification import Classification
+from agent_memory.warrant.gate import Gate
 from agent_memory.warrant.policy import Policy
 
 _LINES_NAMED = 10
@@ -31,11 +37,23 @@ class Inspector:
         return _explanation(memory.id, memory.classification, causes, memory.content, memory.approved_guidance, policy)
 
 
-def explain_file(path: str, text: str, policy: Policy) -> Explanation:
+def explain_file(path: Path, policy: Policy) -> Explanation:
     """By the rules alone: the judge is not asked."""
-    classification = Classification(detected=policy.detect([text], source=path))
-    causes = tuple(Withholding(class_name=reason.class_name, rule=reason.rule) for reason in classification.reasons)
-    return _explanation(path, classification, causes, text, None, policy)
+    [(record, classed)] = Gate(policy, None, OnnxModel(DEFAULT_EMBEDDER).tokens).classify([from_file(path)])
+    own = {reason.class_name for reason in classed.reasons if not reason.source_id}
+    causes = tuple(
+        Withholding(class_name=reason.class_name, rule=reason.rule)
+        for reason in classed.reasons
+        if not (reason.source_id and reason.class_name in own)
+    )
+    return _explanation(str(record.path), classed, causes, record.content, None, policy)
+
+
+def marks_of(path: Path, policy: Policy) -> dict[str, object]:
+    """The fields that keep a stored copy as restricted as its file, which has front matter and links as well."""
+    found = {reason.class_name for reason in policy.detect([read_text(path)], source=str(path.absolute()))}
+    lost = {cause.class_name for cause in explain_file(path, policy).causes} - found
+    return {"sensitivity": "sensitive", "classes": sorted(filter(None, lost))} if lost else {}
 
 
 def _explanation(

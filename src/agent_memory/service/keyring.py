@@ -1,6 +1,7 @@
 """Which access keys a viewer is admitted to. The rule runs once for each key, however many memories share it."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from agent_memory.memories.record import AccessKey
@@ -26,7 +27,7 @@ class KeyFilter:
     def asks_for(self, key: AccessKey) -> bool:
         return (
             (not self.scopes or not self.scopes.isdisjoint(key.labels))
-            and (key.flagged or not self.only_flagged)
+            and (key.flagged or key.held or not self.only_flagged)
             and (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
         )
 
@@ -57,6 +58,7 @@ class Keyring:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._keys: list[tuple[int, AccessKey]] = []
+        self._by_number: dict[int, AccessKey] = {}
         self._answers: dict[KeyFilter | WithheldKeys, tuple[int, tuple[int, ...]]] = {}
 
     def admitted(
@@ -64,12 +66,22 @@ class Keyring:
     ) -> tuple[int, ...]:
         """`tx` must be a read: a write could add a key and roll it back. Knowing the highest in use saves a query."""
         with self._lock:
-            last = self._keys[-1][0] if self._keys else 0
-            if highest is None or highest > last:
-                self._keys += tx.memories.keys_after(last)
+            self._load(tx, highest)
             judged, numbers = self._answers.pop(wanted, (0, ()))
             numbers += tuple(number for number, key in self._keys[judged:] if wanted.admits(key))
             self._answers[wanted] = (len(self._keys), numbers)
             if len(self._answers) > _REMEMBERED_FILTERS:
                 del self._answers[next(iter(self._answers))]
             return numbers
+
+    def keys(self, tx: Transaction, highest: int) -> Mapping[int, AccessKey]:
+        """The keys by number, at least up to one. `tx` must be a read."""
+        with self._lock:
+            self._load(tx, highest)
+            return self._by_number
+
+    def _load(self, tx: Transaction, highest: int | None) -> None:
+        last = self._keys[-1][0] if self._keys else 0
+        if highest is None or highest > last:
+            self._keys += (new := tx.memories.keys_after(last))
+            self._by_number.update(new)

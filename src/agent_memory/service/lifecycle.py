@@ -1,8 +1,9 @@
-"""What can happen to a memory apart from an edit: withdrawal, confirmation, links, restoring and release."""
+"""What can happen to a memory apart from an edit: withdrawal, confirmation, links, restoring and review."""
 
 from dataclasses import replace
 
-from agent_memory.errors import Conflict, InvalidInput
+from agent_memory.access.principals import Kind
+from agent_memory.errors import Conflict, Forbidden, InvalidInput
 from agent_memory.memories import editing
 from agent_memory.memories.inputs import MAX_SUPERSEDES, Links, Withdrawal
 from agent_memory.memories.record import Memory
@@ -12,15 +13,17 @@ from agent_memory.service import preconditions
 from agent_memory.service.changeset import Changeset
 from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
-from agent_memory.service.preconditions import ANY_REVISION, Revisions
+from agent_memory.service.preconditions import Revisions
+from agent_memory.service.quarantine import Quarantine
 from agent_memory.service.showing import Lens, show_changed
 from agent_memory.service.viewer import Viewer, memory_not_found
 from agent_memory.store.database import Transaction
 
 
 class Lifecycle:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, quarantine: Quarantine) -> None:
         self._core = core
+        self._quarantine = quarantine
 
     def withdraw(self, viewer: Viewer, memory_id: str, expected: Revisions, fields: object) -> OneMemory:
         check_id(memory_id)
@@ -29,9 +32,15 @@ class Lifecycle:
             memory = change.tx.memories.get(memory_id)
             if memory is None or not (viewer.sees(memory.key) or viewer.wrote(memory)):
                 raise memory_not_found()
-            viewer.require_editor(memory)
+            is_a_review = viewer.reviews(memory) and not viewer.owns(memory)
+            if is_a_review:
+                viewer.require_person()
+            else:
+                viewer.require_editor(memory)
             preconditions.require_not_withdrawn(memory)
             preconditions.require_revision(memory, expected)
+            if is_a_review:
+                _log_review(viewer, change, memory, "withdrawn")
             policy = self._core.policies.gate(change.tx).policy
             return self._saved(viewer, change, memory, editing.withdrawn(memory, reason, change.now, policy))
 
@@ -40,7 +49,7 @@ class Lifecycle:
         with self._core.changing() as change:
             memory = _editable(viewer, change.tx, memory_id)
             preconditions.require_active(memory)
-            _require_if_named(memory, expected)
+            preconditions.require_if_named(memory, expected)
             unseen = Lens(viewer, change.tx, [memory]).unseen_reviews(memory)
             return self._saved(
                 viewer, change, memory, replace(memory, confirmed=viewer.stamp(change.now), reviews=unseen)
@@ -62,14 +71,15 @@ class Lifecycle:
                     raise preconditions.stale()
             if len(known) + len(new_ids) > MAX_SUPERSEDES:
                 raise InvalidInput("supersedes_too_many", f"A memory supersedes at most {MAX_SUPERSEDES} others.")
-            return self._saved(viewer, change, memory, replace(memory, supersedes=(*memory.supersedes, *new_ids)))
+            linked = replace(memory, supersedes=(*memory.supersedes, *new_ids))
+            return self._saved(viewer, change, memory, self._quarantine.checked(change, memory, linked))
 
     def restore(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Cut the links that supersede a memory, whoever made them."""
         viewer.require_person()
         with self._core.changing() as change:
             memory = _own(viewer, change.tx, memory_id)
-            _require_if_named(memory, expected)
+            preconditions.require_if_named(memory, expected)
             change.save(
                 *(
                     replace(replacement, supersedes=tuple(each for each in replacement.supersedes if each != memory_id))
@@ -79,21 +89,45 @@ class Lifecycle:
             return show_changed(viewer, change.tx, memory, viewer.fetch(change.tx, memory_id))
 
     def release(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
-        """Let agents have a withheld memory, until its text changes."""
+        """Let agents have a withheld memory, until its text changes. Of one that is held, this lifts the hold alone."""
         viewer.require_person()
         with self._core.changing() as change:
+            if (memory := viewer.fetch(change.tx, check_id(memory_id))).hold:
+                if not viewer.may_lift_hold(memory):
+                    raise Forbidden("reviewer_required", "Someone else who writes all its scopes must lift the hold.")
+                preconditions.require_not_withdrawn(memory)
+                preconditions.require_if_named(memory, expected)
+                _log_review(viewer, change, memory, f"released from {', '.join(memory.hold.reasons)}")
+                return self._saved(viewer, change, memory, replace(memory, hold=None))
             memory = _editable(viewer, change.tx, memory_id)
-            _require_if_named(memory, expected)
+            preconditions.require_if_named(memory, expected)
             if why := memory.classification.why:
                 change.tx.decisions.add([decision(change.now, "release", why, None, viewer, memory)])
             return self._saved(viewer, change, memory, replace(memory, classification=memory.classification.release()))
+
+    def confirm_scope(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
+        """Say that a flagged memory may stay where it is, until its text changes."""
+        # Not `require_person`: MCP has this tool, where even a person's credential reads through the gate.
+        if viewer.principal.kind is not Kind.PERSON:
+            viewer.require_person()
+        with self._core.changing() as change:
+            memory = viewer.fetch(change.tx, check_id(memory_id))
+            if not viewer.is_cleared:
+                raise Forbidden("customer_clearance_required", "This needs customer:* to read and to write.")
+            preconditions.require_not_withdrawn(memory)
+            if not memory.content_flag:
+                raise Conflict("not_flagged", "The memory has no content flag.")
+            preconditions.require_if_named(memory, expected)
+            _log_review(viewer, change, memory, "scope confirmed")
+            confirmed = replace(memory, content_flag=None, scope_confirmed=viewer.stamp(change.now))
+            return self._saved(viewer, change, memory, confirmed)
 
     def approve_guidance(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Let guidance that an agent wrote count."""
         viewer.require_person()
         with self._core.changing() as change:
             memory = _editable(viewer, change.tx, memory_id)
-            _require_if_named(memory, expected)
+            preconditions.require_if_named(memory, expected)
             if not memory.guidance:
                 raise Conflict("no_guidance", "The memory has no guidance.")
             return self._saved(viewer, change, memory, replace(memory, guidance_approved=True))
@@ -101,7 +135,11 @@ class Lifecycle:
     def _saved(self, viewer: Viewer, change: Changeset, before: Memory, after: Memory) -> OneMemory:
         [saved] = change.save(after)
         self._core.log.note_given(viewer, [saved] if viewer.sees(before.key) else [], "own change")
-        return show_changed(viewer, change.tx, before, saved)
+        return show_changed(viewer, change.tx, before, self._core.policies.in_passing(change.tx, viewer, saved))
+
+
+def _log_review(viewer: Viewer, change: Changeset, memory: Memory, outcome: str) -> None:
+    change.tx.decisions.add([decision(change.now, "review", outcome, None, viewer, memory)])
 
 
 def _own(viewer: Viewer, tx: Transaction, memory_id: str) -> Memory:
@@ -116,7 +154,3 @@ def _editable(viewer: Viewer, tx: Transaction, memory_id: str) -> Memory:
     memory = _own(viewer, tx, memory_id)
     viewer.require_writable(memory.scopes)
     return memory
-
-
-def _require_if_named(memory: Memory, expected: Revisions) -> None:
-    preconditions.require_revision(memory, ANY_REVISION if expected is None else expected)

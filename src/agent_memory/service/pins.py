@@ -1,13 +1,14 @@
 """Pins put a memory first in a user's bootstrap."""
 
 from agent_memory.errors import Conflict
-from agent_memory.memories.record import Status
+from agent_memory.memories.record import Memory, Status
 from agent_memory.memories.validation import check_id
-from agent_memory.memories.views import Pin
+from agent_memory.memories.views import MemoryView, Pin
 from agent_memory.service.core import Core
 from agent_memory.service.preconditions import require_not_withdrawn
 from agent_memory.service.showing import show_one
 from agent_memory.service.viewer import Viewer
+from agent_memory.store.database import Transaction
 
 _MAX_PINS = 50
 
@@ -16,6 +17,7 @@ class Pins:
     def __init__(self, core: Core) -> None:
         self._database = core.database
         self._log = core.log
+        self._policies = core.policies
 
     def pin(self, viewer: Viewer, memory_id: str) -> Pin:
         with self._database.write() as tx:
@@ -32,8 +34,7 @@ class Pins:
                 if len(held) >= _MAX_PINS:
                     raise Conflict("pin_limit_exceeded", f"At most {_MAX_PINS} memories can be pinned. Unpin one.")
                 tx.pins.add(viewer.id, memory_id)
-            self._log.note_given(viewer, [memory], "pin")
-            return Pin(pinned=True, memory_id=memory_id, memory=show_one(viewer, tx, memory))
+            return Pin(pinned=True, memory_id=memory_id, memory=self._shown(viewer, tx, memory, "pin"))
 
     def unpin(self, viewer: Viewer, memory_id: str) -> Pin:
         with self._database.write() as tx:
@@ -41,5 +42,8 @@ class Pins:
             # An agent cannot undo its person's pin of a memory that it is not given.
             if memory or not viewer.gated:
                 tx.pins.remove(viewer.id, memory_id)
-            self._log.note_given(viewer, [memory] if memory else [], "unpin")
-            return Pin(pinned=False, memory_id=memory_id, memory=memory and show_one(viewer, tx, memory))
+            return Pin(pinned=False, memory_id=memory_id, memory=memory and self._shown(viewer, tx, memory, "unpin"))
+
+    def _shown(self, viewer: Viewer, tx: Transaction, memory: Memory, reason: str) -> MemoryView:
+        self._log.note_given(viewer, [memory], reason)
+        return show_one(viewer, tx, self._policies.in_passing(tx, viewer, memory))

@@ -4,13 +4,15 @@ import logging
 from functools import partial
 
 from agent_memory.errors import Unavailable
+from agent_memory.memories.record import Memory
 from agent_memory.models.chat import Question, chat_with
-from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.service.changeset import Changeset
 from agent_memory.service.decisions import decision
+from agent_memory.service.viewer import Viewer
 from agent_memory.settings import Settings
 from agent_memory.store.database import Transaction
+from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.gate import Gate
 from agent_memory.warrant.judge import Judge
 from agent_memory.warrant.policy import EDITION, Policy
@@ -23,8 +25,7 @@ CLASSIFY_JOB = "classify"
 class Policies:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        # The check's thresholds are those of the default model, so it uses no other, though a copy will do.
-        self._model = OnnxModel(settings.models.embedding.get("check", DEFAULT_EMBEDDER))
+        self._model = OnnxModel(settings.reference_model)
         self._latest: tuple[int, Gate] | None = None
 
     def gate(self, tx: Transaction) -> Gate:
@@ -33,6 +34,11 @@ class Policies:
             policy = Policy.model_validate_json(tx.policies.get(version)[0])
             latest = self._latest = version, Gate(policy, self._judge(policy), self._model.tokens)
         return latest[1]
+
+    def in_passing(self, tx: Transaction, viewer: Viewer, memory: Memory) -> Memory:
+        """For a reply that is no read, and so does not ask the judge: without the text, where a read would ask."""
+        is_judged = viewer.turn and viewer.turn.message and self.gate(tx).policy.gives("confidence")
+        return memory.without_text() if is_judged and memory.key.sensitivity is Sensitivity.INTERNAL else memory
 
     def is_due(self, tx: Transaction) -> bool:
         stored, wanted, edition = self._compared(tx)

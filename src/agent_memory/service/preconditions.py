@@ -34,11 +34,14 @@ def require_active(memory: Memory) -> None:
 
 
 def require_carried(labels: Iterable[str], replacement: Memory) -> None:
-    """Whoever could read a memory must be able to read what replaces it."""
-    if not set(labels) <= set(replacement.scopes):
+    if not replacement.carries(labels):
         raise Forbidden("supersede_scope_narrowing", "A memory must have every scope of those that it supersedes.")
 
 
 def require_replaceable(old: Memory, replacement: Memory) -> None:
     require_not_withdrawn(old)
     require_carried(old.scopes, replacement)
+
+
+def require_if_named(memory: Memory, expected: Revisions) -> None:
+    require_revision(memory, ANY_REVISION if expected is None else expected)

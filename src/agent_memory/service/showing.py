@@ -10,6 +10,7 @@ from agent_memory.store.database import Transaction
 from agent_memory.warrant import variables
 
 _QUARANTINE_NOTE = "It may hold a customer's details, so only you and those cleared for all customers can read it."
+_HOLD_NOTE = "It is held from other people's agents until a person has reviewed it."
 
 
 def show(
@@ -25,11 +26,9 @@ def _disclosed(viewer: Viewer, memory: Memory) -> Memory | None:
     if viewer.has(memory):
         return memory
     names = viewer.allowed(memory)
-    return _without_text(memory, ", ".join(names), variables.only(memory.content, names)) if names else None
-
-
-def _without_text(memory: Memory, title: str | None = None, content: str = "") -> Memory:
-    return replace(memory, title=title, content=content, tags=(), evidence=(), source=None, guidance=None)
+    if not names:
+        return None
+    return replace(memory.without_text(), title=", ".join(names), content=variables.only(memory.content, names))
 
 
 def show_one(viewer: Viewer, tx: Transaction, memory: Memory) -> views.MemoryView:
@@ -41,7 +40,7 @@ def show_one(viewer: Viewer, tx: Transaction, memory: Memory) -> views.MemoryVie
 def show_changed(viewer: Viewer, tx: Transaction, before: Memory, after: Memory) -> views.OneMemory:
     """The reply to one's own change, which may have hidden the memory. It holds no text that was hidden before."""
     if not viewer.sees(before.key):
-        after = _without_text(after)
+        after = after.without_text()
     return views.OneMemory(memory=Lens(viewer, tx, [after]).view(after))
 
 
@@ -51,7 +50,7 @@ def show_written(viewer: Viewer, tx: Transaction, memory: Memory, *, created: bo
     shared = {field: value for field, value in view if field in views.Written.model_fields}
     if not view.withheld and viewer.withholds(memory.key):
         shared["withheld"] = (views.Withholding(class_name=None, rule="audience"),)
-    note = _QUARANTINE_NOTE if memory.content_flag else None
+    note = _QUARANTINE_NOTE if memory.content_flag else _HOLD_NOTE if memory.hold else None
     return views.Written(**shared, created=created, candidates=[], quarantine_note=note)
 
 
@@ -93,7 +92,7 @@ class Lens:
 
     def view(self, stored: Memory, score: float | None = None) -> views.MemoryView:
         memory = self.as_known(stored) if stored.evidence or stored.supersedes else stored
-        author, editor, confirmed, flag = memory.author, memory.last_editor, memory.confirmed, memory.content_flag
+        author, editor, flag = memory.author, memory.last_editor, memory.content_flag
         flag_labels = flag.labels if flag and self._viewer.sees_customer_labels else ()
         return views.MemoryView.model_validate(
             {
@@ -101,7 +100,7 @@ class Lens:
                 "evidence_memory_ids": memory.cites,
                 "superseded_by": self._replacement(memory),
                 "needs_review": self._review(memory),
-                "confirmed": confirmed and {"by": confirmed.by, "at": confirmed.at},
+                "auto_supersedes": [each for each in memory.auto_supersedes if each in memory.supersedes],
                 "content_flag": flag and {"since": flag.since, "source": flag.source, "labels": flag_labels},
                 "author": {"principal_id": author.by, "source": author.source, "authored_at": author.at},
                 "last_editor": editor and {"principal_id": editor.by, "source": editor.source, "revised_at": editor.at},
@@ -139,6 +138,7 @@ class Lens:
 _AS_STORED = (
     *("id", "title", "content", "tags", "scopes", "owner_id", "status", "revision", "evidence", "supersedes"),
     *("valid_until", "withdrawn_at", "withdrawn_reason", "updated_at", "source", "guidance"),
+    *("confirmed", "scope_confirmed", "hold", "erased"),
 )
 
 

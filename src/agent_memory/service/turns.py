@@ -37,7 +37,9 @@ class Turns:
         if wanted.audience is not None:
             viewer = viewer.speaking_to(wanted.audience)
         handle, now = new_handle(), core.clock()
-        session = f"named {wanted.session}" if wanted.session else viewer.principal.credential
+        # Apart, or an agent could end its harness's turn.
+        named = "named" if viewer.is_trusted else "named by an agent"
+        session = f"{named}: {wanted.session}" if wanted.session else viewer.principal.credential
         turn = Turn(
             hash_token(handle),
             viewer.id,

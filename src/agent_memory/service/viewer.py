@@ -34,6 +34,9 @@ class Viewer:
     def as_agent(self) -> "Viewer":
         return replace(self, principal=replace(self.principal, kind=Kind.AGENT))
 
+    def through_the_gate(self) -> "Viewer":
+        return replace(self, in_turn=True)
+
     def within(self, turn: Turn, now: int) -> "Viewer":
         heard = self if turn.audience is None else self.speaking_to(turn.audience)
         return replace(heard.allowing(turn.allowances, now), turn=turn)
@@ -110,6 +113,10 @@ class Viewer:
         """The same, but for withdrawal: a former reader may still meet the id in another memory."""
         return self._may_read(key) and (not self.gated or self._verdict(key) is Verdict.PASS)
 
+    def hears(self, then: AccessKey, now: AccessKey, *, is_withdrawal: bool) -> bool:
+        """Whether the caller is told of a change: they may read the memory both as it left it and as it is."""
+        return (self.knows_of(then) if is_withdrawal else self.sees(then)) and self.knows_of(now)
+
     def withholds(self, key: AccessKey) -> bool:
         """Whether the user may read a memory, and only the warrant keeps it from this caller."""
         return self._may_read(key) and (not key.withdrawn or key.owner == self.id) and not self.sees(key)
@@ -137,6 +144,8 @@ class Viewer:
 
     def _may_read(self, key: AccessKey) -> bool:
         me = self.principal
+        if key.held and self.gated and key.owner != me.id:
+            return False
         return _reaches(me.read, key) or (key.owner == me.id and me.read_own.covers_any(key.labels))
 
     def _verdict(self, key: AccessKey, *, consented: bool = False) -> Verdict:
@@ -180,8 +189,26 @@ class Viewer:
         if not self.is_administrator:
             raise Forbidden("super_user_required", "Only a super user may do this, with a credential of full reach.")
 
+    def owns(self, memory: Memory) -> bool:
+        return memory.owner_id == self.id or self.principal.super_user
+
+    @property
+    def is_cleared(self) -> bool:
+        """To review what may hold a customer's details."""
+        return self.principal.read.covers(ALL_CUSTOMERS) and self.principal.write.covers(ALL_CUSTOMERS)
+
+    def reviews(self, memory: Memory) -> bool:
+        """Whether a memory waits for a review that this caller's user may give. Nobody reviews their own hold."""
+        if memory.content_flag and self.is_cleared:
+            return True
+        return bool(memory.hold) and self.may_lift_hold(memory)
+
+    def may_lift_hold(self, memory: Memory) -> bool:
+        is_another = memory.owner_id != self.id or self.principal.super_user
+        return is_another and all(map(self.principal.write.covers, memory.shared_with))
+
     def require_owner(self, memory: Memory) -> None:
-        if memory.owner_id != self.id and not self.principal.super_user:
+        if not self.owns(memory):
             raise Forbidden("not_memory_owner", "Only the owner of a memory may do this.")
 
     def require_editor(self, memory: Memory) -> None:
@@ -190,6 +217,29 @@ class Viewer:
 
     def require_writable(self, scopes: Iterable[str]) -> None:
         _require_covered(self.principal.write, scopes)
+
+
+HOST = Viewer(Principal("host", Kind.PERSON, "local", "local:host", True, UNLIMITED, UNLIMITED))
+"""Trusted code in this process, which could read the database anyway."""
+
+
+@dataclass(frozen=True, slots=True)
+class ResolvedPrincipal:
+    """A caller, as a host program's code is told of them."""
+
+    id: str
+    super_user: bool
+    source: str
+    read: tuple[str, ...]
+    write: tuple[str, ...]
+    kind: Kind
+    _viewer: Viewer = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, viewer: Viewer) -> "ResolvedPrincipal":
+        me = viewer.principal
+        read, write = tuple(sorted(me.read.entries)), tuple(sorted(me.write.entries))
+        return cls(me.id, me.super_user, me.source, read, write, me.kind, viewer)
 
 
 def _reaches(patterns: Patterns, key: AccessKey) -> bool:

@@ -2,40 +2,40 @@
 
 import logging
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from itertools import count, islice
 
 from agent_memory.errors import Unavailable, without_text
-from agent_memory.search.passages import passages
-from agent_memory.service.core import EMBED_JOB, Core
+from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
+from agent_memory.service.embedding import SURVEY_JOB
 from agent_memory.service.policies import CLASSIFY_JOB
 from agent_memory.service.webhook import WEBHOOK_JOB, send
+from agent_memory.store import changes
 from agent_memory.store.jobs import Job
-from agent_memory.store.memories import in_batches
 from agent_memory.times import DAY, HOUR, SECOND
-from agent_memory.warrant.classification import CREDENTIALS, Reason
+from agent_memory.warrant.classification import Reason
 from agent_memory.warrant.judge import JudgeFailed
 
 log = logging.getLogger(__name__)
 
-_SURVEY_JOB = "survey"
 _PRUNE_JOB = "prune"
-_CHANGES_KEPT_FOR = 30 * DAY
 _LONGEST_RETRY = 30 * SECOND
 _ROUTINE_DECISIONS_PER_USER = 1_000_000
 _POLL_SECONDS = 0.25
+_REST_SECONDS = 2
 _LONGEST_PAUSE_SECONDS = 8
 
 
 class Worker:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, handlers: Mapping[str, Callable[[Job], None]]) -> None:
         self._core = core
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="agent-memory-worker", daemon=True)
-        self._handlers: dict[str, Callable[[Job], None]] = {
-            EMBED_JOB: self._embed,
-            _SURVEY_JOB: self._survey,
+        self._handlers = {
+            **handlers,
             _PRUNE_JOB: self._prune,
             CLASSIFY_JOB: self._classify,
             WEBHOOK_JOB: self._notify,
@@ -55,83 +55,65 @@ class Worker:
     def plan(self) -> None:
         """Ask for what each start needs."""
         with self._core.database.write() as tx:
-            for kind in (_SURVEY_JOB, _PRUNE_JOB):
+            for kind in (SURVEY_JOB, _PRUNE_JOB):
                 tx.jobs.add(kind, "", self._core.clock())
 
     def catch_up(self, most: int) -> None:
         """For a process too short-lived to start a thread."""
         with self._core.database.read() as tx:
-            is_planned = tx.jobs.has(_PRUNE_JOB) and not tx.vectors.oldest_lacks(self._core.embedder.name)
+            is_planned = tx.jobs.get(_PRUNE_JOB) and not tx.vectors.oldest_lacks(self._core.embedder.name)
         if not is_planned:
             self.plan()
         self.run_due(most)
 
     def run_due(self, most: int | None = None) -> bool:
-        """Do the jobs that are due. Stops, and returns false, at the first that fails: the next would fail too."""
-        done = 0
+        """Do the jobs that are due, and return whether all went well."""
         try:
-            while done != most and not self._stopping.is_set():
-                self._core.log.flush()
-                if (job := self._take()) is None:
-                    break
-                self._handlers[job.kind](job)
-                done += 1
+            return not self._work(most, ())
         except Unavailable:
             return False
-        return True
+
+    def _work(self, most: int | None, resting: Collection[str]) -> set[str]:
+        """Returns the kinds that failed. Each stops at its first failure, since the next would fail too."""
+        failed: set[str] = set()
+        for _ in islice(count(), most):
+            self._core.log.flush()
+            if self._stopping.is_set() or (job := self._take({*resting, *failed})) is None:
+                break
+            try:
+                self._handlers[job.kind](job)
+            except Exception as error:
+                failed.add(job.kind)
+                if not isinstance(error, Unavailable):
+                    log.error("A background job failed and will be retried: %s", without_text(error))
+        return failed
 
     def _run(self) -> None:
+        resting: dict[str, float] = {}
         pause, warm = _POLL_SECONDS, False
         while not self._stopping.is_set():
             try:
                 if not warm:
                     with self._core.database.read() as tx, self._core.index.current(tx):
                         warm = True
-                well = self.run_due()
+                failed = self._work(None, [kind for kind, until in resting.items() if until > time.monotonic()])
+                resting |= dict.fromkeys(failed, time.monotonic() + _REST_SECONDS)
+                pause = _POLL_SECONDS
             except Exception as error:
-                log.error("A background job failed and will be retried: %s", without_text(error))
-                well = False
-            pause = _POLL_SECONDS if well else min(2 * pause, _LONGEST_PAUSE_SECONDS)
+                log.error("Background work failed and will be retried: %s", without_text(error))
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             self._stopping.wait(pause)
 
-    def _take(self) -> Job | None:
+    def _take(self, but_for: Collection[str]) -> Job | None:
         while True:
             now = self._core.clock()
             with self._core.database.read() as tx:
-                job = tx.jobs.due(now)
+                job = tx.jobs.due(now, but_for)
             if job is None:
                 return None
             with self._core.database.write() as tx:
                 if taken := tx.jobs.begin_attempt(job, now + min(SECOND << min(job.attempts, 8), _LONGEST_RETRY)):
                     return taken
-
-    def _embed(self, job: Job) -> None:
-        core = self._core
-        with core.database.read() as tx:
-            read = tx.memories.get(job.subject)
-        vectors = core.embedder.embed(passages(*read.prose)) if read else None
-        with core.database.write() as tx:
-            memory = tx.memories.get(job.subject)
-            # A revision in between saw to its own vectors.
-            if read and memory and vectors is not None and memory.prose == read.prose:
-                tx.vectors.save(memory.id, core.embedder.name, vectors)
-                tx.changes.append("embedded", memory, core.clock())
-            tx.jobs.finish(job)
-
-    def _survey(self, job: Job) -> None:
-        """Load the model, and find the memories that have no vectors of it."""
-        core = self._core
-        dimensions = core.embedder.embed(["agent memory"]).shape[1]
-        with core.database.read() as tx:
-            lacking = tx.vectors.lacking(core.embedder.name, dimensions)
-        if lacking:
-            log.info("Embedding %d memories in the background. Until then, full text finds them.", len(lacking))
-        for batch in in_batches(lacking):
-            with core.database.write() as tx:
-                for memory_id in batch:
-                    tx.jobs.add(EMBED_JOB, memory_id, core.clock())
-        with core.database.write() as tx:
-            tx.jobs.finish(job)
 
     def _classify(self, job: Job) -> None:
         core = self._core
@@ -139,7 +121,7 @@ class Worker:
             read, gate = tx.memories.get(job.subject), core.policies.gate(tx)
         judge = gate.judge_of("classify")
         found: tuple[Reason, ...] = ()
-        if read and judge and CREDENTIALS not in read.classification.classes:
+        if read and judge and not read.erased and not read.classification.is_a_credential:
             try:
                 found = judge.classify(read.classed().record, gate.policy)
             except JudgeFailed as failure:
@@ -164,7 +146,8 @@ class Worker:
     def _prune(self, job: Job) -> None:
         now = self._core.clock()
         with self._core.database.write() as tx:
-            tx.changes.prune(now - _CHANGES_KEPT_FOR)
+            tx.changes.prune(now - changes.KEPT_FOR)
+            tx.watches.prune(now - changes.KEPT_FOR)
             tx.turns.prune(now - DAY)
             tx.escalations.prune(now - 7 * DAY)
             log_kept_for = self._core.policies.gate(tx).policy.log_retention_days * DAY

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass, replace
 
+from agent_memory.access.labels import ALL_CUSTOMERS, Patterns
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.memories import editing
 from agent_memory.memories.inputs import Draft
@@ -10,20 +11,27 @@ from agent_memory.memories.record import Memory, Status
 from agent_memory.memories.validation import check_id, parse
 from agent_memory.memories.views import Written
 from agent_memory.service import preconditions
+from agent_memory.service.admission import Admission
+from agent_memory.service.candidates import CandidateFinder
 from agent_memory.service.core import Core
+from agent_memory.service.exposure import restated
 from agent_memory.service.preconditions import Revisions
-from agent_memory.service.reading import Reader
+from agent_memory.service.quarantine import Quarantine
 from agent_memory.service.showing import Lens, show_written
 from agent_memory.service.viewer import Viewer
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.policy import Policy
 
+_CUSTOMERS = Patterns.of([ALL_CUSTOMERS])
+
 
 class Writer:
-    def __init__(self, core: Core, reader: Reader) -> None:
+    def __init__(self, core: Core, quarantine: Quarantine, admission: Admission, candidates: CandidateFinder) -> None:
         self._core = core
-        self._reader = reader
+        self._quarantine = quarantine
+        self._admission = admission
+        self._candidates = candidates
 
     def put(
         self,
@@ -47,7 +55,7 @@ class Writer:
             policy = core.policies.gate(tx).policy
             return _Put(viewer, memory_id, draft, expected, only_new, policy).plan(tx, now)
 
-        # A rehearsal finds the text to embed, since no model may be called inside the transaction.
+        # A rehearsal finds the text for the models, since none may be called inside the transaction.
         with core.database.read() as tx:
             stored, memory = plan(tx, core.clock())
             gate = core.policies.gate(tx)
@@ -55,13 +63,22 @@ class Writer:
         if memory.guidance and _guided(memory) != _guided(stored):
             gate.require_discreet(memory.guidance, memory.classed().record)
         embeddings = core.embed_ahead([memory] if _has_new_prose(stored, memory) else [])
+        hubs = self._admission.score_ahead([(stored, memory)], embeddings)
+        sources = restated(core, viewer, stored, memory)
+        judged = self._candidates.judge_ahead(viewer, memory, embeddings.get(memory.prose))
 
         with core.changing() as change:
             stored, memory = plan(change.tx, change.now)
             if memory.guidance and _guided(memory) not in vetted:
                 raise preconditions.stale()
             if memory != stored:
-                [memory] = change.save(memory)
+                for source in sources:
+                    classed = memory.classification.inheriting(source.id, source.classification.passed_on)
+                    memory = replace(memory, classification=classed)
+                memory = self._admission.admitted(
+                    change, stored, self._quarantine.checked(change, stored, memory), hubs
+                )
+                [memory] = change.save(memory if stored else self._candidates.linked(change.tx, memory, judged))
                 core.ask_judge(change.tx, memory)
             if _has_new_prose(stored, memory):
                 core.keep_vectors(change.tx, memory, embeddings)
@@ -69,9 +86,7 @@ class Writer:
             if vectors is None:
                 vectors = change.tx.vectors.of(memory.id, core.embedder.name)
             written = show_written(viewer, change.tx, memory, created=stored is None)
-        if core.settings.supersession.mode == "off":
-            return written
-        return written.model_copy(update={"candidates": self._reader.similar_to(viewer, memory, vectors)})
+        return written.model_copy(update={"candidates": self._candidates.after_write(viewer, memory, vectors, judged)})
 
 
 def _guided(memory: Memory | None) -> object:
@@ -102,7 +117,11 @@ class _Put:
         visible = self.viewer.has(stored)
         if not visible and not self.viewer.wrote(stored):
             raise _id_unavailable()
-        self.viewer.require_editor(stored)
+        is_a_review = self._is_a_rescope(stored)
+        if is_a_review:
+            self.viewer.require_person()
+        else:
+            self.viewer.require_editor(stored)
         preconditions.require_not_withdrawn(stored)
         lens = Lens(self.viewer, tx, [stored])
         if self.expected is None and self._is_a_retry(stored, lens, now):
@@ -121,10 +140,15 @@ class _Put:
         memory = self._checked(tx, stored, self._revised(stored, lens))
         if memory == stored:
             return stored, stored
-        editor = self.viewer.stamp(now)
-        return stored, replace(
-            memory, reviews=lens.unseen_reviews(stored), last_editor=editor, written_with=self.viewer.signature
-        )
+        memory = replace(memory, last_editor=self.viewer.stamp(now))
+        if is_a_review:
+            return stored, replace(memory, content_flag=None)
+        return stored, replace(memory, reviews=lens.unseen_reviews(stored), written_with=self.viewer.signature)
+
+    def _is_a_rescope(self, stored: Memory) -> bool:
+        """Whether a reviewer is moving another's flagged memory to the customers that it is about."""
+        is_to_customers = self.draft.model_fields_set == {"scopes"} and all(map(_CUSTOMERS.covers, self.draft.scopes))
+        return is_to_customers and bool(stored.content_flag) and self.viewer.is_cleared and not self.viewer.owns(stored)
 
     def _created(self, now: int) -> Memory:
         memory = editing.created(

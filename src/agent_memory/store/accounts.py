@@ -8,7 +8,7 @@ from sqlalchemy import Row, bindparam, select
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind, Token, User
 from agent_memory.store.rows import Rows
-from agent_memory.store.schema import grants, tokens, users
+from agent_memory.store.schema import feed, grants, tokens, users
 
 _USERS = select(*users.c["name", "role", "password_hash", "created_at"]).where(users.c.removed_at.is_(None))
 _USER = _USERS.where(users.c.name == bindparam("name"))
@@ -39,10 +39,12 @@ class AccountRows(Rows):
     def save_user(self, user: User) -> None:
         values = {"role": user.role, "password_hash": user.password_hash, "created_at": user.created_at}
         self._upsert(users, {"name": user.name}, values)
+        self._begin_epoch()
 
     def remove_user(self, name: str, now: int) -> None:
         self._db.execute(users.update().filter_by(name=name).values(removed_at=now, password_hash=None))
         self._db.execute(tokens.update().filter_by(user_name=name, revoked_at=None).values(revoked_at=now))
+        self._begin_epoch()
 
     def token(self, token_hash: str) -> Token | None:
         row = self._db.execute(_TOKEN, {"hash": token_hash}).first()
@@ -60,6 +62,7 @@ class AccountRows(Rows):
 
     def revoke_token(self, token_id: str, now: int) -> bool:
         revoke = tokens.update().filter_by(id=token_id, revoked_at=None).values(revoked_at=now)
+        self._begin_epoch()
         return bool(self._db.execute(revoke).rowcount)
 
     def grants(self, ids: Sequence[str]) -> list[Grant]:
@@ -70,3 +73,8 @@ class AccountRows(Rows):
 
     def save_grant(self, grant: Grant) -> None:
         self._upsert(grants, {"id": grant.id}, {"read": grant.read, "write": grant.write})
+        self._begin_epoch()
+
+    def _begin_epoch(self) -> None:
+        """Tells open streams, in every process, to present their credentials again."""
+        self._db.execute(feed.update().values(access_epoch=feed.c.access_epoch + 1))

@@ -16,8 +16,10 @@ from agent_memory.store.jobs import JobRows
 from agent_memory.store.memories import MemoryRows
 from agent_memory.store.pins import PinRows
 from agent_memory.store.policies import PolicyRows
+from agent_memory.store.revisions import RevisionRows
 from agent_memory.store.turns import EscalationRows, TurnRows
 from agent_memory.store.vectors import VectorRows
+from agent_memory.store.watches import WatchRows
 
 
 class Engine(Protocol):
@@ -31,11 +33,15 @@ class Engine(Protocol):
         whole or not at all, and are on disk when the block ends. So numbers given out in a write are in commit order.
         """
 
+    def scrub(self) -> None:
+        """Leave nothing of a deleted or overwritten row in the files. Raises `Unavailable` if that must wait."""
+
     def close(self) -> None: ...
 
 
 class Transaction:
     def __init__(self, connection: Connection) -> None:
+        self.connection = connection
         self.accounts = AccountRows(connection)
         self.changes = ChangeLog(connection)
         self.decisions = DecisionRows(connection)
@@ -44,8 +50,10 @@ class Transaction:
         self.memories = MemoryRows(connection)
         self.pins = PinRows(connection)
         self.policies = PolicyRows(connection)
+        self.revisions = RevisionRows(connection)
         self.turns = TurnRows(connection)
         self.vectors = VectorRows(connection)
+        self.watches = WatchRows(connection)
 
 
 class Database:
@@ -65,6 +73,10 @@ class Database:
 
     def write(self) -> AbstractContextManager[Transaction]:
         return self._transaction(write=True)
+
+    def scrub(self) -> None:
+        with _driver_errors():
+            self._engine.scrub()
 
     def close(self) -> None:
         self._engine.close()

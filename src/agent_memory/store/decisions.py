@@ -4,13 +4,16 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, and_, func, or_, select
 
 from agent_memory.memories.warrant_io import LogEntry, LogQuery
+from agent_memory.store.memories import has_key
 from agent_memory.store.rows import Rows
-from agent_memory.store.schema import decisions, memories
+from agent_memory.store.schema import DISCLOSED, decisions, memories
 
-Event = Literal["given", "withheld", "consent", "escalation", "check", "release", "judge", "grant", "policy"]
+Event = Literal[
+    "given", "withheld", "consent", "escalation", "check", "release", "review", "erase", "judge", "grant", "policy"
+]
 
 
 class Decision(NamedTuple):
@@ -78,19 +81,30 @@ class DecisionRows(Rows):
             recent.filter_by(user_name=user, credential=credential, event="check", verdict=None)
         ).scalar_one()
 
-    def shown(self, user: str, credential: str | None, since: int, keys: Sequence[int]) -> list[tuple[str, int, str]]:
-        """The id, revision and variables of the text given to a user's agents, of memories that now have these keys."""
-        entry = decisions.c
+    def shown(
+        self, user: str, credential: str | None, since: int, keys: Sequence[int], most_ordinary: int | None
+    ) -> list[tuple[str, int, str]]:
+        """The id, revision and variables of the text given to a user's agents, of memories that now have these keys.
+
+        What was not sensitive when it was given is sought among the user's latest `most_ordinary` entries.
+        """
+        recent = select(decisions).where(decisions.c.user_name == user, decisions.c.at > since)
+        latest = recent.order_by(decisions.c.at.desc()).limit(most_ordinary).subquery()
+        ordinary = select(latest).where(latest.c.verdict == "pass")
+        entry = ordinary.union_all(recent.where(DISCLOSED)).subquery().c
         query = (
             select(entry.memory_id, entry.revision, entry.variables)
             .distinct()
             .join(memories, memories.c.id == entry.memory_id)
-            .where(entry.user_name == user, entry.at > since, entry.event == "given")
-            .where(entry.verdict.in_(["pass", "minimal", "inform"]))
-            .where(memories.c.access_key.in_(bindparam("keys", list(keys), literal_execute=True)))
+            .where(entry.event == "given", has_key(memories, keys))
         )
         rows = self._db.execute(query if credential is None else query.where(entry.credential == credential))
         return [(row.memory_id, row.revision, row.variables) for row in rows]
+
+    def forget_variables(self, ids: Sequence[str]) -> None:
+        """Their names are the only words of a memory that the log holds."""
+        named = decisions.update().where(decisions.c.variables != "", decisions.c.memory_id.in_(ids))
+        self._db.execute(named.values(variables=""))
 
     def prune(self, before: int, routine_per_user: int) -> None:
         entry = decisions.c

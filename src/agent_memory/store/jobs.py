@@ -1,5 +1,6 @@
 """Background work that is still to do. There is one row for each kind and subject."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import bindparam, select
@@ -7,7 +8,13 @@ from sqlalchemy import bindparam, select
 from agent_memory.store.rows import Rows
 from agent_memory.store.schema import jobs
 
-_DUE = select(jobs).where(jobs.c.run_at <= bindparam("now")).order_by(jobs.c.run_at).limit(1)
+_ONE = select(jobs).filter_by(kind=bindparam("kind"), subject=bindparam("subject"))
+_DUE = (
+    select(jobs)
+    .where(jobs.c.run_at <= bindparam("now"), jobs.c.kind.not_in(bindparam("kinds")))
+    .order_by(jobs.c.run_at)
+    .limit(1)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +30,13 @@ class JobRows(Rows):
         """Ask for a job, afresh if it was already waiting."""
         self._upsert(jobs, {"kind": kind, "subject": subject}, {"attempts": 0, "run_at": now})
 
-    def has(self, kind: str) -> bool:
-        return self._db.scalar(select(jobs.c.kind).filter_by(kind=kind).limit(1)) is not None
+    def get(self, kind: str, subject: str = "") -> Job | None:
+        row = self._db.execute(_ONE, {"kind": kind, "subject": subject}).first()
+        return Job(*row) if row else None
 
-    def due(self, now: int) -> Job | None:
-        row = self._db.execute(_DUE, {"now": now}).first()
+    def due(self, now: int, but_for: Collection[str]) -> Job | None:
+        """The job that has waited longest, leaving out some kinds."""
+        row = self._db.execute(_DUE, {"now": now, "kinds": list(but_for)}).first()
         return Job(*row) if row else None
 
     def begin_attempt(self, job: Job, retry_at: int) -> Job | None:

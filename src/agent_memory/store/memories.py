@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import TypeAdapter
-from sqlalchemy import BindParameter, ColumnElement, Select, bindparam, exists, or_, select, tuple_
+from sqlalchemy import ColumnElement, Select, Table, bindparam, exists, or_, select, tuple_
 
 from agent_memory.memories.record import AccessKey, Memory, Status
 from agent_memory.store.rows import Rows
@@ -35,6 +35,15 @@ _UPDATE = memories.update().where(memories.c.id == bindparam("memory_id"))
 
 def decode(record: str) -> Memory:
     return _MEMORY.validate_json(record)
+
+
+def encode(memory: Memory) -> str:
+    return _MEMORY.dump_json(memory).decode()
+
+
+def has_key(table: Table, keys: Sequence[int]) -> ColumnElement[bool]:
+    # Keys are written into the statement as integers, since there can be more than an engine will bind.
+    return table.c.access_key.in_(bindparam("keys", list(keys), literal_execute=True))
 
 
 def in_batches(ids: Sequence[str]) -> list[Sequence[str]]:
@@ -114,14 +123,14 @@ class MemoryRows(Rows):
     def save(self, memory: Memory, stored: Memory | None) -> None:
         """Write a memory over `stored`, which is what the database holds now."""
         values = {
-            "access_key": self._key_number(memory.key),
+            "access_key": self.key_number(memory.key),
             "owner_id": memory.owner_id,
             "status": memory.status,
             "needs_review": bool(memory.reviews),
             "valid_until": memory.valid_until,
             "created_at": memory.author.at,
             "updated_at": memory.updated_at,
-            "record": _MEMORY.dump_json(memory).decode(),
+            "record": encode(memory),
         }
         if stored is None:
             self._db.execute(memories.insert(), {"id": memory.id, **values})
@@ -134,7 +143,7 @@ class MemoryRows(Rows):
             if new and old != new:
                 self._db.execute(table.insert(), new)
 
-    def _key_number(self, key: AccessKey) -> int:
+    def key_number(self, key: AccessKey) -> int:
         record = _KEY.dump_json(key)
         digest = {"digest": hashlib.sha256(record).hexdigest()}
         number: int | None = self._db.scalar(_KEY_NUMBER, digest)
@@ -146,9 +155,7 @@ class MemoryRows(Rows):
 
 
 def selected(selection: Selection) -> Select[str]:
-    # Keys are written into the statement as integers, since there can be more than an engine will bind.
-    keys: BindParameter[list[int]] = bindparam("keys", list(selection.keys), literal_execute=True)
-    admitted: ColumnElement[bool] = memories.c.access_key.in_(keys)
+    admitted = has_key(memories, selection.keys)
     if selection.also:
         admitted |= memories.c.number.in_(selection.also)
     query = select(memories.c.record).where(admitted, memories.c.status.in_(selection.statuses))

@@ -12,9 +12,10 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
@@ -127,6 +128,35 @@ changes = Table(
     Column("kind", Text, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("at", BigInteger, nullable=False),
+    Column("access_key", BigInteger),
+    Column("cause", Text),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("memory_id", Text, ForeignKey("memories.id"), primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    Column("access_key", _Serial, ForeignKey("access_keys.number"), nullable=False),
+    Column("record", Text, nullable=False),
+)
+
+watches = Table(
+    "watches",
+    metadata,
+    Column("memory_id", Text, ForeignKey("memories.id"), primary_key=True),
+    Column("user_name", Text, primary_key=True),
+    Column("after_seq", BigInteger, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+    Index("watches_by_user", "user_name", "expires_at"),
+)
+
+# One row. `access_epoch` rises with each change to a user, a token or a grant.
+feed = Table(
+    "feed",
+    metadata,
+    Column("cursor_key", LargeBinary, nullable=False),
+    Column("access_epoch", BigInteger, nullable=False),
 )
 
 jobs = Table(
@@ -172,6 +202,9 @@ escalations = Table(
     Index("escalations_by_user", "user_name", "created_at"),
 )
 
+DISCLOSED = text("verdict IN ('minimal', 'inform')")
+"""A query must hold these very words for SQLite to use the index on them."""
+
 decisions = Table(
     "decisions",
     metadata,
@@ -192,4 +225,5 @@ decisions = Table(
     Column("variables", Text, nullable=False),
     Index("decisions_by_time", "at", "number"),
     Index("decisions_by_user", "user_name", "at"),
+    Index("decisions_disclosed", "user_name", "at", sqlite_where=DISCLOSED, postgresql_where=DISCLOSED),
 )

@@ -9,6 +9,8 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event
 
+from agent_memory.errors import Unavailable
+
 _BUSY_SECONDS = 30
 
 
@@ -47,6 +49,14 @@ class SQLite:
                 # This takes no lock and cannot fail, so it can skip SQLAlchemy's bookkeeping.
                 connection.connection.execute("BEGIN")
                 yield connection
+
+    def scrub(self) -> None:
+        # `secure_delete` misses the copies that a row leaves behind as it moves between pages.
+        with self._writer, self._engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        if is_busy:
+            raise Unavailable("A reader keeps the database's write-ahead log from being emptied.")
 
     def close(self) -> None:
         self._engine.dispose()

@@ -1,7 +1,9 @@
 """Turns and escalations."""
 
+from collections.abc import Callable, Container
+
 from pydantic import TypeAdapter
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Connection, Table, bindparam, func, select
 
 from agent_memory.memories.turns import Escalation, Turn
 from agent_memory.store.rows import Rows
@@ -10,6 +12,13 @@ from agent_memory.store.schema import escalations, turns
 _TURN = TypeAdapter(Turn)
 _ESCALATION = TypeAdapter(Escalation)
 _OPEN_TURN = select(turns.c.record).where(turns.c.id == bindparam("id"), turns.c.ends_at > bindparam("now"))
+
+
+def _forget(db: Connection, table: Table, parse: Callable[[str], Turn | Escalation], ids: Container[str]) -> None:
+    allowing = select(table.c.record).where(table.c.record.contains('"memory_id":'))
+    for each in [parse(record) for record in db.scalars(allowing)]:
+        if any(allowance.memory_id in ids for allowance in each.allowances):
+            db.execute(table.delete().filter_by(id=each.id))
 
 
 class TurnRows(Rows):
@@ -36,6 +45,10 @@ class TurnRows(Rows):
         query = select(turns.c.record).filter_by(user_name=user, session=session).order_by(turns.c.number.desc())
         return [_TURN.validate_json(record) for record in self._db.scalars(query.limit(limit))][::-1]
 
+    def forget(self, memory_ids: Container[str]) -> None:
+        """Drop the turns that released one of these memories, since they hold its words."""
+        _forget(self._db, turns, _TURN.validate_json, memory_ids)
+
     def prune(self, before: int) -> None:
         self._db.execute(turns.delete().where(turns.c.created_at < before))
 
@@ -60,6 +73,9 @@ class EscalationRows(Rows):
     def count_since(self, user: str, since: int) -> int:
         recent = select(func.count()).where(escalations.c.user_name == user, escalations.c.created_at > since)
         return self._db.execute(recent).scalar_one()
+
+    def forget(self, memory_ids: Container[str]) -> None:
+        _forget(self._db, escalations, _ESCALATION.validate_json, memory_ids)
 
     def prune(self, before: int) -> None:
         self._db.execute(escalations.delete().where(escalations.c.created_at < before))

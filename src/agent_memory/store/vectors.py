@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import and_, bindparam, exists, select
 
-from agent_memory.memories.record import Memory
+from agent_memory.memories.record import Memory, Status
 from agent_memory.store.memories import decode, in_batches
 from agent_memory.store.rows import Rows
 from agent_memory.store.schema import memories, vectors
@@ -18,6 +18,7 @@ Entry = tuple[int, int, Memory, Vectors | None]
 """A memory with all that a search index needs: its number, its access key's number, itself and its vectors."""
 
 _OF_MODEL = and_(vectors.c.memory_id == memories.c.id, vectors.c.model == bindparam("model"))
+_IN_USE = memories.c.status != Status.WITHDRAWN
 _ENTRIES = select(*memories.c["number", "access_key", "record"], *vectors.c["dimensions", "data"]).select_from(
     memories.outerjoin(vectors, _OF_MODEL)
 )
@@ -35,15 +36,21 @@ class VectorRows(Rows):
     def clear(self, memory_id: str) -> None:
         self._db.execute(vectors.delete().filter_by(memory_id=memory_id))
 
+    def keep_only(self, model: str) -> None:
+        self._db.execute(vectors.delete().where(vectors.c.model != model))
+
     def oldest_lacks(self, model: str) -> bool:
         """A quick sign that the model has changed."""
-        oldest = self._db.execute(_ENTRIES.order_by(memories.c.number).limit(1), {"model": model}).first()
+        oldest = self._db.execute(
+            _ENTRIES.where(_IN_USE).order_by(memories.c.number).limit(1), {"model": model}
+        ).first()
         return oldest is not None and oldest.data is None
 
     def lacking(self, model: str, dimensions: int) -> list[str]:
-        """The ids of the memories with no vectors of this model and size."""
+        """The ids of the memories with no vectors of this model and size, oldest first, but for tombstones."""
         has = exists().where(_OF_MODEL, vectors.c.dimensions == dimensions)
-        return list(self._db.scalars(select(memories.c.id).where(~has), {"model": model}))
+        query = select(memories.c.id).where(_IN_USE, ~has).order_by(memories.c.number)
+        return list(self._db.scalars(query, {"model": model}))
 
     def entries(self, model: str, ids: Sequence[str] | None = None) -> Iterator[Entry]:
         """The named memories, or all of them, streamed."""

@@ -141,6 +141,8 @@ class _Reading:
                 return self._finding(secret, "copy" if needle in self._squashed else "encoded", place)
         for value in secret.short_values:
             whole = re.compile(rf"(?<![^\W_]){r'[ _.,-]{0,3}'.join(value)}(?![^\W_])", re.IGNORECASE)
+            if any(map(whole.search, self._guesses)) and self._takes_a_stand:
+                return self._finding(secret, "confirms", None)
             if (match := whole.search(self._draft)) and not whole.search(self._said):
                 return Finding(secret.id, "copy", *match.span())
         return None

@@ -12,7 +12,7 @@ CREDENTIALS, PRIVATE = "credentials", "private"
 CLASS_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 
 _MOST_INHERITED = 32
-_INVISIBLE = regex.compile(r"\p{Cf}")
+_INVISIBLE = regex.compile(r"\p{Cf}|\x1b\[[0-9;]{0,40}m")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,22 +40,27 @@ class Classification:
     @property
     def reasons(self) -> tuple[Reason, ...]:
         """Every cause in force. With none, the memory is not sensitive."""
-        unnamed = (None,) if self.declared is Sensitivity.SENSITIVE else ()
-        if not (unnamed or self.declared_classes or self.detected or self.inherited or self.judged):
-            return ()
-        by_author = (Reason(name, "author") for name in self.declared_classes or unnamed)
-        return (
-            *by_author,
-            *(reason for reason in self.detected + self.inherited + self.judged if reason not in self.released),
-        )
+        return tuple(reason for reason in self._causes if reason not in self.released)
+
+    @property
+    def _causes(self) -> tuple[Reason, ...]:
+        names = self.declared_classes or ((None,) if self.declared is Sensitivity.SENSITIVE else ())
+        return tuple(Reason(name, "author") for name in names) + self.detected + self.inherited + self.judged
 
     @property
     def sensitivity(self) -> Sensitivity:
-        return Sensitivity.SENSITIVE if self.reasons else self.declared
+        if self.reasons:
+            return Sensitivity.SENSITIVE
+        return Sensitivity.PUBLIC if self.declared is Sensitivity.PUBLIC else Sensitivity.INTERNAL
 
     @property
     def classes(self) -> tuple[str, ...]:
         return tuple(sorted({reason.class_name for reason in self.reasons if reason.class_name}))
+
+    @property
+    def is_a_credential(self) -> bool:
+        """By the built-in class, or by a variable that the policy names."""
+        return any(reason.class_name == CREDENTIALS or reason.rule == "variable" for reason in self.reasons)
 
     @property
     def why(self) -> str:
@@ -106,10 +111,11 @@ class Classification:
 
     def release(self) -> "Classification":
         """Freed from every cause that is known now, and from none that comes later."""
-        declared = Sensitivity.INTERNAL if self.declared is Sensitivity.SENSITIVE else self.declared
-        return replace(
-            self, declared=declared, declared_classes=(), released=self.detected + self.inherited + self.judged
-        )
+        return replace(self, released=self._causes)
+
+    def declared_anew(self) -> "Classification":
+        """A release does not cover what the author says after it."""
+        return replace(self, released=tuple(reason for reason in self.released if reason.rule != "author"))
 
     def for_new_text(self) -> "Classification":
         """A release was for the old text."""
@@ -117,5 +123,5 @@ class Classification:
 
 
 def plain(text: str) -> str:
-    """Without the invisible characters, full-width forms and carriage returns that would slip past a pattern."""
+    """Without what would slip past a pattern: invisible characters, colour codes, wide forms and carriage returns."""
     return _INVISIBLE.sub("", normalized("NFKC", text)).replace("\r\n", "\n").replace("\r", "\n")

@@ -10,7 +10,7 @@ from agent_memory.times import MINUTE
 from agent_memory.warrant.classification import CREDENTIALS
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed
-from agent_memory.warrant.variables import variables
+from agent_memory.warrant.variables import entries, variables
 
 CONSENT_LASTS = 10 * MINUTE
 
@@ -54,7 +54,7 @@ class Consent:
                 names = tuple(name for name in variables(item.record.content) if name in self.variables)
                 if names or not self.variables:
                     yield item.record.id, names
-            if item.classification.is_only_in(classes) and not _is_a_credential(item):
+            if item.classification.is_only_in(classes) and not item.classification.is_a_credential:
                 yield item.record.id, ()
 
 
@@ -65,10 +65,6 @@ def merged(covers: Iterable[tuple[_Key, tuple[str, ...]]]) -> dict[_Key, tuple[s
         known = result.get(record_id)
         result[record_id] = names if known is None else tuple(dict.fromkeys(known + names)) if known and names else ()
     return result
-
-
-def _is_a_credential(item: Classed) -> bool:
-    return any(reason.class_name == CREDENTIALS or reason.rule == "variable" for reason in item.classification.reasons)
 
 
 def _names_class(phrase: str, name: str, policy: Policy) -> bool:
@@ -94,7 +90,7 @@ def _context(item: Classed) -> frozenset[str]:
 
 def _variables_named(phrase: str, asked: frozenset[str], item: Classed) -> Iterator[str]:
     reasons = item.classification.reasons
-    if _is_a_credential(item) and all(
+    if item.classification.is_a_credential and all(
         each.class_name in (CREDENTIALS, None) or each.rule == "variable" for each in reasons
     ):
         context = _context(item)
@@ -111,9 +107,10 @@ def _names_record(phrase: str, asked: frozenset[str], item: Classed) -> bool:
     own = _words(item.record.title or file) - _FILLER
     if not own or not own <= asked or len(asked) < 2:
         return False
-    if not _is_a_credential(item):
+    if not item.classification.is_a_credential:
         return asked <= _context(item)
     # "Staging FTP" is a topic. And words that fit none of several values must not release them all.
     nouns = asked & _CREDENTIAL_NOUNS
-    spoken_of = nouns & _words(item.record.content) if len(variables(item.record.content)) < 2 else frozenset()
+    content = item.record.content
+    spoken_of = nouns & _words(content) if len(entries(content)) == len(variables(content)) < 2 else frozenset()
     return bool(nouns) and asked <= _context(item) | spoken_of

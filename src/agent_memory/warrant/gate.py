@@ -9,7 +9,7 @@ from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.models.onnx import Tokens
 from agent_memory.warrant import credentials, recognizer, variables
 from agent_memory.warrant.check import Checker
-from agent_memory.warrant.classification import CREDENTIALS, Classification, Reason, plain
+from agent_memory.warrant.classification import Classification, Reason, plain
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent, Covers, merged
 from agent_memory.warrant.decision import Sensitivity, Verdict, decide
 from agent_memory.warrant.judge import Judge, JudgeFailed
@@ -111,7 +111,7 @@ class Gate:
             [record.id, record.title, record.content], record.tags, record.labels, record.path
         )
         own = Classification(Sensitivity(record.sensitivity), tuple(record.classes), detected)
-        if (judge := self.judge_of("classify")) and (record.content or record.title) and CREDENTIALS not in own.classes:
+        if (judge := self.judge_of("classify")) and (record.content or record.title) and not own.is_a_credential:
             try:
                 return replace(own, judged=judge.classify(record, self.policy))
             except JudgeFailed:

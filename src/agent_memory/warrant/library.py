@@ -69,8 +69,8 @@ class Warrant:
             if isinstance(policy, str | os.PathLike)
             else checked(Policy, dict(policy or {}), "policy")
         )
-        if rules.judge and not judge:
-            raise BadSetting("The policy gives a judge jobs. Pass one as `judge`.")
+        if rules.judge and not (judge and all(map(judge.does, rules.judge.jobs))):
+            raise BadSetting("The policy gives a judge jobs. Pass one that has them all as `judge`.")
         self._gate = Gate(rules, judge, OnnxModel(DEFAULT_EMBEDDER).tokens)
 
     def turn(self, message: str = "", *, audience: Sequence[str] | None = None, after: Turn | None = None) -> Turn:

@@ -29,7 +29,16 @@ _BUILT_IN_DESCRIPTIONS = {
 }
 
 
+def _one(entry: str) -> str:
+    if re.search(r",\s", entry):
+        raise ValueError("put several entries in a list: [one, another]")
+    return entry
+
+
 def _glob(pattern: str) -> str:
+    pattern = re.sub(r"^(!?)\./", r"\1", _one(pattern))
+    if re.search(r"^!?~|\\\w", pattern):
+        raise ValueError("expected a gitignore pattern, with '/' between folders and no '~'")
     try:
         [compiled] = GitIgnoreSpec.from_lines([pattern]).patterns
         if compiled.include is not None:
@@ -37,6 +46,10 @@ def _glob(pattern: str) -> str:
     except (ValueError, re.error):
         pass
     raise ValueError("expected a gitignore pattern, with '/' between folders")
+
+
+def _tag(tag: str) -> str:
+    return _one(tag).removeprefix("#") or tag
 
 
 def _label(pattern: str) -> str:
@@ -54,12 +67,26 @@ class NeverSurface(Section):
     description: str = Field("", max_length=1000)
     aliases: _Texts = ()
     paths: Annotated[tuple[Annotated[_Text, AfterValidator(_glob)], ...], OneOrMore] = ()
-    tags: _Texts = ()
+    tags: Annotated[tuple[Annotated[_Text, AfterValidator(_tag)], ...], OneOrMore] = ()
     labels: Annotated[tuple[Annotated[str, AfterValidator(_label)], ...], OneOrMore] = ()
     markers: _Texts = ()
     variables: Annotated[tuple[_Variable, ...], OneOrMore] = ()
     exposure: Annotated[Literal["sealed", "inform"], Keyword] = "sealed"
     disable: _Texts = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_rule_is_blank(cls, raw: object) -> object:
+        for key in ("paths", "tags", "labels", "markers", "variables"):
+            if isinstance(raw, dict) and raw.get(key, ()) is None:
+                raise ValueError(f"{key} is blank; YAML reads an unquoted # as a comment")
+        return raw
+
+    @model_validator(mode="after")
+    def _a_path_can_match(self) -> Self:
+        if self.paths and all(pattern.startswith("!") for pattern in self.paths):
+            raise ValueError("paths: a pattern with ! only takes away from an earlier one")
+        return self
 
     def rules(self, text: str, tags: Sequence[str], labels: Sequence[str], source: str | None) -> Iterator[str]:
         """The names of the rules that match."""

@@ -48,8 +48,10 @@ def _parts(
     text: str, title: str | None, content: str, source: str | None, named: tuple[str, ...], seen: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...], tuple[Claim, ...], bool]:
     found = [*named, *(value for _, value in credentials.findings(f"{text}\n{source or ''}", source))]
-    if found and seen:
-        found += [value for _, value in entries(text) if len(value) >= 12]
+    # The rules stop at a value's first space, and a passphrase goes on.
+    starts = tuple(filter(None, found))
+    if found:
+        found += [value for _, value in entries(text) if value.startswith(starts) or (seen and len(value) >= 12)]
     values = {squashed(value) for value in found} - {""}
     # Half of a long key is too much.
     halves = (

@@ -3,11 +3,19 @@
 import re
 from collections.abc import Collection
 
+from agent_memory.warrant.credentials import findings
+
 _ENTRY = re.compile(
-    r"""(?<![\w./:-]) (?P<name> [A-Za-z_][A-Za-z0-9_.-]{0,80}+ ) ["']? [ \t]{0,8} (?: = | :(?=[ \t"']) ) [ \t]{0,8}
-        (?P<value> "(?:[^"\\]|\\.){0,8000}+" | '[^']{0,8000}+' | (?: (?! [;,] \w{1,80} = ) \S ){1,8000}+ )""",
-    re.VERBOSE,
+    r"""(?: (?P<line> ^ [ \t]{0,40} (?: export [ ] )? ) (?= [A-Za-z_][A-Za-z0-9_.-]{0,80}+ = ) | (?<![\w./:-]) )
+        (?P<name> [A-Za-z_][A-Za-z0-9_.-]{0,80}+ ) ["']? [ \t]{0,8} (?: = | :(?=[ \t"']) )
+        (?: [ \t]{1,8}+ (?! \# | \w{1,80} = [^=\s] ) )?
+        (?P<value> "(?:[^"\\]|\\.){0,8000}+" | '[^']{0,8000}+'
+                 | (?=\S) (?: (?! [;,] \w{1,80} = ) \S
+                            # As in a .env file, a value that has its line to itself runs to the end of it.
+                            | (?(line) [ \t]{1,8}+ (?! \# | \w{1,80} = ) (?=\S) | (?!) ) ){1,8000}+ )""",
+    re.VERBOSE | re.MULTILINE,
 )
+_ANOTHER = re.compile(r"[\s&] [A-Z][A-Z0-9_]{1,80}+ = [^=\s]", re.VERBOSE)
 
 
 def entries(text: str) -> list[tuple[str, str]]:
@@ -16,11 +24,17 @@ def entries(text: str) -> list[tuple[str, str]]:
 
 
 def variables(text: str) -> dict[str, str]:
-    """Without a name that is given two values, since it is not clear which one it means."""
+    """Without a name that has two values, or a value that seems to run on into another secret."""
     values: dict[str, set[str]] = {}
     for name, value in entries(text):
         values.setdefault(name, set()).add(value)
-    return {name: found.pop() for name, found in values.items() if len(found) == 1}
+    single = {name: found.pop() for name, found in values.items() if len(found) == 1}
+    return {name: value for name, value in single.items() if not _runs_on(value)}
+
+
+def _runs_on(value: str) -> bool:
+    rest = "" if value[0] in "\"'" else value.partition(" ")[2]
+    return bool(_ANOTHER.search(value) or (rest and any(findings(rest, None))))
 
 
 def only(text: str, names: Collection[str]) -> str:

@@ -51,16 +51,30 @@ def from_memory_folder(path: str | os.PathLike[str], by: Literal["file", "line"]
         raise InvalidInput("invalid_folder", f"{os.fspath(path)}: not a folder that can be read.")
     files, unread = [], []
     for file in sorted(each for each in folder.rglob("*.[mM][dD]") if each.is_file()):
-        name, real = file.relative_to(folder).as_posix(), file.resolve()
-        # A rule may name the path on either side of a symbolic link.
-        place = Record(name, "", source=str(file), original=file)
-        place = place if real == file else replace(place, derived_from=[Record(name, "", source=str(real))])
-        if real.is_relative_to(folder.resolve()):
+        place = _place(file.relative_to(folder).as_posix(), file)
+        if file.resolve().is_relative_to(folder.resolve()):
             files.append(_read(place, read_text(file)))
         else:
             unread.append(place)
     linked = _linker([*(whole for whole, _ in files), *unread])
     return [record for whole, head in files for record in _records(whole, head, by, linked)]
+
+
+def from_file(path: Path) -> Record:
+    """One file of any kind. Markdown counts as it would in its folder: with its front matter, or as an index."""
+    file = path.absolute()
+    place, text = _place(file.name, file), read_text(path)
+    if file.suffix.lower() != ".md":
+        return replace(place, content=text)
+    in_folder = from_memory_folder(file.parent) if file.name.lower() == "memory.md" else ()
+    return next((each for each in in_folder if each.id == file.name), _read(place, text)[0])
+
+
+def _place(name: str, file: Path) -> Record:
+    """A rule may name the path on either side of a symbolic link."""
+    real = file.resolve()
+    linked = [] if real == file else [Record(name, "", source=str(real))]
+    return Record(name, "", source=str(file), derived_from=linked, original=file)
 
 
 def _records(whole: Record, head: Record, by: str, linked: Callable[[str], Record]) -> Iterator[Record]:

@@ -1,0 +1,51 @@
+"""For a program that serves the memory routes inside its own application."""
+
+import atexit
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, nullcontext
+
+from fastapi import FastAPI
+from starlette.requests import HTTPConnection
+
+from agent_memory.api.app import build_app
+from agent_memory.api.requests import caller
+from agent_memory.memories.views import MemoryView
+from agent_memory.service import Service, open_services
+from agent_memory.service.viewer import HOST, ResolvedPrincipal
+from agent_memory.settings import data_folder
+
+
+def create_app(home: str | os.PathLike[str] | None = None) -> FastAPI:
+    """An ASGI application with every route, to run or to mount. Its store stays open until the process exits."""
+    with ExitStack() as stack:
+        service = stack.enter_context(Service(data_folder(home)))
+        app = build_app(service)
+        service.worker.start()
+        atexit.register(stack.pop_all().close)
+    return app
+
+
+def resolve_principal(request: HTTPConnection) -> ResolvedPrincipal:
+    """Who is calling, as the memory routes would decide it. It reads the database, so call it from a thread."""
+    with _service() as service:
+        return ResolvedPrincipal.of(caller(request, service))
+
+
+def can_read_labels(principal: ResolvedPrincipal, labels: Iterable[str]) -> bool:
+    """The label rule alone: whether the caller's grants cover any of them."""
+    if not isinstance(principal, ResolvedPrincipal) or isinstance(labels, str):
+        raise TypeError("Pass what resolve_principal returned, and a list of labels.")
+    return principal._viewer.principal.read.covers_any(labels)
+
+
+def scan_memories(after: str | None = None, include_inactive: bool = False) -> Iterator[MemoryView]:
+    """Every memory, whoever may read it, oldest first. `after` is `<createdAt>,<id>` of the last one seen."""
+    inactive = dict.fromkeys(["includeSuperseded", "includeWithdrawn"], include_inactive)
+    with _service() as service:
+        yield from service.reader.scan(HOST, {"after": after, "includeExpired": True, **inactive})
+
+
+def _service() -> Service | nullcontext[Service]:
+    """The store that this process opened last, or else the one in the data folder."""
+    return nullcontext(open_services[-1]) if open_services else Service(data_folder())

@@ -1,0 +1,144 @@
+"""Fans the change log out to this process's open streams, with one query for all of them.
+
+A stream reads the log by itself until it has caught up, and is then attached. When its access is in doubt it is
+detached and its queue dropped, so that it presents its credential again and reads on from what it last delivered.
+"""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+
+import anyio
+
+from agent_memory.errors import TooManyRequests, Unavailable, without_text
+from agent_memory.service.feed import Change, Feed, Page, Subscription
+
+log = logging.getLogger(__name__)
+
+MOST_BEHIND = 256
+STREAMS_PER_USER = 1000
+HEARTBEAT_SECONDS = 25.0
+# Commits of this process wake the hub at once. Those of other processes are found by asking.
+_POLL_SECONDS = 0.25
+
+
+class Stream:
+    def __init__(self, subscription: Subscription) -> None:
+        self.subscription = subscription
+        self.scope = anyio.CancelScope()
+        """Cancelled to cut the consumer off."""
+        self.woken = asyncio.Event()
+        self.waiting: list[Change] = []
+        self.offered = subscription.seq
+        self.owes_heartbeat = subscription.is_from_now
+
+
+class Hub:
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._attached: set[Stream] = set()
+        self._open: Counter[str] = Counter()
+        self._pump: asyncio.Task[None] | None = None
+        self._seq = 0
+        self._is_closed = False
+
+    @contextmanager
+    def opened(self, subscription: Subscription) -> Iterator[Stream]:
+        user, stream = subscription.viewer.id, Stream(subscription)
+        if self._open[user] >= STREAMS_PER_USER:
+            raise TooManyRequests("too_many_streams", f"A user has at most {STREAMS_PER_USER} open streams.", 30)
+        self._open[user] += 1
+        try:
+            with stream.scope:
+                yield stream
+        finally:
+            self._open[user] -= 1
+            self._detach(stream)
+
+    async def follow(self, stream: Stream) -> AsyncIterator[list[Change] | str]:
+        """Batches of changes, and as a heartbeat a cursor to resume from. Ends when the server does."""
+        subscription = stream.subscription
+        while not self._is_closed:
+            if stream in self._attached:
+                await stream.woken.wait()
+                stream.woken.clear()
+                if stream not in self._attached:
+                    continue
+                heard, stream.waiting, subscription.seq = stream.waiting, [], stream.offered
+            else:
+                page = await asyncio.to_thread(subscription.pull)
+                heard, subscription.seq = subscription.heard(page.changes), page.last
+                if page.is_all and not self._is_closed:
+                    self._try_to_attach(stream)
+            if heard:
+                yield heard
+            elif stream.owes_heartbeat and stream in self._attached:
+                stream.owes_heartbeat = False
+                yield self._feed.checkpoint(subscription.seq)
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._detach(*self._attached)
+
+    def _try_to_attach(self, stream: Stream) -> None:
+        stream.offered = stream.subscription.seq
+        if self._pump is None or self._pump.done():
+            self._seq, self._pump = stream.offered, asyncio.create_task(self._run())
+        if stream.offered >= self._seq:
+            self._attached.add(stream)
+
+    def _detach(self, *streams: Stream) -> None:
+        for stream in streams:
+            self._attached.discard(stream)
+            stream.waiting = []
+            stream.woken.set()
+
+    async def _run(self) -> None:
+        loop, committed = asyncio.get_running_loop(), asyncio.Event()
+
+        def wake() -> None:
+            with suppress(RuntimeError):  # The loop has just closed.
+                loop.call_soon_threadsafe(committed.set)
+
+        self._feed.listeners.append(wake)
+        epoch, next_heartbeat = 0, time.monotonic() + HEARTBEAT_SECONDS
+        try:
+            while self._attached:
+                committed.clear()
+                page = await asyncio.to_thread(self._feed.page, self._seq)
+                if is_heartbeat := time.monotonic() >= next_heartbeat:
+                    next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+                if page.last > self._seq or page.epoch != epoch or is_heartbeat:
+                    self._offer(page, is_heartbeat)
+                self._seq, epoch = page.last, page.epoch
+                if page.is_all:
+                    with anyio.move_on_after(_POLL_SECONDS):
+                        await committed.wait()
+        except Exception as error:
+            if not isinstance(error, Unavailable):
+                log.error("The change feed failed: %s", without_text(error))
+        finally:
+            self._feed.listeners.remove(wake)
+            # Each then meets the failure itself, or starts a new pump.
+            self._detach(*self._attached)
+
+    def _offer(self, page: Page, is_heartbeat: bool) -> None:
+        now = self._feed.clock()
+        for stream in list(self._attached):
+            subscription = stream.subscription
+            stream.owes_heartbeat |= is_heartbeat
+            heard = [each for each in subscription.heard(page.changes) if each.seq > stream.offered]
+            if subscription.is_in_doubt(page.epoch, now):
+                if heard or is_heartbeat or page.epoch > subscription.epoch:
+                    self._detach(stream)
+                continue
+            stream.waiting += heard
+            stream.offered = max(stream.offered, page.last)
+            if len(stream.waiting) >= MOST_BEHIND:
+                self._detach(stream)
+                stream.scope.cancel()
+            elif heard or is_heartbeat:
+                stream.woken.set()

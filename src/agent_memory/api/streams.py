@@ -1,0 +1,130 @@
+"""The feed over server-sent events and WebSocket."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from functools import partial
+
+import anyio
+from fastapi import APIRouter, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi.concurrency import run_in_threadpool
+from sse_starlette import EventSourceResponse
+from starlette.requests import HTTPConnection
+from starlette.types import Receive, Scope, Send
+
+from agent_memory.api.hub import Hub, Stream
+from agent_memory.api.requests import caller
+from agent_memory.errors import reportable
+from agent_memory.memories.validation import check_id
+from agent_memory.service import Service
+from agent_memory.service.feed import Subscription, Topic
+
+# A stream that is still catching up has no queue to overflow, so it is timed instead.
+_SEND_SECONDS = 30
+_TRY_AGAIN_LATER = 1013
+
+memory = APIRouter()
+events = APIRouter()
+
+
+def is_asked_for(request: Request) -> bool:
+    accepted = ",".join(request.headers.getlist("Accept")).lower()
+    return "text/event-stream" in accepted and "application/json" not in accepted
+
+
+def resuming_after(connection: HTTPConnection) -> str | None:
+    """The header wins, since a client that reconnects sends it to the same URL."""
+    return connection.headers.get("Last-Event-ID") or connection.query_params.get("after") or None
+
+
+def _wants_checkpoints(connection: HTTPConnection) -> bool:
+    """A frame with a cursor and no event would trip a client that does not expect one."""
+    return bool(connection.query_params.get("after"))
+
+
+def _subscribe(connection: HTTPConnection, topic: Topic) -> Subscription:
+    service: Service = connection.app.state.service
+    return service.feed.subscribe(partial(caller, connection, service), topic, resuming_after(connection))
+
+
+class EventStream(Response):
+    """Make it on a worker thread."""
+
+    def __init__(self, request: Request, topic: Topic) -> None:
+        super().__init__()
+        self._hub: Hub = request.app.state.hub
+        self._subscription = _subscribe(request, topic)
+        self._wants_checkpoints = _wants_checkpoints(request)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._hub.opened(self._subscription) as stream, suppress(TimeoutError):
+            await EventSourceResponse(self._frames(stream), ping=0, send_timeout=_SEND_SECONDS)(scope, receive, send)
+
+    async def _frames(self, stream: Stream) -> AsyncIterator[bytes]:
+        yield b": open\n\n"
+        try:
+            async for batch in self._hub.follow(stream):
+                if isinstance(batch, list):
+                    yield "".join(f"data: {each.json}\nid: {each.cursor}\n\n" for each in batch).encode()
+                else:
+                    yield f"id: {batch}\n\n".encode() if self._wants_checkpoints else b": alive\n\n"
+        except Exception as error:
+            # The client reconnects, and is then told in a status.
+            yield f": {reportable(error).code}\n\n".encode()
+
+
+@memory.websocket("")
+@memory.websocket("/")
+async def every_change(socket: WebSocket) -> None:
+    await _serve(socket, "all")
+
+
+@memory.websocket("/{id}")
+async def changes_of_one(socket: WebSocket, id: str) -> None:
+    await _serve(socket, check_id(id))
+
+
+@events.websocket("")
+@events.websocket("/")
+async def watched_changes(socket: WebSocket) -> None:
+    await _serve(socket, "watched")
+
+
+async def _serve(socket: WebSocket, topic: Topic) -> None:
+    hub: Hub = socket.app.state.hub
+    subscription = await run_in_threadpool(_subscribe, socket, topic)
+    code, reason = _TRY_AGAIN_LATER, ""
+    with suppress(WebSocketDisconnect):
+        with hub.opened(subscription) as stream:
+            await socket.accept()
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(_until_closed, socket, stream)
+                try:
+                    await _send(socket, hub, stream)
+                except (WebSocketDisconnect, TimeoutError):
+                    pass
+                except Exception as error:
+                    told = reportable(error)
+                    code, reason = 4000 + told.status, told.code
+                tasks.cancel_scope.cancel()
+        with anyio.move_on_after(1), suppress(RuntimeError):  # The client has closed it.
+            await socket.close(code, reason)
+
+
+async def _send(socket: WebSocket, hub: Hub, stream: Stream) -> None:
+    """A frame has no place for an id, so it gains a field for a client that asks to resume."""
+    after = resuming_after(socket)
+    async for batch in hub.follow(stream):
+        if isinstance(batch, str):
+            frames = [json.dumps({"eventId": batch})] if _wants_checkpoints(socket) else []
+        else:
+            frames = [each.with_cursor.model_dump_json() if after else each.json for each in batch]
+        with anyio.fail_after(_SEND_SECONDS):
+            for frame in frames:
+                await socket.send_text(frame)
+
+
+async def _until_closed(socket: WebSocket, stream: Stream) -> None:
+    while (await socket.receive())["type"] != "websocket.disconnect":
+        pass
+    stream.scope.cancel()

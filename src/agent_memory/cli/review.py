@@ -1,0 +1,69 @@
+"""`review`: the queue of memories that are flagged for customer details, or held."""
+
+from typing import Annotated
+
+import typer
+
+from agent_memory.cli.memories import Person, acting, excerpt, why_in_review
+from agent_memory.cli.terminal import AsJson, print_json, print_table, say
+from agent_memory.errors import Conflict
+
+commands = typer.Typer(
+    help="Review flagged and held memories. This needs a yes at the terminal, or a person's AGENT_MEMORY_TOKEN.",
+    no_args_is_help=True,
+)
+
+Revision = Annotated[int | None, typer.Option(help="Only if it is still at the revision that you read.")]
+
+
+@commands.command("list")
+def waiting(as_json: AsJson = False, _person: Person = False) -> None:
+    """List what waits, oldest first, and why."""
+    with acting(as_person=True) as (service, viewer):
+        found = list(service.reader.scan(viewer, {"flagged": True, "includeSuperseded": True, "includeExpired": True}))
+    if as_json:
+        print_json({"memories": [each.model_dump(mode="json") for each in found]})
+    elif found:
+        rows = (
+            [each.id, str(each.revision), each.owner_id, why_in_review(each), each.title or "", excerpt(each)]
+            for each in found
+        )
+        print_table(["id", "revision", "owner", "why", "title", "content"], rows)
+    else:
+        say("Nothing waits for review.")
+
+
+@commands.command()
+def release(id: str, revision: Revision = None, _person: Person = False) -> None:
+    """Let a memory stay where it is: lift its hold, and confirm its scope."""
+    with acting(as_person=True) as (service, viewer):
+        memory = service.reader.get(viewer, id).memory
+        steps = [service.lifecycle.release] * bool(memory.hold)
+        steps += [service.lifecycle.confirm_scope] * bool(memory.content_flag)
+        if not steps:
+            raise Conflict("not_flagged", "The memory waits for no review.")
+        for step in steps:
+            revision = step(viewer, id, [revision or memory.revision]).memory.revision
+    say(f"Released {id}.")
+
+
+@commands.command()
+def rescope(
+    id: str,
+    scopes: Annotated[list[str], typer.Option("--scope", help="A label such as customer:acme. Repeat for more.")],
+    revision: Revision = None,
+    _person: Person = False,
+) -> None:
+    """Move a flagged memory to the customers that it is about."""
+    with acting(as_person=True) as (service, viewer):
+        service.writer.put(viewer, id, {"scopes": scopes}, [revision or service.reader.get(viewer, id).memory.revision])
+    say(f"Moved {id}.")
+
+
+@commands.command()
+def withdraw(id: str, reason: str = "", revision: Revision = None, _person: Person = False) -> None:
+    """Take it back for its owner, who can read the reason."""
+    with acting(as_person=True) as (service, viewer):
+        expected = [revision or service.reader.get(viewer, id).memory.revision]
+        service.lifecycle.withdraw(viewer, id, expected, {"reason": reason})
+    say(f"Withdrew {id}.")

@@ -1,0 +1,156 @@
+"""Finds customers' names, hosts and addresses in text. No name is ever put in an error."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import regex
+from pydantic import AfterValidator, Field, model_validator
+
+from agent_memory.access.labels import is_label
+from agent_memory.config import Section
+from agent_memory.errors import BadSetting, InvalidInput
+from agent_memory.files import read_text
+from agent_memory.terms import UNSPACED, normalized
+
+# With this bound, walking the names from each word of a text takes time linear in the text.
+_MAX_NAME_WORDS = 32
+_MAX_HOST_PARTS = 16
+_WORD = regex.compile(rf"{UNSPACED}|[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]+", regex.V1)
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
+_HOST_PART = rf"[[\p{{L}}\p{{N}}\p{{M}}_\-]--{UNSPACED}]+"
+_HOST = regex.compile(rf"{_HOST_PART}(?:\.{_HOST_PART})*", regex.V1)
+_ADDRESS = regex.compile(
+    r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![a-z\d])(?:[\da-f]{0,4}:){2,7}[\da-f]{0,4}(?![a-z\d])", regex.ASCII
+)
+_ORGS = " "
+"""Where a node of the names' tree keeps the labels of the names that end there. No word is a space."""
+
+
+def _folded(text: str) -> str:
+    return normalized("NFKC", _INVISIBLE.sub("", normalized("NFKC", text)).casefold())
+
+
+def _label(label: str) -> str:
+    if not is_label(label):
+        raise ValueError("expected a label, such as customer:acme")
+    return label
+
+
+def _host(host: str) -> str:
+    host = _folded(host).strip().removesuffix(".")
+    if not _HOST.fullmatch(host.removeprefix("*.")) or host.count(".") >= _MAX_HOST_PARTS:
+        raise ValueError("expected a host name with no scheme or port, or *. and a domain")
+    return host
+
+
+def _cidr(cidr: str) -> str:
+    with suppress(ValueError):
+        return str(ip_network(cidr.strip(), strict=False))
+    raise ValueError("expected a range, such as 10.1.0.0/16")
+
+
+def _absolute(path: Path) -> Path:
+    if not path.is_absolute():
+        raise ValueError("expected an absolute path")
+    return path
+
+
+class HostRule(Section):
+    label: Annotated[str, AfterValidator(_label)]
+    host: Annotated[str, AfterValidator(_host)] | None = None
+    cidr: Annotated[str, AfterValidator(_cidr)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.host is None) == (self.cidr is None):
+            raise ValueError("give either host or cidr")
+        return self
+
+
+class CustomerPatterns(Section):
+    names_file: Annotated[Path, AfterValidator(_absolute)] | None = None
+    names_secret: Annotated[str, Field(pattern=r"^\w+$")] | None = None
+    hosts: tuple[HostRule, ...] = Field((), max_length=256, repr=False)
+
+
+class Customers:
+    def __init__(self, patterns: CustomerPatterns) -> None:
+        """Raises `BadSetting`."""
+        self._names: dict[str, Any] = {}
+        for label, words in _names(patterns):
+            node = self._names
+            for word in words:
+                node = node.setdefault(word, {})
+            node.setdefault(_ORGS, []).append(label)
+        self._hosts: dict[str, list[str]] = {}
+        for rule in patterns.hosts:
+            if rule.host:
+                self._hosts.setdefault(rule.host, []).append(rule.label)
+        self._ranges = [(ip_network(rule.cidr), rule.label) for rule in patterns.hosts if rule.cidr]
+
+    def named_in(self, texts: Iterable[str]) -> tuple[str, ...]:
+        """The sorted labels of the customers that any of the texts gives away."""
+        finders = (self._by_name, self._by_host, self._by_address)
+        return tuple(sorted({label for text in map(_folded, texts) for find in finders for label in find(text)}))
+
+    def _by_name(self, text: str) -> Iterator[str]:
+        words = _WORD.findall(text)
+        for start, first in enumerate(words):
+            node, at = self._names.get(first), start + 1
+            while node:
+                yield from node.get(_ORGS, ())
+                node, at = node.get(words[at]) if at < len(words) else None, at + 1
+
+    def _by_host(self, text: str) -> Iterator[str]:
+        for found in set(_HOST.findall(text)) if self._hosts else ():
+            host = found.strip("_-")
+            parents = host.rsplit(".", _MAX_HOST_PARTS)[1:]
+            for rule in (host, *(".".join(["*", *parents[at:]]) for at in range(len(parents)))):
+                yield from self._hosts.get(rule, ())
+
+    def _by_address(self, text: str) -> Iterator[str]:
+        for found in set(_ADDRESS.findall(text, overlapped=True)) if self._ranges else ():
+            with suppress(ValueError):
+                address = ip_address(re.sub(r"(?<!:):$", "", found))
+                yield from (label for network, label in self._ranges if address in network)
+
+
+def _names(patterns: CustomerPatterns) -> Iterator[tuple[str, list[str]]]:
+    if patterns.names_file:
+        try:
+            yield from _listed(read_text(patterns.names_file), "namesFile")
+        except InvalidInput as error:
+            raise _bad("namesFile", error.message) from None
+    if variable := patterns.names_secret:
+        if variable not in os.environ:
+            raise _bad("namesSecret", "that environment variable is not set")
+        yield from _listed(os.environ[variable], "namesSecret")
+
+
+def _listed(text: str, key: str) -> Iterator[tuple[str, list[str]]]:
+    form = 'expected JSON such as {"acme": ["Acme", "Acme Corp"]}'
+    try:
+        # As pairs, so that an organization which is listed twice keeps the names of both.
+        entries = json.loads(text, object_pairs_hook=tuple)
+    except (ValueError, RecursionError) as error:
+        raise _bad(key, f"line {getattr(error, 'lineno', 1)}: {form}") from None
+    if not isinstance(entries, tuple):
+        raise _bad(key, form)
+    for number, (org, names) in enumerate(entries, start=1):
+        if not is_label(label := f"customer:{org.strip().removeprefix('customer:')}"):
+            raise _bad(key, f"entry {number}: the key must fit in a label, with no white space or '*'")
+        for name in names if isinstance(names, list) else [names]:
+            words = _WORD.findall(_folded(name)) if isinstance(name, str) else []
+            if not 0 < len(words) <= _MAX_NAME_WORDS:
+                raise _bad(key, f"entry {number}: a name is text of 1 to {_MAX_NAME_WORDS} words")
+            yield label, words
+
+
+def _bad(key: str, cause: str) -> BadSetting:
+    return BadSetting(f"customerContentCheck.patterns.{key}: {cause}")

@@ -1,0 +1,77 @@
+"""Makes the vectors that are missing, because the embedder was down or the model has changed."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from agent_memory.errors import Unavailable
+from agent_memory.search.embedder import Embedder
+from agent_memory.service.core import EMBED_JOB, Core, embedded
+from agent_memory.store.jobs import Job
+from agent_memory.times import HOUR
+
+log = logging.getLogger(__name__)
+
+SURVEY_JOB = "survey"
+_BATCH = 16
+
+
+class Reembedder:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._lacking: list[str] = []
+
+    def embed_one(self, job: Job) -> None:
+        self._embed(self._core.embedder, [job.subject])
+        with self._core.database.write() as tx:
+            tx.jobs.finish(job)
+
+    def survey(self, job: Job) -> None:
+        """One batch a turn, so that other jobs get theirs. It looks again hourly: a process may have the old model."""
+        core = self._core
+        if not self._lacking and (lacking := self._find(core.embedder)):
+            log.info("Embedding %d memories in the background. Until then, full text finds them.", len(lacking))
+            self._lacking = lacking
+        batch, self._lacking = self._lacking[-_BATCH:], self._lacking[:-_BATCH]
+        try:
+            self._embed(core.embedder, batch)
+        except Unavailable:
+            # One by one, so that a text which the endpoint refuses holds up no other.
+            with core.database.write() as tx:
+                for memory_id in batch:
+                    tx.jobs.add(EMBED_JOB, memory_id, core.clock())
+            raise
+        with core.database.write() as tx:
+            tx.jobs.add(job.kind, job.subject, core.clock() + (0 if self._lacking else HOUR))
+
+    def fill(self, name: str | None = None) -> Iterator[tuple[int, int]]:
+        """Embed all that lacks vectors of an entry of the settings, or of the one in use. Yields done and total."""
+        core = self._core
+        embedder = core.embedder if name is None else Embedder(core.settings.embedder_named(name))
+        try:
+            lacking = self._find(embedder)
+            for start in range(0, len(lacking), _BATCH):
+                self._embed(embedder, lacking[start : start + _BATCH])
+                yield min(start + _BATCH, len(lacking)), len(lacking)
+        finally:
+            if embedder is not core.embedder:
+                embedder.close()
+
+    def drop_other_models(self) -> None:
+        with self._core.database.write() as tx:
+            tx.vectors.keep_only(self._core.embedder.name)
+
+    def _find(self, embedder: Embedder) -> list[str]:
+        dimensions = embedder.embed(["agent memory"]).shape[1]
+        with self._core.database.read() as tx:
+            return tx.vectors.lacking(embedder.name, dimensions)
+
+    def _embed(self, embedder: Embedder, ids: Sequence[str]) -> None:
+        core = self._core
+        with core.database.read() as tx:
+            read = [each for each in tx.memories.many(ids).values() if not each.erased]
+        embeddings = embedded(read, embedder.embed)
+        with core.database.write() as tx:
+            # A revision in between saw to its own vectors.
+            for memory in (each for each in tx.memories.many(ids).values() if each.prose in embeddings):
+                tx.vectors.save(memory.id, embedder.name, embeddings[memory.prose])
+                tx.changes.append("embedded", memory, core.clock())

@@ -1,0 +1,131 @@
+"""Removes memories' words for good: from the rows, the history, the vectors and the database's files."""
+
+from dataclasses import dataclass
+
+from agent_memory.errors import Unavailable
+from agent_memory.memories import editing
+from agent_memory.memories.inputs import Erasure
+from agent_memory.memories.record import AccessKey, Memory, Status
+from agent_memory.memories.validation import check_id, parse
+from agent_memory.memories.views import MemoryView, OneMemory
+from agent_memory.service import preconditions
+from agent_memory.service.changeset import Changeset
+from agent_memory.service.core import Core
+from agent_memory.service.decisions import decision
+from agent_memory.service.preconditions import Revisions
+from agent_memory.service.showing import show, show_one
+from agent_memory.service.viewer import Viewer
+from agent_memory.store.jobs import Job
+from agent_memory.store.memories import Selection, in_batches
+from agent_memory.times import MINUTE
+
+SCRUB_JOB = "scrub"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What an erasure would remove."""
+
+    memories: list[MemoryView]
+    revisions: dict[str, int]
+    """Memories that match no longer, each with the number of its earlier revisions that do."""
+    mentions: list[str]
+    """Memories that stay, though they are flagged for one of the scopes."""
+    keys: list[int]
+
+
+class Eraser:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def erase(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
+        viewer.require_person()
+        with self._core.changing() as change:
+            memory = viewer.fetch(change.tx, check_id(memory_id))
+            preconditions.require_if_named(memory, expected)
+            [tombstone] = self._wipe(viewer, change, [memory])
+            view = show_one(viewer, change.tx, tombstone)
+        self._scrub_now()
+        return OneMemory(memory=view)
+
+    def plan(self, viewer: Viewer, fields: object) -> Plan:
+        """By scope or owner it takes an administrator, as nobody else can see all that there is."""
+        viewer.require_person()
+        wanted = parse(Erasure, fields)
+        wanted.require_a_filter()
+        if not wanted.ids:
+            viewer.require_administrator()
+
+        def matches(key: AccessKey) -> bool:
+            is_in_scope = not wanted.scopes or not set(wanted.scopes).isdisjoint(key.labels)
+            return is_in_scope and wanted.owner in (None, key.owner)
+
+        with self._core.database.read() as tx:
+            if wanted.ids:
+                named = [viewer.fetch(tx, each) for each in dict.fromkeys(wanted.ids)]
+                for memory in named:
+                    viewer.require_editor(memory)
+                return Plan(show(viewer, tx, [each for each in named if matches(each.key)]), {}, [], [])
+            every = tx.memories.keys_after(0)
+            keys = [number for number, key in every if matches(key)]
+            flagged = [number for number, key in every if key.flagged and not matches(key)]
+            found, others = (
+                tx.memories.last_updated(Selection(tuple(each), frozenset(Status)), None) for each in (keys, flagged)
+            )
+            erasing = {each.id for each in found}
+            return Plan(
+                show(viewer, tx, [each for each in found if not each.erased]),
+                {each: count for each, count in tx.revisions.counts(keys).items() if each not in erasing},
+                [each.id for each in others if not each.erased and _is_flagged_for(each, wanted.scopes)],
+                keys,
+            )
+
+    def carry_out(self, viewer: Viewer, plan: Plan) -> None:
+        """In batches, so that other writers get their turn. After a failure, plan again for what is left."""
+        viewer.require_person()
+        for batch in in_batches([each.id for each in plan.memories]):
+            with self._core.changing() as change:
+                self._wipe(viewer, change, [viewer.fetch(change.tx, each) for each in batch])
+        with self._core.changing() as change:
+            for memory_id in plan.revisions:
+                change.tx.revisions.clear(memory_id, plan.keys)
+            self._owe_scrub(change)
+        self._scrub_now()
+
+    def scrub(self, job: Job) -> None:
+        self._core.database.scrub()
+        with self._core.database.write() as tx:
+            tx.jobs.finish(job)
+
+    def _wipe(self, viewer: Viewer, change: Changeset, memories: list[Memory]) -> list[Memory]:
+        tx = change.tx
+        for memory in memories:
+            viewer.require_editor(memory)
+            tx.revisions.clear(memory.id)
+            tx.vectors.clear(memory.id)
+        ids = {each.id for each in memories}
+        tx.turns.forget(ids)
+        tx.escalations.forget(ids)
+        tx.decisions.forget_variables(list(ids))
+        tx.decisions.add([decision(change.now, "erase", "erased", None, viewer, each) for each in memories])
+        self._owe_scrub(change)
+        return change.save(*(editing.erased(each, change.now) for each in memories))
+
+    def _owe_scrub(self, change: Changeset) -> None:
+        """In case this process does not get to it."""
+        change.tx.jobs.add(SCRUB_JOB, "", change.now + MINUTE)
+
+    def _scrub_now(self) -> None:
+        try:
+            with self._core.database.read() as tx:
+                job = tx.jobs.get(SCRUB_JOB)
+            if job:
+                self.scrub(job)
+        except Unavailable as error:
+            raise Unavailable(
+                f"Nobody can read the text now, but the files may hold it. Erase again. {error}"
+            ) from None
+
+
+def _is_flagged_for(memory: Memory, scopes: list[str]) -> bool:
+    return bool(memory.content_flag and set(memory.content_flag.labels) & set(scopes))

@@ -1,0 +1,60 @@
+"""What agents were lately given and may not say now, and the notes that restate it."""
+
+from collections.abc import Iterator, Sequence
+
+from agent_memory.memories.record import Memory
+from agent_memory.service.core import Core
+from agent_memory.service.keyring import WithheldKeys
+from agent_memory.service.viewer import Viewer
+from agent_memory.store.database import Transaction
+from agent_memory.times import DAY
+from agent_memory.warrant import variables
+from agent_memory.warrant.check import MAX_DRAFT_CHARS
+from agent_memory.warrant.consent import merged
+from agent_memory.warrant.record import Record
+from agent_memory.warrant.secrets import Secret
+
+SEEN_FOR = DAY
+# Each write looks, so it must not read all of a busy day's log for text that has only since become sensitive.
+_ORDINARY_ENTRIES = 1000
+
+
+def shown(
+    core: Core, tx: Transaction, viewer: Viewer, keys: Sequence[int], most_ordinary: int | None = None
+) -> Iterator[tuple[Memory, Record]]:
+    """Of the memories with these keys, what was given lately. For an agent, no more than it was given itself."""
+    credential = None if viewer.is_trusted else viewer.principal.credential
+    entries = tx.decisions.shown(viewer.id, credential, core.clock() - SEEN_FOR, keys, most_ordinary) if keys else []
+    memories = tx.memories.many(memory_id for memory_id, _, _ in entries)
+    given = merged(
+        (memory_id, tuple(names.split()))
+        for memory_id, revision, names in entries
+        if revision >= memories[memory_id].text_revision and not memories[memory_id].erased
+    )
+    for memory_id, names in given.items():
+        yield memories[memory_id], _part(memories[memory_id], () if viewer.is_trusted else names)
+
+
+def restated(core: Core, viewer: Viewer, stored: Memory | None, memory: Memory) -> list[Memory]:
+    """The sensitive memories that this writer was lately shown, and that the new words of a write give away."""
+    text = "\n".join(each for each in memory.wording if not (stored and each in stored.wording))
+    if not text:
+        return []
+    with core.database.read() as tx:
+        keys = core.keyring.admitted(tx, WithheldKeys(viewer.as_agent(), only_sensitive=True))
+        if not keys:
+            return []
+        seen = {each.id: (each, record) for each, record in shown(core, tx, viewer, keys, _ORDINARY_ENTRIES)}
+        # A harness may have fetched them for the model that now writes in the same turn.
+        for each in tx.memories.many(memory_id for memory_id, _ in viewer.allowances).values():
+            if (names := viewer.allowed(each)) is not None:
+                seen.setdefault(each.id, (each, _part(each, names)))
+        gate = core.policies.gate(tx)
+    secrets = [Secret.of(record, gate.policy, seen=True) for each, record in seen.values() if each.id != memory.id]
+    drafts = (text[at : at + MAX_DRAFT_CHARS] for at in range(0, len(text), MAX_DRAFT_CHARS) if secrets)
+    found = {finding.id for draft in drafts for finding in gate.checker.check(draft, secrets).findings}
+    return [seen[each][0] for each in sorted(found)]
+
+
+def _part(memory: Memory, names: Sequence[str]) -> Record:
+    return Record(memory.id, variables.only(memory.content, names)) if names else memory.classed().record
