@@ -53,7 +53,7 @@ def test_every_field_and_setting_is_documented():
     assert missing(fields, "memories") == []
     schema = Settings.model_json_schema()
     keys = [key for section in [schema, *schema["$defs"].values()] for key in section.get("properties", ())]
-    assert missing(keys, "settings", "policy", "judge") == []
+    assert missing(keys, "settings", "policy", "judge", "review") == []
 
 
 @pytest.mark.parametrize("code", examples("python"))

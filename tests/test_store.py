@@ -46,3 +46,6 @@ def test_a_store_of_each_format_opens_whole(tmp_path, dump):
             assert service.reader.get(person, memory["id"]).memory.model_dump(mode="json").items() >= memory.items()
         agent = service.authenticator.by_token(then["token"])
         assert [[each.id, each.section] for each in service.reader.bootstrap(agent, {}).memories] == then["bootstrap"]
+        for memory_id, revisions in then.get("history", {}).items():
+            kept = service.reader.history(person, memory_id, {}).model_dump(mode="json")["revisions"]
+            assert all(now.items() >= old.items() for now, old in zip(kept, revisions, strict=True))

@@ -132,28 +132,46 @@ def test_a_burst_does_not_cut_off_a_consumer_that_keeps_up(ana, root, listen):
         assert len(stream.until(ana.share())) == 2 * hub.MOST_BEHIND + 1
 
 
-@pytest.mark.parametrize("kind", ["http", "websocket"])
-def test_a_consumer_that_falls_behind_is_cut_off(world, ana, root, kind):
+async def stalled_consumer(caller, kind, after):
     """Straight on the ASGI application, as a socket's buffers would take tens of thousands of events first."""
-    headers = [(name.lower().encode(), value.encode()) for name, value in (ana.headers | EVENT_STREAM).items()]
-    scope = {"type": kind, "method": "GET", "path": "/Memory", "query_string": b"after=now", "headers": headers}
+    headers = [(name.lower().encode(), value.encode()) for name, value in (caller.headers | EVENT_STREAM).items()]
+    query = f"after={after}".encode()
+    scope = {"type": kind, "method": "GET", "path": "/Memory", "query_string": query, "headers": headers}
+    stalled, incoming = asyncio.Event(), asyncio.Queue()
+    incoming.put_nowait({"type": "websocket.connect" if kind == "websocket" else "http.request"})
 
+    async def send(message):
+        if message.get("text") or b"id:" in message.get("body", b""):
+            stalled.set()
+            await asyncio.Event().wait()
+
+    serving = asyncio.create_task(build_app(caller.world.service)(scope, incoming.get, send))
+    await stalled.wait()
+    return serving
+
+
+@pytest.mark.parametrize("kind", ["http", "websocket"])
+def test_a_consumer_that_falls_behind_is_cut_off(ana, root, kind):
     async def scenario():
-        stalled, incoming = asyncio.Event(), asyncio.Queue()
-        incoming.put_nowait({"type": "websocket.connect" if kind == "websocket" else "http.request"})
-
-        async def send(message):
-            if message.get("text") or b"id:" in message.get("body", b""):
-                stalled.set()
-                await asyncio.Event().wait()
-
-        serving = asyncio.create_task(build_app(world.service)(scope, incoming.get, send))
-        await stalled.wait()
+        serving = await stalled_consumer(ana, kind, "now")
         await asyncio.to_thread(root.import_rows, *(row() for _ in range(hub.MOST_BEHIND - 1)))
         await asyncio.to_thread(root.import_rows, row("ben", scopes=["user:ben"]))
         assert not (await asyncio.wait([serving], timeout=0.5))[0]
         await asyncio.to_thread(ana.share)
         await asyncio.wait_for(serving, 20)
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("kind", ["http", "websocket"])
+def test_a_consumer_that_stalls_while_it_catches_up_is_cut_off(ana, root, kind, monkeypatch):
+    monkeypatch.setattr(hub, "STALL_SECONDS", 0.2)
+    cursor = ana.events()["cursor"]
+    root.import_rows(*(row() for _ in range(200)))
+
+    async def scenario():
+        serving = await stalled_consumer(ana, kind, cursor)
+        assert (await asyncio.wait([serving], timeout=20))[0] == {serving}
 
     asyncio.run(scenario())
 

@@ -6,6 +6,7 @@ detached and its queue dropped, so that it presents its credential again and rea
 
 import asyncio
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
@@ -22,7 +23,9 @@ MOST_BEHIND = 256
 STREAMS_PER_USER = 1000
 HEARTBEAT_SECONDS = 25.0
 # Commits of this process wake the hub at once. Those of other processes are found by asking.
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 1.0
+# A detached stream has no queue to overflow, so its consumer is timed instead.
+STALL_SECONDS = 30.0
 
 
 class Stream:
@@ -69,10 +72,13 @@ class Hub:
                     continue
                 heard, stream.waiting, subscription.seq = stream.waiting, [], stream.offered
             else:
+                stream.scope.deadline = math.inf
                 page = await asyncio.to_thread(subscription.pull)
                 heard, subscription.seq = subscription.heard(page.changes), page.last
                 if page.is_all and not self._is_closed:
                     self._try_to_attach(stream)
+                if stream not in self._attached:
+                    self._detach(stream)
             if heard:
                 yield heard
             elif stream.owes_heartbeat and stream in self._attached:
@@ -94,6 +100,7 @@ class Hub:
         for stream in streams:
             self._attached.discard(stream)
             stream.waiting = []
+            stream.scope.deadline = min(stream.scope.deadline, anyio.current_time() + STALL_SECONDS)
             stream.woken.set()
 
     async def _run(self) -> None:
@@ -130,7 +137,7 @@ class Hub:
         for stream in list(self._attached):
             subscription = stream.subscription
             stream.owes_heartbeat |= is_heartbeat
-            heard = [each for each in subscription.heard(page.changes) if each.seq > stream.offered]
+            heard = subscription.heard(page.changes, after=stream.offered)
             if subscription.is_in_doubt(page.epoch, now):
                 if heard or is_heartbeat or page.epoch > subscription.epoch:
                     self._detach(stream)

@@ -19,8 +19,6 @@ from agent_memory.memories.validation import check_id
 from agent_memory.service import Service
 from agent_memory.service.feed import Subscription, Topic
 
-# A stream that is still catching up has no queue to overflow, so it is timed instead.
-_SEND_SECONDS = 30
 _TRY_AGAIN_LATER = 1013
 
 memory = APIRouter()
@@ -57,8 +55,8 @@ class EventStream(Response):
         self._wants_checkpoints = _wants_checkpoints(request)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with self._hub.opened(self._subscription) as stream, suppress(TimeoutError):
-            await EventSourceResponse(self._frames(stream), ping=0, send_timeout=_SEND_SECONDS)(scope, receive, send)
+        with self._hub.opened(self._subscription) as stream:
+            await EventSourceResponse(self._frames(stream), ping=0)(scope, receive, send)
 
     async def _frames(self, stream: Stream) -> AsyncIterator[bytes]:
         yield b": open\n\n"
@@ -101,7 +99,7 @@ async def _serve(socket: WebSocket, topic: Topic) -> None:
                 tasks.start_soon(_until_closed, socket, stream)
                 try:
                     await _send(socket, hub, stream)
-                except (WebSocketDisconnect, TimeoutError):
+                except WebSocketDisconnect:
                     pass
                 except Exception as error:
                     told = reportable(error)
@@ -119,9 +117,8 @@ async def _send(socket: WebSocket, hub: Hub, stream: Stream) -> None:
             frames = [json.dumps({"eventId": batch})] if _wants_checkpoints(socket) else []
         else:
             frames = [each.with_cursor.model_dump_json() if after else each.json for each in batch]
-        with anyio.fail_after(_SEND_SECONDS):
-            for frame in frames:
-                await socket.send_text(frame)
+        for frame in frames:
+            await socket.send_text(frame)
 
 
 async def _until_closed(socket: WebSocket, stream: Stream) -> None:

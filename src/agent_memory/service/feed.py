@@ -155,12 +155,13 @@ class Subscription:
         me = self.viewer.principal
         return epoch > self.epoch or me.source == "host" or (me.expires_at is not None and me.expires_at <= now)
 
-    def heard(self, changes: Sequence[Change]) -> list[Change]:
+    def heard(self, changes: Sequence[Change], after: int = 0) -> list[Change]:
         viewer = self.viewer
         return [
             each
             for each in changes
-            if self._is_about(each)
+            if each.seq > after
+            and self._is_about(each)
             and viewer.hears(each.then, each.now, is_withdrawal=each.kind == "withdrawn")
             and (each.cause is None or viewer.knows_of(each.cause))
         ]

@@ -115,7 +115,7 @@ class Viewer:
 
     def hears(self, then: AccessKey, now: AccessKey, *, is_withdrawal: bool) -> bool:
         """Whether the caller is told of a change: they may read the memory both as it left it and as it is."""
-        return (self.knows_of(then) if is_withdrawal else self.sees(then)) and self.knows_of(now)
+        return (self.knows_of(then) if is_withdrawal else self.sees(then)) and (now is then or self.knows_of(now))
 
     def withholds(self, key: AccessKey) -> bool:
         """Whether the user may read a memory, and only the warrant keeps it from this caller."""
