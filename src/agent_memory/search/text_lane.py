@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from agent_memory.search.column import Column, Mask, Scored
+from agent_memory.search.column import NOTHING, Column, Mask, Scored
 
 _K1 = 1.2
 # Low, because in short notes length says little about relevance.
@@ -49,14 +49,16 @@ class TextLane:
             return postings.compress(selected.take(postings >> _COUNT_BITS))
 
         def score(terms: Sequence[str]) -> Scored:
-            scores = np.zeros(rows, np.float32)
-            for term in filter(self._postings.__contains__, terms):
-                postings = among_selected(np.frombuffer(self._postings[term], np.uint32))
-                if len(postings):
-                    places = place_of.take(postings >> _COUNT_BITS).astype(np.intp)
-                    counts = (postings & _MAX_COUNT).astype(np.float32)
-                    rarity = math.log(1 + (rows - len(places) + 0.5) / (len(places) + 0.5))
-                    scores[places] += rarity * counts / (counts + damping.take(places))
+            known = filter(self._postings.__contains__, terms)
+            found = [among_selected(np.frombuffer(self._postings[term], np.uint32)) for term in known]
+            if not found:
+                return NOTHING
+            sizes, postings = [len(each) for each in found], np.concatenate(found)
+            rarities = np.array([math.log(1 + (rows - size + 0.5) / (size + 0.5)) for size in sizes], np.float32)
+            places = place_of.take(postings >> _COUNT_BITS)
+            counts = (postings & _MAX_COUNT).astype(np.float32)
+            gains = rarities.repeat(sizes) * counts / (counts + damping.take(places))
+            scores = np.bincount(places, gains).astype(np.float32)
             matches = np.flatnonzero(scores > 0)
             return chosen.take(matches), scores.take(matches)
 

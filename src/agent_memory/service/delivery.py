@@ -57,7 +57,7 @@ class Delivery:
             numbers = [number for number, _ in lanes.relevant(query, vector, selection)[:_MOST_RELEVANT]]
             relevant = (lanes.guided.get(number) or tx.memories.numbered([number])[0] for number in numbers)
             found += (each for each in relevant if _is_no_oracle(each, query))
-        self._steering = {each.id: each for each in found if wanted.admits(each.key) and viewer.allowed(each) != ()}
+        self._steering = {each.id: each for each in found if viewer.allowed(each) != ()}
 
     def finish(self, views: list[MemoryView]) -> Delivered:
         viewer = self._viewer
@@ -95,7 +95,8 @@ class Delivery:
         if memory.approved_guidance:
             guidance.append(memory.approved_guidance)
             verdicts.append("guidance")
-        if viewer.may_be_informed(memory.key, self._informing) and memory.classification.is_only_in(self._informing):
+        informing = self._informing
+        if informing and viewer.may_be_informed(memory.key, informing) and memory.classification.is_only_in(informing):
             inform.append(Informed(id=memory.id, revision=memory.revision, title=memory.title, content=memory.content))
             verdicts.append("inform")
         return [decision(now, "given", viewer.why_withheld(memory), verdict, viewer, memory) for verdict in verdicts]

@@ -46,7 +46,7 @@ class DecisionRows(Rows):
     def add(self, entries: Sequence[Decision]) -> None:
         if entries:
             # An entry's number would tell a reader how many others there are, so it is known by a random id.
-            self._db.execute(decisions.insert(), [{"id": os.urandom(8).hex(), **each._asdict()} for each in entries])
+            self._insert_plain(decisions, ("id", *Decision._fields), [(os.urandom(8).hex(), *each) for each in entries])
 
     def newest(self, query: LogQuery, concerning: str | None) -> list[LogEntry]:
         """Those about one user's credentials or memories, or with no user all."""

@@ -1,5 +1,6 @@
 """What the groups of queries share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Table
@@ -13,3 +14,8 @@ class Rows:
         # Writes run one at a time, so this needs no engine's own syntax.
         if not self._db.execute(table.update().filter_by(**key), values).rowcount:
             self._db.execute(table.insert(), key | values)
+
+    def _insert_plain(self, table: Table, columns: Sequence[str], rows: Sequence[tuple[str | int | None, ...]]) -> None:
+        """For values that need no conversion. SQLAlchemy's work on each row would cost more than the insert."""
+        marks = ", ".join(["?" if self._db.dialect.paramstyle == "qmark" else "%s"] * len(columns))
+        self._db.exec_driver_sql(f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES ({marks})", rows)
