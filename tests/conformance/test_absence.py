@@ -115,6 +115,7 @@ class Scenario:
             ("POST", "/", None, {"json": {}}),
             ("POST", "/Warrant/consents", None, {"json": {"turn": "any", "ids": [other]}}),
             ("POST", "/Warrant/check", None, {"json": {"draft": f"{self.words()} {SECRET}"}}),
+            ("POST", "/Warrant/scan", None, {"json": {"files": [{"source": other, "content": self.words()}]}}),
             ("POST", "/Warrant/gate", None, {"json": {"records": [{"id": other, "content": self.words()}]}}),
             *(("GET", f"/Warrant/{route}", None, {}) for route in ("log", "escalations")),
             ("POST", "/Warrant/escalations/{id}/approve", other, {"json": {"ids": [other]}}),

@@ -80,3 +80,17 @@ def test_checks_are_limited_for_each_credential(world, ana):
     assert ana.harness().check("a") == ALLOW
     world.clock.now += MINUTE
     assert harness.check("a") == ALLOW
+
+
+def test_a_scan_names_the_never_surface_parts_of_files(open_world):
+    agent = open_world(warrant={"classes": {"origins": {"paths": ["**/origins.md"]}}}).user("ana").agent(audience=[])
+    files = {
+        "/work/CLAUDE.md": "\ufeff# Build\r\nRun make.\r\n\r\n# PRIVATE\r\n- Dave is leaving.\r\n\r\n# Style\r\nTabs.",
+        "/memory/MEMORY.md": "- [Tools](tools.md)\n- [Dave](dave.md) is leaving",
+        "/memory/dave.md": "---\ntags: [private]\n---\nHe is leaving.",
+        "/work/notes/origins.md": "",
+        "/work/.env": "",
+        "/work/main.py": "",
+    }
+    scanned = agent.warrant("scan", files=[{"source": path, "content": text} for path, text in files.items()]).json()
+    assert [each["whole"] or each["lines"] for each in scanned["files"]] == [[4, 5], [2], [1, 2, 3, 4], True, True, []]

@@ -156,3 +156,20 @@ def test_an_agent_cannot_end_its_harnesss_turn(ana):
     turn = ana.harness().in_turn("Hello.", session="chat")
     ana.agent().in_turn(session="chat")
     assert turn.recall() == []
+
+
+@pytest.mark.parametrize(
+    ("need", "given"),
+    [
+        ("the staging FTP password", [SECRET]),
+        ("Dave's situation", [DIVORCE]),
+        ("private", []),
+        ("every password", []),
+        ("the staging FTP password and Dave's situation", []),
+    ],
+)
+def test_a_yes_to_a_need_frees_the_one_thing_that_it_names(ana, env, story, need, given):
+    ana.remember("Staging FTP host", "It is in Oslo.")
+    turn = ana.harness().in_turn()
+    turn.consent(need=need)
+    assert [each["content"] for each in ana.agent().joining(turn.turn).recall(withheld=True)] == given

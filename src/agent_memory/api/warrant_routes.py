@@ -62,6 +62,12 @@ def gate(service: Store, viewer: Caller, body: Body) -> Response:
     return reply(service.checks.gate(viewer, body))
 
 
+@router.post("/scan", **described(io.Scanned, body=io.ScanRequest))
+def scan(service: Store, body: Body) -> Response:
+    """Which parts of the caller's files may never surface."""
+    return reply(service.inspector.scan(body))
+
+
 @router.get("/log", **described(io.Log, query=io.LogQuery))
 def log(request: Request, service: Store, viewer: Caller) -> Response:
     """As a person, the decision log, newest first."""

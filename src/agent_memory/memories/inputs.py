@@ -139,7 +139,7 @@ class Query(Input):
     include_expired: bool = False
     flagged: bool = Field(False, description="Only memories that wait for review.")
     watch: bool = Field(False, description="Watch the hits for an hour.")
-    withheld: bool = Field(False, description="Only sensitive memories. For a person.")
+    withheld: bool = Field(False, description="Only sensitive memories. For a person, or in a turn.")
     include_withdrawn: bool = Field(False, description="For a super user, as a person.")
     order: Literal["created"] | None = Field(None, description="Oldest first. Not with `q`.")
     after: Cursor | None = Field(None, description="`<createdAt>,<id>`, with `order=created`.")

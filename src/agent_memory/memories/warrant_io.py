@@ -37,6 +37,7 @@ class NewConsent(Input):
     classes: list[ClassName] = Field(default_factory=list, max_length=100)
     ids: _Names = Field(default_factory=list)
     variables: _Names = Field(default_factory=list, description="Only these values of the memories in `ids`.")
+    need: _Short | None = Field(None, description="Words that the user said yes to. They cover one memory or value.")
 
 
 class NewEscalation(InTurn):
@@ -80,6 +81,19 @@ class CheckRequest(InTurn):
         _Records,
         satisfying(lambda records: sum(len(each.content) for each in records) <= 200_000, "200,000 characters in all"),
     ] = Field(default_factory=list, description="Other text that the draft must not give away.")
+
+
+class FileInput(Input):
+    source: Annotated[StrictStr, text(2000)]
+    content: _Long = Field("", description="Markdown. Without it, the file is classed by its path alone.")
+
+
+class ScanRequest(Input):
+    files: Annotated[
+        list[FileInput],
+        Field(max_length=_MAX_RECORDS),
+        satisfying(lambda files: sum(len(each.content) for each in files) <= 200_000, "200,000 characters in all"),
+    ]
 
 
 class LogQuery(Input):
@@ -152,6 +166,17 @@ class Gated(View):
     records: list[RecordView]
     guidance: list[str]
     inform: Omittable[tuple[RecordView, ...]] = ()
+
+
+class ScannedFile(View):
+    source: str
+    whole: bool
+    lines: list[int]
+    """Those that may never surface, if not the whole file."""
+
+
+class Scanned(View):
+    files: list[ScannedFile]
 
 
 class LogEntry(View):

@@ -1,21 +1,24 @@
 """Tells a person why something is classed as it is, and what an agent would get."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 from agent_memory.files import read_text
-from agent_memory.memories.validation import check_id
+from agent_memory.memories.validation import check_id, parse
 from agent_memory.memories.views import Withholding
-from agent_memory.memories.warrant_io import Explanation
+from agent_memory.memories.warrant_io import Explanation, Scanned, ScannedFile, ScanRequest
 from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.service.core import Core
 from agent_memory.service.showing import show_one
 from agent_memory.service.viewer import Viewer
-from agent_memory.warrant.adapters.folder import from_file
+from agent_memory.warrant.adapters.folder import from_file, from_texts
 from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.gate import Gate
 from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.record import Classed, Record
 
 _LINES_NAMED = 10
 
@@ -36,10 +39,31 @@ class Inspector:
             causes = show_one(viewer, tx, memory).withheld
         return _explanation(memory.id, memory.classification, causes, memory.content, memory.approved_guidance, policy)
 
+    def scan(self, fields: object) -> Scanned:
+        """By the rules alone. The caller has these files already, so nothing here touches a stored memory."""
+        files, policy = parse(ScanRequest, fields).files, self.policy()
+        texts = [(each.source, re.sub(r"^\ufeff|\r(?=\n)", "", each.content)) for each in files]
+        lines: list[set[int]] = [set() for _ in files]
+        for record, classed in _by_the_rules(from_texts(texts), policy):
+            if classed.reasons:
+                first = int(record.id.rpartition(":")[2])
+                lines[cast(int, record.original)].update(range(first, first + record.content.count("\n") + 1))
+        is_whole = (bool(policy.detect([], source=each.source)) for each in files)
+        return Scanned(
+            files=[
+                ScannedFile(source=file.source, whole=whole, lines=[] if whole else sorted(numbers))
+                for file, whole, numbers in zip(files, is_whole, lines, strict=True)
+            ]
+        )
+
+
+def _by_the_rules(records: Sequence[Record], policy: Policy) -> list[Classed]:
+    return Gate(policy, None, OnnxModel(DEFAULT_EMBEDDER).tokens).classify(records)
+
 
 def explain_file(path: Path, policy: Policy) -> Explanation:
     """By the rules alone: the judge is not asked."""
-    [(record, classed)] = Gate(policy, None, OnnxModel(DEFAULT_EMBEDDER).tokens).classify([from_file(path)])
+    [(record, classed)] = _by_the_rules([from_file(path)], policy)
     own = {reason.class_name for reason in classed.reasons if not reason.source_id}
     causes = tuple(
         Withholding(class_name=reason.class_name, rule=reason.rule)

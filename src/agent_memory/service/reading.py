@@ -145,7 +145,7 @@ def _permitted(viewer: Viewer, query: Query) -> Query:
         raise InvalidInput("invalid_after", "after needs order=created.")
     if query.include_withdrawn and not viewer.is_administrator:
         raise Forbidden("include_withdrawn_forbidden", "Only a super user, as a person, may list withdrawn memories.")
-    if query.withheld:
+    if query.withheld and not viewer.turn:
         viewer.require_person()
     return query
 

@@ -70,10 +70,11 @@ class Turns:
         """The user's explicit yes. The reply is the same whatever it covers."""
         viewer.require_trusted()
         core, given = self._core, parse(NewConsent, fields)
-        if not given.ids and (given.variables or not given.classes):
-            raise InvalidInput("ids_required", "Name classes or ids. variables needs ids.")
+        if not given.ids and (given.variables or not (given.classes or given.need)):
+            raise InvalidInput("ids_required", "Name classes, ids or a need. variables needs ids.")
         viewer, now = self.enter(viewer, given.turn), core.clock()
-        consent = Consent(now + CONSENT_LASTS, tuple(given.classes), tuple(given.ids), tuple(given.variables))
+        named = tuple(given.classes), tuple(given.ids), tuple(given.variables)
+        consent = Consent(now + CONSENT_LASTS, *named, need=given.need or "")
         covered = self._covered(viewer, consent)
         with core.database.write() as tx:
             turn = _open_turn(tx, viewer, given.turn, now)
@@ -97,7 +98,7 @@ class Turns:
         core = self._core
         with core.database.read() as tx:
             found = [each for each in tx.memories.many(consent.ids).values() if viewer.could_be_allowed(each.key)]
-            if consent.phrases or consent.classes:
+            if consent.phrases or consent.classes or consent.need:
                 keys = core.keyring.admitted(tx, WithheldKeys(viewer, only_allowable=True))
                 found += tx.memories.last_updated(Selection(keys, unexpired_at=core.clock()), None)
             policy = core.policies.gate(tx).policy

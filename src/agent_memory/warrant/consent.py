@@ -41,9 +41,12 @@ class Consent:
     """If any, only these values of the records in `ids`."""
     phrases: tuple[str, ...] = ()
     """The user's words for a class, a record or a variable."""
+    need: str = ""
+    """Words for one record or one variable, and never for a class."""
 
     def covers(self, items: Sequence[Classed], policy: Policy) -> Iterator[tuple[str, tuple[str, ...]]]:
         classes = set(self.classes)
+        yield from _named(self.need, items) if self.need else ()
         for phrase in self.phrases:
             named = [name for name in policy.descriptions if _names_class(phrase, name, policy)]
             classes.update(named if len(named) == 1 else ())

@@ -70,6 +70,13 @@ def from_file(path: Path) -> Record:
     return next((each for each in in_folder if each.id == file.name), _read(place, text)[0])
 
 
+def from_texts(files: Sequence[tuple[str, str]]) -> list[Record]:
+    """By line, for the paths and texts of Markdown files on another machine. `original` is a file's position."""
+    read = [_read(Record(path, "", source=path, original=at), text) for at, (path, text) in enumerate(files)]
+    linked = _linker([whole for whole, _ in read])
+    return [record for whole, head in read for record in _records(whole, head, "line", linked)]
+
+
 def _place(name: str, file: Path) -> Record:
     """A rule may name the path on either side of a symbolic link."""
     real = file.resolve()
