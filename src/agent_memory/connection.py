@@ -1,6 +1,6 @@
 """Where a server is and what to show it, from the environment and the env file.
 
-The Claude Code plugin cannot import this package, so it reads the same file by itself. One test holds both to these rules.
+The Claude Code plugin cannot import this package, so it reads the same file by itself. A test holds both alike.
 """
 
 import base64

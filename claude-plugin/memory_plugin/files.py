@@ -1,0 +1,73 @@
+"""What the hooks keep between calls, in files for the user alone."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import time
+
+from memory_plugin import Json
+
+DAY = 86_400
+
+
+def path_of(*names: str) -> str:
+    folder = os.environ.get("CLAUDE_PLUGIN_DATA") or os.path.expanduser("~/.cache/agent-memory")
+    path = os.path.join(folder, *("".join(filter(str.isalnum, name))[:100] for name in names))
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    return path
+
+
+def read(path: str) -> Json:
+    try:
+        with open(path, "rb") as file:
+            return dict(json.load(file))
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+def write(path: str, value: Json) -> None:
+    draft = f"{path}.{os.getpid()}"
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        file.write(json.dumps(value))
+    os.replace(draft, path)
+
+
+def remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return
+
+
+def sweep(folder: str, seconds: float) -> None:
+    for entry in os.scandir(os.path.dirname(path_of(folder, "any"))):
+        try:
+            if entry.stat().st_mtime < time.time() - seconds:
+                remove(entry.path)
+        except FileNotFoundError:
+            continue
+
+
+class Session:
+    """One session's state. Hooks run side by side, so a change takes a lock, and nothing slow runs under it."""
+
+    def __init__(self, event: Json) -> None:
+        self._path = path_of("sessions", event["session_id"])
+
+    def read(self) -> Json:
+        return read(self._path)
+
+    def __enter__(self) -> Json:
+        self._lock = os.open(os.path.dirname(self._path), os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        self._state = self.read()
+        return self._state
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if not failure:
+                write(self._path, self._state)
+        finally:
+            os.close(self._lock)

@@ -1,0 +1,140 @@
+"""What each hook does. Whatever fails, it exits with 0 and in time."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from memory_plugin import Failure, Json, files, recall, sources
+from memory_plugin.files import Session
+from memory_plugin.server import Server
+from memory_plugin.settings import Settings
+
+_TOOL = "mcp__plugin_agent-memory_memory__"
+_START_SECONDS, _COLD_START_SECONDS = 3, 20
+
+
+def main() -> None:
+    try:
+        event = json.load(sys.stdin.buffer)
+        name = event["hook_event_name"]
+        output = _HOOKS[name](event, Session(event))
+        told = {"systemMessage": output.pop("systemMessage")} if "systemMessage" in output else {}
+        if output or told:
+            print(json.dumps({**told, "hookSpecificOutput": {"hookEventName": name, **output}}), flush=True)
+    except Exception as error:
+        print(f"agent-memory: {error if isinstance(error, Failure) else type(error).__name__}", file=sys.stderr)
+    # A request that ran out of time may still have its thread.
+    os._exit(0)
+
+
+def _session_start(event: Json, session: Session) -> Json:
+    if shell_setup := os.environ.get("CLAUDE_ENV_FILE"):
+        with open(shell_setup, "a") as file:
+            file.write("\nunset AGENT_MEMORY_TOKEN AGENT_MEMORY_USER AGENT_MEMORY_PASS AGENT_MEMORY_RELEASE_TOKEN\n")
+    for folder, days in (("sessions", 30), ("messages", 1), ("cache", 1)):
+        files.sweep(folder, days * files.DAY)
+    with session as state:
+        state.pop("failedAt", None)
+    if event.get("source") == "compact":
+        recall.compacted(session)
+    try:
+        settings = Settings()
+    except Failure as failure:
+        return {"systemMessage": f"agent-memory is off: {failure}."}
+    server = Server(settings, _COLD_START_SECONDS if "PROGRAM" in settings.saved else _START_SECONDS)
+    try:
+        text = recall.bootstrap(server, session)
+    except Exception as error:
+        cause = error if isinstance(error, Failure) else f"{settings.url} did not answer as a memory server"
+        advice = "`agent-memory doctor` names the fix, and /mcp reconnects the tools"
+        stale = "" if _was_refused(error) else recall.stale_bootstrap(server)
+        return {**_context(stale), "systemMessage": f"agent-memory is down: {cause}. {advice}."}
+    _scan(server, session, event)
+    return _context(text)
+
+
+def _prompt(event: Json, session: Session) -> Json:
+    if "turn" in session.read():
+        with session as state:
+            state.pop("turn", None)
+    server, texts = _quick_server(), []
+    try:
+        texts.append(recall.notices(server, session))
+        texts.append(recall.relevant(server, session, event["prompt"]))
+    except Exception as error:
+        _was_refused(error)
+    _scan(server, session, event)
+    return _context(*texts)
+
+
+def _before_tool(event: Json, session: Session) -> Json:
+    if event["tool_name"] == f"{_TOOL}release":
+        # The tool asks for the dialog too. This is for a host that does not know its mark.
+        return {"permissionDecision": "ask", "permissionDecisionReason": "This gives the model a withheld memory."}
+    if not (state := session.read()).get("parts"):
+        return {}
+    from memory_plugin.outgoing import objection
+
+    why = objection(state, "\n".join(sources.strings_in(event["tool_input"])))
+    return {"permissionDecision": "ask", "permissionDecisionReason": f"agent-memory: {why}."} if why else {}
+
+
+def _after_tool(event: Json, session: Session) -> Json:
+    server = _quick_server()
+    if not event["tool_name"].startswith(_TOOL):
+        _scan(server, session, event)
+        return {}
+    result = json.loads(event["tool_response"])
+    if "turn" in result and event["tool_name"] == f"{_TOOL}release":
+        with session as state:
+            state["turn"] = result["turn"]
+    elif "agent_id" not in event:
+        given = result.get("memories", [result.get("memory", result)])
+        # The watch would fail on a note that the model wrote and may not have.
+        recall.note_shown(server, session, [each for each in given if "revision" in each and "withheld" not in each])
+    return {}
+
+
+def _display(event: Json, session: Session) -> Json:
+    if not (state := session.read()).get("parts"):
+        return {}
+    from memory_plugin.outgoing import displayed
+
+    return {"displayContent": displayed(state, event)}
+
+
+def _scan(server: Server, session: Session, event: Json) -> None:
+    try:
+        if not server.settings.is_off("CHECK"):
+            sources.scan(server, session, event)
+    except Exception as error:
+        print(f"agent-memory: files were not scanned ({type(error).__name__})", file=sys.stderr)
+
+
+def _was_refused(error: Exception) -> bool:
+    """If so, what the credential was once given goes."""
+    if is_refusal := isinstance(error, Failure) and error.status in (401, 403):
+        from memory_plugin import cache
+
+        cache.empty()
+    return is_refusal
+
+
+def _quick_server() -> Server:
+    settings = Settings()
+    return Server(settings, settings.number("RECALL_TIMEOUT_MS", 1500, 25_000) / 1000)
+
+
+def _context(*texts: str) -> Json:
+    return {"additionalContext": "\n".join(filter(None, texts))} if any(texts) else {}
+
+
+_HOOKS = {
+    "SessionStart": _session_start,
+    "UserPromptSubmit": _prompt,
+    "PreToolUse": _before_tool,
+    "PostToolUse": _after_tool,
+    "MessageDisplay": _display,
+}

@@ -1,0 +1,137 @@
+"""Bootstrap, recall on each prompt, and notices about what the model has been shown."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from memory_plugin import Failure, Json
+from memory_plugin.files import DAY, Session
+from memory_plugin.frames import framed
+from memory_plugin.server import Server
+
+# The host swaps more than 10,000 characters for a preview, and notices need room too.
+_MOST_CHARS, _MOST_NOTICES = 7500, 15
+_QUERY_CHARS = 1000
+_NOT_WORDS = r"(?s)(```|~~~).*?(?:\1|\Z)|://\S*"
+_ADVICE = {
+    "revised": "was revised. `get` it again before you rely on it",
+    "superseded": "was superseded. Do not rely on it; `get` names its replacement",
+    "withdrawn": "was withdrawn. Do not rely on it",
+    "flagged": "was flagged for review. `get` it to see why, and tell the user",
+}
+_LAPSED = "Memories that were shown long ago are no longer followed. Recall them again before you rely on them."
+
+
+def bootstrap(server: Server, session: Session) -> str:
+    from memory_plugin import cache
+
+    # Before the read, so that no change falls between the two.
+    if _follows(server) and "cursor" not in session.read():
+        _start_following(server, session)
+    if not (budget := _bootstrap_budget(server)):
+        return ""
+    found = server.memory("/bootstrap", budget=budget)
+    text, shown = framed(found, budget)
+    cache.keep(server.settings, found)
+    note_shown(server, session, shown)
+    return text
+
+
+def stale_bootstrap(server: Server) -> str:
+    from memory_plugin import cache
+
+    if not (cached := cache.fresh_enough(server.settings)):
+        return ""
+    remark = f" STALE: the server is down, and this copy is {(time.time() - cached['at']) / 3600:.0f} hours old."
+    return framed(cached, _bootstrap_budget(server), remark=remark)[0]
+
+
+def relevant(server: Server, session: Session, prompt: str) -> str:
+    settings, query = server.settings, query_of(prompt)
+    limit = settings.number("RECALL_LIMIT", 5, 50)
+    if settings.is_off("RECALL") or not (query and limit):
+        return ""
+    known = session.read().get("shown", {})
+    # The nearest memories come back however far they are, so a long session must not dig ever deeper.
+    found = server.memory("", q=query, limit=min(limit + len(known), 4 * limit, 50))
+    found["memories"] = [each for each in found["memories"] if known.get(each["id"], [0])[0] != each["revision"]]
+    text, shown = framed(found, settings.number("RECALL_BUDGET", 2000, _MOST_CHARS), limit)
+    note_shown(server, session, shown)
+    return text
+
+
+def query_of(prompt: str) -> str:
+    """Of a long prompt, the start and the end, where the request usually is."""
+    marked = re.sub(_NOT_WORDS, lambda found: " " if found[1] else "://", prompt)
+    text = " ".join(word for word in marked.replace("\0", " ").split() if not word.endswith("://"))
+    half = _QUERY_CHARS // 2
+    cut = text if len(text) <= _QUERY_CHARS else f"{text[: half - 1]} {text[-half:]}"
+    return cut.encode(errors="replace").decode()
+
+
+def compacted(session: Session) -> None:
+    """A summary may still rest on what was shown. With its revision negated, each stays followed and can come again."""
+    with session as state:
+        state["shown"] = {each: [-abs(revision), at] for each, (revision, at) in state.get("shown", {}).items()}
+
+
+def note_shown(server: Server, session: Session, memories: list[Json]) -> None:
+    """One that could not be watched does not count as shown, and so may come again."""
+    revisions = {each["id"]: [each["revision"], time.time()] for each in memories}
+    if not revisions:
+        return
+    if _follows(server):
+        try:
+            server.memory("/watch", {"ids": list(revisions), "ttlSeconds": DAY})
+        except Failure:
+            return
+    with session as state:
+        state.setdefault("shown", {}).update(revisions)
+
+
+def notices(server: Server, session: Session) -> str:
+    if not _follows(server):
+        return ""
+    state = session.read()
+    shown = state.get("shown", {})
+    lapsed = [each for each, (_, since) in shown.items() if since < time.time() - DAY]
+    try:
+        feed = server.memory("Events", after=state.get("cursor", ""))
+    except Failure as failure:
+        if failure.status not in (400, 410):
+            raise
+        feed, lapsed = server.memory("Events"), list(shown)
+    changed = {
+        each["id"]: each["kind"]
+        for each in feed["events"]
+        if each["kind"] in _ADVICE
+        and (each["revision"] > abs(shown[each["id"]][0]) if each["id"] in shown else each["kind"] == "flagged")
+        and re.fullmatch(r"[\w-]{16,64}", each["id"])
+    }
+    lines = [f"Memory {each} {_ADVICE[kind]}." for each, kind in changed.items()]
+    if len(lines) > _MOST_NOTICES:
+        lines[_MOST_NOTICES:] = [f"{len(lines) - _MOST_NOTICES} more have changed. Recall again what you rely on."]
+    with session as state:
+        state["cursor"] = str(feed["cursor"])
+        for each in lapsed:
+            state.get("shown", {}).pop(each, None)
+    if changed:
+        from memory_plugin import cache
+
+        cache.forget(server.settings, list(changed))
+    return "\n".join(f"agent-memory: {line}" for line in lines + [_LAPSED] * bool(lapsed))
+
+
+def _start_following(server: Server, session: Session) -> None:
+    cursor = str(server.memory("Events")["cursor"])
+    with session as state:
+        state["cursor"] = cursor
+
+
+def _follows(server: Server) -> bool:
+    return not server.settings.says("DISABLE_FOLLOWER", "1", "true", "yes", "on")
+
+
+def _bootstrap_budget(server: Server) -> int:
+    return server.settings.number("BOOTSTRAP_BUDGET", 4000, 10_000)
