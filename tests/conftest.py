@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
+from agent_memory.service import open_services
 from agent_memory.store.sqlite import SQLite
 
 pytest.register_assert_rewrite("tests.support")
@@ -32,6 +33,15 @@ def _no_settings_of_the_developer(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("AGENT_MEMORY_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AGENT_MEMORY_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr("agent_memory.connection.env_file", lambda: tmp_path / ".config/agent-memory/env")
+
+
+@pytest.fixture(autouse=True)
+def _no_store_left_open():
+    before = open_services[:]
+    yield
+    for service in [each for each in open_services if each not in before]:
+        service.close()
 
 
 @pytest.fixture(params=ENGINES)

@@ -13,6 +13,7 @@ import yaml
 
 from agent_memory import AgentMemory
 from agent_memory.access.principals import Kind
+from agent_memory.errors import Unavailable
 from agent_memory.service import Service
 from tests.support.processes import PROGRAM
 from tests.support.world import ENV_FILE, SECRET, ids
@@ -269,3 +270,21 @@ def test_vectors_made_ahead_let_a_new_model_answer_at_once(command, embeddings):
         ] == [car]
     assert command.attempt("reembed", "--drop-others").stderr == "Memories embedded: 0.\n"
     assert command.attempt("reembed", "--model", "default").stderr == "Memories embedded: 1.\n"
+
+
+def test_erasing_again_finishes_what_a_failed_erasure_left_in_the_files(command, monkeypatch):
+    command.run("remember", "Outage", "zanzibarquux", "--scope", "customer:acme")
+    token = command.run("token", "create", "admin", "--kind", "person")
+    assert "--yes" in command.error("erase", "--scope", "customer:acme", AGENT_MEMORY_TOKEN=token)
+
+    def fail(_self):
+        raise Unavailable("A reader is in the way.")
+
+    monkeypatch.setattr("agent_memory.store.sqlite.SQLite.scrub", fail)
+    with AgentMemory(command.home, token=token) as memory:
+        memory.remember("Outage", "zanzibarquux again", scopes=["customer:acme"])
+        with pytest.raises(Unavailable, match="Erase again"):
+            memory.erase_all(scopes=["customer:acme"])
+        assert b"zanzibarquux" in (command.home / "memory.db-wal").read_bytes()
+        command.run("erase", "--scope", "customer:acme", AGENT_MEMORY_TOKEN=token)
+        assert not any(b"zanzibarquux" in file.read_bytes() for file in command.home.iterdir())

@@ -76,9 +76,9 @@ class AgentMemory:
         """As a person, cut the links that supersede one's memory."""
         return self._service.lifecycle.restore(self._viewer(), id).memory
 
-    def release(self, id: str) -> MemoryView:
+    def release(self, id: str, revision: int | None = None) -> MemoryView:
         """As a person, let agents have a withheld memory until its text changes. As a reviewer, lift a hold."""
-        return self._service.lifecycle.release(self._viewer(), id).memory
+        return self._service.lifecycle.release(self._viewer(), id, None if revision is None else [revision]).memory
 
     def confirm_scope(self, id: str) -> MemoryView:
         """As a reviewer, say that a flagged memory may stay where it is."""
@@ -91,6 +91,13 @@ class AgentMemory:
     def erase(self, id: str) -> None:
         """As a person, remove a memory's text, history and vectors for good."""
         self._service.eraser.erase(self._viewer(), id)
+
+    def erase_all(self, *, scopes: Sequence[str] = (), owner: str | None = None) -> list[str]:
+        """As an administrator, erase all that is in any of the scopes, or a user's, or both. Returns the ids."""
+        viewer = self._viewer()
+        plan = self._service.eraser.plan(viewer, {"scopes": scopes, "owner": owner})
+        self._service.eraser.carry_out(viewer, plan)
+        return [each.id for each in plan.memories]
 
     def watch(self, ids: Sequence[str], *, ttl_seconds: int = 3600) -> None:
         self._service.watches.watch(self._viewer(), _wire(ids=ids, ttl_seconds=ttl_seconds))

@@ -6,6 +6,7 @@ Each way to register one returns a function that undoes it.
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from agent_memory.errors import without_text
@@ -52,6 +53,7 @@ def register_memory_sink(sink: Sink) -> Undo:
     """Call `sink` inside the transaction, once for each memory that changes. If it raises, nothing is stored."""
     if not all(callable(getattr(sink, method, None)) for method in ("write", "withdraw")):
         raise TypeError("A sink has the methods write and withdraw.")
+    _require_plain(sink.write, sink.withdraw)
     return _register(sinks, sink)
 
 
@@ -89,6 +91,12 @@ def call_escalation_hooks(notice: "EscalationNotice") -> None:
             hook(notice)
 
 
+def _require_plain(*functions: object) -> None:
+    if any(map(iscoroutinefunction, functions)):
+        raise TypeError("A hook is called on a thread, and cannot be async.")
+
+
 def _register(hooks: list[_Hook], hook: _Hook) -> Undo:
+    _require_plain(hook[1] if isinstance(hook, tuple) else hook)
     hooks.append(hook)
     return lambda: hooks.remove(hook)

@@ -168,3 +168,13 @@ def test_names_that_cannot_be_read_stop_the_start(world, monkeypatch):
     monkeypatch.delenv("CUSTOMERS")
     with pytest.raises(BadSetting, match="namesSecret"):
         world.another_node()
+
+
+def test_a_link_is_new_text_and_so_is_its_removal(ana, rita):
+    old = ok(ana.put("acme-incident-0001", title="Outage", content="Down.", scopes=["global"]))["id"]
+    clean, confirmed = ana.share(), ana.share("Anvils", "Acme is a word.")
+    assert refusal(rita.in_turn().post(confirmed, "confirm-scope")) == (403, "person_required")
+    ok(rita.post(confirmed, "confirm-scope"))
+    assert all(ok(ana.link(each, old))["memory"]["contentFlag"] for each in (clean, confirmed))
+    ok(ana.post(old, "restore"))
+    assert [bool(flag(ana, each)) for each in (clean, confirmed)] == [False, True]

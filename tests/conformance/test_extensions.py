@@ -144,3 +144,30 @@ def test_a_scan_gives_trusted_code_every_memory_in_order(ana, root):
     assert [each.id for each in scan_memories()] == [*ids(rows), secret]
     after = f"2020-01-01T00:00:00Z,{rows[-1]['id']}"
     assert [each.id for each in scan_memories(after, include_inactive=True)] == [secret, gone]
+
+
+def test_an_async_hook_is_refused_since_it_would_never_run():
+    class Sink:
+        async def write(self, memory, connection): ...
+
+        withdraw = write
+
+    with pytest.raises(TypeError, match="async"):
+        agent_memory.register_memory_sink(Sink())
+    with pytest.raises(TypeError, match="async"):
+        agent_memory.register_search_annotator("mood", Sink().write)
+
+
+def test_a_role_that_the_host_gave_once_is_not_kept(world):
+    undo = agent_memory.set_principal_resolver(lambda request, next: HostUser("bob", role="super_user"))
+    assert ok(world.http.get(f"{world.url}/whoami"))["read"] == ["*"]
+    undo()
+    assert ok(world.token("bob").request("GET", "/whoami"))["read"] == ["user:bob"]
+
+
+def test_of_several_open_stores_one_must_be_named(world, ana, open_world):
+    note = ana.remember()
+    open_world()
+    with pytest.raises(agent_memory.AgentMemoryError, match="home"):
+        list(scan_memories())
+    assert [each.id for each in scan_memories(home=world.home)] == [note]

@@ -114,7 +114,7 @@ def test_erasing_a_scope_leaves_the_others_untouched_and_no_copy_between_rows(wo
 
     plan = erase_where(world, root, scopes=["customer:acme"])
 
-    assert (len(plan.memories), plan.revisions, plan.mentions) == (250, {moved: 1}, [mention["id"]])
+    assert (len(plan.memories), plan.revisions, plan.mentions) == (250, {moved: [1]}, [mention["id"]])
     assert files_with(world.home, WORD) == []
     assert root.import_rows(*rows) == ["conflict", "unchanged"] * 250
     assert (root.get(moved)["content"], root.history(moved)) == ("A lesson.", [])
@@ -153,3 +153,24 @@ def test_an_erasure_that_could_not_clean_the_files_says_so_and_is_finished_later
     world.clock.now += 2 * MINUTE
     assert world.service.worker.run_due()
     assert files_with(world.home, WORD) == []
+
+
+def test_a_customers_details_go_from_the_history_of_a_note_that_was_cleaned(open_world, monkeypatch):
+    monkeypatch.setenv("CUSTOMERS", '{"acme": ["Acme"]}')
+    world = open_world(customerContentCheck={"patterns": {"namesSecret": "CUSTOMERS"}})
+    root = world.user("root", role="super_user")
+    note = root.share("Outage", f"Acme lost {WORD}.")
+    root.revise(note, content="A replica was lost.")
+    assert erase_where(world, root, scopes=["customer:acme"]).revisions == {note: [1]}
+    assert (files_with(world.home, WORD), root.get(note)["content"]) == ([], "A replica was lost.")
+
+
+def test_what_changed_since_the_preview_is_left_and_reported(world, root):
+    moved, gone = (root.remember(scopes=["customer:acme"]) for _ in range(2))
+    viewer = world.service.authenticator.by_token(root.token)
+    plan = world.service.eraser.plan(viewer, {"scopes": ["customer:acme"]})
+    root.revise(moved, scopes=["team:web"])
+    late = root.remember(scopes=["customer:acme"])
+    with pytest.raises(AgentMemoryError, match="Erase again"):
+        world.service.eraser.carry_out(viewer, plan)
+    assert [root.get(each).get("erased") for each in (moved, gone, late)] == [None, True, None]

@@ -75,3 +75,22 @@ def test_the_judge_is_sent_no_credential_and_nothing_that_the_writer_may_not_hav
     ana.remember("Staging database", f"Staging runs Postgres with {SECRET}")
     ana.remember(**NEW)
     assert judge.asked == []
+
+
+def test_auto_links_no_sensitive_candidate(ana, ben):
+    plain = ben.share(**OLD)
+    secret = ana.share(**OLD, classes=["people"])
+    new = ana.share(**NEW)
+    assert (ana.get(new)["supersedes"], ana.get(secret)["status"]) == ([plain], "active")
+    assert ids(ben.agent().recall("staging")) == [new]
+
+
+def test_a_late_flag_cuts_the_automatic_links(open_world, judge):
+    automatic = {"mode": "auto", "judge": "small"}
+    world = open_world(models=judge.models, supersession=automatic, customerContentCheck={"model": "small"})
+    ana, ben = world.user("ana", "global"), world.user("ben", "global")
+    old = ben.share(**OLD)
+    ana.share(NEW["title"], f"{NEW['content']} For Springfield.")
+    assert ben.get(old)["status"] == "superseded"
+    world.service.worker.run_due()
+    assert ids(ben.recall("staging")) == [old]

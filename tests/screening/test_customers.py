@@ -33,7 +33,7 @@ def customers(tmp_path, data):
             for text in ("https://me@db.example.org:5432/x", "See _DB.example.org_.", "连db.example.org了")
         ),
         ("a.b.globex.test", "under"),
-        *((text, "four") for text in ("From 10.20.3.4.", "10.20.3.4:80", "::ffff:10.20.0.1")),
+        *((text, "four") for text in ("From 10.20.3.4.", "10.20.3.4:80", "is...10.20.1.1", "::ffff:10.20.0.1")),
         *((text, "six") for text in ("[2001:DB8::1]:443", "db:2001:db8:0:0:0:0:0:1", "Blocked 2001:db8::7: twice")),
         *((text, None) for text in ("Acmeville", "Road Runner", "globex.test", "notglobex.test", "x.db.example.org")),
         *((text, None) for text in ("10.21.0.1", "110.20.0.1", "v1.10.20.3.4", "10.20.0.999", "12:30:45", "std::map")),

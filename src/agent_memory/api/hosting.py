@@ -10,13 +10,16 @@ from starlette.requests import HTTPConnection
 
 from agent_memory.api.app import build_app
 from agent_memory.api.requests import caller
+from agent_memory.errors import BadSetting
 from agent_memory.memories.views import MemoryView
 from agent_memory.service import Service, open_services
 from agent_memory.service.viewer import HOST, ResolvedPrincipal
 from agent_memory.settings import data_folder
 
+Home = str | os.PathLike[str] | None
 
-def create_app(home: str | os.PathLike[str] | None = None) -> FastAPI:
+
+def create_app(home: Home = None) -> FastAPI:
     """An ASGI application with every route, to run or to mount. Its store stays open until the process exits."""
     with ExitStack() as stack:
         service = stack.enter_context(Service(data_folder(home)))
@@ -26,9 +29,9 @@ def create_app(home: str | os.PathLike[str] | None = None) -> FastAPI:
     return app
 
 
-def resolve_principal(request: HTTPConnection) -> ResolvedPrincipal:
+def resolve_principal(request: HTTPConnection, *, home: Home = None) -> ResolvedPrincipal:
     """Who is calling, as the memory routes would decide it. It reads the database, so call it from a thread."""
-    with _service() as service:
+    with _service(home) as service:
         return ResolvedPrincipal.of(caller(request, service))
 
 
@@ -39,13 +42,19 @@ def can_read_labels(principal: ResolvedPrincipal, labels: Iterable[str]) -> bool
     return principal._viewer.principal.read.covers_any(labels)
 
 
-def scan_memories(after: str | None = None, include_inactive: bool = False) -> Iterator[MemoryView]:
+def scan_memories(
+    after: str | None = None, include_inactive: bool = False, *, home: Home = None
+) -> Iterator[MemoryView]:
     """Every memory, whoever may read it, oldest first. `after` is `<createdAt>,<id>` of the last one seen."""
     inactive = dict.fromkeys(["includeSuperseded", "includeWithdrawn"], include_inactive)
-    with _service() as service:
+    with _service(home) as service:
         yield from service.reader.scan(HOST, {"after": after, "includeExpired": True, **inactive})
 
 
-def _service() -> Service | nullcontext[Service]:
-    """The store that this process opened last, or else the one in the data folder."""
-    return nullcontext(open_services[-1]) if open_services else Service(data_folder())
+def _service(home: Home) -> Service | nullcontext[Service]:
+    """The store that is named, or the one that this process has open, or else the one in the data folder."""
+    opened = {each.home.resolve(): each for each in open_services}
+    if home is None and len(opened) > 1:
+        raise BadSetting("This process has several stores open. Say which with `home`.")
+    folder = next(iter(opened)) if home is None and opened else data_folder(home).resolve()
+    return nullcontext(opened[folder]) if folder in opened else Service(folder)

@@ -6,14 +6,14 @@ import typer
 
 from agent_memory.cli.memories import Person, acting, excerpt, why_in_review
 from agent_memory.cli.terminal import AsJson, print_json, print_table, say
-from agent_memory.errors import Conflict
+from agent_memory.errors import Conflict, InvalidInput
 
 commands = typer.Typer(
     help="Review flagged and held memories. This needs a yes at the terminal, or a person's AGENT_MEMORY_TOKEN.",
     no_args_is_help=True,
 )
 
-Revision = Annotated[int | None, typer.Option(help="Only if it is still at the revision that you read.")]
+Revision = Annotated[int | None, typer.Option(min=1, help="Only if it is still at the revision that you read.")]
 
 
 @commands.command("list")
@@ -55,6 +55,8 @@ def rescope(
     _person: Person = False,
 ) -> None:
     """Move a flagged memory to the customers that it is about."""
+    if not all(scope.startswith("customer:") for scope in scopes):
+        raise InvalidInput("invalid_scope_label", "A review can move a memory only to customer: labels.")
     with acting(as_person=True) as (service, viewer):
         service.writer.put(viewer, id, {"scopes": scopes}, [revision or service.reader.get(viewer, id).memory.revision])
     say(f"Moved {id}.")

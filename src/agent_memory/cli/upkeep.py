@@ -39,13 +39,17 @@ def erase(
             _preview(plan)
         is_anything = bool(plan.memories or plan.revisions)
         may_ask = is_anything and sys.stdin.isatty() and not as_json
-        if is_agreed := yes or (may_ask and typer.confirm("Erase for good? This cannot be undone.", err=True)):
+        is_agreed = yes or (may_ask and typer.confirm("Erase for good? This cannot be undone.", err=True))
+        # An empty plan still finishes an erasure that failed half-way.
+        if is_agreed or not is_anything:
             service.eraser.carry_out(viewer, plan)
     if as_json:
-        ids = [each.id for each in plan.memories]
-        print_json({"erased": is_agreed, "ids": ids, "revisions": plan.revisions, "mentions": plan.mentions})
+        found = {"ids": [each.id for each in plan.memories], "revisions": plan.revisions, "mentions": plan.mentions}
+        print_json({"erased": is_agreed and is_anything, **found})
+    elif is_anything and not is_agreed:
+        raise InvalidInput("yes_required", "Nothing was erased. To go ahead, add --yes.")
     elif is_anything:
-        say("Erased." if is_agreed else "Nothing was erased. To go ahead, add --yes.")
+        say("Erased.")
 
 
 def _preview(plan: "Plan") -> None:
@@ -56,7 +60,7 @@ def _preview(plan: "Plan") -> None:
     counts = ", ".join(f"{count} in {scope}" for scope, count in scopes.most_common())
     say(inert(f"Memories to erase: {len(plan.memories)} ({counts})." if counts else "No memory matches."))
     if plan.revisions:
-        say(f"Earlier revisions to erase, of memories that have since moved: {sum(plan.revisions.values())}.")
+        say(f"Earlier revisions to erase, of memories that stay: {sum(map(len, plan.revisions.values()))}.")
     if plan.mentions:
         say(f"Flagged for that customer, but in other scopes, so not included: {' '.join(plan.mentions)}")
 

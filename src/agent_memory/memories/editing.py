@@ -77,6 +77,12 @@ def withdrawn(memory: Memory, reason: str | None, at: int, policy: Policy) -> Me
     return replace(tombstone, superseded_by=None).scanned(policy)
 
 
+def without_auto_links(memory: Memory) -> Memory:
+    """For a memory that a late check hides. It must not go on burying notes that its readers could have."""
+    chosen = tuple(each for each in memory.supersedes if each not in memory.auto_supersedes)
+    return replace(memory, supersedes=chosen, auto_supersedes=())
+
+
 def erased(memory: Memory, at: int) -> Memory:
     """A tombstone with no words. It keeps its place in the links, and its class."""
     bare = replace(memory.without_text(), guidance_approved=False, withdrawn_reason=None, superseded_by=None)

@@ -26,7 +26,8 @@ _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
 _HOST_PART = rf"[[\p{{L}}\p{{N}}\p{{M}}_\-]--{UNSPACED}]+"
 _HOST = regex.compile(rf"{_HOST_PART}(?:\.{_HOST_PART})*", regex.V1)
 _ADDRESS = regex.compile(
-    r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![a-z\d])(?:[\da-f]{0,4}:){2,7}[\da-f]{0,4}(?![a-z\d])", regex.ASCII
+    r"(?<!\d)(?<!\d\.)\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![a-z\d])(?:[\da-f]{0,4}:){2,7}[\da-f]{0,4}(?![a-z\d])",
+    regex.ASCII,
 )
 _ORGS = " "
 """Where a node of the names' tree keeps the labels of the names that end there. No word is a space."""

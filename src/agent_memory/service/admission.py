@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_memory.errors import Unavailable
+from agent_memory.memories.editing import without_auto_links
 from agent_memory.memories.record import Hold, Memory, Status
 from agent_memory.screening import hygiene
 from agent_memory.screening.hubness import Hubness
@@ -44,7 +45,7 @@ class Admission:
         """The memory with the hold that its write earns. A new one keeps the hold that it was imported with."""
         if not _is_due(stored, memory):
             return memory if memory.shared_with else replace(memory, hold=None)
-        reasons = hygiene.faults(memory.wording) if self._wanted.hygiene else []
+        reasons = hygiene.faults([memory.id, *memory.wording]) if self._wanted.hygiene else []
         if self._wanted.hubness:
             is_hub = hubs.get(memory.prose)
             if is_hub is None and not (is_hub := self._hubness.is_hub_by_words(passages(*memory.prose))):
@@ -64,7 +65,9 @@ class Admission:
             memory = change.tx.memories.get(job.subject)
             if read and memory and memory.prose == read.prose and _is_due(None, memory):
                 others = [each for each in (memory.hold.reasons if memory.hold else ()) if each != _HUB]
-                change.save(_held(memory, others + [_HUB] * is_hub, change.now))
+                change.save(
+                    _held(without_auto_links(memory) if is_hub else memory, others + [_HUB] * is_hub, change.now)
+                )
             change.tx.jobs.finish(job)
 
 

@@ -44,14 +44,14 @@ class Authenticator:
         return Viewer(principal)
 
     def vouched_for(self, named: HostUser) -> Viewer:
-        """The user is listed on first sight. Removing them there keeps them out, whatever the host says."""
+        """Listed on first sight, without the role, which only the host can vouch for. Removal keeps them out."""
         if not (is_name(named.name) and is_name(named.role)):
             raise principal_required()
         with self._database.read() as tx:
             is_new = not tx.accounts.name_was_used(named.name)
         if is_new:
             with suppress(Conflict):
-                self._accounts.add_user(named.name, named.role, None)
+                self._accounts.add_user(named.name, "host", None)
         with self._database.read() as tx:
             user = tx.accounts.user(named.name)
             return Viewer(_principal(tx, user and replace(user, role=named.role), Kind(named.kind), "host"))

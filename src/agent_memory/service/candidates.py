@@ -82,6 +82,7 @@ class CandidateFinder:
             if each.verdict == "supersedes"
             and tx.memories.get(each.memory.id) == each.memory
             and memory.carries(each.memory.scopes)
+            and not each.memory.classification.passed_on
         )
         return replace(memory, supersedes=memory.supersedes + chosen, auto_supersedes=chosen)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agent_memory.errors import Unavailable
+from agent_memory.errors import Conflict, Unavailable
 from agent_memory.memories import editing
 from agent_memory.memories.inputs import Erasure
 from agent_memory.memories.record import AccessKey, Memory, Status
@@ -27,11 +27,11 @@ class Plan:
     """What an erasure would remove."""
 
     memories: list[MemoryView]
-    revisions: dict[str, int]
-    """Memories that match no longer, each with the number of its earlier revisions that do."""
+    revisions: dict[str, list[int]]
+    """Of other memories, the earlier revisions that match, or were flagged for one of the scopes."""
     mentions: list[str]
     """Memories that stay, though they are flagged for one of the scopes."""
-    keys: list[int]
+    wanted: Erasure
 
 
 class Eraser:
@@ -45,7 +45,7 @@ class Eraser:
             preconditions.require_if_named(memory, expected)
             [tombstone] = self._wipe(viewer, change, [memory])
             view = show_one(viewer, change.tx, tombstone)
-        self._scrub_now()
+        self.finish()
         return OneMemory(memory=view)
 
     def plan(self, viewer: Viewer, fields: object) -> Plan:
@@ -55,42 +55,42 @@ class Eraser:
         wanted.require_a_filter()
         if not wanted.ids:
             viewer.require_administrator()
-
-        def matches(key: AccessKey) -> bool:
-            is_in_scope = not wanted.scopes or not set(wanted.scopes).isdisjoint(key.labels)
-            return is_in_scope and wanted.owner in (None, key.owner)
-
         with self._core.database.read() as tx:
             if wanted.ids:
                 named = [viewer.fetch(tx, each) for each in dict.fromkeys(wanted.ids)]
                 for memory in named:
                     viewer.require_editor(memory)
-                return Plan(show(viewer, tx, [each for each in named if matches(each.key)]), {}, [], [])
+                return Plan(show(viewer, tx, [each for each in named if _matches(wanted, each.key)]), {}, [], wanted)
             every = tx.memories.keys_after(0)
-            keys = [number for number, key in every if matches(key)]
-            flagged = [number for number, key in every if key.flagged and not matches(key)]
+            keys = [number for number, key in every if _matches(wanted, key)]
+            flagged = [number for number, key in every if key.flagged and not _matches(wanted, key)]
             found, others = (
                 tx.memories.last_updated(Selection(tuple(each), frozenset(Status)), None) for each in (keys, flagged)
             )
             erasing = {each.id for each in found}
-            return Plan(
-                show(viewer, tx, [each for each in found if not each.erased]),
-                {each: count for each, count in tx.revisions.counts(keys).items() if each not in erasing},
-                [each.id for each in others if not each.erased and _is_flagged_for(each, wanted.scopes)],
-                keys,
-            )
+            revisions: dict[str, list[int]] = {}
+            for each in tx.revisions.with_keys(keys + flagged):
+                if each.id not in erasing and (_matches(wanted, each.key) or _is_flagged_for(wanted, each)):
+                    revisions.setdefault(each.id, []).append(each.revision)
+            mentions = [each.id for each in others if not each.erased and _is_flagged_for(wanted, each)]
+            return Plan(show(viewer, tx, [each for each in found if not each.erased]), revisions, mentions, wanted)
 
     def carry_out(self, viewer: Viewer, plan: Plan) -> None:
-        """In batches, so that other writers get their turn. After a failure, plan again for what is left."""
+        """No more than was planned and still matches. In batches, so that other writers get their turn."""
         viewer.require_person()
         for batch in in_batches([each.id for each in plan.memories]):
             with self._core.changing() as change:
-                self._wipe(viewer, change, [viewer.fetch(change.tx, each) for each in batch])
-        with self._core.changing() as change:
-            for memory_id in plan.revisions:
-                change.tx.revisions.clear(memory_id, plan.keys)
-            self._owe_scrub(change)
-        self._scrub_now()
+                memories = (viewer.fetch(change.tx, each) for each in batch)
+                self._wipe(viewer, change, [each for each in memories if _matches(plan.wanted, each.key)])
+        if plan.revisions:
+            with self._core.changing() as change:
+                for memory_id, numbers in plan.revisions.items():
+                    change.tx.revisions.clear(memory_id, numbers)
+                self._owe_scrub(change)
+        self.finish()
+        left = self.plan(viewer, plan.wanted.model_dump(by_alias=True))
+        if left.revisions or not all(each.erased for each in left.memories):
+            raise Conflict("erasure_incomplete", "More was written meanwhile, and is still there. Erase again.")
 
     def scrub(self, job: Job) -> None:
         self._core.database.scrub()
@@ -115,7 +115,8 @@ class Eraser:
         """In case this process does not get to it."""
         change.tx.jobs.add(SCRUB_JOB, "", change.now + MINUTE)
 
-    def _scrub_now(self) -> None:
+    def finish(self) -> None:
+        """Clear the files, if an erasure has yet to."""
         try:
             with self._core.database.read() as tx:
                 job = tx.jobs.get(SCRUB_JOB)
@@ -127,5 +128,10 @@ class Eraser:
             ) from None
 
 
-def _is_flagged_for(memory: Memory, scopes: list[str]) -> bool:
-    return bool(memory.content_flag and set(memory.content_flag.labels) & set(scopes))
+def _matches(wanted: Erasure, key: AccessKey) -> bool:
+    return (not wanted.scopes or not set(wanted.scopes).isdisjoint(key.labels)) and wanted.owner in (None, key.owner)
+
+
+def _is_flagged_for(wanted: Erasure, memory: Memory) -> bool:
+    labels = memory.content_flag.labels if memory.content_flag else ()
+    return not set(wanted.scopes).isdisjoint(labels) and wanted.owner in (None, memory.owner_id)

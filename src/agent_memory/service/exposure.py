@@ -1,6 +1,7 @@
 """What agents were lately given and may not say now, and the notes that restate it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from agent_memory.memories.record import Memory
 from agent_memory.service.core import Core
@@ -26,13 +27,22 @@ def shown(
     credential = None if viewer.is_trusted else viewer.principal.credential
     entries = tx.decisions.shown(viewer.id, credential, core.clock() - SEEN_FOR, keys, most_ordinary) if keys else []
     memories = tx.memories.many(memory_id for memory_id, _, _ in entries)
-    given = merged(
-        (memory_id, tuple(names.split()))
-        for memory_id, revision, names in entries
-        if revision >= memories[memory_id].text_revision and not memories[memory_id].erased
-    )
-    for memory_id, names in given.items():
-        yield memories[memory_id], _part(memories[memory_id], () if viewer.is_trusted else names)
+    given: dict[str, list[Record]] = {}
+    for (memory_id, revision), names in sorted(
+        merged(((at, n), tuple(names.split())) for at, n, names in entries).items()
+    ):
+        if then := _as_shown(tx, memories[memory_id], revision):
+            given.setdefault(memory_id, []).append(_part(then, () if viewer.is_trusted else names))
+    for memory_id, parts in given.items():
+        yield memories[memory_id], replace(parts[-1], content="\n".join(dict.fromkeys(each.content for each in parts)))
+
+
+def _as_shown(tx: Transaction, memory: Memory, revision: int) -> Memory | None:
+    """An edit does not take back what a model was given. Earlier text counts if it was sensitive itself."""
+    if revision >= memory.text_revision:
+        return None if memory.erased else memory
+    earlier = tx.revisions.older(memory.id, revision + 1, 1)
+    return next((each for each in earlier if each.revision == revision and each.classification.reasons), None)
 
 
 def restated(core: Core, viewer: Viewer, stored: Memory | None, memory: Memory) -> list[Memory]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agent_memory.access.principals import Kind
-from agent_memory.errors import Conflict, Forbidden, InvalidInput
+from agent_memory.errors import Conflict, Forbidden, InvalidInput, PreconditionRequired
 from agent_memory.memories import editing
 from agent_memory.memories.inputs import MAX_SUPERSEDES, Links, Withdrawal
 from agent_memory.memories.record import Memory
@@ -72,6 +72,7 @@ class Lifecycle:
             if len(known) + len(new_ids) > MAX_SUPERSEDES:
                 raise InvalidInput("supersedes_too_many", f"A memory supersedes at most {MAX_SUPERSEDES} others.")
             linked = replace(memory, supersedes=(*memory.supersedes, *new_ids))
+            linked = replace(linked, scope_confirmed=None) if new_ids else linked
             return self._saved(viewer, change, memory, self._quarantine.checked(change, memory, linked))
 
     def restore(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
@@ -80,12 +81,9 @@ class Lifecycle:
         with self._core.changing() as change:
             memory = _own(viewer, change.tx, memory_id)
             preconditions.require_if_named(memory, expected)
-            change.save(
-                *(
-                    replace(replacement, supersedes=tuple(each for each in replacement.supersedes if each != memory_id))
-                    for replacement in change.tx.memories.replacements(memory_id)
-                )
-            )
+            for newer in change.tx.memories.replacements(memory_id):
+                cut = replace(newer, supersedes=tuple(each for each in newer.supersedes if each != memory_id))
+                change.save(self._quarantine.checked(change, newer, cut))
             return show_changed(viewer, change.tx, memory, viewer.fetch(change.tx, memory_id))
 
     def release(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
@@ -96,6 +94,12 @@ class Lifecycle:
                 if not viewer.may_lift_hold(memory):
                     raise Forbidden("reviewer_required", "Someone else who writes all its scopes must lift the hold.")
                 preconditions.require_not_withdrawn(memory)
+                if expected is None and memory.classification.reasons:
+                    # Or a repeat of this call would find no hold, and give the secret to agents.
+                    raise PreconditionRequired(
+                        "if_match_required",
+                        "It is both held and withheld. Lift the hold first, at a revision, as `review release` does.",
+                    )
                 preconditions.require_if_named(memory, expected)
                 _log_review(viewer, change, memory, f"released from {', '.join(memory.hold.reasons)}")
                 return self._saved(viewer, change, memory, replace(memory, hold=None))
@@ -108,7 +112,7 @@ class Lifecycle:
     def confirm_scope(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Say that a flagged memory may stay where it is, until its text changes."""
         # Not `require_person`: MCP has this tool, where even a person's credential reads through the gate.
-        if viewer.principal.kind is not Kind.PERSON:
+        if viewer.principal.kind is not Kind.PERSON or viewer.turn or viewer.audience is not None:
             viewer.require_person()
         with self._core.changing() as change:
             memory = viewer.fetch(change.tx, check_id(memory_id))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from agent_memory.access.labels import GLOBAL
 from agent_memory.errors import Unavailable
+from agent_memory.memories.editing import without_auto_links
 from agent_memory.memories.record import ContentFlag, Memory, Status
 from agent_memory.models.asking import Answer, Asker
 from agent_memory.models.chat import chat_with
@@ -84,7 +85,7 @@ class Quarantine:
                     change.save(replace(memory, content_flag=None))
                 elif not memory.content_flag:
                     flag = ContentFlag(change.now, "model")
-                    change.save(replace(memory, content_flag=flag, flagged_through=memory.revision))
+                    change.save(replace(without_auto_links(memory), content_flag=flag, flagged_through=memory.revision))
             change.tx.jobs.finish(job)
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import count, islice
 
 from agent_memory.errors import Unavailable, without_text
+from agent_memory.memories.editing import without_auto_links
 from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
 from agent_memory.service.embedding import SURVEY_JOB
@@ -131,6 +132,7 @@ class Worker:
         with core.changing() as change:
             memory = change.tx.memories.get(job.subject)
             if read and memory and memory.text == read.text:
+                memory = without_auto_links(memory) if found else memory
                 change.save(replace(memory, classification=memory.classification.judged_as(found)))
             change.tx.jobs.finish(job)
 

@@ -1,8 +1,8 @@
 """The earlier revisions of each memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, select
 
 from agent_memory.memories.record import Memory
 from agent_memory.store.memories import MemoryRows, decode, encode, has_key
@@ -27,12 +27,11 @@ class RevisionRows(Rows):
         """Newest first."""
         return [decode(each) for each in self._db.scalars(_OLDER, {"id": memory_id, "before": before, "limit": limit})]
 
-    def counts(self, keys: Sequence[int]) -> dict[str, int]:
-        """For each memory, how many of its revisions had one of these keys."""
-        query = select(revisions.c.memory_id, func.count()).where(has_key(revisions, keys))
-        return {memory_id: count for memory_id, count in self._db.execute(query.group_by(revisions.c.memory_id))}  # noqa: C416
+    def with_keys(self, keys: Sequence[int]) -> Iterator[Memory]:
+        return map(decode, self._db.scalars(select(revisions.c.record).where(has_key(revisions, keys))))
 
-    def clear(self, memory_id: str, keys: Sequence[int] | None = None) -> None:
-        """All of a memory's revisions, or those that had one of these keys."""
+    def clear(self, memory_id: str, numbers: Sequence[int] | None = None) -> None:
+        """Some of a memory's revisions, or all."""
         delete = revisions.delete().filter_by(memory_id=memory_id)
-        self._db.execute(delete if keys is None else delete.where(has_key(revisions, keys)))
+        for each in [delete] if numbers is None else (delete.filter_by(revision=number) for number in numbers):
+            self._db.execute(each)
