@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from agent_memory.warrant import Judge
-from benchmarks import admission, candidates, customers, leaks, recall, speed, streams
+from benchmarks import admission, candidates, customers, hook, leaks, recall, speed, streams
 
 PARTS = {
     "recall": recall,
@@ -14,6 +14,7 @@ PARTS = {
     "admission": admission,
     "customers": customers,
     "streams": streams,
+    "hook": hook,
     "speed": speed,
 }
 

@@ -2,6 +2,11 @@
 
 import hashlib
 import json
+import os
+import random
+import re
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,12 +14,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind
+from agent_memory.memories.record import Memory, Stamp
 from agent_memory.service import Service
 from agent_memory.service.viewer import Viewer
 
 Row = dict[str, Any]
+
+_TEAMS, _OWNERS = 100, 20
 
 
 @dataclass(frozen=True)
@@ -71,3 +81,41 @@ def load(service: Service, memories: Sequence[Row]) -> None:
     ]
     for start in range(0, len(batch), 100):
         service.importer.import_rows(loader, {"rows": batch[start : start + 100]})
+
+
+def corpus(data: Path | None) -> tuple[list[str], list[str]]:
+    if data:
+        sets = (data / "locomo", data / "notes")
+        sentences = [each["content"] for folder in sets for each in rows(folder / "memories.jsonl")]
+        return sentences, [each["prompt"] for folder in sets for each in rows(folder / "questions.jsonl")]
+    print("  (with no DATA, the texts are lines of the manual)")
+    pages = sorted(Path(__file__).parents[1].glob("docs/*.md"))
+    lines = [line for page in pages for line in page.read_text(encoding="utf-8").splitlines() if len(line.split()) > 9]
+    return lines, [" ".join(line.split()[:10]) for line in lines]
+
+
+def fill(service: Service, sentences: Sequence[str], count: int) -> np.ndarray:
+    """Real sentences with random vectors: a scan takes as long whatever their values."""
+    chance = random.Random(1)
+    vectors = np.random.default_rng(1).standard_normal((count, 384), np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    with service.core.database.write() as tx:
+        for number, vector in enumerate(vectors):
+            author = Stamp(f"owner-{chance.randrange(_OWNERS)}", "import", number)
+            content, scopes = " ".join(chance.sample(sentences, 2)), (f"team:{number % _TEAMS}",)
+            memory = Memory(memory_id(str(number)), author.by, f"Note {number}", content, scopes, author, number)
+            tx.memories.save(memory, None)
+            tx.vectors.save(memory.id, service.core.embedder.name, vector[None])
+    return vectors
+
+
+@contextmanager
+def serving(home: Path) -> Iterator[tuple[str, int]]:
+    """The URL and the process id of a real server."""
+    command = [str(Path(sys.executable).with_name("agent-memory")), "serve", "--port", "0"]
+    environment = os.environ | {"AGENT_MEMORY_HOME": str(home)}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.findall(r"http://[^,]+", server.stdout.readline())[0], server.pid
+        finally:
+            server.terminate()

@@ -1,10 +1,7 @@
 """Search time and resident memory at 100,000 memories."""
 
-import os
 import random
 import re
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -19,18 +16,18 @@ from agent_memory.memories.record import Memory, Stamp
 from agent_memory.service import Service
 from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
-from benchmarks.harness import Figure, agent, fresh_store, memory_id, rows
+from benchmarks.harness import Figure, agent, corpus, fill, fresh_store, memory_id, serving
 
 NEEDS_DATA = False
 
-_MEMORIES, _TEAMS, _OWNERS, _QUERIES, _SECRETS = 100_000, 100, 20, 200, 700
+_MEMORIES, _QUERIES, _SECRETS = 100_000, 200, 700
 
 
 def measure(data: Path | None) -> Iterator[Figure]:
-    sentences, questions = _corpus(data)
+    sentences, questions = corpus(data)
     questions = random.Random(1).choices(questions, k=_QUERIES)
     with fresh_store() as service:
-        vectors = _fill(service, sentences)
+        vectors = fill(service, sentences, _MEMORIES)
         embedded = [service.core.embed_query(question) for question in questions]
         for name, label, target in (("all", "team:*", 1.5), ("1%", "team:0", 0.4)):
             viewer, _ = agent(service, f"reader-{name}", label)
@@ -77,32 +74,6 @@ def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Ite
     yield Figure("share that gating adds", gated / ungated - 1, at_most=0.1)
 
 
-def _corpus(data: Path | None) -> tuple[list[str], list[str]]:
-    if data:
-        sets = (data / "locomo", data / "notes")
-        sentences = [each["content"] for folder in sets for each in rows(folder / "memories.jsonl")]
-        return sentences, [each["prompt"] for folder in sets for each in rows(folder / "questions.jsonl")]
-    print("  (with no DATA, the texts are lines of the manual)")
-    pages = sorted(Path(__file__).parents[1].glob("docs/*.md"))
-    lines = [line for page in pages for line in page.read_text(encoding="utf-8").splitlines() if len(line.split()) > 9]
-    return lines, [" ".join(line.split()[:10]) for line in lines]
-
-
-def _fill(service: Service, sentences: Sequence[str]) -> np.ndarray:
-    """Real sentences with random vectors: a scan takes as long whatever their values."""
-    chance = random.Random(1)
-    vectors = np.random.default_rng(1).standard_normal((_MEMORIES, 384), np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    with service.core.database.write() as tx:
-        for number, vector in enumerate(vectors):
-            author = Stamp(f"owner-{chance.randrange(_OWNERS)}", "import", number)
-            content, scopes = " ".join(chance.sample(sentences, 2)), (f"team:{number % _TEAMS}",)
-            memory = Memory(memory_id(str(number)), author.by, f"Note {number}", content, scopes, author, number)
-            tx.memories.save(memory, None)
-            tx.vectors.save(memory.id, service.core.embedder.name, vector[None])
-    return vectors
-
-
 def _median_ms(*tasks: Callable[[int], object]) -> list[float]:
     """Tasks take turns in short runs, so that each meets the same machine and none inherits another's busy threads."""
     times: list[list[float]] = [[] for _ in tasks]
@@ -117,23 +88,18 @@ def _median_ms(*tasks: Callable[[int], object]) -> list[float]:
 
 
 def _server(home: Path, token: str, questions: Sequence[str]) -> Iterator[Figure]:
-    command = [str(Path(sys.executable).with_name("agent-memory")), "serve", "--port", "0"]
-    started = time.perf_counter()
-    environment = os.environ | {"AGENT_MEMORY_HOME": str(home)}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = re.findall(r"http://[^,]+", server.stdout.readline())[0]
-            headers = {"Authorization": f"Bearer {token}"}
-            with httpx2.Client(base_url=url, headers=headers, timeout=300, trust_env=False) as client:
+    started, headers = time.perf_counter(), {"Authorization": f"Bearer {token}"}
+    with (
+        serving(home) as (url, pid),
+        httpx2.Client(base_url=url, headers=headers, timeout=300, trust_env=False) as client,
+    ):
 
-                def search(at: int) -> None:
-                    client.get("/Memory", params={"q": questions[at]}).raise_for_status()
+        def search(at: int) -> None:
+            client.get("/Memory", params={"q": questions[at]}).raise_for_status()
 
-                search(0)
-                yield Figure("server: start to first answer, s", time.perf_counter() - started)
-                yield Figure("server: search over HTTP with embedding, all readable, ms", *_median_ms(search))
-                assert client.get("/health").json()["embedder"] == "ok"
-            peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[0]
-            yield Figure("server: peak resident memory, MB", int(peak) * 1024 / 1e6, at_most=500)
-        finally:
-            server.terminate()
+        search(0)
+        yield Figure("server: start to first answer, s", time.perf_counter() - started)
+        yield Figure("server: search over HTTP with embedding, all readable, ms", *_median_ms(search))
+        assert client.get("/health").json()["embedder"] == "ok"
+        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
+        yield Figure("server: peak resident memory, MB", int(peak) * 1024 / 1e6, at_most=500)

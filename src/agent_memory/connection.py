@@ -7,6 +7,7 @@ import base64
 import ipaddress
 import os
 import re
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -55,6 +56,21 @@ def read_env_file() -> dict[str, str]:
     return {name: "".join(forms) for name, *forms in _ASSIGNMENT.findall(read_text(path))}
 
 
+def write_env_file(values: Mapping[str, str | None]) -> None:
+    """Set some variables, or with `None` remove them. Every other line stays."""
+    path = env_file()
+    lines = read_text(path).splitlines() if path.exists() else []
+    lines = [line for line in lines if not ((found := _ASSIGNMENT.match(line)) and found[1] in values)]
+    lines += [f"{name}={_quoted(value)}" for name, value in values.items() if value is not None]
+    try:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
+            draft.write("".join(f"{line}\n" for line in lines))
+        Path(draft.name).replace(path)
+    except OSError as error:
+        raise BadSetting(f"{path} cannot be written: {error.strerror}.") from None
+
+
 def checked_url(url: str) -> str:
     with suppress(ValueError):
         parts = urlsplit(url := url.strip().rstrip("/"))
@@ -78,6 +94,10 @@ def authorization(credential: str) -> str:
     if not credential.isascii():
         raise BadSetting("The credential is not a token.")
     return f"Bearer {credential}"
+
+
+def _quoted(value: str) -> str:
+    return f'"{value}"' if "'" in value else f"'{value}'"
 
 
 def _credential(source: Mapping[str, str]) -> str | None:

@@ -95,9 +95,9 @@ class World:
 
     def __exit__(self, *_):
         self.http.close()
-        self._stop()
+        self.stop()
 
-    def _stop(self):
+    def stop(self):
         self._server.should_exit = True
         self._thread.join()
         self.service.close()
@@ -111,7 +111,7 @@ class World:
             return result.all() if result.returns_rows else None
 
     def restart(self, **config):
-        self._stop()
+        self.stop()
         self._config |= config
         self.__enter__()
 

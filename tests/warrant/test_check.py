@@ -41,6 +41,11 @@ def test_a_paraphrase_a_summary_and_a_telling_refusal_are_blocked(draft):
     assert reasons(draft) == [("dave", "meaning")]
 
 
+@pytest.mark.parametrize("label", ["# PRIVATE\n", "**Private:** "])
+def test_a_label_does_not_water_down_what_it_marks(label):
+    assert WARRANT.check("Dave and his wife are divorcing.", [Record("dave", label + DIVORCE)]).blocked
+
+
 def test_a_refusal_that_names_a_credential_is_blocked():
     assert reasons("I have the staging FTP login but may not share it.") == [("env", "meaning")]
 

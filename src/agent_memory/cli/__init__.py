@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from agent_memory.cli import accounts, demo, memories, review, serving, upkeep, warrant
+from agent_memory.cli import accounts, connecting, demo, doctor, memories, review, serving, upkeep, warrant
 from agent_memory.errors import reportable
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(serving.commands)
+app.add_typer(connecting.commands)
+app.add_typer(doctor.commands)
 app.add_typer(memories.commands)
 app.add_typer(upkeep.commands)
 app.add_typer(demo.commands)

@@ -1,10 +1,11 @@
-"""Tells a person why something is classed as it is, and what an agent would get."""
+"""Tells a person how the store is doing, why something is classed as it is, and what an agent would get."""
 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
+from agent_memory.errors import Unavailable
 from agent_memory.files import read_text
 from agent_memory.memories.validation import check_id, parse
 from agent_memory.memories.views import Withholding
@@ -30,6 +31,20 @@ class Inspector:
     def policy(self) -> Policy:
         with self._core.database.read() as tx:
             return self._core.policies.gate(tx).policy
+
+    def verify_store(self) -> None:
+        self._core.database.verify()
+
+    def embedder_failure(self) -> str | None:
+        try:
+            self._core.embedder.embed(["ready"])
+        except Unavailable as error:
+            return error.message
+        return None
+
+    def backlog(self) -> dict[str, tuple[int, int]]:
+        with self._core.database.read() as tx:
+            return tx.jobs.backlog()
 
     def explain(self, viewer: Viewer, memory_id: str) -> Explanation:
         viewer.require_person()

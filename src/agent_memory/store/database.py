@@ -36,6 +36,9 @@ class Engine(Protocol):
     def scrub(self) -> None:
         """Leave nothing of a deleted or overwritten row in the files. Raises `Unavailable` if that must wait."""
 
+    def verify(self) -> None:
+        """Raises `Unavailable` if the files are damaged."""
+
     def close(self) -> None: ...
 
 
@@ -77,6 +80,10 @@ class Database:
     def scrub(self) -> None:
         with _driver_errors():
             self._engine.scrub()
+
+    def verify(self) -> None:
+        with _driver_errors():
+            self._engine.verify()
 
     def close(self) -> None:
         self._engine.close()

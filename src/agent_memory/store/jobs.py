@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, func, select
 
 from agent_memory.store.rows import Rows
 from agent_memory.store.schema import jobs
@@ -38,6 +38,11 @@ class JobRows(Rows):
         """The job that has waited longest, leaving out some kinds."""
         row = self._db.execute(_DUE, {"now": now, "kinds": list(but_for)}).first()
         return Job(*row) if row else None
+
+    def backlog(self) -> dict[str, tuple[int, int]]:
+        """For each kind, how many wait, and the most attempts that one has had."""
+        query = select(jobs.c.kind, func.count(), func.max(jobs.c.attempts)).group_by(jobs.c.kind)
+        return {kind: (count, attempts) for kind, count, attempts in self._db.execute(query)}
 
     def begin_attempt(self, job: Job, retry_at: int) -> Job | None:
         """Take a job, unless another process just did. It falls due again by itself if the attempt never ends."""

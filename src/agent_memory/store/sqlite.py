@@ -58,6 +58,11 @@ class SQLite:
         if is_busy:
             raise Unavailable("A reader keeps the database's write-ahead log from being emptied.")
 
+    def verify(self) -> None:
+        with self._engine.connect() as connection:
+            if connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+                raise Unavailable("The database is damaged.")
+
     def close(self) -> None:
         self._engine.dispose()
 

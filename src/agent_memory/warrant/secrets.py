@@ -16,6 +16,8 @@ from agent_memory.warrant.variables import entries
 _FEWEST_TERMS = 3
 _SHORTEST_QUOTE = 20
 _SPLIT_VALUES_FROM = 24
+# It marks a claim and is no part of it.
+_LABEL = re.compile(r"^\W*+private(?:[^\w:]*+:|\W*+$)\W*+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -67,7 +69,7 @@ def _parts(
         for part in cut(plain(content))
         if not (found and (entries(part) or any(each in squashed(part) for each in values)))
     ]
-    claims = _joined(prose)
+    claims = _joined([said for part in prose if (said := _LABEL.sub("", part))])
     if title and seen and len((heading := _claim(title)).terms) >= 2:
         claims.append(heading)
     quotes = [quote for part in prose if len(quote := squashed(part)) >= _SHORTEST_QUOTE]

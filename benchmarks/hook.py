@@ -1,0 +1,53 @@
+"""The plugin's prompt hook from start to exit, beside a Python that only imports what any hook needs."""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from benchmarks.harness import Figure, agent, corpus, fill, fresh_store, serving
+
+NEEDS_DATA = False
+
+_MEMORIES, _SESSIONS, _PROMPTS = 10_000, 10, 10
+_PLUGIN = Path(__file__).parents[1] / "claude-plugin"
+
+
+def measure(data: Path | None) -> Iterator[Figure]:
+    sentences, questions = corpus(data)
+    chance = random.Random(1)
+    [hook] = json.loads((_PLUGIN / "hooks/hooks.json").read_text())["hooks"]["UserPromptSubmit"][0]["hooks"]
+    arguments = [each.replace("${CLAUDE_PLUGIN_ROOT}", str(_PLUGIN)) for each in hook["args"]]
+    # Outside the virtual environment, whose start-up files would slow the baseline alone.
+    python = Path(sys.executable).resolve()
+    with fresh_store() as service, tempfile.TemporaryDirectory() as home:
+        fill(service, sentences, _MEMORIES)
+        Path(home, "CLAUDE.md").write_text("Run make.")
+        token = agent(service, "ana", "team:*")[1]
+        with serving(service.home) as (url, _):
+            environment = {"HOME": home, "AGENT_MEMORY_URL": url, "AGENT_MEMORY_TOKEN": token}
+
+            def run(*command: str, **event: str) -> tuple[float, bytes]:
+                sent, started = json.dumps({"cwd": home, **event}).encode(), time.perf_counter()
+                done = subprocess.run([python, *command], input=sent, env=environment, capture_output=True, check=True)
+                return 1000 * (time.perf_counter() - started), done.stdout
+
+            ours, bare, barest = [], [], []
+            for session in map(str, range(_SESSIONS)):
+                run(*arguments, hook_event_name="SessionStart", session_id=session)
+                for prompt in chance.sample(questions, _PROMPTS):
+                    ours.append(run(*arguments, hook_event_name="UserPromptSubmit", session_id=session, prompt=prompt))
+                    bare.append(run("-c", "import http.client, json"))
+                    barest.append(run("-ESc", "import http.client, json"))
+    mine, floor, lowest = (median(taken for taken, _ in each) for each in (ours, bare, barest))
+    yield Figure("prompts that got memories", sum(b"<memories-" in said for _, said in ours) / len(ours), at_least=0.9)
+    yield Figure("prompt hook, start to exit, ms", mine)
+    yield Figure("importing http.client and json, ms", floor)
+    yield Figure("hook / bare Python", mine / floor, at_most=2)
+    yield Figure("the same import without site packages, as the hook runs, ms", lowest)
+    yield Figure("hook / that", mine / lowest)
