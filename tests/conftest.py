@@ -1,14 +1,17 @@
 import os
+from collections import defaultdict
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from agent_memory.service import open_services
+from agent_memory.store.postgres import PostgreSQL
 from agent_memory.store.sqlite import SQLite
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.postgres import Postgres  # noqa: E402
 from tests.support.processes import Command  # noqa: E402
 from tests.support.stand_ins import ChatEndpoint, Embeddings  # noqa: E402
 from tests.support.world import World  # noqa: E402
@@ -16,8 +19,13 @@ from tests.support.world import World  # noqa: E402
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 
-ENGINES = {"sqlite": lambda home: SQLite(home / "memory.db")}
-"""For each engine, how to open the database that belongs to a data folder. The conformance suite runs on them all."""
+
+def pytest_generate_tests(metafunc):
+    if "engine" in metafunc.fixturenames:
+        is_conformance = metafunc.definition.path.parent.name == "conformance" or metafunc.module.__name__.endswith(
+            "test_store"
+        )
+        metafunc.parametrize("engine", ["sqlite", "postgres"] if is_conformance else ["sqlite"], indirect=True)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -44,9 +52,23 @@ def _no_store_left_open():
         service.close()
 
 
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
 def engine(request):
-    return ENGINES[request.param]
+    """How to open the database that belongs to a data folder."""
+    if request.param == "sqlite":
+        yield lambda home: SQLite(home / "memory.db")
+        return
+    server = request.getfixturevalue("postgres")
+    urls = defaultdict(server.store)
+    yield lambda home: PostgreSQL(urls[home])
+    for url in urls.values():
+        server.drop(url)
 
 
 @pytest.fixture

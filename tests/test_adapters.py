@@ -16,7 +16,6 @@ from psycopg.types.json import Jsonb
 from agent_memory.errors import InvalidInput
 from agent_memory.warrant import Record, Warrant
 from agent_memory.warrant.adapters import digest, from_chroma, from_hashes, from_memory_folder, from_rows
-from tests.support.postgres import Postgres
 
 PAGE = (Path(__file__).parents[1] / "docs" / "other-stores.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
@@ -40,12 +39,6 @@ def refusal(call, *arguments, **keywords):
     assert "hush" not in repr(raised.value)
     assert raised.value.__context__ is None
     return str(raised.value)
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    with Postgres() as server:
-        yield server
 
 
 @pytest.fixture

@@ -176,9 +176,3 @@ def test_the_command_line_alone_notices_a_change_of_model(command, embeddings):
     car = command.run("remember", "A car.")
     (command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings()))
     assert ids(command.json("recall", "automobile")["memories"]) == [car]
-
-
-def test_a_database_url_is_not_silently_ignored(command):
-    line = command.error("recall", AGENT_MEMORY_DATABASE_URL="postgresql://me:s3cret@localhost/memory")
-    assert "SQLite" in line
-    assert "s3cret" not in line

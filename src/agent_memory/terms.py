@@ -16,6 +16,8 @@ _TOKEN = regex.compile(rf"({UNSPACED}+)|({_WORD}(?:[-_./:@]{_WORD})*|\p{{So}})",
 _JOINER = regex.compile(r"[-_./:@]")
 _IGNORED = regex.compile(r"[\u0300-\u036f\p{Cf}\p{Variation_Selector}]")
 _MAX_TERM_CHARS = 64
+MAX_COUNT = 15
+"""Of one term in one text. BM25 has all but saturated by then."""
 _ENDLESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
 
 _STOP_WORDS = frozenset(

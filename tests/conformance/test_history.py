@@ -3,11 +3,11 @@
 import random
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from agent_memory.errors import AgentMemoryError, Unavailable
 from agent_memory.store.database import Database
-from agent_memory.store.schema import vectors
+from agent_memory.store.schema import jobs, metadata, vectors
 from agent_memory.times import MINUTE
 from tests.support.world import ABSENT, citing, ids, ok, refusal, row
 
@@ -19,8 +19,12 @@ def world(open_world, embeddings):
     return open_world(**embeddings.settings(), admission={"hubness": False})
 
 
-def files_with(home, word):
-    return [path.name for path in home.rglob("*") if path.is_file() and word.encode() in path.read_bytes().lower()]
+def traces(world):
+    """The files that hold the word. Those of PostgreSQL keep old rows for a while, so there it is the tables."""
+    if not world.service.core.database.searches:
+        return [path.name for path in world.home.rglob("*") if WORD.encode() in path.read_bytes().lower()]
+    tables = [*metadata.tables, "postings"]
+    return [each for each in tables if world.query(text(f"SELECT 1 FROM {each} t WHERE t::text ILIKE '%{WORD}%'"))]
 
 
 def erase_where(world, caller, **fields):
@@ -86,17 +90,17 @@ def test_after_an_erasure_the_text_is_in_no_answer_and_no_file(world, ana, root,
     with world.another_node() as node:
         admin = node.authenticator.by_token(root.token)
         assert node.reader.search(admin, {"q": WORD, "includeWithdrawn": True}).memories
-        assert files_with(world.home, WORD)
+        assert traces(world)
 
         ok(ana.post(note, "erase"))
 
-        assert files_with(world.home, WORD) == []
+        assert traces(world) == []
         assert node.reader.search(admin, {"q": WORD, "includeWithdrawn": True}).memories == []
     world.restart()
     world.service.worker.plan()
     assert world.service.worker.run_due()
     assert (root.recall(WORD, includeWithdrawn=True), ana.history(note), world.query(select(vectors))) == ([], [], [])
-    assert files_with(world.home, WORD) == []
+    assert traces(world) == []
     assert WORD not in f"{root.log()}{caplog.text}".lower()
 
 
@@ -115,7 +119,7 @@ def test_erasing_a_scope_leaves_the_others_untouched_and_no_copy_between_rows(wo
     plan = erase_where(world, root, scopes=["customer:acme"])
 
     assert (len(plan.memories), plan.revisions, plan.mentions) == (250, {moved: [1]}, [mention["id"]])
-    assert files_with(world.home, WORD) == []
+    assert traces(world) == []
     assert root.import_rows(*rows) == ["conflict", "unchanged"] * 250
     assert (root.get(moved)["content"], root.history(moved)) == ("A lesson.", [])
     assert erase_where(world, root, scopes=["customer:acme"]).memories == []
@@ -149,10 +153,11 @@ def test_an_erasure_that_could_not_clean_the_files_says_so_and_is_finished_later
     with monkeypatch.context() as patch:
         patch.setattr(Database, "scrub", busy)
         assert refusal(ana.post(note, "erase")) == (503, "unavailable")
-    assert (ana.get(note)["content"], bool(files_with(world.home, WORD))) == ("", True)
+    owed = select(jobs).filter_by(kind="scrub")
+    assert (ana.get(note)["content"], len(world.query(owed))) == ("", 1)
     world.clock.now += 2 * MINUTE
     assert world.service.worker.run_due()
-    assert files_with(world.home, WORD) == []
+    assert (traces(world), world.query(owed)) == ([], [])
 
 
 def test_a_customers_details_go_from_the_history_of_a_note_that_was_cleaned(open_world, monkeypatch):
@@ -162,7 +167,7 @@ def test_a_customers_details_go_from_the_history_of_a_note_that_was_cleaned(open
     note = root.share("Outage", f"Acme lost {WORD}.")
     root.revise(note, content="A replica was lost.")
     assert erase_where(world, root, scopes=["customer:acme"]).revisions == {note: [1]}
-    assert (files_with(world.home, WORD), root.get(note)["content"]) == ([], "A replica was lost.")
+    assert (traces(world), root.get(note)["content"]) == ([], "A replica was lost.")
 
 
 def test_what_changed_since_the_preview_is_left_and_reported(world, root):

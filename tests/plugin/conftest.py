@@ -5,15 +5,8 @@ from functools import partial
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
-from tests.conftest import ENGINES
 from tests.support.plugin import ClaudeCode, Machine, Model
 from tests.support.processes import PROGRAM
-
-
-@pytest.fixture
-def engine():
-    """The plugin cannot tell one engine from another."""
-    return ENGINES["sqlite"]
 
 
 @pytest.fixture

@@ -7,10 +7,14 @@ import socket
 import subprocess
 import tempfile
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 
 import psycopg
 import pytest
+
+from agent_memory.store.database import Database
+from agent_memory.store.postgres import PostgreSQL
 
 MISSING = (
     "needs PostgreSQL with pgvector: run `micromamba create -p /tmp/postgres -c conda-forge postgresql pgvector`, "
@@ -20,6 +24,9 @@ MISSING = (
 
 class Postgres:
     """Runs the programs in POSTGRES_BIN, or else those on the PATH. With none, the test is skipped."""
+
+    def __init__(self, settings="-c fsync=off"):
+        self._settings = settings
 
     def __enter__(self):
         initdb = shutil.which("initdb", path=os.environ.get("POSTGRES_BIN") or None)
@@ -39,12 +46,33 @@ class Postgres:
     def __exit__(self, *_):
         self._stop()
 
-    def database(self):
-        """The URL of a new, empty database."""
+    def database(self, options=""):
+        """The URL of a new database. Its locale does not sort as Python does."""
         name = f"test_{secrets.token_hex(8)}"
-        with psycopg.connect(f"{self._url}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self.run(f"CREATE DATABASE {name} {options}")
         return f"{self._url}/{name}"
+
+    def store(self):
+        """The same, with the schema."""
+        return self.database(f"TEMPLATE {self._template} STRATEGY file_copy")
+
+    def drop(self, url):
+        self.run(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def run(self, statement):
+        with psycopg.connect(f"{self._url}/postgres", autocommit=True) as connection:
+            connection.execute(statement)
+
+    def crash(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def start(self):
+        self._run("pg_ctl", "start", "--wait", "--log=log", "--options", self._options)
+
+    @cached_property
+    def _template(self):
+        Database(PostgreSQL(url := self.database())).close()
+        return url.rpartition("/")[2]
 
     def _start(self, stack):
         self._user = {}
@@ -59,12 +87,14 @@ class Postgres:
         (self._home / "password").write_text(password)
         (self._home / "password").chmod(0o644)
         access = ("--username=postgres", "--auth=scram-sha-256", "--pwfile=password")
-        self._run("initdb", *access, "--encoding=UTF8", "--no-locale", "--no-sync")
+        self._run(
+            "initdb", *access, "--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en", "--no-sync"
+        )
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        options = f"-h 127.0.0.1 -p {port} -c unix_socket_directories= -c fsync=off"
-        self._run("pg_ctl", "start", "--wait", "--log=log", "--options", options)
-        stack.callback(self._run, "pg_ctl", "stop", "--wait", "--mode=immediate")
+        self._options = f"-h 127.0.0.1 -p {port} -c unix_socket_directories= {self._settings}"
+        self.start()
+        stack.callback(self.crash)
         self._url = f"postgresql://postgres:{password}@127.0.0.1:{port}"
 
     def _run(self, program, *arguments):

@@ -6,11 +6,11 @@ import secrets
 import threading
 import unicodedata
 from functools import cached_property
+from typing import Protocol
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from agent_memory.access.throttle import Throttle
 from agent_memory.times import MINUTE, Clock
 
 MAX_PASSWORD_CHARS = 1024
@@ -42,12 +42,20 @@ def _bytes(secret: str) -> bytes:
     return unicodedata.normalize("NFC", secret).encode(errors="surrogatepass")
 
 
+class Throttle(Protocol):
+    def admit(self, name: str, address: str) -> bool: ...
+
+    def failed(self, name: str, address: str) -> None: ...
+
+    def succeeded(self, name: str, address: str) -> None: ...
+
+
 class PasswordChecker:
     """Checks passwords one at a time, slows guessing, and briefly remembers a password that was right."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, throttle: Throttle) -> None:
         self._clock = clock
-        self._throttle = Throttle(clock)
+        self._throttle = throttle
         self._hashing = threading.Lock()
         self._key = secrets.token_bytes(32)
         self._remembered: dict[str, tuple[bytes, int]] = {}
@@ -60,7 +68,7 @@ class PasswordChecker:
             return True
         with self._hashing:
             # Asked again, or guesses sent together would all pass before the first had failed.
-            self._throttle.admit(name, address)
+            has_failed = self._throttle.admit(name, address)
             if self._is_remembered(name, proof):
                 return True
             try:
@@ -68,7 +76,8 @@ class PasswordChecker:
             except VerificationError:
                 self._throttle.failed(name, address)
                 return False
-            self._throttle.succeeded(name, address)
+            if has_failed:
+                self._throttle.succeeded(name, address)
             self._remembered[name] = (proof, self._clock() + _REMEMBERED_FOR)
             return True
 

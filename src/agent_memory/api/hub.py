@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 MOST_BEHIND = 256
 STREAMS_PER_USER = 1000
 HEARTBEAT_SECONDS = 25.0
-# Commits of this process wake the hub at once. Those of other processes are found by asking.
+# Commits of this process, and those that the engine announces, wake the hub at once. The rest are found by asking.
 _POLL_SECONDS = 1.0
 # A detached stream has no queue to overflow, so its consumer is timed instead.
 STALL_SECONDS = 30.0
@@ -111,6 +111,7 @@ class Hub:
                 loop.call_soon_threadsafe(committed.set)
 
         self._feed.listeners.append(wake)
+        self._feed.listen()
         epoch, next_heartbeat = 0, time.monotonic() + HEARTBEAT_SECONDS
         try:
             while self._attached:

@@ -12,18 +12,18 @@ import numpy as np
 
 from agent_memory.memories.record import Memory, Status
 from agent_memory.search.column import NOTHING, Column, Mask, Scored
-from agent_memory.search.fusion import LANE_DEPTH, Ranking, fuse
+from agent_memory.search.fusion import LANE_DEPTH, Ranking
+from agent_memory.search.lanes import Lanes
 from agent_memory.search.text_lane import TextLane
 from agent_memory.search.vector_lane import VectorLane
 from agent_memory.store.database import Transaction
 from agent_memory.store.memories import Selection
 from agent_memory.store.vectors import Entry, Vectors
-from agent_memory.terms import query_terms, terms
+from agent_memory.terms import terms
 
 _STATUS_BITS = {status: 1 << position for position, status in enumerate(Status)}
 _NEVER = np.iinfo(np.int64).max
 _PREPARED_SELECTIONS = 8
-_RELEVANT_COSINE = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +31,8 @@ class _Scorers:
     by_text: Callable[[Sequence[str]], Scored]
     by_size: dict[int, Callable[[Vectors], Scored]]
 
-    def by_vector(self, vector: Vectors | None) -> Scored:
-        return NOTHING if vector is None or len(vector) not in self.by_size else self.by_size[len(vector)](vector)
 
-
-class Lanes:
+class _HeldLanes(Lanes):
     """Each version of a memory takes the next slot. The slot that it had before is retired: it matches no status."""
 
     def __init__(self) -> None:
@@ -52,7 +49,6 @@ class Lanes:
         self._expiries = [-_NEVER]
         self._prepared: dict[Selection, _Scorers] = {}
         self.guided: dict[int, Memory] = {}
-        """The few memories that have guidance, by number. Most gated searches want some, and are spared a query."""
 
     @property
     def is_mostly_retired(self) -> bool:
@@ -76,32 +72,21 @@ class Lanes:
             insort(self._expiries, memory.valid_until)
         for tag in memory.tags:
             self._tagged[tag].append(slot)
-        self._text.append(terms(" ".join([memory.title or "", memory.content, memory.guidance or "", *memory.tags])))
+        self._text.append(terms(memory.searchable))
         if embedded is not None:
             dimensions = embedded.shape[1]
             if dimensions not in self._vectors:
                 self._vectors[dimensions] = VectorLane(dimensions)
             self._vectors[dimensions].add(slot, embedded)
 
-    def search(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
-        """Both lanes, fused. With no vector, full text answers alone."""
-        scorers = self._scorers(selection)
-        by_text, by_vector = scorers.by_text(query_terms(query)), scorers.by_vector(vector)
-        return fuse(self._best(by_text, LANE_DEPTH), self._best(by_vector, LANE_DEPTH))
+    def by_text(self, words: Sequence[str], selection: Selection) -> Ranking:
+        return self._best(self._scorers(selection).by_text(words), LANE_DEPTH)
 
-    def relevant(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
-        """As a search, but without what is merely the nearest: a hit shares a word or is close in meaning."""
-        scorers = self._scorers(selection)
-        slots, cosines = scorers.by_vector(vector)
-        close = cosines >= _RELEVANT_COSINE
-        by_text = scorers.by_text(query_terms(query))
-        return fuse(self._best(by_text, LANE_DEPTH), self._best((slots[close], cosines[close]), LANE_DEPTH))
-
-    def similar(self, vector: Vectors, selection: Selection, at_least: float) -> Ranking:
-        """Every selected memory with a passage this close."""
-        slots, cosines = self._scorers(selection).by_vector(vector)
-        close = cosines >= at_least
-        return self._best((slots[close], cosines[close]), len(slots))
+    def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking:
+        scorer = self._scorers(selection).by_size.get(len(vector))
+        slots, cosines = scorer(vector) if scorer else NOTHING
+        close = slice(None) if at_least is None else cosines >= at_least
+        return self._best((slots[close], cosines[close]), limit)
 
     def _scorers(self, selection: Selection) -> _Scorers:
         """Kept until the next write, since a caller's searches all run over the same rows."""
@@ -147,7 +132,7 @@ class Index:
     def __init__(self, model: str) -> None:
         self._model = model
         self._lock = threading.Lock()
-        self._lanes: Lanes | None = None
+        self._lanes: _HeldLanes | None = None
         self._seq = 0
 
     @contextmanager
@@ -165,7 +150,7 @@ class Index:
                 if lanes and head > self._seq and not lanes.is_mostly_retired:
                     changed = tx.changes.changed_after(self._seq)
                 if lanes is None or changed is None:
-                    lanes = Lanes()
+                    lanes = _HeldLanes()
                 for entry in tx.vectors.entries(self._model, changed):
                     lanes.put(entry)
                 self._lanes, self._seq = lanes, head

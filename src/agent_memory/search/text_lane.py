@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agent_memory.search.column import NOTHING, Column, Mask, Scored
+from agent_memory.terms import MAX_COUNT
 
-_K1 = 1.2
+K1 = 1.2
 # Low, because in short notes length says little about relevance.
-_B = 0.2
+B = 0.2
 
-# A posting is one 32-bit number: the slot, then the term's count, which BM25 has all but saturated by 15.
-_COUNT_BITS = 4
-_MAX_COUNT = (1 << _COUNT_BITS) - 1
+# A posting is one 32-bit number: the slot, then the term's count.
+_COUNT_BITS = MAX_COUNT.bit_length()
 # Seeking one slot costs about as much as scanning this many.
 _SEEK_COST = 20
 
@@ -30,7 +30,7 @@ class TextLane:
         """Index the next slot."""
         slot = len(self._lengths) << _COUNT_BITS
         for term, count in Counter(terms).items():
-            self._postings[term].append(slot | min(count, _MAX_COUNT))
+            self._postings[term].append(slot | min(count, MAX_COUNT))
         self._lengths.append(len(terms))
 
     def over(self, selected: Mask) -> Callable[[Sequence[str]], Scored]:
@@ -40,12 +40,12 @@ class TextLane:
         place_of = selected.cumsum(dtype=np.int32) - 1
         lengths = self._lengths.values.take(chosen)
         mean_length = max(int(lengths.sum(dtype=np.int64)), 1) / max(rows, 1)
-        damping = _K1 * (1 - _B) + _K1 * _B / mean_length * lengths.astype(np.float32)
+        damping = K1 * (1 - B) + K1 * B / mean_length * lengths.astype(np.float32)
 
         def among_selected(postings: NDArray[np.uint32]) -> NDArray[np.uint32]:
             if rows * _SEEK_COST < len(postings):
                 nearest = postings.take(postings.searchsorted(lowest), mode="clip")
-                return nearest.compress((nearest ^ lowest) <= _MAX_COUNT)
+                return nearest.compress((nearest ^ lowest) <= MAX_COUNT)
             return postings.compress(selected.take(postings >> _COUNT_BITS))
 
         def score(terms: Sequence[str]) -> Scored:
@@ -56,7 +56,7 @@ class TextLane:
             sizes, postings = [len(each) for each in found], np.concatenate(found)
             rarities = np.array([math.log(1 + (rows - size + 0.5) / (size + 0.5)) for size in sizes], np.float32)
             places = place_of.take(postings >> _COUNT_BITS)
-            counts = (postings & _MAX_COUNT).astype(np.float32)
+            counts = (postings & MAX_COUNT).astype(np.float32)
             gains = rarities.repeat(sizes) * counts / (counts + damping.take(places))
             scores = np.bincount(places, gains).astype(np.float32)
             matches = np.flatnonzero(scores > 0)

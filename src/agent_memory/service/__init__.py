@@ -104,6 +104,10 @@ class Service:
 
 
 def _engine(home: Path) -> Engine:
-    if os.environ.get("AGENT_MEMORY_DATABASE_URL"):
-        raise BadSetting("AGENT_MEMORY_DATABASE_URL is set, but this version stores in SQLite only. Unset it.")
-    return SQLite(home / "memory.db")
+    if not (url := os.environ.get("AGENT_MEMORY_DATABASE_URL")):
+        return SQLite(home / "memory.db")
+    try:
+        from agent_memory.store.postgres import PostgreSQL
+    except ImportError:
+        raise BadSetting('AGENT_MEMORY_DATABASE_URL needs the extra postgres: pip install ".[postgres]"') from None
+    return PostgreSQL(url)

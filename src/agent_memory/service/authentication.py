@@ -11,6 +11,7 @@ from agent_memory.access.principals import HostUser, Kind, Principal, User
 from agent_memory.errors import Conflict, NotAuthenticated
 from agent_memory.service.accounts import Accounts
 from agent_memory.service.core import Core
+from agent_memory.service.throttle import Throttle
 from agent_memory.service.viewer import Viewer
 from agent_memory.store.database import Transaction
 
@@ -24,7 +25,7 @@ class Authenticator:
         self._database = core.database
         self._clock = core.clock
         self._accounts = accounts
-        self._passwords = PasswordChecker(core.clock)
+        self._passwords = PasswordChecker(core.clock, Throttle(core.database, core.clock))
 
     def by_token(self, secret: str) -> Viewer:
         with self._database.read() as tx:

@@ -9,6 +9,7 @@ from agent_memory.errors import reportable
 from agent_memory.memories.record import Memory, Status
 from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
+from agent_memory.search.lanes import StoredIndex
 from agent_memory.search.passages import passages
 from agent_memory.service.changeset import Changeset
 from agent_memory.service.decisions import DecisionLog
@@ -34,7 +35,7 @@ class Core:
         self.settings = settings
         self.clock = clock
         self.embedder = Embedder(settings.embedder)
-        self.index = Index(self.embedder.name)
+        self.index = (StoredIndex if database.searches else Index)(self.embedder.name)
         self.keyring = Keyring()
         self.policies = Policies(settings)
         self.log = DecisionLog(database, clock)
@@ -48,7 +49,13 @@ class Core:
             yield changeset
             changed = changeset.log()
             _tell_sinks(tx, changed)
-        for listener in self.commit_listeners[:] if changed else ():
+            if changed:
+                self.database.announce(tx)
+        if changed:
+            self.tell_listeners()
+
+    def tell_listeners(self) -> None:
+        for listener in self.commit_listeners[:]:
             listener()
 
     def embed_query(self, text: str) -> Vectors | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from agent_memory.memories.record import Memory
 from agent_memory.memories.views import Informed, MemoryView
-from agent_memory.search.index import Lanes
+from agent_memory.search.lanes import Lanes
 from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
 from agent_memory.service.keyring import WithheldKeys
@@ -55,7 +55,8 @@ class Delivery:
         found = [] if tx.pins.keys(viewer.id).isdisjoint(keys) else tx.pins.memories(viewer.id, selection)
         if lanes:
             numbers = [number for number, _ in lanes.relevant(query, vector, selection)[:_MOST_RELEVANT]]
-            relevant = (lanes.guided.get(number) or tx.memories.numbered([number])[0] for number in numbers)
+            at_hand = [lanes.guided[number] for number in numbers if number in lanes.guided]
+            relevant = at_hand if len(at_hand) == len(numbers) else tx.memories.numbered(numbers)
             found += (each for each in relevant if _is_no_oracle(each, query))
         self._steering = {each.id: each for each in found if viewer.allowed(each) != ()}
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from agent_memory.errors import Unavailable
 from agent_memory.search.embedder import Embedder
@@ -12,7 +13,7 @@ from agent_memory.times import HOUR
 log = logging.getLogger(__name__)
 
 SURVEY_JOB = "survey"
-_BATCH = 16
+_BATCH, _FOUND_AT_ONCE = 16, 4096
 
 
 class Reembedder:
@@ -28,10 +29,12 @@ class Reembedder:
     def survey(self, job: Job) -> None:
         """One batch a turn, so that other jobs get theirs. It looks again hourly: a process may have the old model."""
         core = self._core
-        if not self._lacking and (lacking := self._find(core.embedder)):
+        if not self._lacking and (lacking := self._find(core.embedder, _FOUND_AT_ONCE, but_for_job=EMBED_JOB)):
             log.info("Embedding %d memories in the background. Until then, full text finds them.", len(lacking))
             self._lacking = lacking
-        batch, self._lacking = self._lacking[-_BATCH:], self._lacking[:-_BATCH]
+        found, self._lacking = self._lacking[:_BATCH], self._lacking[_BATCH:]
+        # Another node may have had its turn at them.
+        batch = found and self._find(core.embedder, among=found)
         try:
             self._embed(core.embedder, batch)
         except Unavailable:
@@ -41,7 +44,7 @@ class Reembedder:
                     tx.jobs.add(EMBED_JOB, memory_id, core.clock())
             raise
         with core.database.write() as tx:
-            tx.jobs.add(job.kind, job.subject, core.clock() + (0 if self._lacking else HOUR))
+            tx.jobs.add(job.kind, job.subject, core.clock() + (0 if found else HOUR))
 
     def fill(self, name: str | None = None) -> Iterator[tuple[int, int]]:
         """Embed all that lacks vectors of an entry of the settings, or of the one in use. Yields done and total."""
@@ -60,10 +63,10 @@ class Reembedder:
         with self._core.database.write() as tx:
             tx.vectors.keep_only(self._core.embedder.name)
 
-    def _find(self, embedder: Embedder) -> list[str]:
+    def _find(self, embedder: Embedder, limit: int | None = None, **which: Any) -> list[str]:
         dimensions = embedder.embed(["agent memory"]).shape[1]
         with self._core.database.read() as tx:
-            return tx.vectors.lacking(embedder.name, dimensions)
+            return tx.vectors.lacking(embedder.name, dimensions, limit, **which)
 
     def _embed(self, embedder: Embedder, ids: Sequence[str]) -> None:
         core = self._core

@@ -60,6 +60,7 @@ class Feed:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.clock, self.listeners = core.clock, core.commit_listeners
+        self._is_listening = False
 
     @cached_property
     def _cursors(self) -> Cursors:
@@ -79,6 +80,12 @@ class Feed:
             seq = place.seq
             self.page(seq, 1)
         return Subscription(self, authenticate, topic, viewer, epoch, seq, after == "now")
+
+    def listen(self) -> None:
+        """From now on, have the listeners hear of other processes' commits too, where the engine tells of them."""
+        if not self._is_listening:
+            self._is_listening = True
+            self._core.database.listen(self._core.tell_listeners)
 
     def poll(self, authenticate: Callable[[], Viewer], after: str | None) -> Events:
         subscription = self.subscribe(authenticate, "watched", after)

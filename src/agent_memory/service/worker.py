@@ -1,4 +1,4 @@
-"""Background work. The jobs are rows, so they survive a restart, and any process with the store open can do them."""
+"""Background work. Jobs are rows, so they survive a restart. Any process can do them, one at a time of each kind."""
 
 import logging
 import threading
@@ -77,17 +77,33 @@ class Worker:
     def _work(self, most: int | None, resting: Collection[str]) -> set[str]:
         """Returns the kinds that failed. Each stops at its first failure, since the next would fail too."""
         failed: set[str] = set()
+        elsewhere: set[str] = set()
+        core = self._core
         for _ in islice(count(), most):
-            self._core.log.flush()
-            if self._stopping.is_set() or (job := self._take({*resting, *failed})) is None:
+            core.log.flush()
+            with core.database.read() as tx:
+                due = tx.jobs.due(core.clock(), {*resting, *failed, *elsewhere})
+            if self._stopping.is_set() or due is None:
                 break
-            try:
-                self._handlers[job.kind](job)
-            except Exception as error:
-                failed.add(job.kind)
-                if not isinstance(error, Unavailable):
-                    log.error("A background job failed and will be retried: %s", without_text(error))
+            with core.database.alone(due.kind) as is_mine:
+                if not is_mine:
+                    elsewhere.add(due.kind)
+                elif not self._attempt(due):
+                    failed.add(due.kind)
         return failed
+
+    def _attempt(self, due: Job) -> bool:
+        retry_at = self._core.clock() + min(SECOND << min(due.attempts, 8), _LONGEST_RETRY)
+        with self._core.database.write() as tx:
+            job = tx.jobs.begin_attempt(due, retry_at)
+        try:
+            if job:
+                self._handlers[job.kind](job)
+        except Exception as error:
+            if not isinstance(error, Unavailable):
+                log.error("A background job failed and will be retried: %s", without_text(error))
+            return False
+        return True
 
     def _run(self) -> None:
         resting: dict[str, float] = {}
@@ -101,20 +117,10 @@ class Worker:
                 resting |= dict.fromkeys(failed, time.monotonic() + _REST_SECONDS)
                 pause = _POLL_SECONDS
             except Exception as error:
-                log.error("Background work failed and will be retried: %s", without_text(error))
+                cause = error.message if isinstance(error, Unavailable) else without_text(error)
+                log.error("Background work failed and will be retried: %s", cause)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             self._stopping.wait(pause)
-
-    def _take(self, but_for: Collection[str]) -> Job | None:
-        while True:
-            now = self._core.clock()
-            with self._core.database.read() as tx:
-                job = tx.jobs.due(now, but_for)
-            if job is None:
-                return None
-            with self._core.database.write() as tx:
-                if taken := tx.jobs.begin_attempt(job, now + min(SECOND << min(job.attempts, 8), _LONGEST_RETRY)):
-                    return taken
 
     def _classify(self, job: Job) -> None:
         core = self._core

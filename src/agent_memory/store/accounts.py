@@ -8,7 +8,7 @@ from sqlalchemy import Row, bindparam, select
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind, Token, User
 from agent_memory.store.rows import Rows
-from agent_memory.store.schema import feed, grants, tokens, users
+from agent_memory.store.schema import failures, feed, grants, tokens, users
 
 _USERS = select(*users.c["name", "role", "password_hash", "created_at"]).where(users.c.removed_at.is_(None))
 _USER = _USERS.where(users.c.name == bindparam("name"))
@@ -74,6 +74,20 @@ class AccountRows(Rows):
     def save_grant(self, grant: Grant) -> None:
         self._upsert(grants, {"id": grant.id}, {"read": grant.read, "write": grant.write})
         self._begin_epoch()
+
+    def failures(self, counters: Sequence[str], since: int) -> dict[str, tuple[int, int]]:
+        """Each counter's count, and the time of its last failure."""
+        rows = self._db.execute(select(failures).where(failures.c.counter.in_(counters), failures.c.at > since))
+        return {counter: (count, at) for counter, count, at in rows}
+
+    def count_failure(self, counters: Sequence[str], since: int, now: int) -> None:
+        self._db.execute(failures.delete().where(failures.c.at <= since))
+        known = self.failures(counters, since)
+        for counter in counters:
+            self._upsert(failures, {"counter": counter}, {"count": known.get(counter, (0, 0))[0] + 1, "at": now})
+
+    def clear_failures(self, counter: str) -> None:
+        self._db.execute(failures.delete().filter_by(counter=counter))
 
     def _begin_epoch(self) -> None:
         """Tells open streams, in every process, to present their credentials again."""

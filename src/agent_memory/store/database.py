@@ -1,11 +1,12 @@
 """Transactions, and what every engine promises of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol
 
 from sqlalchemy import Connection, column, inspect, select, table
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from agent_memory.errors import BadSetting, Unavailable
 from agent_memory.store import schema
@@ -13,6 +14,7 @@ from agent_memory.store.accounts import AccountRows
 from agent_memory.store.changes import ChangeLog
 from agent_memory.store.decisions import DecisionRows
 from agent_memory.store.jobs import JobRows
+from agent_memory.store.lanes import LaneRows
 from agent_memory.store.memories import MemoryRows
 from agent_memory.store.pins import PinRows
 from agent_memory.store.policies import PolicyRows
@@ -23,6 +25,9 @@ from agent_memory.store.watches import WatchRows
 
 
 class Engine(Protocol):
+    searches: bool
+    """Whether it holds the search lanes. If not, each process keeps its own in memory."""
+
     def opening(self) -> AbstractContextManager[None]:
         """Prepare the database, and keep other starting processes out while it is migrated."""
 
@@ -33,8 +38,17 @@ class Engine(Protocol):
         whole or not at all, and are on disk when the block ends. So numbers given out in a write are in commit order.
         """
 
+    def alone(self, name: str) -> AbstractContextManager[bool]:
+        """Take a lock across all processes if it is free, and say whether it was. A process that dies lets go."""
+
+    def announce(self, connection: Connection) -> None:
+        """Have the listeners of other processes woken when this write commits, if the engine can."""
+
+    def listen(self, hear: Callable[[], object]) -> None:
+        """Call `hear` on announcements until the engine is closed. Some may be missed."""
+
     def scrub(self) -> None:
-        """Leave nothing of a deleted or overwritten row in the files. Raises `Unavailable` if that must wait."""
+        """Clear the files of deleted rows, as far as the engine can. Raises `Unavailable` if that must wait."""
 
     def verify(self) -> None:
         """Raises `Unavailable` if the files are damaged."""
@@ -50,6 +64,7 @@ class Transaction:
         self.decisions = DecisionRows(connection)
         self.escalations = EscalationRows(connection)
         self.jobs = JobRows(connection)
+        self.lanes = LaneRows(connection)
         self.memories = MemoryRows(connection)
         self.pins = PinRows(connection)
         self.policies = PolicyRows(connection)
@@ -64,6 +79,7 @@ class Database:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self.searches, self.listen = engine.searches, engine.listen
         with _driver_errors(), engine.opening():
             with engine.begin(write=False) as connection:
                 current = _revision(connection) == schema.REVISION
@@ -76,6 +92,14 @@ class Database:
 
     def write(self) -> AbstractContextManager[Transaction]:
         return self._transaction(write=True)
+
+    @contextmanager
+    def alone(self, name: str) -> Iterator[bool]:
+        with _driver_errors(), self._engine.alone(name) as is_mine:
+            yield is_mine
+
+    def announce(self, tx: Transaction) -> None:
+        self._engine.announce(tx.connection)
 
     def scrub(self) -> None:
         with _driver_errors():
@@ -91,7 +115,10 @@ class Database:
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Transaction]:
         with _driver_errors(), self._engine.begin(write=write) as connection:
-            yield Transaction(connection)
+            yield (tx := Transaction(connection))
+            if self.searches:
+                tx.lanes.post(tx.memories.touched)
+                tx.lanes.add_passages(tx.memories.touched | tx.vectors.touched)
 
 
 @contextmanager
@@ -102,6 +129,8 @@ def _driver_errors() -> Iterator[None]:
         # A driver's message can quote a row; the name of its error cannot.
         cause = getattr(error.orig, "sqlite_errorname", type(error.orig).__name__)
         raise Unavailable(f"The database cannot be used ({cause}).") from None
+    except PoolTimeout:
+        raise Unavailable("The database is busy.") from None
 
 
 def _revision(connection: Connection) -> str | None:

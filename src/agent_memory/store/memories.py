@@ -111,7 +111,8 @@ class MemoryRows(Rows):
         return list(self._load(_newest_first(query)))
 
     def first_created(self, selection: Selection, limit: int, after: tuple[int, str] | None) -> list[Memory]:
-        order = (memories.c.created_at, memories.c.id)
+        # As Python compares ids, whatever the database's locale.
+        order = (memories.c.created_at, memories.c.id.collate("BINARY" if self._db.dialect.name == "sqlite" else "C"))
         query = selected(selection).order_by(*order).limit(limit)
         return list(self._load(query if after is None else query.where(tuple_(*order) > after)))
 
@@ -132,6 +133,7 @@ class MemoryRows(Rows):
             "updated_at": memory.updated_at,
             "record": encode(memory),
         }
+        self.touched.add(memory.id)
         if stored is None:
             self._db.execute(memories.insert(), {"id": memory.id, **values})
         else:

@@ -9,6 +9,8 @@ from sqlalchemy import Connection, Table
 class Rows:
     def __init__(self, connection: Connection) -> None:
         self._db = connection
+        self.touched: set[str] = set()
+        """The ids of the memories whose rows were written, for the groups that a search lane repeats."""
 
     def _upsert(self, table: Table, key: dict[str, Any], values: dict[str, Any]) -> None:
         # Writes run one at a time, so this needs no engine's own syntax.

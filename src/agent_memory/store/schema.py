@@ -15,7 +15,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
@@ -157,6 +157,16 @@ feed = Table(
     metadata,
     Column("cursor_key", LargeBinary, nullable=False),
     Column("access_epoch", BigInteger, nullable=False),
+)
+
+# Wrong passwords. `counter` is a hash of a name, an address or both.
+failures = Table(
+    "failures",
+    metadata,
+    Column("counter", Text, primary_key=True),
+    Column("count", Integer, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Index("failures_by_time", "at"),
 )
 
 jobs = Table(

@@ -2,11 +2,11 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, event
 
 from agent_memory.errors import Unavailable
@@ -15,6 +15,8 @@ _BUSY_SECONDS = 30
 
 
 class SQLite:
+    searches = False
+
     def __init__(self, path: Path) -> None:
         self._path = path
         # Threads queue here rather than in SQLite's busy handler, which polls.
@@ -49,6 +51,22 @@ class SQLite:
                 # This takes no lock and cannot fail, so it can skip SQLAlchemy's bookkeeping.
                 connection.connection.execute("BEGIN")
                 yield connection
+
+    @contextmanager
+    def alone(self, name: str) -> Iterator[bool]:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self._path.with_suffix(f".{name}.lock"), mode=0o600, blocking=False))
+                is_mine = True
+            except Timeout:
+                is_mine = False
+            yield is_mine
+
+    def announce(self, connection: Connection) -> None:
+        """Other processes poll."""
+
+    def listen(self, hear: Callable[[], object]) -> None:
+        """Nothing is announced."""
 
     def scrub(self) -> None:
         # `secure_delete` misses the copies that a row leaves behind as it moves between pages.

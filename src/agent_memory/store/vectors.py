@@ -9,7 +9,7 @@ from sqlalchemy import and_, bindparam, exists, select
 from agent_memory.memories.record import Memory, Status
 from agent_memory.store.memories import decode, in_batches
 from agent_memory.store.rows import Rows
-from agent_memory.store.schema import memories, vectors
+from agent_memory.store.schema import jobs, memories, vectors
 
 Vectors = NDArray[np.float32]
 """One row of unit length for each passage."""
@@ -32,12 +32,15 @@ class VectorRows(Rows):
     def save(self, memory_id: str, model: str, embedded: Vectors) -> None:
         values = {"dimensions": embedded.shape[1], "data": embedded.astype("<f4").tobytes()}
         self._upsert(vectors, {"memory_id": memory_id, "model": model}, values)
+        self.touched.add(memory_id)
 
     def clear(self, memory_id: str) -> None:
         self._db.execute(vectors.delete().filter_by(memory_id=memory_id))
+        self.touched.add(memory_id)
 
     def keep_only(self, model: str) -> None:
-        self._db.execute(vectors.delete().where(vectors.c.model != model))
+        others = vectors.delete().where(vectors.c.model != model)
+        self.touched.update(self._db.scalars(others.returning(vectors.c.memory_id)))
 
     def oldest_lacks(self, model: str) -> bool:
         """A quick sign that the model has changed."""
@@ -46,11 +49,14 @@ class VectorRows(Rows):
         ).first()
         return oldest is not None and oldest.data is None
 
-    def lacking(self, model: str, dimensions: int) -> list[str]:
-        """The ids of the memories with no vectors of this model and size, oldest first, but for tombstones."""
+    def lacking(
+        self, model: str, dimensions: int, limit: int | None = None, *, among: Sequence[str] = (), but_for_job: str = ""
+    ) -> list[str]:
+        """The ids of the memories with no vectors of this model and size, newest first, but for tombstones."""
         has = exists().where(_OF_MODEL, vectors.c.dimensions == dimensions)
-        query = select(memories.c.id).where(_IN_USE, ~has).order_by(memories.c.number)
-        return list(self._db.scalars(query, {"model": model}))
+        waits = exists().where(jobs.c.kind == but_for_job, jobs.c.subject == memories.c.id)
+        query = select(memories.c.id).where(_IN_USE, ~has, ~waits).order_by(memories.c.number.desc()).limit(limit)
+        return list(self._db.scalars(query.where(memories.c.id.in_(among)) if among else query, {"model": model}))
 
     def entries(self, model: str, ids: Sequence[str] | None = None) -> Iterator[Entry]:
         """The named memories, or all of them, streamed."""

@@ -1,0 +1,162 @@
+"""All that is particular to PostgreSQL, but for the search lanes.
+
+Every lock and setting ends with its transaction, so a pooler may hand each transaction another connection.
+"""
+
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, cast
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import Connection, create_engine, event, text
+from sqlalchemy.exc import DBAPIError
+
+from agent_memory.errors import BadSetting, Unavailable
+
+_SETTING = "AGENT_MEMORY_DATABASE_URL"
+_CONNECTIONS = 16
+_WAIT_SECONDS = 30
+_LOCKS = 0x616D656D
+_CHANNEL = "agent_memory"
+# So that a database which vanished is noticed within half a minute. The URL can set others.
+_DEFAULTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+    "application_name": "agent-memory",
+    "client_encoding": "utf8",
+}
+# The driver's own words quote the URL, in which a password with a stray `@` can pass for a host.
+_CAUSES = {
+    "authentication failed": "the user name or the password is wrong",
+    "no password": "the server wants a password",
+    "pg_hba.conf": "the server's pg_hba.conf does not admit this user from here",
+    "does not exist": "there is no such database or user",
+    "refused": "nothing listens at that host and port",
+    "resolve host": "there is no such host; percent-encode any @ or / in the password",
+    "timeout": "the server does not answer",
+    "SSL": "TLS could not be agreed on",
+}
+
+_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
+# One writer at a time, as on SQLite. A node that freezes loses the lock, and no setting can make a commit less durable.
+_WRITE = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
+SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'; SET LOCAL idle_in_transaction_session_timeout = '20s';
+SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+SELECT pg_advisory_xact_lock({_LOCKS}, 0)"""
+_HOLD = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20min'"
+_VECTOR = "SELECT string_to_array(extversion, '.')::int[] >= '{0,7}' FROM pg_extension WHERE extname = 'vector'"
+
+
+class PostgreSQL:
+    searches = True
+
+    def __init__(self, url: str) -> None:
+        url = url.strip().replace("postgresql+psycopg://", "postgresql://", 1)
+        try:
+            if not url.startswith(("postgresql://", "postgres://")):
+                raise ValueError
+            self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+        except (ValueError, psycopg.Error):
+            raise BadSetting(f"{_SETTING} must look like postgresql://user:password@host:5432/database.") from None
+        # Threads queue here, so that those which wait to write hold no connection.
+        self._writer = threading.RLock()
+        self._closed = threading.Event()
+        self._engine = create_engine(
+            "postgresql+psycopg://",
+            creator=self._connect,
+            pool_size=_CONNECTIONS,
+            max_overflow=0,
+            pool_timeout=_WAIT_SECONDS,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            use_native_hstore=False,
+        )
+        # One that was in use while the engine closed.
+        event.listen(self._engine, "checkin", lambda used, _: used and self._closed.is_set() and used.close())
+
+    @contextmanager
+    def opening(self) -> Iterator[None]:
+        """A migration runs in a write, which keeps other nodes out."""
+        try:
+            with self.begin(write=False) as connection:
+                encoding, is_recent = (connection.scalar(text(each)) for each in ("SHOW server_encoding", _VECTOR))
+        except DBAPIError as error:
+            cause = next(
+                (cause for words, cause in _CAUSES.items() if words in str(error.orig)), "it cannot be reached"
+            )
+            raise Unavailable(f"The database of {_SETTING} cannot be used: {cause}.") from None
+        if encoding != "UTF8":
+            raise BadSetting("The database must be created with ENCODING 'UTF8'.")
+        if is_recent is None:
+            with suppress(DBAPIError), self.begin(write=True) as connection:
+                connection.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))
+                is_recent = connection.scalar(text(_VECTOR))
+        if not is_recent:
+            raise BadSetting(
+                "The database needs pgvector 0.7 or later. Install it, and as a superuser run CREATE EXTENSION vector."
+            )
+        yield
+
+    @contextmanager
+    def begin(self, *, write: bool) -> Iterator[Connection]:
+        if write and not self._writer.acquire(timeout=_WAIT_SECONDS):
+            raise Unavailable("The database is busy.")
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(_WRITE if write else _READ)
+                yield connection
+                # PostgreSQL would answer the commit with a rollback, and no error. A sink can hide the first one.
+                if (
+                    cast(Any, connection.connection.driver_connection).info.transaction_status
+                    == psycopg.pq.TransactionStatus.INERROR
+                ):
+                    raise Unavailable("A statement failed, so nothing was stored.")
+        finally:
+            if write:
+                self._writer.release()
+
+    @contextmanager
+    def alone(self, name: str) -> Iterator[bool]:
+        with self._engine.begin() as connection:
+            connection.exec_driver_sql(_HOLD)
+            number = zlib.crc32(name.encode()) >> 1 | 1
+            yield connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_LOCKS}, {number})").scalar_one()
+
+    def announce(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"NOTIFY {_CHANNEL}")
+
+    def listen(self, hear: Callable[[], object]) -> None:
+        def run() -> None:
+            while not self._closed.is_set():
+                with suppress(psycopg.Error), self._connect() as connection:
+                    connection.execute(f"LISTEN {_CHANNEL}")
+                    while not self._closed.is_set():
+                        for _ in connection.notifies(timeout=1, stop_after=1):
+                            hear()
+                self._closed.wait(1)
+
+        threading.Thread(target=run, name="agent-memory-listener", daemon=True).start()
+
+    def scrub(self) -> None:
+        """Frees the old rows' space for reuse. Only a rewrite would clear it, and that would stop all reads."""
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql(
+                "VACUUM memories, revisions, tags, vectors, postings, passages, turns, escalations"
+            )
+
+    def verify(self) -> None:
+        """The server checks each page as it reads it."""
+
+    def close(self) -> None:
+        self._closed.set()
+        self._engine.dispose()
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        # A prepared statement's plan would not know how much the caller may read.
+        return psycopg.connect(**self._options, autocommit=True, prepare_threshold=None)
