@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from agent_memory import AgentMemory
+from agent_memory import AgentMemory, client
 from agent_memory.cli import app
 from agent_memory.mcp.tools import TOOLS
 from agent_memory.memories.inputs import Draft, ImportRow, Query
@@ -23,11 +23,11 @@ def missing(names, *pages):
 
 
 def examples(language):
-    """The page on other stores needs their servers, so the adapters' tests run its examples."""
+    """Some pages need a server, so the tests of their subjects run their examples."""
     found = (
         (path, re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
         for path, text in PAGES.items()
-        if path.stem != "other-stores"
+        if path.stem not in ("other-stores", "client", "integrations")
     )
     return [pytest.param(code, id=f"{path.stem}-{at}") for path, codes in found for at, code in enumerate(codes)]
 
@@ -46,6 +46,7 @@ def test_every_tool_command_and_method_is_documented():
     assert missing(TOOLS, "mcp") == []
     assert missing(commands(typer.main.get_command(app)), "cli") == []
     assert missing([name for name in vars(AgentMemory) if name[0] != "_"], "python") == []
+    assert missing([name for name in [*dir(client.Client), *client.__all__] if name[0] != "_"], "client") == []
 
 
 def test_every_field_and_setting_is_documented():

@@ -77,7 +77,7 @@ class HoldView(View):
 class Withholding(View):
     """Why agents are not given a memory."""
 
-    class_name: str | None = Field(serialization_alias="class")
+    class_name: str | None = Field(validation_alias="class", serialization_alias="class")
     rule: str
     source_id: Omittable[str | None] = None
 
@@ -195,6 +195,15 @@ class _Found(View):
 
 class Memories(_Found):
     include_withdrawn: Omittable[Literal[True] | None] = None
+
+
+class Recalled(list[MemoryView]):
+    """The hits, with what stands in for those that are withheld."""
+
+    def __init__(self, found: Memories) -> None:
+        super().__init__(found.memories)
+        self.guidance: tuple[str, ...] = found.guidance
+        self.inform: tuple[Informed, ...] = found.inform
 
 
 class Candidates(View):

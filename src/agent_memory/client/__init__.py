@@ -1,0 +1,38 @@
+"""A typed client for a running server."""
+
+from agent_memory.client.clients import AsyncClient, Client
+from agent_memory.client.replies import OutcomeUnknown
+from agent_memory.errors import (
+    AgentMemoryError,
+    BadSetting,
+    Conflict,
+    Forbidden,
+    Gone,
+    InvalidInput,
+    NotAuthenticated,
+    NotFound,
+    PreconditionFailed,
+    PreconditionRequired,
+    TooLarge,
+    TooManyRequests,
+    Unavailable,
+)
+
+__all__ = [
+    "AgentMemoryError",
+    "AsyncClient",
+    "BadSetting",
+    "Client",
+    "Conflict",
+    "Forbidden",
+    "Gone",
+    "InvalidInput",
+    "NotAuthenticated",
+    "NotFound",
+    "OutcomeUnknown",
+    "PreconditionFailed",
+    "PreconditionRequired",
+    "TooLarge",
+    "TooManyRequests",
+    "Unavailable",
+]

@@ -1,0 +1,66 @@
+"""The optional arguments that several calls share."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any, Literal, TypedDict
+
+from agent_memory.errors import InvalidInput
+from agent_memory.memories.views import EvidenceView
+
+
+class _Details(TypedDict, total=False):
+    tags: Sequence[str]
+    scopes: Sequence[str]
+    visibility: Literal["private", "shared"]
+    evidence: Sequence[Mapping[str, Any] | EvidenceView]
+    valid_until: date | str | None
+    sensitivity: Literal["public", "internal", "sensitive"]
+    classes: Sequence[str]
+    source: str | None
+    guidance: str | None
+
+
+class NewFields(_Details, total=False):
+    supersedes: Sequence[str]
+
+
+class Changes(_Details, total=False):
+    title: str
+    content: str
+
+
+class Filters(TypedDict, total=False):
+    tag: Sequence[str]
+    scope: Sequence[str]
+    include_superseded: bool
+    include_expired: bool
+    include_withdrawn: bool
+    flagged: bool
+    withheld: bool
+    watch: bool
+
+
+class Search(Filters, total=False):
+    limit: int
+    order: Literal["created"]
+    after: str
+
+
+class LogFilters(TypedDict, total=False):
+    scope: str
+    user: str
+    memory: str
+    since: date | str
+    until: date | str
+
+
+class LogPage(LogFilters, total=False):
+    limit: int
+    before: str
+
+
+def known(form: type, filters: Mapping[str, object]) -> dict[str, object]:
+    """The server ignores a query parameter that it does not know, so a misspelt filter would widen the answer."""
+    if not filters.keys() <= form.__annotations__.keys():
+        raise InvalidInput("unsupported_fields", f"Only these filters may be given: {', '.join(form.__annotations__)}.")
+    return dict(filters)

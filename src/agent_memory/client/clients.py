@@ -1,0 +1,108 @@
+"""The two clients. Only their blocks are spelt twice, since `with` and `async with` share no form."""
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import aclosing, asynccontextmanager, closing, contextmanager
+from typing import Self
+
+import httpx2
+
+from agent_memory.client.drivers import Awaiting, Blocking, call, finished, iterated
+from agent_memory.client.memory_calls import MemoryCalls
+from agent_memory.client.streams import Streams
+from agent_memory.client.warrant_calls import WarrantCalls
+from agent_memory.client.wires import AwaitingWire, BlockingWire
+from agent_memory.connection import Connection
+from agent_memory.memories.views import Event
+
+_TIMEOUT, _RETRIES, _PATIENCE = 30, 2, 300
+
+
+class _Calls(MemoryCalls, WarrantCalls, Streams):
+    @call
+    async def close(self) -> None:
+        """A turn shares its client's connections, and leaves them open."""
+        if self._owns_wire:
+            await self._wire.close()
+
+
+class Client(_Calls, Blocking):
+    """One caller's access to a server. It can be shared between threads.
+
+    Without `url` or `token`, they come from the environment or the env file. `scope` is where new memories go when
+    they name none. Every failure is an `AgentMemoryError`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        as_agent: bool = False,
+        audience: Sequence[str] | None = None,
+        scope: Sequence[str] = (),
+        timeout: float = _TIMEOUT,
+        retries: int = _RETRIES,
+        transport: httpx2.BaseTransport | None = None,
+    ) -> None:
+        connection = Connection.find(url, token)
+        super().__init__(BlockingWire(transport), connection, as_agent, audience, scope, timeout, retries)
+
+    @contextmanager
+    def turn(
+        self, message: str = "", *, audience: Sequence[str] | None = None, session: str | None = None
+    ) -> Iterator[Self]:
+        """This client within a new turn, where even a person reads through the gate."""
+        yield from iterated(self._in_turn(message, audience, session))
+
+    @contextmanager
+    def stream(
+        self, id: str | None = None, *, watched: bool = False, after: str | None = None, patience: float = _PATIENCE
+    ) -> Iterator[Iterator[Event]]:
+        """Every change from now or from a cursor, or those of one memory, or of the watched ones."""
+        with closing(iterated(finished(self._stream(id, watched, after, patience)))) as events:
+            yield events
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(_Calls, Awaiting):
+    """`Client` for one event loop."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        as_agent: bool = False,
+        audience: Sequence[str] | None = None,
+        scope: Sequence[str] = (),
+        timeout: float = _TIMEOUT,
+        retries: int = _RETRIES,
+        transport: httpx2.AsyncBaseTransport | None = None,
+    ) -> None:
+        connection = Connection.find(url, token)
+        super().__init__(AwaitingWire(transport), connection, as_agent, audience, scope, timeout, retries)
+
+    @asynccontextmanager
+    async def turn(
+        self, message: str = "", *, audience: Sequence[str] | None = None, session: str | None = None
+    ) -> AsyncIterator[Self]:
+        async with aclosing(self._in_turn(message, audience, session)) as turn:
+            yield await anext(turn)
+
+    @asynccontextmanager
+    async def stream(
+        self, id: str | None = None, *, watched: bool = False, after: str | None = None, patience: float = _PATIENCE
+    ) -> AsyncIterator[AsyncIterator[Event]]:
+        async with aclosing(await self._stream(id, watched, after, patience)) as events:
+            yield events
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

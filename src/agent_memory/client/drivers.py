@@ -1,0 +1,80 @@
+"""Each call is written once, as a coroutine. Over a blocking wire it never suspends, so it runs with no event loop."""
+
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
+from functools import wraps
+from types import MethodType
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+class Blocking:
+    """Marks the client whose calls return their results."""
+
+
+class Awaiting:
+    """Marks the client whose calls are awaited."""
+
+
+def finished(coroutine: Coroutine[Any, Any, _T]) -> _T:
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        result: _T = end.value
+        return result
+    raise RuntimeError("A blocking call waited for an event loop.")
+
+
+def iterated(items: AsyncGenerator[_T, None]) -> Generator[_T, None, None]:
+    try:
+        while True:
+            yield finished(anext(items))
+    except StopAsyncIteration:
+        pass
+    finally:
+        finished(items.aclose())
+
+
+class _Method:
+    def __init__(self, logic: Callable[..., Any], drive: Callable[[Any], object]) -> None:
+        self.__doc__ = logic.__doc__
+        self._logic = logic
+        self._blocking = wraps(logic)(lambda *arguments, **keywords: drive(logic(*arguments, **keywords)))
+
+    def _bound(self, client: object) -> Any:
+        if client is None:
+            return self
+        return MethodType(self._blocking if isinstance(client, Blocking) else self._logic, client)
+
+
+class call(_Method, Generic[_P, _T]):
+    """A method that returns its result on one client, and is awaited on the other."""
+
+    def __init__(self, logic: Callable[Concatenate[Any, _P], Coroutine[Any, Any, _T]]) -> None:
+        super().__init__(logic, finished)
+
+    @overload
+    def __get__(self, client: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, client: Blocking, owner: type) -> Callable[_P, _T]: ...
+    @overload
+    def __get__(self, client: Awaiting, owner: type) -> Callable[_P, Coroutine[Any, Any, _T]]: ...
+    def __get__(self, client: object, owner: type) -> Any:
+        return self._bound(client)
+
+
+class paged(_Method, Generic[_P, _T]):
+    """A method for `for` on one client, and for `async for` on the other."""
+
+    def __init__(self, logic: Callable[Concatenate[Any, _P], AsyncGenerator[_T, None]]) -> None:
+        super().__init__(logic, iterated)
+
+    @overload
+    def __get__(self, client: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, client: Blocking, owner: type) -> Callable[_P, Generator[_T, None, None]]: ...
+    @overload
+    def __get__(self, client: Awaiting, owner: type) -> Callable[_P, AsyncGenerator[_T, None]]: ...
+    def __get__(self, client: object, owner: type) -> Any:
+        return self._bound(client)

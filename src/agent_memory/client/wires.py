@@ -1,0 +1,68 @@
+"""All that differs between blocking and awaiting.
+
+Requests go straight to a transport. An `httpx2.Client` would log each URL, and a search's URL holds its query.
+"""
+
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager, closing
+
+import anyio
+import httpx2
+
+# Shorter than the server's five seconds, or a write could meet a connection as it closes and be left in doubt.
+_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=3)
+
+
+class BlockingWire:
+    def __init__(self, transport: httpx2.BaseTransport | None) -> None:
+        self._transport = transport or httpx2.HTTPTransport(limits=_LIMITS)
+
+    @asynccontextmanager
+    async def opened(self, request: httpx2.Request) -> AsyncIterator[httpx2.Response]:
+        with closing(self._transport.handle_request(request)) as response:
+            response.request = request
+            yield response
+
+    async def read(self, response: httpx2.Response) -> None:
+        response.read()
+
+    async def frames(self, response: httpx2.Response) -> AsyncGenerator[httpx2.ServerSentEvent, None]:
+        for frame in httpx2.EventSource(response):
+            yield frame
+
+    async def pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    async def close(self) -> None:
+        self._transport.close()
+
+
+class AwaitingWire:
+    def __init__(self, transport: httpx2.AsyncBaseTransport | None) -> None:
+        self._transport = transport or httpx2.AsyncHTTPTransport(limits=_LIMITS)
+
+    @asynccontextmanager
+    async def opened(self, request: httpx2.Request) -> AsyncIterator[httpx2.Response]:
+        response = await self._transport.handle_async_request(request)
+        try:
+            response.request = request
+            yield response
+        finally:
+            await response.aclose()
+
+    async def read(self, response: httpx2.Response) -> None:
+        await response.aread()
+
+    async def frames(self, response: httpx2.Response) -> AsyncGenerator[httpx2.ServerSentEvent, None]:
+        async for frame in httpx2.EventSource(response):
+            yield frame
+
+    async def pause(self, seconds: float) -> None:
+        await anyio.sleep(seconds)
+
+    async def close(self) -> None:
+        await self._transport.aclose()
+
+
+Wire = BlockingWire | AwaitingWire
