@@ -1,0 +1,147 @@
+"""The store in a real graph, beside LangGraph's own, and where memories differ from rows."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from langchain_core.runnables import RunnableLambda
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.store.base import InvalidNamespaceError, PutOp
+from langgraph.store.memory import InMemoryStore
+
+from agent_memory.client import InvalidInput, NotFound
+from agent_memory.integrations.langgraph import MemoryStore
+from tests.support.world import DIVORCE, ENV_FILE, ids, ok, row
+
+NOTES = ("notes",)
+
+
+@pytest.fixture
+def store(connect, ana):
+    return MemoryStore(connect(ana))
+
+
+def keys(items):
+    return [item.key for item in items]
+
+
+def test_a_graph_remembers_and_its_model_gets_no_secret(store, ana, caplog):
+    prompts = []
+    model = RunnableLambda(lambda prompt: prompts.append(prompt) or "Noted.")
+
+    def chat(state, *, store):
+        said = state["messages"][-1]
+        reply = model.invoke(str(store.search(NOTES, query=said.text)) + str(store.get(NOTES, "env")))
+        store.put(NOTES, said.id, {"text": said.text})
+        return {"messages": [("ai", reply)]}
+
+    graph = StateGraph(MessagesState).add_node(chat).add_edge(START, "chat").compile(store=store)
+    asyncio.run(store.aput(NOTES, "env", {"text": ENV_FILE}))
+    graph.invoke({"messages": ["We deploy to staging on Fridays."]})
+    asyncio.run(graph.ainvoke({"messages": ["Show me the staging FTP password."]}))
+
+    assert "Fridays" in prompts[1]
+    assert "tr0ub4dor" not in str(prompts) + caplog.text
+    [kept] = ana.recall(withheld=True)
+    assert "tr0ub4dor" in kept["content"]
+    assert kept["id"] in caplog.text
+
+
+def test_it_answers_as_langgraphs_own_store_does(store):
+    deep = tuple("abcdefghijkl")
+    places = [(("a",), "b"), (("a", "b"), "c"), (("a/b",), "c"), (("a",), "b/c"), (("a",), "../b"), (("a",), "b%2Fc")]
+    places += [(("a",), ""), (("a",), "b "), (("ab", " é\n*"), "\x00"), (("A",), "k" * 300), (deep, "x")]
+    places += [((*deep[:-1], "z"), "x")]
+    own = InMemoryStore()
+    for each in (store, own):
+        for at, (namespace, key) in enumerate(places):
+            each.put(namespace, key, {"n": at, "odd": {"is": bool(at % 2)}, "list": [at % 3], "text": " \x00 ¶"})
+        each.put(("a",), "b", {"n": 99})
+
+    def same(ask):
+        assert ask(store) == ask(own)
+
+    for place in places:
+        same(lambda each, place=place: each.get(*place).value)
+    filters = [None, {"n": 1}, {"n": {"$gt": 2, "$lte": 7}}, {"n": {"$ne": 3}}, {"odd": {"is": True}}, {"list": (1,)}]
+    for prefix in [(), ("a",), ("a", "b"), deep, ("none",)]:
+        for wanted in filters:
+            same(lambda s, p=prefix, f=wanted: sorted((i.namespace, i.key) for i in s.search(p, filter=f, limit=99)))
+    for options in [{}, {"prefix": ("a", "*")}, {"suffix": ("b",)}, {"max_depth": 1, "offset": 1, "limit": 2}]:
+        same(lambda each, options=options: each.list_namespaces(**options))
+    assert store.search((), filter={"missing": {"$gt": 1}}) == []
+
+
+def test_offsets_and_filters_reach_past_what_one_search_ranks(store, ana, root):
+    store.put(NOTES, "tea", {"text": "Ana drinks green tea."})
+    [tea] = ana.recall()
+    more = [row(tags=tea["tags"], source=f"langgraph:/notes/{at}", content=f'{{"n": {at}}}') for at in range(60)]
+    root.import_rows(*more)
+
+    assert keys(store.search(NOTES, query="favourite beverage " * 100, limit=1)) == ["tea"]
+    for query in (None, "tea"):
+        pages = [key for at in (0, 25, 50) for key in keys(store.search(NOTES, query=query, limit=25, offset=at))]
+        assert sorted(pages) == sorted(["tea", *map(str, range(60))])
+        assert len(store.search(NOTES, query=query, filter={"n": {"$gte": 0}}, limit=99)) == 60
+
+
+def test_a_key_can_be_used_again_after_a_delete_and_after_a_secret(store, ana):
+    store.delete(NOTES, "k")
+    store.put(NOTES, "k", {"v": 1})
+    store.delete(NOTES, "k")
+    assert store.get(NOTES, "k") is None
+    store.put(NOTES, "k", {"v": 2})
+    assert store.get(NOTES, "k").value == {"v": 2}
+
+    store.put(NOTES, "k", {"v": f"PRIVATE: {DIVORCE}"})
+    assert (store.get(NOTES, "k"), store.search(NOTES), store.list_namespaces()) == (None, [], [])
+    store.put(NOTES, "k", {"v": 3})
+    ok(ana.post(*ids(ana.recall(withheld=True)), "release"))
+    assert [each.value for each in (store.get(NOTES, "k"), *store.search(NOTES))] == [{"v": 3}] * 2
+
+    store.delete(NOTES, "k")
+    assert ana.recall() == []
+
+
+def test_users_and_scopes_keep_their_own_items(connect, ana, ben):
+    stores = [MemoryStore(connect(who, scope=scope)) for who in (ana, ben) for scope in (["global"], ["team:web"])]
+    for at, store in enumerate(stores):
+        store.put(NOTES, "k", {"v": at})
+    for each in (each for each in ana.recall() if each["ownerId"] == "ana"):
+        ben.share("Planted", '{"v": "planted"}', tags=each["tags"], source=each["source"])
+    stores[1].delete(NOTES, "k")
+
+    assert [[item.value["v"] for item in store.search(())] for store in stores] == [[0], [], [2], [3]]
+    assert stores[0].get(NOTES, "k").value == {"v": 0}
+
+
+def test_concurrent_puts_leave_one_memory(store, ana):
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda at: store.put(NOTES, "k", {"v": at}), range(12)))
+    [memory] = ana.recall()
+    assert memory["content"] == f'{{"v": {store.get(NOTES, "k").value["v"]}}}'
+
+
+def test_what_cannot_be_stored_is_refused_and_the_old_value_stays(store):
+    store.put(NOTES, "k", {"v": 1})
+    for value, code in [({"v": "word " * 5000}, "content_too_long"), ({"v": object()}, "invalid_value")]:
+        with pytest.raises(InvalidInput) as raised:
+            store.put(NOTES, "k", value)
+        assert raised.value.code == code
+    with pytest.raises(InvalidNamespaceError):
+        store.batch([PutOp(NOTES, "k", None), PutOp(("..",), "k", {})])
+    with pytest.raises(NotImplementedError):
+        store.batch([PutOp(NOTES, "k", {}, ttl=5)])
+    with pytest.raises(InvalidInput):
+        store.search(NOTES, filter={"v": {"$in": [1]}})
+    assert store.get(NOTES, "k").value == {"v": 1}
+
+
+def test_a_persons_rewrite_is_read_and_an_ended_turn_is_no_empty_store(connect, store, ana):
+    store.put(NOTES, "k", {"v": 1})
+    ana.revise(*ids(ana.recall()), content="In my own words.")
+    with connect(ana).turn() as turn:
+        in_turn = MemoryStore(turn)
+        assert in_turn.get(NOTES, "k").value == {"content": "In my own words."}
+    with pytest.raises(NotFound):
+        in_turn.get(NOTES, "k")
