@@ -73,9 +73,9 @@ def test_every_route_of_the_server_is_reached(connect, root, network):
     assert reached == {(method, path) for path in paths for method in paths[path]}
 
 
-def test_each_embedded_method_is_there_with_its_parameters(network):
+def test_each_embedded_method_with_a_route_is_there_with_its_parameters(network):
     with Client(NOWHERE, "unused", transport=network) as client:
-        for name in (name for name in vars(AgentMemory) if name[0] != "_"):
+        for name in (name for name in vars(AgentMemory) if name[0] != "_" and name != "erase_all"):
             embedded = list(inspect.signature(getattr(AgentMemory, name)).parameters)[1:]
             assert [
                 each for each in inspect.signature(getattr(client, name)).parameters if each in embedded
