@@ -7,20 +7,11 @@ from typing import Any, Self
 
 from pydantic.alias_generators import to_camel
 
-from agent_memory.memories.views import Bootstrap, Events, Informed, Memories, MemoryView, Written
+from agent_memory.memories.views import Bootstrap, Events, MemoryView, Recalled, Written
 from agent_memory.memories.warrant_io import Checked, EscalationResult, Gated, LogEntry, OpenEscalation
 from agent_memory.service import Service
 from agent_memory.service.viewer import Viewer
 from agent_memory.settings import data_folder
-
-
-class Recalled(list[MemoryView]):
-    """The hits, with what stands in for those that are withheld."""
-
-    def __init__(self, found: Memories) -> None:
-        super().__init__(found.memories)
-        self.guidance: tuple[str, ...] = found.guidance
-        self.inform: tuple[Informed, ...] = found.inform
 
 
 class AgentMemory:

@@ -14,11 +14,13 @@ from agent_memory.models.entries import DEFAULT_EMBEDDER, ChatModel, EmbeddingMo
 from agent_memory.screening.customers import CustomerPatterns
 from agent_memory.warrant.policy import Policy
 
+_RESERVED = ("health", "ready", "metrics", "mcp", "whoami", "Warrant")
+
 
 def _mount(path: str) -> str:
     name = path.strip("/")
-    if not re.fullmatch(r"[\w-]+(/[\w-]+)*", name, re.ASCII) or name in ("health", "mcp", "whoami", "Warrant"):
-        raise ValueError("use letters, digits, '-', '_' and '/', and none of health, mcp, whoami and Warrant")
+    if not re.fullmatch(r"[\w-]+(/[\w-]+)*", name, re.ASCII) or name in _RESERVED:
+        raise ValueError(f"use letters, digits, '-', '_' and '/', and none of {', '.join(_RESERVED)}")
     return name
 
 

@@ -14,8 +14,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agent_memory.api import openapi, routes, streams, warrant_routes
+from agent_memory.api import monitoring, openapi, routes, streams, warrant_routes
 from agent_memory.api.hub import Hub
+from agent_memory.api.metrics import Measured
 from agent_memory.api.requests import MAX_BODY_BYTES, caller
 from agent_memory.errors import AgentMemoryError, NotAuthenticated, TooManyRequests, reportable
 from agent_memory.mcp.server import build_server
@@ -38,6 +39,7 @@ def build_app(service: Service) -> FastAPI:
     )
     app.state.service, app.state.hub = service, Hub(service.feed)
     app.include_router(routes.root)
+    app.include_router(monitoring.router)
     app.include_router(warrant_routes.router)
     for module in (routes, streams):
         app.include_router(module.memory, prefix=f"/{service.settings.url_path}")
@@ -46,8 +48,9 @@ def build_app(service: Service) -> FastAPI:
         mcp = _Mcp(service)
         for path in ("/mcp", "/mcp/"):
             # No session is kept, so there is no stream to GET and nothing to DELETE.
-            app.router.add_route(path, mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+            app.router.add_route(path, mcp, methods=["POST"], name="mcp", include_in_schema=False)  # type: ignore[arg-type]
     app.add_middleware(_ErrorReplies)
+    app.add_middleware(Measured)
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
     return app
 

@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 
 import anyio
 
+from agent_memory.api.metrics import OPEN_STREAMS
 from agent_memory.errors import TooManyRequests, Unavailable, without_text
 from agent_memory.service.feed import Change, Feed, Page, Subscription
 
@@ -55,7 +56,7 @@ class Hub:
             raise TooManyRequests("too_many_streams", f"A user has at most {STREAMS_PER_USER} open streams.", 30)
         self._open[user] += 1
         try:
-            with stream.scope:
+            with stream.scope, OPEN_STREAMS.track_inprogress():
                 yield stream
         finally:
             self._open[user] -= 1

@@ -170,9 +170,3 @@ def upsert_grants(service: Store, viewer: Caller, body: Body) -> Response:
 @root.get("/whoami", **described(views.Identity))
 def whoami(viewer: Caller) -> Response:
     return reply(viewer.identity())
-
-
-@root.get("/health", response_model=views.Health)
-async def health(service: Store) -> Response:
-    """Needs no credential."""
-    return reply(views.Health(embedder="down" if service.embedder_is_down else "ok"))

@@ -1,13 +1,28 @@
 """Runs the application on a socket."""
 
+import logging
 import os
+import signal
 import socket
+import sys
+import tempfile
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
 
 from agent_memory.api.app import build_app
-from agent_memory.errors import BadSetting
+from agent_memory.errors import BadSetting, Unavailable
+from agent_memory.logs import log_to_stderr
 from agent_memory.service import Service
+from agent_memory.settings import data_folder
+
+log = logging.getLogger(__name__)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -38,7 +53,53 @@ def http_server(service: Service) -> uvicorn.Server:
             app.state.hub.close()
             await super().shutdown(sockets)
 
-    config = uvicorn.Config(
+    return Server(_config(app))
+
+
+def run(service: Service, listener: socket.socket) -> None:
+    """Until a signal, after which the requests in hand get ten seconds."""
+    _exit_on_sigterm()
+    service.worker.start()
+    http_server(service).run([listener])
+
+
+def run_workers(count: int, listener: socket.socket, *, json_log: bool) -> None:
+    """Each opens the store for itself, and one that dies is replaced."""
+    with tempfile.TemporaryDirectory(prefix="agent-memory-metrics-") as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        config = _config(partial(_worker_app, json_log), factory=True, workers=count, timeout_worker_healthcheck=60)
+        Multiprocess(config, [listener]).run()
+
+
+def _worker_app(json_log: bool) -> FastAPI:
+    log_to_stderr(as_json=json_log)
+    while True:
+        try:
+            service = Service(data_folder())
+            break
+        except Unavailable as cause:
+            # A worker that failed to start would stop them all.
+            log.warning("%s Trying again.", cause)
+            time.sleep(2)
+    service.worker.start()
+    app = build_app(service)
+
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        with service:
+            yield
+
+    app.router.lifespan_context = lifespan
+    return app
+
+
+def _exit_on_sigterm() -> None:
+    """uvicorn raises the signal again once it is done, which would end the process before the store is closed."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+
+def _config(app: Any, **more: Any) -> uvicorn.Config:
+    return uvicorn.Config(
         app,
         loop="asyncio",
         ws="websockets-sansio",
@@ -49,6 +110,8 @@ def http_server(service: Service) -> uvicorn.Server:
         # A request line holds the query, which is a user's text.
         access_log=False,
         server_header=False,
+        # Longer than a load balancer keeps an idle connection, or it could send on one that is being closed.
+        timeout_keep_alive=75,
         timeout_graceful_shutdown=10,
+        **more,
     )
-    return Server(config)

@@ -1,6 +1,5 @@
 """The `agent-memory` command. What a command needs is imported when it runs, so that `--help` is quick."""
 
-import logging
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 from agent_memory.cli import accounts, connecting, demo, doctor, memories, review, serving, upkeep, warrant
 from agent_memory.errors import reportable
+from agent_memory.logs import log_to_stderr
 
 app = typer.Typer(
     help="Shared, permissioned memory for AI agents and people. The data folder is AGENT_MEMORY_HOME.",
@@ -45,11 +45,7 @@ def _options(
 
 
 def main() -> None:
-    logging.basicConfig(format="%(message)s", stream=sys.stderr)
-    logging.getLogger("agent_memory").setLevel(logging.INFO)
-    # The SDK quotes the messages that it rejects, and the hub repeats what the embedder reports.
-    for library in ("mcp", "huggingface_hub"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
+    log_to_stderr()
     try:
         app(prog_name="agent-memory")
     except Exception as error:

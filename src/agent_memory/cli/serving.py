@@ -1,10 +1,13 @@
 """`serve` and `mcp`."""
 
+import logging
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from agent_memory.cli.terminal import open_service
+from agent_memory.errors import BadSetting
+from agent_memory.logs import log_to_stderr
 
 if TYPE_CHECKING:
     from agent_memory.service.accounts import Welcome
@@ -17,20 +20,31 @@ commands = typer.Typer()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 9926,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="Processes on this port. Needs PostgreSQL.")] = 1,
+    log_json: Annotated[bool, typer.Option("--log-json", help="Log JSON lines, with one for each request.")] = False,
 ) -> None:
     """Run the server: REST, and MCP over HTTP."""
-    from agent_memory.api.server import http_server, listen, url_of
+    from agent_memory.api import server
 
+    log_to_stderr(as_json=log_json)
     # The first tokens are shown once, so they are not made until nothing else can fail.
-    with open_service() as service, listen(host, port) as listener:
-        server = http_server(service)
-        url = url_of(listener)
-        welcome = service.accounts.welcome()
-        print(f"agent-memory is at {url}, with its data in {service.home}", flush=True)
-        if welcome:
-            print(_first_steps(welcome, url, service.settings), flush=True)
-        service.worker.start()
-        server.run([listener])
+    with open_service() as service, server.listen(host, port) as listener:
+        if workers > 1 and not service.is_on_postgres:
+            raise BadSetting("--workers needs PostgreSQL. Set AGENT_MEMORY_DATABASE_URL.")
+        url = server.url_of(listener)
+        where = f"agent-memory is at {url}, with its data in {'PostgreSQL' if service.is_on_postgres else service.home}"
+        if log_json:
+            # Such a log is collected and kept, so it gets no token.
+            logging.getLogger(__name__).info(where)
+            service.accounts.first_administrator()
+        else:
+            welcome = service.accounts.welcome()
+            print(where, *[_first_steps(welcome, url, service.settings)] if welcome else (), sep="\n", flush=True)
+        if workers == 1:
+            server.run(service, listener)
+        else:
+            service.close()
+            server.run_workers(workers, listener, json_log=log_json)
 
 
 @commands.command()

@@ -134,6 +134,7 @@ class Index:
         self._lock = threading.Lock()
         self._lanes: _HeldLanes | None = None
         self._seq = 0
+        self.is_warm = False
 
     @contextmanager
     def current(self, tx: Transaction) -> Iterator[Lanes]:
@@ -153,5 +154,5 @@ class Index:
                     lanes = _HeldLanes()
                 for entry in tx.vectors.entries(self._model, changed):
                     lanes.put(entry)
-                self._lanes, self._seq = lanes, head
+                self._lanes, self._seq, self.is_warm = lanes, head, True
             yield self._lanes

@@ -62,6 +62,8 @@ class StoredLanes(Lanes):
 class StoredIndex:
     """For an engine that holds the lanes."""
 
+    is_warm = True
+
     def __init__(self, model: str) -> None:
         self._model = model
 

@@ -85,6 +85,10 @@ class Service:
     def embedder_is_down(self) -> bool:
         return self.core.embedder.is_down
 
+    @property
+    def is_on_postgres(self) -> bool:
+        return self.core.database.searches
+
     def close(self) -> None:
         if self not in open_services:
             return

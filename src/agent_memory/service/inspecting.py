@@ -32,6 +32,12 @@ class Inspector:
         with self._core.database.read() as tx:
             return self._core.policies.gate(tx).policy
 
+    def require_ready(self) -> None:
+        with self._core.database.read() as tx:
+            tx.changes.head()
+        if not self._core.index.is_warm:
+            raise Unavailable("The search lanes are being built.")
+
     def verify_store(self) -> None:
         self._core.database.verify()
 

@@ -184,6 +184,12 @@ class Viewer:
                 "person_required", "Only a person or a harness may do this. Nothing an agent says is consent."
             )
 
+    def require_super_user(self) -> None:
+        """As a person, with a credential that may be narrowed to read no memory at all."""
+        self.require_person()
+        if not self.principal.super_user:
+            raise Forbidden("super_user_required", "Only a super user may do this.")
+
     def require_administrator(self) -> None:
         self.require_person()
         if not self.is_administrator:
