@@ -34,3 +34,7 @@ def to_datetime(milliseconds: int) -> datetime:
 
 def format_time(moment: datetime) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def iso(milliseconds: int | None) -> str | None:
+    return None if milliseconds is None else format_time(to_datetime(milliseconds))

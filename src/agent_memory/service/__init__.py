@@ -8,6 +8,7 @@ from typing import Self
 from agent_memory.errors import BadSetting
 from agent_memory.service.accounts import Accounts
 from agent_memory.service.admission import HUBNESS_JOB, Admission
+from agent_memory.service.archiving import Archiver
 from agent_memory.service.authentication import Authenticator
 from agent_memory.service.candidates import CandidateFinder
 from agent_memory.service.checking import Checks
@@ -65,6 +66,7 @@ class Service:
         self.reembedder = Reembedder(core)
         self.pins = Pins(core)
         self.importer = Importer(core, quarantine, admission)
+        self.archiver = Archiver(core)
         self.turns = Turns(core)
         self.escalator = Escalator(core, self.turns)
         self.checks = Checks(core, self.turns)

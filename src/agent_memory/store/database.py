@@ -116,9 +116,15 @@ class Database:
     def _transaction(self, *, write: bool) -> Iterator[Transaction]:
         with _driver_errors(), self._engine.begin(write=write) as connection:
             yield (tx := Transaction(connection))
-            if self.searches:
-                tx.lanes.post(tx.memories.touched)
-                tx.lanes.add_passages(tx.memories.touched | tx.vectors.touched)
+            self.keep_up(tx)
+
+    def keep_up(self, tx: Transaction) -> None:
+        """Bring the lanes in step with the rows. A long write calls this as it goes, to stay small."""
+        if self.searches:
+            tx.lanes.post(tx.memories.touched)
+            tx.lanes.add_passages(tx.memories.touched | tx.vectors.touched)
+        tx.memories.touched.clear()
+        tx.vectors.touched.clear()
 
 
 @contextmanager
