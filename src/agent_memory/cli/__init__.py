@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from agent_memory.cli import accounts, connecting, demo, doctor, memories, review, serving, upkeep, warrant
+from agent_memory.cli import (
+    accounts,
+    connecting,
+    demo,
+    doctor,
+    importing,
+    memories,
+    moving,
+    review,
+    serving,
+    upkeep,
+    warrant,
+)
 from agent_memory.errors import reportable
 from agent_memory.logs import log_to_stderr
 
@@ -23,6 +35,8 @@ app.add_typer(connecting.commands)
 app.add_typer(doctor.commands)
 app.add_typer(memories.commands)
 app.add_typer(upkeep.commands)
+app.add_typer(importing.commands)
+app.add_typer(moving.commands)
 app.add_typer(demo.commands)
 app.add_typer(warrant.commands, name="warrant")
 app.add_typer(review.commands, name="review")

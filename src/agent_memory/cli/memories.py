@@ -29,25 +29,28 @@ Scopes = Annotated[list[str] | None, typer.Option("--scope", help="A label, such
 
 # The same words whatever the store holds, so that they tell nothing.
 _HINT = "Acting as an agent, which is never given sensitive memories. Use --person to act as yourself."
-_JOBS_PER_COMMAND = 20
+JOBS_PER_COMMAND = 20
 
 
 @contextmanager
 def acting(as_person: bool) -> Iterator[tuple["Service", "Viewer"]]:
     with open_service() as service:
-        viewer = service.authenticator.locally(Kind.PERSON if as_person else Kind.AGENT)
-        is_local = viewer.principal.source == "local"
-        if as_person:
-            viewer.require_person()
-            if is_local and not (
-                sys.stdin.isatty() and typer.confirm("Act as yourself, with access to secrets?", err=True)
-            ):
-                raise Forbidden("person_required", "This needs a yes at a terminal, or a person's AGENT_MEMORY_TOKEN.")
-        elif is_local:
+        viewer = the_person(service) if as_person else service.authenticator.locally()
+        if not as_person and viewer.principal.source == "local":
             say(_HINT)
         # There may be no server to catch up on what was written while the embedder was down.
-        service.worker.catch_up(_JOBS_PER_COMMAND)
+        service.worker.catch_up(JOBS_PER_COMMAND)
         yield service, viewer
+
+
+def the_person(service: "Service") -> "Viewer":
+    viewer = service.authenticator.locally(Kind.PERSON)
+    viewer.require_person()
+    if viewer.principal.source == "local" and not (
+        sys.stdin.isatty() and typer.confirm("Act as yourself, with access to secrets?", err=True)
+    ):
+        raise Forbidden("person_required", "This needs a yes at a terminal, or a person's AGENT_MEMORY_TOKEN.")
+    return viewer
 
 
 @commands.command()
@@ -77,7 +80,7 @@ def remember(
 
             fields |= marks_of(file, service.inspector.policy())
         written = service.writer.put(viewer, id, fields)
-        service.worker.run_due(_JOBS_PER_COMMAND)
+        service.worker.run_due(JOBS_PER_COMMAND)
     if as_json:
         print_json(written.model_dump(mode="json"))
         return

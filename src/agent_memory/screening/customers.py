@@ -29,12 +29,17 @@ _ADDRESS = regex.compile(
     r"(?<!\d)(?<!\d\.)\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![a-z\d])(?:[\da-f]{0,4}:){2,7}[\da-f]{0,4}(?![a-z\d])",
     regex.ASCII,
 )
+_SETTING = "customerContentCheck.patterns"
 _ORGS = " "
 """Where a node of the names' tree keeps the labels of the names that end there. No word is a space."""
 
 
 def _folded(text: str) -> str:
     return normalized("NFKC", _INVISIBLE.sub("", normalized("NFKC", text)).casefold())
+
+
+def words_of(name: str) -> list[str]:
+    return _WORD.findall(_folded(name))
 
 
 def _label(label: str) -> str:
@@ -81,10 +86,10 @@ class CustomerPatterns(Section):
 
 
 class Customers:
-    def __init__(self, patterns: CustomerPatterns) -> None:
-        """Raises `BadSetting`."""
+    def __init__(self, patterns: CustomerPatterns, more: Iterable[tuple[str, list[str]]] = ()) -> None:
+        """`more` holds labels, each with the words of a name. Raises `BadSetting`."""
         self._names: dict[str, Any] = {}
-        for label, words in _names(patterns):
+        for label, words in [*_names(patterns), *more]:
             node = self._names
             for word in words:
                 node = node.setdefault(word, {})
@@ -125,16 +130,16 @@ class Customers:
 def _names(patterns: CustomerPatterns) -> Iterator[tuple[str, list[str]]]:
     if patterns.names_file:
         try:
-            yield from _listed(read_text(patterns.names_file), "namesFile")
+            yield from listed_names(read_text(patterns.names_file), f"{_SETTING}.namesFile")
         except InvalidInput as error:
-            raise _bad("namesFile", error.message) from None
+            raise _bad(f"{_SETTING}.namesFile", error.message) from None
     if variable := patterns.names_secret:
         if variable not in os.environ:
-            raise _bad("namesSecret", "that environment variable is not set")
-        yield from _listed(os.environ[variable], "namesSecret")
+            raise _bad(f"{_SETTING}.namesSecret", "that environment variable is not set")
+        yield from listed_names(os.environ[variable], f"{_SETTING}.namesSecret")
 
 
-def _listed(text: str, key: str) -> Iterator[tuple[str, list[str]]]:
+def listed_names(text: str, key: str) -> Iterator[tuple[str, list[str]]]:
     form = 'expected JSON such as {"acme": ["Acme", "Acme Corp"]}'
     try:
         # As pairs, so that an organization which is listed twice keeps the names of both.
@@ -147,11 +152,11 @@ def _listed(text: str, key: str) -> Iterator[tuple[str, list[str]]]:
         if not is_label(label := f"customer:{org.strip().removeprefix('customer:')}"):
             raise _bad(key, f"entry {number}: the key must fit in a label, with no white space or '*'")
         for name in names if isinstance(names, list) else [names]:
-            words = _WORD.findall(_folded(name)) if isinstance(name, str) else []
+            words = words_of(name) if isinstance(name, str) else []
             if not 0 < len(words) <= _MAX_NAME_WORDS:
                 raise _bad(key, f"entry {number}: a name is text of 1 to {_MAX_NAME_WORDS} words")
             yield label, words
 
 
 def _bad(key: str, cause: str) -> BadSetting:
-    return BadSetting(f"customerContentCheck.patterns.{key}: {cause}")
+    return BadSetting(f"{key}: {cause}")

@@ -65,7 +65,7 @@ class Inspector:
         files, policy = parse(ScanRequest, fields).files, self.policy()
         texts = [(each.source, re.sub(r"^\ufeff|\r(?=\n)", "", each.content)) for each in files]
         lines: list[set[int]] = [set() for _ in files]
-        for record, classed in _by_the_rules(from_texts(texts), policy):
+        for record, classed in by_the_rules(from_texts(texts), policy):
             if classed.reasons:
                 first = int(record.id.rpartition(":")[2])
                 lines[cast(int, record.original)].update(range(first, first + record.content.count("\n") + 1))
@@ -78,13 +78,13 @@ class Inspector:
         )
 
 
-def _by_the_rules(records: Sequence[Record], policy: Policy) -> list[Classed]:
+def by_the_rules(records: Sequence[Record], policy: Policy) -> list[Classed]:
     return Gate(policy, None, OnnxModel(DEFAULT_EMBEDDER).tokens).classify(records)
 
 
 def explain_file(path: Path, policy: Policy) -> Explanation:
     """By the rules alone: the judge is not asked."""
-    [(record, classed)] = _by_the_rules([from_file(path)], policy)
+    [(record, classed)] = by_the_rules([from_file(path)], policy)
     own = {reason.class_name for reason in classed.reasons if not reason.source_id}
     causes = tuple(
         Withholding(class_name=reason.class_name, rule=reason.rule)

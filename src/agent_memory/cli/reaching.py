@@ -1,0 +1,94 @@
+"""What the tools' commands share: reaching a server or the local store, and ending with a summary."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_memory.access.principals import Kind
+from agent_memory.cli.memories import JOBS_PER_COMMAND, the_person
+from agent_memory.cli.terminal import print_json, say
+from agent_memory.errors import Conflict, Forbidden, InvalidInput
+
+if TYPE_CHECKING:
+    from agent_memory.moving.target import Target
+
+TargetUrl = Annotated[
+    str | None, typer.Option("--target", metavar="URL", help="A server. Else AGENT_MEMORY_URL, else the local store.")
+]
+Concurrency = Annotated[int, typer.Option(min=1, max=16, help="Calls to the model at once.")]
+BACK_ENDS = "claude, anthropic, or an entry of models.generative."
+
+
+@contextmanager
+def as_a_person(url: str | None) -> Iterator["Target"]:
+    from agent_memory.client import Client
+    from agent_memory.moving.target import PATIENCE, LocalStore, local_home, server_url
+    from agent_memory.service import Service
+
+    if url := server_url(url):
+        with Client(url, timeout=PATIENCE) as client:
+            if client.whoami().kind is not Kind.PERSON:
+                raise Forbidden("person_required", "This needs a person's credential in AGENT_MEMORY_TOKEN.")
+            yield client
+        return
+    with Service(local_home()) as service:
+        viewer = the_person(service)
+        say(f"Working on the store in {service.home}, as {viewer.id}.")
+        service.worker.catch_up(JOBS_PER_COMMAND)
+        yield LocalStore(service, viewer)
+
+
+@contextmanager
+def as_an_agent(url: str | None, audience: Sequence[str] | None = None, seconds: float = 30) -> Iterator["Target"]:
+    from agent_memory.client import Client
+    from agent_memory.moving.target import LocalStore, local_home, server_url
+    from agent_memory.service import Service
+
+    if url := server_url(url):
+        with Client(url, as_agent=True, audience=audience, timeout=seconds, retries=0) as client:
+            yield client
+        return
+    with Service(local_home()) as service:
+        viewer = service.authenticator.locally().as_agent()
+        yield LocalStore(service, viewer if audience is None else viewer.speaking_to(audience))
+
+
+class Destination(ExitStack):
+    """Opened when it is first needed, which is after the input has been read."""
+
+    def __init__(self, url: str | None, user: str | None, dry_run: bool) -> None:
+        super().__init__()
+        self._url, self._user, self._dry_run = url, user, dry_run
+
+    @cached_property
+    def target(self) -> "Target":
+        return self.enter_context((as_an_agent if self._dry_run else as_a_person)(self._url))
+
+    def importer(self) -> str:
+        if self._user and self._dry_run:
+            return self._user
+        if (name := self.target.whoami().id) != (self._user or name):
+            raise Forbidden("wrong_user", f"The credential is that of {name}. Give that of --user in the environment.")
+        return name
+
+
+def require(is_sound: object, usage: str) -> None:
+    if not is_sound:
+        raise typer.BadParameter(usage)
+
+
+def require_labels(scopes: Sequence[str]) -> None:
+    from agent_memory.access.labels import is_label
+
+    if not all(map(is_label, scopes)) or len(set(scopes)) > 16:
+        raise InvalidInput("invalid_scope_label", "--scope: at most 16 labels, each global or namespace:value.")
+
+
+def conclude(summary: Mapping[str, object]) -> None:
+    """The summary is printed either way, and a run that left something undone fails."""
+    print_json(summary)
+    if faults := [name for name in ("conflicts", "refused", "differences") if summary.get(name)]:
+        raise Conflict("incomplete", f"Not all could be done. See {' and '.join(faults)} in the summary.")
