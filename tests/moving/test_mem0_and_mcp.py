@@ -1,0 +1,89 @@
+from pathlib import Path
+
+from tests.support.moving import Tools, held_by, killed_after, write_json, write_rows
+from tests.support.world import SECRET
+
+
+def remembered(number, text, user="alice", **fields):
+    times = {"created_at": "2026-05-01T10:00:00.123456-07:00", "updated_at": None}
+    return {"id": f"id-{number}", "memory": text, "hash": "0f", "metadata": None, "user_id": user, **times, **fields}
+
+
+def entity(name, *observations, kind="person"):
+    return {"type": "entity", "name": name, "entityType": kind, "observations": observations}
+
+
+def relation(start, kind, to):
+    return {"type": "relation", "from": start, "to": to, "relationType": kind}
+
+
+MEM0 = [
+    remembered(1, "Likes window seats.", metadata={"topic": "travel"}, expiration_date="2031-03-01"),
+    remembered(2, "Sees a cardiologist.", metadata={"tags": ["private"]}),
+    remembered(3, "Set up the server.", metadata={"log": f"{'word ' * 96}accessToken: 8f3kq0zl4mx7vb2nw9"}),
+]
+GRAPH = [
+    relation("Dana", "works_at", "Initech"),
+    entity("Dana", "Speaks Spanish."),
+    entity("Initech", kind="company"),
+    relation("Nobody", "knows", "Dana"),
+    entity("Server", *(f"Disk {number} was replaced." for number in range(12)), SECRET, kind="host"),
+]
+
+
+def test_mem0_keeps_its_times_and_its_markings(root, ana, tools):
+    path = write_json(Path("mem0.json"), {"results": MEM0})
+
+    done = tools.attempt("import-mem0", path, "--user", "ana")
+
+    [seats] = ana.agent().recall()
+    assert (seats["content"], seats["scopes"]) == ("Likes window seats.", ["user:ana"])
+    assert (seats["createdAt"], seats["validUntil"]) == ("2026-05-01T17:00:00.123Z", "2031-03-01T00:00:00.000Z")
+    assert seats["evidence"] == [{"kind": "text", "ref": '{"topic": "travel"}'}]
+    assert [each["causes"][0]["class"] for each in done.summary["withheld"]] == ["private", "credentials"]
+    assert "cardiologist" not in done.output
+    assert "super_user_required" in Tools(ana).error("import-mem0", path)
+
+
+def test_several_peoples_memories_need_a_map(root, tools):
+    path = write_rows(Path("mem0.jsonl"), [{"results": MEM0}, {"results": [remembered(4, "Is vegan.", "bob")]}])
+    assert "--principal-map" in tools.error("import-mem0", path)
+
+    summary = tools.run("import-mem0", path, "--principal-map", write_json(Path("map.json"), {"bob": "ben"}))
+
+    assert (summary["byScope"], len(summary["skipped"])) == ({"user:ben": 1}, 3)
+    write_json(path, {"results": [MEM0[0], {"id": "x", "text": SECRET}]})
+    assert tools.error("import-mem0", path) == "mem0.jsonl:1, row 2: memory: Field required. (invalid_file)"
+
+
+def test_an_entity_becomes_a_memory_with_its_relations(root, tools):
+    path = write_rows(Path("memory.jsonl"), GRAPH)
+
+    done = tools.attempt("import-mcp-memory", path, "--max-content-chars", 200)
+
+    given = {each["title"]: each for each in root.agent().recall()}
+    assert {title: each["content"] for title, each in given.items()} == {
+        "Dana": "Dana (person)\nSpeaks Spanish.\nDana works_at Initech",
+        "Initech": "Initech (company)",
+        "Nobody": "Nobody\nNobody knows Dana",
+    }
+    assert (given["Dana"]["tags"], given["Dana"]["evidenceMemoryIds"]) == (["type:person"], [given["Initech"]["id"]])
+    assert [each["at"] for each in done.summary["withheld"]] == ["memory.jsonl:5"] * 2
+    assert not any(text in done.output for text in ("Dana", "Server", SECRET))
+    write_rows(path, [GRAPH[0], {"type": "entity", "name": "Dana"}])
+    assert tools.error("import-mcp-memory", path).startswith("memory.jsonl:2: entityType: Field required")
+
+
+def test_a_killed_import_ends_as_a_clean_one(open_world):
+    def store(*kills):
+        tools = Tools((world := open_world()).user("root", role="super_user"))
+        for command, rows in (("import-mem0", MEM0), ("import-mcp-memory", GRAPH)):
+            arguments = (command, write_rows(Path("rows.jsonl"), rows), "--batch-size", 1, "--max-content-chars", 200)
+            for writes in kills:
+                with killed_after(writes if command == "import-mem0" else 2 * writes):
+                    tools.run(*arguments)
+                assert not world.token("root").recall("disk", tag="type:host")
+            tools.run(*arguments)
+        return held_by(world.service)
+
+    assert store(1, 2) == store()
