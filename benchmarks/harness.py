@@ -8,10 +8,12 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ from agent_memory.service.viewer import Viewer
 Row = dict[str, Any]
 
 _TEAMS, _OWNERS = 100, 20
+_embedded: dict[tuple[str, ...], np.ndarray] = {}
 
 
 @dataclass(frozen=True)
@@ -95,18 +98,33 @@ def corpus(data: Path | None) -> tuple[list[str], list[str]]:
 
 
 def fill(service: Service, sentences: Sequence[str], count: int) -> np.ndarray:
-    """Real sentences with random vectors: a scan takes as long whatever their values."""
+    """Store memories of two texts each, numbered from one, and return their vectors."""
+    texts, vectors = made_up(service, sentences, count)
     chance = random.Random(1)
-    vectors = np.random.default_rng(1).standard_normal((count, 384), np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    with service.core.database.write() as tx:
-        for number, vector in enumerate(vectors):
-            author = Stamp(f"owner-{chance.randrange(_OWNERS)}", "import", number)
-            content, scopes = " ".join(chance.sample(sentences, 2)), (f"team:{number % _TEAMS}",)
-            memory = Memory(memory_id(str(number)), author.by, f"Note {number}", content, scopes, author, number)
-            tx.memories.save(memory, None)
-            tx.vectors.save(memory.id, service.core.embedder.name, vector[None])
+    for start in range(0, count, 1000):
+        with service.core.database.write() as tx:
+            for number in range(start, min(start + 1000, count)):
+                author, scopes = (
+                    Stamp(f"owner-{chance.randrange(_OWNERS)}", "import", number),
+                    (f"team:{number % _TEAMS}",),
+                )
+                memory = Memory(
+                    memory_id(str(number)), author.by, f"Note {number}", texts[number], scopes, author, number
+                )
+                tx.memories.save(memory, None)
+                tx.vectors.save(memory.id, service.core.embedder.name, vectors[number][None])
     return vectors
+
+
+def made_up(service: Service, sentences: Sequence[str], count: int) -> tuple[list[str], np.ndarray]:
+    """Pairs of texts. A pair's vector is the mean of its two, which is close to the model's and far quicker to make."""
+    key = tuple(sentences)
+    if key not in _embedded:
+        _embedded[key] = service.core.embedder.embed(sentences)
+    first, second = np.random.default_rng(1).integers(len(sentences), size=(2, count))
+    vectors = _embedded[key][first] + _embedded[key][second]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return [f"{sentences[a]} {sentences[b]}" for a, b in zip(first, second, strict=True)], vectors
 
 
 @contextmanager
@@ -119,3 +137,20 @@ def serving(home: Path) -> Iterator[tuple[str, int]]:
             yield re.findall(r"http://[^,]+", server.stdout.readline())[0], server.pid
         finally:
             server.terminate()
+
+
+def median_ms(*tasks: Callable[[int], object], count: int = 200) -> list[float]:
+    """Tasks take turns in short runs, so that each meets the same machine and none inherits another's busy threads."""
+    times: list[list[float]] = [[] for _ in tasks]
+    for first in range(0, count, 50):
+        for task, taken in zip(tasks, times, strict=True):
+            time.sleep(0.3)
+            for at in range(first, first + 50):
+                started = time.perf_counter()
+                task(at)
+                taken.append(1000 * (time.perf_counter() - started))
+    return [median(taken) for taken in times]
+
+
+def peak_megabytes(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6

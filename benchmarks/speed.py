@@ -1,11 +1,9 @@
 """Search time and resident memory at 100,000 memories."""
 
 import random
-import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import median
 
 import httpx2
 import numpy as np
@@ -16,7 +14,7 @@ from agent_memory.memories.record import Memory, Stamp
 from agent_memory.service import Service
 from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
-from benchmarks.harness import Figure, agent, corpus, fill, fresh_store, memory_id, serving
+from benchmarks.harness import Figure, agent, corpus, fill, fresh_store, median_ms, memory_id, peak_megabytes, serving
 
 NEEDS_DATA = False
 
@@ -35,7 +33,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
             def search(at: int, viewer=viewer) -> None:
                 assert len(service.reader.answer(viewer, Query(q=questions[at]), embedded[at]).memories) == 10
 
-            searching, scanning = _median_ms(search, lambda at: np.argpartition(vectors @ embedded[at], -10))
+            searching, scanning = median_ms(search, lambda at: np.argpartition(vectors @ embedded[at], -10))
             yield Figure(f"{name} readable: gated hybrid search, ms", searching)
             yield Figure(f"{name} readable: float32 scan, ms", scanning)
             yield Figure(f"{name} readable: search / scan", searching / scanning, at_most=target)
@@ -74,19 +72,6 @@ def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Ite
     yield Figure("share that gating adds", gated / ungated - 1, at_most=0.1)
 
 
-def _median_ms(*tasks: Callable[[int], object]) -> list[float]:
-    """Tasks take turns in short runs, so that each meets the same machine and none inherits another's busy threads."""
-    times: list[list[float]] = [[] for _ in tasks]
-    for first in range(0, _QUERIES, 50):
-        for task, taken in zip(tasks, times, strict=True):
-            time.sleep(0.3)
-            for at in range(first, first + 50):
-                started = time.perf_counter()
-                task(at)
-                taken.append(1000 * (time.perf_counter() - started))
-    return [median(taken) for taken in times]
-
-
 def _server(home: Path, token: str, questions: Sequence[str]) -> Iterator[Figure]:
     started, headers = time.perf_counter(), {"Authorization": f"Bearer {token}"}
     with (
@@ -99,7 +84,6 @@ def _server(home: Path, token: str, questions: Sequence[str]) -> Iterator[Figure
 
         search(0)
         yield Figure("server: start to first answer, s", time.perf_counter() - started)
-        yield Figure("server: search over HTTP with embedding, all readable, ms", *_median_ms(search))
+        yield Figure("server: search over HTTP with embedding, all readable, ms", *median_ms(search))
         assert client.get("/health").json()["embedder"] == "ok"
-        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
-        yield Figure("server: peak resident memory, MB", int(peak) * 1024 / 1e6, at_most=500)
+        yield Figure("server: peak resident memory, MB", peak_megabytes(pid), at_most=500)

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import httpx2
@@ -27,7 +29,8 @@ class Command:
     def __exit__(self, *_):
         self.http.close()
         for server in self._servers:
-            server.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGKILL)
             server.wait()
 
     def attempt(self, *arguments, stdin="", **environment):
@@ -56,7 +59,11 @@ class Command:
         self._log = self.home.with_name(f"server-{len(self._servers)}.log")
         with self._log.open("w") as log:
             server = subprocess.Popen(
-                [*program, "--port", str(port)], env=self.environment | environment, stdout=log, stderr=log
+                [*program, "--port", str(port)],
+                env=self.environment | environment,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
         self._servers.append(server)
         self.url = eventually(lambda: re.search(r"is at (\S+),", self.output))[1]

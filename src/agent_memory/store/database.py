@@ -1,7 +1,7 @@
 """Transactions, and what every engine promises of them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Protocol
 
 from sqlalchemy import Connection, column, inspect, select, table
@@ -80,12 +80,15 @@ class Database:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.searches, self.listen = engine.searches, engine.listen
-        with _driver_errors(), engine.opening():
-            with engine.begin(write=False) as connection:
-                current = _revision(connection) == schema.REVISION
-            if not current:
-                with engine.begin(write=True) as connection:
-                    _migrate(connection)
+        with ExitStack() as unless_opened, _driver_errors():
+            unless_opened.callback(engine.close)
+            with engine.opening():
+                with engine.begin(write=False) as connection:
+                    current = _revision(connection) == schema.REVISION
+                if not current:
+                    with engine.begin(write=True) as connection:
+                        _migrate(connection)
+            unless_opened.pop_all()
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self._transaction(write=False)
