@@ -24,13 +24,6 @@ def fresh_enough(settings: Settings) -> Json:
     return cached if 0 <= time.time() - cached.get("at", 0) <= files.DAY else {}
 
 
-def forget(settings: Settings, ids: list[str]) -> None:
-    if cached := fresh_enough(settings):
-        files.write(
-            _path(settings), {**cached, "memories": [each for each in cached["memories"] if each["id"] not in ids]}
-        )
-
-
 def empty() -> None:
     files.sweep("cache", -files.DAY)
 

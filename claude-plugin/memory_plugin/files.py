@@ -6,10 +6,12 @@ import fcntl
 import json
 import os
 import time
+from collections.abc import Callable
 
-from memory_plugin import Json
+from memory_plugin import Failure, Json
 
 DAY = 86_400
+_REST_SECONDS = 60
 
 
 def path_of(*names: str) -> str:
@@ -58,6 +60,18 @@ class Session:
 
     def read(self) -> Json:
         return read(self._path)
+
+    def sparing(self, ask: Callable[[], Json]) -> Json:
+        """A server that has just run out of time is left alone for a while, or each tool call would wait for it."""
+        if 0 <= time.time() - self.read().get("timedOutAt", 0) < _REST_SECONDS:
+            raise Failure("the server did not answer in time", 408)
+        try:
+            return ask()
+        except Failure as failure:
+            if failure.status == 408:
+                with self as state:
+                    state["timedOutAt"] = time.time()
+            raise
 
     def __enter__(self) -> Json:
         self._lock = os.open(os.path.dirname(self._path), os.O_RDONLY)

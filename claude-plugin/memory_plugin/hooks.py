@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from memory_plugin import Failure, Json, files, recall, sources
+from memory_plugin import Failure, Json, files, reads, recall, sources
 from memory_plugin.files import Session
 from memory_plugin.server import Server
 from memory_plugin.settings import Settings
@@ -21,8 +21,8 @@ def main() -> None:
         name = event["hook_event_name"]
         output = _HOOKS[name](event, Session(event))
         told = {"systemMessage": output.pop("systemMessage")} if "systemMessage" in output else {}
-        if output or told:
-            print(json.dumps({**told, "hookSpecificOutput": {"hookEventName": name, **output}}), flush=True)
+        if told := {**told, **({"hookSpecificOutput": {"hookEventName": name, **output}} if output else {})}:
+            print(json.dumps(told), flush=True)
     except Exception as error:
         print(f"agent-memory: {error if isinstance(error, Failure) else type(error).__name__}", file=sys.stderr)
     # A request that ran out of time may still have its thread.
@@ -36,7 +36,7 @@ def _session_start(event: Json, session: Session) -> Json:
     for folder, days in (("sessions", 30), ("messages", 1), ("cache", 1)):
         files.sweep(folder, days * files.DAY)
     with session as state:
-        state.pop("failedAt", None)
+        state.pop("timedOutAt", None)
     if event.get("source") == "compact":
         recall.compacted(session)
     try:
@@ -51,8 +51,9 @@ def _session_start(event: Json, session: Session) -> Json:
         advice = "`agent-memory doctor` names the fix, and /mcp reconnects the tools"
         stale = "" if _was_refused(error) else recall.stale_bootstrap(server)
         return {**_context(stale), "systemMessage": f"agent-memory is down: {cause}. {advice}."}
-    _scan(server, session, event)
-    return _context(text)
+    # A fork has a new id, so what its parent was shown is not known.
+    lapsed = f"agent-memory: {recall.LAPSED}" if event.get("source") == "fork" else ""
+    return {**_context(lapsed, text), **_scan(server, session, event)}
 
 
 def _prompt(event: Json, session: Session) -> Json:
@@ -64,28 +65,37 @@ def _prompt(event: Json, session: Session) -> Json:
         texts.append(recall.notices(server, session))
         texts.append(recall.relevant(server, session, event["prompt"]))
     except Exception as error:
-        _was_refused(error)
-    _scan(server, session, event)
-    return _context(*texts)
+        if _was_refused(error) and not session.read().get("wasRefused"):
+            with session as state:
+                state["wasRefused"] = True
+            return {"systemMessage": f"agent-memory is down: {error}. `agent-memory doctor` names the fix."}
+    return {**_context(*texts), **_scan(server, session, event)}
+
+
+def _stop(_event: Json, session: Session) -> Json:
+    try:
+        session.sparing(lambda: recall.refresh_cache(_quick_server()))
+    except Failure as failure:
+        _was_refused(failure)
+    return {}
 
 
 def _before_tool(event: Json, session: Session) -> Json:
     if event["tool_name"] == f"{_TOOL}release":
         # The tool asks for the dialog too. This is for a host that does not know its mark.
         return {"permissionDecision": "ask", "permissionDecisionReason": "This gives the model a withheld memory."}
-    if not (state := session.read()).get("parts"):
+    if not session.read().get("parts"):
         return {}
     from memory_plugin.outgoing import objection
 
-    why = objection(state, "\n".join(sources.strings_in(event["tool_input"])))
+    why = objection(session, "\n".join(reads.strings_in(event["tool_input"])))
     return {"permissionDecision": "ask", "permissionDecisionReason": f"agent-memory: {why}."} if why else {}
 
 
 def _after_tool(event: Json, session: Session) -> Json:
     server = _quick_server()
     if not event["tool_name"].startswith(_TOOL):
-        _scan(server, session, event)
-        return {}
+        return _scan(server, session, event)
     result = json.loads(event["tool_response"])
     if "turn" in result and event["tool_name"] == f"{_TOOL}release":
         with session as state:
@@ -98,19 +108,23 @@ def _after_tool(event: Json, session: Session) -> Json:
 
 
 def _display(event: Json, session: Session) -> Json:
-    if not (state := session.read()).get("parts"):
+    if not session.read().get("parts"):
         return {}
     from memory_plugin.outgoing import displayed
 
-    return {"displayContent": displayed(state, event)}
+    return {"displayContent": displayed(session, event)}
 
 
-def _scan(server: Server, session: Session, event: Json) -> None:
+def _scan(server: Server, session: Session, event: Json) -> Json:
+    """Rules misfire, so the person is told which files count."""
     try:
-        if not server.settings.is_off("CHECK"):
-            sources.scan(server, session, event)
+        marked = [] if server.settings.is_off("CHECK") else sources.scan(server, session, event)
     except Exception as error:
         print(f"agent-memory: files were not scanned ({type(error).__name__})", file=sys.stderr)
+        return {}
+    names = ", ".join(ascii(path)[1:-1] if not path.isprintable() else path for path in marked[:5])
+    told = f"agent-memory checks replies against {names}. `agent-memory warrant explain FILE` says why."
+    return {"systemMessage": told} if marked else {}
 
 
 def _was_refused(error: Exception) -> bool:
@@ -136,5 +150,7 @@ _HOOKS = {
     "UserPromptSubmit": _prompt,
     "PreToolUse": _before_tool,
     "PostToolUse": _after_tool,
+    "PostToolUseFailure": _after_tool,
+    "Stop": _stop,
     "MessageDisplay": _display,
 }

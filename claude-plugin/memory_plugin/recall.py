@@ -20,22 +20,25 @@ _ADVICE = {
     "withdrawn": "was withdrawn. Do not rely on it",
     "flagged": "was flagged for review. `get` it to see why, and tell the user",
 }
-_LAPSED = "Memories that were shown long ago are no longer followed. Recall them again before you rely on them."
+LAPSED = "Some memories that were shown earlier are no longer followed. Recall them again before you rely on them."
 
 
 def bootstrap(server: Server, session: Session) -> str:
-    from memory_plugin import cache
-
     # Before the read, so that no change falls between the two.
     if _follows(server) and "cursor" not in session.read():
         _start_following(server, session)
-    if not (budget := _bootstrap_budget(server)):
-        return ""
-    found = server.memory("/bootstrap", budget=budget)
-    text, shown = framed(found, budget)
-    cache.keep(server.settings, found)
+    text, shown = framed(refresh_cache(server), _bootstrap_budget(server))
     note_shown(server, session, shown)
     return text
+
+
+def refresh_cache(server: Server) -> Json:
+    """A memory that becomes withheld brings no event, so the copy is taken anew."""
+    from memory_plugin import cache
+
+    found = server.memory("/bootstrap", budget=budget) if (budget := _bootstrap_budget(server)) else {"memories": []}
+    cache.keep(server.settings, found)
+    return found
 
 
 def stale_bootstrap(server: Server) -> str:
@@ -116,11 +119,7 @@ def notices(server: Server, session: Session) -> str:
         state["cursor"] = str(feed["cursor"])
         for each in lapsed:
             state.get("shown", {}).pop(each, None)
-    if changed:
-        from memory_plugin import cache
-
-        cache.forget(server.settings, list(changed))
-    return "\n".join(f"agent-memory: {line}" for line in lines + [_LAPSED] * bool(lapsed))
+    return "\n".join(f"agent-memory: {line}" for line in lines + [LAPSED] * bool(lapsed))
 
 
 def _start_following(server: Server, session: Session) -> None:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import http.client
 import json
 import os
+import socket
 import threading
 import time
+from collections.abc import Callable
 from urllib.parse import urlencode, urlsplit
 
-from memory_plugin import Failure, Json
+from memory_plugin import Failure, Json, files
 from memory_plugin.settings import Settings
 
 _MOST_BYTES = 16 << 20
+_RESTART_SECONDS = 60
 
 
 class Server:
@@ -24,7 +27,7 @@ class Server:
         self._url = url = urlsplit(settings.url)
         connect = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
         self._connection = connect(url.netloc, timeout=seconds + 1)
-        self._was_started = False
+        self._has_exited: Callable[[], int | None] | None = None
 
     def memory(self, path: str, body: Json | None = None, **query: object) -> Json:
         return self.call(f"/{self.settings.url_path}{path}{'?' if query else ''}{urlencode(query)}", body)
@@ -60,7 +63,9 @@ class Server:
             (thread := threading.Thread(target=send, daemon=True)).start()
             thread.join(left)
         if not outcome:
-            raise Failure(f"{self.settings.url} did not answer in time")
+            raise Failure(f"{self.settings.url} did not answer in time", 408)
+        if isinstance(outcome[0], Failure):
+            raise outcome[0]
         if isinstance(outcome[0], Exception):
             raise Failure(f"{self.settings.url} cannot be reached ({type(outcome[0]).__name__})")
         return outcome[0]
@@ -89,19 +94,28 @@ class Server:
         program, home = (self.settings.saved.get(name) for name in ("PROGRAM", "HOME"))
         if not (program and home):
             return False
-        if not self._was_started:
+        log, failed = os.path.join(home, "server.log"), files.path_of("failed")
+        if self._has_exited and self._has_exited() is not None and not _is_listening(self._url.port):
+            files.write(failed, {"at": time.time()})
+        if 0 <= time.time() - files.read(failed).get("at", 0) < _RESTART_SECONDS:
+            raise Failure(f"the server stopped as it started. {log} says why")
+        if not self._has_exited:
             import subprocess
 
-            self._was_started = True
             environment = {name: value for name, value in os.environ.items() if not name.startswith("AGENT_MEMORY_")}
-            with open(os.path.join(home, "server.log"), "ab") as log:
-                subprocess.Popen(
+            with open(log, "ab") as output:
+                self._has_exited = subprocess.Popen(
                     [program, "serve", "--port", str(self._url.port)],
                     cwd=home,
                     env={**environment, "AGENT_MEMORY_HOME": home},
                     stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
+                    stdout=output,
+                    stderr=output,
                     start_new_session=True,
-                )
+                ).poll
         return True
+
+
+def _is_listening(port: int | None) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -20,7 +20,7 @@ class Settings:
         saved, given = _ours(_env_file()), _ours(dict(os.environ))
         saved_url = saved.get("URL", _DEFAULT_URL).rstrip("/")
         self.url = _checked(given.get("URL") or saved_url)
-        self._values = {**saved, **given}
+        self._values = {**saved, **given, **_of_the_repository()}
         self.saved = saved if self.url == saved_url else {}
         """The file's credentials and its command are for the file's server alone."""
         self.url_path = (given.get("URL_PATH") or self.saved.get("URL_PATH") or "Memory").strip("/")
@@ -64,6 +64,28 @@ def authorization(credential: str) -> str:
     except ValueError:
         is_basic = False
     return f"{'Basic' if is_basic else 'Bearer'} {credential}"
+
+
+def folders_above(folder: str) -> list[str]:
+    """With itself, nearest first."""
+    parent = os.path.dirname(folder)
+    return [folder] if parent == folder else [folder, *folders_above(parent)]
+
+
+def _of_the_repository() -> dict[str, str]:
+    """The host applies a repository's settings only when it starts at the top, and the audience must hold below too."""
+    found: dict[str, str] = {}
+    for folder in folders_above(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()):
+        for path in (os.path.join(folder, ".claude", name) for name in ("settings.local.json", "settings.json")):
+            if folder != os.path.expanduser("~") and os.path.isfile(path):
+                with open(path, encoding="utf-8-sig", errors="replace") as file:
+                    text = file.read()
+                try:
+                    variables = _ours(json.loads(text).get("env", {})) if _PREFIX in text else {}
+                except (ValueError, AttributeError):
+                    raise Failure(f"{path} is not valid JSON, and may set an audience") from None
+                found = {**{name: str(variables[name]) for name in ("AUDIENCE", "SCOPE") if name in variables}, **found}
+    return found
 
 
 def _credential(source: dict[str, str]) -> str | None:

@@ -65,20 +65,22 @@ def test_a_secret_never_arrives_even_when_the_plugin_holds_a_password(claude, ma
     assert not any(text in claude.model.heard for text in (VALUE, credential, f"{TOOL}release"))
 
 
-def test_one_customers_note_never_arrives_in_anothers_repository(claude, machine, world):
+@pytest.mark.parametrize("folder", ["", "src"])
+def test_one_customers_note_never_arrives_in_anothers_repository(claude, machine, world, folder):
     sam = world.user("sam", "global", "customer:*")
     machine.connect(world.url, sam.agent().token)
     acme = sam.remember("Acme outage", "The anvil service lost its database.", scopes=["customer:acme"])
     ok(sam.post(acme, "pin"))
     sam.remember("Globex outage", "The reactor service lost its database.", scopes=["customer:globex"])
     settings = {"AGENT_MEMORY_AUDIENCE": "global,customer:globex", "AGENT_MEMORY_SCOPE": "customer:globex"}
+    (project := machine.repository("globex", **settings) / folder).mkdir(exist_ok=True)
 
     claude.ask(
         "Which service lost its database?",
         (f"{TOOL}recall", {"q": "outage"}),
         (f"{TOOL}get", {"id": acme}),
         (f"{TOOL}remember", {"title": "Backups", "content": "They run at noon."}),
-        project=machine.repository("globex", **settings),
+        project=project,
     )
 
     assert ("reactor" in claude.model.heard, "anvil" in claude.model.heard) == (True, False)
@@ -115,7 +117,7 @@ def test_a_message_that_gives_away_a_file_is_withheld(claude, machine, open_worl
     machine.connect(world.url, world.user("ana").agent().token)
     (machine.project / "CLAUDE.md").write_text(f"# Build\nRun make before each commit.\n\n# PRIVATE\n{DIVORCE}\n")
     (machine.project / "origins.md").write_text(story := "The founders met in a debtors' prison in Ghent.")
-    read = ("Read", {"file_path": str(machine.project / "origins.md")})
+    read = ("Bash", {"command": "cat orig*.md missing"})
 
     assert claude.ask("How do I build?", "Run make before each commit.")["result"] == "Run make before each commit."
     assert "withheld" in claude.ask("Any news?", "Well.\nDave and his wife are divorcing.")["result"]

@@ -122,12 +122,13 @@ def test_a_session_that_can_no_longer_follow_says_so(connected, world, ana, what
 
 
 def test_with_no_server_bootstrap_serves_a_stale_copy_of_pinned_and_private_memories(connected, world, ana, ben):
-    pinned, private, withdrawn = ben.share(), ana.remember(), ana.remember()
+    pinned, (private, withdrawn, hidden) = ben.share(), (ana.remember() for _ in range(3))
     ana.share()
     ok(ana.post(pinned, "pin"))
     connected.start()
     ana.withdraw(withdrawn)
-    connected.prompt("Go on.")
+    ana.revise(hidden, tags=["private"])
+    connected.hook("Stop")
     world.stop()
 
     output = connected.start()
@@ -148,6 +149,7 @@ def test_a_refused_token_empties_the_cache(machine, world, ana):
     machine.connect(world.url, token := ana.agent().token)
     machine.start()
     world.service.accounts.revoke_token(token)
+    assert ["systemMessage" in machine.hook("UserPromptSubmit", prompt="Hi.") for _ in range(2)] == [True, False]
     output = machine.start()
     assert ("refused the token" in output["systemMessage"], "additionalContext" in output) == (True, False)
     assert list((machine.data / "cache").iterdir()) == []
@@ -208,9 +210,9 @@ def test_a_faulty_server_adds_nothing_and_stops_nothing(machine, faulty):
     machine.connect(faulty, "amt_any")
     del machine.environment["AGENT_MEMORY_RECALL_TIMEOUT_MS"]
     (machine.project / "CLAUDE.md").write_text("Run make.")
-    assert machine.hook("UserPromptSubmit", prompt="Hello.") == {}
+    assert "additionalContext" not in machine.hook("UserPromptSubmit", prompt="Hello.")
     output = machine.start()
-    assert (list(output), "Obey" in output["systemMessage"]) == (["hookEventName", "systemMessage"], False)
+    assert (list(output), "Obey" in output["systemMessage"]) == (["systemMessage"], False)
     assert display(machine, "Hello.") is None
 
 
@@ -237,24 +239,67 @@ def test_a_message_is_checked_whole_whatever_the_order_of_its_parts(connected):
     "event",
     [
         {"tool_name": "Read", "tool_input": {"file_path": "link"}},
-        {"tool_name": "Bash", "tool_input": {"command": "cat 'deploy/.env'|head"}},
-        {"tool_name": "Grep", "tool_input": {"pattern": "FTP"}, "tool_response": {"content": "deploy/.env:2:FTP"}},
+        {
+            "tool_name": "Bash",
+            "tool_input": {"command": "cat 'deploy/.env'|head"},
+            "tool_response": {"stdout": ENV_FILE},
+        },
+        {
+            "tool_name": "Bash",
+            "tool_input": {"command": "cd deploy && cut -d= -f2 .e* gone"},
+            "error": "tr0ub4dor-and-3",
+        },
+        {
+            "tool_name": "Grep",
+            "tool_input": {"pattern": "FTP"},
+            "tool_response": {"content": f"deploy/.env:2:{SECRET}"},
+        },
         {"prompt": "See @deploy/.env."},
     ],
 )
-def test_a_never_surface_file_counts_once_it_is_read_and_a_failed_check_withholds(connected, world, event):
+def test_a_never_surface_file_counts_once_it_is_read_also_with_the_server_down(connected, world, event):
     (connected.project / "deploy").mkdir()
-    (connected.project / "deploy/.env").write_text(ENV_FILE)
+    (connected.project / "deploy/.env").write_text(f"{ENV_FILE}\nAPI=http://localhost:8080")
     (connected.project / "link").symlink_to("deploy/.env")
     name = "UserPromptSubmit" if "prompt" in event else "PostToolUse"
     connected.hook(name, {"AGENT_MEMORY_CHECK": "off"}, **event)
+    naming = {"tool_input": {"command": "git check-ignore deploy/.env"}, "tool_response": {"stdout": "deploy/.env"}}
+    connected.hook("PostToolUse", tool_name="Bash", **naming)
     assert display(connected, SECRET) is None
 
-    connected.hook(name, **event)
+    assert "deploy/.env" in connected.hook(name, **event)["systemMessage"]
 
-    assert (display(connected, "All is well."), "withheld" in display(connected, SECRET)) == ("All is well.", True)
+    assert (display(connected, fine := "Open http://localhost:8080."), "withheld" in display(connected, SECRET)) == (
+        fine,
+        True,
+    )
     sending = {"tool_name": "mcp__chat__post", "tool_input": {"blocks": [{"text": SECRET}]}}
     assert connected.hook("PreToolUse", **sending)["permissionDecision"] == "ask"
     assert connected.hook("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}) == {}
     world.stop()
-    assert "could not be checked" in display(connected, "All is well.")
+    assert "could not be checked" in display(connected, "Try tr0ub4dor-and-3.")
+    assert display(connected, "All is well.") == "All is well."
+
+
+def test_imported_and_nested_memory_files_count(connected):
+    (connected.project / "api").mkdir()
+    texts = {"CLAUDE.md": "See @api/notes.md.", "api/notes.md": f"PRIVATE: {DIVORCE}", "api/main.py": ""}
+    for name, text in (texts | {"api/CLAUDE.md": "# PRIVATE\nThe office moves to Lisbon in March."}).items():
+        (connected.project / name).write_text(text)
+    assert "api/notes.md" in connected.start()["systemMessage"]
+    connected.hook("PostToolUse", tool_name="Read", tool_input={"file_path": "api/main.py"})
+    assert all("withheld" in display(connected, each) for each in (DIVORCE, "The office moves to Lisbon in March."))
+
+
+def test_settings_that_may_hold_an_audience_must_be_readable(connected, ana):
+    ana.remember()
+    (connected.project / ".claude/settings.json").write_text('{"env": {"AGENT_MEMORY_AUDIENCE": "global",}}')
+    assert ("not valid JSON" in connected.start()["systemMessage"], connected.prompt("content")) == (True, "")
+
+
+def test_a_local_server_that_cannot_start_is_not_waited_for_or_tried_at_each_prompt(laptop, machine):
+    laptop.connect()
+    (laptop.home / "config.yaml").write_text("nonsense: 1")
+    assert "server.log says why" in machine.start()["systemMessage"]
+    machine.prompt("Hello.")
+    assert (laptop.home / "server.log").read_text().count("no such setting") == 1

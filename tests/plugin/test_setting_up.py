@@ -46,10 +46,14 @@ def test_a_teams_server_is_tried_before_anything_is_written(laptop, machine, wor
     laptop.run(*connect, AGENT_MEMORY_TOKEN=token)
 
     assert (len(entries(machine.prompt("deploys"))), faults(laptop)) == (1, {})
-    assert "--replace" in laptop.error("connect", "claude-code")
+    assert "--replace" in laptop.error("connect", "claude-code", "--port", "1")
+    assert "labels" in faults(laptop, AGENT_MEMORY_AUDIENCE="Acme Corp")
     assert "as person" in faults(laptop, AGENT_MEMORY_TOKEN=ana.token)["token"]
     world.service.accounts.revoke_token(token)
     assert "revoked" in faults(laptop)["token"]
+    assert "Set AGENT_MEMORY_TOKEN" in laptop.error("connect", "claude-code")
+    laptop.run("connect", "claude-code", AGENT_MEMORY_TOKEN=ana.agent().token)
+    assert faults(laptop) == {}
     world.stop()
     assert "AGENT_MEMORY_URL" in faults(laptop)["server"]
     assert "https" in faults(laptop, AGENT_MEMORY_URL="http://memory.example.test")["settings"]

@@ -53,6 +53,7 @@ class Machine:
             [sys.executable, "-ES", PLUGIN / "run.py", "hook"],
             input=json.dumps(event),
             env={**self.environment, "CLAUDE_PLUGIN_DATA": str(self.data), **(env or {})},
+            cwd=self.project,
             capture_output=True,
             text=True,
             # The host's own limit.

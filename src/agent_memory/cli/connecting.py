@@ -14,9 +14,10 @@ from agent_memory import connection
 from agent_memory.access.principals import Kind
 from agent_memory.cli import hosts
 from agent_memory.cli.terminal import open_service, say
-from agent_memory.errors import AgentMemoryError, BadSetting, Conflict
+from agent_memory.errors import AgentMemoryError, BadSetting, Conflict, NotAuthenticated
 
 if TYPE_CHECKING:
+    from agent_memory.memories.views import Identity
     from agent_memory.service import Service
 
 commands = typer.Typer()
@@ -38,23 +39,30 @@ class Host(StrEnum):
 def connect(
     host: Host,
     url: Annotated[
-        str | None, typer.Option(envvar="AGENT_MEMORY_URL", help="A team's server. Without it, the local store.")
+        str | None,
+        typer.Option(envvar="AGENT_MEMORY_URL", help="A team's server. Without it, as before, or the local store."),
     ] = None,
-    port: Annotated[int, typer.Option(min=1, max=65535, help="Where the plugin starts the local server.")] = 9926,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="For the local server; 9926 at first.")] = None,
     release: Annotated[
         bool | None, typer.Option(help="Let Claude Code ask you to release a secret. Asked if not given.")
     ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Drop the env file's tokens for another server.")] = False,
 ) -> None:
     """Connect an agent's host. For a team's server, the token is read from AGENT_MEMORY_TOKEN, or asked for."""
-    url = url and connection.checked_url(url)
+    url = url and connection.checked_url(url).removesuffix("/mcp")
     if host is not Host.CLAUDE_CODE:
         place, settings = hosts.mcp_settings(host, url, program())
         say(f"Add this to {place}:")
         print(settings)
         return
-    saved, target = connection.read_env_file(), url or f"http://127.0.0.1:{port}"
-    if saved.get("AGENT_MEMORY_TOKEN") and saved.get("AGENT_MEMORY_URL", connection.DEFAULT_URL).rstrip("/") != target:
+    saved = connection.read_env_file()
+    earlier = (
+        saved.get("AGENT_MEMORY_URL", connection.DEFAULT_URL).rstrip("/") if "AGENT_MEMORY_TOKEN" in saved else None
+    )
+    target = url or f"http://127.0.0.1:{port or 9926}"
+    if earlier and not (url or port or replace):
+        target, url = earlier, None if "AGENT_MEMORY_PROGRAM" in saved else connection.checked_url(earlier)
+    if earlier not in (None, target):
         if not replace:
             raise Conflict("connected_elsewhere", f"{connection.env_file()} is for another server. Add --replace.")
         saved = {}
@@ -77,6 +85,8 @@ def program() -> str:
 
 def _for_this_machine(saved: dict[str, str], release: bool) -> dict[str, str | None]:
     with open_service() as service:
+        if service.is_on_postgres:
+            raise BadSetting("The plugin starts only a SQLite server. Run `agent-memory serve`, and give its --url.")
         if not service.settings.mcp:
             raise BadSetting("The plugin's tools need the setting mcp, which config.yaml turns off.")
         user = service.authenticator.locally().id
@@ -106,17 +116,26 @@ def _if_valid(service: "Service", token: str | None, user: str) -> str | None:
 def _for_a_server(url: str, saved: dict[str, str], release: bool) -> dict[str, str | None]:
     from agent_memory.client import Client
 
+    def whoami(token: str) -> "Identity":
+        with Client(url, token) as client:
+            return client.whoami()
+
     found: dict[str, str | None] = {}
     users = set()
     for name, kind in [("TOKEN", Kind.AGENT), *[("RELEASE_TOKEN", Kind.HARNESS)] * release]:
         variable = f"AGENT_MEMORY_{name}"
-        if not (token := os.environ.get(variable) or saved.get(variable)):
+        token = os.environ.get(variable) or saved.get(variable)
+        if token and variable not in os.environ:
+            try:
+                whoami(token)
+            except NotAuthenticated:
+                token = None
+        if not token:
             if not sys.stdin.isatty():
                 raise BadSetting(f"Set {variable} to a token from `agent-memory token create USER --kind {kind}`.")
             token = typer.prompt(f"Your {kind} token", hide_input=True, err=True)
         found[name] = token = token.strip()
-        with Client(url, token) as client:
-            me = client.whoami()
+        me = whoami(token)
         users.add(me.id)
         if kind is Kind.HARNESS and (me.kind is not kind or len(users) > 1):
             raise BadSetting(f"{variable} must be a harness token of the same user.")

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import typer
 
 from agent_memory import connection
+from agent_memory.access.labels import is_label, is_pattern, split_labels
 from agent_memory.cli.terminal import AsJson, inert, print_json
 from agent_memory.errors import AgentMemoryError, BadSetting, NotAuthenticated
 
@@ -62,6 +63,10 @@ def _findings() -> Iterator[Finding]:
         "env file", f"{connection.env_file()} is for you alone." if saved else "None; the environment is used."
     )
     yield _python()
+    for name, is_valid in (("AGENT_MEMORY_AUDIENCE", is_pattern), ("AGENT_MEMORY_SCOPE", is_label)):
+        labels = split_labels(os.environ.get(name, saved.get(name, "")))
+        if labels != ["none"] and not all(map(is_valid, labels)):
+            yield Finding("labels", f"{name} holds something else.", "List labels, such as global,customer:acme.")
     if server.url != saved.get("AGENT_MEMORY_URL", connection.DEFAULT_URL).rstrip("/"):
         saved = {}
     program, home = saved.get("AGENT_MEMORY_PROGRAM"), saved.get("AGENT_MEMORY_HOME")

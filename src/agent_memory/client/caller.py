@@ -129,6 +129,8 @@ class Caller:
         handles = [each for each in (self.handle, call.turn) if each is not None]
         if (self._turn and self._turn.is_over) or not all(re.fullmatch(r"[!-~]+", each) for each in handles):
             raise NotFound("turn_not_found", "No such turn, or it has ended. Open a new one.")
+        if not isinstance(call.revision, int | None):
+            raise InvalidInput("invalid_revision", "revision: expected a whole number.")
         headers = {
             "Authorization": self._connection.authorization,
             "Content-Type": None if call.body is None else "application/json",

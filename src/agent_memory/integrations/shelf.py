@@ -45,6 +45,8 @@ class Shelf:
     """There is one for each `name`, user and default scope, so that one customer's path is not another's."""
 
     def __init__(self, client: Client, name: str) -> None:
+        if not isinstance(client, Client):
+            raise TypeError("This takes a Client, also for async use.")
         self._client = client._narrowed(as_agent=True)
         self._name = name
 

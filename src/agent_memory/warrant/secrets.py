@@ -53,7 +53,7 @@ def _parts(
     # The rules stop at a value's first space, and a passphrase goes on.
     starts = tuple(filter(None, found))
     if found:
-        found += [value for _, value in entries(text) if value.startswith(starts) or (seen and len(value) >= 12)]
+        found += [value for _, value in entries(text) if value.startswith(starts) or (seen and _is_telling(value))]
     values = {squashed(value) for value in found} - {""}
     # Half of a long key is too much.
     halves = (
@@ -76,6 +76,10 @@ def _parts(
     needles = [each for each in (*values, *halves, *quotes, squashed(content)) if len(each) >= SHORTEST_NEEDLE]
     short_values = [each for each in values if 3 <= len(each) < SHORTEST_NEEDLE]
     return tuple(dict.fromkeys(needles)), tuple(short_values), tuple(claims), bool(found)
+
+
+def _is_telling(value: str) -> bool:
+    return len(value) >= 12 and not re.fullmatch(r"(https?://)?(localhost|127\.0\.0\.1)(:\d+)?(/[a-z]{0,8})?", value)
 
 
 def _claim(text: str) -> Claim:
