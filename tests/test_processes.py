@@ -29,6 +29,9 @@ def test_the_first_start_shows_once_lines_that_work(command):
         for line in re.findall(r"^  (curl .*)", command.output, re.MULTILINE)
     )
     assert json.loads(found)["memories"][0]["title"] == "Deploy day"
+    assert (
+        "Log in" in command.http.get(re.search(r"open (\S+) and log in", command.output)[1], follow_redirects=True).text
+    )
 
     url, token = re.search(r"claude mcp add .* (\S+) --header 'Authorization: Bearer (\w+)'", command.output).groups()
     agent = Caller(command, "admin", token)

@@ -39,6 +39,7 @@ def test_no_file_and_an_empty_one_give_the_defaults(tmp_path):
         ("mcp: true\nlimits:\n\ttitleChars: 5", "line 3"),
         ("embeddingModel: other", "names no entry"),
         ("urlPath: health", "urlPath"),
+        ("urlPath: console/notes", "urlPath"),
         ("models: {embedding: {a: {backend: openai, model: m, apiKey: '${NOT_SET_HERE}'}}}", "NOT_SET_HERE is not set"),
         ("models: {embedding: {a: {backend: openai, model: m, apiKey: 's3cret key'}}}", "models.embedding.a.apiKey"),
         ("apiKey: 's3cret", "line 1"),

@@ -17,8 +17,9 @@ from agent_memory.warrant.policy import Policy
 
 def _mount(path: str) -> str:
     name = path.strip("/")
-    if not re.fullmatch(r"[\w-]+(/[\w-]+)*", name, re.ASCII) or name in ("health", "mcp", "whoami", "Warrant"):
-        raise ValueError("use letters, digits, '-', '_' and '/', and none of health, mcp, whoami and Warrant")
+    is_taken = name in ("health", "mcp", "whoami", "Warrant") or name.partition("/")[0] == "console"
+    if not re.fullmatch(r"[\w-]+(/[\w-]+)*", name, re.ASCII) or is_taken:
+        raise ValueError("use letters, digits, '-', '_' and '/', and none of console, health, mcp, whoami and Warrant")
     return name
 
 
@@ -72,6 +73,7 @@ class Webhook(Section):
 class Settings(Section):
     url_path: Annotated[str, AfterValidator(_mount)] = "Memory"
     mcp: bool = True
+    console: bool = True
     limits: Limits = Limits()
     supersession: Supersession = Supersession()
     customer_content_check: CustomerContentCheck = CustomerContentCheck.model_validate({"mode": "off"})

@@ -16,7 +16,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agent_memory.api import openapi, routes, streams, warrant_routes
 from agent_memory.api.hub import Hub
-from agent_memory.api.requests import MAX_BODY_BYTES, caller
+from agent_memory.api.requests import MAX_BODY_BYTES, caller, resolved
+from agent_memory.console.app import console_routes
 from agent_memory.errors import AgentMemoryError, NotAuthenticated, TooManyRequests, reportable
 from agent_memory.mcp.server import build_server
 from agent_memory.service import Service
@@ -47,6 +48,8 @@ def build_app(service: Service) -> FastAPI:
         for path in ("/mcp", "/mcp/"):
             # No session is kept, so there is no stream to GET and nothing to DELETE.
             app.router.add_route(path, mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    if service.settings.console:
+        app.router.routes += console_routes(service, resolved, MAX_BODY_BYTES)
     app.add_middleware(_ErrorReplies)
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
     return app

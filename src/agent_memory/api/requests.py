@@ -35,7 +35,7 @@ Store = Annotated[Service, Depends(_service)]
 
 def caller(request: HTTPConnection, service: Store) -> Viewer:
     """Each header can only narrow what the credential gives, so every copy of one counts."""
-    viewer = _resolved(request, service)
+    viewer = resolved(request, service, lambda: _authenticated(request, service))
     for role in request.headers.getlist("Memory-As"):
         if role.strip().lower() != "agent":
             raise InvalidInput("invalid_memory_as", "The only value of Memory-As is agent.")
@@ -52,9 +52,10 @@ def caller(request: HTTPConnection, service: Store) -> Viewer:
 Caller = Annotated[Viewer, Depends(caller)]
 
 
-def _resolved(request: HTTPConnection, service: Service) -> Viewer:
+def resolved(request: HTTPConnection, service: Service, own: Callable[[], Viewer]) -> Viewer:
+    """Whom the host's resolver names, if there is one. `own` tries the server's own credentials."""
     for resolver in hooks.resolvers[-1:]:
-        match resolver(request, lambda: ResolvedPrincipal.of(_authenticated(request, service))):
+        match resolver(request, lambda: ResolvedPrincipal.of(own())):
             case ResolvedPrincipal() as principal:
                 return principal._viewer
             case HostUser() as user:
@@ -62,7 +63,7 @@ def _resolved(request: HTTPConnection, service: Service) -> Viewer:
             case None:
                 raise principal_required()
         raise TypeError("A resolver returns a HostUser, what next() gave, or None.")
-    return _authenticated(request, service)
+    return own()
 
 
 def _authenticated(request: HTTPConnection, service: Service) -> Viewer:

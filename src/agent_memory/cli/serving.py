@@ -18,7 +18,7 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 9926,
 ) -> None:
-    """Run the server: REST, and MCP over HTTP."""
+    """Run the server: REST, MCP over HTTP, and the console."""
     from agent_memory.api.server import http_server, listen, url_of
 
     # The first tokens are shown once, so they are not made until nothing else can fail.
@@ -52,6 +52,7 @@ def _first_steps(welcome: "Welcome", url: str, settings: "Settings") -> str:
         if settings.mcp
         else "agent-memory -- agent-memory mcp"
     )
+    console = f"\nTo see and review memories, open {url}/console/ and log in with that token.\n" * settings.console
     return f"""
 Here are two tokens for the administrator, {welcome.user}. They are shown only this once.
 
@@ -59,7 +60,7 @@ Store a note, then find it by meaning. This token is yours: it reads secrets, so
 
   curl -X PUT '{url}/{settings.url_path}/my-first-memory-0001' -H {person} -d '{note}'
   curl '{url}/{settings.url_path}?q=when+do+releases+go+out' -H {person}
-
+{console}
 Connect Claude Code, or give this URL and header to any MCP client. This token is an agent's.
 
   claude mcp add {connect}

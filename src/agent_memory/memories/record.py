@@ -79,6 +79,10 @@ class AccessKey:
     guided: bool = False
     held: bool = False
 
+    @property
+    def shared_with(self) -> frozenset[str]:
+        return frozenset(self.labels) - {own_label(self.owner)}
+
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Memory:
@@ -139,6 +143,10 @@ class Memory:
         return self.guidance if self.guidance_approved else None
 
     @property
+    def awaits_approval(self) -> bool:
+        return bool(self.guidance) and not self.guidance_approved
+
+    @property
     def created_order(self) -> tuple[int, str]:
         return self.author.at, self.id
 
@@ -169,7 +177,7 @@ class Memory:
 
     @property
     def shared_with(self) -> frozenset[str]:
-        return frozenset(self.scopes) - {own_label(self.owner_id)}
+        return self.key.shared_with
 
     def carries(self, labels: Iterable[str]) -> bool:
         """Whoever could read a memory must be able to read what replaces it."""

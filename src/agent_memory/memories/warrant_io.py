@@ -96,10 +96,14 @@ class ScanRequest(Input):
     ]
 
 
+LogVerdict = Literal["pass", "minimal", "inform", "guidance", "derive", "block", "pending", "approved", "denied"]
+
+
 class LogQuery(Input):
     scope: Label | None = None
     user: Annotated[StrictStr, satisfying(is_name, "a user's name")] | None = None
     memory: Id | None = None
+    verdict: LogVerdict | None = None
     since: Time | None = None
     until: Time | None = None
     limit: int = Field(100, ge=1, le=1000, description="100 unless given.")

@@ -12,6 +12,7 @@ from agent_memory.service.authentication import Authenticator
 from agent_memory.service.candidates import CandidateFinder
 from agent_memory.service.checking import Checks
 from agent_memory.service.core import EMBED_JOB, Core
+from agent_memory.service.desk import Desk
 from agent_memory.service.embedding import SURVEY_JOB, Reembedder
 from agent_memory.service.erasure import SCRUB_JOB, Eraser
 from agent_memory.service.escalations import Escalator
@@ -69,6 +70,7 @@ class Service:
         self.escalator = Escalator(core, self.turns)
         self.checks = Checks(core, self.turns)
         self.inspector = Inspector(core)
+        self.desk = Desk(core, self.accounts, self.authenticator, self.reader, self.turns, self.checks)
         self.worker = Worker(
             core,
             {

@@ -78,7 +78,7 @@ class Accounts:
         with self._database.read() as tx:
             return tx.accounts.users()
 
-    def set_grant(self, grant: Grant) -> None:
+    def set_grant(self, grant: Grant, by: Viewer | None = None) -> None:
         """Replace both lists. Unlike the upsert, this refuses a pattern that would grant nothing."""
         if not is_grant_id(grant.id):
             raise InvalidInput("invalid_grant", "A grant is for user:NAME or role:NAME.")
@@ -88,7 +88,7 @@ class Accounts:
                 f"A grant lists up to {MAX_PATTERNS} of global, namespace:value or namespace:*, and no user: label.",
             )
         with self._database.write() as tx:
-            self._save_grant(tx, grant, None)
+            self._save_grant(tx, grant, by)
 
     def upsert_grants(self, viewer: Viewer, fields: object) -> Upserted:
         """A list that a record leaves out stays as it is."""

@@ -70,12 +70,18 @@ class Authenticator:
 
 def agent_of(tx: Transaction, name: str, credential: str) -> Viewer | None:
     """The most that an agent could be given with one of a user's credentials."""
+    return holder_of(tx, name, credential, Kind.AGENT)
+
+
+def holder_of(tx: Transaction, name: str, credential: str, kind: Kind) -> Viewer | None:
+    """Whoever has one of a user's credentials, unless it was revoked or the user removed. It may have expired."""
     if (user := tx.accounts.user(name)) is None:
         return None
-    principal = _principal(tx, user, Kind.AGENT, "local")
-    if not credential.startswith("token:"):
+    source = credential.partition(":")[0]
+    principal = _principal(tx, user, kind, source)
+    if source != "token":
         return Viewer(principal)
-    limited = (principal.limited_to(token) for token in tx.accounts.tokens() if token.user == name)
+    limited = map(principal.limited_to, tx.accounts.tokens(name))
     return next((Viewer(each) for each in limited if each.credential == credential), None)
 
 

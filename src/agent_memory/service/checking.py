@@ -55,12 +55,13 @@ class Checks:
         inform = result.inform if viewer.is_trusted else []
         return Gated(records=[*map(_view, result.records)], guidance=result.guidance, inform=tuple(map(_view, inform)))
 
-    def check(self, viewer: Viewer, fields: object) -> Checked:
+    def check(self, viewer: Viewer, fields: object, rehearsing: Viewer | None = None) -> Checked:
+        """A person may rehearse another's check. It counts and is logged as their own."""
         core, request = self._core, parse(CheckRequest, fields)
         is_person = not viewer.gated
         viewer = self._turns.enter(viewer, request.turn)
         self._count(viewer)
-        stored, said, policy = self._compared_with(viewer, request.draft)
+        stored, said, policy = self._compared_with(rehearsing or viewer, request.draft)
         with core.database.read() as tx:
             gate = core.policies.gate(tx)
         supplied = [Secret.of(each.record(), policy, seen=True) for each in request.withheld]
@@ -115,7 +116,8 @@ class Checks:
             given = shown(core, tx, viewer, core.keyring.admitted(tx, WithheldKeys(agent)))
             records |= {memory.id: (memory, record, True) for memory, record in given}
             turn = viewer.turn if viewer.is_trusted else None
-            session = tx.turns.of_session(viewer.id, turn.session, _SESSION_TURNS) if turn else []
+            # A rehearsal's turn is not stored.
+            session = (tx.turns.of_session(viewer.id, turn.session, _SESSION_TURNS) or [turn]) if turn else []
         stored = {
             memory.id: (memory, Secret.of(remainder(record, allowed) if allowed else record, policy, seen=seen))
             for memory, record, seen in records.values()

@@ -35,6 +35,14 @@ def decision(
     )
 
 
+def concerning(viewer: Viewer) -> str | None:
+    """The user whose entries a viewer may read, or `None` for everyone's."""
+    viewer.require_person()
+    if viewer.is_narrowed:
+        raise Forbidden("token_too_narrow", "The log needs a credential that reads all that its user does.")
+    return None if viewer.principal.super_user else viewer.id
+
+
 class DecisionLog:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
@@ -64,10 +72,7 @@ class DecisionLog:
                 del self._waiting[: len(batch)]
 
     def read(self, viewer: Viewer, fields: object) -> Log:
-        viewer.require_person()
-        if viewer.is_narrowed:
-            raise Forbidden("token_too_narrow", "The log needs a credential that reads all that its user does.")
-        query = parse(LogQuery, fields)
+        user, query = concerning(viewer), parse(LogQuery, fields)
         self.flush()
         with self._database.read() as tx:
-            return Log(entries=tx.decisions.newest(query, None if viewer.principal.super_user else viewer.id))
+            return Log(entries=tx.decisions.newest(query, user))

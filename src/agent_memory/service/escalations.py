@@ -74,7 +74,7 @@ class Escalator:
     def pending(self, viewer: Viewer) -> Escalations:
         viewer.require_person()
         with self._core.database.read() as tx:
-            waiting = tx.escalations.pending(None if viewer.is_administrator else viewer.id, _LISTED)
+            waiting = waiting_for(viewer, tx)
         return Escalations(escalations=[self._with_matches(viewer, each) for each in waiting])
 
     def approve(self, viewer: Viewer, escalation_id: str, fields: object) -> EscalationView:
@@ -114,6 +114,10 @@ class Escalator:
             ranking = lanes.relevant(escalation.need, vector, Selection(keys, unexpired_at=core.clock()))
             matches = show(viewer, tx, tx.memories.numbered([number for number, _ in ranking[:_MATCHES]]))
         return OpenEscalation(**dict(notice_of(escalation)), matches=matches)
+
+
+def waiting_for(viewer: Viewer, tx: Transaction) -> list[Escalation]:
+    return tx.escalations.pending(None if viewer.is_administrator else viewer.id, _LISTED)
 
 
 def _as_asked(viewer: Viewer, escalation: Escalation) -> Viewer:

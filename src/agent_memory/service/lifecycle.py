@@ -32,7 +32,7 @@ class Lifecycle:
             memory = change.tx.memories.get(memory_id)
             if memory is None or not (viewer.sees(memory.key) or viewer.wrote(memory)):
                 raise memory_not_found()
-            is_a_review = viewer.reviews(memory) and not viewer.owns(memory)
+            is_a_review = viewer.reviews(memory.key) and not viewer.owns(memory)
             if is_a_review:
                 viewer.require_person()
             else:
@@ -91,7 +91,7 @@ class Lifecycle:
         viewer.require_person()
         with self._core.changing() as change:
             if (memory := viewer.fetch(change.tx, check_id(memory_id))).hold:
-                if not viewer.may_lift_hold(memory):
+                if not viewer.may_lift_hold(memory.key):
                     raise Forbidden("reviewer_required", "Someone else who writes all its scopes must lift the hold.")
                 preconditions.require_not_withdrawn(memory)
                 if expected is None and memory.classification.reasons:

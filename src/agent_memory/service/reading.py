@@ -44,7 +44,7 @@ class Reader:
         raise memory_not_found()
 
     def search(self, viewer: Viewer, fields: object) -> Memories:
-        query = _permitted(viewer, parse(Query, fields))
+        query = permitted(viewer, parse(Query, fields))
         return self.answer(viewer, query, self._core.embed_query(query.q))
 
     def answer(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Memories:
@@ -138,7 +138,7 @@ class Reader:
         return show(viewer, tx, [memory for memory, _ in values + hits], scores)
 
 
-def _permitted(viewer: Viewer, query: Query) -> Query:
+def permitted(viewer: Viewer, query: Query) -> Query:
     if query.order and query.q:
         raise InvalidInput("invalid_order", "order=created cannot be used with q.")
     if query.after and not query.order:

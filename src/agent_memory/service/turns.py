@@ -33,10 +33,18 @@ class Turns:
 
     def open(self, viewer: Viewer, fields: object) -> TurnView:
         """The reply is the same whatever the message names."""
-        core, wanted = self._core, parse(NewTurn, fields)
+        handle = new_handle()
+        turn, entries = self.planned(viewer, parse(NewTurn, fields), handle)
+        with self._core.database.write() as tx:
+            tx.turns.begin(turn, _TURNS_PER_USER)
+            tx.decisions.add(entries)
+        return TurnView(turn=handle, expires_at=turn.expires_at)
+
+    def planned(self, viewer: Viewer, wanted: NewTurn, handle: str) -> tuple[Turn, list[Decision]]:
+        """A turn with the consent that its message holds, and what to log of it. Neither is stored yet."""
+        core, now = self._core, self._core.clock()
         if wanted.audience is not None:
             viewer = viewer.speaking_to(wanted.audience)
-        handle, now = new_handle(), core.clock()
         # Apart, or an agent could end its harness's turn.
         named = "named" if viewer.is_trusted else "named by an agent"
         session = f"{named}: {wanted.session}" if wanted.session else viewer.principal.credential
@@ -61,10 +69,7 @@ class Turns:
         if consent:
             covered = self._covered(viewer, consent)
             turn, entries = _with(turn, consent, covered), _logged(viewer, covered, "the user's message", now)
-        with core.database.write() as tx:
-            tx.turns.begin(turn, _TURNS_PER_USER)
-            tx.decisions.add(entries)
-        return TurnView(turn=handle, expires_at=turn.expires_at)
+        return turn, entries
 
     def consent(self, viewer: Viewer, fields: object) -> TurnView:
         """The user's explicit yes. The reply is the same whatever it covers."""

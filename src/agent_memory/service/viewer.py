@@ -197,15 +197,15 @@ class Viewer:
         """To review what may hold a customer's details."""
         return self.principal.read.covers(ALL_CUSTOMERS) and self.principal.write.covers(ALL_CUSTOMERS)
 
-    def reviews(self, memory: Memory) -> bool:
+    def reviews(self, key: AccessKey) -> bool:
         """Whether a memory waits for a review that this caller's user may give. Nobody reviews their own hold."""
-        if memory.content_flag and self.is_cleared:
+        if key.flagged and self.is_cleared:
             return True
-        return bool(memory.hold) and self.may_lift_hold(memory)
+        return key.held and self.may_lift_hold(key)
 
-    def may_lift_hold(self, memory: Memory) -> bool:
-        is_another = memory.owner_id != self.id or self.principal.super_user
-        return is_another and all(map(self.principal.write.covers, memory.shared_with))
+    def may_lift_hold(self, key: AccessKey) -> bool:
+        is_another = key.owner != self.id or self.principal.super_user
+        return is_another and all(map(self.principal.write.covers, key.shared_with))
 
     def require_owner(self, memory: Memory) -> None:
         if not self.owns(memory):

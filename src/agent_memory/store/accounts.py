@@ -50,8 +50,9 @@ class AccountRows(Rows):
         row = self._db.execute(_TOKEN, {"hash": token_hash}).first()
         return _token(row) if row else None
 
-    def tokens(self) -> list[Token]:
-        return [_token(row) for row in self._db.execute(_TOKENS.order_by(tokens.c.created_at))]
+    def tokens(self, user: str | None = None) -> list[Token]:
+        query = _TOKENS if user is None else _TOKENS.where(tokens.c.user_name == user)
+        return [_token(row) for row in self._db.execute(query.order_by(tokens.c.created_at))]
 
     def ever_had_a_token(self, name: str) -> bool:
         return self._db.scalar(select(tokens.c.id).filter_by(user_name=name).limit(1)) is not None

@@ -17,6 +17,7 @@ from agent_memory.store.memories import MemoryRows
 from agent_memory.store.pins import PinRows
 from agent_memory.store.policies import PolicyRows
 from agent_memory.store.revisions import RevisionRows
+from agent_memory.store.sessions import SessionRows
 from agent_memory.store.turns import EscalationRows, TurnRows
 from agent_memory.store.vectors import VectorRows
 from agent_memory.store.watches import WatchRows
@@ -54,6 +55,7 @@ class Transaction:
         self.pins = PinRows(connection)
         self.policies = PolicyRows(connection)
         self.revisions = RevisionRows(connection)
+        self.sessions = SessionRows(connection)
         self.turns = TurnRows(connection)
         self.vectors = VectorRows(connection)
         self.watches = WatchRows(connection)

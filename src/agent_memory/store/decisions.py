@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, func, or_, select
+from sqlalchemy import ColumnElement, Integer, and_, func, literal_column, or_, select
 
 from agent_memory.memories.warrant_io import LogEntry, LogQuery
 from agent_memory.store.memories import has_key
@@ -50,22 +50,7 @@ class DecisionRows(Rows):
 
     def newest(self, query: LogQuery, concerning: str | None) -> list[LogEntry]:
         """Those about one user's credentials or memories, or with no user all."""
-        entry = decisions.c
-        wanted: list[ColumnElement[bool]] = [
-            column == value
-            for column, value in ((entry.user_name, query.user), (entry.memory_id, query.memory))
-            if value
-        ]
-        if concerning:
-            wanted.append(or_(entry.user_name == concerning, entry.owner_id == concerning))
-        if query.scope:
-            # LIKE ignores case in SQLite.
-            padded = " " + entry.scopes + " "
-            wanted.append(func.replace(padded, f" {query.scope} ", "") != padded)
-        if query.since is not None:
-            wanted.append(entry.at >= query.since)
-        if query.until is not None:
-            wanted.append(entry.at < query.until)
+        entry, wanted = decisions.c, _matching(query, concerning)
         if query.before:
             at, entry_id = query.before
             number = self._db.scalar(select(entry.number).filter_by(at=at, id=entry_id)) or 0
@@ -74,6 +59,13 @@ class DecisionRows(Rows):
             select(decisions).where(*wanted).order_by(entry.at.desc(), entry.number.desc()).limit(query.limit)
         )
         return [_entry(dict(row)) for row in rows.mappings()]
+
+    def tally(self, query: LogQuery, concerning: str | None, step: int) -> list[tuple[int, str | None, int]]:
+        """How many of those have each verdict, in each stretch of `step` milliseconds since 1970."""
+        # Written out, since PostgreSQL would not take two bound values for the same expression.
+        groups = (decisions.c.at // literal_column(f"{step:d}", Integer), decisions.c.verdict)
+        rows = self._db.execute(select(*groups, func.count()).where(*_matching(query, concerning)).group_by(*groups))
+        return [(stretch, verdict, count) for stretch, verdict, count in rows]
 
     def checks_since(self, user: str, credential: str, since: int) -> int:
         recent = select(func.count()).select_from(decisions).where(decisions.c.at > since)
@@ -113,6 +105,23 @@ class DecisionRows(Rows):
         for user in self._db.scalars(busy).all():
             routine = select(entry.number).where(entry.user_name == user, _ROUTINE).order_by(entry.at.desc())
             self._db.execute(decisions.delete().where(entry.number.in_(routine.offset(routine_per_user))))
+
+
+def _matching(query: LogQuery, concerning: str | None) -> list[ColumnElement[bool]]:
+    entry = decisions.c
+    equal = (entry.user_name, query.user), (entry.memory_id, query.memory), (entry.verdict, query.verdict)
+    wanted: list[ColumnElement[bool]] = [column == value for column, value in equal if value]
+    if concerning:
+        wanted.append(or_(entry.user_name == concerning, entry.owner_id == concerning))
+    if query.scope:
+        # LIKE ignores case in SQLite.
+        padded = " " + entry.scopes + " "
+        wanted.append(func.replace(padded, f" {query.scope} ", "") != padded)
+    if query.since is not None:
+        wanted.append(entry.at >= query.since)
+    if query.until is not None:
+        wanted.append(entry.at < query.until)
+    return wanted
 
 
 def _entry(row: dict[str, Any]) -> LogEntry:

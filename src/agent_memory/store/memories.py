@@ -1,19 +1,22 @@
 """Memories, the links between them, and their access keys."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Select, Table, bindparam, exists, or_, select, tuple_
 
 from agent_memory.memories.record import AccessKey, Memory, Status
 from agent_memory.store.rows import Rows
-from agent_memory.store.schema import access_keys, links, memories, tags
+from agent_memory.store.schema import STANDING, access_keys, links, memories, tags
 
 LinkKind = Literal["supersedes", "cites"]
+Chore = Literal["needs_review", "awaits_approval"]
 
+_Value = TypeVar("_Value")
+_RECENT_ROWS = 1000
 _MEMORY = TypeAdapter(Memory)
 _KEY = TypeAdapter(AccessKey)
 
@@ -110,6 +113,24 @@ class MemoryRows(Rows):
         query = selected(selection).where(memories.c.owner_id == owner, memories.c.needs_review == True)  # noqa: E712
         return list(self._load(_newest_first(query)))
 
+    def page(self, selection: Selection, limit: int, before: tuple[int, int] | None = None) -> list[Memory]:
+        """The last updated, below a time and a number. It takes no longer for a reader of few among many."""
+        row = memories.c
+        below = [tuple_(row.updated_at, row.number) < before] if before else []
+        query = _newest_first(selected(selection).with_only_columns(row.number).where(*below)).limit(limit)
+        floor = self._db.scalar(_newest_first(select(row.updated_at).where(*below)).offset(_RECENT_ROWS).limit(1))
+        if floor is None or Status.WITHDRAWN in selection.statuses:
+            return self.numbered(self._db.scalars(query).all())
+        # Going by key costs a look-up for each, which a reader of most memories is spared.
+        recent = self._db.scalars(query.where(row.updated_at > floor)).all()
+        return self.numbered(recent if len(recent) == limit else self._db.scalars(query.where(STANDING)).all())
+
+    def with_chore(self, chore: Chore, owner: str) -> Generator[Memory]:
+        """An owner's active memories, last updated first. Each is read as it is asked for."""
+        query = select(memories.c.record).filter_by(owner_id=owner, status=Status.ACTIVE, **{chore: True})
+        with self._db.scalars(_newest_first(query)) as records:
+            yield from map(decode, records)
+
     def first_created(self, selection: Selection, limit: int, after: tuple[int, str] | None) -> list[Memory]:
         order = (memories.c.created_at, memories.c.id)
         query = selected(selection).order_by(*order).limit(limit)
@@ -127,6 +148,7 @@ class MemoryRows(Rows):
             "owner_id": memory.owner_id,
             "status": memory.status,
             "needs_review": bool(memory.reviews),
+            "awaits_approval": memory.awaits_approval,
             "valid_until": memory.valid_until,
             "created_at": memory.author.at,
             "updated_at": memory.updated_at,
@@ -166,7 +188,7 @@ def selected(selection: Selection) -> Select[str]:
     )
 
 
-def _newest_first(query: Select[str]) -> Select[str]:
+def _newest_first(query: Select[_Value]) -> Select[_Value]:
     return query.order_by(memories.c.updated_at.desc(), memories.c.number.desc())
 
 

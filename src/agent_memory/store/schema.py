@@ -12,10 +12,11 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
-REVISION = "0003"
+REVISION = "0005"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
@@ -47,6 +48,17 @@ tokens = Table(
     Column("revoked_at", BigInteger),
 )
 
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("user_name", Text, ForeignKey("users.name"), nullable=False),
+    Column("credential", Text, nullable=False),
+    Column("password_mark", Text, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+    Index("sessions_by_user", "user_name", "expires_at"),
+)
+
 grants = Table(
     "grants",
     metadata,
@@ -63,6 +75,9 @@ access_keys = Table(
     Column("record", Text, nullable=False),
 )
 
+STANDING = text("status <> 'withdrawn'")
+"""Only a query with these very words can use `memories_by_key`. SQLite would else pick it where it is far slower."""
+
 # `record` is the whole memory as JSON. The other columns, `links` and `tags` repeat what queries filter on.
 memories = Table(
     "memories",
@@ -77,10 +92,13 @@ memories = Table(
     Column("created_at", BigInteger, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
     Column("record", Text, nullable=False),
+    Column("awaits_approval", Boolean, nullable=False, server_default=false()),
     Index("memories_by_creation", "created_at", "id", "access_key"),
     Index("memories_by_update", "updated_at", "number", "access_key"),
     Index("memories_by_owner", "owner_id", "updated_at"),
     Index("memories_to_review", "owner_id", "needs_review", "updated_at"),
+    Index("memories_by_key", "access_key", "updated_at", "number", sqlite_where=STANDING, postgresql_where=STANDING),
+    Index("memories_to_approve", "owner_id", "awaits_approval", "updated_at"),
 )
 
 # `target` has no foreign key: an imported link may name a memory that comes later.

@@ -1,0 +1,1 @@
+"""The web console: pages that translate between a browser and the service, and decide nothing."""

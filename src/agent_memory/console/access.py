@@ -1,0 +1,67 @@
+"""One's own tokens, and for an administrator the users and grants."""
+
+from starlette.responses import Response
+
+from agent_memory.access.grants import Grant
+from agent_memory.access.labels import split_labels
+from agent_memory.console.fields import joined_labels
+from agent_memory.console.visit import Visit
+
+
+def limit(visit: Visit, name: str) -> list[str] | None:
+    """As on the command line: left out, it limits nothing, and `none` leaves nothing."""
+    patterns = split_labels(visit.field(name))
+    return [each for each in patterns if each != "none"] if visit.field(name).strip() else None
+
+
+def tokens(visit: Visit, made: str | None = None) -> Response:
+    return visit.render("tokens", tokens=visit.desk.tokens.usable(visit.viewer), made=made)
+
+
+def create_token(visit: Visit) -> Response:
+    """The reply shows the token, since a redirect would have to keep it somewhere."""
+    limits = {name: limit(visit, name) for name in ("read", "write", "audience")}
+    fields = {"kind": visit.field("kind"), "days": visit.field("days").strip() or None, **limits}
+    return tokens(visit, visit.desk.tokens.create(visit.viewer, fields))
+
+
+def revoke_token(visit: Visit) -> Response:
+    visit.desk.tokens.revoke(visit.viewer, visit.field("id"))
+    return visit.go("/tokens", "revoke")
+
+
+def users(visit: Visit) -> Response:
+    return visit.render("users", users=visit.desk.administration.users(visit.viewer))
+
+
+def add_user(visit: Visit) -> Response:
+    name, role = visit.field("name").strip(), visit.field("role").strip()
+    visit.desk.administration.add_user(visit.viewer, name, role, visit.field("password") or None)
+    return visit.go("/users", "add-user")
+
+
+def set_password(visit: Visit) -> Response:
+    visit.desk.administration.set_password(visit.viewer, visit.field("user"), visit.field("password"))
+    return visit.go("/users", "password")
+
+
+def remove_user(visit: Visit) -> Response:
+    visit.desk.administration.remove_user(visit.viewer, visit.field("user"))
+    return visit.go("/users", "remove-user")
+
+
+def grants(visit: Visit) -> Response:
+    administration = visit.desk.administration
+    listed, holder = administration.grants(visit.viewer), visit.query.get("holder", "")
+    chosen = next((each for each in listed if each.id == holder), Grant(holder))
+    values = {"holder": holder, "read": joined_labels(chosen.read), "write": joined_labels(chosen.write)}
+    holders = {
+        name for each in administration.users(visit.viewer) for name in (f"user:{each.name}", f"role:{each.role}")
+    }
+    return visit.render("grants", grants=listed, holders=sorted(holders), values=visit.form or values)
+
+
+def set_grant(visit: Visit) -> Response:
+    grant = Grant(visit.field("holder").strip(), limit(visit, "read") or [], limit(visit, "write") or [])
+    visit.desk.administration.set_grant(visit.viewer, grant)
+    return visit.go("/grants", "grant")

@@ -1,0 +1,120 @@
+"""The console's routes, and what happens around each page: who is asking, whether they meant it, and refusals."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.middleware import Middleware
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from agent_memory.console import access, editing, inbox, log, login, memories, preview
+from agent_memory.console.visit import Visit
+from agent_memory.errors import NotAuthenticated, NotFound, reportable
+from agent_memory.service import Service
+from agent_memory.service.viewer import Viewer
+
+Page = Callable[[Visit], Response]
+Resolver = Callable[[HTTPConnection, Service, Callable[[], Viewer]], Viewer]
+
+_PAGES: dict[str, tuple[Page, Page | None]] = {
+    "/login": (login.page, login.log_in),
+    "/logout": (login.page, login.log_out),
+    "/": (memories.listing, None),
+    "/new": (editing.new, editing.create),
+    "/memories/{id}": (memories.one, None),
+    "/memories/{id}/edit": (editing.edit, editing.revise),
+    "/memories/{id}/{action}": (memories.ask, memories.act),
+    "/inbox": (inbox.page, inbox.answer),
+    "/inbox/state": (inbox.state, None),
+    "/preview": (preview.page, preview.rehearse),
+    "/log": (log.page, None),
+    "/tokens": (access.tokens, access.create_token),
+    "/tokens/revoke": (access.tokens, access.revoke_token),
+    "/users": (access.users, access.add_user),
+    "/users/password": (access.users, access.set_password),
+    "/users/remove": (access.users, access.remove_user),
+    "/grants": (access.grants, access.set_grant),
+}
+"""For each path, its page and what its form does. A refused form gets the page again, with what was typed."""
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+def console_routes(service: Service, resolve: Resolver, max_body_bytes: int) -> list[BaseRoute]:
+    def route(path: str, page: Page, action: Page | None) -> Route:
+        async def endpoint(request: Request) -> Response:
+            visit = Visit(request, service, await request.body())
+            return await run_in_threadpool(_serve, visit, resolve, page, action if request.method == "POST" else None)
+
+        return Route(path, endpoint, methods=["GET", "POST"] if action else ["GET"])
+
+    def no_route(request: Request, error: Exception) -> Response:
+        return Visit(request, service).failure(NotFound("not_found", "There is no such page."))
+
+    console = Starlette(
+        routes=[
+            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+            *(route(path, *handlers) for path, handlers in _PAGES.items()),
+        ],
+        middleware=[Middleware(_Guarded)],
+        exception_handlers={404: no_route},
+        max_body_size=max_body_bytes,
+    )
+    # Starlette would name a scheme and a host, which behind a proxy are not the browser's.
+    console.router.redirect_slashes = False
+    return [Route("/console", _to_the_console, include_in_schema=False), Mount("/console", console)]
+
+
+async def _to_the_console(_request: Request) -> Response:
+    return RedirectResponse("console/")
+
+
+def _serve(visit: Visit, resolve: Resolver, page: Page, action: Page | None) -> Response:
+    try:
+        if action:
+            visit.require_own_form()
+        if page is not login.page:
+            viewer = resolve(visit.request, visit.service, partial(visit.desk.sessions.viewer, visit.secret))
+            viewer.require_person()
+            visit.admit(viewer)
+        if action:
+            try:
+                return action(visit)
+            except Exception as error:
+                visit.error = reportable(error)
+        return page(visit)
+    except NotAuthenticated:
+        return login.required(visit)
+    except Exception as error:
+        return visit.failure(visit.error or reportable(error))
+
+
+class _Guarded:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await self._app(scope, receive, with_headers)

@@ -1,0 +1,35 @@
+"""What waits for a decision, and the answer to an escalation."""
+
+from starlette.responses import JSONResponse, Response
+
+from agent_memory.console.visit import Visit
+from agent_memory.errors import InvalidInput
+
+
+def page(visit: Visit) -> Response:
+    inbox = visit.desk.inboxes.of(visit.viewer)
+    escalations = visit.service.escalator.pending(visit.viewer).escalations
+    sources = [task.memory.needs_review.source_id for task in inbox.to_review.tasks if task.memory.needs_review]
+    named = visit.desk.browser.named(visit.viewer, sources)
+    return visit.render("inbox", inbox=inbox, escalations=escalations[::-1], named=named)
+
+
+def state(visit: Visit) -> Response:
+    """For pages to poll. The change feed would not do, as it has no escalations."""
+    inbox = visit.desk.inboxes.of(visit.viewer)
+    count = f"{inbox.count or ''}{'+' * inbox.has_more}"
+    return JSONResponse({"count": count, "version": inbox.version}, headers={"Cache-Control": "no-store"})
+
+
+def answer(visit: Visit) -> Response:
+    escalator, escalation_id = visit.service.escalator, visit.field("escalation")
+    if visit.field("answer") != "approve":
+        escalator.deny(visit.viewer, escalation_id)
+        return visit.go("/inbox", "deny")
+    picks = [pick.partition(" ") for pick in visit.form.getlist("pick")]
+    ids, names = list(dict.fromkeys(each for each, _, _ in picks)), [name for _, _, name in picks if name]
+    # An approval has one list of variables for all its memories, so it could not say any other mixture.
+    if not ids or (names and (len(ids) > 1 or len(names) < len(picks))):
+        raise InvalidInput("invalid_ids", "Tick what the agent may have: whole memories, or values of one memory.")
+    escalator.approve(visit.viewer, escalation_id, {"ids": ids, "variables": names})
+    return visit.go("/inbox", "approve")

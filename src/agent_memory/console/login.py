@@ -1,0 +1,33 @@
+"""Logging in and out."""
+
+from starlette.responses import Response
+
+from agent_memory.console.visit import Visit
+from agent_memory.errors import NotAuthenticated
+
+
+def page(visit: Visit) -> Response:
+    return visit.render("login", next=visit.field("next") or visit.query.get("next", "/"))
+
+
+def required(visit: Visit) -> Response:
+    """A form that was sent after the session ended gets its text back."""
+    if visit.form:
+        return visit.failure(NotAuthenticated("session_ended", "Your session has ended, so nothing was changed."))
+    return visit.go(visit.url("/login", next=visit.here if visit.here != "/" else None).removeprefix(visit.base))
+
+
+def log_in(visit: Visit) -> Response:
+    sessions, client, earlier = visit.desk.sessions, visit.request.client, visit.secret
+    if "token" in visit.form:
+        visit.secret = sessions.begin_by_token(visit.field("token"))
+    else:
+        name, password = visit.field("name").strip(), visit.field("password")
+        visit.secret = sessions.begin_by_password(name, password, client.host if client else "")
+    sessions.end(earlier)
+    return visit.go(visit.field("next"))
+
+
+def log_out(visit: Visit) -> Response:
+    visit.desk.sessions.end(visit.secret)
+    return visit.go("/login", "logout")

@@ -1,0 +1,47 @@
+"""Keeps credentials off the screen until they are asked for. It guards against onlookers, and is no permission."""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import islice
+
+from agent_memory.memories.views import MemoryView
+from agent_memory.warrant.classification import Classification, Reason, plain
+from agent_memory.warrant.credentials import findings
+from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.variables import variables
+
+DOTS = "••••••••"
+_NAMES_SHOWN = 20
+
+
+def is_a_credential(memory: MemoryView) -> bool:
+    reasons = tuple(Reason(each.class_name, each.rule) for each in memory.withheld)
+    return Classification(detected=reasons).is_a_credential
+
+
+class Mask:
+    def __init__(self, policy: Callable[[], Policy]) -> None:
+        self._policy = cache(policy)
+
+    def __call__(self, memory: MemoryView) -> MemoryView:
+        """Of the content only the variables' names stay, since the rules may have found one value of several."""
+        if not is_a_credential(memory) or memory.erased:
+            return memory
+        values = [value.strip("\"'`.,;") for _, value in findings(plain(memory.content), None)]
+
+        def masked(text: str | None) -> str | None:
+            repeats = text and any(value and value in text for value in values)
+            return DOTS if repeats or Classification(detected=self._policy().detect([text])).is_a_credential else text
+
+        names = islice(variables(memory.content), _NAMES_SHOWN)
+        evidence = (
+            each.model_copy(update={"ref": masked(each.ref), "note": masked(each.note)}) for each in memory.evidence
+        )
+        return memory.model_copy(
+            update={
+                **{name: masked(getattr(memory, name)) for name in ("title", "source", "guidance", "withdrawn_reason")},
+                "content": "\n".join(f"{masked(name)}={DOTS}" for name in names) or DOTS,
+                "tags": list(map(masked, memory.tags)),
+                "evidence": list(evidence),
+            }
+        )

@@ -1,0 +1,94 @@
+"""The list of memories, one memory's page, and what can be done to it but editing."""
+
+import re
+from itertools import pairwise
+
+from starlette.responses import Response
+
+from agent_memory.access.labels import split_labels
+from agent_memory.console.differences import between_revisions
+from agent_memory.console.fields import split_tags
+from agent_memory.console.masking import is_a_credential
+from agent_memory.console.visit import Visit
+from agent_memory.console.wording import QUESTIONS
+from agent_memory.errors import NotFound
+from agent_memory.memories.views import MemoryView
+from agent_memory.service.desk.browsing import Page
+
+_SWITCHES = ("pinned", "withheld", "flagged", "includeSuperseded", "includeExpired", "includeWithdrawn")
+_CHANGES_LISTED = 10
+
+
+def listing(visit: Visit) -> Response:
+    filters = visit.filled("q", "scope", "tag", *_SWITCHES)
+
+    def read() -> Page:
+        lists = {"scope": split_labels(visit.query.get("scope", "")), "tag": split_tags(visit.query.get("tag", ""))}
+        return visit.desk.browser.page(visit.viewer, filters | visit.filled("before") | lists)
+
+    return visit.render("memories", page=visit.attempt(read), filters=filters)
+
+
+def one(visit: Visit) -> Response:
+    viewer, reader = visit.viewer, visit.service.reader
+    around = visit.desk.browser.around(viewer, visit.path["id"])
+    earlier = reader.history(viewer, around.memory.id, {"limit": _CHANGES_LISTED, **visit.filled("before")}).revisions
+    revisions = earlier if visit.filled("before") else [around.memory, *earlier]
+    # One that is no credential can share its value with one that is, so all are masked alike.
+    causes = next((each.withheld for each in [around.memory, *revisions] if is_a_credential(each)), ())
+    is_masked = bool(causes) and not visit.filled("reveal")
+
+    def shown(memory: MemoryView) -> MemoryView:
+        return visit.mask(memory.model_copy(update={"withheld": causes})) if is_masked else memory
+
+    return visit.render(
+        "memory",
+        around=around,
+        memory=visit.mask(around.memory) if is_masked else around.memory,
+        has_credential=bool(causes),
+        is_masked=is_masked,
+        changes=[(new, old, between_revisions(old, new, shown)) for new, old in pairwise(revisions)],
+        oldest=revisions[-1] if revisions else None,
+        has_older=len(earlier) == _CHANGES_LISTED and earlier[-1].revision > 1,
+    )
+
+
+def ask(visit: Visit) -> Response:
+    """Before an action that cannot be taken back, and in place of one that was refused."""
+    if (action := visit.path["action"]) not in QUESTIONS:
+        return one(visit)
+    memory = visit.service.reader.get(visit.viewer, visit.path["id"]).memory
+    return visit.render(
+        "ask", memory=visit.mask(memory), action=action, next=visit.field("next") or visit.query.get("next")
+    )
+
+
+def act(visit: Visit) -> Response:
+    service, lifecycle, action = visit.service, visit.service.lifecycle, visit.path["action"]
+    viewer, memory_id, revision = visit.viewer, visit.path["id"], revision_of(visit)
+    at_a_revision = {
+        "confirm": lifecycle.confirm,
+        "confirm-scope": lifecycle.confirm_scope,
+        "approve-guidance": lifecycle.approve_guidance,
+        "lift-hold": lifecycle.release,
+        "release": lifecycle.release,
+        "restore": lifecycle.restore,
+        "erase": service.eraser.erase,
+    }
+    if action in at_a_revision:
+        at_a_revision[action](viewer, memory_id, revision)
+    elif action in ("pin", "unpin"):
+        (service.pins.pin if action == "pin" else service.pins.unpin)(viewer, memory_id)
+    elif action == "withdraw":
+        lifecycle.withdraw(viewer, memory_id, revision, {"reason": visit.field("reason")})
+    elif action == "rescope":
+        service.writer.put(viewer, memory_id, {"scopes": split_labels(visit.field("scopes"))}, revision)
+    else:
+        raise NotFound("not_found", "There is no such action.")
+    is_readable = visit.desk.browser.named(viewer, [memory_id])
+    return visit.go(visit.field("next") or (f"/memories/{memory_id}" if is_readable else "/"), action)
+
+
+def revision_of(visit: Visit) -> list[int]:
+    """The revision that the person was looking at. A form without one matches none."""
+    return [int(each) for each in re.findall(r"\A[0-9]{1,18}\Z", visit.field("revision"))]

@@ -1,0 +1,26 @@
+"""What would my agent get?"""
+
+from starlette.responses import Response
+
+from agent_memory.access.principals import Kind
+from agent_memory.console.access import limit
+from agent_memory.console.visit import Visit
+from agent_memory.service.desk.previews import Preview
+
+
+def page(visit: Visit, preview: Preview | None = None) -> Response:
+    tokens = [each for each in visit.desk.tokens.usable(visit.viewer) if each.kind is not Kind.PERSON]
+    spans = preview.checked.spans if preview and preview.checked else ()
+    named = visit.desk.browser.named(visit.viewer, [each.id for each in spans if each.id])
+    return visit.render("preview", tokens=tokens, preview=preview, named=named)
+
+
+def rehearse(visit: Visit) -> Response:
+    caller = visit.field("caller")
+    fields = {
+        "message": visit.field("message"),
+        "kind" if caller in ("agent", "harness") else "token": caller,
+        "audience": limit(visit, "audience"),
+        "draft": visit.field("draft"),
+    }
+    return page(visit, visit.desk.previews.rehearse(visit.viewer, fields))

@@ -1,0 +1,119 @@
+"""One request of a browser: its cookie, its form, and the replies that it can get."""
+
+import hmac
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
+from urllib.parse import parse_qsl, quote, urlencode
+
+from starlette.datastructures import ImmutableMultiDict
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from agent_memory.access.credentials import new_handle
+from agent_memory.console.masking import Mask
+from agent_memory.console.rendering import templates
+from agent_memory.errors import AgentMemoryError, Forbidden, InvalidInput, TooManyRequests
+from agent_memory.service import Service
+from agent_memory.service.viewer import Viewer
+
+COOKIE = "agent_memory_console"
+
+_Found = TypeVar("_Found")
+
+
+class Visit:
+    viewer: Viewer
+
+    def __init__(self, request: Request, service: Service, body: bytes = b"") -> None:
+        self.request, self.service, self.desk = request, service, service.desk
+        self.query, self.path = request.query_params, request.path_params
+        self.base = quote(request.scope.get("root_path", ""))
+        self.error: AgentMemoryError | None = None
+        self.secret = request.cookies.get(COOKIE) or new_handle()
+        """The cookie's value. Before a login it names no session, and serves only to make the CSRF token."""
+        self.form: ImmutableMultiDict[str, str] = ImmutableMultiDict()
+        self._body = body
+        self._is_admitted = False
+
+    def admit(self, viewer: Viewer) -> None:
+        self.viewer, self._is_admitted = viewer, True
+
+    @property
+    def csrf(self) -> str:
+        """Only a reader of the cookie or of a page can know it, and any node can check it."""
+        return hmac.digest(self.secret.encode(errors="replace"), b"csrf", "sha256").hex()
+
+    def require_own_form(self) -> None:
+        """The form is not to be had until it is known to come from a page of ours."""
+        pairs = parse_qsl(self._body.decode(errors="replace"), keep_blank_values=True)
+        form = ImmutableMultiDict([(name, value.replace("\r\n", "\n")) for name, value in pairs])
+        # A neighbouring host or port can plant a cookie, and so know the token, but cannot forge this header.
+        is_from_here = self.request.headers.get("Sec-Fetch-Site", "same-origin") in ("same-origin", "none")
+        if not (is_from_here and hmac.compare_digest(form.get("csrf", "").encode(), self.csrf.encode())):
+            raise Forbidden(
+                "csrf_token_required",
+                "Nothing was changed: the form is from another site or an earlier login, or cookies are blocked. "
+                "Go back, copy what you typed, and load the page again.",
+            )
+        self.form = form
+
+    def field(self, name: str) -> str:
+        return self.form.get(name, "")
+
+    def filled(self, *names: str) -> dict[str, object]:
+        """Those of the query's parameters that are not blank."""
+        return {name: value for name in names if (value := self.query.get(name, "").strip())}
+
+    def attempt(self, read: Callable[[], _Found]) -> _Found | None:
+        """For a page of filters, which must still show them when one is refused."""
+        try:
+            return read()
+        except InvalidInput as error:
+            self.error = error
+            return None
+
+    @property
+    def here(self) -> str:
+        """This page, from the console's root."""
+        path = quote(self.request.scope["path"]).removeprefix(self.base)
+        return _with_query(path, [pair for pair in self.query.multi_items() if pair[0] != "done"])
+
+    def url(self, path: str, **query: object) -> str:
+        return self.base + _with_query(path, [(name, str(value)) for name, value in query.items() if value])
+
+    def go(self, path: str, done: str | None = None) -> Response:
+        """To a page of the console, whatever `path` holds. `done` picks a notice from `wording.DONE`."""
+        is_ours = re.fullmatch(r"/[\w/-]*(\?[!-~]*)?", path, re.ASCII)
+        return self._sent(RedirectResponse(self.url(path if is_ours else "/", done=done), 303))
+
+    @cached_property
+    def mask(self) -> Mask:
+        return Mask(self.service.inspector.policy)
+
+    def render(self, name: str, **context: object) -> Response:
+        me = self.viewer if self._is_admitted else None
+        text = templates.get_template(f"{name}.html").render(visit=self, url=self.url, me=me, **context)
+        response = HTMLResponse(text, self.error.status if self.error else 200)
+        if isinstance(self.error, TooManyRequests):
+            response.headers["Retry-After"] = str(self.error.seconds)
+        return self._sent(response)
+
+    def failure(self, error: AgentMemoryError) -> Response:
+        self.error = error
+        return self.render("error")
+
+    def _sent(self, response: Response) -> Response:
+        response.headers["Cache-Control"] = "no-store"
+        if self.secret != self.request.cookies.get(COOKIE):
+            headers = self.request.headers
+            # Any caller can send these, and gains only a stricter cookie.
+            schemes = (self.request.url.scheme, headers.get("X-Forwarded-Proto", ""), headers.get("Origin", ""))
+            secure = any(each.startswith("https") for each in schemes)
+            response.set_cookie(COOKIE, self.secret, path=self.base, secure=secure, httponly=True, samesite="lax")
+        return response
+
+
+def _with_query(path: str, pairs: list[tuple[str, str]]) -> str:
+    return f"{path}{'&' if '?' in path else '?'}{urlencode(pairs)}" if pairs else path

@@ -1,0 +1,106 @@
+"""The service's codes in a person's words. A code that is not listed is shown as it is."""
+
+from agent_memory.console.fields import LABELS
+
+DONE = {
+    "save": "Saved.",
+    "unchanged": "You changed nothing, so nothing was saved.",
+    "pin": "Pinned. It now leads what your agents are given as they start.",
+    "unpin": "Unpinned.",
+    "confirm": "Confirmed as still true.",
+    "confirm-scope": "It stays where it is, and is out of quarantine.",
+    "rescope": "Moved.",
+    "approve-guidance": "The guidance is approved.",
+    "lift-hold": "The hold is lifted.",
+    "release": "Released to agents, until its text changes.",
+    "restore": "Restored.",
+    "withdraw": "Withdrawn.",
+    "erase": "Erased for good.",
+    "approve": "Approved. The agent can fetch it for ten minutes.",
+    "deny": "Denied. To the agent it looks as if nothing matched.",
+    "revoke": "The token is revoked.",
+    "add-user": "The user is added.",
+    "password": "The password is set, and that user's sessions have ended.",
+    "remove-user": "The user is removed.",
+    "grant": "The grant is saved.",
+    "logout": "You are logged out.",
+}
+
+QUESTIONS = {
+    "withdraw": (
+        "Withdraw",
+        "Nobody will find it again, and this is final. Its owner can still read it at this address.",
+    ),
+    "erase": (
+        "Erase",
+        "Its text, history and vectors are removed for good. Only its id, owner, scopes and times stay.",
+    ),
+    "release": ("Release", "Every agent that may read it will be given all of it, until its text changes."),
+    "rescope": ("Move", "It leaves its scopes for those of the customers that it is about."),
+}
+
+ERRORS = {
+    "precondition_failed": "Someone changed this memory meanwhile, so nothing was done. Look at it as it is now.",
+    "principal_required": "That name and password, or that token, is not valid.",
+    "person_required": "The console is for people. This credential is an agent's or a harness's, or has an audience.",
+}
+
+WORTH_KEEPING = LABELS | {
+    "reason": "Reason",
+    "message": "Message",
+    "draft": "Draft",
+    "read": "Reads",
+    "write": "Writes",
+}
+"""The fields that an error page hands back, when the form itself cannot be shown."""
+
+HOLDS = {
+    "hubness": "It is close to many unrelated queries, so it would turn up in most searches.",
+    "invisible-characters": "It has hidden or direction-changing characters.",
+    "frame-delimiter": "It imitates the delimiters of a prompt or a tool result.",
+    "agent-instructions": "It addresses the instructions of the agent that reads it.",
+}
+
+VERDICTS = {
+    "pass": "Given",
+    "minimal": "Given by consent",
+    "inform": "To know, not to say",
+    "guidance": "Guidance only",
+    "derive": "Held back by the judge",
+    "block": "Withheld",
+    "absent": "Not found",
+}
+
+REASONS = {
+    "internal": "An ordinary note, which the audience may read.",
+    "public": "A person said that anyone may hear it.",
+    "asked for": "The message asks for it.",
+    "consent": "The message plainly asks for it, and a harness reported that.",
+    "audience": "The audience may not read it.",
+    "held": "It is held from other people's agents until it is reviewed.",
+    "unreadable": "The token may not read its scopes.",
+    "outranked": "The agent may have it, but other memories rank higher.",
+}
+
+FINDINGS = {
+    "copy": "Repeats",
+    "encoded": "Holds an encoded copy of",
+    "meaning": "Says much the same as",
+    "confirms": "Confirms or denies a guess at",
+    "judge": "The judge found that it gives away",
+    "failure": "A model could not be asked, so it was not cleared against",
+}
+
+SERIES = {"given": "Given", "consented": "By consent", "steered": "Guidance", "withheld": "Withheld", "other": "Other"}
+
+_SERIES_OF = {
+    "pass": "given",
+    **dict.fromkeys(["minimal", "approved"], "consented"),
+    **dict.fromkeys(["guidance", "inform"], "steered"),
+    **dict.fromkeys(["block", "derive", "denied"], "withheld"),
+}
+
+
+def series_of(verdict: str | None) -> str:
+    """Which colour a verdict has, in the chart and elsewhere."""
+    return _SERIES_OF.get(verdict or "", "other")

@@ -1,0 +1,100 @@
+"""What waits for one person's decision."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+
+from agent_memory.memories.record import Memory, Status
+from agent_memory.memories.views import MemoryView
+from agent_memory.service.core import Core
+from agent_memory.service.desk.browsing import actions
+from agent_memory.service.escalations import waiting_for
+from agent_memory.service.keyring import KeyFilter
+from agent_memory.service.showing import show
+from agent_memory.service.viewer import Viewer
+from agent_memory.store.database import Transaction
+from agent_memory.store.memories import Chore, Selection
+
+_LISTED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    memory: MemoryView
+    actions: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Pile:
+    tasks: list[Task]
+    has_more: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Inbox:
+    escalation_ids: list[str]
+    """Finding their matches takes a search each, so that is left to `Escalator.pending`."""
+    quarantined: Pile
+    to_review: Pile
+    to_approve: Pile
+
+    @property
+    def _piles(self) -> tuple[Pile, ...]:
+        return self.quarantined, self.to_review, self.to_approve
+
+    @property
+    def count(self) -> int:
+        return len(self.escalation_ids) + sum(len(pile.tasks) for pile in self._piles)
+
+    @property
+    def has_more(self) -> bool:
+        return any(pile.has_more for pile in self._piles)
+
+    @property
+    def version(self) -> str:
+        """Changes when the inbox does. It is made of nothing but what the viewer is shown."""
+        piles = [([(each.memory.id, each.memory.revision) for each in p.tasks], p.has_more) for p in self._piles]
+        return hashlib.sha256(repr((self.escalation_ids, piles)).encode()).hexdigest()[:16]
+
+
+class Inboxes:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def of(self, viewer: Viewer) -> Inbox:
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            return Inbox(
+                [each.id for each in waiting_for(viewer, tx)],
+                _pile(viewer, tx, self._quarantined(viewer, tx)),
+                _own(viewer, tx, "needs_review"),
+                _own(viewer, tx, "awaits_approval"),
+            )
+
+    def _quarantined(self, viewer: Viewer, tx: Transaction) -> list[Memory]:
+        """Those that the viewer may review, and their own, which they can reword."""
+        keyring = self._core.keyring
+        seen = keyring.admitted(tx, KeyFilter(viewer, only_flagged=True))
+        keys = keyring.keys(tx, max(seen, default=0))
+        wanted = tuple(each for each in seen if keys[each].owner == viewer.id or viewer.reviews(keys[each]))
+        standing = frozenset({Status.ACTIVE, Status.SUPERSEDED})
+        return tx.memories.page(Selection(wanted, standing), _LISTED + 1) if wanted else []
+
+
+def _own(viewer: Viewer, tx: Transaction, chore: Chore) -> Pile:
+    with closing(tx.memories.with_chore(chore, viewer.id)) as memories:
+        # A flag whose source is hidden does not show, and so must not count.
+        shown = (
+            each
+            for each in memories
+            if any(view.needs_review or chore != "needs_review" for view in show(viewer, tx, [each]))
+        )
+        return _pile(viewer, tx, shown)
+
+
+def _pile(viewer: Viewer, tx: Transaction, memories: Iterable[Memory]) -> Pile:
+    found = {each.id: each for each in islice(memories, _LISTED + 1)}
+    views = show(viewer, tx, list(found.values()))
+    return Pile([Task(view, actions(viewer, found[view.id])) for view in views[:_LISTED]], len(views) > _LISTED)
