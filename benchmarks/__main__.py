@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from agent_memory.warrant import Judge
-from benchmarks import admission, candidates, customers, hook, leaks, recall, speed, streams
+from benchmarks import admission, candidates, console, customers, hook, leaks, recall, speed, streams
 
 PARTS = {
     "recall": recall,
@@ -15,6 +15,7 @@ PARTS = {
     "customers": customers,
     "streams": streams,
     "hook": hook,
+    "console": console,
     "speed": speed,
 }
 

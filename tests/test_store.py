@@ -33,6 +33,19 @@ def test_a_store_from_a_newer_release_is_refused(tmp_path):
         Service(tmp_path)
 
 
+def test_guidance_that_an_older_store_had_not_approved_reaches_the_inbox(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "memory.db")) as database, database:
+        database.executescript((STORES / "0003.sql").read_text(encoding="utf-8"))
+        [(waiting,)] = database.execute(
+            "UPDATE memories SET owner_id = 'root',"
+            " record = json_set(record, '$.guidance', 'Be brief.', '$.guidance_approved', json('false'))"
+            " WHERE id = (SELECT min(id) FROM memories WHERE status = 'active') RETURNING id"
+        )
+    with Service(tmp_path) as service:
+        inbox = service.desk.inboxes.of(service.authenticator.by_password("root", "fixture", "test"))
+    assert [each.memory.id for each in inbox.to_approve.tasks] == [waiting]
+
+
 @pytest.mark.parametrize("dump", sorted(STORES.glob("*.sql")), ids=lambda path: path.stem)
 def test_a_store_of_each_format_opens_whole(tmp_path, dump):
     """Each dump has beside it what its release answered. Never change either; add a pair for a new format."""

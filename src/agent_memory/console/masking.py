@@ -1,8 +1,8 @@
 """Keeps credentials off the screen until they are asked for. It guards against onlookers, and is no permission."""
 
+import re
 from collections.abc import Callable
 from functools import cache
-from itertools import islice
 
 from agent_memory.memories.views import MemoryView
 from agent_memory.warrant.classification import Classification, Reason, plain
@@ -11,7 +11,8 @@ from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.variables import variables
 
 DOTS = "••••••••"
-_NAMES_SHOWN = 20
+# Padded base64 reads as a name and a value too.
+_A_NAME = re.compile(r"[A-Za-z_.-]+|[A-Z0-9]+_[A-Z0-9_]+")
 
 
 def is_a_credential(memory: MemoryView) -> bool:
@@ -29,18 +30,22 @@ class Mask:
             return memory
         values = [value.strip("\"'`.,;") for _, value in findings(plain(memory.content), None)]
 
-        def masked(text: str | None) -> str | None:
-            repeats = text and any(value and value in text for value in values)
-            return DOTS if repeats or Classification(detected=self._policy().detect([text])).is_a_credential else text
+        def repeats(text: str) -> bool:
+            return any(value and value in text for value in values)
 
-        names = islice(variables(memory.content), _NAMES_SHOWN)
+        def masked(text: str | None) -> str | None:
+            is_one = Classification(detected=self._policy().detect([text])).is_a_credential
+            return DOTS if text and (is_one or repeats(text)) else text
+
+        entries = variables(memory.content).items()
+        names = (name for name, value in entries if _A_NAME.fullmatch(name) and value[0] != "=" and not repeats(name))
         evidence = (
             each.model_copy(update={"ref": masked(each.ref), "note": masked(each.note)}) for each in memory.evidence
         )
         return memory.model_copy(
             update={
                 **{name: masked(getattr(memory, name)) for name in ("title", "source", "guidance", "withdrawn_reason")},
-                "content": "\n".join(f"{masked(name)}={DOTS}" for name in names) or DOTS,
+                "content": "\n".join(f"{name}={DOTS}" for name in names) or DOTS,
                 "tags": list(map(masked, memory.tags)),
                 "evidence": list(evidence),
             }

@@ -29,7 +29,7 @@ DONE = {
 QUESTIONS = {
     "withdraw": (
         "Withdraw",
-        "Nobody will find it again, and this is final. Its owner can still read it at this address.",
+        "This is final. Searches leave it out, and only its owner and administrators can still read it.",
     ),
     "erase": (
         "Erase",

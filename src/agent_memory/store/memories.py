@@ -121,9 +121,11 @@ class MemoryRows(Rows):
         floor = self._db.scalar(_newest_first(select(row.updated_at).where(*below)).offset(_RECENT_ROWS).limit(1))
         if floor is None or Status.WITHDRAWN in selection.statuses:
             return self.numbered(self._db.scalars(query).all())
-        # Going by key costs a look-up for each, which a reader of most memories is spared.
-        recent = self._db.scalars(query.where(row.updated_at > floor)).all()
-        return self.numbered(recent if len(recent) == limit else self._db.scalars(query.where(STANDING)).all())
+        # Going by tag or by key costs a look-up for each, which is spared where the latest rows fill the page.
+        if len(recent := self._db.scalars(query.where(row.updated_at > floor)).all()) == limit:
+            return self.numbered(recent)
+        tagged = [row.id.in_(select(tags.c.memory_id).filter_by(tag=tag)) for tag in selection.tags]
+        return self.numbered(self._db.scalars(query.where(*tagged or [STANDING])).all())
 
     def with_chore(self, chore: Chore, owner: str) -> Generator[Memory]:
         """An owner's active memories, last updated first. Each is read as it is asked for."""

@@ -1,7 +1,6 @@
 """What waits for one person's decision."""
 
 import hashlib
-from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
@@ -30,6 +29,10 @@ class Task:
 class Pile:
     tasks: list[Task]
     has_more: bool
+
+    @classmethod
+    def of(cls, tasks: list[Task]) -> "Pile":
+        return cls(tasks[:_LISTED], len(tasks) > _LISTED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +71,7 @@ class Inboxes:
         with self._core.database.read() as tx:
             return Inbox(
                 [each.id for each in waiting_for(viewer, tx)],
-                _pile(viewer, tx, self._quarantined(viewer, tx)),
+                Pile.of(_tasks(viewer, tx, self._quarantined(viewer, tx))),
                 _own(viewer, tx, "needs_review"),
                 _own(viewer, tx, "awaits_approval"),
             )
@@ -84,17 +87,14 @@ class Inboxes:
 
 
 def _own(viewer: Viewer, tx: Transaction, chore: Chore) -> Pile:
+    tasks: list[Task] = []
     with closing(tx.memories.with_chore(chore, viewer.id)) as memories:
-        # A flag whose source is hidden does not show, and so must not count.
-        shown = (
-            each
-            for each in memories
-            if any(view.needs_review or chore != "needs_review" for view in show(viewer, tx, [each]))
-        )
-        return _pile(viewer, tx, shown)
+        while len(tasks) <= _LISTED and (batch := list(islice(memories, _LISTED + 1))):
+            # A flag whose source is hidden does not show, and so must not count.
+            tasks += (each for each in _tasks(viewer, tx, batch) if each.memory.needs_review or chore != "needs_review")
+    return Pile.of(tasks)
 
 
-def _pile(viewer: Viewer, tx: Transaction, memories: Iterable[Memory]) -> Pile:
-    found = {each.id: each for each in islice(memories, _LISTED + 1)}
-    views = show(viewer, tx, list(found.values()))
-    return Pile([Task(view, actions(viewer, found[view.id])) for view in views[:_LISTED]], len(views) > _LISTED)
+def _tasks(viewer: Viewer, tx: Transaction, memories: list[Memory]) -> list[Task]:
+    stored = {each.id: each for each in memories}
+    return [Task(view, actions(viewer, stored[view.id])) for view in show(viewer, tx, memories)]

@@ -1,0 +1,144 @@
+"""How much longer the console's pages take with 100,000 memories than with 1,000."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import httpx2
+
+from agent_memory.access.grants import Grant
+from agent_memory.access.principals import Kind
+from agent_memory.memories.record import Hold, Review
+from agent_memory.service import Service
+from agent_memory.service.decisions import decision
+from agent_memory.times import SECOND
+from benchmarks.harness import Figure, corpus, fill, fresh_store, memory_id, serving
+
+NEEDS_DATA = False
+
+_SIZES, _ROUNDS = (1000, 100_000), 11
+_LOG_ENTRIES, _LONG_LOG = 5000, 500_000
+_ADMINISTRATOR, _NEWCOMER = "owner-0", "newcomer"
+_READS = {_ADMINISTRATOR: None, "owner-1": ["team:*"], "owner-2": ["team:0"], _NEWCOMER: []}
+_SEARCHES = ("search", "preview")
+
+Clients = dict[str, httpx2.Client]
+
+
+def measure(data: Path | None) -> Iterator[Figure]:
+    sentences, questions = corpus(data)
+    with ExitStack() as stack:
+        stores = [stack.enter_context(fresh_store()) for _ in _SIZES]
+        sites: list[Clients] = []
+        for service, size in zip(stores, _SIZES, strict=True):
+            _furnish(service, sentences, size)
+            url, _ = stack.enter_context(serving(service.home))
+            sites.append({name: _logged_in(stack, service, url, name) for name in _READS})
+        for page, path in _pages(questions[0]).items():
+            users = [_ADMINISTRATOR] if page in ("users", "grants") else _READS
+            times = [_times(sites, user, path.replace("OWN", _own_note(user))) for user in users]
+            small, large = max(times, key=lambda pair: pair[1] / pair[0])
+            name = f"{page}: {large:.1f} ms / {small:.1f} ms"
+            yield Figure(name, large / small, at_most=None if page in _SEARCHES else 3)
+        _log(stores[1], _LONG_LOG - _LOG_ENTRIES)
+        slowest = max(_times(sites[1:], user, "/log")[0] for user in _READS)
+        yield Figure(f"log, with {_LONG_LOG:,} entries in its period, ms", slowest)
+
+
+def _pages(question: str) -> dict[str, str]:
+    return {
+        "memories": "/",
+        "memories, a later page": f"/?before=1970-01-01T00:00:00.500Z,{memory_id('500')}",
+        "memories of one scope": "/?scope=team:0",
+        "memories with a rare tag": "/?tag=deploy",
+        "pinned": "/?pinned=true",
+        "sensitive": "/?withheld=true",
+        "quarantined": "/?flagged=true",
+        "one memory": "/memories/OWN",
+        "new": "/new",
+        "edit": "/memories/OWN/edit",
+        "erase, the question": "/memories/OWN/erase",
+        "inbox": "/inbox",
+        "inbox, the poll": "/inbox/state",
+        "preview, the form": "/preview",
+        "log": "/log",
+        "log of one memory": "/log?memory=OWN",
+        "tokens": "/tokens",
+        "users": "/users",
+        "grants": "/grants",
+        "search": f"/?{httpx2.QueryParams(q=question)}",
+        "preview": f"/preview {question}",
+    }
+
+
+def _own_note(user: str) -> str:
+    return memory_id(f"note of {user}")
+
+
+def _furnish(service: Service, sentences: Sequence[str], size: int) -> None:
+    """What waits for a decision is a share of the store. The log is as long in both, as it grows with reads."""
+    fill(service, sentences, size)
+    chores = [
+        {"hold": Hold(0, ("hubness",))},
+        {"reviews": (Review(0, "superseded", memory_id("0")),)},
+        {"guidance": "Keep it brief."},
+    ]
+    with service.core.database.write() as tx:
+        for at, number in enumerate(range(1, size, 101)):
+            memory = tx.memories.get(memory_id(str(number)))
+            tx.memories.save(replace(memory, **chores[at % 3]), memory)
+    for name, read in _READS.items():
+        service.accounts.add_user(name, "super_user" if read is None else "member", None)
+        service.accounts.set_grant(Grant(f"user:{name}", read or (), read or ()))
+        person = service.authenticator.by_token(service.accounts.create_token(name, Kind.PERSON))
+        old = service.writer.put(person, None, {"title": "Deploy day", "content": "Mondays."}).id
+        note = {"title": "Deploy day", "content": "Fridays.", "tags": ["deploy"], "supersedes": [old]}
+        service.writer.put(person, _own_note(name), note)
+        service.writer.put(person, _own_note(name), {"content": "Thursdays."}, [1])
+        service.writer.put(person, None, {"title": "Staging", "content": "FTP_PASS=plum-7-harbour"})
+        service.pins.pin(person, _own_note(name))
+        service.escalator.ask(person.as_agent(), {"need": "The staging FTP password, to upload the build."})
+    _log(service, _LOG_ENTRIES)
+
+
+def _log(service: Service, count: int) -> None:
+    agents = [service.authenticator.by_token(service.accounts.create_token(name)) for name in [*_READS][:-1]]
+    now = service.core.clock()
+    with service.core.database.write() as tx:
+        given = list(tx.memories.many(memory_id(str(number)) for number in range(0, 1000, 100)).values())
+        tx.decisions.add(
+            [
+                decision(now - (count - at) * SECOND, "given", "internal", "pass", agents[at % 3], given[at % 10])
+                for at in range(count)
+            ]
+        )
+
+
+def _logged_in(stack: ExitStack, service: Service, url: str, name: str) -> httpx2.Client:
+    client = stack.enter_context(httpx2.Client(base_url=f"{url}/console", timeout=300, trust_env=False))
+    token = service.accounts.create_token(name, Kind.PERSON)
+    assert client.post("/login", data={"csrf": _csrf(client), "token": token}).status_code == 303
+    # It waits for the server's lanes, whose rebuilding would slow every page.
+    client.get("/", params={"q": "ready"}).raise_for_status()
+    return client
+
+
+def _csrf(client: httpx2.Client) -> str:
+    return re.findall(r'name="csrf" value="(\w+)"', client.get("/login").text)[0]
+
+
+def _times(sites: Sequence[Clients], user: str, request: str) -> list[float]:
+    """Medians in milliseconds. The stores take turns, so that each meets the same machine."""
+    path, _, message = request.partition(" ")
+    forms = [message and {"csrf": _csrf(site[user]), "caller": "agent", "message": message} for site in sites]
+    times: list[list[float]] = [[] for _ in sites]
+    for _ in range(_ROUNDS):
+        for site, form, taken in zip(sites, forms, times, strict=True):
+            started = time.perf_counter()
+            (site[user].post(path, data=form) if form else site[user].get(path)).raise_for_status()
+            taken.append(1000 * (time.perf_counter() - started))
+    return [median(taken) for taken in times]
