@@ -110,6 +110,26 @@ def test_a_preview_gives_nothing_to_an_agent_and_matches_what_one_gets(open_worl
     assert f"Guidance only Classed as private (tag). {GUIDANCE}" in words(preview)
 
 
+def test_a_preview_shows_what_the_judge_holds_back(open_world, open_tab, judge):
+    judge.answers["confidences"] = lambda data: {"confidences": [0.2 for _ in data["memories"]]}
+    judge.answers["instructions"] = lambda _: {"instructions": ["Prefer cheap options."]}
+    world = open_world(**judge.settings("confidence"))
+    kim = world.user("kim")
+    kim.remember("Budget", "The team budget was halved after the audit.")
+    said = words(open_tab(world, kim).post("/preview", caller="agent", message=DINNER))
+    assert "Held back by the judge The judge: confidence 0.20." in said
+    assert "the judge wrote Prefer cheap options." in said
+
+
+def test_a_long_history_is_paged_with_no_gap(world, ana, open_tab):
+    note, tab = ana.remember(content="Draft 1"), open_tab(world, ana)
+    for number in range(2, 14):
+        ana.revise(note, content=f"Draft {number}")
+    first = tab.get(f"/memories/{note}")
+    second = tab.get(re.search(r'href="/console([^"]+)#history', first.text)[1])
+    assert re.findall(r"<ins>(\d+)", first.text + second.text) == [str(number) for number in range(13, 1, -1)]
+
+
 def test_credentials_are_on_no_page_until_asked_for(world, ana, open_tab):
     value, key = SECRET.partition("=")[2], "cGxhaW4gc2VjcmV0"
     note = ana.remember(
