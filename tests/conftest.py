@@ -9,6 +9,7 @@ from agent_memory.store.sqlite import SQLite
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.console import Tab, plain_client  # noqa: E402
 from tests.support.processes import Command  # noqa: E402
 from tests.support.stand_ins import ChatEndpoint, Embeddings  # noqa: E402
 from tests.support.world import World  # noqa: E402
@@ -80,6 +81,18 @@ def eve(world):
 @pytest.fixture
 def root(world):
     return world.user("root", role="super_user")
+
+
+@pytest.fixture
+def open_tab():
+    """Opens the console of a server, and logs a caller in if one is given."""
+    with ExitStack() as stack:
+
+        def opened(world, caller=None):
+            tab = Tab(world.url, stack.enter_context(plain_client()))
+            return tab.log_in(caller) if caller else tab
+
+        yield opened
 
 
 @pytest.fixture

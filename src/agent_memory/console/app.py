@@ -62,7 +62,7 @@ def console_routes(service: Service, resolve: Resolver, max_body_bytes: int) -> 
             visit = Visit(request, service, await request.body())
             return await run_in_threadpool(_serve, visit, resolve, page, action if request.method == "POST" else None)
 
-        return Route(path, endpoint, methods=["GET", "POST"] if action else ["GET"])
+        return Route(path, endpoint, methods=["GET", "POST"] if action else ["GET"], name=f"console{path}")
 
     def no_route(request: Request, error: Exception) -> Response:
         return Visit(request, service).failure(NotFound("not_found", "There is no such page."))

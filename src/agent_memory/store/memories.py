@@ -125,7 +125,7 @@ class MemoryRows(Rows):
         if len(recent := self._db.scalars(query.where(row.updated_at > floor)).all()) == limit:
             return self.numbered(recent)
         tagged = [row.id.in_(select(tags.c.memory_id).filter_by(tag=tag)) for tag in selection.tags]
-        return self.numbered(self._db.scalars(query.where(*tagged or [STANDING])).all())
+        return self.numbered(self._db.scalars(query.where(*tagged) if tagged else query.where(STANDING)).all())
 
     def with_chore(self, chore: Chore, owner: str) -> Generator[Memory]:
         """An owner's active memories, last updated first. Each is read as it is asked for."""
