@@ -14,12 +14,12 @@ from agent_memory.models.entries import DEFAULT_EMBEDDER, ChatModel, EmbeddingMo
 from agent_memory.screening.customers import CustomerPatterns
 from agent_memory.warrant.policy import Policy
 
-_RESERVED = ("health", "ready", "metrics", "mcp", "whoami", "Warrant")
+_RESERVED = ("console", "health", "ready", "metrics", "mcp", "whoami", "Warrant")
 
 
 def _mount(path: str) -> str:
     name = path.strip("/")
-    if not re.fullmatch(r"[\w-]+(/[\w-]+)*", name, re.ASCII) or name in _RESERVED:
+    if not re.fullmatch(r"[\w-]+(/[\w-]+)*", name, re.ASCII) or name.partition("/")[0] in _RESERVED:
         raise ValueError(f"use letters, digits, '-', '_' and '/', and none of {', '.join(_RESERVED)}")
     return name
 
@@ -74,6 +74,7 @@ class Webhook(Section):
 class Settings(Section):
     url_path: Annotated[str, AfterValidator(_mount)] = "Memory"
     mcp: bool = True
+    console: bool = True
     limits: Limits = Limits()
     supersession: Supersession = Supersession()
     customer_content_check: CustomerContentCheck = CustomerContentCheck.model_validate({"mode": "off"})

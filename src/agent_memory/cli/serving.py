@@ -23,7 +23,7 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, max=256, help="Processes on this port. Needs PostgreSQL.")] = 1,
     log_json: Annotated[bool, typer.Option("--log-json", help="Log JSON lines, with one for each request.")] = False,
 ) -> None:
-    """Run the server: REST, and MCP over HTTP."""
+    """Run the server: REST, MCP over HTTP, and the console."""
     from agent_memory.api import server
 
     log_to_stderr(as_json=log_json)
@@ -66,6 +66,7 @@ def _first_steps(welcome: "Welcome", url: str, settings: "Settings") -> str:
         if settings.mcp
         else "agent-memory -- agent-memory mcp"
     )
+    console = f"\nTo see and review memories, open {url}/console/ and log in with that token.\n" * settings.console
     return f"""
 Here are two tokens for the administrator, {welcome.user}. They are shown only this once.
 
@@ -73,7 +74,7 @@ Store a note, then find it by meaning. This token is yours: it reads secrets, so
 
   curl -X PUT '{url}/{settings.url_path}/my-first-memory-0001' -H {person} -d '{note}'
   curl '{url}/{settings.url_path}?q=when+do+releases+go+out' -H {person}
-
+{console}
 Connect Claude Code, or give this URL and header to any MCP client. This token is an agent's.
 
   claude mcp add {connect}

@@ -1,7 +1,7 @@
 """Transactions, and what every engine promises of them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Protocol
 
 from sqlalchemy import Connection, column, inspect, select, table
@@ -19,6 +19,7 @@ from agent_memory.store.memories import MemoryRows
 from agent_memory.store.pins import PinRows
 from agent_memory.store.policies import PolicyRows
 from agent_memory.store.revisions import RevisionRows
+from agent_memory.store.sessions import SessionRows
 from agent_memory.store.turns import EscalationRows, TurnRows
 from agent_memory.store.vectors import VectorRows
 from agent_memory.store.watches import WatchRows
@@ -69,6 +70,7 @@ class Transaction:
         self.pins = PinRows(connection)
         self.policies = PolicyRows(connection)
         self.revisions = RevisionRows(connection)
+        self.sessions = SessionRows(connection)
         self.turns = TurnRows(connection)
         self.vectors = VectorRows(connection)
         self.watches = WatchRows(connection)
@@ -80,12 +82,15 @@ class Database:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.searches, self.listen = engine.searches, engine.listen
-        with _driver_errors(), engine.opening():
-            with engine.begin(write=False) as connection:
-                current = _revision(connection) == schema.REVISION
-            if not current:
-                with engine.begin(write=True) as connection:
-                    _migrate(connection)
+        with ExitStack() as unless_opened, _driver_errors():
+            unless_opened.callback(engine.close)
+            with engine.opening():
+                with engine.begin(write=False) as connection:
+                    current = _revision(connection) == schema.REVISION
+                if not current:
+                    with engine.begin(write=True) as connection:
+                        _migrate(connection)
+            unless_opened.pop_all()
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self._transaction(write=False)
