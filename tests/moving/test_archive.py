@@ -191,12 +191,12 @@ def test_a_damaged_archive_is_refused_before_anything_is_written(damage, cause):
 def test_each_table_is_archived_or_left_out_on_purpose():
     archived = {"users", "tokens", "grants", "policies", "memories", "revisions", "vectors", "jobs", "pins", "decisions"}
     derived = {"access_keys", "links", "tags"}
-    short_lived = {"changes", "feed", "watches", "turns", "escalations", "failures"}
+    short_lived = {"changes", "feed", "watches", "turns", "escalations", "failures", "sessions"}
     assert set(schema.metadata.tables) == archived | derived | short_lived
 
 
 def test_the_manual_has_every_field_of_an_archive():
-    manual = (ROOT / "docs/archive.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/moving.md").read_text(encoding="utf-8")
     lines = SAMPLES[-1].read_text(encoding="utf-8").splitlines()
     names = {name for line in lines for name in json.loads(line)} | {each.name for each in dataclasses.fields(Memory)}
     assert [name for name in names if f"`{name}`" not in manual] == []
