@@ -18,7 +18,7 @@ from agent_memory.store.archive import ArchiveRows
 from agent_memory.store.postgres import PostgreSQL
 from agent_memory.store.sqlite import SQLite
 from tests.support.moving import Killed, Tools, held_by
-from tests.support.world import DIVORCE, SECRET, Caller, World, citing, eventually, ids, ok, row
+from tests.support.world import DIVORCE, SECRET, Caller, World, citing, ids, ok, row
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = sorted(ROOT.glob("tests/archives/*.jsonl"))
@@ -134,8 +134,8 @@ def test_what_awaited_the_judge_still_does_and_is_then_judged(open_world, judge)
     assert not agent.sees(note)
 
     judge.fault = None
-    second.clock.now += 60_000
-    eventually(lambda: agent.sees(note))
+    assert second.service.worker.run_due()
+    assert agent.sees(note)
 
 
 def test_the_commands_move_a_store_for_an_administrator_alone(source):

@@ -211,4 +211,4 @@ def test_on_a_laptop_it_fills_the_plugins_store_for_the_plugins_user(folder, tmp
 
     for token in (plugin, None):
         with AgentMemory(home, token=token) as memory:
-            assert memory.recall("release day")[0].id == id_of("deploys", "admin")
+            assert memory.recall("when do we ship")[0].id == id_of("deploys", "admin")
