@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from agent_memory.warrant import Judge
-from benchmarks import admission, candidates, console, customers, hook, leaks, postgres, recall, speed, streams
+from benchmarks import admission, candidates, console, customers, hook, leaks, moving, postgres, recall, speed, streams
 
 PARTS = {
     "recall": recall,
@@ -16,6 +16,7 @@ PARTS = {
     "streams": streams,
     "hook": hook,
     "console": console,
+    "moving": moving,
     "speed": speed,
     "postgres": postgres,
 }

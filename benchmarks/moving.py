@@ -1,0 +1,107 @@
+"""An import's speed beside the embedder's own, and the memory that `export`, `restore` and `copy` need."""
+
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from agent_memory.access.principals import Kind
+from agent_memory.search.passages import passages
+from agent_memory.service import Service
+from agent_memory.service.core import EMBED_JOB
+from benchmarks.harness import Figure, Row, corpus, fill, fresh_store, serving
+
+NEEDS_DATA = False
+
+_ROUNDS, _ROWS = 2, 2000
+_FEW, _MANY = 10_000, 100_000
+# The peak that `wait4` reports starts from that of the parent, so the command tells its own.
+_MEASURED = """
+import atexit, sys
+from agent_memory.cli import main
+atexit.register(lambda: sys.stderr.write(open("/proc/self/status").read()))
+main()
+"""
+
+
+def measure(data: Path | None) -> Iterator[Figure]:
+    sentences, _ = corpus(data)
+    yield from _imports(sentences)
+    few, many = _peaks(sentences, _FEW), _peaks(sentences, _MANY)
+    for name in few:
+        yield Figure(f"{name} of {_FEW:,}: peak memory, MB", few[name])
+        yield Figure(f"{name} of {_MANY:,}: peak memory, MB", many[name])
+        yield Figure(f"{name}: the larger / the smaller", many[name] / few[name], at_most=1.5)
+
+
+def _imports(sentences: Sequence[str]) -> Iterator[Figure]:
+    """The whole command against a server that is warm. Flair's rows are shared, so they also pass admission."""
+    chance = random.Random(1)
+    with fresh_store() as service, tempfile.TemporaryDirectory() as folder:
+        token, rows, owners = _administrator(service), Path(folder, "rows.jsonl"), Path(folder, "map.json")
+        owners.write_text('{"flint": "mover"}')
+        with serving(service.home) as (url, _):
+
+            def timed(count: int) -> tuple[float, float]:
+                texts = [" ".join(chance.sample(sentences, 2)) for _ in range(count)]
+                fixed = {"agentId": "flint", "visibility": "shared", "createdAt": "2026-01-01"}
+                rows.write_text(json.dumps([{"id": chance.random(), "content": text, **fixed} for text in texts]))
+                cut = [each for text in texts for each in passages(None, text)]
+                started = time.perf_counter()
+                service.core.embedder.embed(cut)
+                embedded = time.perf_counter()
+                options = ("--from-jsonl", rows, "--principal-map", owners, "--target", url)
+                assert _run("import-flair", *options, TOKEN=token)[0]["created"] == count
+                return embedded - started, time.perf_counter() - embedded
+
+            timed(100)
+            embedding, importing = map(sum, zip(*(timed(_ROWS) for _ in range(_ROUNDS)), strict=True))
+        with service.core.database.read() as tx:
+            assert EMBED_JOB not in tx.jobs.backlog()
+    yield Figure("the embedder alone, memories a second", _ROUNDS * _ROWS / embedding)
+    yield Figure("import-flair, memories a second", _ROUNDS * _ROWS / importing)
+    yield Figure("import / embedder", embedding / importing, at_least=0.7)
+
+
+def _peaks(sentences: Sequence[str], count: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as beside:
+        source, twin, restored, archive = (Path(folder, name) for name in ("source", "twin", "restored", "all.jsonl"))
+        with Service(source) as service:
+            fill(service, sentences, count)
+            token = _administrator(service)
+        shutil.copytree(source, twin)
+        copying = beside.submit(_copy, source, twin, token, count)
+        exported, exporting = _run("export", archive, HOME=source, TOKEN=token)
+        outcome, restoring = _run("restore", archive, HOME=restored)
+        assert (exported["counts"]["memory"], outcome["result"]) == (count, "restored")
+        return {"export": exporting, "restore": restoring, "copy": copying.result()}
+
+
+def _copy(source: Path, twin: Path, token: str, count: int) -> float:
+    """The command reads, sends and compares every row whatever the target has, and a twin need embed none."""
+    with serving(source) as (old, _), serving(twin) as (new, _):
+        summary, peak = _run("copy", "--from", old, "--to", new, FROM_AUTHORIZATION=token, TO_AUTHORIZATION=token)
+    assert summary["counts"]["unchanged"] == count
+    return peak
+
+
+def _administrator(service: Service) -> str:
+    service.accounts.add_user("mover", "super_user", None)
+    return service.accounts.create_token("mover", Kind.PERSON)
+
+
+def _run(*arguments: str | Path, **variables: str | Path) -> tuple[Row, float]:
+    """A command's summary, and its peak memory."""
+    environment = os.environ | {f"AGENT_MEMORY_{name}": str(value) for name, value in variables.items()}
+    command = [sys.executable, "-c", _MEASURED, *arguments]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout), int(re.findall(r"VmHWM:\s*(\d+)", done.stderr)[0]) * 1024 / 1e6
