@@ -8,6 +8,7 @@ import pytest
 
 from agent_memory import AgentMemory
 from agent_memory.access.principals import Kind
+from agent_memory.connection import write_env_file
 from agent_memory.errors import Conflict
 from agent_memory.memories.record import Memory
 from agent_memory.moving import archive
@@ -125,6 +126,23 @@ def test_a_restore_that_is_cut_short_leaves_nothing_and_can_be_repeated(elsewher
         assert [restored(service, data)["result"] for _ in range(2)] == ["restored", "unchanged"]
 
 
+def test_a_restore_ends_the_console_login_of_the_first_administrator(world, open_tab):
+    world.service.accounts.add_user("admin", "super_user", None)
+    open_tab(world, world.token("admin", Kind.PERSON))
+    assert restored(world.service, SAMPLES[-1].read_bytes())["result"] == "restored"
+    assert world.query(schema.sessions.select()) == []
+
+
+def test_on_a_laptop_the_archive_is_of_the_store_that_the_imports_fill(tmp_path, monkeypatch):
+    write_env_file({"AGENT_MEMORY_HOME": str(home := tmp_path / "laptop")})
+    monkeypatch.delenv("AGENT_MEMORY_HOME")
+    monkeypatch.setattr("platformdirs.user_data_dir", lambda *_: tmp_path / "platform")
+    assert f"Working on the store in {home}." in Tools().attempt("restore", SAMPLES[-1]).output
+    with Service(home) as service:
+        token = service.accounts.create_token("root", Kind.PERSON)
+    assert Tools(AGENT_MEMORY_TOKEN=token).run("export", "all.jsonl")["counts"]["memory"] == 7
+
+
 def test_what_awaited_the_judge_still_does_and_is_then_judged(open_world, judge):
     judge.fault = "errors"
     first, second = (open_world(**judge.settings("classify")) for _ in range(2))
@@ -189,7 +207,18 @@ def test_a_damaged_archive_is_refused_before_anything_is_written(damage, cause):
 
 
 def test_each_table_is_archived_or_left_out_on_purpose():
-    archived = {"users", "tokens", "grants", "policies", "memories", "revisions", "vectors", "jobs", "pins", "decisions"}
+    archived = {
+        "users",
+        "tokens",
+        "grants",
+        "policies",
+        "memories",
+        "revisions",
+        "vectors",
+        "jobs",
+        "pins",
+        "decisions",
+    }
     derived = {"access_keys", "links", "tags"}
     short_lived = {"changes", "feed", "watches", "turns", "escalations", "failures", "sessions"}
     assert set(schema.metadata.tables) == archived | derived | short_lived

@@ -72,6 +72,7 @@ def test_a_member_imports_a_folder_with_its_circular_links(ana, folder):
     again = Tools(ana).run(COMMAND, path, "--include-user", "--scope", "team:web")
     assert [name for name, result in results(again["files"]).items() if result != "unchanged"] == ["me.md"]
     assert ana.get(id_of("me"))["scopes"] == ["team:web"]
+    assert [each.get("keptScopes") for each in again["files"]] == [["user:ana"], None, ["user:ana"], ["user:ana"]]
 
 
 @pytest.mark.parametrize(
@@ -142,6 +143,13 @@ def test_a_file_that_changes_before_its_deletion_stays(ana, folder, monkeypatch)
     monkeypatch.setattr(claude_memory, "causes_of", lambda _: folder(deploys=f"{DEPLOYS}And Mondays.") and [])
     [file] = Tools(ana).run(COMMAND, path, "--delete-migrated")["files"]
     assert (file["kept"], (path / "deploys.md").exists()) == ("text_differs", True)
+
+
+def test_a_file_stays_if_its_memory_is_superseded_meanwhile(ana, folder, monkeypatch):
+    path = folder(deploys=DEPLOYS)
+    monkeypatch.setattr(claude_memory.Migration, "_link", lambda _, note: ana.remember(supersedes=[note.id]))
+    [file] = Tools(ana).run(COMMAND, path, "--delete-migrated")["files"]
+    assert (file["kept"], (path / "deploys.md").exists()) == ("not_active", True)
 
 
 def test_a_name_from_another_folder_is_reported_and_a_project_keeps_it_apart(ana, folder):

@@ -1,5 +1,6 @@
 import pytest
 
+from agent_memory.connection import write_env_file
 from tests.support.moving import Harper, Tools, held_by, killed_after
 from tests.support.world import DIVORCE, SECRET, citing, ids, ok, row
 
@@ -65,6 +66,8 @@ def test_a_target_with_other_rows_or_a_lesser_credential_is_refused(root, ana, b
     assert ids(target.recall()) == [other]
     urls = ("--from", root.world.url, "--to", target.world.url)
     assert "AGENT_MEMORY_FROM_AUTHORIZATION" in Tools(root).error("copy", *urls)
+    write_env_file({"AGENT_MEMORY_FROM_AUTHORIZATION": root.token, "AGENT_MEMORY_TO_AUTHORIZATION": target.token})
+    assert "target_not_empty" in Tools().error("copy", *urls)
 
 
 def test_a_harper_hosted_source_is_copied_only_if_it_lists_what_is_withdrawn(root):

@@ -88,6 +88,7 @@ def import_flair(
 
     require(bool(flair_url) != bool(from_jsonl), "Give either --flair or --from-jsonl.")
     require(flair_url or not snapshot, "--snapshot saves what --flair reads.")
+    require(not report or report != snapshot, "--report and --snapshot are two files.")
     require(classify == bool(report), "--classify and --report go together.")
     require(classify or not (org_map or lessons), "--org-map and --lessons need --classify.")
     require(not (classify and (decisions or dry_run)), "--classify goes with neither --decisions nor --dry-run.")

@@ -6,8 +6,16 @@ from typing import Annotated
 import typer
 
 from agent_memory.cli.memories import Person, the_person
-from agent_memory.cli.reaching import BACK_ENDS, Concurrency, TargetUrl, as_a_person, as_an_agent, conclude, require
-from agent_memory.cli.terminal import open_service
+from agent_memory.cli.reaching import (
+    BACK_ENDS,
+    Concurrency,
+    TargetUrl,
+    as_a_person,
+    as_an_agent,
+    conclude,
+    local_service,
+    require,
+)
 
 commands = typer.Typer()
 
@@ -81,7 +89,7 @@ def export(
     from agent_memory.moving.writing import new_file
 
     # No background work is done first, so an export changes nothing.
-    with new_file(file) as new, open_service() as service:
+    with new_file(file) as new, local_service() as service:
         summary = archive.export(service, the_person(service), new)
     conclude(summary)
 
@@ -92,5 +100,5 @@ def restore(file: Annotated[Path, typer.Argument(help="What `export` wrote.")]) 
     from agent_memory.moving import archive
 
     verified = archive.verify(file)
-    with open_service() as service:
+    with local_service() as service:
         conclude(archive.restore(service, file, verified))

@@ -1,5 +1,6 @@
 """What the tools' commands share: reaching a server or the local store, and ending with a summary."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -14,6 +15,7 @@ from agent_memory.errors import Conflict, Forbidden, InvalidInput
 
 if TYPE_CHECKING:
     from agent_memory.moving.target import Target
+    from agent_memory.service import Service
 
 TargetUrl = Annotated[
     str | None, typer.Option("--target", metavar="URL", help="A server. Else AGENT_MEMORY_URL, else the local store.")
@@ -22,11 +24,20 @@ Concurrency = Annotated[int, typer.Option(min=1, max=16, help="Calls to the mode
 BACK_ENDS = "claude, anthropic, or an entry of models.generative."
 
 
+def local_service() -> "Service":
+    """It says which store it opens, since the environment may also name a server."""
+    from agent_memory.moving.target import local_home
+    from agent_memory.service import Service
+
+    home = local_home()
+    say(f"Working on the store in {'PostgreSQL' if os.environ.get('AGENT_MEMORY_DATABASE_URL') else home}.")
+    return Service(home)
+
+
 @contextmanager
 def as_a_person(url: str | None) -> Iterator["Target"]:
     from agent_memory.client import Client
-    from agent_memory.moving.target import PATIENCE, LocalStore, local_home, server_url
-    from agent_memory.service import Service
+    from agent_memory.moving.target import PATIENCE, LocalStore, server_url
 
     if url := server_url(url):
         with Client(url, timeout=PATIENCE) as client:
@@ -34,9 +45,8 @@ def as_a_person(url: str | None) -> Iterator["Target"]:
                 raise Forbidden("person_required", "This needs a person's credential in AGENT_MEMORY_TOKEN.")
             yield client
         return
-    with Service(local_home()) as service:
+    with local_service() as service:
         viewer = the_person(service)
-        say(f"Working on the store in {service.home}, as {viewer.id}.")
         service.worker.catch_up(JOBS_PER_COMMAND)
         yield LocalStore(service, viewer)
 
@@ -44,14 +54,13 @@ def as_a_person(url: str | None) -> Iterator["Target"]:
 @contextmanager
 def as_an_agent(url: str | None, audience: Sequence[str] | None = None, seconds: float = 30) -> Iterator["Target"]:
     from agent_memory.client import Client
-    from agent_memory.moving.target import LocalStore, local_home, server_url
-    from agent_memory.service import Service
+    from agent_memory.moving.target import LocalStore, server_url
 
     if url := server_url(url):
         with Client(url, as_agent=True, audience=audience, timeout=seconds, retries=0) as client:
             yield client
         return
-    with Service(local_home()) as service:
+    with local_service() as service:
         viewer = service.authenticator.locally().as_agent()
         yield LocalStore(service, viewer if audience is None else viewer.speaking_to(audience))
 

@@ -47,6 +47,8 @@ class Migration:
             copies = [self._target.get(part["id"]) for part in note.parts]
             if causes := {str(cause): cause for copy in copies for cause in causes_of(copy)}:
                 withheld.append(note.origin | {"causes": list(causes.values())})
+            if self._notes.wanted.scopes and set(copies[0].scopes) != set(self._notes.wanted.scopes):
+                outcome["keptScopes"] = copies[0].scopes
             if delete:
                 why = "withheld" if causes else _delete(note.file, copies)
                 outcome |= {"deleted": False, "kept": why} if why else {"deleted": True}
@@ -162,6 +164,8 @@ def _delete(file: MemoryFile, copies: Sequence[MemoryView]) -> str | None:
     """Why the file stays, if it does. It is read again, since Claude may have written to it meanwhile."""
     if file.is_named_as_index:
         return "index"
+    if any(copy.status != "active" for copy in copies):
+        return "not_active"
     stored = "".join(text for copy in copies for text in (*_front(copy), copy.content))
     try:
         now = MemoryFile.read(file.path)

@@ -1,6 +1,5 @@
 """Copies the memories of one server to another, a page at a time, and compares the two."""
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +12,7 @@ from agent_memory.memories.validation import parse
 from agent_memory.memories.views import View
 from agent_memory.moving.pipeline import sent
 from agent_memory.moving.reading import Row, Summary, placed
-from agent_memory.moving.target import PATIENCE
+from agent_memory.moving.target import PATIENCE, variable
 from agent_memory.moving.writing import progress
 from agent_memory.settings import Limits
 
@@ -33,9 +32,9 @@ class _Page(View):
 
 class Side(Client):
     def __init__(self, name: str, url: str) -> None:
-        variable = f"AGENT_MEMORY_{name.upper()}_AUTHORIZATION"
-        if not (credential := os.environ.get(variable, "").strip()):
-            raise BadSetting(f"Set {variable} to an administrator's credential.")
+        setting = f"AGENT_MEMORY_{name.upper()}_AUTHORIZATION"
+        if not (credential := (variable(setting) or "").strip()):
+            raise BadSetting(f"Set {setting} to an administrator's credential.")
         super().__init__(url, credential, timeout=PATIENCE)
         self._name = f"--{name}"
 

@@ -13,9 +13,12 @@ from agent_memory.moving.pipeline import Plan
 from agent_memory.moving.reading import Foreign, Optional, OptionalTime, Row, invalid, placed, rows_in, shaped
 from agent_memory.moving.withholding import own_class
 from agent_memory.moving.writing import id_from
-from agent_memory.times import iso
+from agent_memory.times import DAY, iso, parse_time
 from agent_memory.warrant.adapters.metadata import described
 from agent_memory.warrant.policy import Policy
+
+_CONTEXT = {"agent_id", "run_id", "actor_id", "role", "attributed_to"}
+_LAST_DAY = parse_time("9999-12-31")
 
 
 class _Memory(Foreign):
@@ -28,6 +31,9 @@ class _Memory(Foreign):
     user_id: Optional[str] = None
     agent_id: Optional[str] = None
     run_id: Optional[str] = None
+    actor_id: Optional[str] = None
+    role: Optional[str] = None
+    attributed_to: Optional[str] = None
 
     @property
     def holder(self) -> str:
@@ -59,7 +65,7 @@ def fill(
 
 
 def _row(memory: _Memory, owner: str, scopes: list[str], policy: Policy) -> Row:
-    context = {"agent_id": memory.agent_id, "run_id": memory.run_id, **(memory.metadata or {})}
+    context = memory.model_dump(include=_CONTEXT) | (memory.metadata or {})
     context = {name: value for name, value in context.items() if value is not None}
     marks = described(memory.id, "", list(context.items()))
     facts = json.dumps(context, ensure_ascii=False) if context else ""
@@ -76,7 +82,8 @@ def _row(memory: _Memory, owner: str, scopes: list[str], policy: Policy) -> Row:
         "classes": list(marks.classes),
         "evidence": [{"kind": "text", "ref": piece} for piece in textwrap.wrap(facts, EVIDENCE_CHARS)],
         "createdAt": iso(memory.created_at),
-        "validUntil": iso(memory.expiration_date),
+        # mem0 still gives a memory on its expiration date.
+        "validUntil": None if memory.expiration_date is None else iso(min(memory.expiration_date + DAY, _LAST_DAY)),
     }
     if len(facts) <= EVIDENCE_CHARS:
         return row

@@ -14,6 +14,8 @@ from agent_memory.moving.writing import progress
 
 _DEFAULT_MODELS = {"claude": "haiku", "anthropic": "claude-haiku-4-5"}
 _SECONDS = 120
+_HOPELESS = 20
+"""So many failures before any answer end the run."""
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -51,6 +53,8 @@ class Panel:
             for result in pool.map(work, items):
                 results.append(result)
                 advance(1)
-        if self.failures and not self._has_answered:
+                if len(self.failures) >= _HOPELESS and not self._has_answered:
+                    break
+        if len(results) < len(items) or (self.failures and not self._has_answered):
             raise Unavailable(f"Every call to the model failed ({self.failures[-1]}), so no report was written.")
         return results

@@ -61,7 +61,9 @@ def placed(place: object) -> Iterator[None]:
 
 
 def rows_in(path: Path, *wrappers: str) -> Iterator[tuple[str, object]]:
-    return rows_of(read_text(path, _MOST_CHARS), str(path), *wrappers)
+    if not _VALUE.search(text := read_text(path, _MOST_CHARS)):
+        raise invalid(path, "the file is empty")
+    return rows_of(text, str(path), *wrappers)
 
 
 def rows_of(text: str, origin: str, *wrappers: str) -> Iterator[tuple[str, object]]:

@@ -55,7 +55,7 @@ class ArchiveRows:
         for user in self._tx.accounts.users():
             # So that an open stream presents its credential again.
             self._tx.accounts.remove_user(user.name, 0)
-        for table in (schema.tokens, schema.users, schema.decisions):
+        for table in (schema.sessions, schema.tokens, schema.users, schema.decisions):
             self._db.execute(table.delete())
 
     def add(self, entries: Sequence[Entry], now: int) -> None:
