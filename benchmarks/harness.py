@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -58,9 +59,16 @@ def memory_id(name: str) -> str:
 
 
 @contextmanager
-def fresh_store() -> Iterator[Service]:
-    """With default settings. It refuses to measure without the real embedder."""
-    with tempfile.TemporaryDirectory() as home, Service(Path(home)) as service:
+def fresh_store(**settings: object) -> Iterator[Service]:
+    with tempfile.TemporaryDirectory() as home, opened(Path(home), **settings) as service:
+        yield service
+
+
+@contextmanager
+def opened(home: Path, **settings: object) -> Iterator[Service]:
+    """It refuses to measure without the real embedder."""
+    (home / "config.yaml").write_text(json.dumps(settings))
+    with Service(home) as service:
         service.core.embedder.embed(["ready"])
         yield service
 
@@ -74,16 +82,21 @@ def agent(service: Service, name: str, *labels: str) -> tuple[Viewer, str]:
 
 
 def load(service: Service, memories: Sequence[Row]) -> None:
-    """Import rows of `id`, `content` and perhaps `title` as shared memories."""
+    """Import rows of `id`, `content` and perhaps `title` and `date` as shared memories."""
     service.accounts.add_user("loader", "super_user", None)
     loader = service.authenticator.by_token(service.accounts.create_token("loader", Kind.PERSON))
     fixed = {"ownerId": "loader", "scopes": ["global"], "status": "active"}
     batch = [
         {"id": memory_id(each["id"]), "title": each.get("title"), "content": each["content"], **fixed}
+        | ({"createdAt": _locomo_time(each["date"])} if "date" in each else {})
         for each in memories
     ]
     for start in range(0, len(batch), 100):
         service.importer.import_rows(loader, {"rows": batch[start : start + 100]})
+
+
+def _locomo_time(date: str) -> str:
+    return datetime.strptime(date + "Z", "%I:%M %p on %d %B, %Y%z").isoformat()
 
 
 def corpus(data: Path | None) -> tuple[list[str], list[str]]:

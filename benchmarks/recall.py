@@ -1,33 +1,60 @@
 """How well an agent's search finds the memories that answer a question."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
-from benchmarks.harness import Figure, agent, fresh_store, load, memory_id, rows
+from benchmarks.harness import Figure, Row, agent, fresh_store, load, memory_id, opened, rows
 
 NEEDS_DATA = True
 
+Answered = tuple[Row, Sequence[str]]
+"""A question, and the ids of its top ten."""
+
 
 def measure(data: Path) -> Iterator[Figure]:
-    found = _top_ten(data / "locomo")
-    yield Figure(
-        "locomo, recall@10", mean(len(wanted & set(hits)) / len(wanted) for wanted, hits in found), at_least=0.65
-    )
-    ranks = (
-        next((1 / rank for rank, hit in enumerate(hits, start=1) if hit in wanted), 0)
-        for wanted, hits in _top_ten(data / "notes")
-    )
-    yield Figure("notes, MRR", mean(ranks), at_least=0.97)
+    for name, score, targets in (("locomo", recall_at_ten, (0.68, 0.72)), ("notes", reciprocal_rank, (0.971, 0.971))):
+        for (setting, (answers, times)), target in zip(_answers(data / name).items(), targets, strict=True):
+            yield Figure(f"{name}, {setting}: {score.__doc__}", score(answers), at_least=target)
+            yield Figure(f"{name}, {setting}: a search with its embedding, ms", 1000 * median(times))
 
 
-def _top_ten(folder: Path) -> Iterator[tuple[set[str], list[str]]]:
-    memories, questions = rows(folder / "memories.jsonl"), rows(folder / "questions.jsonl")
-    for store in dict.fromkeys(each.get("store") for each in memories):
-        with fresh_store() as service:
-            load(service, [each for each in memories if each.get("store") == store])
-            viewer, _ = agent(service, "reader", "global")
-            for question in questions:
-                if question.get("store") == store:
+def recall_at_ten(answers: Sequence[Answered]) -> float:
+    """recall@10"""
+    return mean(len(_wanted(question) & set(hits)) / len(_wanted(question)) for question, hits in answers)
+
+
+def reciprocal_rank(answers: Sequence[Answered]) -> float:
+    """MRR"""
+    return mean(
+        next((1 / rank for rank, hit in enumerate(hits, start=1) if hit in _wanted(question)), 0)
+        for question, hits in answers
+    )
+
+
+def stores(folder: Path) -> Iterator[tuple[list[Row], list[Row]]]:
+    """The memories and the questions of each store in a set."""
+    both = rows(folder / "memories.jsonl"), rows(folder / "questions.jsonl")
+    for store in dict.fromkeys(each.get("store") for each in both[0]):
+        memories, questions = ([each for each in some if each.get("store") == store] for some in both)
+        yield memories, questions
+
+
+def _wanted(question: Row) -> set[str]:
+    return set(map(memory_id, question["expectedIds"]))
+
+
+def _answers(folder: Path) -> dict[str, tuple[list[Answered], list[float]]]:
+    found: dict[str, tuple[list[Answered], list[float]]] = {"default": ([], []), "rerank": ([], [])}
+    for memories, questions in stores(folder):
+        with fresh_store() as plain, opened(plain.home, rerank=True) as reranking:
+            load(plain, memories)
+            viewer, _ = agent(plain, "reader", "global")
+            for service, (answers, times) in zip((plain, reranking), found.values(), strict=True):
+                for question in questions:
+                    started = time.perf_counter()
                     hits = service.reader.search(viewer, {"q": question["prompt"]}).memories
-                    yield set(map(memory_id, question["expectedIds"])), [hit.id for hit in hits]
+                    times.append(time.perf_counter() - started)
+                    answers.append((question, [hit.id for hit in hits]))
+    return found

@@ -80,6 +80,7 @@ class Settings(Section):
     customer_content_check: CustomerContentCheck = CustomerContentCheck.model_validate({"mode": "off"})
     admission: Admission = Admission()
     embedding_model: str = "default"
+    rerank: bool = False
     models: Models = Models()
     warrant: Policy | None = None
     escalation_webhook: Webhook | None = None

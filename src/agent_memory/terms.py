@@ -2,7 +2,6 @@
 
 import threading
 import unicodedata
-from functools import lru_cache
 from typing import Literal
 
 import regex
@@ -47,12 +46,6 @@ def terms(text: str) -> list[str]:
 
 def content_terms(text: str) -> list[str]:
     return _stemmed([word for word in _words(text) if word not in _STOP_WORDS])
-
-
-@lru_cache(maxsize=8)
-def query_terms(query: str) -> tuple[str, ...]:
-    """Distinct terms in a fixed order, without stop words unless there is nothing else."""
-    return tuple(sorted(set(content_terms(query) or terms(query))))
 
 
 def _stemmed(words: list[str]) -> list[str]:

@@ -126,10 +126,6 @@ class Memory:
     erased: bool = False
 
     @property
-    def searchable(self) -> str:
-        return " ".join([self.title or "", self.content, self.guidance or "", *self.tags])
-
-    @property
     def key(self) -> AccessKey:
         return AccessKey(
             self.owner_id,

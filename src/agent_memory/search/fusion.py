@@ -1,20 +1,37 @@
-"""Reciprocal rank fusion. The constants were chosen by measuring; see docs/benchmarks.md."""
+"""Joins rankings whose scores have different scales. The constants were chosen by measuring; see docs/benchmarks.md."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 Ranking = Sequence[tuple[int, float]]
 """Memory numbers with their scores, best first."""
 
 LANE_DEPTH = 50
-# Small, so that one lane's best hits outrank what both lanes found mediocre.
-_K = 7
+_TEXT_WEIGHT = 0.55
 
 
-def fuse(*lanes: Ranking) -> Ranking:
-    """Of two equal scores, the one that an earlier lane ranks higher comes first."""
+def fuse(by_text: Ranking, by_vector: Ranking) -> Ranking:
+    """Of two equal scores, the one that the text lane ranks higher comes first."""
     scores: defaultdict[int, float] = defaultdict(float)
-    for lane in lanes:
-        for rank, (number, _) in enumerate(lane, start=1):
-            scores[number] += 1 / (_K + rank)
+    for lane, weight in ((by_text, _TEXT_WEIGHT), (by_vector, 1 - _TEXT_WEIGHT)):
+        for number, lead in leads(lane, is_cut=len(lane) >= LANE_DEPTH):
+            scores[number] += weight * lead
+    return ranked(scores)
+
+
+def leads(ranking: Ranking, *, is_cut: bool) -> Ranking:
+    """How far each hit is ahead of what was left out, scaled to unit length.
+
+    Unlike ranks, this lets a lane with one clear winner outvote a lane that cannot tell its hits apart.
+    """
+    if not ranking:
+        return []
+    last = ranking[-1][1]
+    floor = last - abs(last) * (0.01 if is_cut else 1)
+    length = math.hypot(*(score - floor for _, score in ranking)) or 1
+    return [(number, (score - floor) / length) for number, score in ranking]
+
+
+def ranked(scores: Mapping[int, float]) -> Ranking:
     return sorted(scores.items(), key=lambda hit: -hit[1])

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from agent_memory.memories.indexing import terms_of
 from agent_memory.memories.record import Memory, Status
 from agent_memory.search.column import NOTHING, Column, Mask, Scored
 from agent_memory.search.fusion import LANE_DEPTH, Ranking
@@ -19,7 +20,6 @@ from agent_memory.search.vector_lane import VectorLane
 from agent_memory.store.database import Transaction
 from agent_memory.store.memories import Selection
 from agent_memory.store.vectors import Entry, Vectors
-from agent_memory.terms import terms
 
 _STATUS_BITS = {status: 1 << position for position, status in enumerate(Status)}
 _NEVER = np.iinfo(np.int64).max
@@ -72,7 +72,7 @@ class _HeldLanes(Lanes):
             insort(self._expiries, memory.valid_until)
         for tag in memory.tags:
             self._tagged[tag].append(slot)
-        self._text.append(terms(memory.searchable))
+        self._text.append(terms_of(memory))
         if embedded is not None:
             dimensions = embedded.shape[1]
             if dimensions not in self._vectors:

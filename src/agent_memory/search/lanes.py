@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from agent_memory.memories.indexing import terms_asked
 from agent_memory.memories.record import Memory
 from agent_memory.search.fusion import LANE_DEPTH, Ranking, fuse
 from agent_memory.search.text_lane import K1, B
@@ -11,7 +12,6 @@ from agent_memory.store import lanes
 from agent_memory.store.database import Transaction
 from agent_memory.store.memories import Selection
 from agent_memory.store.vectors import Vectors
-from agent_memory.terms import query_terms
 
 _RELEVANT_COSINE = 0.2
 _MOST_SIMILAR = 400
@@ -29,7 +29,7 @@ class Lanes(ABC):
     ) -> Ranking:
         """Both lanes, fused. With no vector, full text answers alone."""
         by_vector = [] if vector is None else self.by_vector(vector, selection, LANE_DEPTH, at_least)
-        return fuse(self.by_text(query_terms(query), selection), by_vector)
+        return fuse(self.by_text(terms_asked(query), selection), by_vector)
 
     def relevant(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
         """As a search, but without what is merely the nearest: a hit shares a word or is close in meaning."""

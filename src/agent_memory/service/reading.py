@@ -11,6 +11,7 @@ from agent_memory.memories.record import Memory
 from agent_memory.memories.validation import check_id, parse
 from agent_memory.memories.views import Bootstrap, History, Memories, MemoryView, OneMemory
 from agent_memory.search.fusion import Ranking
+from agent_memory.search.reranking import Reranker
 from agent_memory.service import additions
 from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
@@ -29,6 +30,7 @@ class Reader:
     def __init__(self, core: Core, watches: Watches) -> None:
         self._core = core
         self._watches = watches
+        self._reranker = Reranker(core.settings.reference_model) if core.settings.rerank else None
 
     def get(self, viewer: Viewer, memory_id: str) -> OneMemory:
         delivery = Delivery(self._core, viewer)
@@ -130,8 +132,10 @@ class Reader:
             delivery.gather(lanes, query.q, vector)
             if lanes:
                 selection = selection_for(self._core, viewer, tx, query, lanes.highest_key)
-                ranking = lanes.search(query.q, vector, selection)[: query.limit]
-        hits = list(loaded(tx, ranking, page=query.limit))
+                ranking = lanes.search(query.q, vector, selection)
+        if ranking and self._reranker:
+            ranking = self._reranker.rerank(tx, query.q, ranking, selection)
+        hits = list(loaded(tx, ranking[: query.limit], page=query.limit))
         # They are not ranked, or a search could probe the rest of their memory word by word.
         values = [(memory, 1.0) for memory in consented(viewer, tx, query) if viewer.allowed(memory) and not query.tag]
         scores = {memory.id: round(score, 6) for memory, score in values + hits} if query.q else None

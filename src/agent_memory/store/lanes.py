@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from agent_memory.memories.indexing import terms_of
 from agent_memory.store.memories import Selection, decode, in_batches
 from agent_memory.store.rows import Rows
 from agent_memory.store.vectors import Vectors
-from agent_memory.terms import MAX_COUNT, terms
+from agent_memory.terms import MAX_COUNT
 
 TABLES = ("postings", "passages")
 
@@ -92,7 +93,7 @@ class LaneRows(Rows):
             for number, record in self._db.exec_driver_sql(
                 "SELECT number, record FROM memories WHERE id = ANY(%s)", (batch,)
             ):
-                words = terms(decode(record).searchable)
+                words = terms_of(decode(record))
                 rows += [
                     (number, word, min(count, MAX_COUNT), len(words))
                     for word, count in Counter([_EVERY_ROW, *words]).items()

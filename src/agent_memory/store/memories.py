@@ -139,6 +139,16 @@ class MemoryRows(Rows):
         query = selected(selection).order_by(*order).limit(limit)
         return list(self._load(query if after is None else query.where(tuple_(*order) > after)))
 
+    def beside(self, number: int, selection: Selection, within: int) -> list[int]:
+        """The selected memories that this one's owner wrote last before it and first after it, if soon enough."""
+        row = memories.c
+        owner, at = self._db.execute(select(row.owner_id, row.updated_at).filter_by(number=number)).one()
+        near = selected(selection).with_only_columns(row.number).filter_by(owner_id=owner).limit(1)
+        order = tuple_(row.updated_at, row.number)
+        before = _newest_first(near.where(row.updated_at > at - within, order < (at, number)))
+        after = near.where(row.updated_at < at + within, order > (at, number)).order_by(*order.clauses)
+        return [*self._db.scalars(before), *self._db.scalars(after)]
+
     def keys_after(self, number: int) -> list[tuple[int, AccessKey]]:
         return [
             (row.number, _KEY.validate_json(row.record)) for row in self._db.execute(_KEYS_AFTER, {"number": number})
