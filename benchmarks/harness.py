@@ -126,6 +126,7 @@ def fill(service: Service, sentences: Sequence[str], count: int) -> np.ndarray:
                 )
                 tx.memories.save(memory, None)
                 tx.vectors.save(memory.id, service.core.embedder.name, vectors[number][None])
+                tx.changes.append("created", memory, service.core.clock())
     return vectors
 
 

@@ -152,3 +152,30 @@ def test_a_restart_gives_the_same_answers(world, ana):
     before = ana.recall("same words")
     world.restart()
     assert ana.recall("same words") == before
+
+
+@pytest.mark.parametrize("date", ["8 May 2026", "May 8th, 2026", "the 8th of may 2026", "2026-05-08", "May 2026"])
+def test_a_date_in_a_query_finds_what_was_written_then(ana, root, date):
+    days = ["2025-05-08", "2026-05-08", "2026-06-08", "2026-08-05"]
+    rows = [row(content="The deploy failed.", createdAt=f"{day}T12:00:00Z") for day in days]
+    root.import_rows(*rows)
+    assert ids(ana.recall(f"Why did the deploy fail on {date}?"))[0] == rows[1]["id"]
+
+
+def test_reranking_brings_the_rest_of_a_story_but_nothing_hidden(open_world):
+    def top(*hidden, **settings):
+        world = open_world(**settings)
+        eve, root = world.user("eve", "global"), world.user("root", role="super_user")
+        minute = "2026-05-08T12:{:02}:00Z".format
+        rows = [
+            row(content="Which database did we pick for billing?", createdAt=minute(0)),
+            row(content="We went with the elephant one.", createdAt=minute(2)),
+            *(row(content=text, createdAt=minute(1), scopes=["team:web"]) for text in hidden),
+            *(row("ben", content=f"The {each} was sent.") for each in ("invoice", "report", "parcel", "mail", "form")),
+        ]
+        root.import_rows(*rows)
+        return [(each["content"], each["score"]) for each in eve.recall("billing database", limit=4)]
+
+    assert "We went with the elephant one." not in dict(top())
+    assert "We went with the elephant one." in dict(reranked := top(rerank=True))
+    assert top("The billing database is a secret.", rerank=True) == reranked

@@ -70,3 +70,9 @@ class StoredIndex:
     @contextmanager
     def current(self, tx: Transaction) -> Iterator[Lanes]:
         yield StoredLanes(tx, self._model)
+
+    def keep_up(self) -> None:
+        """Each write does."""
+
+    def save(self) -> None:
+        """Each write does."""

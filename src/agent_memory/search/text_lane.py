@@ -1,42 +1,40 @@
 """BM25 whose statistics come from the selected rows alone, so that a hidden row cannot move a score."""
 
 import math
-from array import array
-from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agent_memory.search.column import NOTHING, Column, Mask, Scored
+from agent_memory.search.column import NOTHING, Arrays, Column, Mask, Scored
+from agent_memory.search.postings import COUNT_BITS, Postings
 from agent_memory.terms import MAX_COUNT
 
 K1 = 1.2
 # Low, because in short notes length says little about relevance.
 B = 0.2
 
-# A posting is one 32-bit number: the slot, then the term's count.
-_COUNT_BITS = MAX_COUNT.bit_length()
 # Seeking one slot costs about as much as scanning this many.
 _SEEK_COST = 20
 
 
 class TextLane:
-    def __init__(self) -> None:
-        self._postings: defaultdict[str, array[int]] = defaultdict(lambda: array("I"))
-        self._lengths = Column(np.int32)
+    def __init__(self, saved: Arrays) -> None:
+        self._postings = Postings("text", saved)
+        self._lengths = Column(saved["text.lengths"] if saved else np.empty(0, np.int32))
 
     def append(self, terms: Sequence[str]) -> None:
         """Index the next slot."""
-        slot = len(self._lengths) << _COUNT_BITS
-        for term, count in Counter(terms).items():
-            self._postings[term].append(slot | min(count, MAX_COUNT))
+        self._postings.add(len(self._lengths), terms)
         self._lengths.append(len(terms))
+
+    def packed(self, live: Mask) -> Arrays:
+        return {**self._postings.packed(live), "text.lengths": self._lengths.values[live]}
 
     def over(self, selected: Mask) -> Callable[[Sequence[str]], Scored]:
         """A function that scores the selected slots which hold any of some terms. It is good until the lane grows."""
         chosen = np.flatnonzero(selected)
-        rows, lowest = len(chosen), (chosen << _COUNT_BITS).astype(np.uint32)
+        rows, lowest = len(chosen), (chosen << COUNT_BITS).astype(np.uint32)
         place_of = selected.cumsum(dtype=np.int32) - 1
         lengths = self._lengths.values.take(chosen)
         mean_length = max(int(lengths.sum(dtype=np.int64)), 1) / max(rows, 1)
@@ -46,16 +44,15 @@ class TextLane:
             if rows * _SEEK_COST < len(postings):
                 nearest = postings.take(postings.searchsorted(lowest), mode="clip")
                 return nearest.compress((nearest ^ lowest) <= MAX_COUNT)
-            return postings.compress(selected.take(postings >> _COUNT_BITS))
+            return postings.compress(selected.take(postings >> COUNT_BITS))
 
         def score(terms: Sequence[str]) -> Scored:
-            known = filter(self._postings.__contains__, terms)
-            found = [among_selected(np.frombuffer(self._postings[term], np.uint32)) for term in known]
+            found = [among_selected(postings) for postings in map(self._postings.of, terms) if len(postings)]
             if not found:
                 return NOTHING
             sizes, postings = [len(each) for each in found], np.concatenate(found)
             rarities = np.array([math.log(1 + (rows - size + 0.5) / (size + 0.5)) for size in sizes], np.float32)
-            places = place_of.take(postings >> _COUNT_BITS)
+            places = place_of.take(postings >> COUNT_BITS)
             counts = (postings & MAX_COUNT).astype(np.float32)
             gains = rarities.repeat(sizes) * counts / (counts + damping.take(places))
             scores = np.bincount(places, gains).astype(np.float32)

@@ -6,7 +6,7 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
-from agent_memory.search.column import NOTHING, Column, Mask, Scored
+from agent_memory.search.column import NOTHING, Arrays, Column, Mask, Scored
 from agent_memory.store.vectors import Vectors
 
 # Past this share of the rows, scanning them all is faster than copying the selected ones out.
@@ -20,10 +20,15 @@ def _quantized(vector: Vectors) -> tuple[NDArray[np.int8], float]:
 
 
 class VectorLane:
-    def __init__(self, dimensions: int) -> None:
-        self._codes = Column(np.int8, dimensions)
-        self._scales = Column(np.float32)
-        self._slots = Column(np.intp)
+    def __init__(self, dimensions: int, saved: Arrays) -> None:
+        self._names = [f"{dimensions}.{part}" for part in ("codes", "scales", "slots")]
+        empty = np.empty((0, dimensions), np.int8), np.empty(0, np.float32), np.empty(0, np.intp)
+        self._codes, self._scales, self._slots = map(Column, [saved[name] for name in self._names] if saved else empty)
+
+    def packed(self, live: Mask) -> Arrays:
+        rows = live[self._slots.values]
+        parts = self._codes.values[rows], self._scales.values[rows], (live.cumsum() - 1)[self._slots.values[rows]]
+        return dict(zip(self._names, parts, strict=True))
 
     def add(self, slot: int, passages: Vectors) -> None:
         for passage in passages:

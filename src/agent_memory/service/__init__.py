@@ -47,7 +47,7 @@ class Service:
             database = Database(engine or _engine(home))
         except OSError as error:
             raise BadSetting(f"The data folder {home} cannot be used: {error.strerror}.") from None
-        self.core = core = Core(database, self.settings, clock)
+        self.core = core = Core(database, self.settings, clock, home)
         with database.read() as tx:
             is_due = core.policies.is_due(tx)
         if is_due:
@@ -100,6 +100,7 @@ class Service:
         self.worker.stop()
         try:
             self.log.flush()
+            self.core.index.save()
         finally:
             self.core.embedder.close()
             self.core.database.close()

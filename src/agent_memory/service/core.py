@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 
 from agent_memory import hooks
 from agent_memory.errors import reportable
@@ -11,6 +12,7 @@ from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
 from agent_memory.search.lanes import StoredIndex
 from agent_memory.search.passages import passages
+from agent_memory.search.snapshot import Snapshot
 from agent_memory.service.changeset import Changeset
 from agent_memory.service.decisions import DecisionLog
 from agent_memory.service.keyring import Keyring
@@ -30,12 +32,14 @@ Embeddings = dict[Prose, Vectors]
 
 
 class Core:
-    def __init__(self, database: Database, settings: Settings, clock: Clock) -> None:
+    def __init__(self, database: Database, settings: Settings, clock: Clock, home: Path) -> None:
         self.database = database
         self.settings = settings
         self.clock = clock
         self.embedder = Embedder(settings.embedder)
-        self.index = (StoredIndex if database.searches else Index)(self.embedder.name)
+        self.snapshot = Snapshot(home)
+        model = self.embedder.name
+        self.index = StoredIndex(model) if database.searches else Index(database, model, self.snapshot)
         self.keyring = Keyring()
         self.policies = Policies(settings)
         self.log = DecisionLog(database, clock)

@@ -1,4 +1,4 @@
-"""Removes memories' words for good: from the rows, the history, the vectors and the database's files."""
+"""Removes memories' words for good: from the rows, the history, the vectors and the data folder's files."""
 
 from dataclasses import dataclass
 
@@ -93,6 +93,8 @@ class Eraser:
             raise Conflict("erasure_incomplete", "More was written meanwhile, and is still there. Erase again.")
 
     def scrub(self, job: Job) -> None:
+        if not self._core.database.searches:
+            self._core.snapshot.remove()
         self._core.database.scrub()
         with self._core.database.write() as tx:
             tx.jobs.finish(job)

@@ -107,12 +107,10 @@ class Worker:
 
     def _run(self) -> None:
         resting: dict[str, float] = {}
-        pause, warm = _POLL_SECONDS, False
+        pause = _POLL_SECONDS
         while not self._stopping.is_set():
             try:
-                if not warm:
-                    with self._core.database.read() as tx, self._core.index.current(tx):
-                        warm = True
+                self._core.index.keep_up()
                 failed = self._work(None, [kind for kind, until in resting.items() if until > time.monotonic()])
                 resting |= dict.fromkeys(failed, time.monotonic() + _REST_SECONDS)
                 pause = _POLL_SECONDS
