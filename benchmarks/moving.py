@@ -33,7 +33,7 @@ main()
 
 
 def measure(data: Path | None) -> Iterator[Figure]:
-    sentences, _ = corpus(data)
+    sentences = [each.strip() for each in corpus(data)[0]]
     yield from _imports(sentences)
     few, many = _peaks(sentences, _FEW), _peaks(sentences, _MANY)
     for name in few:

@@ -1,18 +1,22 @@
 """Bulk import, which keeps owners, times and links."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from agent_memory.errors import Conflict, InvalidInput, Unavailable
 from agent_memory.memories import editing
 from agent_memory.memories.inputs import Import, ImportRow
 from agent_memory.memories.record import Memory
 from agent_memory.memories.validation import parse
 from agent_memory.memories.views import Imported, ImportResult
-from agent_memory.service.admission import Admission
+from agent_memory.service.admission import Admission, Hubs
 from agent_memory.service.changeset import SupersedeCycle
-from agent_memory.service.core import Core
+from agent_memory.service.core import Core, Embeddings
 from agent_memory.service.quarantine import Quarantine
 from agent_memory.service.showing import Lens
 from agent_memory.service.viewer import Viewer
 from agent_memory.warrant.gate import Gate
+
+_ROWS_PER_THREAD = 25
 
 
 class Importer:
@@ -31,8 +35,7 @@ class Importer:
         with core.database.read() as tx:
             taken = tx.memories.many(rows)
         fresh = [row for row in rows.values() if row.id not in taken]
-        embeddings = core.embed_ahead(fresh)
-        hubs = self._admission.score_ahead([(None, row) for row in fresh], embeddings)
+        embeddings, hubs = self._ahead(fresh)
 
         with core.changing() as change:
             if core.policies.gate(change.tx).policy.model_dump() != gate.policy.model_dump():
@@ -58,6 +61,20 @@ class Importer:
             same = editing.repeats(rows[stored.id], stored)
             results[stored.id] = ImportResult(id=stored.id, result="unchanged" if same else "conflict")
         return Imported(results=[results[memory_id] for memory_id in rows])
+
+    def _ahead(self, rows: list[Memory]) -> tuple[Embeddings, Hubs]:
+        """The models' work, side by side, since one short text at a time leaves cores idle."""
+        embeddings: Embeddings = {}
+        hubs: Hubs = {}
+
+        def work(start: int) -> None:
+            some = rows[start : start + _ROWS_PER_THREAD]
+            embeddings.update(made := self._core.embed_ahead(some))
+            hubs.update(self._admission.score_ahead([(None, row) for row in some], made))
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(work, range(0, len(rows), _ROWS_PER_THREAD)))
+        return embeddings, hubs
 
     def _parsed(self, fields: object, gate: Gate) -> dict[str, Memory]:
         rows: dict[str, Memory] = {}
