@@ -18,7 +18,9 @@ def relation(start, kind, to):
 
 
 MEM0 = [
-    remembered(1, "Likes window seats.", metadata={"topic": "travel"}, expiration_date="2031-02-28", role="user"),
+    remembered(
+        1, "Likes window seats.", metadata={"topic": "travel", "by": 1}, expiration_date="2031-02-28", role="user"
+    ),
     remembered(2, "Sees a cardiologist.", metadata={"tags": ["private"]}, expiration_date="9999-12-31"),
     remembered(3, "Set up the server.", metadata={"log": f"{'word ' * 96}accessToken: 8f3kq0zl4mx7vb2nw9"}),
 ]
@@ -39,7 +41,7 @@ def test_mem0_keeps_its_times_and_its_markings(root, ana, tools):
     [seats] = ana.agent().recall()
     assert (seats["content"], seats["scopes"]) == ("Likes window seats.", ["user:ana"])
     assert (seats["createdAt"], seats["validUntil"]) == ("2026-05-01T17:00:00.123Z", "2031-03-01T00:00:00.000Z")
-    assert seats["evidence"] == [{"kind": "text", "ref": '{"role": "user", "topic": "travel"}'}]
+    assert seats["evidence"] == [{"kind": "text", "ref": '{"by": 1, "role": "user", "topic": "travel"}'}]
     assert [each["causes"][0]["class"] for each in done.summary["withheld"]] == ["private", "credentials"]
     assert "cardiologist" not in done.output
     assert "super_user_required" in Tools(ana).error("import-mem0", path)
@@ -52,6 +54,8 @@ def test_several_peoples_memories_need_a_map(root, tools):
     summary = tools.run("import-mem0", path, "--principal-map", write_json(Path("map.json"), {"bob": "ben"}))
 
     assert (summary["byScope"], len(summary["skipped"])) == ({"user:ben": 1}, 3)
+    spaced = write_json(Path("map.json"), {"bob": "b en"})
+    assert tools.error("import-mem0", path, "--principal-map", spaced).startswith("map.json: bob: expected at most")
     write_json(path, {"results": [MEM0[0], {"id": "x", "text": SECRET}]})
     assert tools.error("import-mem0", path) == "mem0.jsonl:1, row 2: memory: Field required. (invalid_file)"
     path.write_text("\n")

@@ -68,7 +68,7 @@ def _row(memory: _Memory, owner: str, scopes: list[str], policy: Policy) -> Row:
     context = memory.model_dump(include=_CONTEXT) | (memory.metadata or {})
     context = {name: value for name, value in context.items() if value is not None}
     marks = described(memory.id, "", list(context.items()))
-    facts = json.dumps(context, ensure_ascii=False) if context else ""
+    facts = json.dumps(context, ensure_ascii=False, sort_keys=True) if context else ""
     row: Row = {
         "id": id_from(f"mem0:{memory.id}"),
         "ownerId": owner,

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, RootModel, ValidationError
 from pydantic.alias_generators import to_camel
 
 from agent_memory.errors import InvalidInput
@@ -37,10 +37,6 @@ class Edited(BaseModel):
     """Part of a report that a person edits. A misspelt key must not pass for one left out."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, extra="forbid")
-
-
-class _Owners(BaseModel):
-    users: dict[str, Name]
 
 
 class _RepeatedKey(ValueError):
@@ -83,7 +79,7 @@ def document(path: Path, model: type[_M]) -> _M:
 
 def owners_in(path: Path) -> dict[str, str]:
     """A map from another product's names to this store's users."""
-    return shaped(_Owners, {"users": _only_value(path)}, path).users
+    return document(path, RootModel[dict[str, Name]]).root
 
 
 def shaped(model: type[_M], raw: object, place: object) -> _M:
