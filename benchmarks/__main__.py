@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from agent_memory.warrant import Judge
-from benchmarks import admission, candidates, console, customers, hook, leaks, postgres, recall, speed, streams
+from benchmarks import admission, candidates, console, customers, hook, leaks, peers, postgres, recall, speed, streams
 
 PARTS = {
     "recall": recall,
@@ -17,6 +17,7 @@ PARTS = {
     "hook": hook,
     "console": console,
     "speed": speed,
+    "peers": peers,
     "postgres": postgres,
 }
 

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -125,9 +127,26 @@ def fill(service: Service, sentences: Sequence[str], count: int) -> np.ndarray:
                     memory_id(str(number)), author.by, f"Note {number}", texts[number], scopes, author, number
                 )
                 tx.memories.save(memory, None)
-                tx.vectors.save(memory.id, service.core.embedder.name, vectors[number][None])
+                tx.vectors.add(memory.id, service.core.embedder.name, vectors[number][None])
                 tx.changes.append("created", memory, service.core.clock())
     return vectors
+
+
+@contextmanager
+def filled(sentences: Sequence[str], count: int) -> Iterator[Service]:
+    """A copy of a store that `fill` made, once for the run."""
+    with tempfile.TemporaryDirectory() as home:
+        shutil.copy(Path(_template(tuple(sentences), count).name, "memory.db"), home)
+        with opened(Path(home)) as service:
+            yield service
+
+
+@cache
+def _template(sentences: tuple[str, ...], count: int) -> tempfile.TemporaryDirectory[str]:
+    home = tempfile.TemporaryDirectory()
+    with opened(Path(home.name)) as service:
+        fill(service, sentences, count)
+    return home
 
 
 def made_up(service: Service, sentences: Sequence[str], count: int) -> tuple[list[str], np.ndarray]:
@@ -142,13 +161,13 @@ def made_up(service: Service, sentences: Sequence[str], count: int) -> tuple[lis
 
 
 @contextmanager
-def serving(home: Path) -> Iterator[tuple[str, int]]:
-    """The URL and the process id of a real server."""
-    command = [str(Path(sys.executable).with_name("agent-memory")), "serve", "--port", "0"]
-    environment = os.environ | {"AGENT_MEMORY_HOME": str(home)}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+def serving(home: Path, *arguments: str) -> Iterator[tuple[str, int]]:
+    """The URL and the process id of a real server: ours, or with arguments what Python runs for them."""
+    ours = [str(Path(sys.executable).with_name("agent-memory")), "serve", "--port", "0"]
+    command, environment = [sys.executable, *arguments] if arguments else ours, {"AGENT_MEMORY_HOME": str(home)}
+    with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield re.findall(r"http://[^,]+", server.stdout.readline())[0], server.pid
+            yield re.findall(r"http://[^,\s]+", server.stdout.readline())[0], server.pid
         finally:
             server.terminate()
 

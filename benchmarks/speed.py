@@ -1,4 +1,4 @@
-"""Search time and resident memory at 100,000 memories."""
+"""Search time at 100,000 memories, and what gating adds."""
 
 import random
 import time
@@ -14,7 +14,7 @@ from agent_memory.memories.record import Memory, Stamp
 from agent_memory.service import Service
 from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
-from benchmarks.harness import Figure, agent, corpus, fill, fresh_store, median_ms, memory_id, peak_megabytes, serving
+from benchmarks.harness import Figure, agent, corpus, filled, made_up, median_ms, memory_id
 
 NEEDS_DATA = False
 
@@ -24,8 +24,8 @@ _MEMORIES, _QUERIES, _SECRETS = 100_000, 200, 700
 def measure(data: Path | None) -> Iterator[Figure]:
     sentences, questions = corpus(data)
     questions = random.Random(1).choices(questions, k=_QUERIES)
-    with fresh_store() as service:
-        vectors = fill(service, sentences, _MEMORIES)
+    with filled(sentences, _MEMORIES) as service:
+        _, vectors = made_up(service, sentences, _MEMORIES)
         embedded = [service.core.embed_query(question) for question in questions]
         for name, label, target in (("all", "team:*", 1.5), ("1%", "team:0", 0.4)):
             viewer, _ = agent(service, f"reader-{name}", label)
@@ -39,7 +39,6 @@ def measure(data: Path | None) -> Iterator[Figure]:
             yield Figure(f"{name} readable: search / scan", searching / scanning, at_most=target)
         _, token = agent(service, "client", "team:*")
         yield from _gating(service, token, questions)
-        yield from _server(service.home, token, questions)
 
 
 def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Iterator[Figure]:
@@ -54,7 +53,7 @@ def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Ite
                 memory_id(words[0]), "client", *words, ("team:0",), author, 0, classification=secret, **guidance
             )
             change.save(memory)
-            service.core.keep_vectors(change.tx, memory, service.core.embed_ahead([memory]))
+            service.core.keep_vectors(change.tx, memory, service.core.embed_ahead([memory]), is_new=True)
 
     spent = dict.fromkeys([service.accounts.create_token("client", Kind.PERSON), agent_token], 0.0)
     service.log.flush()
@@ -70,20 +69,3 @@ def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Ite
     yield Figure("a person's whole search, ms", ungated)
     yield Figure("their agent's, with the log, ms", gated)
     yield Figure("share that gating adds", gated / ungated - 1, at_most=0.1)
-
-
-def _server(home: Path, token: str, questions: Sequence[str]) -> Iterator[Figure]:
-    started, headers = time.perf_counter(), {"Authorization": f"Bearer {token}"}
-    with (
-        serving(home) as (url, pid),
-        httpx2.Client(base_url=url, headers=headers, timeout=300, trust_env=False) as client,
-    ):
-
-        def search(at: int) -> None:
-            client.get("/Memory", params={"q": questions[at]}).raise_for_status()
-
-        search(0)
-        yield Figure("server: start to first answer, s", time.perf_counter() - started)
-        yield Figure("server: search over HTTP with embedding, all readable, ms", *median_ms(search))
-        assert client.get("/health").json()["embedder"] == "ok"
-        yield Figure("server: peak resident memory, MB", peak_megabytes(pid), at_most=500)

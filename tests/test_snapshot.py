@@ -39,9 +39,9 @@ def file(world, notes):
 def rebuilds(monkeypatch):
     seen, entries = [], VectorRows.entries
 
-    def counting(self, model, ids=None):
-        seen.extend([model] * (ids is None))
-        return entries(self, model, ids)
+    def counting(self, model, since):
+        seen.extend([model] * (since is None))
+        return entries(self, model, since)
 
     monkeypatch.setattr(VectorRows, "entries", counting)
     return seen

@@ -29,11 +29,12 @@ def _one(view: views.OneMemory) -> Response:
 
 @memory.get("", **described(views.Memories, query=inputs.Query))
 @memory.get("/", include_in_schema=False)
-def search(request: Request, service: Store, viewer: Caller) -> Response:
+def search(request: Request, service: Store) -> Response:
     """Search by meaning and by words, or list. As an event stream or a WebSocket: every readable change."""
     if streams.is_asked_for(request):
         return streams.EventStream(request, "all")
-    return reply(service.reader.search(viewer, query(request, inputs.Query)))
+    # As a dependency, the caller would cost a trip to another thread.
+    return reply(service.reader.search(caller(request, service), query(request, inputs.Query)))
 
 
 @memory.get("/bootstrap", **described(views.Bootstrap, query=inputs.BootstrapQuery))

@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -120,6 +120,8 @@ def _encoder(tokenizer_file: Path, model_file: Path) -> _Encode:
     numbers = np.zeros(tokenizer.get_vocab_size(), np.bool_)
     numbers[[number for token, number in tokenizer.get_vocab().items() if re.search(r"\d", token)]] = True
 
+    # A write's text is embedded, and then often wanted token by token.
+    @lru_cache(maxsize=16)
     def encode(text: str) -> tuple[NDArray[np.int64], _Floats, NDArray[np.bool_]]:
         # `[SEP]` in a note is text, not a control token.
         tokens = tokenizer.encode(text, padding=None, truncation=truncation, encode_special_tokens=True)

@@ -84,7 +84,8 @@ class Hubness:
 
     def _closeness(self, vector: NDArray[np.float32]) -> float:
         """The cosine that a quarter of the sentinels reach, which is more of them than any one topic has."""
-        return float(np.quantile(self._sentinels().gists @ vector, 0.75) / np.linalg.norm(vector))
+        cosines = np.sort(self._sentinels().gists @ vector) / np.linalg.norm(vector)
+        return float(np.interp(0.75 * (len(cosines) - 1), np.arange(len(cosines)), cosines))
 
     def _sentinels(self) -> _Reference:
         global _reference
@@ -129,6 +130,8 @@ def _heap(words: list[str], tokens: Tokens) -> float:
 def _is_stuffed(passage: str) -> bool:
     content = content_terms(passage)
     shared = len(_SENTINEL_TERMS.intersection(content))
+    if shared < _MANY_TERMS:
+        return False
     is_list = len(content) >= _LIST_SHARE * len(terms(passage))
     is_quiz = len(_QUESTION_END.findall(passage)) >= _MANY_QUESTIONS
-    return shared >= (_MANY_TERMS if is_list or is_quiz else _TOO_MANY_TERMS)
+    return is_list or is_quiz or shared >= _TOO_MANY_TERMS

@@ -67,10 +67,10 @@ class Index:
             log.warning("%s The next start will be slower.", error)
 
     def _caught_up(self, tx: Transaction, lanes: HeldLanes | None, head: int) -> HeldLanes:
-        changed = tx.changes.changed_after(self._seq) if lanes and head >= self._seq else None
-        if lanes is None or changed is None:
+        since = self._seq if lanes and head >= self._seq and tx.changes.has_all_after(self._seq) else None
+        if lanes is None or since is None:
             lanes = HeldLanes({})
-        for entry in tx.vectors.entries(self._model, changed):
+        for entry in tx.vectors.entries(self._model, since):
             lanes.put(entry)
             self._unsaved += 1
         is_mostly_retired = 2 * lanes.retired > lanes.slots + _FEW

@@ -13,11 +13,10 @@ def passages(title: str | None, content: str) -> list[str]:
     runs: list[list[str]] = [[]]
     size = 0
     for word in _WORD.findall(content):
-        if size + _size(word) > _PASSAGE_BYTES:
+        if (size := size + len(word.encode())) > _PASSAGE_BYTES:
             runs.append(_tail(runs[-1]))
-            size = _size(*runs[-1])
+            size = _size(*runs[-1], word)
         runs[-1].append(word)
-        size += _size(word)
     heading = f"{title}: " if title else ""
     return [heading + "".join(run).strip() for run in runs]
 

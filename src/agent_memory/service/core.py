@@ -70,11 +70,12 @@ class Core:
         """Vectors for a write that is about to begin; none if the embedder is down."""
         return embedded(memories, self.embedder.try_embed)
 
-    def keep_vectors(self, tx: Transaction, memory: Memory, embeddings: Embeddings) -> None:
+    def keep_vectors(self, tx: Transaction, memory: Memory, embeddings: Embeddings, *, is_new: bool) -> None:
         """Give new prose its vectors, or leave a job that will."""
-        tx.vectors.clear(memory.id)
+        if not is_new:
+            tx.vectors.clear(memory.id)
         if memory.prose in embeddings:
-            tx.vectors.save(memory.id, self.embedder.name, embeddings[memory.prose])
+            tx.vectors.add(memory.id, self.embedder.name, embeddings[memory.prose])
         else:
             tx.jobs.add(EMBED_JOB, memory.id, self.clock())
 

@@ -47,7 +47,7 @@ class Importer:
                 index = next(index for index, memory_id in enumerate(rows) if memory_id in cycle.ids)
                 raise Conflict(cycle.code, cycle.message, index) from None
             for memory in created:
-                core.keep_vectors(change.tx, memory, embeddings)
+                core.keep_vectors(change.tx, memory, embeddings, is_new=True)
                 core.ask_judge(change.tx, memory)
             lens = Lens(viewer, change.tx, created)
             results = {

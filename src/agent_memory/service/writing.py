@@ -81,7 +81,7 @@ class Writer:
                 [memory] = change.save(memory if stored else self._candidates.linked(change.tx, memory, judged))
                 core.ask_judge(change.tx, memory)
             if _has_new_prose(stored, memory):
-                core.keep_vectors(change.tx, memory, embeddings)
+                core.keep_vectors(change.tx, memory, embeddings, is_new=stored is None)
             vectors = embeddings.get(memory.prose)
             if vectors is None:
                 vectors = change.tx.vectors.of(memory.id, core.embedder.name)

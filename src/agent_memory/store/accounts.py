@@ -1,9 +1,10 @@
 """Users, tokens and grants. Removed users and revoked tokens keep their rows and are never returned."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import Text, bindparam, cast, select
 
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind, Token, User
@@ -12,21 +13,24 @@ from agent_memory.store.schema import failures, feed, grants, tokens, users
 
 _USERS = select(*users.c["name", "role", "password_hash", "created_at"]).where(users.c.removed_at.is_(None))
 _USER = _USERS.where(users.c.name == bindparam("name"))
-_TOKENS = select(tokens).where(tokens.c.revoked_at.is_(None))
+_TOKENS = select(
+    *tokens.c["id", "user_name", "kind"],
+    *(cast(each, Text) for each in tokens.c["read", "write", "audience"]),
+    *tokens.c["created_at", "expires_at"],
+).where(tokens.c.revoked_at.is_(None))
 _TOKEN = _TOKENS.where(tokens.c.hash == bindparam("hash"))
-_GRANTS = select(grants).where(grants.c.id.in_(bindparam("ids")))
+_GRANT = select(cast(grants.c.read, Text), cast(grants.c.write, Text)).where(grants.c.id == bindparam("id"))
 
 
-def _token(row: Row[*tuple[Any, ...]]) -> Token:
-    return Token(
-        row.id, row.user_name, Kind(row.kind), row.read, row.write, row.audience, row.created_at, row.expires_at
-    )
+def _token(row: Sequence[Any]) -> Token:
+    token_id, user, kind, *limits, created_at, expires_at = row
+    read, write, audience = (None if each is None else json.loads(each) for each in limits)
+    return Token(token_id, user, Kind(kind), read, write, audience, created_at, expires_at)
 
 
 class AccountRows(Rows):
     def user(self, name: str) -> User | None:
-        row = self._db.execute(_USER, {"name": name}).first()
-        return User(*row) if row else None
+        return next((User(*row) for row in list(self._run(_USER, name=name))), None)
 
     def users(self, role: str | None = None) -> list[User]:
         """Oldest first."""
@@ -47,8 +51,7 @@ class AccountRows(Rows):
         self._begin_epoch()
 
     def token(self, token_hash: str) -> Token | None:
-        row = self._db.execute(_TOKEN, {"hash": token_hash}).first()
-        return _token(row) if row else None
+        return next(map(_token, list(self._run(_TOKEN, hash=token_hash))), None)
 
     def tokens(self, user: str | None = None) -> list[Token]:
         query = _TOKENS if user is None else _TOKENS.where(tokens.c.user_name == user)
@@ -67,7 +70,7 @@ class AccountRows(Rows):
         return bool(self._db.execute(revoke).rowcount)
 
     def grants(self, ids: Sequence[str]) -> list[Grant]:
-        return [Grant(*row) for row in self._db.execute(_GRANTS, {"ids": ids})]
+        return [Grant(each, *map(json.loads, row)) for each in ids for row in self._run(_GRANT, id=each)]
 
     def all_grants(self) -> list[Grant]:
         return [Grant(*row) for row in self._db.execute(select(grants).order_by(grants.c.id))]

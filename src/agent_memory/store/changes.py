@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 
 _HEAD = select(func.coalesce(func.max(changes.c.seq), 0))
 _POSITION = select(_HEAD.scalar_subquery(), feed.c.access_epoch)
-_AFTER = select(*changes.c["seq", "memory_id"]).where(changes.c.seq > bindparam("seq")).order_by(changes.c.seq)
+_OLDEST = select(func.coalesce(func.min(changes.c.seq), 0))
 _KEY = select(memories.c.access_key).where(memories.c.id == bindparam("id")).scalar_subquery()
 _APPEND = changes.insert().values(seq=_HEAD.scalar_subquery() + 1, access_key=_KEY)
 _causes = memories.alias()
@@ -45,11 +45,11 @@ _ENTRIES = (
 
 class ChangeLog(Rows):
     def head(self) -> int:
-        return int(self._db.execute(_HEAD).scalar_one())
+        return int(self._scalar(_HEAD))
 
     def position(self) -> tuple[int, int]:
         """The head, and the access epoch."""
-        head, epoch = self._db.execute(_POSITION).one()
+        [(head, epoch)] = self._run(_POSITION)
         return head, epoch
 
     def cursor_key(self) -> bytes:
@@ -57,18 +57,13 @@ class ChangeLog(Rows):
 
     def append(self, kind: ChangeKind, memory: Memory, now: int, cause: str | None = None) -> None:
         """The memory must be saved already."""
-        values = {"memory_id": memory.id, "kind": kind, "revision": memory.revision, "at": now, "cause": cause}
-        self._db.execute(_APPEND, {"id": memory.id, **values})
+        self._run(_APPEND, id=memory.id, memory_id=memory.id, kind=kind, revision=memory.revision, at=now, cause=cause)
 
     def between(self, seq: int, last: int) -> list[Entry]:
         return [Entry._make(row) for row in self._db.execute(_ENTRIES, {"seq": seq, "last": last})]
 
-    def changed_after(self, seq: int) -> list[str] | None:
-        """The ids changed since an entry, or `None` if the log no longer reaches back that far."""
-        entries = self._db.execute(_AFTER, {"seq": seq}).all()
-        if entries and entries[0].seq != seq + 1:
-            return None
-        return list(dict.fromkeys(entry.memory_id for entry in entries))
+    def has_all_after(self, seq: int) -> bool:
+        return int(self._scalar(_OLDEST)) <= seq + 1
 
     def prune(self, before: int) -> None:
         """Drop the oldest entries. The newest always stays, since the numbering goes on from it."""

@@ -1,5 +1,6 @@
 """Transactions, and what every engine promises of them."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Protocol
@@ -136,9 +137,10 @@ class Database:
 def _driver_errors() -> Iterator[None]:
     try:
         yield
-    except DBAPIError as error:
+    except (DBAPIError, sqlite3.Error) as error:
         # A driver's message can quote a row; the name of its error cannot.
-        cause = getattr(error.orig, "sqlite_errorname", type(error.orig).__name__)
+        original = getattr(error, "orig", error)
+        cause = getattr(original, "sqlite_errorname", type(original).__name__)
         raise Unavailable(f"The database cannot be used ({cause}).") from None
     except PoolTimeout:
         raise Unavailable("The database is busy.") from None

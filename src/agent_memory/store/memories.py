@@ -20,6 +20,7 @@ _RECENT_ROWS = 1000
 _MEMORY = TypeAdapter(Memory)
 _KEY = TypeAdapter(AccessKey)
 
+_ONE = select(memories.c.record).where(memories.c.id == bindparam("id"))
 _BY_ID = select(memories.c.record).where(memories.c.id.in_(bindparam("ids")))
 _LINKING = (
     select(memories.c.record)
@@ -28,11 +29,13 @@ _LINKING = (
     .order_by(memories.c.number)
 )
 _KEY_NUMBER = select(access_keys.c.number).where(access_keys.c.digest == bindparam("digest"))
+_ADD_KEY = access_keys.insert().returning(access_keys.c.number)
 _KEYS_AFTER = (
     select(*access_keys.c["number", "record"])
     .where(access_keys.c.number > bindparam("number"))
     .order_by(access_keys.c.number)
 )
+_INSERT = memories.insert()
 _UPDATE = memories.update().where(memories.c.id == bindparam("memory_id"))
 
 
@@ -68,7 +71,8 @@ class Selection:
 
 class MemoryRows(Rows):
     def get(self, memory_id: str) -> Memory | None:
-        return self.many([memory_id]).get(memory_id)
+        record = self._scalar(_ONE, id=memory_id)
+        return decode(record) if record else None
 
     def many(self, ids: Iterable[str]) -> dict[str, Memory]:
         """Those that exist, by id."""
@@ -94,7 +98,7 @@ class MemoryRows(Rows):
         return list(self._db.scalars(select(memories.c.id).order_by(memories.c.number)))
 
     def linking_to(self, target: str, kind: LinkKind) -> list[Memory]:
-        return [decode(record) for record in self._db.scalars(_LINKING, {"target": target, "kind": kind})]
+        return [decode(record) for (record,) in self._run(_LINKING, target=target, kind=kind)]
 
     def deriving_from(self, source: str) -> list[Memory]:
         linked = {each.id: each for each in self.linking_to(source, "cites") + self.linking_to(source, "supersedes")}
@@ -150,9 +154,7 @@ class MemoryRows(Rows):
         return [*self._db.scalars(before), *self._db.scalars(after)]
 
     def keys_after(self, number: int) -> list[tuple[int, AccessKey]]:
-        return [
-            (row.number, _KEY.validate_json(row.record)) for row in self._db.execute(_KEYS_AFTER, {"number": number})
-        ]
+        return [(each, _KEY.validate_json(record)) for each, record in self._run(_KEYS_AFTER, number=number)]
 
     def save(self, memory: Memory, stored: Memory | None) -> None:
         """Write a memory over `stored`, which is what the database holds now."""
@@ -169,7 +171,7 @@ class MemoryRows(Rows):
         }
         self.touched.add(memory.id)
         if stored is None:
-            self._db.execute(memories.insert(), {"id": memory.id, **values})
+            self._run(_INSERT, id=memory.id, **values)
         else:
             self._db.execute(_UPDATE, {"memory_id": memory.id, **values})
         for table, rows_of in ((links, _link_rows), (tags, _tag_rows)):
@@ -181,10 +183,10 @@ class MemoryRows(Rows):
 
     def key_number(self, key: AccessKey) -> int:
         record = _KEY.dump_json(key)
-        digest = {"digest": hashlib.sha256(record).hexdigest()}
-        number: int | None = self._db.scalar(_KEY_NUMBER, digest)
-        insert = access_keys.insert().returning(access_keys.c.number)
-        return number or self._db.execute(insert, {**digest, "record": record.decode()}).scalar_one()
+        digest = hashlib.sha256(record).hexdigest()
+        return int(
+            self._scalar(_KEY_NUMBER, digest=digest) or self._scalar(_ADD_KEY, digest=digest, record=record.decode())
+        )
 
     def _load(self, query: Select[str]) -> Iterator[Memory]:
         return map(decode, self._db.scalars(query))

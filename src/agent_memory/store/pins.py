@@ -18,7 +18,7 @@ class PinRows(Rows):
         return [decode(record) for record in self._db.scalars(query)]
 
     def keys(self, user: str) -> set[int]:
-        return set(self._db.scalars(_KEYS, {"user": user}))
+        return {key for (key,) in self._run(_KEYS, user=user)}
 
     def add(self, user: str, memory_id: str) -> None:
         self._db.execute(pins.insert().values(user_name=user, memory_id=memory_id))

@@ -10,7 +10,7 @@ _VERSION = select(func.coalesce(func.max(policies.c.number), 0))
 
 class PolicyRows(Rows):
     def version(self) -> int:
-        return int(self._db.execute(_VERSION).scalar_one())
+        return int(self._scalar(_VERSION))
 
     def get(self, version: int) -> tuple[str, int]:
         """The policy as JSON, and the edition of the built-in rules that the memories were classed with."""

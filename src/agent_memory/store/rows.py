@@ -1,9 +1,13 @@
 """What the groups of queries share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Insert, Select, Table
+from sqlalchemy.dialects import sqlite
+
+Statement = Select[*tuple[Any, ...]] | Insert
 
 
 class Rows:
@@ -11,6 +15,20 @@ class Rows:
         self._db = connection
         self.touched: set[str] = set()
         """The ids of the memories whose rows were written, for the groups that a search lane repeats."""
+
+    def _run(self, statement: Statement, **values: object) -> Iterable[Sequence[Any]]:
+        """For the constant statements of every search and write, with values and results that need no conversion.
+
+        On SQLite, SQLAlchemy's work would take ten times as long as the query, so they go straight to the driver.
+        """
+        if self._db.dialect.name != "sqlite":
+            return self._db.execute(statement, values)
+        sql, constants = _for_sqlite(statement, *values)
+        rows: Iterable[Sequence[Any]] = self._db.connection.execute(sql, constants | values)
+        return rows
+
+    def _scalar(self, statement: Statement, **values: object) -> Any:
+        return next((row[0] for row in list(self._run(statement, **values))), None)
 
     def _upsert(self, table: Table, key: dict[str, Any], values: dict[str, Any]) -> None:
         # Writes run one at a time, so this needs no engine's own syntax.
@@ -21,3 +39,9 @@ class Rows:
         """For values that need no conversion. SQLAlchemy's work on each row would cost more than the insert."""
         marks = ", ".join(["?" if self._db.dialect.paramstyle == "qmark" else "%s"] * len(columns))
         self._db.exec_driver_sql(f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES ({marks})", rows)
+
+
+@cache
+def _for_sqlite(statement: Statement, *names: str) -> tuple[str, dict[str, Any]]:
+    compiled = statement.compile(dialect=sqlite.dialect(paramstyle="named"), column_keys=list(names))
+    return str(compiled), dict(compiled.params)

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from sqlalchemy import and_, bindparam, exists, select
 
 from agent_memory.memories.record import Memory, Status
-from agent_memory.store.memories import decode, in_batches
+from agent_memory.store.memories import decode
 from agent_memory.store.rows import Rows
-from agent_memory.store.schema import jobs, memories, vectors
+from agent_memory.store.schema import changes, jobs, memories, vectors
 
 Vectors = NDArray[np.float32]
 """One row of unit length for each passage."""
@@ -22,17 +22,24 @@ _IN_USE = memories.c.status != Status.WITHDRAWN
 _ENTRIES = select(*memories.c["number", "access_key", "record"], *vectors.c["dimensions", "data"]).select_from(
     memories.outerjoin(vectors, _OF_MODEL)
 )
-_SOME_ENTRIES = _ENTRIES.where(memories.c.id.in_(bindparam("ids")))
+_CHANGED = _ENTRIES.where(memories.c.id.in_(select(changes.c.memory_id).where(changes.c.seq > bindparam("seq"))))
+_INSERT = vectors.insert()
 
 
 class VectorRows(Rows):
     def of(self, memory_id: str, model: str) -> Vectors | None:
-        return next((entry[3] for entry in self.entries(model, [memory_id])), None)
+        query = select(*vectors.c["dimensions", "data"]).filter_by(memory_id=memory_id, model=model)
+        return next((_decoded(*row) for row in self._db.execute(query).all()), None)
+
+    def add(self, memory_id: str, model: str, embedded: Vectors) -> None:
+        """For a memory that has none of this model."""
+        data = embedded.astype("<f4").tobytes()
+        self._run(_INSERT, memory_id=memory_id, model=model, dimensions=embedded.shape[1], data=data)
+        self.touched.add(memory_id)
 
     def save(self, memory_id: str, model: str, embedded: Vectors) -> None:
-        values = {"dimensions": embedded.shape[1], "data": embedded.astype("<f4").tobytes()}
-        self._upsert(vectors, {"memory_id": memory_id, "model": model}, values)
-        self.touched.add(memory_id)
+        self._db.execute(vectors.delete().filter_by(memory_id=memory_id, model=model))
+        self.add(memory_id, model, embedded)
 
     def clear(self, memory_id: str) -> None:
         self._db.execute(vectors.delete().filter_by(memory_id=memory_id))
@@ -58,10 +65,12 @@ class VectorRows(Rows):
         query = select(memories.c.id).where(_IN_USE, ~has, ~waits).order_by(memories.c.number.desc()).limit(limit)
         return list(self._db.scalars(query.where(memories.c.id.in_(among)) if among else query, {"model": model}))
 
-    def entries(self, model: str, ids: Sequence[str] | None = None) -> Iterator[Entry]:
-        """The named memories, or all of them, streamed."""
-        queries = [(_ENTRIES, [])] if ids is None else [(_SOME_ENTRIES, batch) for batch in in_batches(ids)]
-        for query, batch in queries:
-            for number, key, record, dimensions, data in self._db.execute(query, {"model": model, "ids": batch}):
-                embedded = np.frombuffer(data, "<f4").reshape(-1, dimensions) if data else None
-                yield number, key, decode(record), embedded
+    def entries(self, model: str, changed_after: int | None = None) -> Iterator[Entry]:
+        """All memories, or those changed since an entry of the log, streamed."""
+        wanted = {} if changed_after is None else {"seq": changed_after}
+        for number, key, record, dimensions, data in self._run(_CHANGED if wanted else _ENTRIES, model=model, **wanted):
+            yield number, key, decode(record), _decoded(dimensions, data) if data else None
+
+
+def _decoded(dimensions: int, data: bytes) -> Vectors:
+    return np.frombuffer(data, "<f4").reshape(-1, dimensions)

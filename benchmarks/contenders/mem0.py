@@ -1,0 +1,31 @@
+"""mem0 as it installs, on its local Qdrant, with `infer=False` so that no language model runs."""
+
+from mem0 import Memory
+
+
+class Store:
+    def __init__(self, home):
+        unused = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "http://127.0.0.1:0"}}
+        qdrant = {"path": str(home / "qdrant"), "on_disk": True, "embedding_model_dims": 384}
+        self._memory = Memory.from_config(
+            {
+                "vector_store": {"provider": "qdrant", "config": qdrant},
+                "history_db_path": str(home / "history.db"),
+                "embedder": unused,
+                "llm": unused,
+            }
+        )
+        self._memory.embedding_model.embed = lambda *_, **__: self._vector
+
+    def fill(self, texts, vectors):
+        payloads = [{"data": text, "user_id": "all", "team": row % 100} for row, text in enumerate(texts)]
+        self._memory.vector_store.insert(vectors.tolist(), payloads)
+
+    def search(self, text, vector, team):
+        self._vector = vector.tolist()
+        filters = {"user_id": "all"} | ({} if team is None else {"team": team})
+        return [int(each["id"]) for each in self._memory.search(text, filters=filters, top_k=10)["results"]]
+
+    def write(self, text, vector):
+        self._vector = vector.tolist()
+        self._memory.add(text, user_id="all", metadata={"team": 0}, infer=False)

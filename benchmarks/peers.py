@@ -1,0 +1,123 @@
+"""This product beside mem0, Chroma and LanceDB, on the same texts and vectors."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import numpy as np
+
+from agent_memory.search.embedder import Embedder
+from benchmarks import recall
+from benchmarks.harness import Figure, Row, corpus, filled, made_up, memory_id
+
+NEEDS_DATA = False
+
+_ROOT = Path(__file__).parents[1]
+_ENVIRONMENT = _ROOT / ".venv/peers"
+_MEMORIES, _CASES = 100_000, 200
+_OURS = "agent-memory"
+_PEERS = {"mem0": "mem0", "Chroma": "chroma", "LanceDB": "lance", "LanceDB, IVF_SQ": "lance:indexed"}
+_HYBRID = ("LanceDB", "LanceDB, IVF_SQ")
+_QUIET = {"MEM0_TELEMETRY": "False", "ANONYMIZED_TELEMETRY": "False", "LANCE_LOG": "error"}
+
+
+def measure(data: Path | None) -> Iterator[Figure]:
+    _install()
+    sentences, questions = corpus(data)
+    chance = random.Random(1)
+    questions = chance.choices(questions, k=_CASES)
+    writes = [" ".join(chance.sample(sentences, 2)) for _ in range(_CASES)]
+    with filled(sentences, _MEMORIES) as service, tempfile.TemporaryDirectory() as scratch:
+        inputs, embedder = Path(scratch), service.core.embedder
+        texts, vectors = made_up(service, sentences, _MEMORIES)
+        save(inputs, "memories", texts, vectors)
+        save(inputs, "writes", writes, embedder.embed(writes))
+        save(inputs, "questions", questions, asked := embedder.embed(questions))
+        service.core.index.keep_up()
+        _in_pairs(_PEERS.values(), "fill", inputs)
+        raced = {_OURS: run("ours", "race", inputs, service.home)}
+        raced |= {name: run(peer, "race", inputs) for name, peer in _PEERS.items()}
+        yield from _figures(raced, asked @ vectors.T)
+        if data:
+            yield from _locomo(data, embedder)
+
+
+def _figures(raced: dict[str, Row], cosines: np.ndarray) -> Iterator[Figure]:
+    p50 = {}
+    for task in ("1%", "all", "write"):
+        title = task if task == "write" else f"search, {task} readable"
+        for name, found in raced.items():
+            p50[task, name], p95 = np.percentile(found[task]["ms"], [50, 95])
+            yield Figure(f"{title}: {name}, p50 ms", p50[task, name])
+            yield Figure(f"{title}: {name}, p95 ms", p95)
+            if task != "write":
+                share = _share_of_exact(found[task]["answers"], cosines, 100 if task == "1%" else 1)
+                yield Figure(f"{title}: {name}, recall", share, at_least=0.99 if name == _OURS else None)
+    for task, peers, target in (("1%", _PEERS, 4), ("all", _HYBRID, 1.5), ("write", _PEERS, 1)):
+        lead = min(p50[task, peer] for peer in peers) / p50[task, _OURS]
+        yield Figure(f"{task}: best peer's time / ours", lead, at_least=target)
+    least = min(raced[peer]["megabytes"] for peer in _PEERS)
+    for name, found in raced.items():
+        yield Figure(f"resident memory: {name}, MB", found["megabytes"], at_most=least if name == _OURS else None)
+
+
+def _share_of_exact(answers: Sequence[Sequence[int]], cosines: np.ndarray, step: int) -> float:
+    """Of the ten readable vectors nearest to each query. A tie with the tenth counts."""
+    return mean(
+        int((exact[rows] >= np.partition(exact[::step], -10)[-10] - 1e-6).sum()) / 10
+        for rows, exact in zip(answers, cosines, strict=False)
+    )
+
+
+def _locomo(data: Path, embedder: Embedder) -> Iterator[Figure]:
+    peers = {name: peer for name, peer in _PEERS.items() if ":" not in peer}
+    answers: dict[str, list[recall.Answered]] = {name: [] for name in peers}
+    for memories, questions in recall.stores(data / "locomo"):
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, texts in (
+                ("memories", [f"{each['title']}: {each['content']}" for each in memories]),
+                ("questions", [each["prompt"] for each in questions]),
+            ):
+                save(Path(scratch), name, texts, embedder.embed(texts))
+            for name, found in zip(peers, _in_pairs(peers.values(), "answer", Path(scratch)), strict=True):
+                hits = ([memory_id(memories[row]["id"]) for row in rows] for rows in found)
+                answers[name] += zip(questions, hits, strict=True)
+    for name, answered in answers.items():
+        yield Figure(f"locomo, {name}: recall@10", recall.recall_at_ten(answered))
+
+
+def _install() -> None:
+    if not _ENVIRONMENT.exists():
+        subprocess.run([sys.executable, "-m", "venv", _ENVIRONMENT], check=True)
+    wanted = _ROOT / "benchmarks/contenders/requirements.txt"
+    subprocess.run([_ENVIRONMENT / "bin/python", "-m", "pip", "install", "-qq", "-r", wanted], check=True)
+
+
+def save(inputs: Path, name: str, texts: Sequence[str], vectors: np.ndarray) -> None:
+    (inputs / f"{name}.json").write_text(json.dumps(texts))
+    np.save(inputs / f"{name}.npy", vectors)
+
+
+def _in_pairs(peers: Iterable[str], step: str, inputs: Path) -> list[Any]:
+    """For steps that are not timed."""
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(lambda peer: run(peer, step, inputs), peers))
+
+
+def run(contender: str, step: str, inputs: Path, home: Path | None = None) -> Any:
+    python = sys.executable if contender == "ours" else _ENVIRONMENT / "bin/python"
+    (home := home or inputs / contender.replace(":", "-")).mkdir(exist_ok=True)
+    command = [python, "-m", "benchmarks.contenders", contender, step, inputs, home]
+    environment = os.environ | _QUIET | {"MEM0_DIR": str(home)}
+    done = subprocess.run(command, cwd=_ROOT, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{contender} failed:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
