@@ -171,6 +171,23 @@ def test_an_edit_changes_only_what_was_typed_over(world, ana, open_tab):
     assert (after["title"], after["validUntil"]) == (before["title"], before["validUntil"])
 
 
+def test_an_edit_leaves_a_memory_withheld_if_its_form_says_so(world, ana, open_tab):
+    tab, agent = open_tab(world, ana), ana.agent()
+
+    def save(note, **typed):
+        assert "Saved." in tab.post(f"/memories/{note}/edit", edit_form(tab, ana, note), **typed).text
+
+    marked = ana.remember(content=f"PRIVATE: {DIVORCE}")
+    form = tab.get(f"/memories/{marked}/edit").text
+    assert ('value="internal" selected' in form, "A rule withholds it" in form) == (True, True)
+    save(marked, content=DIVORCE, sensitivity="sensitive", classes="")
+    classed = ana.remember(sensitivity="sensitive", classes=["origins"])
+    save(classed, sensitivity="internal")
+    assert (agent.sees(marked), agent.sees(classed)) == (False, False)
+    save(classed, sensitivity="internal", classes="")
+    assert agent.sees(classed)
+
+
 def test_a_refused_form_says_why_and_keeps_what_was_typed(world, ana, open_tab):
     tab, note = open_tab(world, ana), ana.remember()
     new = hidden_fields(tab.get("/new")) | {"title": "Kept", "content": "\nKept <too>", "scopes": "global"}

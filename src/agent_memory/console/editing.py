@@ -36,7 +36,7 @@ def create(visit: Visit) -> Response:
 
 def edit(visit: Visit) -> Response:
     """After a refusal, the person's changes lie over the memory as it is now."""
-    memory = visit.service.reader.get(visit.viewer, visit.path["id"]).memory
+    memory = visit.desk.browser.to_edit(visit.viewer, visit.path["id"])
     current, changed = as_fields(memory), _changed(visit)
     is_overtaken = bool(visit.form) and visit.field("revision") != str(memory.revision)
     theirs = [name for name in current if is_overtaken and visit.field(f"was.{name}") != fingerprint(current[name])]
@@ -54,6 +54,9 @@ def edit(visit: Visit) -> Response:
 def revise(visit: Visit) -> Response:
     """Only what was changed is sent, since a field's text can hold less than the field."""
     changed, memory_id = _changed(visit), visit.path["id"]
+    if "sensitivity" in changed and visit.field("classes"):
+        # Alone, a lower sensitivity would drop the classes that the form still shows.
+        changed["classes"] = visit.field("classes")
     if changed:
         visit.service.writer.put(visit.viewer, memory_id, as_draft(changed), revision_of(visit))
     return visit.go(f"/memories/{memory_id}", "save" if changed else "unchanged")

@@ -82,6 +82,15 @@ class Browser:
                 cited_by=show(viewer, tx, tx.memories.linking_to(memory.id, "cites")[::-1]),
             )
 
+    def to_edit(self, viewer: Viewer, memory_id: str) -> MemoryView:
+        """Of a withheld memory's class, only what its author declared. The rest can go with an edit."""
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            memory = viewer.fetch(tx, check_id(memory_id))
+            view, classed = show_one(viewer, tx, memory), memory.classification
+        declared = {"sensitivity": classed.declared, "classes": classed.declared_classes}
+        return view.model_copy(update=declared) if view.withheld else view
+
     def named(self, viewer: Viewer, ids: Iterable[str]) -> dict[str, MemoryView]:
         """Those that the viewer may read, by id."""
         viewer.require_person()
