@@ -154,6 +154,27 @@ def test_credentials_are_on_no_page_until_asked_for(world, ana, open_tab):
         assert value in words(tab.get(f"/memories/{each}", reveal="true"))
 
 
+def test_a_value_is_masked_where_no_rule_would_find_it(open_world, open_tab):
+    world = open_world(warrant={"classes": {"production": {"variables": ["PROD_DSN"]}}})
+    kim, value = world.user("kim"), SECRET.partition("=")[2]
+    rotated = kim.remember(f"Use {value}", SECRET)
+    kim.revise(rotated, content="FTP_PASS=quince-4-lantern")
+    heir = kim.agent().remember(f"Upload with {value}", "Daily.", evidence=citing(source := kim.remember("FTP")))
+    kim.revise(source, content=SECRET)
+    kim.agent().remember(f"Mail takes {value}", f"SMTP={value}", source=".env", guidance="Ask first.")
+    kim.remember("Use walnut", "PROD_DSN=walnut")
+    kim.remember("DB_PASS=walnut", "See the title.", tags=["walnut"])
+    ok(kim.agent().warrant("escalations", need=f"Is {SECRET} still right?"))
+
+    tab = open_tab(world, kim)
+    pages = [tab.get(path) for path in ("/", "/inbox", f"/memories/{rotated}", f"/memories/{heir}")]
+    assert [re.findall(f"{value}|walnut", page.text) for page in pages] == [[]] * 4
+    assert "Upload with ••••" in pages[0].text
+    assert "Is FTP_PASS=•••••••• still right?" in pages[1].text
+    assert "Reveal and edit" in pages[1].text
+    assert "Evidence: memory FTP" in words(pages[3])
+
+
 def test_an_edit_changes_only_what_was_typed_over(world, ana, open_tab):
     evidence = [{"kind": "text", "ref": 'a "b" c', "note": "two\nlines"}, *citing(ana.remember(), derived=False)]
     odd = {"tags": ["a, b", 'c"'], "scopes": ["user:ana"], "validUntil": "2031-01-01T00:00:01.5Z", "evidence": evidence}

@@ -13,11 +13,27 @@ from agent_memory.warrant.variables import variables
 DOTS = "••••••••"
 # Padded base64 reads as a name and a value too.
 _A_NAME = re.compile(r"[A-Za-z_.-]+|[A-Z0-9]+_[A-Z0-9_]+")
+_A_WORD = re.compile(r"\S{6,}")
 
 
 def is_a_credential(memory: MemoryView) -> bool:
     reasons = tuple(Reason(each.class_name, each.rule) for each in memory.withheld)
     return Classification(detected=reasons).is_a_credential
+
+
+def without_values(text: str) -> str:
+    """For prose that is no memory, and must stay readable."""
+    values = sorted(_values(text), key=len, reverse=True)
+    return re.sub("|".join(map(re.escape, values)), DOTS, plain(text)) if values else text
+
+
+def _values(text: str) -> set[str]:
+    return {value.strip("\"'`.,;") for _, value in findings(plain(text), None)} - {""}
+
+
+def _unless_ordinary(word: re.Match[str]) -> str:
+    """The value may be in a source or an earlier revision, where no rule can be asked about it."""
+    return DOTS if re.search(r"\d", word[0]) and re.search(r"[A-Za-z]", word[0]) else word[0]
 
 
 class Mask:
@@ -28,19 +44,23 @@ class Mask:
         """Of the content only the variables' names stay, since the rules may have found one value of several."""
         if not is_a_credential(memory) or memory.erased:
             return memory
-        values = [value.strip("\"'`.,;") for _, value in findings(plain(memory.content), None)]
+        entries = variables(memory.content).items()
+        values = _values("\n\n".join([memory.title or "", memory.content]))
+        values |= {value.strip("\"'") for name, value in entries if self._policy().names_a_variable(name)}
 
         def repeats(text: str) -> bool:
             return any(value and value in text for value in values)
 
         def masked(text: str | None) -> str | None:
             is_one = Classification(detected=self._policy().detect([text])).is_a_credential
-            return DOTS if text and (is_one or repeats(text)) else text
+            return DOTS if text and (is_one or repeats(text)) else text and _A_WORD.sub(_unless_ordinary, text)
 
-        entries = variables(memory.content).items()
         names = (name for name, value in entries if _A_NAME.fullmatch(name) and value[0] != "=" and not repeats(name))
         evidence = (
-            each.model_copy(update={"ref": masked(each.ref), "note": masked(each.note)}) for each in memory.evidence
+            each.model_copy(
+                update={"ref": each.ref if each.kind == "memory" else masked(each.ref), "note": masked(each.note)}
+            )
+            for each in memory.evidence
         )
         return memory.model_copy(
             update={

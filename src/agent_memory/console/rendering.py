@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from agent_memory.console import wording
 from agent_memory.console.fields import joined_labels, joined_tags
-from agent_memory.console.masking import is_a_credential
+from agent_memory.console.masking import is_a_credential, without_values
 from agent_memory.times import DAY, HOUR, MINUTE, format_time, to_datetime
 from agent_memory.warrant.variables import variables
 
@@ -46,4 +46,5 @@ templates.filters |= {
     "span": _span,
     "spelled_out": _spelled_out,
     "variables": lambda text: list(variables(text)),
+    "without_values": without_values,
 }
