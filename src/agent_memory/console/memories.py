@@ -11,7 +11,7 @@ from agent_memory.console.fields import split_tags
 from agent_memory.console.masking import is_a_credential
 from agent_memory.console.visit import Visit
 from agent_memory.console.wording import QUESTIONS
-from agent_memory.errors import NotFound
+from agent_memory.errors import Conflict, NotFound
 from agent_memory.memories.views import MemoryView
 from agent_memory.service.desk.browsing import Page
 
@@ -75,6 +75,9 @@ def act(visit: Visit) -> Response:
         "restore": lifecycle.restore,
         "erase": service.eraser.erase,
     }
+    if action == "release" and service.reader.get(viewer, memory_id).memory.hold:
+        # The same use case would lift the hold instead.
+        raise Conflict("memory_held", "It is held. Review that first.")
     if action in at_a_revision:
         at_a_revision[action](viewer, memory_id, revision)
     elif action in ("pin", "unpin"):
@@ -89,6 +92,6 @@ def act(visit: Visit) -> Response:
     return visit.go(visit.field("next") or (f"/memories/{memory_id}" if is_readable else "/"), action)
 
 
-def revision_of(visit: Visit) -> list[int]:
+def revision_of(visit: Visit, field: str = "revision") -> list[int]:
     """The revision that the person was looking at. A form without one matches none."""
-    return [int(each) for each in re.findall(r"\A[0-9]{1,18}\Z", visit.field("revision"))]
+    return [int(each) for each in re.findall(r"\A[0-9]{1,18}\Z", visit.field(field))]

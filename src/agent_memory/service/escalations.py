@@ -1,6 +1,7 @@
 """An agent says what it needs, and a person picks what it gets. The agent cannot tell a denial from no match."""
 
 import uuid
+from collections.abc import Mapping
 from dataclasses import replace
 
 from agent_memory.errors import Conflict, InvalidInput, NotFound, TooManyRequests
@@ -20,6 +21,7 @@ from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
 from agent_memory.service.delivery import Delivery
 from agent_memory.service.keyring import WithheldKeys
+from agent_memory.service.preconditions import Revisions, require_if_named
 from agent_memory.service.showing import show
 from agent_memory.service.turns import Turns
 from agent_memory.service.viewer import Viewer
@@ -77,7 +79,10 @@ class Escalator:
             waiting = waiting_for(viewer, tx)
         return Escalations(escalations=[self._with_matches(viewer, each) for each in waiting])
 
-    def approve(self, viewer: Viewer, escalation_id: str, fields: object) -> EscalationView:
+    def approve(
+        self, viewer: Viewer, escalation_id: str, fields: object, seen: Mapping[str, Revisions] | None = None
+    ) -> EscalationView:
+        """`seen` has, by id, the revisions that the person was looking at."""
         viewer.require_person()
         approval = parse(Approval, fields)
         with self._core.database.write() as tx:
@@ -85,6 +90,7 @@ class Escalator:
             asker = _asker(tx, escalation)
             allowances: list[Allowance] = []
             for memory in (viewer.fetch(tx, each) for each in dict.fromkeys(approval.ids)):
+                require_if_named(memory, seen.get(memory.id) if seen else None)
                 if not asker or not (asker.could_be_allowed(memory.key) or asker.sees(memory.key)):
                     raise Conflict("beyond_consent", "The asker or its audience may not read one of these memories.")
                 names = tuple(name for name in variables(memory.content) if name in approval.variables)
