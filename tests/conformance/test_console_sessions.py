@@ -124,6 +124,21 @@ def test_a_form_sent_after_the_session_ended_gets_its_text_back(world, ana, open
     assert ana.recall() == []
 
 
+def test_a_form_from_before_the_last_login_gets_its_text_back(world, ana, open_tab):
+    tab = open_tab(world, ana)
+    form = hidden_fields(tab.get("/new")) | {"title": "An hour of typing", "content": "More.", "scopes": "global"}
+    tab.log_in(ana)
+    for site, is_ours in (("same-origin", True), ("same-site", False)):
+        late = tab.http.post(f"{tab.url}/new", data=form, headers={"Sec-Fetch-Site": site})
+        assert (late.status_code, form["title"] in late.text) == (403, is_ours)
+    assert ana.recall() == []
+
+
+def test_setting_ones_own_password_says_why_the_session_ended(world, root, open_tab):
+    page = open_tab(world, root).post("/users/password", user="root", password=PASSWORD)
+    assert (page.url.path, "The password is set" in page.text) == ("/console/login", True)
+
+
 def test_a_narrowed_token_gets_no_wider_session_and_makes_no_wider_token(world, root, open_tab):
     hidden = root.remember("Payroll")
     narrow = world.token("root", "person", read=["global", "team:*"], write=[], expires_at=world.clock.now + 2 * DAY)

@@ -14,7 +14,9 @@ def required(visit: Visit) -> Response:
     """A form that was sent after the session ended gets its text back."""
     if visit.form:
         return visit.failure(NotAuthenticated("session_ended", "Your session has ended, so nothing was changed."))
-    return visit.go(visit.url("/login", next=visit.here if visit.here != "/" else None).removeprefix(visit.base))
+    login = visit.url("/login", next=visit.here if visit.here != "/" else None).removeprefix(visit.base)
+    # What was just done may be what ended the session.
+    return visit.go(login, visit.query.get("done"))
 
 
 def log_in(visit: Visit) -> Response:

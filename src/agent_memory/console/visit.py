@@ -50,12 +50,16 @@ class Visit:
         pairs = parse_qsl(self._body.decode(errors="replace"), keep_blank_values=True)
         form = ImmutableMultiDict([(name, value.replace("\r\n", "\n")) for name, value in pairs])
         # A neighbouring host or port can plant a cookie, and so know the token, but cannot forge this header.
-        is_from_here = self.request.headers.get("Sec-Fetch-Site", "same-origin") in ("same-origin", "none")
+        site = self.request.headers.get("Sec-Fetch-Site")
+        is_from_here = site in (None, "same-origin", "none")
+        if site == "same-origin":
+            # So that a form from before a login in another tab gets its text back.
+            self.form = form
         if not (is_from_here and hmac.compare_digest(form.get("csrf", "").encode(), self.csrf.encode())):
             raise Forbidden(
                 "csrf_token_required",
                 "Nothing was changed: the form is from another site or an earlier login, or cookies are blocked. "
-                "Go back, copy what you typed, and load the page again.",
+                "Copy what you typed, from below or by going back, and load the form again.",
             )
         self.form = form
 
