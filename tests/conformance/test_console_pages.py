@@ -60,6 +60,22 @@ def test_anothers_hidden_memories_change_no_page_count_or_chart(open_world, open
         assert (hidden.status_code, hidden.text) == (404, absent.text)
 
 
+def test_lineage_and_history_name_nothing_hidden(world, ben, eve, open_tab):
+    source = ben.remember("Merger", "The merger is off.", scopes=["team:web"])
+    note = ben.remember("Merger plan", "After the merger.", scopes=["team:web"], evidence=citing(source))
+    ben.revise(note, title="Plan", content="In spring.", scopes=["global"])
+    ben.revise(note, evidence=citing(source, derived=False, note="Merger"))
+    citer = ben.remember("Merger news", evidence=citing(note))
+    ben.withdraw(source)
+    newer = ben.share("Merger again", supersedes=[note])
+    ben.withdraw(newer)
+    tab, paths = open_tab(world, eve), [f"/memories/{note}{end}" for end in ("", "?reveal=true", "?before=3", "/edit")]
+    hidden = f"(?i)merger|{source}|{citer}|{newer}|Lineage|Needs review"
+    for page in map(tab.get, [*paths, "/?includeSuperseded=true", "/inbox"]):
+        assert (page.status_code, re.findall(hidden, page.text)) == (200, [])
+    assert "Merger news" in open_tab(world, ben).get(paths[0]).text
+
+
 def test_a_review_flag_with_a_hidden_source_is_not_counted(world, ana, ben, open_tab):
     source = ben.remember(scopes=["team:web"])
     ana.remember(evidence=citing(source))
@@ -161,7 +177,7 @@ def test_a_value_is_masked_where_no_rule_would_find_it(open_world, open_tab):
     kim.revise(rotated, content="FTP_PASS=quince-4-lantern")
     heir = kim.agent().remember(f"Upload with {value}", "Daily.", evidence=citing(source := kim.remember("FTP")))
     kim.revise(source, content=SECRET)
-    kim.agent().remember(f"Mail takes {value}", f"SMTP={value}", source=".env", guidance="Ask first.")
+    kim.agent().remember(f"Mail takes {value}", f"SMTP={value}", source=".env", guidance="Ask on-call2.")
     kim.remember("Use walnut", "PROD_DSN=walnut")
     kim.remember("DB_PASS=walnut", "See the title.", tags=["walnut"])
     ok(kim.agent().warrant("escalations", need=f"Is {SECRET} still right?"))
@@ -171,7 +187,7 @@ def test_a_value_is_masked_where_no_rule_would_find_it(open_world, open_tab):
     assert [re.findall(f"{value}|walnut", page.text) for page in pages] == [[]] * 4
     assert "Upload with ••••" in pages[0].text
     assert "Is FTP_PASS=•••••••• still right?" in pages[1].text
-    assert "Reveal and edit" in pages[1].text
+    assert "Ask on-call2. Approve the guidance Reveal and edit" in words(pages[1])
     assert "Evidence: memory FTP" in words(pages[3])
 
 

@@ -53,20 +53,25 @@ class Mask:
 
         def masked(text: str | None) -> str | None:
             is_one = Classification(detected=self._policy().detect([text])).is_a_credential
-            return DOTS if text and (is_one or repeats(text)) else text and _A_WORD.sub(_unless_ordinary, text)
+            return DOTS if text and (is_one or repeats(text)) else text
+
+        def blurred(text: str | None) -> str | None:
+            return _A_WORD.sub(_unless_ordinary, masked(text) or "") if text else text
 
         names = (name for name, value in entries if _A_NAME.fullmatch(name) and value[0] != "=" and not repeats(name))
         evidence = (
             each.model_copy(
-                update={"ref": each.ref if each.kind == "memory" else masked(each.ref), "note": masked(each.note)}
+                update={"ref": (masked if each.kind == "memory" else blurred)(each.ref), "note": blurred(each.note)}
             )
             for each in memory.evidence
         )
         return memory.model_copy(
             update={
-                **{name: masked(getattr(memory, name)) for name in ("title", "source", "guidance", "withdrawn_reason")},
+                **{name: blurred(getattr(memory, name)) for name in ("title", "source", "withdrawn_reason")},
+                # Whoever approves it must see each word.
+                "guidance": masked(memory.guidance),
                 "content": "\n".join(f"{name}={DOTS}" for name in names) or DOTS,
-                "tags": list(map(masked, memory.tags)),
+                "tags": list(map(blurred, memory.tags)),
                 "evidence": list(evidence),
             }
         )
