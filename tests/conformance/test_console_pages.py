@@ -304,6 +304,18 @@ def test_paging_finds_each_memory_once(world, root, eve, open_tab, monkeypatch, 
         assert found == [each["id"] for each in reversed(wanted)]
 
 
+def test_a_search_ranks_as_the_api_does(open_world, open_tab):
+    world = open_world(rerank=True)
+    kim = world.user("kim")
+    kim.remember("Billing", "Which database should billing use?")
+    kim.remember("Answer", "We went with the elephant one.")
+    for topic in ("search", "orders", "reports", "sessions", "invoices", "payments"):
+        world.clock.now += DAY
+        kim.remember(topic, f"The {topic} database is backed up nightly.")
+    page = open_tab(world, kim).get(q="billing database")
+    assert listed(page) == [each["id"] for each in kim.recall("billing database", limit=20)]
+
+
 def test_the_chart_counts_all_that_the_filters_match(world, ana, open_tab):
     note, secret, agent = ana.remember(), ana.remember(content=SECRET), ana.agent()
     agent.fetch(secret)

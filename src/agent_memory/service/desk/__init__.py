@@ -20,7 +20,7 @@ class Desk:
         self, core: Core, accounts: Accounts, authenticator: Authenticator, reader: Reader, turns: Turns, checks: Checks
     ) -> None:
         self.sessions = Sessions(core, authenticator)
-        self.browser = Browser(core)
+        self.browser = Browser(core, reader)
         self.inboxes = Inboxes(core)
         self.activities = Activities(core)
         self.tokens = OwnTokens(core, accounts)

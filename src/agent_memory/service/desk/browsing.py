@@ -10,7 +10,7 @@ from agent_memory.memories.record import Memory, Status
 from agent_memory.memories.validation import check_id, parse
 from agent_memory.memories.views import MemoryView
 from agent_memory.service.core import Core
-from agent_memory.service.reading import permitted
+from agent_memory.service.reading import Reader, permitted
 from agent_memory.service.selecting import selection_for
 from agent_memory.service.showing import show, show_one
 from agent_memory.service.viewer import Viewer
@@ -46,20 +46,23 @@ class Surroundings:
 
 
 class Browser:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, core: Core, reader: Reader) -> None:
+        self._core, self._reader = core, reader
 
     def page(self, viewer: Viewer, fields: object) -> Page:
         """The best hits for `q`, or without it the last updated. `pinned` keeps only the user's pins."""
         viewer.require_person()
         core, wanted = self._core, parse(Browse, fields)
         query, vector = permitted(viewer, wanted), core.embed_query(wanted.q)
+        if query.q and not wanted.pinned:
+            hits = self._reader.answer(viewer, query.model_copy(update={"limit": _PAGE}), vector).memories
+            with core.database.read() as tx:
+                return Page(hits, frozenset(each.id for each in tx.pins.memories(viewer.id)), False)
         with core.database.read() as tx, core.index.current(tx) if query.q else nullcontext() as lanes:
             selection = selection_for(core, viewer, tx, query)
             found = pins = tx.pins.memories(viewer.id, selection)
             if lanes:
-                if wanted.pinned:
-                    selection = replace(selection, keys=(), also=tx.memories.numbers([each.id for each in pins]))
+                selection = replace(selection, keys=(), also=tx.memories.numbers([each.id for each in pins]))
                 found = tx.memories.numbered([number for number, _ in lanes.search(query.q, vector, selection)[:_PAGE]])
             elif not wanted.pinned:
                 found = tx.memories.page(selection, _PAGE + 1, wanted.before and _place(viewer, tx, *wanted.before))
