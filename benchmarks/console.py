@@ -18,7 +18,6 @@ from agent_memory.service.decisions import decision
 from agent_memory.times import SECOND
 from benchmarks.harness import Figure, corpus, fill, fresh_store, memory_id, serving
 
-NEEDS_DATA = False
 
 _SIZES, _ROUNDS = (1000, 100_000), 11
 _LOG_ENTRIES, _LONG_LOG = 5000, 500_000
@@ -81,7 +80,6 @@ def _own_note(user: str) -> str:
 
 def _furnish(service: Service, sentences: Sequence[str], size: int) -> None:
     """What waits for a decision is a share of the store. The log is as long in both, as it grows with reads."""
-    fill(service, sentences, size)
     chores = [
         {"hold": Hold(0, ("hubness",))},
         {"reviews": (Review(0, "superseded", memory_id("0")),)},

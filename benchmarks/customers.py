@@ -12,7 +12,6 @@ from statistics import median
 from agent_memory.screening.customers import CustomerPatterns, Customers
 from benchmarks.harness import Figure
 
-NEEDS_DATA = False
 
 
 def measure(_data: Path | None) -> Iterator[Figure]:

@@ -12,7 +12,6 @@ from statistics import median
 
 from benchmarks.harness import Figure, agent, corpus, fill, fresh_store, serving
 
-NEEDS_DATA = False
 
 _MEMORIES, _SESSIONS, _PROMPTS = 10_000, 10, 10
 _PLUGIN = Path(__file__).parents[1] / "claude-plugin"

@@ -9,7 +9,6 @@ from statistics import median
 from benchmarks import peers
 from benchmarks.harness import Figure, corpus, fill, fresh_store
 
-NEEDS_DATA = False
 
 
 def measure(data: Path | None) -> Iterator[Figure]:

@@ -16,7 +16,6 @@ from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
 from benchmarks.harness import Figure, agent, corpus, filled, made_up, median_ms, memory_id
 
-NEEDS_DATA = False
 
 _MEMORIES, _QUERIES, _SECRETS = 100_000, 200, 700
 
