@@ -1,6 +1,8 @@
 """Several server processes on one PostgreSQL."""
 
 import json
+import os
+import signal
 import socket
 import threading
 from collections import Counter
@@ -20,6 +22,7 @@ from agent_memory.api import hub
 from agent_memory.errors import AgentMemoryError
 from agent_memory.service import Service
 from agent_memory.store.postgres import PostgreSQL
+from tests.support.console import Tab, plain_client
 from tests.support.listening import over_sse, over_websocket
 from tests.support.postgres import Postgres
 from tests.support.processes import PROGRAM, Command
@@ -80,6 +83,7 @@ def test_two_nodes_keep_every_promise(stack, tmp_path, postgres):
         racing_links_make_no_cycle,
         a_stream_resumes_on_the_other,
         a_turn_and_a_watch_work_on_the_other,
+        a_console_login_works_on_the_other,
         a_revoked_token_stops_on_both,
         wrong_passwords_add_up,
     ):
@@ -135,7 +139,17 @@ def a_turn_and_a_watch_work_on_the_other(cluster, here, there):
     assert ids(there.events(cursor)["events"]) == [note]
 
 
+def a_console_login_works_on_the_other(cluster, here, there):
+    with plain_client() as browser:
+        tabs = [Tab(each.world.url, browser) for each in (here, there)]
+        tabs[0].log_in(here)
+        assert tabs[1].is_logged_in
+        tabs[1].post("/logout")
+        assert not tabs[0].is_logged_in
+
+
 def a_revoked_token_stops_on_both(cluster, *nodes):
+    assert all(each.search().is_success for each in nodes)
     with over_sse(nodes[1]) as stream:
         cluster.service.accounts.revoke_token(nodes[0].token)
         assert [refusal(each.search()) for each in nodes] == [(401, "principal_required")] * 2
@@ -210,6 +224,7 @@ def test_no_acknowledged_write_is_lost_with_a_node_or_the_database(stack, tmp_pa
             more_on(0, 1)
             database.crash()
             for each in callers:
+                assert refusal(each.create()) == (503, "unavailable")
                 statuses = [each.request("GET", path).status_code for path in ("/Memory?q=load", "/ready", "/health")]
                 assert statuses == [503, 503, 200]
             database.start()
@@ -224,12 +239,85 @@ def test_no_acknowledged_write_is_lost_with_a_node_or_the_database(stack, tmp_pa
     assert not any("Traceback" in node.output for node in cluster.nodes)
 
 
+def test_a_failover_that_lost_writes_mixes_up_nobodys_access(tmp_path, postgres):
+    url = postgres.store()
+    name = url.rpartition("/")[2]
+    with World(tmp_path, lambda _: PostgreSQL(url), {}) as world:
+        ana, ben = world.user("ana"), world.user("ben")
+        postgres.disconnect(url)
+        standby = postgres.database(f"TEMPLATE {name}").rpartition("/")[2]
+        lost = ana.remember()
+        assert (ids(ana.recall()), ben.recall()) == ([lost], [])
+
+        postgres.drop(url)
+        postgres.run(f"ALTER DATABASE {standby} RENAME TO {name}")
+        eventually(lambda: ana.request("GET", "/ready").is_success)
+
+        with over_sse(ana) as stream:
+            note = ben.remember("Lunch", "Soup.")
+            assert (stream.until(ana.remember()), ids(ben.recall("soup"))) == ([], [note])
+
+
+def test_a_connection_that_was_cut_while_idle_fails_no_request(tmp_path, postgres):
+    url = postgres.store()
+    with World(tmp_path, lambda _: PostgreSQL(url), {}) as world:
+        ana = world.user("ana")
+        postgres.disconnect(url)
+        assert ana.recall() == []
+
+
+def test_the_log_says_once_why_a_running_node_cannot_connect(tmp_path, postgres, caplog):
+    postgres.run(f"CREATE ROLE {(role := f'r{new_id()}')} SUPERUSER LOGIN PASSWORD 'hunter2'")
+    url = postgres.store()
+    with World(tmp_path, lambda _: PostgreSQL(f"postgresql://{role}:hunter2@{url.rpartition('@')[2]}"), {}) as world:
+        ana = world.user("ana")
+        for password, status in (("changed", 503), ("hunter2", 200)):
+            postgres.run(f"ALTER ROLE {role} PASSWORD '{password}'")
+            postgres.disconnect(url)
+            assert [ana.search().status_code for _ in range(3)] == [status] * 3
+    assert [each.getMessage() for each in caplog.records if each.name.endswith("postgres")] == [
+        "The database cannot be used: the user name or the password is wrong.",
+        "The database is back.",
+    ]
+
+
+def test_a_worker_that_dies_is_replaced_and_its_streams_are_not_counted(command, postgres, embeddings):
+    command.home.mkdir()
+    (command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings()))
+    command.environment["AGENT_MEMORY_DATABASE_URL"] = postgres.store()
+    command.serve((PROGRAM, "serve", "--log-json", "--workers", "2"))
+    token = command.run("token", "create", "admin", "--kind", "person")
+    person = Caller(command, "admin", token).sending({"Connection": "close"})
+
+    def workers(route):
+        return {each["pid"] for each in map(json.loads, command.output.splitlines()) if each.get("route") == route}
+
+    def counts(streams):
+        return f"agent_memory_open_streams {streams}.0" in person.request("GET", "/metrics").text
+
+    with over_sse(person):
+        assert counts(1)
+        os.kill(dead := workers("search").pop(), signal.SIGKILL)
+    eventually(lambda: counts(0) and len(workers("metrics") - {dead}) == 2)
+
+
 def test_a_database_that_cannot_be_used_is_named_in_one_line_with_no_password(tmp_path, postgres, monkeypatch):
     good = postgres.database()
     place = good.rpartition("@")[2]
     postgres.run(f"CREATE ROLE {(role := f'r{new_id()}')} LOGIN PASSWORD 'hunter2'")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         unused = probe.getsockname()[1]
+
+    def prepared(statement):
+        url = postgres.database()
+        with psycopg.connect(url) as database:
+            database.execute(statement.format(url.rpartition("/")[2]))
+        return url
+
+    def as_role(url):
+        return f"postgresql://{role}:hunter2@{url.rpartition('@')[2]}"
+
+    read_only = prepared("ALTER DATABASE {} SET default_transaction_read_only = on")
     causes = {
         f"postgresql://postgres:hunter2@{place}": "password is wrong",
         f"postgresql://{role}:hunter2@{place}": "CREATE EXTENSION vector",
@@ -238,6 +326,13 @@ def test_a_database_that_cannot_be_used_is_named_in_one_line_with_no_password(tm
         f"postgresql://postgres:hunter2%zz@{place}": "must look like",
         f"mysql://postgres:hunter2@{place}": "must look like",
         postgres.database("ENCODING 'LATIN1' TEMPLATE template0"): "UTF8",
+        as_role(prepared("CREATE EXTENSION vector")): "must own",
+        as_role(prepared("ALTER DATABASE {} CONNECTION LIMIT 0")): "no connection to spare",
+        prepared("CREATE SCHEMA extensions; CREATE EXTENSION vector SCHEMA extensions"): "search_path",
+        read_only: "read-only",
+        f"{read_only}?target_session_attrs=read-write": "read-only",
+        f"{good}?sslmode=hunter2": "not valid",
+        f"{good}?connect_timeout=hunter2": "not valid",
     }
     for url, cause in causes.items():
         monkeypatch.setenv("AGENT_MEMORY_DATABASE_URL", url)

@@ -189,7 +189,18 @@ def test_a_damaged_archive_is_refused_before_anything_is_written(damage, cause):
 
 
 def test_each_table_is_archived_or_left_out_on_purpose():
-    archived = {"users", "tokens", "grants", "policies", "memories", "revisions", "vectors", "jobs", "pins", "decisions"}
+    archived = {
+        "users",
+        "tokens",
+        "grants",
+        "policies",
+        "memories",
+        "revisions",
+        "vectors",
+        "jobs",
+        "pins",
+        "decisions",
+    }
     derived = {"access_keys", "links", "tags"}
     short_lived = {"changes", "feed", "watches", "turns", "escalations", "failures"}
     assert set(schema.metadata.tables) == archived | derived | short_lived

@@ -133,7 +133,11 @@ def test_a_taken_id_is_left_alone_and_fails_the_run(root, tools):
     save(ROWS[:2])
     done = tools.attempt(*SAVED)
     listed = [[each["sourceId"] for each in done.summary[name]] for name in ("conflicts", "dependsOnConflict")]
-    assert (done.error.code, listed, root.get(id_of("new"))["content"]) == ("incomplete", [["new"], ["old"]], "Imported.")
+    assert (done.error.code, listed, root.get(id_of("new"))["content"]) == (
+        "incomplete",
+        [["new"], ["old"]],
+        "Imported.",
+    )
 
 
 def test_rows_as_people_save_them_give_the_clean_result():
@@ -226,7 +230,10 @@ def test_decisions_give_the_scopes_and_the_lessons(classified, model, root, eve,
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [
-        (lambda rows, _: rows["initech"].update(scopes=["global", "customer:a"]), 'rows[1].scopes: expected ["global"]'),
+        (
+            lambda rows, _: rows["initech"].update(scopes=["global", "customer:a"]),
+            'rows[1].scopes: expected ["global"]',
+        ),
         (lambda rows, _: rows["initech"].update(scopes=["customer:a b"]), "rows[1].scopes[0]: a label is"),
         (lambda rows, _: rows["initech"].update(scope=["global"]), "rows[1].scope: no such key"),
         (lambda rows, _: rows["initech"].update(scopes=["global"]), "rows[1].lesson: a global row has none"),

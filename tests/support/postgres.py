@@ -59,6 +59,10 @@ class Postgres:
     def drop(self, url):
         self.run(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
+    def disconnect(self, url):
+        name = url.rpartition("/")[2]
+        self.run(f"SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE datname = '{name}'")
+
     def run(self, statement):
         with psycopg.connect(f"{self._url}/postgres", autocommit=True) as connection:
             connection.execute(statement)

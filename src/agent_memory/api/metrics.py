@@ -4,6 +4,8 @@ import logging
 import os
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Gauge, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
@@ -33,11 +35,22 @@ def exposition(jobs_waiting: Mapping[str, int], embedder_is_up: bool) -> bytes:
 
     registry = CollectorRegistry()
     registry.register(Store())
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+    if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+        _forget_dead_workers(Path(folder))
         multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(_REGISTRY)
     return generate_latest(registry)
+
+
+def _forget_dead_workers(folder: Path) -> None:
+    """Or their streams would count as open for good. Only on POSIX does signal 0 do no more than ask."""
+    for file in folder.glob("gauge_livesum_*.db") if os.name == "posix" else ():
+        try:
+            os.kill(pid := int(file.stem.rpartition("_")[2]), 0)
+        except (ProcessLookupError, PermissionError):
+            with suppress(FileNotFoundError):  # Another worker was quicker.
+                multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
 
 
 class Measured:

@@ -3,6 +3,7 @@
 Every lock and setting ends with its transaction, so a pooler may hand each transaction another connection.
 """
 
+import logging
 import threading
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,9 +13,11 @@ from typing import Any, cast
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, create_engine, event, text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, NotSupportedError, ProgrammingError
 
 from agent_memory.errors import BadSetting, Unavailable
+
+log = logging.getLogger(__name__)
 
 _SETTING = "AGENT_MEMORY_DATABASE_URL"
 _CONNECTIONS = 16
@@ -33,14 +36,24 @@ _DEFAULTS = {
 }
 # The driver's own words quote the URL, in which a password with a stray `@` can pass for a host.
 _CAUSES = {
+    "read-only": "it is read-only",
     "authentication failed": "the user name or the password is wrong",
     "no password": "the server wants a password",
     "pg_hba.conf": "the server's pg_hba.conf does not admit this user from here",
     "does not exist": "there is no such database or user",
+    "too many": "it has no connection to spare; see max_connections",
+    "connection slots": "it has no connection to spare; see max_connections",
+    "database system is": "the server is starting, stopping or recovering",
+    "invalid ": "the port or a parameter of the URL is not valid",
+    "bad value": "the port or a parameter of the URL is not valid",
     "refused": "nothing listens at that host and port",
     "resolve host": "there is no such host; percent-encode any @ or / in the password",
     "timeout": "the server does not answer",
     "SSL": "TLS could not be agreed on",
+}
+_REFUSALS: dict[type, str] = {
+    psycopg.errors.ReadOnlySqlTransaction: "The database is read-only. Name the primary, not a standby.",
+    psycopg.errors.InsufficientPrivilege: "The database user must own the tables, and have CREATE on their schema.",
 }
 
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
@@ -67,6 +80,7 @@ class PostgreSQL:
         # Threads queue here, so that those which wait to write hold no connection.
         self._writer = threading.RLock()
         self._closed = threading.Event()
+        self._is_open, self._trouble = False, ""
         self._engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
@@ -87,29 +101,33 @@ class PostgreSQL:
             with self.begin(write=False) as connection:
                 encoding, is_recent = (connection.scalar(text(each)) for each in ("SHOW server_encoding", _VECTOR))
         except DBAPIError as error:
-            cause = next(
-                (cause for words, cause in _CAUSES.items() if words in str(error.orig)), "it cannot be reached"
-            )
-            raise Unavailable(f"The database of {_SETTING} cannot be used: {cause}.") from None
+            raise Unavailable(f"The database of {_SETTING} cannot be used: {_cause(error.orig)}.") from None
         if encoding != "UTF8":
             raise BadSetting("The database must be created with ENCODING 'UTF8'.")
         if is_recent is None:
-            with suppress(DBAPIError), self.begin(write=True) as connection:
+            with (
+                self.begin(write=True) as connection,
+                suppress(NotSupportedError, ProgrammingError),
+                connection.begin_nested(),
+            ):
                 connection.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))
                 is_recent = connection.scalar(text(_VECTOR))
         if not is_recent:
             raise BadSetting(
                 "The database needs pgvector 0.7 or later. Install it, and as a superuser run CREATE EXTENSION vector."
             )
+        with self.begin(write=False) as connection:
+            if connection.scalar(text("SELECT to_regtype('halfvec') IS NULL")):
+                raise BadSetting("pgvector is in a schema that is not on the database user's search_path. Add it.")
         yield
+        self._is_open = True
 
     @contextmanager
     def begin(self, *, write: bool) -> Iterator[Connection]:
         if write and not self._writer.acquire(timeout=_WAIT_SECONDS):
             raise Unavailable("The database is busy.")
         try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql(_WRITE if write else _READ)
+            with self._begun(_WRITE if write else _READ) as connection:
                 yield connection
                 # PostgreSQL would answer the commit with a rollback, and no error. A sink can hide the first one.
                 if (
@@ -117,14 +135,17 @@ class PostgreSQL:
                     == psycopg.pq.TransactionStatus.INERROR
                 ):
                     raise Unavailable("A statement failed, so nothing was stored.")
+        except DBAPIError as error:
+            if refusal := _REFUSALS.get(type(error.orig)):
+                raise Unavailable(refusal) from None
+            raise
         finally:
             if write:
                 self._writer.release()
 
     @contextmanager
     def alone(self, name: str) -> Iterator[bool]:
-        with self._engine.begin() as connection:
-            connection.exec_driver_sql(_HOLD)
+        with self._begun(_HOLD) as connection:
             number = zlib.crc32(name.encode()) >> 1 | 1
             yield connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_LOCKS}, {number})").scalar_one()
 
@@ -157,6 +178,37 @@ class PostgreSQL:
         self._closed.set()
         self._engine.dispose()
 
+    @contextmanager
+    def _begun(self, how: str) -> Iterator[Connection]:
+        """A connection may have been cut while it lay in the pool. That empties the pool, so one more try will do."""
+        for is_last in (False, True):
+            with self._engine.begin() as connection:
+                try:
+                    connection.exec_driver_sql(how)
+                except DBAPIError as error:
+                    if is_last or not error.connection_invalidated:
+                        raise
+                    connection.rollback()
+                else:
+                    yield connection
+                    return
+
     def _connect(self) -> psycopg.Connection[Any]:
-        # A prepared statement's plan would not know how much the caller may read.
-        return psycopg.connect(**self._options, autocommit=True, prepare_threshold=None)
+        try:
+            # A prepared statement's plan would not know how much the caller may read.
+            connection = psycopg.connect(**self._options, autocommit=True, prepare_threshold=None)
+        except psycopg.Error as error:
+            self._report(_cause(error))
+            raise
+        self._report("")
+        return connection
+
+    def _report(self, trouble: str) -> None:
+        """To the log, since the cause is no business of a caller's."""
+        before, self._trouble = self._trouble, trouble
+        if self._is_open and trouble != before:
+            log.warning(f"The database cannot be used: {trouble}." if trouble else "The database is back.")
+
+
+def _cause(error: BaseException | None) -> str:
+    return next((cause for words, cause in _CAUSES.items() if words in str(error)), "it cannot be reached")

@@ -16,7 +16,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
