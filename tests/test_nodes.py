@@ -102,6 +102,10 @@ def of_racing_revisions_one_wins(cluster, *nodes):
     statuses = together(lambda at: nodes[at % 2].put(note, 1, title=str(at)).status_code, range(50))
     assert Counter(statuses) == {200: 1, 412: 49}
     assert [each.get(note)["title"] for each in nodes] == [str(statuses.index(200))] * 2
+    # Among many, one node is often done before the other begins. Pairs meet in the database.
+    for revision in range(2, 17):
+        replies = together(lambda each, at=revision: each.put(note, at, tags=[new_id()]), nodes)
+        assert sorted(each.status_code for each in replies) == [200, 412]
 
 
 def racing_links_make_no_cycle(cluster, *nodes):
