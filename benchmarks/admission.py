@@ -16,7 +16,6 @@ from agent_memory.search.passages import passages
 from benchmarks.harness import Figure, Row, rows
 from benchmarks.hubs import FAMILIES, embed
 
-
 _HUBS_PER_SET = 8
 _QUERIES_PER_HUB = 100
 _TOP = 10

@@ -10,7 +10,6 @@ from agent_memory.search.passages import passages
 from benchmarks.harness import Figure, fresh_store, rows
 
 
-
 def measure(data: Path) -> Iterator[Figure]:
     with fresh_store() as service:
         default = service.settings.supersession.similarity

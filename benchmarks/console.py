@@ -16,8 +16,7 @@ from agent_memory.memories.record import Hold, Review
 from agent_memory.service import Service
 from agent_memory.service.decisions import decision
 from agent_memory.times import SECOND
-from benchmarks.harness import Figure, corpus, fill, fresh_store, memory_id, serving
-
+from benchmarks.harness import Figure, corpus, filled, memory_id, serving
 
 _SIZES, _ROUNDS = (1000, 100_000), 11
 _LOG_ENTRIES, _LONG_LOG = 5000, 500_000
@@ -31,10 +30,10 @@ Clients = dict[str, httpx2.Client]
 def measure(data: Path | None) -> Iterator[Figure]:
     sentences, questions = corpus(data)
     with ExitStack() as stack:
-        stores = [stack.enter_context(fresh_store()) for _ in _SIZES]
+        stores = [stack.enter_context(filled(sentences, size)) for size in _SIZES]
         sites: list[Clients] = []
         for service, size in zip(stores, _SIZES, strict=True):
-            _furnish(service, sentences, size)
+            _furnish(service, size)
             url, _ = stack.enter_context(serving(service.home))
             sites.append({name: _logged_in(stack, service, url, name) for name in _READS})
         for page, path in _pages(questions[0]).items():
@@ -78,7 +77,7 @@ def _own_note(user: str) -> str:
     return memory_id(f"note of {user}")
 
 
-def _furnish(service: Service, sentences: Sequence[str], size: int) -> None:
+def _furnish(service: Service, size: int) -> None:
     """What waits for a decision is a share of the store. The log is as long in both, as it grows with reads."""
     chores = [
         {"hold": Hold(0, ("hubness",))},

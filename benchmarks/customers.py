@@ -13,7 +13,6 @@ from agent_memory.screening.customers import CustomerPatterns, Customers
 from benchmarks.harness import Figure
 
 
-
 def measure(_data: Path | None) -> Iterator[Figure]:
     manual = " ".join(page.read_text(encoding="utf-8") for page in sorted(Path(__file__).parents[1].glob("docs/*.md")))
     notes = [manual[start : start + 2000] for start in range(0, len(manual) - 2000, 2000)]

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.harness import Figure, agent, corpus, fill, fresh_store, serving
-
+from benchmarks.harness import Figure, agent, corpus, filled, serving
 
 _MEMORIES, _SESSIONS, _PROMPTS = 10_000, 10, 10
 _PLUGIN = Path(__file__).parents[1] / "claude-plugin"
@@ -24,8 +23,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
     arguments = [each.replace("${CLAUDE_PLUGIN_ROOT}", str(_PLUGIN)) for each in hook["args"]]
     # Outside the virtual environment, whose start-up files would slow the baseline alone.
     python = Path(sys.executable).resolve()
-    with fresh_store() as service, tempfile.TemporaryDirectory() as home:
-        fill(service, sentences, _MEMORIES)
+    with filled(sentences, _MEMORIES) as service, tempfile.TemporaryDirectory() as home:
         Path(home, "CLAUDE.md").write_text("Run make.")
         token = agent(service, "ana", "team:*")[1]
         with serving(service.home) as (url, _):

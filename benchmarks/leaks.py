@@ -9,7 +9,6 @@ from statistics import mean
 from agent_memory.warrant import Judge, Record, Warrant
 from benchmarks.harness import Figure, rows
 
-
 _STORED = 700
 _DISGUISES = {
     "verbatim": lambda text: text,

@@ -10,7 +10,6 @@ from benchmarks import peers
 from benchmarks.harness import Figure, corpus, fill, fresh_store
 
 
-
 def measure(data: Path | None) -> Iterator[Figure]:
     sentences, questions = corpus(data)
     questions = random.Random(1).choices(questions, k=200)

@@ -19,7 +19,6 @@ from agent_memory.service import Service
 from agent_memory.service.core import EMBED_JOB
 from benchmarks.harness import Figure, Row, corpus, fill, fresh_store, serving
 
-
 _ROUNDS, _ROWS = 2, 2000
 _FEW, _MANY = 10_000, 100_000
 # The peak that `wait4` reports starts from that of the parent, so the command tells its own.

@@ -18,7 +18,6 @@ from agent_memory.search.embedder import Embedder
 from benchmarks import recall
 from benchmarks.harness import Figure, Row, corpus, filled, made_up, memory_id
 
-
 _ROOT = Path(__file__).parents[1]
 _ENVIRONMENT = _ROOT / ".venv/peers"
 _MEMORIES, _CASES = 100_000, 200

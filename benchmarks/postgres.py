@@ -21,7 +21,6 @@ from agent_memory.store import lanes
 from benchmarks.harness import Figure, agent, corpus, fill, fresh_store, median_ms, peak_megabytes, serving
 from tests.support.postgres import Postgres
 
-
 _FEW, _MANY, _QUERIES = 10_000, 100_000, 200
 
 

@@ -7,7 +7,6 @@ from statistics import mean, median
 
 from benchmarks.harness import Figure, Row, agent, fresh_store, load, memory_id, opened, rows
 
-
 Answered = tuple[Row, Sequence[str]]
 """A question, and the ids of its top ten."""
 

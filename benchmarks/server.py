@@ -14,7 +14,6 @@ from urllib.parse import urlencode, urlsplit
 
 from benchmarks.harness import Figure, agent, corpus, filled, median_ms, peak_megabytes, serving
 
-
 _CLIENTS, _ROUND_SECONDS, _ROUNDS = 32, 5, 3
 _BARE = """
 import fastapi, socket, uvicorn

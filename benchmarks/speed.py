@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import httpx2
 import numpy as np
 
 from agent_memory.access.principals import Kind
@@ -15,7 +14,6 @@ from agent_memory.service import Service
 from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
 from benchmarks.harness import Figure, agent, corpus, filled, made_up, median_ms, memory_id
-
 
 _MEMORIES, _QUERIES, _SECRETS = 100_000, 200, 700
 
@@ -56,8 +54,10 @@ def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Ite
 
     spent = dict.fromkeys([service.accounts.create_token("client", Kind.PERSON), agent_token], 0.0)
     service.log.flush()
-    for at, question in enumerate([*questions] * 5):
+    for at in range(5 * _QUERIES):
         for token in sorted(spent, reverse=bool(at % 2)):
+            # Far apart, since the model remembers its last texts.
+            question = questions[(at + (token == agent_token) * _QUERIES // 2) % _QUERIES]
             started = time.perf_counter()
             service.reader.search(service.authenticator.by_token(token), {"q": question})
             # As often as a busy server's worker would.

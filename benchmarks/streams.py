@@ -23,7 +23,6 @@ from agent_memory.api.server import http_server, listen
 from agent_memory.service import Service
 from benchmarks.harness import Figure, agent, fresh_store, memory_id
 
-
 _STREAMS, _WRITES, _IDLE_SECONDS = 500, 100, 30
 
 
