@@ -8,6 +8,9 @@ from pathlib import Path
 
 import httpx2
 import pytest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from agent_memory.access.principals import Kind
 from agent_memory.service import Service
@@ -63,3 +66,14 @@ def test_an_outbox_row_commits_or_rolls_back_with_its_memory_across_a_crash(comm
     assert set(ids(kim.recall(includeSuperseded=True))) == {old, new}
     with closing(sqlite3.connect(command.home / "memory.db")) as database:
         assert database.execute(READ).fetchall() == [("write", old, 1), ("write", new, 1), ("write", old, 2)]
+
+
+def test_a_process_that_is_traced_records_no_query(ana, monkeypatch):
+    provider, exporter = TracerProvider(shutdown_on_exit=False), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", lambda: provider)
+
+    ana.recall("walrus")
+    ana.recall("again")
+
+    assert [span for span in exporter.get_finished_spans() if "walrus" in span.to_json()] == []

@@ -94,7 +94,10 @@ class Scenario:
             ),
             ("GET", "/Memory", None, {"params": {"order": "created", "limit": query["limit"]}}),
             ("GET", "/Memory/bootstrap", None, {"params": {"q": query["q"], "budget": self.random.randint(50, 900)}}),
-            *(("GET", path, other, {}) for path in ("/Memory/{id}", "/Memory/{id}/candidates", "/whoami", "/health")),
+            *(
+                ("GET", path, other, {})
+                for path in ("/Memory/{id}", "/Memory/{id}/candidates", "/whoami", "/health", "/ready")
+            ),
             *(
                 ("POST", f"/Memory/{{id}}/{action}", other, {})
                 for action in (

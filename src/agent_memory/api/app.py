@@ -35,16 +35,17 @@ def build_app(service: Service) -> FastAPI:
         # These pages would load scripts from another host.
         docs_url=None,
         redoc_url=None,
+        # A span would hold the query, which is a user's text.
+        telemetry={"tracing": False, "logs": False},
         exception_handlers={HTTPException: _no_route},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.hub = service, Hub(service.feed)
-    app.include_router(routes.root)
-    app.include_router(monitoring.router)
-    app.include_router(warrant_routes.router)
     for module in (routes, streams):
         app.include_router(module.memory, prefix=f"/{service.settings.url_path}")
         app.include_router(module.events, prefix=f"/{service.settings.url_path}Events")
+    for router in (routes.root, monitoring.router, warrant_routes.router):
+        app.include_router(router)
     if service.settings.mcp:
         mcp = _Mcp(service)
         for path in ("/mcp", "/mcp/"):

@@ -86,8 +86,9 @@ class MemoryRows(Rows):
             return []
         # On the path of every search, where expanding a bound list would cost more than the query.
         listed = ",".join(f"{number:d}" for number in numbers)
-        found = self._db.exec_driver_sql(f"SELECT number, record FROM memories WHERE number IN ({listed})")
-        records = {number: record for number, record in found.all()}  # noqa: C416
+        records = {
+            row[0]: row[1] for row in self._run(f"SELECT number, record FROM memories WHERE number IN ({listed})")
+        }
         return [decode(records[number]) for number in numbers]
 
     def numbers(self, ids: Sequence[str]) -> tuple[int, ...]:

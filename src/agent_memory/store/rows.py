@@ -16,14 +16,18 @@ class Rows:
         self.touched: set[str] = set()
         """The ids of the memories whose rows were written, for the groups that a search lane repeats."""
 
-    def _run(self, statement: Statement, **values: object) -> Iterable[Sequence[Any]]:
-        """For the constant statements of every search and write, with values and results that need no conversion.
+    def _run(self, statement: Statement | str, **values: object) -> Iterable[Sequence[Any]]:
+        """For SQL text and the constant statements of every search and write. Nothing is converted.
 
         On SQLite, SQLAlchemy's work would take ten times as long as the query, so they go straight to the driver.
         """
         if self._db.dialect.name != "sqlite":
-            return self._db.execute(statement, values)
-        sql, constants = _for_sqlite(statement, *values)
+            return (
+                self._db.exec_driver_sql(statement)
+                if isinstance(statement, str)
+                else self._db.execute(statement, values)
+            )
+        sql, constants = (statement, {}) if isinstance(statement, str) else _for_sqlite(statement, *values)
         rows: Iterable[Sequence[Any]] = self._db.connection.execute(sql, constants | values)
         return rows
 

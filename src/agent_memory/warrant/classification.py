@@ -40,12 +40,14 @@ class Classification:
     @property
     def reasons(self) -> tuple[Reason, ...]:
         """Every cause in force. With none, the memory is not sensitive."""
-        return tuple(reason for reason in self._causes if reason not in self.released)
+        causes = self._causes
+        return tuple(reason for reason in causes if reason not in self.released) if self.released else causes
 
     @property
     def _causes(self) -> tuple[Reason, ...]:
         names = self.declared_classes or ((None,) if self.declared is Sensitivity.SENSITIVE else ())
-        return tuple(Reason(name, "author") for name in names) + self.detected + self.inherited + self.judged
+        found = self.detected + self.inherited + self.judged
+        return tuple(Reason(name, "author") for name in names) + found if names else found
 
     @property
     def sensitivity(self) -> Sensitivity:
