@@ -4,7 +4,6 @@ import json
 import os
 import random
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,9 +16,9 @@ from agent_memory.access.principals import Kind
 from agent_memory.search.passages import passages
 from agent_memory.service import Service
 from agent_memory.service.core import EMBED_JOB
-from benchmarks.harness import Figure, Row, corpus, fill, fresh_store, serving
+from benchmarks.harness import Figure, Row, corpus, filled, fresh_store, serving
 
-_ROUNDS, _ROWS = 2, 2000
+_ROWS = 3000
 _FEW, _MANY = 10_000, 100_000
 # The peak that `wait4` reports starts from that of the parent, so the command tells its own.
 _MEASURED = """
@@ -53,40 +52,40 @@ def _imports(sentences: Sequence[str]) -> Iterator[Figure]:
                 fixed = {"agentId": "flint", "visibility": "shared", "createdAt": "2026-01-01"}
                 rows.write_text(json.dumps([{"id": chance.random(), "content": text, **fixed} for text in texts]))
                 cut = [each for text in texts for each in passages(None, text)]
-                started = time.perf_counter()
-                service.core.embedder.embed(cut)
-                embedded = time.perf_counter()
                 options = ("--from-jsonl", rows, "--principal-map", owners, "--target", url)
+                # Half before and half after, so that both meet the same machine.
+                started = time.perf_counter()
+                service.core.embedder.embed(cut[::2])
+                sent = time.perf_counter()
                 assert _run("import-flair", *options, TOKEN=token)[0]["created"] == count
-                return embedded - started, time.perf_counter() - embedded
+                importing = time.perf_counter() - sent
+                service.core.embedder.embed(cut[1::2])
+                return time.perf_counter() - started - importing, importing
 
             timed(100)
-            embedding, importing = map(sum, zip(*(timed(_ROWS) for _ in range(_ROUNDS)), strict=True))
+            embedding, importing = timed(_ROWS)
         with service.core.database.read() as tx:
             assert EMBED_JOB not in tx.jobs.backlog()
-    yield Figure("the embedder alone, memories a second", _ROUNDS * _ROWS / embedding)
-    yield Figure("import-flair, memories a second", _ROUNDS * _ROWS / importing)
+    yield Figure("the embedder alone, memories a second", _ROWS / embedding)
+    yield Figure("import-flair, memories a second", _ROWS / importing)
     yield Figure("import / embedder", embedding / importing, at_least=0.7)
 
 
 def _peaks(sentences: Sequence[str], count: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as beside:
-        source, twin, restored, archive = (Path(folder, name) for name in ("source", "twin", "restored", "all.jsonl"))
-        with Service(source) as service:
-            fill(service, sentences, count)
-            token = _administrator(service)
-        shutil.copytree(source, twin)
-        copying = beside.submit(_copy, source, twin, token, count)
-        exported, exporting = _run("export", archive, HOME=source, TOKEN=token)
-        outcome, restoring = _run("restore", archive, HOME=restored)
+    with filled(sentences, count) as source, filled(sentences, count) as twin, ThreadPoolExecutor() as beside:
+        token, archive = _administrator(source), source.home / "all.jsonl"
+        copying = beside.submit(_copy, source, token, twin, count)
+        exported, exporting = _run("export", archive, HOME=source.home, TOKEN=token)
+        outcome, restoring = _run("restore", archive, HOME=source.home / "restored")
         assert (exported["counts"]["memory"], outcome["result"]) == (count, "restored")
         return {"export": exporting, "restore": restoring, "copy": copying.result()}
 
 
-def _copy(source: Path, twin: Path, token: str, count: int) -> float:
+def _copy(source: Service, token: str, twin: Service, count: int) -> float:
     """The command reads, sends and compares every row whatever the target has, and a twin need embed none."""
-    with serving(source) as (old, _), serving(twin) as (new, _):
-        summary, peak = _run("copy", "--from", old, "--to", new, FROM_AUTHORIZATION=token, TO_AUTHORIZATION=token)
+    credentials = {"FROM_AUTHORIZATION": token, "TO_AUTHORIZATION": _administrator(twin)}
+    with serving(source.home) as (old, _), serving(twin.home) as (new, _):
+        summary, peak = _run("copy", "--from", old, "--to", new, **credentials)
     assert summary["counts"]["unchanged"] == count
     return peak
 
