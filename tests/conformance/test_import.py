@@ -113,3 +113,9 @@ def test_times_sort_by_the_instant_in_any_time_zone(root, monkeypatch):
         listed = ids(root.recall(order="created"))
     time.tzset()
     assert listed == ids([rows[1], rows[2], rows[0]])
+
+
+def test_every_row_of_a_full_batch_is_embedded_and_scored_at_once(world, root):
+    root.import_rows(*(row(content=f"Queue {number} drains at night.", scopes=["global"]) for number in range(100)))
+    with world.service.core.database.read() as tx:
+        assert (len(tx.memories.all_ids()), {"embed", "hubness"} & tx.jobs.backlog().keys()) == (100, set())
