@@ -1,10 +1,12 @@
 """The Python API."""
 
+import pickle
 from datetime import UTC, date, datetime
 
 import pytest
 
 from agent_memory import AgentMemory, AgentMemoryError
+from agent_memory.client import BadSetting, NotFound, OutcomeUnknown, TooManyRequests, Unavailable
 from tests.support.world import DIVORCE, ENV_FILE, SECRET
 
 
@@ -78,3 +80,18 @@ def test_the_whole_warrant_is_there(world, ana):
         person.deny(second)
         assert harness.escalation(first).memories[0].content == DIVORCE
         assert person.log(memory=story)[0].verdict == "minimal"
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        NotFound("memory_not_found", "No such memory.", 3),
+        TooManyRequests("too_many_checks", "Too many.", 30),
+        Unavailable("The database is busy."),
+        BadSetting("No such setting."),
+        OutcomeUnknown("No answer.", "an-id"),
+    ],
+)
+def test_an_error_crosses_to_another_process_whole(error):
+    arrived = pickle.loads(pickle.dumps(error))
+    assert (type(arrived), arrived.args, vars(arrived)) == (type(error), error.args, vars(error))

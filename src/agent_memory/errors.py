@@ -19,8 +19,12 @@ class AgentMemoryError(Exception):
     def __str__(self) -> str:
         return self.message
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # The default would call the class with `args`, which subclasses do not take.
+        return _bare, (type(self), *self.args), self.__dict__
+
     def body(self) -> dict[str, str | int]:
-        """The error as REST, MCP and `--json` report it."""
+        """The error as REST and MCP report it."""
         row = {} if self.index is None else {"index": self.index}
         return {"error": self.message, "code": self.code, **row}
 
@@ -81,6 +85,10 @@ class Unavailable(AgentMemoryError):
 class BadSetting(AgentMemoryError):
     def __init__(self, message: str) -> None:
         super().__init__("invalid_setting", message)
+
+
+def _bare(kind: type[AgentMemoryError], *args: object) -> AgentMemoryError:
+    return kind.__new__(kind, *args)
 
 
 def reportable(error: Exception) -> AgentMemoryError:
