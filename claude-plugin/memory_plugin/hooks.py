@@ -21,7 +21,9 @@ def main() -> None:
         name = event["hook_event_name"]
         output = _HOOKS[name](event, Session(event))
         told = {"systemMessage": output.pop("systemMessage")} if "systemMessage" in output else {}
-        if told := {**told, **({"hookSpecificOutput": {"hookEventName": name, **output}} if output else {})}:
+        if output:
+            told["hookSpecificOutput"] = {"hookEventName": name, **output}
+        if told:
             print(json.dumps(told), flush=True)
     except Exception as error:
         print(f"agent-memory: {error if isinstance(error, Failure) else type(error).__name__}", file=sys.stderr)
@@ -49,7 +51,7 @@ def _session_start(event: Json, session: Session) -> Json:
     except Exception as error:
         cause = error if isinstance(error, Failure) else f"{settings.url} did not answer as a memory server"
         advice = "`agent-memory doctor` names the fix, and /mcp reconnects the tools"
-        stale = "" if _was_refused(error) else recall.stale_bootstrap(server)
+        stale = "" if _forget_if_refused(error) else recall.stale_bootstrap(server)
         return {**_context(stale), "systemMessage": f"agent-memory is down: {cause}. {advice}."}
     # A fork has a new id, so what its parent was shown is not known.
     lapsed = f"agent-memory: {recall.LAPSED}" if event.get("source") == "fork" else ""
@@ -65,7 +67,7 @@ def _prompt(event: Json, session: Session) -> Json:
         texts.append(recall.notices(server, session))
         texts.append(recall.relevant(server, session, event["prompt"]))
     except Exception as error:
-        if _was_refused(error) and not session.read().get("wasRefused"):
+        if _forget_if_refused(error) and not session.read().get("wasRefused"):
             with session as state:
                 state["wasRefused"] = True
             return {"systemMessage": f"agent-memory is down: {error}. `agent-memory doctor` names the fix."}
@@ -76,7 +78,7 @@ def _stop(_event: Json, session: Session) -> Json:
     try:
         session.sparing(lambda: recall.refresh_cache(_quick_server()))
     except Failure as failure:
-        _was_refused(failure)
+        _forget_if_refused(failure)
     return {}
 
 
@@ -127,8 +129,8 @@ def _scan(server: Server, session: Session, event: Json) -> Json:
     return {"systemMessage": told} if marked else {}
 
 
-def _was_refused(error: Exception) -> bool:
-    """If so, what the credential was once given goes."""
+def _forget_if_refused(error: Exception) -> bool:
+    """Says whether the server refused the credential. If so, what that was once given goes."""
     if is_refusal := isinstance(error, Failure) and error.status in (401, 403):
         from memory_plugin import cache
 

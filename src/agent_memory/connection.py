@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 from agent_memory.errors import BadSetting
 from agent_memory.files import read_text
 
-DEFAULT_URL = "http://127.0.0.1:9926"
+DEFAULT_PORT = 9926
 
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(.*?))(?:[ \t]+#.*|[ \t]*)$""", re.M
@@ -35,7 +35,7 @@ class Connection:
     def find(cls, url: str | None = None, token: str | None = None) -> "Connection":
         """Arguments come first, then the environment, then the file. The file's token goes only to the file's URL."""
         saved = read_env_file() if not (url and token) else {}
-        saved_url = saved.get("AGENT_MEMORY_URL", DEFAULT_URL).rstrip("/")
+        saved_url = url_in(saved)
         url = checked_url(url or os.environ.get("AGENT_MEMORY_URL") or saved_url)
         sources = [os.environ, *([saved] if url == saved_url else [])]
         found = (each for each in (token, *map(_credential, sources)) if each is not None)
@@ -54,6 +54,15 @@ def read_env_file() -> dict[str, str]:
     if os.name == "posix" and path.stat().st_mode & 0o077:
         raise BadSetting(f"Others can open {path}. Run: chmod 600 {path}")
     return {name: "".join(forms) for name, *forms in _ASSIGNMENT.findall(read_text(path))}
+
+
+def url_in(saved: Mapping[str, str]) -> str:
+    """The server that the env file's tokens are for."""
+    return saved.get("AGENT_MEMORY_URL", local_url()).rstrip("/")
+
+
+def local_url(port: int | None = None) -> str:
+    return f"http://127.0.0.1:{port or DEFAULT_PORT}"
 
 
 def write_env_file(values: Mapping[str, str | None]) -> None:

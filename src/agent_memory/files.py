@@ -5,10 +5,10 @@ from pathlib import Path
 
 from agent_memory.errors import InvalidInput
 
-MAX_FILE_BYTES = 4 << 20
+_MAX_FILE_BYTES = 4 << 20
 
 
-def read_text(path: str | os.PathLike[str], most: int = MAX_FILE_BYTES) -> str:
+def read_text(path: str | os.PathLike[str], most: int = _MAX_FILE_BYTES) -> str:
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(most + 1)

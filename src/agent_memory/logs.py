@@ -5,7 +5,7 @@ import logging
 import sys
 
 from agent_memory.errors import without_text
-from agent_memory.times import format_time, to_datetime
+from agent_memory.times import iso
 
 
 class _Plain(logging.Formatter):
@@ -17,7 +17,7 @@ class _Plain(logging.Formatter):
 
 class _Json(_Plain):
     def format(self, record: logging.LogRecord) -> str:
-        entry = {"time": format_time(to_datetime(int(1000 * record.created))), "level": record.levelname.lower()}
+        entry = {"time": iso(int(1000 * record.created)), "level": record.levelname.lower()}
         entry |= {"logger": record.name, "message": super().format(record)}
         return json.dumps({**entry, "pid": record.process, **getattr(record, "fields", {})})
 

@@ -14,7 +14,7 @@ from argon2.exceptions import VerificationError
 from agent_memory.times import MINUTE, Clock
 
 MAX_PASSWORD_CHARS = 1024
-TOKEN_PREFIX = "amt_"
+_TOKEN_PREFIX = "amt_"
 _REMEMBERED_FOR = 5 * MINUTE
 
 # Argon2id at OWASP's recommended cost.
@@ -22,7 +22,7 @@ _hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
 
 
 def new_token() -> str:
-    return TOKEN_PREFIX + secrets.token_hex(32)
+    return _TOKEN_PREFIX + secrets.token_hex(32)
 
 
 def new_handle() -> str:

@@ -10,7 +10,7 @@ from agent_memory.errors import InvalidInput
 GLOBAL = "global"
 EVERYTHING = "*"
 ALL_CUSTOMERS = "customer:*"
-MAX_LABEL_CHARS = 128
+_MAX_LABEL_CHARS = 128
 _MAX_AUDIENCE = 256
 
 _FORBIDDEN = r"\s*\x00-\x1f\x7f\ud800-\udfff"
@@ -25,11 +25,11 @@ def is_name(text: str) -> bool:
 
 
 def is_label(text: str) -> bool:
-    return len(text) <= MAX_LABEL_CHARS and bool(_LABEL.fullmatch(text))
+    return len(text) <= _MAX_LABEL_CHARS and bool(_LABEL.fullmatch(text))
 
 
 def is_pattern(text: str) -> bool:
-    return is_label(text) or (len(text) <= MAX_LABEL_CHARS and bool(_WILDCARD.fullmatch(text)))
+    return is_label(text) or (len(text) <= _MAX_LABEL_CHARS and bool(_WILDCARD.fullmatch(text)))
 
 
 def own_label(user: str) -> str:
@@ -43,6 +43,11 @@ def split_labels(text: str) -> list[str]:
     except (ValueError, RecursionError):
         listed = None
     return [str(entry) for entry in listed] if isinstance(listed, list) else text.replace(",", " ").split()
+
+
+def typed_patterns(text: str) -> list[str]:
+    """A list as a person types it, where `none` stands for an empty one."""
+    return [entry for entry in split_labels(text) if entry != "none"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from agent_memory.api.metrics import exposition
 from agent_memory.api.requests import Caller, Store
 from agent_memory.api.routes import reply
 from agent_memory.memories import views
+from agent_memory.service import Service
 
 router = APIRouter()
 
@@ -14,19 +15,23 @@ router = APIRouter()
 @router.get("/health", response_model=views.Health)
 async def health(service: Store) -> Response:
     """Whether the process is alive. Needs no credential."""
-    return reply(views.Health(embedder="down" if service.embedder_is_down else "ok"))
+    return _alive(service)
 
 
 @router.get("/ready", response_model=views.Health, responses={503: {"description": "It cannot search yet."}})
 def ready(service: Store) -> Response:
     """Whether this node can answer a search. Needs no credential."""
-    service.inspector.require_ready()
-    return reply(views.Health(embedder="down" if service.embedder_is_down else "ok"))
+    service.health.require_ready()
+    return _alive(service)
 
 
 @router.get("/metrics", include_in_schema=False)
 def metrics(service: Store, viewer: Caller) -> Response:
     """The counts tell of hidden writes, so they are not for everyone."""
     viewer.require_super_user()
-    waiting = {kind: count for kind, (count, _) in service.inspector.backlog().items()}
-    return Response(exposition(waiting, not service.embedder_is_down), media_type=CONTENT_TYPE_LATEST)
+    waiting = {kind: count for kind, (count, _) in service.health.backlog().items()}
+    return Response(exposition(waiting, not service.health.embedder_is_down), media_type=CONTENT_TYPE_LATEST)
+
+
+def _alive(service: Service) -> Response:
+    return reply(views.Health(embedder="down" if service.health.embedder_is_down else "ok"))

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from agent_memory.access.grants import Grant
-from agent_memory.access.labels import split_labels
+from agent_memory.access.grants import Grant, grant_ids
+from agent_memory.access.labels import typed_patterns
 from agent_memory.access.principals import Kind
 from agent_memory.cli.terminal import AsJson, open_service, print_records, read_stdin, say
 from agent_memory.errors import InvalidInput
-from agent_memory.times import DAY, HOUR, MINUTE, SECOND, format_time, parse_time, system_clock, to_datetime
+from agent_memory.times import DAY, HOUR, MINUTE, SECOND, iso, parse_time, system_clock
 
 user = typer.Typer(help="Add, list and remove users.", no_args_is_help=True)
 grant = typer.Typer(help="Say which labels a user or a role reads and writes.", no_args_is_help=True)
@@ -39,7 +39,7 @@ def list_users(as_json: AsJson = False) -> None:
     with open_service() as service:
         users = service.accounts.users()
     print_records(
-        [{"name": each.name, "role": each.role, "createdAt": _time(each.created_at)} for each in users],
+        [{"name": each.name, "role": each.role, "createdAt": iso(each.created_at)} for each in users],
         as_json,
         "No users yet. Add one with `agent-memory user add`.",
     )
@@ -73,7 +73,7 @@ def set_grant(
     new = Grant(holder, _patterns(read) or [], _patterns(write) or [])
     with open_service() as service:
         service.accounts.set_grant(new)
-        held = {name for each in service.accounts.users() for name in (f"user:{each.name}", f"role:{each.role}")}
+        held = {name for each in service.accounts.users() for name in grant_ids(each.name, each.role)}
     say(f"{holder} reads {' '.join(new.read) or 'nothing more'} and writes {' '.join(new.write) or 'nothing more'}.")
     if holder not in held:
         say("No user has this name or role yet.")
@@ -125,8 +125,8 @@ def list_tokens(name: Annotated[str | None, typer.Argument(metavar="[USER]")] = 
         [
             {
                 **{field: getattr(each, field) for field in ("id", "user", "kind", "read", "write", "audience")},
-                "createdAt": _time(each.created_at),
-                "expiresAt": _time(each.expires_at),
+                "createdAt": iso(each.created_at),
+                "expiresAt": iso(each.expires_at),
             }
             for each in tokens
         ],
@@ -148,11 +148,7 @@ def _piped_password() -> str:
 
 
 def _patterns(options: list[str] | None) -> list[str] | None:
-    return options and [pattern for option in options for pattern in split_labels(option) if pattern != "none"]
-
-
-def _time(milliseconds: int | None) -> str | None:
-    return None if milliseconds is None else format_time(to_datetime(milliseconds))
+    return options and [pattern for option in options for pattern in typed_patterns(option)]
 
 
 def _expiry(text: str) -> int:

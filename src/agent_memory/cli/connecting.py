@@ -56,10 +56,8 @@ def connect(
         print(settings)
         return
     saved = connection.read_env_file()
-    earlier = (
-        saved.get("AGENT_MEMORY_URL", connection.DEFAULT_URL).rstrip("/") if "AGENT_MEMORY_TOKEN" in saved else None
-    )
-    target = url or f"http://127.0.0.1:{port or 9926}"
+    earlier = connection.url_in(saved) if "AGENT_MEMORY_TOKEN" in saved else None
+    target = url or connection.local_url(port)
     if earlier and not (url or port or replace):
         target, url = earlier, None if "AGENT_MEMORY_PROGRAM" in saved else connection.checked_url(earlier)
     if earlier not in (None, target):
@@ -96,7 +94,7 @@ def _for_this_machine(saved: dict[str, str], release: bool) -> dict[str, str | N
         if harness and not release:
             service.accounts.revoke_token(harness)
         # Fetched now, so that the first session does not wait for it.
-        service.inspector.embedder_failure()
+        service.health.embedder_failure()
         return {
             "TOKEN": agent or service.accounts.create_token(user),
             "RELEASE_TOKEN": harness or service.accounts.create_token(user, Kind.HARNESS) if release else None,

@@ -68,8 +68,7 @@ def _story(home: str, person_token: str, harness_token: str, colleague_token: st
             hits = assistant.recall(message, turn=assistant.turn(message))
             _line("Ana says", message)
             _line("Secrets given", " ".join(hit.content for hit in hits if hit.sensitivity == "sensitive") or "none")
-        entry = ana.log(limit=50)
-        release = next(each for each in entry if each.verdict == "minimal")
+        release = next(each for each in ana.log(limit=50) if each.verdict == "minimal")
         _line(
             "The log says",
             f"{release.event} {' '.join(release.variables)} to {release.credential}, by {release.reason}",

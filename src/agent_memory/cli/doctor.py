@@ -67,7 +67,7 @@ def _findings() -> Iterator[Finding]:
         labels = split_labels(os.environ.get(name, saved.get(name, "")))
         if labels != ["none"] and not all(map(is_valid, labels)):
             yield Finding("labels", f"{name} holds something else.", "List labels, such as global,customer:acme.")
-    if server.url != saved.get("AGENT_MEMORY_URL", connection.DEFAULT_URL).rstrip("/"):
+    if server.url != connection.url_in(saved):
         saved = {}
     program, home = saved.get("AGENT_MEMORY_PROGRAM"), saved.get("AGENT_MEMORY_HOME")
     if program and not os.access(program, os.X_OK):
@@ -156,16 +156,16 @@ def _store(home: Path, saved: dict[str, str]) -> Iterator[Finding]:
         yield Finding("file modes", f"{home} is for you alone.")
     try:
         with Service(home) as service:
-            service.inspector.verify_store()
+            service.health.verify_store()
             yield Finding("store", "The database is sound.")
             if saved:
                 by_token = service.authenticator.by_token
                 yield from _tokens(saved.get("AGENT_MEMORY_TOKEN"), saved, lambda token: by_token(token).identity())
-            if cause := service.inspector.embedder_failure():
+            if cause := service.health.embedder_failure():
                 yield Finding("model", cause, "Check the network, or models.embedding in config.yaml.")
             else:
                 yield Finding("model", "The embedder works.")
-            backlog = service.inspector.backlog()
+            backlog = service.health.backlog()
     except AgentMemoryError as error:
         is_settings = isinstance(error, BadSetting)
         fix = "Correct that." if is_settings else "Check the disk, and if the file is damaged, restore a backup of it."

@@ -1,8 +1,7 @@
 """`remember`, `recall`, `get`, `history` and `withdraw`, on the local store."""
 
 import sys
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent_memory.access.principals import Kind
-from agent_memory.cli.terminal import AsJson, inert, open_service, print_json, print_table, read_stdin, say
+from agent_memory.cli.describing import causes, excerpt, why_in_review
+from agent_memory.cli.terminal import AsJson, given, inert, open_service, print_json, print_table, read_stdin, say
 from agent_memory.errors import Forbidden, InvalidInput
 from agent_memory.files import read_text
 
 if TYPE_CHECKING:
-    from agent_memory.memories.views import MemoryView, Withholding
+    from agent_memory.memories.views import MemoryView
     from agent_memory.service import Service
     from agent_memory.service.viewer import Viewer
 
@@ -204,28 +204,6 @@ def _text(words: list[str], file: Path | None) -> dict[str, str]:
     }
 
 
-def why_in_review(memory: "MemoryView") -> str:
-    flag = memory.content_flag
-    detail = [" ".join([f"customer detail, by {flag.source}", *flag.labels])] if flag else []
-    return "; ".join([*detail, *(memory.hold.reasons if memory.hold else ())])
-
-
-def given(options: dict[str, str | list[str] | None]) -> dict[str, str | list[str]]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def excerpt(memory: "MemoryView") -> str:
-    return "\n".join(textwrap.wrap(memory.content[:400], 100, max_lines=2, placeholder=" …"))
-
-
 def _row(memory: "MemoryView") -> list[str]:
     state = "" if memory.status == "active" else f" ({memory.status})"
     return [memory.id, f"{memory.title or ''}{state}", excerpt(memory), " ".join(memory.scopes)]
-
-
-def causes(withheld: Sequence["Withholding"]) -> str:
-    return "; ".join(
-        f"{each.class_name or 'sensitive'}, by the rule {each.rule}"
-        + (f" from {each.source_id}" if each.source_id else "")
-        for each in withheld
-    )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent_memory.cli.terminal import open_service
+from agent_memory.connection import DEFAULT_PORT
 from agent_memory.errors import BadSetting
 from agent_memory.logs import log_to_stderr
 
@@ -19,7 +20,7 @@ commands = typer.Typer()
 @commands.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 9926,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
     workers: Annotated[int, typer.Option(min=1, max=256, help="Processes on this port. Needs PostgreSQL.")] = 1,
     log_json: Annotated[bool, typer.Option("--log-json", help="Log JSON lines, with one for each request.")] = False,
 ) -> None:

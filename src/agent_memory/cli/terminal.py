@@ -32,6 +32,11 @@ def read_stdin() -> str:
         raise InvalidInput("invalid_payload", "Standard input is not UTF-8 text of at most 1 MiB.") from None
 
 
+def given(options: dict[str, str | list[str] | None]) -> dict[str, str | list[str]]:
+    """The options that were not left out."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def say(text: str) -> None:
     """A remark for the person, kept out of what a script reads."""
     print(text, file=sys.stderr)

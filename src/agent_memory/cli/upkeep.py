@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.memories import Person, Scopes, acting, given
-from agent_memory.cli.terminal import AsJson, inert, open_service, print_json, print_table, say
+from agent_memory.cli.memories import Person, Scopes, acting
+from agent_memory.cli.terminal import AsJson, given, inert, open_service, print_json, print_table, say
 from agent_memory.errors import InvalidInput
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, closing
 import anyio
 import httpx2
 
-# Shorter than the server's five seconds, or a write could meet a connection as it closes and be left in doubt.
+# Shorter than a server or a proxy keeps one, or a write could meet a connection as it closes and be left in doubt.
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=3)
 
 

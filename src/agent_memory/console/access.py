@@ -2,16 +2,9 @@
 
 from starlette.responses import Response
 
-from agent_memory.access.grants import Grant
-from agent_memory.access.labels import split_labels
+from agent_memory.access.grants import Grant, grant_ids
 from agent_memory.console.fields import joined_labels
 from agent_memory.console.visit import Visit
-
-
-def limit(visit: Visit, name: str) -> list[str] | None:
-    """As on the command line: left out, it limits nothing, and `none` leaves nothing."""
-    patterns = split_labels(visit.field(name))
-    return [each for each in patterns if each != "none"] if visit.field(name).strip() else None
 
 
 def tokens(visit: Visit, made: str | None = None) -> Response:
@@ -20,7 +13,7 @@ def tokens(visit: Visit, made: str | None = None) -> Response:
 
 def create_token(visit: Visit) -> Response:
     """The reply shows the token, since a redirect would have to keep it somewhere."""
-    limits = {name: limit(visit, name) for name in ("read", "write", "audience")}
+    limits = {name: visit.patterns(name) for name in ("read", "write", "audience")}
     fields = {"kind": visit.field("kind"), "days": visit.field("days").strip() or None, **limits}
     return tokens(visit, visit.desk.tokens.create(visit.viewer, fields))
 
@@ -55,13 +48,11 @@ def grants(visit: Visit) -> Response:
     listed, holder = administration.grants(visit.viewer), visit.query.get("holder", "")
     chosen = next((each for each in listed if each.id == holder), Grant(holder))
     values = {"holder": holder, "read": joined_labels(chosen.read), "write": joined_labels(chosen.write)}
-    holders = {
-        name for each in administration.users(visit.viewer) for name in (f"user:{each.name}", f"role:{each.role}")
-    }
+    holders = {name for each in administration.users(visit.viewer) for name in grant_ids(each.name, each.role)}
     return visit.render("grants", grants=listed, holders=sorted(holders), values=visit.form or values)
 
 
 def set_grant(visit: Visit) -> Response:
-    grant = Grant(visit.field("holder").strip(), limit(visit, "read") or [], limit(visit, "write") or [])
+    grant = Grant(visit.field("holder").strip(), visit.patterns("read") or [], visit.patterns("write") or [])
     visit.desk.administration.set_grant(visit.viewer, grant)
     return visit.go("/grants", "grant")

@@ -7,7 +7,6 @@ from starlette.responses import Response
 from agent_memory.access.labels import own_label
 from agent_memory.console.differences import between_texts
 from agent_memory.console.fields import LABELS, as_draft, as_fields, fingerprint, joined_labels
-from agent_memory.console.memories import revision_of
 from agent_memory.console.visit import Visit
 from agent_memory.errors import Conflict, PreconditionFailed
 
@@ -58,7 +57,7 @@ def revise(visit: Visit) -> Response:
         # Alone, a lower sensitivity would drop the classes that the form still shows.
         changed["classes"] = visit.field("classes")
     if changed:
-        visit.service.writer.put(visit.viewer, memory_id, as_draft(changed), revision_of(visit))
+        visit.service.writer.put(visit.viewer, memory_id, as_draft(changed), visit.revision_seen())
     return visit.go(f"/memories/{memory_id}", "save" if changed else "unchanged")
 
 

@@ -2,7 +2,6 @@
 
 from starlette.responses import JSONResponse, Response
 
-from agent_memory.console.memories import revision_of
 from agent_memory.console.visit import Visit
 from agent_memory.errors import InvalidInput
 
@@ -32,6 +31,6 @@ def answer(visit: Visit) -> Response:
     # An approval has one list of variables for all its memories, so it could not say any other mixture.
     if not ids or (names and (len(ids) > 1 or len(names) < len(picks))):
         raise InvalidInput("invalid_ids", "Tick what the agent may have: whole memories, or values of one memory.")
-    seen = {each: revision_of(visit, f"revision.{each}") for each in ids}
+    seen = {each: visit.revision_seen(f"revision.{each}") for each in ids}
     escalator.approve(visit.viewer, escalation_id, {"ids": ids, "variables": names}, seen)
     return visit.go("/inbox", "approve")

@@ -1,6 +1,5 @@
 """The list of memories, one memory's page, and what can be done to it but editing."""
 
-import re
 from itertools import pairwise
 
 from starlette.responses import Response
@@ -65,7 +64,7 @@ def ask(visit: Visit) -> Response:
 
 def act(visit: Visit) -> Response:
     service, lifecycle, action = visit.service, visit.service.lifecycle, visit.path["action"]
-    viewer, memory_id, revision = visit.viewer, visit.path["id"], revision_of(visit)
+    viewer, memory_id, revision = visit.viewer, visit.path["id"], visit.revision_seen()
     at_a_revision = {
         "confirm": lifecycle.confirm,
         "confirm-scope": lifecycle.confirm_scope,
@@ -90,8 +89,3 @@ def act(visit: Visit) -> Response:
         raise NotFound("not_found", "There is no such action.")
     is_readable = visit.desk.browser.named(viewer, [memory_id])
     return visit.go(visit.field("next") or (f"/memories/{memory_id}" if is_readable else "/"), action)
-
-
-def revision_of(visit: Visit, field: str = "revision") -> list[int]:
-    """The revision that the person was looking at. A form without one matches none."""
-    return [int(each) for each in re.findall(r"\A[0-9]{1,18}\Z", visit.field(field))]

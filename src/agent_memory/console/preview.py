@@ -3,7 +3,6 @@
 from starlette.responses import Response
 
 from agent_memory.access.principals import Kind
-from agent_memory.console.access import limit
 from agent_memory.console.visit import Visit
 from agent_memory.service.desk.previews import Preview
 
@@ -20,7 +19,7 @@ def rehearse(visit: Visit) -> Response:
     fields = {
         "message": visit.field("message"),
         "kind" if caller in ("agent", "harness") else "token": caller,
-        "audience": limit(visit, "audience"),
+        "audience": visit.patterns("audience"),
         "draft": visit.field("draft"),
     }
     return page(visit, visit.desk.previews.rehearse(visit.viewer, fields))

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from agent_memory.access.credentials import new_handle
+from agent_memory.access.labels import typed_patterns
 from agent_memory.console.masking import Mask
 from agent_memory.console.rendering import templates
 from agent_memory.errors import AgentMemoryError, Forbidden, InvalidInput, TooManyRequests
@@ -65,6 +66,14 @@ class Visit:
 
     def field(self, name: str) -> str:
         return self.form.get(name, "")
+
+    def patterns(self, name: str) -> list[str] | None:
+        """As on the command line: left out, it limits nothing, and `none` leaves nothing."""
+        return typed_patterns(self.field(name)) if self.field(name).strip() else None
+
+    def revision_seen(self, name: str = "revision") -> list[int]:
+        """The revision that the person was looking at. A form without one matches none."""
+        return [int(each) for each in re.findall(r"\A[0-9]{1,18}\Z", self.field(name))]
 
     def filled(self, *names: str) -> dict[str, object]:
         """Those of the query's parameters that are not blank."""

@@ -5,6 +5,8 @@ from typing import Literal
 
 from agent_memory.warrant.consent import Consent
 
+EscalationStatus = Literal["pending", "approved", "denied"]
+
 
 @dataclass(frozen=True, slots=True)
 class Allowance:
@@ -40,5 +42,5 @@ class Escalation:
     created_at: int
     need: str
     audience: tuple[str, ...] | None
-    status: Literal["pending", "approved", "denied"] = "pending"
+    status: EscalationStatus = "pending"
     allowances: tuple[Allowance, ...] = ()

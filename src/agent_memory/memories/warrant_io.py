@@ -6,6 +6,7 @@ from pydantic import Field, StrictFloat, StrictInt, StrictStr
 
 from agent_memory.access.labels import is_name, is_pattern
 from agent_memory.memories.inputs import ClassName, Cursor
+from agent_memory.memories.turns import EscalationStatus
 from agent_memory.memories.validation import Id, Input, Label, Time, satisfying, text
 from agent_memory.memories.views import MemoryView, Moment, Omittable, View, Withholding
 from agent_memory.warrant.check import MAX_DRAFT_CHARS, Cause
@@ -17,6 +18,7 @@ _MAX_RECORDS = 200
 _Short = Annotated[StrictStr, text(500)]
 _Names = Annotated[list[_Short], Field(max_length=100)]
 _Long = Annotated[StrictStr, Field(max_length=100_000)]
+_BoundedInAll = satisfying(lambda sent: sum(len(each.content) for each in sent) <= 200_000, "200,000 characters in all")
 _Pattern = Annotated[StrictStr, satisfying(is_pattern, "labels or namespace:*"), Field(examples=["global"])]
 
 
@@ -77,10 +79,9 @@ class GateRequest(InTurn):
 
 class CheckRequest(InTurn):
     draft: StrictStr = Field(max_length=MAX_DRAFT_CHARS, description="What you are about to say or send.")
-    withheld: Annotated[
-        _Records,
-        satisfying(lambda records: sum(len(each.content) for each in records) <= 200_000, "200,000 characters in all"),
-    ] = Field(default_factory=list, description="Other text that the draft must not give away.")
+    withheld: Annotated[_Records, _BoundedInAll] = Field(
+        default_factory=list, description="Other text that the draft must not give away."
+    )
 
 
 class FileInput(Input):
@@ -89,11 +90,7 @@ class FileInput(Input):
 
 
 class ScanRequest(Input):
-    files: Annotated[
-        list[FileInput],
-        Field(max_length=_MAX_RECORDS),
-        satisfying(lambda files: sum(len(each.content) for each in files) <= 200_000, "200,000 characters in all"),
-    ]
+    files: Annotated[list[FileInput], Field(max_length=_MAX_RECORDS), _BoundedInAll]
 
 
 LogVerdict = Literal["pass", "minimal", "inform", "guidance", "derive", "block", "pending", "approved", "denied"]
@@ -113,9 +110,6 @@ class LogQuery(Input):
 class TurnView(View):
     turn: str
     expires_at: Moment
-
-
-EscalationStatus = Literal["pending", "approved", "denied"]
 
 
 class EscalationView(View):

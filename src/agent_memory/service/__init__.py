@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 from agent_memory.errors import BadSetting
@@ -18,6 +17,7 @@ from agent_memory.service.embedding import SURVEY_JOB, Reembedder
 from agent_memory.service.erasure import SCRUB_JOB, Eraser
 from agent_memory.service.escalations import Escalator
 from agent_memory.service.feed import Feed
+from agent_memory.service.health import Health
 from agent_memory.service.importing import Importer
 from agent_memory.service.inspecting import Inspector
 from agent_memory.service.lifecycle import Lifecycle
@@ -71,6 +71,7 @@ class Service:
         self.turns = Turns(core)
         self.escalator = Escalator(core, self.turns)
         self.checks = Checks(core, self.turns)
+        self.health = Health(core)
         self.inspector = Inspector(core)
         self.desk = Desk(core, self.accounts, self.authenticator, self.reader, self.turns, self.checks)
         self.worker = Worker(
@@ -84,10 +85,6 @@ class Service:
             },
         )
         open_services.append(self)
-
-    @property
-    def embedder_is_down(self) -> bool:
-        return self.core.embedder.is_down
 
     @property
     def is_on_postgres(self) -> bool:
@@ -108,7 +105,7 @@ class Service:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
 

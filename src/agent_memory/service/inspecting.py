@@ -1,11 +1,11 @@
-"""Tells a person how the store is doing, why something is classed as it is, and what an agent would get."""
+"""Tells a person why something is classed as it is, and what an agent would get."""
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
-from agent_memory.errors import Unavailable
 from agent_memory.files import read_text
 from agent_memory.memories.validation import check_id, parse
 from agent_memory.memories.views import Withholding
@@ -31,26 +31,6 @@ class Inspector:
     def policy(self) -> Policy:
         with self._core.database.read() as tx:
             return self._core.policies.gate(tx).policy
-
-    def require_ready(self) -> None:
-        with self._core.database.read() as tx:
-            tx.changes.head()
-        if not self._core.index.is_warm:
-            raise Unavailable("The search lanes are being built.")
-
-    def verify_store(self) -> None:
-        self._core.database.verify()
-
-    def embedder_failure(self) -> str | None:
-        try:
-            self._core.embedder.embed(["ready"])
-        except Unavailable as error:
-            return error.message
-        return None
-
-    def backlog(self) -> dict[str, tuple[int, int]]:
-        with self._core.database.read() as tx:
-            return tx.jobs.backlog()
 
     def explain(self, viewer: Viewer, memory_id: str) -> Explanation:
         viewer.require_person()
@@ -114,11 +94,7 @@ def _explanation(
     else:
         outcome = f"{'its guidance' if guidance else 'nothing'}, unless the user consents"
         outcome += "; a harness also gets the text, not to be said" if classed.is_only_in(policy.informing) else ""
-    lines = (
-        [number for number, _ in zip(_matching_lines(text, policy), range(_LINES_NAMED), strict=False)]
-        if causes
-        else []
-    )
+    lines = list(islice(_matching_lines(text, policy), _LINES_NAMED)) if causes else []
     return Explanation(subject=subject, sensitivity=classed.sensitivity, causes=causes, lines=lines, agent_gets=outcome)
 
 

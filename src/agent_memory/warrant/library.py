@@ -95,7 +95,7 @@ class Warrant:
     def check(
         self, draft: str, withheld: Iterable[Record], turn: Turn | None = None, *, unseen: Iterable[Record] = ()
     ) -> CheckResult:
-        """Compare a draft with records that the model could have seen, and more strictly with `unseen` ones."""
+        """Compare a draft with records that the model could have seen. It must come far closer to `unseen` ones."""
         gate = self._gate
         secrets = [
             Secret.of(each, gate.policy, seen=seen)

@@ -58,9 +58,8 @@ def coverage(claim: Tokens, matches: Matches) -> tuple[float, int]:
         for before, row in zip(rows, rows[1:], strict=False):  # noqa: RUF007
             np.maximum(row, _FADE * before, out=row)
     scores = near @ claim.weights
-    return float(scores.max()) - _LENGTH_WEIGHT * math.log(max(len(claim.ids), _SHORT_CLAIM_TOKENS)), int(
-        scores.argmax()
-    )
+    handicap = _LENGTH_WEIGHT * math.log(max(len(claim.ids), _SHORT_CLAIM_TOKENS))
+    return float(scores.max()) - handicap, int(scores.argmax())
 
 
 def gain(claim: Tokens, matches: Matches, known: Matches) -> float:
