@@ -1,25 +1,50 @@
 """The manual covers what there is, its examples run, and its links lead somewhere."""
 
+import ast
+import inspect
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 import typer
 
-from agent_memory import AgentMemory, client
+from agent_memory import AgentMemory
 from agent_memory.cli import app
+from agent_memory.client import AsyncClient, Client
 from agent_memory.mcp.tools import TOOLS
 from agent_memory.memories.inputs import Draft, ImportRow, Query
 from agent_memory.memories.views import MemoryView
 from agent_memory.settings import Settings, load_settings
+from agent_memory.warrant import Warrant
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+SOURCES = {path: path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("src/**/*.py"))}
+PLUGIN = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("claude-plugin/**/*.py"))
+PUBLIC = [
+    ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__")
+    for path, source in SOURCES.items()
+    if re.search(r"^__all__\b", source, re.MULTILINE)
+]
+
+
+def page(name):
+    return PAGES[ROOT / "docs" / f"{name}.md"]
+
+
+PUBLIC_ROWS = re.findall(r"^\| `.*", page("python").partition("## What is public")[2], re.MULTILINE)
 
 
 def missing(names, *pages):
-    text = "".join(PAGES[ROOT / "docs" / f"{page}.md"] for page in pages)
+    text = "".join(map(page, pages))
     return [name for name in names if not re.search(rf"[`.]{re.escape(name)}(?![\w/])", text)]
+
+
+def linked_pages(module):
+    """Those that the module's row in "What is public" leads to."""
+    [row] = [row for row in PUBLIC_ROWS if f"`{module}`" in row]
+    return re.findall(r"\]\(([\w-]+)\.md", row)
 
 
 def examples(language):
@@ -34,7 +59,16 @@ def examples(language):
 
 def commands(group, prefix=""):
     for name, command in group.commands.items():
-        yield from commands(command, f"{name} ") if hasattr(command, "commands") else [prefix + name]
+        yield from commands(command, f"{name} ") if hasattr(command, "commands") else [(prefix + name, command)]
+
+
+def unmentioned(words, text):
+    return [word for word in words if not re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text)]
+
+
+def parameters(function):
+    found = inspect.signature(function).parameters.values()
+    return [each.name for each in found if each.name != "self" and each.kind is not each.VAR_KEYWORD]
 
 
 def test_every_route_is_documented(ana):
@@ -42,11 +76,63 @@ def test_every_route_is_documented(ana):
     assert missing([f"{method.upper()} {path}" for path in paths for method in paths[path]], "rest") == []
 
 
-def test_every_tool_command_and_method_is_documented():
+def test_every_tool_is_documented():
     assert missing(TOOLS, "mcp") == []
-    assert missing(commands(typer.main.get_command(app)), "cli") == []
-    assert missing([name for name in vars(AgentMemory) if name[0] != "_"], "python") == []
-    assert missing([name for name in [*dir(client.Client), *client.__all__] if name[0] != "_"], "client") == []
+
+
+def test_every_command_and_option_is_documented():
+    """An option stands in its command's row or in the text around the tables. The movers have a page of their own."""
+    root, manual = typer.main.get_command(app), page("cli")
+    rows = re.findall(r"^\|.*", manual, re.MULTILINE)
+    shared = "\n".join(line for line in manual.splitlines() if line not in rows)
+    movers = manual.partition("## Moving in and out")[2].partition("\n## ")[0]
+    assert missing([name for name, _ in commands(root)], "cli") == []
+    gaps = []
+    for name, command in [("", root), *commands(root)]:
+        own = [row for row in rows if name and re.search(rf"`{name}[ `]", row)]
+        text = "\n".join([shared, *own, page("moving") if any(row in movers for row in own) else ""])
+        options = [flag for each in command.params for flag in each.opts if flag.startswith("--") and not each.hidden]
+        gaps += [f"{name} {option}".strip() for option in unmentioned(options, text)]
+    assert set(gaps) <= {"--version", "history --limit", "user passwd --password-stdin"}
+
+
+def test_every_environment_variable_is_documented():
+    source = "".join(SOURCES.values()) + PLUGIN
+    ours = re.findall(r"\b(?:AGENT_MEMORY|FLAIR|ANTHROPIC)_[A-Z_]*[A-Z]\b", source)
+    # The plugin reads its own without the prefix, and its page lists them so.
+    of_the_plugin = re.findall(r'\.(?:number|says|is_off)\("(\w+)"|(?:saved|given|source)\.get\("([A-Z_]+)"', PLUGIN)
+    listed = re.findall(r"`([A-Z_]+)`", page("claude-code").partition("## Settings")[2])
+    text = " ".join([*PAGES.values(), *(f"AGENT_MEMORY_{name}" for name in listed)])
+    assert ours
+    assert of_the_plugin
+    assert unmentioned({*ours, *(f"AGENT_MEMORY_{''.join(each)}" for each in of_the_plugin)}, text) == []
+
+
+def test_the_manual_lists_just_the_public_modules():
+    assert sorted(re.findall(r"`(agent_memory[\w.]*)`", "".join(PUBLIC_ROWS))) == sorted(PUBLIC)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_public_name_is_documented(name):
+    module = import_module(name)
+    assert all(hasattr(module, each) for each in module.__all__)
+    assert missing(module.__all__, *linked_pages(name)) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "where"), [(AgentMemory, "python"), (Client, "client"), (AsyncClient, "client"), (Warrant, "other-stores")]
+)
+def test_every_method_is_documented(kind, where):
+    assert missing([name for name in dir(kind) if name[0] != "_"], where) == []
+    assert unmentioned(parameters(kind), page(where)) == []
+
+
+def test_the_examples_import_only_public_names():
+    blocks = [code for text in PAGES.values() for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL)]
+    imports = [node for code in blocks for node in ast.walk(ast.parse(code)) if isinstance(node, ast.ImportFrom)]
+    used = {(node.module, each.name) for node in imports for each in node.names if "agent_memory" in node.module}
+    assert used
+    assert used <= {(module, name) for module in PUBLIC for name in import_module(module).__all__}
 
 
 def test_every_field_and_setting_is_documented():

@@ -4,6 +4,22 @@ import logging
 import traceback
 from typing import ClassVar
 
+__all__ = [
+    "AgentMemoryError",
+    "BadSetting",
+    "Conflict",
+    "Forbidden",
+    "Gone",
+    "InvalidInput",
+    "NotAuthenticated",
+    "NotFound",
+    "PreconditionFailed",
+    "PreconditionRequired",
+    "TooLarge",
+    "TooManyRequests",
+    "Unavailable",
+]
+
 
 class AgentMemoryError(Exception):
     """The base of all errors. `code` is for programs, `status` is the HTTP status, `index` names an import row."""
