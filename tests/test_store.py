@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 
 from agent_memory.errors import BadSetting
 from agent_memory.service import Service
-from agent_memory.store import lanes, schema
+from agent_memory.store import schema
 from agent_memory.store.database import Database
 
 STORES = Path(__file__).with_name("stores")
@@ -21,7 +21,9 @@ def test_the_migrations_build_the_schema(engine, tmp_path):
     opened = engine(tmp_path)
     with closing(Database(opened)), opened.begin(write=False) as connection:
         # The lanes and the index in bytewise order are PostgreSQL's alone.
-        shared = {"include_name": lambda name, *_: name not in (*lanes.TABLES, "memories_by_creation_bytewise")}
+        shared = {
+            "include_name": lambda name, *_: name not in ("postings", "passages", "memories_by_creation_bytewise")
+        }
         context = MigrationContext.configure(connection, opts=shared)
         assert compare_metadata(context, schema.metadata) == []
         assert context.get_current_revision() == schema.REVISION

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from agent_memory.api.metrics import exposition
+from agent_memory.api.replies import reply
 from agent_memory.api.requests import Caller, Store
-from agent_memory.api.routes import reply
 from agent_memory.memories import views
 from agent_memory.service import Service
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from agent_memory.api import streams
 from agent_memory.api.openapi import described
+from agent_memory.api.replies import reply
 from agent_memory.api.requests import MAX_IMPORT_BYTES, Body, Caller, Store, caller, if_match, json_body, query
 from agent_memory.memories import inputs, views
 from agent_memory.memories.validation import check_id
@@ -16,11 +17,6 @@ memory = APIRouter()
 events = APIRouter()
 """Mounted at `urlPath` with `Events` added."""
 root = APIRouter()
-
-
-def reply(view: views.View, status: int = 200, revision: int | None = None) -> Response:
-    headers = {"Cache-Control": "no-store"} | ({} if revision is None else {"ETag": f'"{revision}"'})
-    return Response(view.model_dump_json(), status, headers, media_type="application/json")
 
 
 def _one(view: views.OneMemory) -> Response:

@@ -11,6 +11,7 @@ from agent_memory.service.archiving import Archiver
 from agent_memory.service.authentication import Authenticator
 from agent_memory.service.candidates import CandidateFinder
 from agent_memory.service.checking import Checks
+from agent_memory.service.chores import PRUNE_JOB, Chores
 from agent_memory.service.core import EMBED_JOB, Core
 from agent_memory.service.desk import Desk
 from agent_memory.service.embedding import SURVEY_JOB, Reembedder
@@ -22,10 +23,12 @@ from agent_memory.service.importing import Importer
 from agent_memory.service.inspecting import Inspector
 from agent_memory.service.lifecycle import Lifecycle
 from agent_memory.service.pins import Pins
+from agent_memory.service.policies import CLASSIFY_JOB
 from agent_memory.service.quarantine import CUSTOMER_JOB, Quarantine
 from agent_memory.service.reading import Reader
 from agent_memory.service.turns import Turns
 from agent_memory.service.watches import Watches
+from agent_memory.service.webhook import WEBHOOK_JOB
 from agent_memory.service.worker import Worker
 from agent_memory.service.writing import Writer
 from agent_memory.settings import load_settings
@@ -74,6 +77,7 @@ class Service:
         self.health = Health(core)
         self.inspector = Inspector(core)
         self.desk = Desk(core, self.accounts, self.authenticator, self.reader, self.turns, self.checks)
+        chores = Chores(core)
         self.worker = Worker(
             core,
             {
@@ -82,13 +86,16 @@ class Service:
                 CUSTOMER_JOB: quarantine.ask_model,
                 HUBNESS_JOB: admission.score_late,
                 SCRUB_JOB: self.eraser.scrub,
+                CLASSIFY_JOB: chores.classify,
+                WEBHOOK_JOB: chores.notify,
+                PRUNE_JOB: chores.prune,
             },
         )
         open_services.append(self)
 
     @property
     def is_on_postgres(self) -> bool:
-        return self.core.database.searches
+        return self.core.database.holds_lanes
 
     def close(self) -> None:
         if self not in open_services:

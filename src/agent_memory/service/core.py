@@ -39,7 +39,7 @@ class Core:
         self.embedder = Embedder(settings.embedder)
         self.snapshot = Snapshot(home)
         model = self.embedder.name
-        self.index = StoredIndex(model) if database.searches else Index(database, model, self.snapshot)
+        self.index = StoredIndex(model) if database.holds_lanes else Index(database, model, self.snapshot)
         self.keyring = Keyring()
         self.policies = Policies(settings)
         self.log = DecisionLog(database, clock)

@@ -93,7 +93,7 @@ class Eraser:
             raise Conflict("erasure_incomplete", "More was written meanwhile, and is still there. Erase again.")
 
     def scrub(self, job: Job) -> None:
-        if not self._core.database.searches:
+        if not self._core.database.holds_lanes:
             self._core.snapshot.remove()
         self._core.database.scrub()
         with self._core.database.write() as tx:

@@ -4,27 +4,18 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from itertools import count, islice
 
 from agent_memory.errors import Unavailable, without_text
-from agent_memory.memories.editing import without_auto_links
+from agent_memory.service.chores import PRUNE_JOB
 from agent_memory.service.core import Core
-from agent_memory.service.decisions import decision
 from agent_memory.service.embedding import SURVEY_JOB
-from agent_memory.service.policies import CLASSIFY_JOB
-from agent_memory.service.webhook import WEBHOOK_JOB, send
-from agent_memory.store import changes
 from agent_memory.store.jobs import Job
-from agent_memory.times import DAY, HOUR, SECOND
-from agent_memory.warrant.classification import Reason
-from agent_memory.warrant.judge import JudgeFailed
+from agent_memory.times import SECOND
 
 log = logging.getLogger(__name__)
 
-_PRUNE_JOB = "prune"
 _LONGEST_RETRY = 30 * SECOND
-_ROUTINE_DECISIONS_PER_USER = 1_000_000
 _POLL_SECONDS = 0.25
 _REST_SECONDS = 2
 _LONGEST_PAUSE_SECONDS = 8
@@ -35,12 +26,7 @@ class Worker:
         self._core = core
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="agent-memory-worker", daemon=True)
-        self._handlers = {
-            **handlers,
-            _PRUNE_JOB: self._prune,
-            CLASSIFY_JOB: self._classify,
-            WEBHOOK_JOB: self._notify,
-        }
+        self._handlers = handlers
 
     def start(self) -> None:
         """Work on a thread until the service closes."""
@@ -56,13 +42,13 @@ class Worker:
     def plan(self) -> None:
         """Ask for what each start needs."""
         with self._core.database.write() as tx:
-            for kind in (SURVEY_JOB, _PRUNE_JOB):
+            for kind in (SURVEY_JOB, PRUNE_JOB):
                 tx.jobs.add(kind, "", self._core.clock())
 
     def catch_up(self, most: int) -> None:
         """For a process too short-lived to start a thread."""
         with self._core.database.read() as tx:
-            is_planned = tx.jobs.get(_PRUNE_JOB) and not tx.vectors.oldest_lacks(self._core.embedder.name)
+            is_planned = tx.jobs.get(PRUNE_JOB) and not tx.vectors.oldest_lacks(self._core.embedder.name)
         if not is_planned:
             self.plan()
         self.run_due(most)
@@ -119,43 +105,3 @@ class Worker:
                 log.error("Background work failed and will be retried: %s", cause)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             self._stopping.wait(pause)
-
-    def _classify(self, job: Job) -> None:
-        core = self._core
-        with core.database.read() as tx:
-            read, gate = tx.memories.get(job.subject), core.policies.gate(tx)
-        judge = gate.judge_of("classify")
-        found: tuple[Reason, ...] = ()
-        if read and judge and not read.erased and not read.classification.is_a_credential:
-            try:
-                found = judge.classify(read.classed().record, gate.policy)
-            except JudgeFailed as failure:
-                if job.attempts == 1:
-                    core.log.record([decision(core.clock(), "judge", failure.message, "block", None, read)])
-                raise
-        with core.changing() as change:
-            memory = change.tx.memories.get(job.subject)
-            if read and memory and memory.text == read.text:
-                memory = without_auto_links(memory) if found else memory
-                change.save(replace(memory, classification=memory.classification.judged_as(found)))
-            change.tx.jobs.finish(job)
-
-    def _notify(self, job: Job) -> None:
-        core, webhook = self._core, self._core.settings.escalation_webhook
-        with core.database.read() as tx:
-            escalation = tx.escalations.get(job.subject)
-        if webhook and escalation and escalation.status == "pending" and escalation.created_at > core.clock() - DAY:
-            send(webhook, escalation, core.clock())
-        with core.database.write() as tx:
-            tx.jobs.finish(job)
-
-    def _prune(self, job: Job) -> None:
-        now = self._core.clock()
-        with self._core.database.write() as tx:
-            tx.changes.prune(now - changes.KEPT_FOR)
-            tx.watches.prune(now - changes.KEPT_FOR)
-            tx.turns.prune(now - DAY)
-            tx.escalations.prune(now - 7 * DAY)
-            log_kept_for = self._core.policies.gate(tx).policy.log_retention_days * DAY
-            tx.decisions.prune(now - log_kept_for, _ROUTINE_DECISIONS_PER_USER)
-            tx.jobs.add(job.kind, job.subject, now + HOUR)

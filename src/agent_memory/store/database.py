@@ -27,7 +27,7 @@ from agent_memory.store.watches import WatchRows
 
 
 class Engine(Protocol):
-    searches: bool
+    holds_lanes: bool
     """Whether it holds the search lanes. If not, each process keeps its own in memory."""
 
     def opening(self) -> AbstractContextManager[None]:
@@ -82,7 +82,7 @@ class Database:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.searches, self.listen = engine.searches, engine.listen
+        self.holds_lanes, self.listen = engine.holds_lanes, engine.listen
         with ExitStack() as unless_opened, _driver_errors():
             unless_opened.callback(engine.close)
             with engine.opening():
@@ -126,7 +126,7 @@ class Database:
 
     def keep_up(self, tx: Transaction) -> None:
         """Bring the lanes in step with the rows. A long write calls this as it goes, to stay small."""
-        if self.searches:
+        if self.holds_lanes:
             tx.lanes.post(tx.memories.touched)
             tx.lanes.add_passages(tx.memories.touched | tx.vectors.touched)
         tx.memories.touched.clear()

@@ -16,8 +16,6 @@ from agent_memory.store.rows import Rows
 from agent_memory.store.vectors import Vectors
 from agent_memory.terms import MAX_COUNT
 
-TABLES = ("postings", "passages")
-
 # The passages that are nearest by the signs of their coordinates are compared in full.
 _SHORTLIST = 400
 # Each memory has a posting for the empty term, which gives the number of rows and their mean length.

@@ -67,7 +67,7 @@ _VECTOR = "SELECT string_to_array(extversion, '.')::int[] >= '{0,7}' FROM pg_ext
 
 
 class PostgreSQL:
-    searches = True
+    holds_lanes = True
 
     def __init__(self, url: str) -> None:
         url = url.strip().replace("postgresql+psycopg://", "postgresql://", 1)

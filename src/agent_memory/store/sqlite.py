@@ -15,7 +15,7 @@ _BUSY_SECONDS = 30
 
 
 class SQLite:
-    searches = False
+    holds_lanes = False
 
     def __init__(self, path: Path) -> None:
         self._path = path
