@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+STRESS := STRESS=1 $(BIN)/pytest --quiet -raP -p no:cacheprovider
 
-.PHONY: serve demo test lint bench
+.PHONY: serve demo test stress lint bench
 
 serve: .venv/runtime
 	@$(BIN)/agent-memory serve $(if $(HOST),--host $(HOST)) $(if $(PORT),--port $(PORT))
@@ -13,6 +14,12 @@ demo: .venv/runtime
 
 test: .venv/dev
 	$(BIN)/pytest -ra --numprocesses auto --maxprocesses 4 $(ARGS)
+
+# The load test alone takes ten minutes, so the others run beside it.
+stress: .venv/dev
+	$(STRESS) tests/faults/test_load.py & load=$$!; \
+	$(STRESS) tests/faults --ignore tests/faults/test_load.py --numprocesses 2 --dist worksteal; others=$$?; \
+	wait $$load && exit $$others
 
 lint: .venv/dev
 	$(BIN)/ruff check

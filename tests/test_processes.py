@@ -6,9 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
-import httpx2
 import mcp
 import pytest
 import yaml
@@ -18,7 +16,7 @@ from agent_memory.mcp.tools import TOOLS
 from tests.support.processes import PROGRAM
 from tests.support.stand_ins import Hub
 from tests.support.tour import tour
-from tests.support.world import SECRET, Caller, eventually, ids, new_id, ok
+from tests.support.world import SECRET, Caller, eventually, ids, ok
 
 
 def test_the_first_start_shows_once_lines_that_work(command):
@@ -61,33 +59,6 @@ def test_with_no_model_the_server_says_so_answers_by_words_and_catches_up(comman
         hub.is_open = True
         assert ids(eventually(lambda: admin.recall("releases"))) == [note]
         assert "Traceback" not in command.output
-
-
-def test_every_acknowledged_write_outlives_kill_9(command):
-    server = command.serve()
-    admin = eventually(lambda: "amt_" in command.output and command.first_person())
-    acknowledged = []
-
-    def write(_):
-        while True:
-            word = new_id()
-            try:
-                acknowledged.append((admin.remember("Load", f"The word is {word}"), word))
-            except httpx2.TransportError:
-                return
-
-    for goal in (60, 120):
-        with ThreadPoolExecutor(4) as pool:
-            writers = pool.map(write, range(4))
-            try:
-                eventually(lambda goal=goal: len(acknowledged) >= goal)
-            finally:
-                server.kill()
-            list(writers)
-        server = command.serve()
-
-    for note, word in acknowledged:
-        assert note in ids(admin.recall(word, limit=2))
 
 
 def test_eight_processes_write_at_once_while_another_reads(command, embeddings):

@@ -4,6 +4,7 @@ import base64
 import codecs
 import re
 from collections.abc import Awaitable, Callable
+from itertools import islice
 from typing import Annotated, get_origin
 
 from fastapi import Depends, Request
@@ -23,6 +24,10 @@ from agent_memory.service.viewer import ResolvedPrincipal, Viewer
 MIB = 1 << 20
 MAX_BODY_BYTES = 2 * MIB
 MAX_IMPORT_BYTES = 32 * MIB
+
+# Once parsed, an empty list takes twenty times its room in the body. The fullest import has about half this many.
+_MAX_PARTS = 200_000
+_PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
 
 
 async def _service(request: HTTPConnection) -> Service:
@@ -95,6 +100,8 @@ def json_body(limit: int) -> Callable[[Request, Viewer], Awaitable[object]]:
             body += chunk
             if len(body) > limit:
                 raise too_large
+        if len(body) > _MAX_PARTS and any(islice(_PART.finditer(body), _MAX_PARTS, None)):
+            raise TooLarge("payload_too_large", f"The body has over {_MAX_PARTS:,} strings, commas and brackets.")
         try:
             return from_json(body.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False, cache_strings=False)
         except ValueError as error:

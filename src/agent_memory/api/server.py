@@ -17,6 +17,7 @@ from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from agent_memory.api.app import build_app
+from agent_memory.api.connections import Connection, drop_the_deaf
 from agent_memory.errors import BadSetting, Unavailable
 from agent_memory.logs import log_to_stderr
 from agent_memory.service import Service
@@ -35,6 +36,7 @@ def listen(host: str, port: int) -> socket.socket:
         raise BadSetting(f"Cannot listen on {host}:{port}: {cause}. Choose another --host or --port.") from None
     # Connections inherit this. Without it, each reply on a kept connection waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    drop_the_deaf(listener)
     return listener
 
 
@@ -102,6 +104,7 @@ def _config(app: Any, **more: Any) -> uvicorn.Config:
     return uvicorn.Config(
         app,
         loop="asyncio",
+        http=Connection,
         ws="websockets-sansio",
         # Clients have nothing to say, and a compressor for each would cost more than the events.
         ws_max_size=4096,

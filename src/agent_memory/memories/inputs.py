@@ -197,7 +197,7 @@ class Import(Input):
     )
 
 
-_GrantPatterns = Annotated[list[Annotated[StrictStr, Field(max_length=1000)]], Field(max_length=10_000)]
+_GrantPatterns = Annotated[list[Annotated[StrictStr, Field(max_length=1000)]], Field(max_length=10_000, fail_fast=True)]
 
 
 class GrantInput(Input):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import date
+from itertools import islice
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -14,6 +15,7 @@ from pydantic import (
     StrictStr,
     ValidationError,
     ValidationInfo,
+    model_validator,
 )
 from pydantic.alias_generators import to_camel, to_snake
 from pydantic_core import ErrorDetails, PydanticCustomError, PydanticKnownError
@@ -25,6 +27,7 @@ from agent_memory.times import parse_time
 
 ID_PATTERN = r"^[A-Za-z0-9_-]{16,64}$"
 _ID_FORM = "16 to 64 letters, digits, '-' or '_'"
+_MORE_THAN_ANY_FIELDS = 100
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
@@ -42,6 +45,14 @@ class Input(BaseModel):
         hide_input_in_errors=True,
         json_schema_extra=_without_defaults,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_few_unknown_keys(cls, raw: object) -> object:
+        """Each costs an error of its own, and one is enough to refuse the whole."""
+        if isinstance(raw, dict) and len(raw) > _MORE_THAN_ANY_FIELDS:
+            return dict(islice(raw.items(), _MORE_THAN_ANY_FIELDS))
+        return raw
 
 
 _Model = TypeVar("_Model", bound=Input)

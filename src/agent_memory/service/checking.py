@@ -101,7 +101,8 @@ class Checks:
         core.log.flush()
         with core.database.write() as tx:
             now = core.clock()
-            if tx.decisions.checks_since(viewer.id, viewer.principal.credential, now - MINUTE) >= _CHECKS_PER_MINUTE:
+            checks = tx.decisions.checks_since(viewer.id, viewer.principal.credential, now - MINUTE, now)
+            if checks >= _CHECKS_PER_MINUTE:
                 raise TooManyRequests("too_many_checks", f"At most {_CHECKS_PER_MINUTE} checks a minute.", 30)
             tx.decisions.add([decision(now, "check", "a draft was checked", None, viewer)])
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from agent_memory.errors import Forbidden
 from agent_memory.memories.record import Memory
@@ -60,16 +61,22 @@ class DecisionLog:
 
     def record(self, entries: Sequence[Decision], *, at_once: bool = False) -> None:
         """Outside any transaction. If the log cannot be written, this fails, and so does the reply."""
-        self.note(entries)
-        if at_once or len(self._waiting) > _MOST_WAITING:
-            self.flush()
+        if at_once or len(self._waiting) + len(entries) > _MOST_WAITING:
+            self.flush(entries)
+        else:
+            self.note(entries)
 
-    def flush(self) -> None:
-        with self._flushing:
-            if batch := self._waiting[:]:
-                with self._database.write() as tx:
-                    tx.decisions.add(batch)
-                del self._waiting[: len(batch)]
+    def flush(self, more: Sequence[Decision] = ()) -> None:
+        """Write what waits, and `more`. After a failure the first still waits, and `more` never happened."""
+        if not (self._waiting or more):
+            return
+        with ExitStack() as until_committed:
+            with self._database.write() as tx:
+                # Taken second, so that callers queue for the database, which bounds their wait.
+                until_committed.enter_context(self._flushing)
+                batch = self._waiting[:]
+                tx.decisions.add([*batch, *more])
+            del self._waiting[: len(batch)]
 
     def read(self, viewer: Viewer, fields: object) -> Log:
         user, query = concerning(viewer), parse(LogQuery, fields)

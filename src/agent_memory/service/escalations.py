@@ -45,7 +45,7 @@ class Escalator:
         viewer = self._turns.enter(viewer, asked.turn)
         with core.database.write() as tx:
             now = core.clock()
-            if tx.escalations.count_since(viewer.id, now - HOUR) >= _PER_USER_AND_HOUR:
+            if tx.escalations.count_since(viewer.id, now - HOUR, now) >= _PER_USER_AND_HOUR:
                 raise TooManyRequests("too_many_escalations", f"At most {_PER_USER_AND_HOUR} escalations an hour.", 600)
             new = Escalation(uuid.uuid4().hex, viewer.id, viewer.principal.credential, now, asked.need, viewer.audience)
             tx.escalations.save(new)

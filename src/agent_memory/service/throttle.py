@@ -5,7 +5,7 @@ import math
 from agent_memory.access.credentials import hash_token
 from agent_memory.errors import TooManyRequests
 from agent_memory.store.database import Database
-from agent_memory.times import MINUTE, SECOND, Clock
+from agent_memory.times import MINUTE, SECOND, SKEW, Clock
 
 _LONGEST_WAIT = 5 * MINUTE
 _FORGOTTEN_AFTER = 15 * MINUTE
@@ -30,8 +30,7 @@ class Throttle:
         for counter, (count, last) in failures.items():
             if count >= free[counter]:
                 wait = min(SECOND << min(count - free[counter], 16), _LONGEST_WAIT)
-                # Another node's clock may be a little ahead.
-                if -MINUTE < (waited := now - last) < wait:
+                if -SKEW < (waited := now - last) < wait:
                     raise TooManyRequests(
                         "too_many_attempts", "Too many wrong passwords.", math.ceil((wait - waited) / SECOND)
                     )

@@ -10,6 +10,7 @@ from agent_memory.memories.warrant_io import LogEntry, LogQuery
 from agent_memory.store.memories import has_key
 from agent_memory.store.rows import Rows
 from agent_memory.store.schema import DISCLOSED, decisions, memories
+from agent_memory.times import SKEW
 
 Event = Literal[
     "given", "withheld", "consent", "escalation", "check", "release", "review", "erase", "judge", "grant", "policy"
@@ -67,8 +68,8 @@ class DecisionRows(Rows):
         rows = self._db.execute(select(*groups, func.count()).where(*_matching(query, concerning)).group_by(*groups))
         return [(stretch, verdict, count) for stretch, verdict, count in rows]
 
-    def checks_since(self, user: str, credential: str, since: int) -> int:
-        recent = select(func.count()).select_from(decisions).where(decisions.c.at > since)
+    def checks_since(self, user: str, credential: str, since: int, now: int) -> int:
+        recent = select(func.count()).select_from(decisions).where(decisions.c.at > since, decisions.c.at < now + SKEW)
         return self._db.execute(
             recent.filter_by(user_name=user, credential=credential, event="check", verdict=None)
         ).scalar_one()

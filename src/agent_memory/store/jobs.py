@@ -7,11 +7,16 @@ from sqlalchemy import bindparam, func, select
 
 from agent_memory.store.rows import Rows
 from agent_memory.store.schema import jobs
+from agent_memory.times import HOUR, SKEW
+
+_LONGEST_DELAY = HOUR + SKEW
+"""No job is put off for longer, so one that seems to be was dated by a clock that has since been set back."""
 
 _ONE = select(jobs).filter_by(kind=bindparam("kind"), subject=bindparam("subject"))
 _DUE = (
     select(jobs)
-    .where(jobs.c.run_at <= bindparam("now"), jobs.c.kind.not_in(bindparam("kinds")))
+    .where((jobs.c.run_at <= bindparam("now")) | (jobs.c.run_at > bindparam("latest")))
+    .where(jobs.c.kind.not_in(bindparam("kinds")))
     .order_by(jobs.c.run_at)
     .limit(1)
 )
@@ -36,7 +41,7 @@ class JobRows(Rows):
 
     def due(self, now: int, but_for: Collection[str]) -> Job | None:
         """The job that has waited longest, leaving out some kinds."""
-        row = self._db.execute(_DUE, {"now": now, "kinds": list(but_for)}).first()
+        row = self._db.execute(_DUE, {"now": now, "latest": now + _LONGEST_DELAY, "kinds": list(but_for)}).first()
         return Job(*row) if row else None
 
     def backlog(self) -> dict[str, tuple[int, int]]:

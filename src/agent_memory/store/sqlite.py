@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,7 +12,10 @@ from sqlalchemy import URL, Connection, create_engine, event
 
 from agent_memory.errors import Unavailable
 
-_BUSY_SECONDS = 30
+_BUSY_SECONDS = 30.0
+# Behind a write that is stuck, only some may wait. Each holds one of a server's 40 threads, and reads need the rest.
+_STUCK_SECONDS = 2.0
+_MOST_WAITING = 32
 
 
 class SQLite:
@@ -21,6 +25,8 @@ class SQLite:
         self._path = path
         # Threads queue here rather than in SQLite's busy handler, which polls.
         self._writer = threading.RLock()
+        self._waiting: set[int] = set()
+        self._last_turn = time.monotonic()
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
@@ -43,7 +49,7 @@ class SQLite:
     @contextmanager
     def begin(self, *, write: bool) -> Iterator[Connection]:
         if write:
-            with self._writer, self._engine.begin() as connection:
+            with self._turn() as connection, connection.begin():
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
         else:
@@ -70,7 +76,7 @@ class SQLite:
 
     def scrub(self) -> None:
         # `secure_delete` misses the copies that a row leaves behind as it moves between pages.
-        with self._writer, self._engine.connect() as connection:
+        with self._turn() as connection:
             connection.exec_driver_sql("VACUUM")
             is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
         if is_busy:
@@ -83,6 +89,33 @@ class SQLite:
 
     def close(self) -> None:
         self._engine.dispose()
+
+    @contextmanager
+    def _turn(self) -> Iterator[Connection]:
+        """A connection to write with. The waits for other threads and for other processes share one deadline."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        self._queue_until(deadline)
+        try:
+            self._last_turn = time.monotonic()
+            with self._engine.connect() as connection:
+                # Never none, as a later read on this connection may have to wait for a moment.
+                seconds = max(deadline - self._last_turn, 1)
+                connection.connection.execute(f"PRAGMA busy_timeout = {1000 * seconds:.0f}")
+                yield connection
+        finally:
+            self._writer.release()
+
+    def _queue_until(self, deadline: float) -> None:
+        self._waiting.add(me := threading.get_ident())
+        try:
+            while not self._writer.acquire(timeout=0.1):
+                now = time.monotonic()
+                if now > deadline:
+                    raise Unavailable("The database is busy.")
+                if len(self._waiting) > _MOST_WAITING and now > self._last_turn + _STUCK_SECONDS:
+                    raise Unavailable("The database is busy, and too many writes wait for it.")
+        finally:
+            self._waiting.remove(me)
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -8,10 +8,13 @@ from sqlalchemy import Connection, Table, bindparam, func, select
 from agent_memory.memories.turns import Escalation, Turn
 from agent_memory.store.rows import Rows
 from agent_memory.store.schema import escalations, turns
+from agent_memory.times import SKEW
 
 _TURN = TypeAdapter(Turn)
 _ESCALATION = TypeAdapter(Escalation)
-_OPEN_TURN = select(turns.c.record).where(turns.c.id == bindparam("id"), turns.c.ends_at > bindparam("now"))
+_OPEN_TURN = select(turns.c.record).where(
+    turns.c.id == bindparam("id"), turns.c.created_at < bindparam("latest"), turns.c.ends_at > bindparam("now")
+)
 
 
 def _forget(db: Connection, table: Table, parse: Callable[[str], Turn | Escalation], ids: Container[str]) -> None:
@@ -23,7 +26,7 @@ def _forget(db: Connection, table: Table, parse: Callable[[str], Turn | Escalati
 
 class TurnRows(Rows):
     def open(self, turn_id: str, now: int) -> Turn | None:
-        record = self._db.scalar(_OPEN_TURN, {"id": turn_id, "now": now})
+        record = self._db.scalar(_OPEN_TURN, {"id": turn_id, "now": now, "latest": now + SKEW})
         return _TURN.validate_json(record) if record else None
 
     def begin(self, turn: Turn, kept_per_user: int) -> None:
@@ -70,9 +73,9 @@ class EscalationRows(Rows):
         records = self._db.scalars(query.order_by(escalations.c.created_at.desc()).limit(limit))
         return [_ESCALATION.validate_json(record) for record in records]
 
-    def count_since(self, user: str, since: int) -> int:
-        recent = select(func.count()).where(escalations.c.user_name == user, escalations.c.created_at > since)
-        return self._db.execute(recent).scalar_one()
+    def count_since(self, user: str, since: int, now: int) -> int:
+        recent = select(func.count()).where(escalations.c.created_at > since, escalations.c.created_at < now + SKEW)
+        return self._db.execute(recent.where(escalations.c.user_name == user)).scalar_one()
 
     def forget(self, memory_ids: Container[str]) -> None:
         _forget(self._db, escalations, _ESCALATION.validate_json, memory_ids)

@@ -1,0 +1,70 @@
+"""Bounds on what one connection may hold. uvicorn has none for a request that is slow or never ends."""
+
+import asyncio
+import socket
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+PATIENCE_SECONDS = 30.0
+_MAX_HEAD_BYTES = 64 * 1024
+_LEAST_BYTES = 64 * 1024
+"""What an unfinished request must bring within each such wait."""
+_MOST_PIPELINED = 16
+
+
+def drop_the_deaf(listener: socket.socket) -> None:
+    """Have Linux close a connection that takes nothing. Closing it here would wait for what is unsent, for ever."""
+    if option := getattr(socket, "TCP_USER_TIMEOUT", None):
+        listener.setsockopt(socket.IPPROTO_TCP, option, int(PATIENCE_SECONDS * 1000))
+
+
+class Connection(HttpToolsProtocol):
+    _timer: asyncio.TimerHandle | None = None
+    _since_timer = _head = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._start_timer()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_timer()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._head += len(data)
+        self._since_timer += len(data)
+        super().data_received(data)
+        is_being_answered = self.cycle and not (self.cycle.more_body or self.cycle.response_complete)
+        if self._head > _MAX_HEAD_BYTES:
+            self.send_400_response("The request line and headers are over 64 KiB.")
+        elif is_being_answered or self.transport.get_protocol() is not self:
+            self._stop_timer()
+        elif self._timer is None:
+            self._start_timer()
+
+    def on_headers_complete(self) -> None:
+        self._head = 0
+        if len(self.pipeline) >= _MOST_PIPELINED:
+            # Any reply would be taken for that of an earlier request. Raising stops the parser.
+            self.transport.abort()
+            raise ConnectionAbortedError
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head = 0
+        super().on_body(body)
+
+    def _start_timer(self) -> None:
+        self._since_timer, self._timer = 0, self.loop.call_later(PATIENCE_SECONDS, self._time_out)
+
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    def _time_out(self) -> None:
+        is_held_up_here = self.flow.read_paused
+        if is_held_up_here or self._since_timer >= _LEAST_BYTES:
+            self._start_timer()
+        else:
+            self.transport.abort()
