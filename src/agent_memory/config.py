@@ -72,7 +72,7 @@ def read_yaml(path: Path) -> object:
         fault = "is not valid YAML; check the indentation (spaces, not tabs), colons and quotes"
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = f"line {line} {'repeats a key' if isinstance(error, _RepeatedKey) else fault}"
-    except (yaml.YAMLError, ValueError, LookupError, RecursionError):
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):
         cause = "not YAML in UTF-8"
     raise BadSetting(f"{path}: {cause}")
 

@@ -1,4 +1,4 @@
-"""The conformance suite holds each limit to its code. Here input goes far past them, on a server that cannot grow much."""
+"""Input far past each limit. The conformance suite has the limits themselves, and their codes."""
 
 import json
 import resource

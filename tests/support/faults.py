@@ -98,7 +98,7 @@ class Site:
             self.acknowledged += is_a_write and status in (200, 201)
 
     def verify(self):
-        """Every acknowledged write is there and is found, the agent gets none that is withheld, and the file is whole."""
+        """Every acknowledged write is there and is found, the agent gets nothing withheld, and the file is whole."""
         for client in self._clients:
             client.verify()
         secret = self.ana.remember("Release", **_WITHHELD[0])

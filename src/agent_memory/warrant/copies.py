@@ -16,6 +16,7 @@ SHORTEST_NEEDLE = 6
 
 _NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{N}]+")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
+_LONG_REFERENCE = re.compile(r"&#0*([0-9]{1,8})[0-9]*")
 _NESTING = 2
 
 
@@ -26,7 +27,9 @@ def squashed(text: str) -> str:
 
 def unescaped(text: str) -> str:
     """As its reader will see text that was put into JSON, HTML or a URL."""
-    return html.unescape(unquote(_ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else "\n", text)))
+    text = unquote(_ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else "\n", text))
+    # Python refuses to read a number of thousands of digits.
+    return html.unescape(_LONG_REFERENCE.sub(r"&#\1", text))
 
 
 def disguises(text: str) -> str:
