@@ -24,19 +24,16 @@ def test_a_full_disk_refuses_writes_serves_reads_and_loses_nothing(site):
             assert note in ids(site.ana.recall("canteen"))
             leave_room(site, resource.RLIM_INFINITY)
         site.await_writes(5)
-    site.verify()
-    print(f"{rounds} times full, {site.statuses[503]} requests refused, {site.acknowledged} acknowledged writes")
 
-
-def test_a_secret_is_not_released_while_that_cannot_be_logged(site):
-    site.start()
+    # A secret is not released while that cannot be logged, and the log tells of no release that failed.
     secret = site.ana.share("FTP", "FTP_PASS=quince-4-lantern")
     harness = site.harness.in_turn()
     harness.consent(ids=[secret])
-
     leave_room(site, 0)
     assert refusal(harness.fetch(secret)) == (503, "unavailable")
     leave_room(site, resource.RLIM_INFINITY)
-
     assert harness.sees(secret)
     assert len(site.ana.log(verdict="minimal")) == 1
+
+    site.verify()
+    print(f"{rounds} times full, {site.statuses[503]} requests refused, {site.acknowledged} acknowledged writes")
