@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
-STRESS := STRESS=1 $(BIN)/pytest --quiet -raP -p no:cacheprovider
+STRESS := STRESS=1 $(BIN)/pytest tests/faults --quiet -raP -p no:cacheprovider
 
 .PHONY: serve demo test stress lint bench
 
@@ -15,11 +15,11 @@ demo: .venv/runtime
 test: .venv/dev
 	$(BIN)/pytest -ra --numprocesses auto --maxprocesses 4 $(ARGS)
 
-# The load test alone takes ten minutes, so the others run beside it.
+# The load and the kills take longest, so they run beside the rest.
 stress: .venv/dev
-	$(STRESS) tests/faults/test_load.py & load=$$!; \
-	$(STRESS) tests/faults --ignore tests/faults/test_load.py --numprocesses 2 --dist worksteal; others=$$?; \
-	wait $$load && exit $$others
+	$(STRESS) -k "test_load or test_kills" --numprocesses 2 & longest=$$!; \
+	$(STRESS) -k "not test_load and not test_kills"; rest=$$?; \
+	wait $$longest && exit $$rest
 
 lint: .venv/dev
 	$(BIN)/ruff check

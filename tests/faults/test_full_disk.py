@@ -3,7 +3,7 @@
 import random
 import resource
 
-from tests.support.faults import sized
+from tests.support.faults import MIB, sized
 from tests.support.world import ids, refusal
 
 
@@ -18,8 +18,9 @@ def test_a_full_disk_refuses_writes_serves_reads_and_loses_nothing(site):
     with site.traffic(tolerating=[503]):
         for _ in range(rounds):
             site.await_writes(5)
-            # The limit falls anywhere in the log, so that a commit is torn.
-            leave_room(site, chance.randint(100_000, site.database.with_suffix(".db-wal").stat().st_size + 100_000))
+            # The limit falls within a commit. It stays under the 4 MB at which the log starts over.
+            logged = site.database.with_suffix(".db-wal").stat().st_size
+            leave_room(site, chance.randint(50_000, min(logged + 100_000, 2 * MIB)))
             site.until(lambda goal=site.statuses[503] + 5: site.statuses[503] >= goal)
             assert note in ids(site.ana.recall("canteen"))
             leave_room(site, resource.RLIM_INFINITY)

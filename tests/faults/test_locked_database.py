@@ -23,7 +23,7 @@ def test_while_another_program_holds_the_lock_reads_go_on_and_writes_are_refused
         writes = [pool.submit(site.ana.put, each, title="Late", content="It never lands.") for each in refused]
         while not all(each.done() for each in writes):
             asked = time.monotonic()
-            assert note in ids(site.agent.recall("canteen"))
+            assert note in ids(site.ana.recall("canteen"))
             reads.append(time.monotonic() - asked)
         waited = time.monotonic() - began
         assert {refusal(each.result()) for each in writes} == {(503, "unavailable")}

@@ -70,11 +70,11 @@ def test_clients_that_stall_are_dropped_and_hold_up_nobody(site):
         assert site.ana.put(ABSENT, title="a", content="c").status_code == 201
         assert [each.take(1) for each in streams] == [[(ABSENT, "created", 1)]] * 2
 
-    most = site.descriptors() + 20
+    most = 100
     resource.prlimit(site.process.pid, resource.RLIMIT_NOFILE, (most, most))
     with ExitStack() as stack:
-        crowd = [stack.enter_context(connect(site, "")) for _ in range(30)]
-        eventually(lambda: site.descriptors() == most)
+        crowd = [stack.enter_context(connect(site, "")) for _ in range(most)]
+        eventually(lambda: site.descriptors() >= most)
         assert crowd[0].recv(1) == b""
         with connect(site, "GET /health HTTP/1.1\r\n\r\n") as late:
             assert late.recv(12) == b"HTTP/1.1 200"

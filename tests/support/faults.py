@@ -102,7 +102,7 @@ class Site:
         for client in self._clients:
             client.verify()
         secret = self.ana.remember("Release", **_WITHHELD[0])
-        assert secret in ids(self.ana.recall(withheld="true"))
+        assert HIDDEN in self.ana.fetch(secret).text
         assert not self.agent.sees(secret)
         assert ok(self.ana.request("GET", "/ready"))
         assert self.process.poll() is None
