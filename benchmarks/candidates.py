@@ -9,8 +9,6 @@ import numpy as np
 from agent_memory.search.passages import passages
 from benchmarks.harness import Figure, fresh_store, rows
 
-NEEDS_DATA = True
-
 
 def measure(data: Path) -> Iterator[Figure]:
     with fresh_store() as service:

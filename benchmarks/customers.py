@@ -12,8 +12,6 @@ from statistics import median
 from agent_memory.screening.customers import CustomerPatterns, Customers
 from benchmarks.harness import Figure
 
-NEEDS_DATA = False
-
 
 def measure(_data: Path | None) -> Iterator[Figure]:
     manual = " ".join(page.read_text(encoding="utf-8") for page in sorted(Path(__file__).parents[1].glob("docs/*.md")))

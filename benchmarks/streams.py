@@ -23,8 +23,6 @@ from agent_memory.api.server import http_server, listen
 from agent_memory.service import Service
 from benchmarks.harness import Figure, agent, fresh_store, memory_id
 
-NEEDS_DATA = False
-
 _STREAMS, _WRITES, _IDLE_SECONDS = 500, 100, 30
 
 

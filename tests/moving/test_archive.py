@@ -8,6 +8,7 @@ import pytest
 
 from agent_memory import AgentMemory
 from agent_memory.access.principals import Kind
+from agent_memory.connection import write_env_file
 from agent_memory.errors import Conflict
 from agent_memory.memories.record import Memory
 from agent_memory.moving import archive
@@ -18,7 +19,7 @@ from agent_memory.store.archive import ArchiveRows
 from agent_memory.store.postgres import PostgreSQL
 from agent_memory.store.sqlite import SQLite
 from tests.support.moving import Killed, Tools, held_by
-from tests.support.world import DIVORCE, SECRET, Caller, World, citing, eventually, ids, ok, row
+from tests.support.world import DIVORCE, SECRET, Caller, World, citing, ids, ok, row
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = sorted(ROOT.glob("tests/archives/*.jsonl"))
@@ -125,6 +126,23 @@ def test_a_restore_that_is_cut_short_leaves_nothing_and_can_be_repeated(elsewher
         assert [restored(service, data)["result"] for _ in range(2)] == ["restored", "unchanged"]
 
 
+def test_a_restore_ends_the_console_login_of_the_first_administrator(world, open_tab):
+    world.service.accounts.add_user("admin", "super_user", None)
+    open_tab(world, world.token("admin", Kind.PERSON))
+    assert restored(world.service, SAMPLES[-1].read_bytes())["result"] == "restored"
+    assert world.query(schema.sessions.select()) == []
+
+
+def test_on_a_laptop_the_archive_is_of_the_store_that_the_imports_fill(tmp_path, monkeypatch):
+    write_env_file({"AGENT_MEMORY_HOME": str(home := tmp_path / "laptop")})
+    monkeypatch.delenv("AGENT_MEMORY_HOME")
+    monkeypatch.setattr("platformdirs.user_data_dir", lambda *_: tmp_path / "platform")
+    assert f"Working on the store in {home}." in Tools().attempt("restore", SAMPLES[-1]).output
+    with Service(home) as service:
+        token = service.accounts.create_token("root", Kind.PERSON)
+    assert Tools(AGENT_MEMORY_TOKEN=token).run("export", "all.jsonl")["counts"]["memory"] == 7
+
+
 def test_what_awaited_the_judge_still_does_and_is_then_judged(open_world, judge):
     judge.fault = "errors"
     first, second = (open_world(**judge.settings("classify")) for _ in range(2))
@@ -134,8 +152,8 @@ def test_what_awaited_the_judge_still_does_and_is_then_judged(open_world, judge)
     assert not agent.sees(note)
 
     judge.fault = None
-    second.clock.now += 60_000
-    eventually(lambda: agent.sees(note))
+    assert second.service.worker.run_due()
+    assert agent.sees(note)
 
 
 def test_the_commands_move_a_store_for_an_administrator_alone(source):
@@ -189,14 +207,25 @@ def test_a_damaged_archive_is_refused_before_anything_is_written(damage, cause):
 
 
 def test_each_table_is_archived_or_left_out_on_purpose():
-    archived = {"users", "tokens", "grants", "policies", "memories", "revisions", "vectors", "jobs", "pins", "decisions"}
+    archived = {
+        "users",
+        "tokens",
+        "grants",
+        "policies",
+        "memories",
+        "revisions",
+        "vectors",
+        "jobs",
+        "pins",
+        "decisions",
+    }
     derived = {"access_keys", "links", "tags"}
-    short_lived = {"changes", "feed", "watches", "turns", "escalations", "failures"}
+    short_lived = {"changes", "feed", "watches", "turns", "escalations", "failures", "sessions"}
     assert set(schema.metadata.tables) == archived | derived | short_lived
 
 
 def test_the_manual_has_every_field_of_an_archive():
-    manual = (ROOT / "docs/archive.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/moving.md").read_text(encoding="utf-8")
     lines = SAMPLES[-1].read_text(encoding="utf-8").splitlines()
     names = {name for line in lines for name in json.loads(line)} | {each.name for each in dataclasses.fields(Memory)}
     assert [name for name in names if f"`{name}`" not in manual] == []
