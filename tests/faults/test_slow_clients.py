@@ -78,6 +78,7 @@ def test_clients_that_stall_are_dropped_and_hold_up_nobody(site):
         assert crowd[0].recv(1) == b""
         with connect(site, "GET /health HTTP/1.1\r\n\r\n") as late:
             assert late.recv(12) == b"HTTP/1.1 200"
+    assert site.command.output.count("out of system resource") < 200
     site.verify()
     print(
         f"{len(clients)} stalled clients dropped in {waited:.0f} s; {site.acknowledged} acknowledged writes meanwhile"

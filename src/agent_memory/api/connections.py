@@ -1,7 +1,9 @@
 """Bounds on what one connection may hold. uvicorn has none for a request that is slow or never ends."""
 
 import asyncio
+import errno
 import socket
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -16,6 +18,22 @@ def drop_the_deaf(listener: socket.socket) -> None:
     """Have Linux close a connection that takes nothing. Closing it here would wait for what is unsent, for ever."""
     if option := getattr(socket, "TCP_USER_TIMEOUT", None):
         listener.setsockopt(socket.IPPROTO_TCP, option, int(PATIENCE_SECONDS * 1000))
+
+
+class Listener(socket.socket):
+    """Out of descriptors, asyncio rests for a second, but first tries and logs once for each place in the backlog."""
+
+    _has_run_out = False
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        if self._has_run_out:
+            self._has_run_out = False
+            raise BlockingIOError
+        try:
+            return super().accept()
+        except OSError as error:
+            self._has_run_out = error.errno in (errno.EMFILE, errno.ENFILE)
+            raise
 
 
 class Connection(HttpToolsProtocol):

@@ -17,7 +17,7 @@ from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from agent_memory.api.app import build_app
-from agent_memory.api.connections import Connection, drop_the_deaf
+from agent_memory.api.connections import Connection, Listener, drop_the_deaf
 from agent_memory.errors import BadSetting, Unavailable
 from agent_memory.logs import log_to_stderr
 from agent_memory.service import Service
@@ -62,7 +62,7 @@ def run(service: Service, listener: socket.socket) -> None:
     """Until a signal, after which the requests in hand get ten seconds."""
     _exit_on_sigterm()
     service.worker.start()
-    http_server(service).run([listener])
+    http_server(service).run([Listener(fileno=listener.detach())])
 
 
 def run_workers(count: int, listener: socket.socket, *, json_log: bool) -> None:
