@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+STRESS := STRESS=1 $(BIN)/pytest tests/faults --quiet -raP -p no:cacheprovider
 
-.PHONY: serve demo test lint bench
+.PHONY: serve demo test stress lint bench
 
 serve: .venv/runtime
 	@$(BIN)/agent-memory serve $(if $(HOST),--host $(HOST)) $(if $(PORT),--port $(PORT))
@@ -13,6 +14,12 @@ demo: .venv/runtime
 
 test: .venv/dev
 	$(BIN)/pytest -ra --numprocesses auto --maxprocesses 4 $(ARGS)
+
+# The load and the kills take longest, so they run beside the rest.
+stress: .venv/dev
+	$(STRESS) -k "test_load or test_kills" --numprocesses 2 & longest=$$!; \
+	$(STRESS) -k "not test_load and not test_kills"; rest=$$?; \
+	wait $$longest && exit $$rest
 
 lint: .venv/dev
 	$(BIN)/ruff check
