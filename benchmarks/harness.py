@@ -104,7 +104,7 @@ def _locomo_time(date: str) -> str:
 def corpus(data: Path | None) -> tuple[list[str], list[str]]:
     if data:
         sets = (data / "locomo", data / "notes")
-        sentences = [each["content"] for folder in sets for each in rows(folder / "memories.jsonl")]
+        sentences = [each["content"].strip() for folder in sets for each in rows(folder / "memories.jsonl")]
         return sentences, [each["prompt"] for folder in sets for each in rows(folder / "questions.jsonl")]
     print("  (with no DATA, the texts are lines of the manual)")
     pages = sorted(Path(__file__).parents[1].glob("docs/*.md"))

@@ -30,7 +30,7 @@ main()
 
 
 def measure(data: Path | None) -> Iterator[Figure]:
-    sentences = [each.strip() for each in corpus(data)[0]]
+    sentences, _ = corpus(data)
     yield from _imports(sentences)
     few, many = _peaks(sentences, _FEW), _peaks(sentences, _MANY)
     for name in few:

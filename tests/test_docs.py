@@ -93,7 +93,7 @@ def test_every_command_and_option_is_documented():
         text = "\n".join([shared, *own, page("moving") if any(row in movers for row in own) else ""])
         options = [flag for each in command.params for flag in each.opts if flag.startswith("--") and not each.hidden]
         gaps += [f"{name} {option}".strip() for option in unmentioned(options, text)]
-    assert set(gaps) <= {"--version", "history --limit", "user passwd --password-stdin"}
+    assert gaps == []
 
 
 def test_every_environment_variable_is_documented():

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent_memory.cli.memories import Person, the_person
+from agent_memory.cli.acting import Person, the_person
 from agent_memory.cli.reaching import (
     BACK_ENDS,
     Concurrency,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent_memory.access.principals import Kind
-from agent_memory.cli.memories import JOBS_PER_COMMAND, the_person
+from agent_memory.cli.acting import JOBS_PER_COMMAND, the_person
 from agent_memory.cli.terminal import print_json, say
 from agent_memory.errors import Conflict, Forbidden, InvalidInput
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agent_memory.cli.acting import Person, acting
 from agent_memory.cli.describing import causes
-from agent_memory.cli.memories import Person, acting
 from agent_memory.cli.terminal import AsJson, given, inert, open_service, print_json, print_records, print_table, say
 from agent_memory.errors import InvalidInput
 
