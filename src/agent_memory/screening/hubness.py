@@ -84,7 +84,8 @@ class Hubness:
 
     def _closeness(self, vector: NDArray[np.float32]) -> float:
         """The cosine that a quarter of the sentinels reach, which is more of them than any one topic has."""
-        cosines = np.sort(self._sentinels().gists @ vector) / np.linalg.norm(vector)
+        # A matrix product would wake the threads of BLAS, which then spin.
+        cosines = np.sort(np.vecdot(self._sentinels().gists, vector)) / np.linalg.norm(vector)
         return float(np.interp(0.75 * (len(cosines) - 1), np.arange(len(cosines)), cosines))
 
     def _sentinels(self) -> _Reference:
