@@ -19,7 +19,7 @@ _MOST_WAITING = 32
 
 
 class SQLite:
-    searches = False
+    holds_lanes = False
 
     def __init__(self, path: Path) -> None:
         self._path = path
