@@ -70,7 +70,15 @@ def run_workers(count: int, listener: socket.socket, *, json_log: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="agent-memory-metrics-") as folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         config = _config(partial(_worker_app, json_log), factory=True, workers=count, timeout_worker_healthcheck=60)
-        Multiprocess(config, [listener]).run()
+        _Workers(config, [listener]).run()
+
+
+class _Workers(Multiprocess):
+    def terminate_all(self) -> None:
+        # Or the port would go on taking connections that nobody answers.
+        for each in self.sockets:
+            each.close()
+        super().terminate_all()
 
 
 def _worker_app(json_log: bool) -> FastAPI:

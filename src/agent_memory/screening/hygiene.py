@@ -111,6 +111,8 @@ def faults(texts: Iterable[str]) -> list[str]:
 
 
 def _hides_characters(text: str) -> bool:
+    if not _HIDDEN.search(text):
+        return False
     rest = _SPELLING.sub("", text)
     return bool(_HIDDEN.search(_DIRECTION_MARKS.sub("", rest) if _RIGHT_TO_LEFT.search(text) else rest))
 
