@@ -26,6 +26,8 @@ from agent_memory.access.principals import Kind
 from agent_memory.memories.record import Memory, Stamp
 from agent_memory.service import Service
 from agent_memory.service.viewer import Viewer
+from agent_memory.warrant.classification import Classification
+from agent_memory.warrant.decision import Sensitivity
 
 Row = dict[str, Any]
 
@@ -147,6 +149,21 @@ def _template(sentences: tuple[str, ...], count: int) -> tempfile.TemporaryDirec
     with opened(Path(home.name)) as service:
         fill(service, sentences, count)
     return home
+
+
+def add_secrets(service: Service, questions: Sequence[str]) -> None:
+    """700 that match the questions and that every reader's agent is denied. One in ten has guidance."""
+    author = Stamp("client", "import", 0)
+    secret = Classification(Sensitivity.SENSITIVE)
+    with service.core.changing() as change:
+        for number in range(700):
+            guidance = {"guidance": "Keep it brief.", "guidance_approved": True} if number % 10 == 0 else {}
+            words = (f"Secret {number}", questions[number % len(questions)])
+            memory = Memory(
+                memory_id(words[0]), "client", *words, ("team:0",), author, 0, classification=secret, **guidance
+            )
+            change.save(memory)
+            service.core.keep_vectors(change.tx, memory, service.core.embed_ahead([memory]), is_new=True)
 
 
 def made_up(service: Service, sentences: Sequence[str], count: int) -> tuple[list[str], np.ndarray]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from agent_memory.search.embedder import Embedder
 from benchmarks import recall
-from benchmarks.harness import Figure, Row, corpus, filled, made_up, memory_id
+from benchmarks.harness import Figure, Row, add_secrets, corpus, filled, made_up, memory_id
 
 _ROOT = Path(__file__).parents[1]
 _ENVIRONMENT = _ROOT / ".venv/peers"
@@ -39,6 +39,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
         save(inputs, "memories", texts, vectors)
         save(inputs, "writes", writes, embedder.embed(writes))
         save(inputs, "questions", questions, asked := embedder.embed(questions))
+        add_secrets(service, questions)
         service.core.index.keep_up()
         _in_pairs(_PEERS.values(), "fill", inputs)
         raced = {_OURS: run("ours", "race", inputs, service.home)}
@@ -57,8 +58,11 @@ def _figures(raced: dict[str, Row], cosines: np.ndarray) -> Iterator[Figure]:
             yield Figure(f"{title}: {name}, p50 ms", p50[task, name])
             yield Figure(f"{title}: {name}, p95 ms", p95)
             if task != "write":
-                share = _share_of_exact(found[task]["answers"], cosines, 100 if task == "1%" else 1)
-                yield Figure(f"{title}: {name}, recall", share, at_least=0.99 if name == _OURS else None)
+                step, answers = 100 if task == "1%" else 1, found[task]["answers"]
+                nearest = found[task].get("nearest", answers)
+                assert all(len({row for row in rows if row % step == 0}) == len(rows) > 0 for rows in answers + nearest)
+                share = _share_of_exact(nearest, cosines, step)
+                yield Figure(f"{title}: {name}, vector recall", share, at_least=0.99 if name == _OURS else None)
     for task, peers, target in (("1%", _PEERS, 4), ("all", _HYBRID, 1.5), ("write", _PEERS, 1)):
         lead = min(p50[task, peer] for peer in peers) / p50[task, _OURS]
         yield Figure(f"{task}: best peer's time / ours", lead, at_least=target)
@@ -76,15 +80,17 @@ def _share_of_exact(answers: Sequence[Sequence[int]], cosines: np.ndarray, step:
 
 
 def _locomo(data: Path, embedder: Embedder) -> Iterator[Figure]:
-    peers = {name: peer for name, peer in _PEERS.items() if ":" not in peer}
+    peers = {"mem0": "mem0", "Chroma": "chroma", "LanceDB": "lance", "LanceDB, lanes of 50": "lance:deep"}
     answers: dict[str, list[recall.Answered]] = {name: [] for name in peers}
     for memories, questions in recall.stores(data / "locomo"):
         with tempfile.TemporaryDirectory() as scratch:
-            for name, texts in (
-                ("memories", [f"{each['title']}: {each['content']}" for each in memories]),
-                ("questions", [each["prompt"] for each in questions]),
-            ):
-                save(Path(scratch), name, texts, embedder.embed(texts))
+            texts, asked = (
+                [f"{each['title']}: {each['content']}" for each in memories],
+                [each["prompt"] for each in questions],
+            )
+            dated = [f"{text} ({each['date']})" for text, each in zip(texts, memories, strict=True)]
+            save(Path(scratch), "memories", dated, embedder.embed(texts))
+            save(Path(scratch), "questions", asked, embedder.embed(asked))
             for name, found in zip(peers, _in_pairs(peers.values(), "answer", Path(scratch)), strict=True):
                 hits = ([memory_id(memories[row]["id"]) for row in rows] for rows in found)
                 answers[name] += zip(questions, hits, strict=True)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean, median, quantiles
 
 from benchmarks.harness import Figure, Row, agent, fresh_store, load, memory_id, opened, rows
 
@@ -16,6 +16,7 @@ def measure(data: Path) -> Iterator[Figure]:
         for (setting, (answers, times)), target in zip(_answers(data / name).items(), targets, strict=True):
             yield Figure(f"{name}, {setting}: {score.__doc__}", score(answers), at_least=target)
             yield Figure(f"{name}, {setting}: a search with its embedding, ms", 1000 * median(times))
+            yield Figure(f"{name}, {setting}: the same, p95", 1000 * quantiles(times, n=20)[-1])
 
 
 def recall_at_ten(answers: Sequence[Answered]) -> float:

@@ -4,18 +4,16 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
 from agent_memory.access.principals import Kind
 from agent_memory.memories.inputs import Query
-from agent_memory.memories.record import Memory, Stamp
 from agent_memory.service import Service
-from agent_memory.warrant.classification import Classification
-from agent_memory.warrant.decision import Sensitivity
-from benchmarks.harness import Figure, agent, corpus, filled, made_up, median_ms, memory_id
+from benchmarks.harness import Figure, add_secrets, agent, corpus, filled, made_up, median_ms
 
-_MEMORIES, _QUERIES, _SECRETS = 100_000, 200, 700
+_MEMORIES, _QUERIES = 100_000, 200
 
 
 def measure(data: Path | None) -> Iterator[Figure]:
@@ -34,24 +32,20 @@ def measure(data: Path | None) -> Iterator[Figure]:
             yield Figure(f"{name} readable: gated hybrid search, ms", searching)
             yield Figure(f"{name} readable: float32 scan, ms", scanning)
             yield Figure(f"{name} readable: search / scan", searching / scanning, at_most=target)
+            times = []
+            for at in range(50):
+                service.writer.put(viewer, None, {"title": "Note", "content": sentences[at], "scopes": ["team:0"]})
+                started = time.perf_counter()
+                search(at)
+                times.append(1000 * (time.perf_counter() - started))
+            yield Figure(f"{name} readable: the same search just after a write, ms", median(times))
         _, token = agent(service, "client", "team:*")
         yield from _gating(service, token, questions)
 
 
 def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Iterator[Figure]:
     """The same searches by a person and by their agent, whose time includes writing the log."""
-    author = Stamp("client", "import", 0)
-    secret = Classification(Sensitivity.SENSITIVE)
-    with service.core.changing() as change:
-        for number in range(_SECRETS):
-            guidance = {"guidance": "Keep it brief.", "guidance_approved": True} if number % 10 == 0 else {}
-            words = (f"Secret {number}", questions[number % _QUERIES])
-            memory = Memory(
-                memory_id(words[0]), "client", *words, ("team:0",), author, 0, classification=secret, **guidance
-            )
-            change.save(memory)
-            service.core.keep_vectors(change.tx, memory, service.core.embed_ahead([memory]), is_new=True)
-
+    add_secrets(service, questions)
     spent = dict.fromkeys([service.accounts.create_token("client", Kind.PERSON), agent_token], 0.0)
     service.log.flush()
     for at in range(5 * _QUERIES):

@@ -128,7 +128,10 @@ def test_a_snapshot_that_cannot_be_written_stops_nothing(world, ana, file, caplo
     world.restart()
 
     assert answers(ana) == expected
-    assert "cannot be written" in caplog.text
+    assert "cannot be changed" in caplog.text
+
+    assert ana.post(ana.share("Doomed", "The quokka incident."), "erase").status_code == 503
+    assert not any(b"quokka" in each.read_bytes() for each in world.home.glob("memory.db*"))
 
 
 def test_many_revisions_leave_the_same_answers(world, ana, notes):

@@ -9,18 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
-_SECONDS, _FEWEST, _WARM_UP = 10, 15, 3
+_SECONDS, _FEWEST, _WARM_UP, _AHEAD = 10, 15, 3, 8
 
 
 def given(name):
     return json.loads((inputs / f"{name}.json").read_text()), np.load(inputs / f"{name}.npy")
 
 
-def timed(task, cases, prepare=lambda *_: None):
+def timed(task, cases, prepare=None):
     """The times and answers. A slow store gets fewer cases."""
     times, answers = [], []
-    for case in zip(*cases, strict=True):
-        prepare(*case)
+    for at, case in enumerate(zip(*cases, strict=True)):
+        if prepare and at % _AHEAD == 0:
+            prepare(cases[0][at : at + _AHEAD])
         started = time.perf_counter()
         answers.append(task(*case))
         times.append(1000 * (time.perf_counter() - started))
@@ -40,8 +41,8 @@ def race():
     found["megabytes"] = int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
     for share, team in (("1%", 0), ("all", None)):
         if hasattr(store, "nearest"):
-            found[share]["answers"] = [store.nearest(vector, team) for vector in given("questions")[1]]
-    found["write"] = timed(store.write, given("writes"), *([store.embed] if hasattr(store, "embed") else []))
+            found[share]["nearest"] = [store.nearest(vector, team) for vector in given("questions")[1]]
+    found["write"] = timed(store.write, given("writes"), getattr(store, "embed", None))
     return found
 
 

@@ -1,4 +1,7 @@
-"""LanceDB's hybrid search, with indexes on the text and the team. As `lance:indexed`, on the vectors too."""
+"""LanceDB's hybrid search, with indexes on the text and the team.
+
+`lance:indexed` has one on the vectors too, and `lance:deep` fuses 50 hits of each lane instead of ten.
+"""
 
 from datetime import timedelta
 
@@ -11,7 +14,7 @@ class Store:
     def __init__(self, home, variant=None):
         # Without this, it does not see another process's writes.
         self._database = lancedb.connect(home, read_consistency_interval=timedelta(0))
-        self._is_indexed = variant == "indexed"
+        self._is_indexed, self._depth = variant == "indexed", 50 if variant == "deep" else 10
         if self._database.list_tables().tables:
             self._table = self._database.open_table("memories")
 
@@ -23,10 +26,10 @@ class Store:
             self._table.create_index("vector", config=IvfSq(distance_type="cosine"))
 
     def search(self, text, vector, team):
-        return _top_ten(self._table.search(query_type="hybrid").vector(vector).text(text), team)
+        return _top_ten(self._table.search(query_type="hybrid").vector(vector).text(text).limit(self._depth), team)
 
     def nearest(self, vector, team):
-        return _top_ten(self._table.search(vector), team)
+        return _top_ten(self._table.search(vector).limit(10), team)
 
     def write(self, text, vector):
         self._table.add(_rows([0], [text], vector[None]))
@@ -38,5 +41,6 @@ def _rows(numbers, texts, vectors):
 
 
 def _top_ten(query, team):
-    query = query.distance_type("cosine").select(["row", "text"]).limit(10)
-    return (query if team is None else query.where(f"team = {team}", prefilter=True)).to_arrow()["row"].to_pylist()
+    query = query.distance_type("cosine").select(["row", "text"])
+    query = query if team is None else query.where(f"team = {team}", prefilter=True)
+    return query.to_arrow()["row"].to_pylist()[:10]

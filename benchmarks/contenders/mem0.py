@@ -1,4 +1,7 @@
-"""mem0 as it installs, on its local Qdrant, with `infer=False` so that no language model runs."""
+"""mem0 as it installs, on its local Qdrant, with `infer=False` so that no language model runs.
+
+It searches by vector alone: its keyword boost needs extras and further models.
+"""
 
 from mem0 import Memory
 

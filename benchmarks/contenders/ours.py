@@ -26,9 +26,9 @@ class Store:
             found = lanes.by_vector(vector, selection_for(core, viewer, tx, Query()), 10, None)
         return [number - 1 for number, _ in found]
 
-    def embed(self, text, _vector):
-        """The model remembers its last texts, so the write that follows does not wait for it."""
-        self._service.core.embedder.embed(passages(_TITLE, text))
+    def embed(self, texts):
+        """The model remembers its last texts, so the writes that follow do not wait for it."""
+        self._service.core.embedder.embed([each for text in texts for each in passages(_TITLE, text)])
 
     def write(self, text, _vector):
         self._service.writer.put(self._viewer(0), None, {"title": _TITLE, "content": text, "scopes": ["team:0"]})

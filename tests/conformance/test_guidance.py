@@ -29,6 +29,7 @@ def test_guidance_steers_with_no_trace_of_its_memory(ana, ben):
 def test_it_comes_when_the_memory_is_current_and_pinned_or_relevant(ana):
     agent, hidden = ana.agent(), ana.remember(**SOBER, guidance=GUIDANCE)
     assert guidance(agent, "Which compiler flags does the kernel need?") == []
+    assert guidance(agent, "Which compiler flags on 2030-01-01, in January 2030?") == []
     assert "guidance" not in agent.bootstrap()
     ok(ana.post(hidden, "pin"))
     assert agent.bootstrap()["guidance"] == [GUIDANCE]

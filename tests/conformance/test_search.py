@@ -179,3 +179,10 @@ def test_reranking_brings_the_rest_of_a_story_but_nothing_hidden(open_world):
     assert "We went with the elephant one." not in dict(top())
     assert "We went with the elephant one." in dict(reranked := top(rerank=True))
     assert top("The billing database is a secret.", rerank=True) == reranked
+
+
+def test_without_its_model_the_reranker_says_so_once_and_search_goes_on(open_world, caplog):
+    kim = open_world(rerank=True, models={"embedding": {"check": {"backend": "onnx", "model": "/absent"}}}).user("kim")
+    note = kim.remember("Lunch", "Soup.")
+    assert ids(kim.recall("soup")) == ids(kim.recall("lunch")) == [note]
+    assert caplog.text.count("not reranked") == 1

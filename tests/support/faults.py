@@ -117,7 +117,7 @@ class _Client:
 
     def __init__(self, site, seed):
         self._site, self._chance = site, random.Random(seed)
-        self._kinds = {}
+        self._kinds, self._revisions = {}, Counter()
         self._possible = {}
         """For each note, its last acknowledged word or `None`, then those of later writes that got no yes."""
 
@@ -155,7 +155,9 @@ class _Client:
         fields = kind | {"title": "Release", "content": f"{kind['content']}\n{word}"}
         response = self._site.ana.put(note, None if is_new else "*", **fields)
         if response.is_success:
-            self._possible[note] = [word]
+            # Or this write would hide the loss of the one before.
+            assert response.json()["revision"] > self._revisions[note]
+            self._possible[note], self._revisions[note] = [word], response.json()["revision"]
         return response
 
     def _search(self):

@@ -5,6 +5,7 @@ import time
 
 from agent_memory.api import connections
 from agent_memory.cli import main
+from agent_memory.search import index
 from agent_memory.store import sqlite
 
 if __name__ == "__main__":
@@ -13,4 +14,6 @@ if __name__ == "__main__":
     time.time = lambda: time.time_ns() / 10**9
     if seconds := os.environ.get("PATIENCE"):
         connections.PATIENCE_SECONDS = sqlite._BUSY_SECONDS = float(seconds)
+    # So that a small store has a snapshot too.
+    index._FEW = 3
     main()

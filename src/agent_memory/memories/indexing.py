@@ -13,20 +13,30 @@ _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _SPELLED_DATE = re.compile(
     rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTH_NUMBERS)})\.?(?: {_DAY})?(?:, ?| | of )(\d{{4}})\b", re.ASCII
 )
+_ISO_DATE = re.compile(r"\b(\d{4}-\d\d)(?:-(\d\d))?(?!\d)", re.ASCII)
 
 
 def terms_of(memory: Memory) -> list[str]:
-    """Its words, and the month and the day of its making, as `2026-05` and `2026-05-08` in UTC."""
-    day = to_datetime(memory.author.at).date().isoformat()
-    return [*terms(" ".join([memory.title or "", memory.content, memory.guidance or "", *memory.tags])), day[:7], day]
+    """Its words, and the month and the day of its making in UTC."""
+    made = to_datetime(memory.author.at).date().isoformat()
+    words = terms(" ".join([memory.title or "", memory.content, memory.guidance or "", *memory.tags]))
+    return words + _date_terms(made[:7], made[8:])
 
 
 @lru_cache(maxsize=8)
-def terms_asked(query: str) -> tuple[str, ...]:
+def words_asked(query: str) -> tuple[str, ...]:
     """Distinct terms in a fixed order, without stop words unless there is nothing else."""
-    asked = set(content_terms(query) or terms(query))
+    return tuple(sorted(set(content_terms(query) or terms(query))))
+
+
+def terms_asked(query: str) -> tuple[str, ...]:
+    """The words, then the months and days that they name."""
+    dates = _ISO_DATE.findall(query)
     for day_before, name, day_after, year in _SPELLED_DATE.findall(" ".join(query.lower().split())):
-        asked.add(month := f"{year}-{_MONTH_NUMBERS[name]:02}")
-        if day := day_before or day_after:
-            asked.add(f"{month}-{day:0>2}")
-    return tuple(sorted(asked))
+        dates.append((f"{year}-{_MONTH_NUMBERS[name]:02}", day_before or day_after))
+    return *words_asked(query), *sorted({term for date in dates for term in _date_terms(*date)})
+
+
+def _date_terms(month: str, day: str) -> list[str]:
+    """No word begins with `@`."""
+    return [f"@{month}", f"@{month}-{day:0>2}"] if day else [f"@{month}"]

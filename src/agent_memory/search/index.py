@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 # Fewer memories than this are indexed in a moment, and are not worth packing.
 _FEW = 1000
 _UNSAVED_SHARE = 0.1
-_LAYOUT = 1
+# Read once, since an upgrade changes what is installed under a running process. The number is of the file's layout.
+_MADE_BY = 1, version("agent-memory"), version("PyStemmer")
 
 
 class Index:
@@ -87,4 +88,4 @@ class Index:
     def _mark(self, tx: Transaction, seq: int) -> str:
         """It differs for another release, model or store, and for a backup that has since gone another way."""
         entries = [(each.memory_id, each.revision, each.at) for each in tx.changes.between(seq - 1, seq)]
-        return repr((_LAYOUT, version("agent-memory"), version("PyStemmer"), self._model, entries))
+        return repr((_MADE_BY, self._model, entries))

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from agent_memory.memories.indexing import terms_asked
+from agent_memory.memories.indexing import terms_asked, words_asked
 from agent_memory.memories.record import Memory
 from agent_memory.search.fusion import LANE_DEPTH, Ranking, fuse
 from agent_memory.search.text_lane import K1, B
@@ -24,16 +24,19 @@ class Lanes(ABC):
     guided: Mapping[int, Memory]
     """Memories with guidance that are at hand, by number. Most gated searches want some, and are spared a query."""
 
-    def search(
-        self, query: str, vector: Vectors | None, selection: Selection, at_least: float | None = None
-    ) -> Ranking:
+    def search(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
         """Both lanes, fused. With no vector, full text answers alone."""
-        by_vector = [] if vector is None else self.by_vector(vector, selection, LANE_DEPTH, at_least)
-        return fuse(self.by_text(terms_asked(query), selection), by_vector)
+        return self._fused(terms_asked(query), vector, selection, None)
 
     def relevant(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
-        """As a search, but without what is merely the nearest: a hit shares a word or is close in meaning."""
-        return self.search(query, vector, selection, _RELEVANT_COSINE)
+        """A hit shares a word or is close in meaning. Being the nearest, or of the same date, is not enough."""
+        return self._fused(words_asked(query), vector, selection, _RELEVANT_COSINE)
+
+    def _fused(
+        self, terms: Sequence[str], vector: Vectors | None, selection: Selection, at_least: float | None
+    ) -> Ranking:
+        by_vector = [] if vector is None else self.by_vector(vector, selection, LANE_DEPTH, at_least)
+        return fuse(self.by_text(terms, selection), by_vector)
 
     def similar(self, vector: Vectors, selection: Selection, at_least: float) -> Ranking:
         """The selected memories with a passage this close."""

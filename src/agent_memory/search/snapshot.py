@@ -48,7 +48,7 @@ class Snapshot:
                 finally:
                     self._part.unlink(missing_ok=True)
         except OSError as error:
-            raise Unavailable(f"The search snapshot cannot be written ({error.strerror or 'busy'}).") from None
+            raise Unavailable(f"The search snapshot cannot be changed ({error.strerror or 'busy'}).") from None
 
     def write(self, arrays: Arrays) -> None:
         with open(self._part, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:

@@ -133,7 +133,7 @@ class Checks:
             withheld = core.keyring.admitted(tx, WithheldKeys(agent))
             sensitive = core.keyring.admitted(tx, WithheldKeys(agent, only_sensitive=True))
             others = Selection(tuple(sorted(set(withheld) - set(sensitive))), _EVERY_STATUS)
-            likest = lanes.search(unescaped(draft), None, others) if others.keys else []
+            likest = lanes.relevant(unescaped(draft), None, others) if others.keys else []
         secrets = tx.memories.last_updated(Selection(sensitive, _EVERY_STATUS), None)
         return secrets + tx.memories.numbered([number for number, _ in likest])
 

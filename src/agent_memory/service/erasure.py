@@ -93,9 +93,11 @@ class Eraser:
             raise Conflict("erasure_incomplete", "More was written meanwhile, and is still there. Erase again.")
 
     def scrub(self, job: Job) -> None:
-        if not self._core.database.holds_lanes:
-            self._core.snapshot.remove()
-        self._core.database.scrub()
+        try:
+            if not self._core.database.holds_lanes:
+                self._core.snapshot.remove()
+        finally:
+            self._core.database.scrub()
         with self._core.database.write() as tx:
             tx.jobs.finish(job)
 

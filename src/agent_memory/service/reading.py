@@ -11,7 +11,7 @@ from agent_memory.memories.record import Memory
 from agent_memory.memories.validation import check_id, parse
 from agent_memory.memories.views import Bootstrap, History, Memories, MemoryView, OneMemory
 from agent_memory.search.fusion import Ranking
-from agent_memory.search.reranking import Reranker
+from agent_memory.search.reranking import DEPTH, Matches, Reranker, reranked
 from agent_memory.service import additions
 from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
@@ -51,9 +51,9 @@ class Reader:
 
     def answer(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Memories:
         """All of a search but the checking and embedding of its query."""
-        delivery = Delivery(self._core, viewer)
+        delivery, matches = Delivery(self._core, viewer), self._matches(viewer, query, vector)
         with self._core.database.read() as tx:
-            found = self._ranked(viewer, tx, query, vector, delivery)
+            found = self._ranked(viewer, tx, query, vector, matches, delivery)
             if query.order:
                 selection = selection_for(self._core, viewer, tx, query)
                 found = show(viewer, tx, tx.memories.first_created(selection, query.limit, query.after))
@@ -73,9 +73,9 @@ class Reader:
         query = Query(q=wanted.q, limit=_RELEVANT)
         vector = self._core.embed_query(query.q)
         added = additions.sections(viewer, query.q)
-        delivery = Delivery(self._core, viewer)
+        delivery, matches = Delivery(self._core, viewer), self._matches(viewer, query, vector)
         with self._core.database.read() as tx:
-            relevant = self._ranked(viewer, tx, query, vector, delivery)
+            relevant = self._ranked(viewer, tx, query, vector, matches, delivery)
             selection = selection_for(self._core, viewer, tx, query)
             flagged = (
                 view for memory in tx.memories.to_review(selection, viewer.id) for view in show(viewer, tx, [memory])
@@ -122,8 +122,25 @@ class Reader:
             yield from page
             fields["after"] = f"{page[-1].created_at.isoformat()},{page[-1].id}"
 
+    def _matches(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Matches:
+        """A rehearsal finds the texts for the reranker, since no model may run inside a transaction."""
+        if not (self._reranker and query.q):
+            return {}
+        with self._core.database.read() as tx:
+            with self._core.index.current(tx) as lanes:
+                selection = selection_for(self._core, viewer, tx, query, lanes.highest_key)
+                numbers = [number for number, _ in lanes.search(query.q, vector, selection)[:DEPTH]]
+            hits = dict(zip(numbers, tx.memories.numbered(numbers), strict=True))
+        return self._reranker.matches(query.q, hits)
+
     def _ranked(
-        self, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None, delivery: Delivery
+        self,
+        viewer: Viewer,
+        tx: Transaction,
+        query: Query,
+        vector: Vectors | None,
+        matches: Matches,
+        delivery: Delivery,
     ) -> list[MemoryView]:
         """The first read of `tx`. Single values that the user asked for lead the hits."""
         ranking: Ranking = []
@@ -133,8 +150,8 @@ class Reader:
             if lanes:
                 selection = selection_for(self._core, viewer, tx, query, lanes.highest_key)
                 ranking = lanes.search(query.q, vector, selection)
-        if ranking and self._reranker:
-            ranking = self._reranker.rerank(tx, query.q, ranking, selection)
+        if ranking and matches:
+            ranking = reranked(tx, ranking, matches, selection)
         hits = list(loaded(tx, ranking[: query.limit], page=query.limit))
         # They are not ranked, or a search could probe the rest of their memory word by word.
         values = [(memory, 1.0) for memory in consented(viewer, tx, query) if viewer.allowed(memory) and not query.tag]
