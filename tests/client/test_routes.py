@@ -24,6 +24,8 @@ def test_every_route_of_the_server_is_reached(connect, root, network):
     assert [each.result for each in client.import_rows([imported])] == ["created"]
     assert client.confirm_scope(imported["id"]).scope_confirmed.by == "root"
 
+    assert (len(client.recall("old")), client.ready().status) == (1, "ok")
+
     old = client.remember(
         "Deploy day", "We ship on Mondays.", tags=["ops"], valid_until=datetime(2040, 1, 1, tzinfo=UTC)
     )

@@ -161,6 +161,10 @@ class MemoryCalls(Caller):
     async def health(self) -> views.Health:
         return await self._ask(views.Health, Call("GET", "/health"))
 
+    @call
+    async def ready(self) -> views.Health:
+        return await self._ask(views.Health, Call("GET", "/ready"))
+
     async def _search(self, query: Mapping[str, object], turn: str | None = None) -> views.Recalled:
         return views.Recalled(await self._ask(views.Memories, Call("GET", "/Memory", query=query, turn=turn)))
 
