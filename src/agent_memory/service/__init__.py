@@ -1,6 +1,7 @@
 """One synchronous API behind every front door."""
 
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
@@ -50,8 +51,15 @@ class Service:
             database = Database(engine or _engine(home))
         except OSError as error:
             raise BadSetting(f"The data folder {home} cannot be used: {error.strerror}.") from None
-        self.core = core = Core(database, self.settings, clock, home)
-        with database.read() as tx:
+        with ExitStack() as unless_opened:
+            unless_opened.callback(database.close)
+            self._assemble(Core(database, self.settings, clock, home))
+            unless_opened.pop_all()
+        open_services.append(self)
+
+    def _assemble(self, core: Core) -> None:
+        self.core = core
+        with core.database.read() as tx:
             is_due = core.policies.is_due(tx)
         if is_due:
             with core.changing() as change:
@@ -91,7 +99,6 @@ class Service:
                 PRUNE_JOB: chores.prune,
             },
         )
-        open_services.append(self)
 
     @property
     def is_on_postgres(self) -> bool:
