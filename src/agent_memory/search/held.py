@@ -26,7 +26,7 @@ _COLUMNS = {"numbers": np.int64, "keys": np.intp, "statuses": np.uint8, "valid_u
 @dataclass(frozen=True, slots=True)
 class _Scorers:
     by_text: Callable[[Sequence[str]], Scored]
-    by_size: dict[int, Callable[[Vectors], Scored]]
+    by_size: dict[int, Callable[[Vectors, int], Scored]]
 
 
 class HeldLanes(Lanes):
@@ -93,7 +93,7 @@ class HeldLanes(Lanes):
 
     def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking:
         scorer = self._scorers(selection).by_size.get(len(vector))
-        slots, cosines = scorer(vector) if scorer else NOTHING
+        slots, cosines = scorer(vector, limit) if scorer else NOTHING
         close = slice(None) if at_least is None else cosines >= at_least
         return self._best((slots[close], cosines[close]), limit)
 

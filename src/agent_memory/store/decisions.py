@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Integer, and_, func, literal_column, or_, select
+from sqlalchemy import ColumnElement, Integer, and_, bindparam, exists, func, literal_column, or_, select
 
 from agent_memory.memories.warrant_io import LogEntry, LogQuery
 from agent_memory.store.memories import has_key
@@ -43,6 +43,19 @@ _ROUTINE = or_(
 )
 
 
+_ALL = 2**31 - 1
+_RECENT = select(decisions).where(decisions.c.user_name == bindparam("user"), decisions.c.at > bindparam("since"))
+_latest = _RECENT.order_by(decisions.c.at.desc()).limit(bindparam("most")).subquery()
+_given = select(_latest).where(_latest.c.verdict == "pass").union_all(_RECENT.where(DISCLOSED)).subquery().c
+_SHOWN = (
+    select(_given.memory_id, _given.revision, _given.variables, _given.credential)
+    .distinct()
+    .join(memories, memories.c.id == _given.memory_id)
+    .where(_given.event == "given", has_key(memories, [0]))
+)
+_ANY_UPDATED = select(exists().where(memories.c.updated_at > bindparam("since"), has_key(memories, [0])))
+
+
 class DecisionRows(Rows):
     def add(self, entries: Sequence[Decision]) -> None:
         if entries:
@@ -79,20 +92,15 @@ class DecisionRows(Rows):
     ) -> list[tuple[str, int, str]]:
         """The id, revision and variables of the text given to a user's agents, of memories that now have these keys.
 
-        What was not sensitive when it was given is sought among the user's latest `most_ordinary` entries.
+        With `most_ordinary`, the keys must be sensitive ones. What was not sensitive when it was given is then sought
+        among so many of the user's latest entries.
         """
-        recent = select(decisions).where(decisions.c.user_name == user, decisions.c.at > since)
-        latest = recent.order_by(decisions.c.at.desc()).limit(most_ordinary).subquery()
-        ordinary = select(latest).where(latest.c.verdict == "pass")
-        entry = ordinary.union_all(recent.where(DISCLOSED)).subquery().c
-        query = (
-            select(entry.memory_id, entry.revision, entry.variables)
-            .distinct()
-            .join(memories, memories.c.id == entry.memory_id)
-            .where(entry.event == "given", has_key(memories, keys))
-        )
-        rows = self._db.execute(query if credential is None else query.where(entry.credential == credential))
-        return [(row.memory_id, row.revision, row.variables) for row in rows]
+        asked = {"user": user, "since": since, "keys": list(keys)}
+        # Text that has become sensitive since it was given was updated then.
+        if most_ordinary and not self._db.scalar(_ANY_UPDATED, asked):
+            most_ordinary = 0
+        rows = self._db.execute(_SHOWN, asked | {"most": _ALL if most_ordinary is None else most_ordinary})
+        return list({(each, revision, names): None for each, revision, names, by in rows if credential in (None, by)})
 
     def forget_variables(self, ids: Sequence[str]) -> None:
         """Their names are the only words of a memory that the log holds."""

@@ -16,7 +16,7 @@ from agent_memory.service.viewer import Viewer
 from agent_memory.store.database import Transaction
 from agent_memory.store.memories import Chore, Selection
 
-_LISTED = 20
+_LISTED = 10
 
 
 @dataclass(frozen=True, slots=True)
