@@ -12,9 +12,8 @@ serve: .venv/runtime
 demo: .venv/runtime
 	@$(BIN)/agent-memory demo
 
-# Much of a test is waiting for a server, so more workers than cores pay.
 test: .venv/dev
-	$(BIN)/pytest -ra --numprocesses 4 $(ARGS)
+	$(BIN)/pytest -ra --numprocesses auto --maxprocesses 4 $(ARGS)
 
 # The load and the kills take longest, so they run beside the rest.
 stress: .venv/dev
