@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -301,8 +302,15 @@ def test_a_worker_that_dies_is_replaced_and_its_streams_are_not_counted(command,
 
     with over_sse(person):
         assert counts(1)
-        os.kill(dead := workers("search").pop(), signal.SIGKILL)
-    eventually(lambda: counts(0) and len(workers("metrics") - {dead}) == 2)
+        os.kill(first := workers("search").pop(), signal.SIGSTOP)
+        # So that it dies while its parent waits for an answer to a health check.
+        time.sleep(1)
+        os.kill(first, signal.SIGKILL)
+    eventually(lambda: counts(0), seconds=45)
+    # The kernel may give every connection to one worker, so a third is sure to answer only when two are dead.
+    os.kill(second := (workers("metrics") - {first}).pop(), signal.SIGKILL)
+    assert counts(0)
+    assert workers("metrics") - {first, second}
 
 
 def test_a_database_that_cannot_be_used_is_named_in_one_line_with_no_password(tmp_path, postgres, monkeypatch):

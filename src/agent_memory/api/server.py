@@ -74,6 +74,12 @@ def run_workers(count: int, listener: socket.socket, *, json_log: bool) -> None:
 
 
 class _Workers(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        # While the worker's end of the pipe is open here too, a check that it dies under waits out its whole minute.
+        for each in self.processes:
+            each.child_conn.close()
+        super().keep_subprocess_alive()
+
     def terminate_all(self) -> None:
         # Or the port would go on taking connections that nobody answers.
         for each in self.sockets:
