@@ -5,7 +5,6 @@ import unicodedata
 import pytest
 from sqlalchemy import select
 
-from agent_memory.search import vector_lane
 from agent_memory.store.schema import changes
 from agent_memory.times import DAY
 from tests.support.world import ids, refusal, row
@@ -187,12 +186,3 @@ def test_without_its_model_the_reranker_says_so_once_and_search_goes_on(open_wor
     note = kim.remember("Lunch", "Soup.")
     assert ids(kim.recall("soup")) == ids(kim.recall("lunch")) == [note]
     assert caplog.text.count("not reranked") == 1
-
-
-def test_a_scan_that_threads_share_gives_the_same_answer(ana, monkeypatch):
-    for topic in ("soup", "ships", "shoes", "wax", "kings"):
-        ana.remember("Note", f"All about {topic}. " * 50)
-    alone = ana.recall("sailing boats")
-    monkeypatch.setattr(vector_lane, "_ROWS_PER_THREAD", 2)
-    monkeypatch.setattr(vector_lane, "_MOST_THREADS", 3)
-    assert ana.recall("sailing boats") == alone

@@ -25,7 +25,7 @@ _COLUMNS = {"numbers": np.int64, "keys": np.intp, "statuses": np.uint8, "valid_u
 
 @dataclass(frozen=True, slots=True)
 class _Scorers:
-    by_text: Callable[[Sequence[str]], Scored]
+    by_text: Callable[[Sequence[str], int], Scored]
     by_size: dict[int, Callable[[Vectors, int], Scored]]
 
 
@@ -89,7 +89,7 @@ class HeldLanes(Lanes):
             self._vectors[dimensions].add(slot, embedded)
 
     def by_text(self, words: Sequence[str], selection: Selection) -> Ranking:
-        return self._best(self._scorers(selection).by_text(words), LANE_DEPTH)
+        return self._best(self._scorers(selection).by_text(words, LANE_DEPTH), LANE_DEPTH)
 
     def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking:
         scorer = self._scorers(selection).by_size.get(len(vector))

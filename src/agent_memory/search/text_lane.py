@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +32,11 @@ class TextLane:
     def packed(self, live: Mask) -> Arrays:
         return {**self._postings.packed(live), "text.lengths": self._lengths.values[live]}
 
-    def over(self, selected: Mask) -> Callable[[Sequence[str]], Scored]:
-        """A function that scores the selected slots which hold any of some terms. It is good until the lane grows."""
+    def over(self, selected: Mask) -> Callable[[Sequence[str], int], Scored]:
+        """A function that gives at least so many of the best slots with any of some terms.
+
+        It is good until the lane grows.
+        """
         chosen = np.flatnonzero(selected)
         rows, lowest = len(chosen), (chosen << COUNT_BITS).astype(np.uint32)
         place_of = selected.cumsum(dtype=np.int32) - 1
@@ -40,23 +44,28 @@ class TextLane:
         mean_length = max(int(lengths.sum(dtype=np.int64)), 1) / max(rows, 1)
         damping = K1 * (1 - B) + K1 * B / mean_length * lengths.astype(np.float32)
 
-        def among_selected(postings: NDArray[np.uint32]) -> NDArray[np.uint32]:
-            if rows * _SEEK_COST < len(postings):
-                nearest = postings.take(postings.searchsorted(lowest), mode="clip")
-                return nearest.compress((nearest ^ lowest) <= MAX_COUNT)
-            return postings.compress(selected.take(postings >> COUNT_BITS))
+        def shortened(postings: NDArray[np.uint32]) -> NDArray[np.uint32]:
+            if rows * _SEEK_COST >= len(postings):
+                return postings
+            nearest = postings.take(postings.searchsorted(lowest), mode="clip")
+            return nearest.compress((nearest ^ lowest) <= MAX_COUNT)
 
-        def score(terms: Sequence[str]) -> Scored:
-            found = [among_selected(postings) for postings in map(self._postings.of, terms) if len(postings)]
-            if not found:
+        def score(terms: Sequence[str], limit: int) -> Scored:
+            if not terms:
                 return NOTHING
-            sizes, postings = [len(each) for each in found], np.concatenate(found)
-            rarities = np.array([math.log(1 + (rows - size + 0.5) / (size + 0.5)) for size in sizes], np.float32)
-            places = place_of.take(postings >> COUNT_BITS)
+            lists = [shortened(self._postings.of(term)) for term in terms]
+            postings = np.concatenate(lists)
+            [kept] = selected.take(postings >> COUNT_BITS).nonzero()
+            postings, bounds = postings.take(kept), kept.searchsorted([0, *accumulate(map(len, lists))])
+            sizes = bounds[1:] - bounds[:-1]
+            rarities = [math.log(1 + (rows - size + 0.5) / (size + 0.5)) for size in sizes.tolist()]
+            places = place_of.take(postings >> COUNT_BITS).astype(np.intp)
             counts = (postings & MAX_COUNT).astype(np.float32)
-            gains = rarities.repeat(sizes) * counts / (counts + damping.take(places))
+            gains = np.array(rarities, np.float32).repeat(sizes) * counts / (counts + damping.take(places))
             scores = np.bincount(places, gains).astype(np.float32)
-            matches = np.flatnonzero(scores > 0)
-            return chosen.take(matches), scores.take(matches)
+            # Each of `limit` stretches has a score this high. Partitioning is slow among so many zeros.
+            least = scores[len(scores) % limit :].reshape(limit, -1).max(axis=1, initial=0).min()
+            [best] = (scores >= least if least else scores > 0).nonzero()
+            return chosen.take(best), scores.take(best)
 
         return score

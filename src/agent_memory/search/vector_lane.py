@@ -1,8 +1,12 @@
-"""An exhaustive scan of the selected rows' vectors, held as int8. A filtered graph index would miss neighbours."""
+"""A scan of every selected row's vector, in ever finer passes. A filtered graph index would miss neighbours.
 
-import os
+A vector is held as its signs, as int8, and as one more bit of each rounding. Nothing is learnt from the rows, and the
+passes depend only on how many are selected, so a hidden row cannot change an answer.
+"""
+
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
 
 import numkong
 import numpy as np
@@ -13,33 +17,45 @@ from agent_memory.store.vectors import Vectors
 
 # Past this share of the rows, scanning them all is faster than copying the selected ones out.
 _SCAN_ALL_SHARE = 0.3
-# A long scan waits for memory, which several cores read faster than one.
-_ROWS_PER_THREAD, _MOST_THREADS = 25_000, min(os.cpu_count() or 1, 4)
-_SPARE_HITS = 20
+_FEW_ROWS, _SPARE_HITS = 200, 10
+# The constants of the shortlist were chosen by measuring; see docs/benchmarks.md.
+_SHORTLIST_SHARE, _SHORTLISTED_PER_HIT, _LEAST_SHORTENING = 0.03, 40, 10
+_TELLING_SHARE, _MOST_STRAYS = 0.6, 2
 
-
-def _quantized(vector: Vectors) -> tuple[NDArray[np.int8], float]:
-    """The vector in int8, and the factor that gives it unit length again."""
-    codes = np.rint(vector * (127 / np.abs(vector).max()))
-    return codes.astype(np.int8), 1 / float(np.sqrt(codes @ codes))
+_Rows = NDArray[np.intp]
+"""In rising order, so that the passages of a memory are neighbours."""
 
 
 class VectorLane:
     def __init__(self, dimensions: int, saved: Arrays) -> None:
-        self._names = [f"{dimensions}.{part}" for part in ("codes", "scales", "slots")]
-        empty = np.empty((0, dimensions), np.int8), np.empty(0, np.float32), np.empty(0, np.intp)
-        self._codes, self._scales, self._slots = map(Column, [saved[name] for name in self._names] if saved else empty)
+        bits = np.packbits(np.empty((0, dimensions), np.bool_), axis=1)
+        empty: Arrays = {
+            "codes": np.empty((0, dimensions), np.int8),
+            "signs": bits,
+            "roundings": bits,
+            "scales": np.empty(0, np.float32),
+            "slots": np.empty(0, np.intp),
+        }
+        named = {f"{dimensions}.{part}": values for part, values in empty.items()}
+        self._columns = {name: Column(saved[name] if saved else values) for name, values in named.items()}
+        self._codes, self._signs, self._roundings, self._scales, self._slots = self._columns.values()
 
     def packed(self, live: Mask) -> Arrays:
-        rows = live[self._slots.values]
-        parts = self._codes.values[rows], self._scales.values[rows], (live.cumsum() - 1)[self._slots.values[rows]]
-        return dict(zip(self._names, parts, strict=True))
+        rows, renumbered = live[self._slots.values], live.cumsum() - 1
+        return {
+            name: renumbered[column.values[rows]] if column is self._slots else column.values[rows]
+            for name, column in self._columns.items()
+        }
 
     def add(self, slot: int, passages: Vectors) -> None:
         for passage in passages:
-            codes, scale = _quantized(passage)
+            codes = np.rint(scaled := _scaled(passage))
+            was_above = scaled > codes
+            refined = _refined(codes, was_above)
             self._codes.append(codes)
-            self._scales.append(scale)
+            self._signs.append(np.packbits(passage > 0))
+            self._roundings.append(np.packbits(was_above))
+            self._scales.append((refined @ refined) ** -0.5)
             self._slots.append(slot)
 
     def over(self, selected: Mask) -> Callable[[Vectors, int], Scored]:
@@ -48,44 +64,72 @@ class VectorLane:
         It is good until the lane grows.
         """
         rows = np.flatnonzero(selected.take(self._slots.values))
-        if not len(rows):
-            return lambda _query, _limit: NOTHING
-        codes, scales, owners = self._codes.values, self._scales.values.take(rows), self._slots.values.take(rows)
+        if len(rows) > _FEW_ROWS:
+            return lambda query, limit: self._cosines(self._near(query, rows, limit))(query)
+        cosines = self._cosines(rows) if len(rows) else lambda _: NOTHING
+        return lambda query, _limit: cosines(query)
 
-        def score(query: Vectors, limit: int) -> Scored:
-            query_codes, _ = _quantized(query)
-            # Products are integers, so both ways agree exactly.
-            if len(rows) > _SCAN_ALL_SHARE * len(codes):
-                products = _products(query_codes, codes).take(rows)
-            else:
-                products = _products(query_codes, codes.take(rows, axis=0))
-            top = _closest(products * scales, owners, limit + _SPARE_HITS)
-            # Again with the query as it is, which takes away its share of the rounding.
-            cosines = (codes.take(rows.take(top), axis=0) * query).sum(axis=1) * scales.take(top)
-            slots, firsts = np.unique(owners.take(top), return_index=True)
-            return slots, np.maximum.reduceat(cosines, firsts)
+    def _near(self, query: Vectors, rows: _Rows, limit: int) -> _Rows:
+        size = max(int(_SHORTLIST_SHARE * len(rows)), _SHORTLISTED_PER_HIT * limit)
+        if len(rows) > _LEAST_SHORTENING * size:
+            discord = _scanned(partial(_discord, query), self._signs, rows)
+            listed = np.flatnonzero(discord <= np.partition(discord, size)[size])
+            best = listed.take(self._closest(query, rows.take(listed), limit))
+            # Hits in the list's worse half mean that more lie beyond it, as when a model's vectors all lean one way.
+            if np.count_nonzero(discord.take(best) > np.median(discord.take(listed))) <= _MOST_STRAYS:
+                return rows.take(best)
+        return rows.take(self._closest(query, rows, limit))
 
-        return score
+    def _closest(self, query: Vectors, rows: _Rows, limit: int) -> NDArray[np.intp]:
+        """Where in `rows` the best are by int8, with all that tie, and enough to belong to over `limit` memories."""
+        scores = _scanned(partial(_products, query), self._codes, rows) * self._scales.values.take(rows)
+        depth = limit + _SPARE_HITS
+        while depth < len(scores):
+            top = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
+            if len(set(self._slots.values.take(rows.take(top)).tolist())) >= limit + _SPARE_HITS:
+                return top
+            depth *= 3
+        return np.arange(len(scores))
+
+    def _cosines(self, rows: _Rows) -> Callable[[Vectors], Scored]:
+        columns = self._codes, self._roundings, self._scales, self._slots
+        codes, bits, scales, owners = (each.values.take(rows, axis=0) for each in columns)
+        refined = _refined(codes, np.unpackbits(bits, axis=1, count=codes.shape[1]))
+        firsts = np.flatnonzero(np.concatenate([[True], owners[1:] != owners[:-1]]))
+        slots = owners.take(firsts)
+        # Row by row. A matrix product's last digits would depend on a row's place.
+        return lambda query: (slots, np.maximum.reduceat(np.vecdot(refined, query) * scales, firsts))
 
 
-def _closest(scores: NDArray[np.float32], owners: NDArray[np.intp], count: int) -> NDArray[np.intp]:
-    """The best rows, with all that tie, and enough of them to have `count` owners."""
-    depth = count
-    while depth < len(scores):
-        top = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
-        if np.count_nonzero(np.diff(owners.take(top))) + 1 >= count:
-            return top
-        depth *= 3
-    return np.arange(len(scores))
+def _scanned(scan: Callable[[NDArray[Any]], NDArray[Any]], column: Column, rows: _Rows) -> NDArray[Any]:
+    """A scan gives whole numbers, so both ways agree exactly."""
+    is_most = len(rows) > _SCAN_ALL_SHARE * len(column)
+    return scan(column.values).take(rows) if is_most else scan(column.values.take(rows, axis=0))
 
 
-def _products(query: NDArray[np.int8], rows: NDArray[np.int8]) -> NDArray[np.float32]:
-    def scan(part: NDArray[np.int8]) -> NDArray[np.float32]:
-        return np.asarray(numkong.cdist(query[None], part, "dot", out_dtype="float32")).reshape(-1)
+def _discord(query: Vectors, signs: NDArray[np.uint8]) -> NDArray[np.int32]:
+    """How many of each row's signs differ from the query's, less a constant. Those near zero would only add noise."""
+    least = np.sort(np.abs(query))[-int(_TELLING_SHARE * len(query)) - 1]
+    asked = numkong.dots_pack(np.packbits([query <= -least, query >= least], axis=1), dtype="uint1")
+    against, along = np.asarray(numkong.dots_packed(signs, asked)).T
+    discord: NDArray[np.int32] = np.subtract(against, along, dtype=np.int32, casting="unsafe")
+    return discord
 
-    if (threads := min(len(rows) // _ROWS_PER_THREAD, _MOST_THREADS)) < 2:
-        return scan(rows)
-    mine, *others = np.array_split(rows, threads)
-    with ThreadPoolExecutor(len(others)) as pool:
-        theirs = pool.map(scan, others)
-        return np.concatenate([scan(mine), *theirs])
+
+def _products(query: Vectors, codes: NDArray[np.int8]) -> NDArray[np.float32]:
+    asked = np.rint(_scaled(query)).astype(np.int8)
+    return np.asarray(numkong.cdist(asked[None], codes, "dot", out_dtype="float32")).reshape(-1)
+
+
+def _scaled(vector: Vectors) -> Vectors:
+    scaled: Vectors = vector * (127 / np.abs(vector).max())
+    return scaled
+
+
+def _refined(codes: NDArray[np.int8 | np.float32], was_above: NDArray[np.generic]) -> Vectors:
+    """The middle of the half step that each number was rounded from."""
+    refined = was_above.astype(np.float32)
+    refined -= 0.5
+    refined *= 0.5
+    refined += codes
+    return refined
