@@ -1,38 +1,30 @@
 """This product beside mem0, Chroma and LanceDB, on the same texts and vectors."""
 
-import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean
-from typing import Any
 
 import numpy as np
 
 from agent_memory.search.embedder import Embedder
 from benchmarks import recall
 from benchmarks.harness import Figure, Row, add_secrets, corpus, filled, made_up, memory_id
+from benchmarks.racing import CASES, in_pairs, install_peers, race, save
 
-_ROOT = Path(__file__).parents[1]
-_ENVIRONMENT = _ROOT / ".venv/peers"
-_MEMORIES, _CASES = 100_000, 200
+_MEMORIES = 100_000
 _OURS = "agent-memory"
 _PEERS = {"mem0": "mem0", "Chroma": "chroma", "LanceDB": "lance", "LanceDB, IVF_SQ": "lance:indexed"}
 _HYBRID = ("LanceDB", "LanceDB, IVF_SQ")
-_QUIET = {"MEM0_TELEMETRY": "False", "ANONYMIZED_TELEMETRY": "False", "LANCE_LOG": "error"}
 
 
 def measure(data: Path | None) -> Iterator[Figure]:
-    _install()
+    install_peers()
     sentences, questions = corpus(data)
     chance = random.Random(1)
-    questions = chance.choices(questions, k=_CASES)
-    writes = [" ".join(chance.sample(sentences, 2)) for _ in range(_CASES)]
+    questions = chance.choices(questions, k=CASES)
+    writes = [" ".join(chance.sample(sentences, 2)) for _ in range(CASES)]
     with filled(sentences, _MEMORIES) as service, tempfile.TemporaryDirectory() as scratch:
         inputs, embedder = Path(scratch), service.core.embedder
         texts, vectors = made_up(service, sentences, _MEMORIES)
@@ -41,9 +33,8 @@ def measure(data: Path | None) -> Iterator[Figure]:
         save(inputs, "questions", questions, asked := embedder.embed(questions))
         add_secrets(service, questions)
         service.core.index.keep_up()
-        _in_pairs(_PEERS.values(), "fill", inputs)
-        raced = {_OURS: run("ours", "race", inputs, service.home)}
-        raced |= {name: run(peer, "race", inputs) for name, peer in _PEERS.items()}
+        in_pairs(_PEERS.values(), "fill", inputs)
+        raced = race({_OURS: service.home, **_PEERS}, inputs)
         yield from _figures(raced, asked @ vectors.T)
         if data:
             yield from _locomo(data, embedder)
@@ -59,7 +50,7 @@ def _figures(raced: dict[str, Row], cosines: np.ndarray) -> Iterator[Figure]:
             yield Figure(f"{title}: {name}, p95 ms", p95)
             if task != "write":
                 step, answers = 100 if task == "1%" else 1, found[task]["answers"]
-                nearest = found[task].get("nearest", answers)
+                nearest = found[task]["nearest"] or answers
                 assert all(len({row for row in rows if row % step == 0}) == len(rows) > 0 for rows in answers + nearest)
                 share = _share_of_exact(nearest, cosines, step)
                 yield Figure(f"{title}: {name}, vector recall", share, at_least=0.99 if name == _OURS else None)
@@ -91,37 +82,8 @@ def _locomo(data: Path, embedder: Embedder) -> Iterator[Figure]:
             dated = [f"{text} ({each['date']})" for text, each in zip(texts, memories, strict=True)]
             save(Path(scratch), "memories", dated, embedder.embed(texts))
             save(Path(scratch), "questions", asked, embedder.embed(asked))
-            for name, found in zip(peers, _in_pairs(peers.values(), "answer", Path(scratch)), strict=True):
+            for name, found in zip(peers, in_pairs(peers.values(), "answer", Path(scratch)), strict=True):
                 hits = ([memory_id(memories[row]["id"]) for row in rows] for rows in found)
                 answers[name] += zip(questions, hits, strict=True)
     for name, answered in answers.items():
         yield Figure(f"locomo, {name}: recall@10", recall.recall_at_ten(answered))
-
-
-def _install() -> None:
-    if not _ENVIRONMENT.exists():
-        subprocess.run([sys.executable, "-m", "venv", _ENVIRONMENT], check=True)
-    wanted = _ROOT / "benchmarks/contenders/requirements.txt"
-    subprocess.run([_ENVIRONMENT / "bin/python", "-m", "pip", "install", "-qq", "-r", wanted], check=True)
-
-
-def save(inputs: Path, name: str, texts: Sequence[str], vectors: np.ndarray) -> None:
-    (inputs / f"{name}.json").write_text(json.dumps(texts))
-    np.save(inputs / f"{name}.npy", vectors)
-
-
-def _in_pairs(peers: Iterable[str], step: str, inputs: Path) -> list[Any]:
-    """For steps that are not timed."""
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(lambda peer: run(peer, step, inputs), peers))
-
-
-def run(contender: str, step: str, inputs: Path, home: Path | None = None) -> Any:
-    python = sys.executable if contender == "ours" else _ENVIRONMENT / "bin/python"
-    (home := home or inputs / contender.replace(":", "-")).mkdir(exist_ok=True)
-    command = [python, "-m", "benchmarks.contenders", contender, step, inputs, home]
-    environment = os.environ | _QUIET | {"MEM0_DIR": str(home)}
-    done = subprocess.run(command, cwd=_ROOT, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(f"{contender} failed:\n{done.stderr}")
-    return json.loads(done.stdout.splitlines()[-1])

@@ -1,57 +1,65 @@
-"""`python -m benchmarks.contenders NAME STEP INPUTS HOME` takes one store through one step, and prints JSON."""
+"""`python -m benchmarks.contenders NAME INPUTS HOME` opens one store, and answers each step that it reads with JSON."""
 
 import json
 import re
 import sys
 import time
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-_SECONDS, _FEWEST, _WARM_UP, _AHEAD = 10, 15, 3, 8
+_CASES, _SECONDS, _AHEAD = 40, 2, 8
+_TEAMS = {"1%": 0, "all": None}
 
 
+@cache
 def given(name):
     return json.loads((inputs / f"{name}.json").read_text()), np.load(inputs / f"{name}.npy")
-
-
-def timed(task, cases, prepare=None):
-    """The times and answers. A slow store gets fewer cases."""
-    times, answers = [], []
-    for at, case in enumerate(zip(*cases, strict=True)):
-        if prepare and at % _AHEAD == 0:
-            prepare(cases[0][at : at + _AHEAD])
-        started = time.perf_counter()
-        answers.append(task(*case))
-        times.append(1000 * (time.perf_counter() - started))
-        if len(times) >= _FEWEST and sum(times[_WARM_UP:]) > 1000 * _SECONDS:
-            break
-    return {"ms": times[_WARM_UP:], "answers": answers}
 
 
 def fill():
     store.fill(*given("memories"))
 
 
-def race():
-    found = {}
-    for share, team in (("1%", 0), ("all", None)):
-        found[share] = timed(lambda text, vector, team=team: store.search(text, vector, team), given("questions"))
-    found["megabytes"] = int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
-    for share, team in (("1%", 0), ("all", None)):
-        if hasattr(store, "nearest"):
-            found[share]["nearest"] = [store.nearest(vector, team) for vector in given("questions")[1]]
-    found["write"] = timed(store.write, given("writes"), getattr(store, "embed", None))
-    return found
+def search(share, at):
+    texts, vectors = given("questions")
+    return store.search(texts[at], vectors[at], _TEAMS[share])
+
+
+def turn(task, first):
+    """The time and the answer of each of the next cases. A slow store gets fewer."""
+    (texts, vectors), taken, until = given("writes"), [], time.perf_counter() + _SECONDS
+    for at in range(first, first + _CASES):
+        if task == "write" and hasattr(store, "embed") and (at - first) % _AHEAD == 0:
+            store.embed(texts[at : at + _AHEAD])
+        started = time.perf_counter()
+        answer = store.write(texts[at], vectors[at]) if task == "write" else search(task, at)
+        taken.append((1000 * (time.perf_counter() - started), answer))
+        if time.perf_counter() > until and len(taken) > 1:
+            break
+    return taken
+
+
+def megabytes():
+    return int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+
+
+def nearest(share):
+    """Nothing from a store whose search is by vector alone."""
+    return [store.nearest(each, _TEAMS[share]) for each in given("questions")[1] if hasattr(store, "nearest")]
 
 
 def answer():
     fill()
-    return [store.search(text, vector, None) for text, vector in zip(*given("questions"), strict=True)]
+    return [search("all", at) for at in range(len(given("questions")[0]))]
 
 
-name, step, inputs, home = *sys.argv[1:3], *map(Path, sys.argv[3:])
+name, inputs, home = sys.argv[1], *map(Path, sys.argv[2:])
 module, _, variant = name.partition(":")
+replies, sys.stdout = sys.stdout, sys.stderr
 store = import_module(f"benchmarks.contenders.{module}").Store(home, *filter(None, [variant]))
-print(json.dumps({"fill": fill, "race": race, "answer": answer}[step]()))
+steps = {step.__name__: step for step in (fill, search, turn, megabytes, nearest, answer)}
+for step, *arguments in map(json.loads, sys.stdin):
+    print(json.dumps(steps[step](*arguments)), file=replies, flush=True)

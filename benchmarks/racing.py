@@ -1,0 +1,102 @@
+"""Runs each store in a process of its own. They take turns, so that all meet the same machine."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import Row
+
+CASES, _TURNS = 200, 5
+SHARES = ("1%", "all")
+_ROOT = Path(__file__).parents[1]
+_ENVIRONMENT = _ROOT / ".venv/peers"
+_QUIET = {"MEM0_TELEMETRY": "False", "ANONYMIZED_TELEMETRY": "False", "LANCE_LOG": "error"}
+
+
+def install_peers() -> None:
+    if not _ENVIRONMENT.exists():
+        subprocess.run([sys.executable, "-m", "venv", _ENVIRONMENT], check=True)
+    wanted = _ROOT / "benchmarks/contenders/requirements.txt"
+    subprocess.run([_ENVIRONMENT / "bin/python", "-m", "pip", "install", "-qq", "-r", wanted], check=True)
+
+
+def save(inputs: Path, name: str, texts: Sequence[str], vectors: np.ndarray) -> None:
+    (inputs / f"{name}.json").write_text(json.dumps(texts))
+    np.save(inputs / f"{name}.npy", vectors)
+
+
+def in_pairs(peers: Iterable[str], step: str, inputs: Path) -> list[Any]:
+    """For steps that are not timed."""
+
+    def run(peer: str) -> Any:
+        with _started(peer, inputs) as ask:
+            return ask(step)
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(run, peers))
+
+
+def race(contenders: Mapping[str, str | Path], inputs: Path) -> dict[str, Row]:
+    """A contender is a peer's module, or the data folder of one of our stores."""
+    with ExitStack() as stack:
+        stores = {name: stack.enter_context(_started(each, inputs)) for name, each in contenders.items()}
+        for ask in stores.values():
+            ask("search", "all", 0)
+        searches = {share: _in_turns(stores, share) for share in SHARES}
+        found = {name: {"megabytes": ask("megabytes")} for name, ask in stores.items()}
+        for name, ask in stores.items():
+            for share in SHARES:
+                found[name][share] = searches[share][name] | {"nearest": ask("nearest", share)}
+        writes = _in_turns(stores, "write")
+        return {name: found[name] | {"write": writes[name]} for name in stores}
+
+
+def _in_turns(stores: Mapping[str, Callable[..., Any]], task: str) -> dict[str, Row]:
+    taken: dict[str, list[Any]] = {name: [] for name in stores}
+    for _ in range(_TURNS):
+        for name, ask in stores.items():
+            # The last one's threads come to rest.
+            time.sleep(0.2)
+            taken[name] += ask("turn", task, len(taken[name]))
+    # The first case warms a store up.
+    return {
+        name: {"ms": [ms for ms, _ in cases[1:]], "answers": [answer for _, answer in cases]}
+        for name, cases in taken.items()
+    }
+
+
+@contextmanager
+def _started(contender: str | Path, inputs: Path) -> Iterator[Callable[..., Any]]:
+    if isinstance(contender, Path):
+        python, module, home = Path(sys.executable), "ours", contender
+    else:
+        python, module, home = _ENVIRONMENT / "bin/python", contender, inputs / contender.replace(":", "-")
+    home.mkdir(exist_ok=True)
+    command = [python, "-m", "benchmarks.contenders", module, inputs, home]
+    environment, pipes = (
+        os.environ | _QUIET | {"MEM0_DIR": str(home)},
+        dict.fromkeys(("stdin", "stdout"), subprocess.PIPE),
+    )
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, cwd=_ROOT, env=environment, text=True, stderr=log, **pipes) as process,
+    ):
+
+        def ask(*step: object) -> Any:
+            print(json.dumps(step), file=process.stdin, flush=True)
+            if reply := process.stdout.readline():
+                return json.loads(reply)
+            log.seek(0)
+            raise RuntimeError(f"{module} failed:\n{log.read()}")
+
+        yield ask
