@@ -12,6 +12,7 @@ from agent_memory.times import DAY
 from agent_memory.warrant import variables
 from agent_memory.warrant.check import MAX_DRAFT_CHARS
 from agent_memory.warrant.consent import merged
+from agent_memory.warrant.gate import Gate
 from agent_memory.warrant.record import Record
 from agent_memory.warrant.secrets import Secret
 
@@ -45,25 +46,26 @@ def _as_shown(tx: Transaction, memory: Memory, revision: int) -> Memory | None:
     return next((each for each in earlier if each.revision == revision and each.classification.reasons), None)
 
 
-def restated(core: Core, viewer: Viewer, stored: Memory | None, memory: Memory) -> list[Memory]:
-    """The sensitive memories that this writer was lately shown, and that the new words of a write give away."""
-    text = "\n".join(each for each in memory.wording if not (stored and each in stored.wording))
-    if not text:
+def lately_seen(core: Core, tx: Transaction, viewer: Viewer) -> list[tuple[Memory, Record]]:
+    """The sensitive memories that a writer was lately shown, each with the part of it that was."""
+    keys = core.keyring.admitted(tx, WithheldKeys(viewer.as_agent(), only_sensitive=True))
+    if not keys:
         return []
-    with core.database.read() as tx:
-        keys = core.keyring.admitted(tx, WithheldKeys(viewer.as_agent(), only_sensitive=True))
-        if not keys:
-            return []
-        seen = {each.id: (each, record) for each, record in shown(core, tx, viewer, keys, _ORDINARY_ENTRIES)}
-        # A harness may have fetched them for the model that now writes in the same turn.
-        for each in tx.memories.many(memory_id for memory_id, _ in viewer.allowances).values():
-            if (names := viewer.allowed(each)) is not None:
-                seen.setdefault(each.id, (each, _part(each, names)))
-        gate = core.policies.gate(tx)
-    secrets = [Secret.of(record, gate.policy, seen=True) for each, record in seen.values() if each.id != memory.id]
+    seen = {each.id: (each, record) for each, record in shown(core, tx, viewer, keys, _ORDINARY_ENTRIES)}
+    # A harness may have fetched them for the model that now writes in the same turn.
+    for each in tx.memories.many(memory_id for memory_id, _ in viewer.allowances).values():
+        if (names := viewer.allowed(each)) is not None:
+            seen.setdefault(each.id, (each, _part(each, names)))
+    return [seen[each] for each in sorted(seen)]
+
+
+def restated(gate: Gate, seen: Sequence[tuple[Memory, Record]], stored: Memory | None, memory: Memory) -> list[Memory]:
+    """Those of `seen` that the new words of a write give away. Outside any transaction, as it runs the model."""
+    text = "\n".join(each for each in memory.wording if not (stored and each in stored.wording))
+    secrets = [Secret.of(record, gate.policy, seen=True) for each, record in seen if text and each.id != memory.id]
     drafts = (text[at : at + MAX_DRAFT_CHARS] for at in range(0, len(text), MAX_DRAFT_CHARS) if secrets)
     found = {finding.id for draft in drafts for finding in gate.checker.check(draft, secrets).findings}
-    return [seen[each][0] for each in sorted(found)]
+    return [each for each, _ in seen if each.id in found]
 
 
 def _part(memory: Memory, names: Sequence[str]) -> Record:

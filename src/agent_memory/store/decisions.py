@@ -7,8 +7,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Integer, and_, bindparam, exists, func, literal_column, or_, select
 
 from agent_memory.memories.warrant_io import LogEntry, LogQuery
-from agent_memory.store.memories import has_key
-from agent_memory.store.rows import Rows
+from agent_memory.store.rows import Rows, among
 from agent_memory.store.schema import DISCLOSED, decisions, memories
 from agent_memory.times import SKEW
 
@@ -51,9 +50,9 @@ _SHOWN = (
     select(_given.memory_id, _given.revision, _given.variables, _given.credential)
     .distinct()
     .join(memories, memories.c.id == _given.memory_id)
-    .where(_given.event == "given", has_key(memories, [0]))
+    .where(_given.event == "given", among(memories.c.access_key, "keys"))
 )
-_ANY_UPDATED = select(exists().where(memories.c.updated_at > bindparam("since"), has_key(memories, [0])))
+_ANY_UPDATED = select(exists().where(memories.c.updated_at > bindparam("since"), among(memories.c.access_key, "keys")))
 
 
 class DecisionRows(Rows):
@@ -95,11 +94,11 @@ class DecisionRows(Rows):
         With `most_ordinary`, the keys must be sensitive ones. What was not sensitive when it was given is then sought
         among so many of the user's latest entries.
         """
-        asked = {"user": user, "since": since, "keys": list(keys)}
         # Text that has become sensitive since it was given was updated then.
-        if most_ordinary and not self._db.scalar(_ANY_UPDATED, asked):
+        if most_ordinary and not self._scalar(_ANY_UPDATED, since=since, keys=list(keys)):
             most_ordinary = 0
-        rows = self._db.execute(_SHOWN, asked | {"most": _ALL if most_ordinary is None else most_ordinary})
+        most = _ALL if most_ordinary is None else most_ordinary
+        rows = self._run(_SHOWN, user=user, since=since, keys=list(keys), most=most)
         return list({(each, revision, names): None for each, revision, names, by in rows if credential in (None, by)})
 
     def forget_variables(self, ids: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Select, Table, bindparam, exists, or_, select, tuple_
 
 from agent_memory.memories.record import AccessKey, Memory, Status
-from agent_memory.store.rows import Rows
+from agent_memory.store.rows import Rows, among
 from agent_memory.store.schema import STANDING, access_keys, links, memories, tags
 
 LinkKind = Literal["supersedes", "cites"]
@@ -21,7 +21,9 @@ _MEMORY = TypeAdapter(Memory)
 _KEY = TypeAdapter(AccessKey)
 
 _ONE = select(memories.c.record).where(memories.c.id == bindparam("id"))
-_BY_ID = select(memories.c.record).where(memories.c.id.in_(bindparam("ids")))
+_BY_ID = select(memories.c.record).where(among(memories.c.id, "ids"))
+_BY_NUMBER = select(*memories.c["number", "record"]).where(among(memories.c.number, "numbers"))
+_NUMBERS = select(memories.c.number).where(among(memories.c.id, "ids"))
 _LINKING = (
     select(memories.c.record)
     .join(links, links.c.memory_id == memories.c.id)
@@ -76,24 +78,16 @@ class MemoryRows(Rows):
 
     def many(self, ids: Iterable[str]) -> dict[str, Memory]:
         """Those that exist, by id."""
-        batches = in_batches(list(set(ids)))
-        found = (decode(record) for batch in batches for record in self._db.scalars(_BY_ID, {"ids": batch}))
-        return {memory.id: memory for memory in found}
+        rows = self._run(_BY_ID, ids=wanted) if (wanted := list(set(ids))) else ()
+        return {memory.id: memory for memory in (decode(record) for (record,) in rows)}
 
     def numbered(self, numbers: Sequence[int]) -> list[Memory]:
         """In the order asked for."""
-        if not numbers:
-            return []
-        # On the path of every search, where expanding a bound list would cost more than the query.
-        listed = ",".join(f"{number:d}" for number in numbers)
-        records = {
-            row[0]: row[1] for row in self._run(f"SELECT number, record FROM memories WHERE number IN ({listed})")
-        }
+        records = {row[0]: row[1] for row in self._run(_BY_NUMBER, numbers=list(numbers))} if numbers else {}
         return [decode(records[number]) for number in numbers]
 
     def numbers(self, ids: Sequence[str]) -> tuple[int, ...]:
-        query = select(memories.c.number).where(memories.c.id.in_(bindparam("ids")))
-        return tuple(number for batch in in_batches(ids) for number in self._db.scalars(query, {"ids": batch}))
+        return tuple(number for (number,) in self._run(_NUMBERS, ids=list(ids)))
 
     def all_ids(self) -> list[str]:
         return list(self._db.scalars(select(memories.c.id).order_by(memories.c.number)))

@@ -1,13 +1,35 @@
 """What the groups of queries share."""
 
+import json
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Insert, Select, Table
+from sqlalchemy import ARRAY, ColumnElement, Connection, Insert, Select, Table, any_, bindparam, func, select
 from sqlalchemy.dialects import sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 Statement = Select[*tuple[Any, ...]] | Insert
+
+
+class _Among(FunctionElement[Any]):
+    inherit_cache = True
+
+
+def among(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
+    """For `Rows._run`: whether a column is in a list. That is bound whole, so the statement stays the same."""
+    return _Among(column, bindparam(name, type_=ARRAY(column.type)))
+
+
+@compiles(_Among)
+def _among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = element.clauses
+    listed = select(func.json_each(values).table_valued("value").c.value)
+    return compiler.process(
+        column.in_(listed) if compiler.dialect.name == "sqlite" else column == any_(values), **options
+    )
 
 
 class Rows:
@@ -16,19 +38,16 @@ class Rows:
         self.touched: set[str] = set()
         """The ids of the memories whose rows were written, for the groups that a search lane repeats."""
 
-    def _run(self, statement: Statement | str, **values: object) -> Iterable[Sequence[Any]]:
-        """For SQL text and the constant statements of every search and write. Nothing is converted.
+    def _run(self, statement: Statement, **values: object) -> Iterable[Sequence[Any]]:
+        """For the constant statements of every search and write. Only lists are converted.
 
         On SQLite, SQLAlchemy's work would take ten times as long as the query, so they go straight to the driver.
         """
         if self._db.dialect.name != "sqlite":
-            return (
-                self._db.exec_driver_sql(statement)
-                if isinstance(statement, str)
-                else self._db.execute(statement, values)
-            )
-        sql, constants = (statement, {}) if isinstance(statement, str) else _for_sqlite(statement, *values)
-        rows: Iterable[Sequence[Any]] = self._db.connection.execute(sql, constants | values)
+            return self._db.execute(statement, values)
+        sql, constants = _for_sqlite(statement, *values)
+        lists = {name: json.dumps(value) for name, value in values.items() if isinstance(value, list)}
+        rows: Iterable[Sequence[Any]] = self._db.connection.execute(sql, constants | values | lists)
         return rows
 
     def _scalar(self, statement: Statement, **values: object) -> Any:

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import unquote
@@ -184,13 +184,18 @@ class Policy(Section):
     ) -> tuple[Reason, ...]:
         """Apply every class to every field of a record."""
         text = plain("\n\n".join(filter(None, [*texts, *tags, source])))
-        tags = [plain(tag).strip() for tag in tags]
-        built_in = [
-            *(Reason(CREDENTIALS, rule) for rule, _ in credentials.findings(text, source)),
-            *(Reason(PRIVATE, rule) for rule in markings.private_rules(text, tags)),
-        ]
+        tags = tuple(plain(tag).strip() for tag in tags)
         disabled = {Reason(name, rule) for name, rules in self.classes.items() for rule in rules.disable}
-        found = [reason for reason in built_in if reason not in disabled]
+        found = [reason for reason in _built_in_reasons(text, tags, source) if reason not in disabled]
         for name, rules in self.classes.items():
             found += (Reason(name, rule) for rule in rules.rules(text, tags, labels, source))
         return tuple(dict.fromkeys(found))
+
+
+# A write is rehearsed first, and is spared a second scan while it holds the lock.
+@lru_cache(maxsize=8)
+def _built_in_reasons(text: str, tags: tuple[str, ...], source: str | None) -> tuple[Reason, ...]:
+    return (
+        *(Reason(CREDENTIALS, rule) for rule, _ in credentials.findings(text, source)),
+        *(Reason(PRIVATE, rule) for rule in markings.private_rules(text, tags)),
+    )
