@@ -159,9 +159,9 @@ async def over_mcp(agent, calls):
         return [(await client.call_tool(name, arguments)).model_dump() for name, arguments in calls]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed):
-    scenario = Scenario(seed, Side(open_world()), Side(open_world()))
+@pytest.mark.parametrize(("seed", "rerank"), [(1, False), (2, True)])
+def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed, rerank):
+    scenario = Scenario(seed, Side(open_world(rerank=rerank)), Side(open_world(rerank=rerank)))
     routes, tools, hits = set(), set(), 0
     cursors = [side.agent.events()["cursor"] for side in scenario.sides]
     for _ in range(8):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from agent_memory.errors import InvalidInput
@@ -10,6 +10,7 @@ from agent_memory.errors import InvalidInput
 GLOBAL = "global"
 EVERYTHING = "*"
 ALL_CUSTOMERS = "customer:*"
+MAX_SCOPES = 16
 _MAX_LABEL_CHARS = 128
 _MAX_AUDIENCE = 256
 
@@ -26,6 +27,11 @@ def is_name(text: str) -> bool:
 
 def is_label(text: str) -> bool:
     return len(text) <= _MAX_LABEL_CHARS and bool(_LABEL.fullmatch(text))
+
+
+def are_scopes(labels: Collection[str]) -> bool:
+    """Whether one memory can have these."""
+    return len(set(labels)) <= MAX_SCOPES and all(map(is_label, labels))
 
 
 def is_pattern(text: str) -> bool:

@@ -5,7 +5,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from agent_memory.api.metrics import exposition
 from agent_memory.api.replies import reply
-from agent_memory.api.requests import Caller, Store
+from agent_memory.api.requests import Caller, Served
 from agent_memory.memories import views
 from agent_memory.service import Service
 
@@ -13,20 +13,20 @@ router = APIRouter()
 
 
 @router.get("/health", response_model=views.Health)
-async def health(service: Store) -> Response:
+async def health(service: Served) -> Response:
     """Whether the process is alive. Needs no credential."""
     return _alive(service)
 
 
 @router.get("/ready", response_model=views.Health, responses={503: {"description": "It cannot search yet."}})
-def ready(service: Store) -> Response:
+def ready(service: Served) -> Response:
     """Whether this node can answer a search. Needs no credential."""
     service.health.require_ready()
     return _alive(service)
 
 
 @router.get("/metrics", include_in_schema=False)
-def metrics(service: Store, viewer: Caller) -> Response:
+def metrics(service: Served, viewer: Caller) -> Response:
     """The counts tell of hidden writes, so they are not for everyone."""
     viewer.require_super_user()
     waiting = {kind: count for kind, (count, _) in service.health.backlog().items()}

@@ -35,10 +35,10 @@ async def _service(request: HTTPConnection) -> Service:
     return service
 
 
-Store = Annotated[Service, Depends(_service)]
+Served = Annotated[Service, Depends(_service)]
 
 
-def caller(request: HTTPConnection, service: Store) -> Viewer:
+def caller(request: HTTPConnection, service: Served) -> Viewer:
     """Each header can only narrow what the credential gives, so every copy of one counts."""
     viewer = resolved(request, service, lambda: _authenticated(request, service))
     for role in request.headers.getlist("Memory-As"):

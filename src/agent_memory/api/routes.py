@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from agent_memory.api import streams
 from agent_memory.api.openapi import described
 from agent_memory.api.replies import reply
-from agent_memory.api.requests import MAX_IMPORT_BYTES, Body, Caller, Store, caller, if_match, json_body, query
+from agent_memory.api.requests import MAX_IMPORT_BYTES, Body, Caller, Served, caller, if_match, json_body, query
 from agent_memory.memories import inputs, views
 from agent_memory.memories.validation import check_id
 
@@ -25,7 +25,7 @@ def _one(view: views.OneMemory) -> Response:
 
 @memory.get("", **described(views.Memories, query=inputs.Query))
 @memory.get("/", include_in_schema=False)
-def search(request: Request, service: Store) -> Response:
+def search(request: Request, service: Served) -> Response:
     """Search by meaning and by words, or list. As an event stream or a WebSocket: every readable change."""
     if streams.is_asked_for(request):
         return streams.EventStream(request, "all")
@@ -34,7 +34,7 @@ def search(request: Request, service: Store) -> Response:
 
 
 @memory.get("/bootstrap", **described(views.Bootstrap, query=inputs.BootstrapQuery))
-def bootstrap(request: Request, service: Store, viewer: Caller) -> Response:
+def bootstrap(request: Request, service: Served, viewer: Caller) -> Response:
     """What an agent should know as it starts, packed into a budget."""
     return reply(service.reader.bootstrap(viewer, query(request, inputs.BootstrapQuery)))
 
@@ -46,21 +46,21 @@ async def _administrator(viewer: Caller) -> None:
 
 @memory.post("/import", dependencies=[Depends(_administrator)], **described(views.Imported, body=inputs.Import))
 def import_rows(
-    service: Store, viewer: Caller, body: Annotated[object, Depends(json_body(MAX_IMPORT_BYTES))]
+    service: Served, viewer: Caller, body: Annotated[object, Depends(json_body(MAX_IMPORT_BYTES))]
 ) -> Response:
     """As a super user, store up to 100 memories with their owners, times and links: all or none."""
     return reply(service.importer.import_rows(viewer, body))
 
 
 @memory.post("/watch", **described(views.Watched, body=inputs.Watch))
-def watch(service: Store, viewer: Caller, body: Body) -> Response:
+def watch(service: Served, viewer: Caller, body: Body) -> Response:
     """Put these memories' changes on the user's event feed for a while."""
     return reply(service.watches.watch(viewer, body))
 
 
 @events.get("", **described(views.Events, query=inputs.FeedQuery, headers="Last-Event-ID"))
 @events.get("/", include_in_schema=False)
-def watched_events(request: Request, service: Store) -> Response:
+def watched_events(request: Request, service: Served) -> Response:
     """Changes to what the user watches, and flags on their own memories. Also as an event stream or a WebSocket."""
     if streams.is_asked_for(request):
         return streams.EventStream(request, "watched")
@@ -72,7 +72,7 @@ _PUT["responses"]["201"] = {"model": views.Receipt, "description": "Created."}
 
 
 @memory.put("/{id}", **_PUT)
-def put(id: str, request: Request, service: Store, viewer: Caller, body: Body) -> Response:
+def put(id: str, request: Request, service: Served, viewer: Caller, body: Body) -> Response:
     """Create a memory, or with `If-Match` revise it."""
     only_new = request.headers.get("If-None-Match", "").strip() == "*"
     written = service.writer.put(viewer, id, body, if_match(request), only_new=only_new)
@@ -81,7 +81,7 @@ def put(id: str, request: Request, service: Store, viewer: Caller, body: Body) -
 
 
 @memory.get("/{id}", **described(views.OneMemory))
-def get(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+def get(id: str, request: Request, service: Served, viewer: Caller) -> Response:
     """Read a memory. As an event stream or a WebSocket: its changes."""
     if streams.is_asked_for(request):
         return streams.EventStream(request, check_id(id))
@@ -89,77 +89,77 @@ def get(id: str, request: Request, service: Store, viewer: Caller) -> Response:
 
 
 @memory.delete("/{id}", **described(views.OneMemory, query=inputs.Withdrawal, headers="If-Match"))
-def withdraw(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+def withdraw(id: str, request: Request, service: Served, viewer: Caller) -> Response:
     """Withdraw a memory. Its owner can still read it."""
     return _one(service.lifecycle.withdraw(viewer, id, if_match(request), query(request, inputs.Withdrawal)))
 
 
 @memory.post("/{id}/pin", **described(views.Pin))
-def pin(id: str, service: Store, viewer: Caller) -> Response:
+def pin(id: str, service: Served, viewer: Caller) -> Response:
     return reply(service.pins.pin(viewer, id))
 
 
 @memory.post("/{id}/unpin", **described(views.Pin))
-def unpin(id: str, service: Store, viewer: Caller) -> Response:
+def unpin(id: str, service: Served, viewer: Caller) -> Response:
     return reply(service.pins.unpin(viewer, id))
 
 
 @memory.post("/{id}/confirm", **described(views.OneMemory, headers="If-Match"))
-def confirm(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+def confirm(id: str, request: Request, service: Served, viewer: Caller) -> Response:
     """Say that a memory still holds, which clears `needsReview`."""
     return _one(service.lifecycle.confirm(viewer, id, if_match(request)))
 
 
 @memory.post("/{id}/confirm-scope", **described(views.OneMemory, headers="If-Match"))
-def confirm_scope(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+def confirm_scope(id: str, request: Request, service: Served, viewer: Caller) -> Response:
     """As a reviewer, say that a flagged memory may stay where it is."""
     return _one(service.lifecycle.confirm_scope(viewer, id, if_match(request)))
 
 
 @memory.get("/{id}/history", **described(views.History, query=inputs.HistoryQuery))
-def history(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+def history(id: str, request: Request, service: Served, viewer: Caller) -> Response:
     """As a person, the earlier revisions, newest first."""
     return reply(service.reader.history(viewer, id, query(request, inputs.HistoryQuery)))
 
 
 @memory.post("/{id}/erase", **described(views.OneMemory, headers="If-Match"))
-def erase(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+def erase(id: str, request: Request, service: Served, viewer: Caller) -> Response:
     """As a person, withdraw one's memory and remove its text, history and vectors for good."""
     return _one(service.eraser.erase(viewer, id, if_match(request)))
 
 
 @memory.get("/{id}/candidates", **described(views.Candidates))
-def candidates(id: str, service: Store, viewer: Caller) -> Response:
+def candidates(id: str, service: Served, viewer: Caller) -> Response:
     """The older memories that this one may replace."""
     return reply(service.candidates.older_than(viewer, id))
 
 
 @memory.post("/{id}/supersedes", **described(views.OneMemory, body=inputs.Links, headers="If-Match"))
-def supersede(id: str, request: Request, service: Store, viewer: Caller, body: Body) -> Response:
+def supersede(id: str, request: Request, service: Served, viewer: Caller, body: Body) -> Response:
     """Make this memory the replacement of others."""
     return _one(service.lifecycle.supersede(viewer, id, if_match(request), body))
 
 
 @memory.post("/{id}/restore", **described(views.OneMemory, headers="If-Match"))
-def restore(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+def restore(id: str, request: Request, service: Served, viewer: Caller) -> Response:
     """As a person, cut the links that supersede one's memory."""
     return _one(service.lifecycle.restore(viewer, id, if_match(request)))
 
 
 @memory.post("/{id}/release", **described(views.OneMemory, headers="If-Match"))
-def release(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+def release(id: str, request: Request, service: Served, viewer: Caller) -> Response:
     """As a person, let agents have a withheld memory until its text changes. As a reviewer, lift a hold."""
     return _one(service.lifecycle.release(viewer, id, if_match(request)))
 
 
 @memory.post("/{id}/approve-guidance", **described(views.OneMemory, headers="If-Match"))
-def approve_guidance(id: str, request: Request, service: Store, viewer: Caller) -> Response:
+def approve_guidance(id: str, request: Request, service: Served, viewer: Caller) -> Response:
     """As a person, let guidance that an agent wrote count."""
     return _one(service.lifecycle.approve_guidance(viewer, id, if_match(request)))
 
 
 @root.post("/", **described(views.Upserted, body=inputs.GrantUpsert))
-def upsert_grants(service: Store, viewer: Caller, body: Body) -> Response:
+def upsert_grants(service: Served, viewer: Caller, body: Body) -> Response:
     """As a super user, set grants."""
     return reply(service.accounts.upsert_grants(viewer, body))
 

@@ -4,71 +4,71 @@ from fastapi import APIRouter, Request, Response
 
 from agent_memory.api.openapi import described
 from agent_memory.api.replies import reply
-from agent_memory.api.requests import Body, Caller, Store, query
+from agent_memory.api.requests import Body, Caller, Served, query
 from agent_memory.memories import warrant_io as io
 
 router = APIRouter(prefix="/Warrant")
 
 
 @router.post("/turns", **described(io.TurnView, body=io.NewTurn))
-def open_turn(service: Store, viewer: Caller, body: Body) -> Response:
+def open_turn(service: Served, viewer: Caller, body: Body) -> Response:
     """Begin a turn, and end the session's last one."""
     return reply(service.turns.open(viewer, body))
 
 
 @router.post("/consents", **described(io.TurnView, body=io.NewConsent))
-def consent(service: Store, viewer: Caller, body: Body) -> Response:
+def consent(service: Served, viewer: Caller, body: Body) -> Response:
     """The user's explicit yes, from a person or relayed by a harness."""
     return reply(service.turns.consent(viewer, body))
 
 
 @router.post("/escalations", **described(io.EscalationView, body=io.NewEscalation))
-def escalate(service: Store, viewer: Caller, body: Body) -> Response:
+def escalate(service: Served, viewer: Caller, body: Body) -> Response:
     """Ask a person for something that may be withheld."""
     return reply(service.escalator.ask(viewer, body))
 
 
 @router.get("/escalations", **described(io.Escalations))
-def escalations(service: Store, viewer: Caller) -> Response:
+def escalations(service: Served, viewer: Caller) -> Response:
     """As a person, the escalations that wait, with the memories that match."""
     return reply(service.escalator.pending(viewer))
 
 
 @router.get("/escalations/{id}", **described(io.EscalationResult))
-def escalation(id: str, service: Store, viewer: Caller) -> Response:
+def escalation(id: str, service: Served, viewer: Caller) -> Response:
     """What was approved, for the credential that asked."""
     return reply(service.escalator.result(viewer, id))
 
 
 @router.post("/escalations/{id}/approve", **described(io.EscalationView, body=io.Approval))
-def approve(id: str, service: Store, viewer: Caller, body: Body) -> Response:
+def approve(id: str, service: Served, viewer: Caller, body: Body) -> Response:
     return reply(service.escalator.approve(viewer, id, body))
 
 
 @router.post("/escalations/{id}/deny", **described(io.EscalationView))
-def deny(id: str, service: Store, viewer: Caller) -> Response:
+def deny(id: str, service: Served, viewer: Caller) -> Response:
     return reply(service.escalator.deny(viewer, id))
 
 
 @router.post("/check", **described(io.Checked, body=io.CheckRequest))
-def check(service: Store, viewer: Caller, body: Body) -> Response:
+def check(service: Served, viewer: Caller, body: Body) -> Response:
     """Whether a draft gives away something that is withheld."""
     return reply(service.checks.check(viewer, body))
 
 
 @router.post("/gate", **described(io.Gated, body=io.GateRequest))
-def gate(service: Store, viewer: Caller, body: Body) -> Response:
+def gate(service: Served, viewer: Caller, body: Body) -> Response:
     """The decision for records of another store."""
     return reply(service.checks.gate(viewer, body))
 
 
 @router.post("/scan", **described(io.Scanned, body=io.ScanRequest))
-def scan(service: Store, body: Body) -> Response:
+def scan(service: Served, body: Body) -> Response:
     """Which parts of the caller's files may never surface."""
     return reply(service.inspector.scan(body))
 
 
 @router.get("/log", **described(io.Log, query=io.LogQuery))
-def log(request: Request, service: Store, viewer: Caller) -> Response:
+def log(request: Request, service: Served, viewer: Caller) -> Response:
     """As a person, the decision log, newest first."""
     return reply(service.log.read(viewer, query(request, io.LogQuery)))

@@ -90,10 +90,12 @@ def require(is_sound: object, usage: str) -> None:
 
 
 def require_labels(scopes: Sequence[str]) -> None:
-    from agent_memory.access.labels import is_label
+    from agent_memory.access.labels import MAX_SCOPES, are_scopes
 
-    if not all(map(is_label, scopes)) or len(set(scopes)) > 16:
-        raise InvalidInput("invalid_scope_label", "--scope: at most 16 labels, each global or namespace:value.")
+    if not are_scopes(scopes):
+        raise InvalidInput(
+            "invalid_scope_label", f"--scope: at most {MAX_SCOPES} labels, each global or namespace:value."
+        )
 
 
 def conclude(summary: Mapping[str, object]) -> None:

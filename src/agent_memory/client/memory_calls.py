@@ -8,8 +8,8 @@ from agent_memory.client.arguments import Changes, Filters, NewFields, Search, k
 from agent_memory.client.caller import Call, Caller, Effect, camel
 from agent_memory.client.drivers import call, paged
 from agent_memory.memories import views
+from agent_memory.memories.inputs import cursor_at
 from agent_memory.memories.views import MemoryView
-from agent_memory.times import format_time
 
 
 class Saved(views.Receipt):
@@ -49,7 +49,7 @@ class MemoryCalls(Caller):
         while page := await self._search(query):
             for memory in page:
                 yield memory
-            query["after"] = f"{format_time(page[-1].created_at)},{page[-1].id}"
+            query["after"] = cursor_at(page[-1].created_at, page[-1].id)
 
     @call
     async def bootstrap(

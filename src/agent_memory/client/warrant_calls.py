@@ -10,7 +10,7 @@ from agent_memory.client.caller import Call, Caller, Effect, OpenTurn, camel
 from agent_memory.client.drivers import call, paged
 from agent_memory.errors import AgentMemoryError
 from agent_memory.memories import warrant_io as io
-from agent_memory.times import format_time
+from agent_memory.memories.inputs import cursor_at
 
 Records = Sequence[Mapping[str, Any]]
 
@@ -88,7 +88,7 @@ class WarrantCalls(Caller):
         while page := await self._log(query):
             for entry in page:
                 yield entry
-            query["before"] = f"{format_time(page[-1].at)},{page[-1].id}"
+            query["before"] = cursor_at(page[-1].at, page[-1].id)
 
     async def _in_turn(
         self, message: str, audience: Sequence[str] | None, session: str | None

@@ -1,12 +1,13 @@
 """What callers may send. REST, MCP, the CLI and the Python API are all checked against these models."""
 
 import re
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator, StrictBool, StrictInt, StrictStr
 
 from agent_memory.access.grants import is_grant_id
-from agent_memory.access.labels import is_name
+from agent_memory.access.labels import MAX_SCOPES, is_name
 from agent_memory.errors import InvalidInput
 from agent_memory.memories.record import Evidence, EvidenceKind, FlagSource, ReviewCause, Status
 from agent_memory.memories.validation import (
@@ -20,7 +21,7 @@ from agent_memory.memories.validation import (
     satisfying,
     text,
 )
-from agent_memory.times import parse_time
+from agent_memory.times import format_time, parse_time
 from agent_memory.warrant.classification import CLASS_NAME
 from agent_memory.warrant.decision import Sensitivity
 
@@ -30,7 +31,7 @@ MAX_IMPORT_ROWS = 100
 Title = Annotated[StrictStr, text(lambda limits: limits.title_chars)]
 Content = Annotated[StrictStr, text(lambda limits: limits.content_chars)]
 Tags = Annotated[list[Annotated[StrictStr, text(64)]], Field(max_length=20), SortedSet]
-Scopes = Annotated[list[Label], Field(min_length=1, max_length=16), SortedSet]
+Scopes = Annotated[list[Label], Field(min_length=1, max_length=MAX_SCOPES), SortedSet]
 Remark = Annotated[StrictStr, text(500, blank=True)]
 QueryText = Annotated[StrictStr, text(1000, blank=True)]
 Name = Annotated[StrictStr, satisfying(is_name, "at most 122 characters, with no white space, ':' or '*'")]
@@ -115,6 +116,10 @@ class Erasure(Input):
     def require_a_filter(self) -> None:
         if not (self.ids or self.scopes or self.owner):
             raise InvalidInput("filter_required", "Name the memories, a scope or an owner to erase.")
+
+
+def cursor_at(moment: datetime, its_id: str) -> str:
+    return f"{format_time(moment)},{its_id}"
 
 
 def _cursor(value: Any) -> tuple[int, str]:

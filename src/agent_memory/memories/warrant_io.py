@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictFloat, StrictInt, StrictStr
 
-from agent_memory.access.labels import is_name, is_pattern
+from agent_memory.access.labels import MAX_SCOPES, is_name, is_pattern
 from agent_memory.memories.inputs import ClassName, Cursor
 from agent_memory.memories.turns import EscalationStatus
 from agent_memory.memories.validation import Id, Input, Label, Time, satisfying, text
@@ -59,7 +59,7 @@ class RecordInput(Input):
     title: Annotated[StrictStr, Field(max_length=2000)] | None = None
     source: Annotated[StrictStr, Field(max_length=2000)] | None = None
     tags: _Names = Field(default_factory=list)
-    labels: list[Label] = Field(default_factory=list, max_length=16)
+    labels: list[Label] = Field(default_factory=list, max_length=MAX_SCOPES)
     sensitivity: Sensitivity = Sensitivity.INTERNAL
     classes: list[ClassName] = Field(default_factory=list, max_length=20)
     guidance: _Short | None = None

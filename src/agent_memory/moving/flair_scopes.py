@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from agent_memory.access.labels import GLOBAL, is_label
+from agent_memory.access.labels import GLOBAL, are_scopes
 from agent_memory.files import read_text
 from agent_memory.models.asking import Answer
 from agent_memory.moving.flair import FlairRow
@@ -18,7 +18,6 @@ from agent_memory.moving.withholding import own_class
 from agent_memory.screening.customers import CustomerPatterns, Customers, listed_names, words_of
 from agent_memory.warrant.policy import Policy
 
-_MOST_SCOPES = 16
 _CLASSIFY = """\
 `memory` is a note that everyone in a company can read. Say `customer` if it holds a detail of a particular customer: \
 its name, people, hosts, accounts or data, or an incident that would identify it. Then list those customers' names in \
@@ -83,7 +82,7 @@ class Classifier:
         named = [name.strip() for name in verdict.organizations]
         labels = found | {label for name in named for label in self._known.named_in([name]) or [_label(name)]}
         is_sure = verdict.about == ("customer" if named else "general") or (verdict.about == "customer" and found)
-        is_sound = len(labels) <= _MOST_SCOPES and all(map(is_label, labels)) and UNCLASSIFIED not in labels
+        is_sound = are_scopes(labels) and UNCLASSIFIED not in labels
         proposal = Proposal(
             id=row["id"],
             source_id=source.id,

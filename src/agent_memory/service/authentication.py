@@ -69,11 +69,6 @@ class Authenticator:
             return Viewer(_principal(tx, tx.accounts.user(name), kind, "local"))
 
 
-def agent_of(tx: Transaction, name: str, credential: str) -> Viewer | None:
-    """The most that an agent could be given with one of a user's credentials."""
-    return holder_of(tx, name, credential, Kind.AGENT)
-
-
 def holder_of(tx: Transaction, name: str, credential: str, kind: Kind) -> Viewer | None:
     """Whoever has one of a user's credentials, unless it was revoked or the user removed. It may have expired."""
     if (user := tx.accounts.user(name)) is None:

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import replace
 
+from agent_memory.access.principals import Kind
 from agent_memory.errors import Conflict, InvalidInput, NotFound, TooManyRequests
 from agent_memory.hooks import call_escalation_hooks
 from agent_memory.memories.turns import Allowance, Escalation
@@ -16,7 +17,7 @@ from agent_memory.memories.warrant_io import (
     NewEscalation,
     OpenEscalation,
 )
-from agent_memory.service.authentication import agent_of
+from agent_memory.service.authentication import holder_of
 from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
 from agent_memory.service.delivery import Delivery
@@ -131,7 +132,7 @@ def _as_asked(viewer: Viewer, escalation: Escalation) -> Viewer:
 
 
 def _asker(tx: Transaction, escalation: Escalation) -> Viewer | None:
-    agent = agent_of(tx, escalation.user, escalation.credential)
+    agent = holder_of(tx, escalation.user, escalation.credential, Kind.AGENT)
     return agent and _as_asked(agent, escalation)
 
 

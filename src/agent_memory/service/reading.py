@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from agent_memory.errors import Forbidden, InvalidInput
-from agent_memory.memories.inputs import BootstrapQuery, HistoryQuery, Query
+from agent_memory.memories.inputs import BootstrapQuery, HistoryQuery, Query, cursor_at
 from agent_memory.memories.record import Memory
 from agent_memory.memories.validation import check_id, parse
 from agent_memory.memories.views import Bootstrap, History, Memories, MemoryView, OneMemory
@@ -120,7 +120,7 @@ class Reader:
         fields = {**fields, "order": "created", "limit": 50}
         while page := self.search(viewer, fields).memories:
             yield from page
-            fields["after"] = f"{page[-1].created_at.isoformat()},{page[-1].id}"
+            fields["after"] = cursor_at(page[-1].created_at, page[-1].id)
 
     def _matches(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Matches:
         """A rehearsal finds the texts for the reranker, since no model may run inside a transaction."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from agent_memory.access.labels import ALL_CUSTOMERS, UNLIMITED, Patterns, audience_of, is_label
+from agent_memory.access.labels import ALL_CUSTOMERS, MAX_SCOPES, UNLIMITED, Patterns, are_scopes, audience_of
 from agent_memory.access.principals import Kind, Principal
 from agent_memory.errors import Forbidden, InvalidInput, NotFound
 from agent_memory.memories.record import AccessKey, Memory, Stamp
@@ -49,8 +49,8 @@ class Viewer:
         return replace(self, principal=self.principal.speaking_to(audience_of(audience)))
 
     def writing_to(self, scopes: Sequence[str]) -> "Viewer":
-        if len(set(scopes)) > 16 or not all(map(is_label, scopes)):
-            raise InvalidInput("invalid_scope_label", "A default scope is at most 16 labels.")
+        if not are_scopes(scopes):
+            raise InvalidInput("invalid_scope_label", f"A default scope is at most {MAX_SCOPES} labels.")
         return replace(self, default_scopes=tuple(sorted(set(scopes))))
 
     @property
