@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import lru_cache
 from typing import Literal
 
 from agent_memory.access.labels import own_label
@@ -84,6 +85,9 @@ class AccessKey:
         return frozenset(self.labels) - {own_label(self.owner)}
 
 
+_shared_key = lru_cache(maxsize=1024)(AccessKey)
+
+
 @dataclass(frozen=True, slots=True, repr=False)
 class Memory:
     id: str
@@ -127,7 +131,7 @@ class Memory:
 
     @property
     def key(self) -> AccessKey:
-        return AccessKey(
+        return _shared_key(
             self.owner_id,
             self.scopes,
             self.classification.sensitivity,
@@ -152,7 +156,7 @@ class Memory:
 
     @property
     def cites(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(item.memory_id for item in self.evidence if item.memory_id))
+        return tuple(dict.fromkeys(item.memory_id for item in self.evidence if item.memory_id)) if self.evidence else ()
 
     @property
     def derives_from(self) -> tuple[str, ...]:

@@ -2,24 +2,19 @@
 
 from datetime import datetime
 from operator import not_
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, PlainSerializer
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, PlainSerializer
 from pydantic.alias_generators import to_camel
 
 from agent_memory.access.principals import Kind
 from agent_memory.memories.record import EvidenceKind, FlagSource, ReviewCause, Status
-from agent_memory.times import format_time, to_datetime
+from agent_memory.times import format_time
 from agent_memory.warrant.decision import Sensitivity
 
 _T = TypeVar("_T")
 
-
-def _as_datetime(value: Any) -> Any:
-    return to_datetime(value) if isinstance(value, int) else value
-
-
-Moment = Annotated[datetime, BeforeValidator(_as_datetime), PlainSerializer(format_time, str, when_used="json")]
+Moment = Annotated[datetime, PlainSerializer(format_time, str, when_used="json")]
 Omittable = Annotated[_T, Field(exclude_if=lambda value: value is None or value == ())]
 """Left out of the JSON when it is empty."""
 
@@ -28,7 +23,13 @@ EventKind = Literal["created", "revised", "superseded", "withdrawn", "restored",
 
 
 class View(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        frozen=True,
+        val_temporal_unit="milliseconds",
+    )
 
 
 class EvidenceView(View):

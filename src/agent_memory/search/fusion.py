@@ -1,8 +1,8 @@
 """Joins rankings whose scores have different scales. The constants were chosen by measuring; see docs/benchmarks.md."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 
 Ranking = Sequence[tuple[int, float]]
 """Memory numbers with their scores, best first."""
@@ -13,10 +13,10 @@ _TEXT_WEIGHT = 0.55
 
 def fuse(by_text: Ranking, by_vector: Ranking) -> Ranking:
     """Of two equal scores, the one that the text lane ranks higher comes first."""
-    scores: defaultdict[int, float] = defaultdict(float)
+    scores: dict[int, float] = {}
     for lane, weight in ((by_text, _TEXT_WEIGHT), (by_vector, 1 - _TEXT_WEIGHT)):
         for number, lead in leads(lane, is_cut=len(lane) >= LANE_DEPTH):
-            scores[number] += weight * lead
+            scores[number] = scores.get(number, 0) + weight * lead
     return ranked(scores)
 
 
@@ -29,9 +29,9 @@ def leads(ranking: Ranking, *, is_cut: bool) -> Ranking:
         return []
     last = ranking[-1][1]
     floor = last - abs(last) * (0.01 if is_cut else 1)
-    length = math.hypot(*(score - floor for _, score in ranking)) or 1
+    length = math.hypot(*[score - floor for _, score in ranking]) or 1
     return [(number, (score - floor) / length) for number, score in ranking]
 
 
 def ranked(scores: Mapping[int, float]) -> Ranking:
-    return sorted(scores.items(), key=lambda hit: -hit[1])
+    return sorted(scores.items(), key=itemgetter(1), reverse=True)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right, insort
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -44,8 +44,8 @@ class HeldLanes(Lanes):
         self._text = TextLane(saved)
         # By dimension: an endpoint can change its model and keep its name.
         self._vectors = {size: VectorLane(size, saved) for size in (saved["dimensions"].tolist() if saved else ())}
-        self._expiries: list[int] = [-_NEVER, *np.unique(self._valid_until.values).tolist()]
-        self._prepared: dict[Selection, _Scorers] = {}
+        self._expiries: list[int] = np.unique(self._valid_until.values).tolist()
+        self._prepared: dict[object, _Scorers] = {}
         self.guided: dict[int, Memory] = dict(guided)
 
     @property
@@ -99,17 +99,16 @@ class HeldLanes(Lanes):
 
     def _scorers(self, selection: Selection) -> _Scorers:
         """Kept until the next write, since a caller's searches all run over the same rows."""
-        if selection.unexpired_at is not None:
-            # All times between two expiries select alike.
-            last_expiry = self._expiries[bisect_right(self._expiries, selection.unexpired_at) - 1]
-            selection = replace(selection, unexpired_at=last_expiry)
-        if selection not in self._prepared:
+        # All times between two expiries select alike.
+        period = selection.unexpired_at is not None and 1 + bisect_right(self._expiries, selection.unexpired_at)
+        key = selection.keys, selection.statuses, selection.tags, selection.also, period
+        if (scorers := self._prepared.get(key)) is None:
             if len(self._prepared) >= _PREPARED_SELECTIONS:
                 del self._prepared[next(iter(self._prepared))]
             selected = self._mask(selection)
             by_size = {dimensions: lane.over(selected) for dimensions, lane in self._vectors.items()}
-            self._prepared[selection] = _Scorers(self._text.over(selected), by_size)
-        return self._prepared[selection]
+            scorers = self._prepared[key] = _Scorers(self._text.over(selected), by_size)
+        return scorers
 
     def _mask(self, selection: Selection) -> Mask:
         keys = np.array(selection.keys, np.intp)
@@ -129,7 +128,7 @@ class HeldLanes(Lanes):
     def _best(self, scored: Scored, limit: int) -> Ranking:
         """Ties go to the newer memory, and never by slot, so that every process ranks alike."""
         slots, scores = scored
-        if len(scores) > limit:
+        if len(scores) > 4 * limit:
             top = np.flatnonzero(scores >= np.partition(scores, -limit)[-limit])
             slots, scores = slots.take(top), scores.take(top)
         numbers = self._numbers.values.take(slots)

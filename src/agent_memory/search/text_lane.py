@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +63,7 @@ class TextLane:
             places = place_of.take(postings >> COUNT_BITS).astype(np.intp)
             counts = (postings & MAX_COUNT).astype(np.float32)
             gains = np.array(rarities, np.float32).repeat(sizes) * counts / (counts + damping.take(places))
-            scores = np.bincount(places, gains).astype(np.float32)
+            scores: NDArray[Any] = np.bincount(places, gains)
             # Each of `limit` stretches has a score this high. Partitioning is slow among so many zeros.
             least = scores[len(scores) % limit :].reshape(limit, -1).max(axis=1, initial=0).min()
             [best] = (scores >= least if least else scores > 0).nonzero()

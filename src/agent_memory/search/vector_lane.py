@@ -5,7 +5,7 @@ passes depend only on how many are selected, so a hidden row cannot change an an
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache
 from typing import Any
 
 import numkong
@@ -64,32 +64,40 @@ class VectorLane:
         It is good until the lane grows.
         """
         rows = np.flatnonzero(selected.take(self._slots.values))
-        if len(rows) > _FEW_ROWS:
-            return lambda query, limit: self._cosines(self._near(query, rows, limit))(query)
-        cosines = self._cosines(rows) if len(rows) else lambda _: NOTHING
-        return lambda query, _limit: cosines(query)
+        if len(rows) <= _FEW_ROWS:
+            cosines = self._cosines(rows) if len(rows) else lambda _: NOTHING
+            return lambda query, _limit: cosines(query)
+        # What they copy out is kept for the searches that follow.
+        by_signs, by_codes = cache(lambda: _scanner(_discord, self._signs, rows)), cache(lambda: self._closest(rows))
 
-    def _near(self, query: Vectors, rows: _Rows, limit: int) -> _Rows:
-        size = max(int(_SHORTLIST_SHARE * len(rows)), _SHORTLISTED_PER_HIT * limit)
-        if len(rows) > _LEAST_SHORTENING * size:
-            discord = _scanned(partial(_discord, query), self._signs, rows)
-            listed = np.flatnonzero(discord <= np.partition(discord, size)[size])
-            best = listed.take(self._closest(query, rows.take(listed), limit))
-            # Hits in the list's worse half mean that more lie beyond it, as when a model's vectors all lean one way.
-            if np.count_nonzero(discord.take(best) > np.median(discord.take(listed))) <= _MOST_STRAYS:
-                return rows.take(best)
-        return rows.take(self._closest(query, rows, limit))
+        def near(query: Vectors, limit: int) -> _Rows:
+            size = max(int(_SHORTLIST_SHARE * len(rows)), _SHORTLISTED_PER_HIT * limit)
+            if len(rows) > _LEAST_SHORTENING * size:
+                discord = by_signs()(query)
+                listed = np.flatnonzero(discord <= np.partition(discord, size)[size])
+                best = listed.take(self._closest(rows.take(listed))(query, limit))
+                # Hits in the list's worse half mean that more lie beyond it, as when all vectors lean one way.
+                if np.count_nonzero(discord.take(best) > np.sort(discord.take(listed))[size // 2]) <= _MOST_STRAYS:
+                    return rows.take(best)
+            return rows.take(by_codes()(query, limit))
 
-    def _closest(self, query: Vectors, rows: _Rows, limit: int) -> NDArray[np.intp]:
-        """Where in `rows` the best are by int8, with all that tie, and enough to belong to over `limit` memories."""
-        scores = _scanned(partial(_products, query), self._codes, rows) * self._scales.values.take(rows)
-        depth = limit + _SPARE_HITS
-        while depth < len(scores):
-            top = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
-            if len(set(self._slots.values.take(rows.take(top)).tolist())) >= limit + _SPARE_HITS:
-                return top
-            depth *= 3
-        return np.arange(len(scores))
+        return lambda query, limit: self._cosines(near(query, limit))(query)
+
+    def _closest(self, rows: _Rows) -> Callable[[Vectors, int], NDArray[np.intp]]:
+        """Finds where in `rows` the best are by int8: all that tie, and enough to belong to over so many memories."""
+        products = _scanner(_products, self._codes, rows)
+        scales, owners = self._scales.values.take(rows), self._slots.values.take(rows)
+
+        def closest(query: Vectors, limit: int) -> NDArray[np.intp]:
+            scores, depth = products(query) * scales, limit + _SPARE_HITS
+            while depth < len(scores):
+                top = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
+                if len(set(owners.take(top).tolist())) >= limit + _SPARE_HITS:
+                    return top
+                depth *= 3
+            return np.arange(len(scores))
+
+        return closest
 
     def _cosines(self, rows: _Rows) -> Callable[[Vectors], Scored]:
         columns = self._codes, self._roundings, self._scales, self._slots
@@ -101,18 +109,22 @@ class VectorLane:
         return lambda query: (slots, np.maximum.reduceat(np.vecdot(refined, query) * scales, firsts))
 
 
-def _scanned(scan: Callable[[NDArray[Any]], NDArray[Any]], column: Column, rows: _Rows) -> NDArray[Any]:
+def _scanner(
+    scan: Callable[[Vectors, NDArray[Any]], NDArray[Any]], column: Column, rows: _Rows
+) -> Callable[[Vectors], NDArray[Any]]:
     """A scan gives whole numbers, so both ways agree exactly."""
-    is_most = len(rows) > _SCAN_ALL_SHARE * len(column)
-    return scan(column.values).take(rows) if is_most else scan(column.values.take(rows, axis=0))
+    if len(rows) > _SCAN_ALL_SHARE * len(column):
+        return lambda query: scan(query, column.values).take(rows)
+    copied = column.values.take(rows, axis=0)
+    return lambda query: scan(query, copied)
 
 
-def _discord(query: Vectors, signs: NDArray[np.uint8]) -> NDArray[np.int32]:
+def _discord(query: Vectors, signs: NDArray[np.uint8]) -> NDArray[np.int16]:
     """How many of each row's signs differ from the query's, less a constant. Those near zero would only add noise."""
     least = np.sort(np.abs(query))[-int(_TELLING_SHARE * len(query)) - 1]
     asked = numkong.dots_pack(np.packbits([query <= -least, query >= least], axis=1), dtype="uint1")
     against, along = np.asarray(numkong.dots_packed(signs, asked)).T
-    discord: NDArray[np.int32] = np.subtract(against, along, dtype=np.int32, casting="unsafe")
+    discord: NDArray[np.int16] = np.subtract(against, along, dtype=np.int16, casting="unsafe")
     return discord
 
 

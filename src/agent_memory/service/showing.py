@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from agent_memory.memories import views
 from agent_memory.memories.record import Evidence, Memory, Review, Status
@@ -96,10 +97,10 @@ class Lens:
         flag_labels = flag.labels if flag and self._viewer.sees_customer_labels else ()
         return views.MemoryView.model_validate(
             {
-                **{field: getattr(memory, field) for field in _AS_STORED},
+                **dict(zip(_AS_STORED, _stored_values(memory), strict=True)),
                 "evidence_memory_ids": memory.cites,
                 "superseded_by": self._replacement(memory),
-                "needs_review": self._review(memory),
+                "needs_review": self._review(memory) if memory.reviews else None,
                 "auto_supersedes": [each for each in memory.auto_supersedes if each in memory.supersedes],
                 "content_flag": flag and {"since": flag.since, "source": flag.source, "labels": flag_labels},
                 "author": {"principal_id": author.by, "source": author.source, "authored_at": author.at},
@@ -107,11 +108,13 @@ class Lens:
                 "created_at": author.at,
                 "sensitivity": memory.classification.sensitivity,
                 "classes": memory.classification.classes,
-                "withheld": self.withheld(memory),
+                "withheld": self.withheld(memory) if memory.classification.reasons else (),
                 "guidance_approved": memory.guidance_approved if memory.guidance else None,
                 "score": score,
             },
             from_attributes=True,
+            by_alias=False,
+            by_name=True,
         )
 
     def _knows_of(self, memory_id: str) -> bool:
@@ -140,6 +143,7 @@ _AS_STORED = (
     *("valid_until", "withdrawn_at", "withdrawn_reason", "updated_at", "source", "guidance"),
     *("confirmed", "scope_confirmed", "hold", "erased"),
 )
+_stored_values = attrgetter(*_AS_STORED)
 
 
 def _mentions(memory: Memory) -> Iterator[str | None]:

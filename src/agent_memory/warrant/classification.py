@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import regex
 
@@ -27,6 +28,11 @@ class Reason:
 AWAITING_JUDGE = Reason(None, "awaiting-judge")
 
 
+@lru_cache(maxsize=64)
+def _by_the_author(names: tuple[str | None, ...]) -> tuple[Reason, ...]:
+    return tuple(Reason(name, "author") for name in names)
+
+
 @dataclass(frozen=True, slots=True)
 class Classification:
     declared: Sensitivity = Sensitivity.INTERNAL
@@ -47,7 +53,7 @@ class Classification:
     def _causes(self) -> tuple[Reason, ...]:
         names = self.declared_classes or ((None,) if self.declared is Sensitivity.SENSITIVE else ())
         found = self.detected + self.inherited + self.judged
-        return tuple(Reason(name, "author") for name in names) + found if names else found
+        return _by_the_author(names) + found if names else found
 
     @property
     def sensitivity(self) -> Sensitivity:
@@ -57,7 +63,8 @@ class Classification:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return tuple(sorted({reason.class_name for reason in self.reasons if reason.class_name}))
+        reasons = self.reasons
+        return tuple(sorted({reason.class_name for reason in reasons if reason.class_name})) if reasons else ()
 
     @property
     def is_a_credential(self) -> bool:
