@@ -55,14 +55,19 @@ def _stemmed(words: list[str]) -> list[str]:
 
 def _words(text: str) -> list[str]:
     words: list[str] = []
-    for run, word in _TOKEN.findall(_folded(text)):
-        if run:
-            words += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
-        else:
-            words.append(word)
-            # `src/app.py` is found whole, and by each of its parts.
-            if not word.isalnum() and len(parts := _JOINER.split(word)) > 1:
-                words += parts
+    for piece in _folded(text).split():
+        # Most are plain words, for which the pattern is slow.
+        if piece.isascii() and piece.isalnum():
+            words.append(piece)
+            continue
+        for run, word in _TOKEN.findall(piece):
+            if run:
+                words += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
+            else:
+                words.append(word)
+                # `src/app.py` is found whole, and by each of its parts.
+                if not word.isalnum() and len(parts := _JOINER.split(word)) > 1:
+                    words += parts
     return words
 
 

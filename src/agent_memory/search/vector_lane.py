@@ -19,8 +19,8 @@ from agent_memory.store.vectors import Vectors
 _SCAN_ALL_SHARE = 0.3
 _FEW_ROWS, _SPARE_HITS = 200, 10
 # The constants of the shortlist were chosen by measuring; see docs/benchmarks.md.
-_SHORTLIST_SHARE, _SHORTLISTED_PER_HIT, _LEAST_SHORTENING = 0.03, 40, 10
-_TELLING_SHARE, _MOST_STRAYS = 0.6, 2
+_SHORTLIST_SHARE, _SHORTLISTED_PER_HIT, _LEAST_SHORTENING = 0.02, 40, 10
+_TELLING_SHARE, _MOST_STRAYS = 0.6, 3
 
 _Rows = NDArray[np.intp]
 """In rising order, so that the passages of a memory are neighbours."""

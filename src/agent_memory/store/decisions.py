@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Integer, and_, bindparam, exists, func, literal_column, or_, select
+from sqlalchemy import ColumnElement, Integer, and_, bindparam, func, literal_column, or_, select
 
 from agent_memory.memories.warrant_io import LogEntry, LogQuery
 from agent_memory.store.rows import Rows, among
@@ -52,7 +52,14 @@ _SHOWN = (
     .join(memories, memories.c.id == _given.memory_id)
     .where(_given.event == "given", among(memories.c.access_key, "keys"))
 )
-_ANY_UPDATED = select(exists().where(memories.c.updated_at > bindparam("since"), among(memories.c.access_key, "keys")))
+# Past so many updates, such as after an import, looking through them takes longer than what it could spare.
+_MOST_UPDATES = 10_000
+_updated = (
+    select(memories.c.access_key).where(memories.c.updated_at > bindparam("since")).limit(_MOST_UPDATES).subquery()
+)
+_MAY_BE_UPDATED = select(
+    or_(func.count() == _MOST_UPDATES, func.count().filter(among(_updated.c.access_key, "keys")) > 0)
+)
 
 
 class DecisionRows(Rows):
@@ -95,7 +102,7 @@ class DecisionRows(Rows):
         among so many of the user's latest entries.
         """
         # Text that has become sensitive since it was given was updated then.
-        if most_ordinary and not self._scalar(_ANY_UPDATED, since=since, keys=list(keys)):
+        if most_ordinary and not self._scalar(_MAY_BE_UPDATED, since=since, keys=list(keys)):
             most_ordinary = 0
         most = _ALL if most_ordinary is None else most_ordinary
         rows = self._run(_SHOWN, user=user, since=since, keys=list(keys), most=most)

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -26,6 +26,9 @@ class SQLite:
         # Threads queue here rather than in SQLite's busy handler, which polls.
         self._writer = threading.RLock()
         self._waiting: set[int] = set()
+        # Connections that have read. The way through SQLAlchemy's pool is a twentieth of a search.
+        self._idle: list[Connection] = []
+        self._most_idle = 2
         self._last_turn = time.monotonic()
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
@@ -53,10 +56,23 @@ class SQLite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
         else:
-            with self._engine.connect() as connection:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._engine.connect()
+            try:
                 # This takes no lock and cannot fail, so it can skip SQLAlchemy's bookkeeping.
                 connection.connection.execute("BEGIN")
                 yield connection
+                connection.rollback()
+                connection.connection.rollback()
+            except BaseException:
+                connection.close()
+                raise
+            if len(self._idle) < self._most_idle:
+                self._idle.append(connection)
+            else:
+                connection.close()
 
     @contextmanager
     def alone(self, name: str) -> Iterator[bool]:
@@ -88,6 +104,10 @@ class SQLite:
                 raise Unavailable("The database is damaged.")
 
     def close(self) -> None:
+        self._most_idle = 0
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
         self._engine.dispose()
 
     @contextmanager
