@@ -1,5 +1,7 @@
 """The `agent-memory` command. What a command needs is imported when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -60,6 +62,8 @@ def _options(
 
 def main() -> None:
     log_to_stderr()
+    # Collecting every module's garbage on the way out would be a fifth of a command's time.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="agent-memory")
     except Exception as error:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
@@ -46,7 +47,7 @@ class _MaybeAtRevision(_One):
         return None if self.revision is None else [self.revision]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tool:
     description: str
     run: Callable[[Service, Viewer, Any, Arguments], View]
@@ -62,7 +63,7 @@ class Tool:
     for_people: bool = False
     """It needs a person's credential, and asks the client to have the user approve each call."""
 
-    @property
+    @cached_property
     def schema(self) -> dict[str, Any]:
         target, fields = self.target.model_json_schema(), self.fields.model_json_schema()
         properties = {**target["properties"], **fields["properties"]}
