@@ -114,8 +114,8 @@ def corpus(data: Path | None) -> tuple[list[str], list[str]]:
     return lines, [" ".join(line.split()[:10]) for line in lines]
 
 
-def fill(service: Service, sentences: Sequence[str], count: int) -> np.ndarray:
-    """Store memories of two texts each, numbered from one, and return their vectors."""
+def fill(service: Service, sentences: Sequence[str], count: int) -> None:
+    """Store memories of two texts each, numbered from one."""
     texts, vectors = made_up(service, sentences, count)
     chance = random.Random(1)
     for start in range(0, count, 1000):
@@ -131,14 +131,13 @@ def fill(service: Service, sentences: Sequence[str], count: int) -> np.ndarray:
                 tx.memories.save(memory, None)
                 tx.vectors.add(memory.id, service.core.embedder.name, vectors[number][None])
                 tx.changes.append("created", memory, service.core.clock())
-    return vectors
 
 
 @contextmanager
 def filled(sentences: Sequence[str], count: int) -> Iterator[Service]:
-    """A copy of a store that `fill` made, once for the run."""
+    """A copy of a store that `fill` made and indexed, once for the run."""
     with tempfile.TemporaryDirectory() as home:
-        shutil.copy(Path(_template(tuple(sentences), count).name, "memory.db"), home)
+        shutil.copytree(_template(tuple(sentences), count).name, home, dirs_exist_ok=True)
         with opened(Path(home)) as service:
             yield service
 
@@ -148,6 +147,7 @@ def _template(sentences: tuple[str, ...], count: int) -> tempfile.TemporaryDirec
     home = tempfile.TemporaryDirectory()
     with opened(Path(home.name)) as service:
         fill(service, sentences, count)
+        service.core.index.keep_up()
     return home
 
 

@@ -15,7 +15,7 @@ from benchmarks.racing import CASES, in_pairs, install_peers, race, save
 
 _MEMORIES = 100_000
 _OURS = "agent-memory"
-_PEERS = {"mem0": "mem0", "Chroma": "chroma", "LanceDB": "lance", "LanceDB, IVF_SQ": "lance:indexed"}
+_PEERS = {"Chroma": "chroma", "mem0": "mem0", "LanceDB": "lance", "LanceDB, IVF_SQ": "lance:indexed"}
 _HYBRID = ("LanceDB", "LanceDB, IVF_SQ")
 
 

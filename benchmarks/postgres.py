@@ -17,8 +17,8 @@ from agent_memory.search.fusion import LANE_DEPTH
 from agent_memory.search.text_lane import K1, B
 from agent_memory.service import Service
 from agent_memory.service.selecting import selection_for
-from agent_memory.store import lanes
-from benchmarks.harness import Figure, agent, corpus, fill, fresh_store, median_ms, peak_megabytes, serving
+from agent_memory.store import lanes, schema
+from benchmarks.harness import Figure, agent, corpus, filled, fresh_store, made_up, median_ms, peak_megabytes, serving
 from tests.support.postgres import Postgres
 
 _FEW, _MANY, _QUERIES = 10_000, 100_000, 200
@@ -35,11 +35,12 @@ def measure(data: Path | None) -> Iterator[Figure]:
         for count in (_FEW, _MANY):
             url = server.database()
             with (
+                filled(sentences, count) as source,
                 patch.dict(os.environ, AGENT_MEMORY_DATABASE_URL=url),
                 fresh_store() as service,
                 psycopg.connect(url, autocommit=True, prepare_threshold=None, options="-c jit=off") as bare,
             ):
-                vectors = fill(service, sentences, count)
+                _copy(source, service)
                 bare.execute("VACUUM ANALYZE")
                 peaks.append(_node_memory(service, questions))
                 yield Figure(f"a node's peak memory with {count:,} memories, MB", peaks[-1])
@@ -47,8 +48,19 @@ def measure(data: Path | None) -> Iterator[Figure]:
                     yield Figure("the larger / the smaller", peaks[1] / peaks[0], at_most=1.05)
                     [size] = bare.execute("SELECT pg_database_size(current_database())").fetchone()
                     yield Figure("the database, MB", size / 1e6)
+                    _, vectors = made_up(service, sentences, count)
                     for teams in (1, 10, 100):
                         yield from _searches(service, bare, vectors, questions, teams)
+
+
+def _copy(source: Service, target: Service) -> None:
+    """Table by table, which takes a third as long as memory by memory. Each batch is indexed as any write is."""
+    with source.core.database.read() as old:
+        for table in (schema.access_keys, schema.memories, schema.changes, schema.vectors):
+            for rows in old.connection.execute(table.select()).mappings().partitions(1000):
+                with target.core.database.write() as tx:
+                    tx.connection.execute(table.insert(), rows)
+                    tx.memories.touched.update(row["memory_id"] for row in rows if table is schema.vectors)
 
 
 def _searches(

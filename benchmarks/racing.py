@@ -56,7 +56,8 @@ def race(contenders: Mapping[str, str | Path], inputs: Path) -> dict[str, Row]:
         found = {name: {"megabytes": ask("megabytes")} for name, ask in stores.items()}
         for name, ask in stores.items():
             for share in SHARES:
-                found[name][share] = searches[share][name] | {"nearest": ask("nearest", share)}
+                timed = searches[share][name]
+                found[name][share] = timed | {"nearest": ask("nearest", share, len(timed["answers"]))}
         writes = _in_turns(stores, "write")
         return {name: found[name] | {"write": writes[name]} for name in stores}
 

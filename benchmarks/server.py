@@ -72,6 +72,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
 
     with filled(sentences, 100_000) as service:
         _, token = agent(service, "client", "team:*")
+        service.core.snapshot.remove()
         starts = []
         for kind in ("with a full rebuild", "from the snapshot"):
             started = time.perf_counter()

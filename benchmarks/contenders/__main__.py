@@ -46,9 +46,9 @@ def megabytes():
     return int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
 
-def nearest(share):
+def nearest(share, count):
     """Nothing from a store whose search is by vector alone."""
-    return [store.nearest(each, _TEAMS[share]) for each in given("questions")[1] if hasattr(store, "nearest")]
+    return [store.nearest(each, _TEAMS[share]) for each in given("questions")[1][:count] if hasattr(store, "nearest")]
 
 
 def answer():

@@ -21,6 +21,9 @@ class Store:
         self._memory.embedding_model.embed = lambda *_, **__: self._vector
 
     def fill(self, texts, vectors):
+        # Qdrant syncs each point to disk. This lasts only as long as the process that fills.
+        for collection in self._memory.vector_store.client._client.collections.values():
+            collection.storage.storage.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
         payloads = [{"data": text, "user_id": "all", "team": row % 100} for row, text in enumerate(texts)]
         self._memory.vector_store.insert(vectors.tolist(), payloads)
 
