@@ -17,7 +17,8 @@ def vectors(count, dimensions, lean=0):
 
 
 def scorer(memories, selected):
-    lane = VectorLane(memories.shape[-1], {})
+    dimensions = memories[0].shape[1] if len(memories) else 1
+    lane = VectorLane(dimensions, {})
     for slot, passages in enumerate(memories):
         lane.add(slot, passages)
     return lane.over(selected)
@@ -49,3 +50,22 @@ def test_hidden_rows_change_no_score(readable):
         (slots, cosines), (expected_slots, expected) = among_others(query, 10), alone(query, 10)
         assert (slots.tolist(), cosines.tolist()) == (chosen[expected_slots].tolist(), expected.tolist())
         assert len(slots) >= min(readable, 10)
+
+
+def scattered(count):
+    made = np.random.default_rng(1).normal(size=(count, 64))
+    return (made / np.linalg.norm(made, axis=1, keepdims=True)).astype(np.float32)
+
+
+def test_signs_that_tell_too_little_are_not_trusted():
+    queries, rows = np.split(scattered(40 + ROWS), [40])
+    score = scorer(rows[:, None], np.ones(ROWS, bool))
+    found = [np.isin(top_ten(*score(query, 10)), np.argsort(rows @ query)[-10:]) for query in queries]
+    assert np.mean(found) >= 0.98
+
+
+def test_copies_that_fill_the_shortlist_crowd_out_no_other_memory():
+    query, *others = rows = scattered(ROWS)
+    memories = [*rows[1:, None], *[np.tile(query + others[0], (110, 1))] * 4]
+    slots, _ = scorer(memories, np.ones(len(memories), bool))(query, 10)
+    assert set(np.argsort(others @ query)[-6:]) <= set(slots)

@@ -37,7 +37,7 @@ def turn(task, first):
         started = time.perf_counter()
         answer = store.write(texts[at], vectors[at]) if task == "write" else search(task, at)
         taken.append((1000 * (time.perf_counter() - started), answer))
-        if time.perf_counter() > until and len(taken) > 1:
+        if time.perf_counter() > until and len(taken) > 2:
             break
     return taken
 

@@ -1,6 +1,7 @@
 """This product, on a store that `harness.fill` made. Each call presents an agent's token and passes the warrant."""
 
 from agent_memory.memories.inputs import Query
+from agent_memory.search.fusion import LANE_DEPTH
 from agent_memory.search.passages import passages
 from agent_memory.service import Service
 from agent_memory.service.selecting import selection_for
@@ -23,7 +24,7 @@ class Store:
         core = self._service.core
         viewer = self._viewer(team)
         with core.database.read() as tx, core.index.current(tx) as lanes:
-            found = lanes.by_vector(vector, selection_for(core, viewer, tx, Query()), 10, None)
+            found = lanes.by_vector(vector, selection_for(core, viewer, tx, Query()), LANE_DEPTH, None)[:10]
         return [number - 1 for number, _ in found]
 
     def embed(self, texts):

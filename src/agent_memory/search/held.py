@@ -2,7 +2,8 @@
 
 from bisect import bisect_right, insort
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _STATUS_BITS = {status: 1 << position for position, status in enumerate(Status)}
 _NEVER = np.iinfo(np.int64).max
 _PREPARED_SELECTIONS = 8
 _COLUMNS = {"numbers": np.int64, "keys": np.intp, "statuses": np.uint8, "valid_until": np.int64}
+_all_but_the_time = attrgetter(*(each.name for each in fields(Selection) if each.name != "unexpired_at"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,8 +102,8 @@ class HeldLanes(Lanes):
     def _scorers(self, selection: Selection) -> _Scorers:
         """Kept until the next write, since a caller's searches all run over the same rows."""
         # All times between two expiries select alike.
-        period = selection.unexpired_at is not None and 1 + bisect_right(self._expiries, selection.unexpired_at)
-        key = selection.keys, selection.statuses, selection.tags, selection.also, period
+        period = None if selection.unexpired_at is None else bisect_right(self._expiries, selection.unexpired_at)
+        key = _all_but_the_time(selection), period
         if (scorers := self._prepared.get(key)) is None:
             if len(self._prepared) >= _PREPARED_SELECTIONS:
                 del self._prepared[next(iter(self._prepared))]
@@ -128,6 +130,7 @@ class HeldLanes(Lanes):
     def _best(self, scored: Scored, limit: int) -> Ranking:
         """Ties go to the newer memory, and never by slot, so that every process ranks alike."""
         slots, scores = scored
+        # Fewer are sorted as quickly as they are cut.
         if len(scores) > 4 * limit:
             top = np.flatnonzero(scores >= np.partition(scores, -limit)[-limit])
             slots, scores = slots.take(top), scores.take(top)

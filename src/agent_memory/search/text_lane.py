@@ -64,7 +64,7 @@ class TextLane:
             counts = (postings & MAX_COUNT).astype(np.float32)
             gains = np.array(rarities, np.float32).repeat(sizes) * counts / (counts + damping.take(places))
             scores: NDArray[Any] = np.bincount(places, gains)
-            # Each of `limit` stretches has a score this high. Partitioning is slow among so many zeros.
+            # Each of `limit` stretches has a score this high, so no hit is lower. Partitioning is slow among zeros.
             least = scores[len(scores) % limit :].reshape(limit, -1).max(axis=1, initial=0).min()
             [best] = (scores >= least if least else scores > 0).nonzero()
             return chosen.take(best), scores.take(best)

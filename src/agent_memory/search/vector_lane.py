@@ -5,7 +5,6 @@ passes depend only on how many are selected, so a hidden row cannot change an an
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numkong
@@ -17,10 +16,12 @@ from agent_memory.store.vectors import Vectors
 
 # Past this share of the rows, scanning them all is faster than copying the selected ones out.
 _SCAN_ALL_SHARE = 0.3
+# Up to this many, the copy is kept for the selection's next search.
+_MOST_KEPT_ROWS = 5000
 _FEW_ROWS, _SPARE_HITS = 200, 10
 # The constants of the shortlist were chosen by measuring; see docs/benchmarks.md.
 _SHORTLIST_SHARE, _SHORTLISTED_PER_HIT, _LEAST_SHORTENING = 0.02, 40, 10
-_TELLING_SHARE, _MOST_STRAYS = 0.6, 3
+_TELLING_SHARE, _MOST_STRAYS = 0.6, 4
 
 _Rows = NDArray[np.intp]
 """In rising order, so that the passages of a memory are neighbours."""
@@ -67,21 +68,26 @@ class VectorLane:
         if len(rows) <= _FEW_ROWS:
             cosines = self._cosines(rows) if len(rows) else lambda _: NOTHING
             return lambda query, _limit: cosines(query)
-        # What they copy out is kept for the searches that follow.
-        by_signs, by_codes = cache(lambda: _scanner(_discord, self._signs, rows)), cache(lambda: self._closest(rows))
+        closest = self._closest(rows)
 
-        def near(query: Vectors, limit: int) -> _Rows:
-            size = max(int(_SHORTLIST_SHARE * len(rows)), _SHORTLISTED_PER_HIT * limit)
-            if len(rows) > _LEAST_SHORTENING * size:
-                discord = by_signs()(query)
-                listed = np.flatnonzero(discord <= np.partition(discord, size)[size])
-                best = listed.take(self._closest(rows.take(listed))(query, limit))
-                # Hits in the list's worse half mean that more lie beyond it, as when all vectors lean one way.
-                if np.count_nonzero(discord.take(best) > np.sort(discord.take(listed))[size // 2]) <= _MOST_STRAYS:
-                    return rows.take(best)
-            return rows.take(by_codes()(query, limit))
+        def score(query: Vectors, limit: int) -> Scored:
+            near = self._by_shortlist(query, rows, limit)
+            return self._cosines(rows.take(closest(query, limit)) if near is None else near)(query)
 
-        return lambda query, limit: self._cosines(near(query, limit))(query)
+        return score
+
+    def _by_shortlist(self, query: Vectors, rows: _Rows, limit: int) -> _Rows | None:
+        """The closest of the rows whose signs agree best. None if that saves little, or cannot be trusted."""
+        size = max(int(_SHORTLIST_SHARE * len(rows)), _SHORTLISTED_PER_HIT * limit)
+        if len(rows) <= _LEAST_SHORTENING * size:
+            return None
+        discord = _scanner(_discord, self._signs, rows)(query)
+        listed = np.flatnonzero(discord <= np.partition(discord, size)[size])
+        discord, shortlist = discord.take(listed), rows.take(listed)
+        best = self._closest(shortlist)(query, limit)
+        # Hits in the worse half mean that more lie beyond it, as when all vectors lean one way or many are equal.
+        strays = np.count_nonzero(discord.take(best) >= np.sort(discord)[size // 2])
+        return shortlist.take(best) if strays <= _MOST_STRAYS else None
 
     def _closest(self, rows: _Rows) -> Callable[[Vectors, int], NDArray[np.intp]]:
         """Finds where in `rows` the best are by int8: all that tie, and enough to belong to over so many memories."""
@@ -115,6 +121,8 @@ def _scanner(
     """A scan gives whole numbers, so both ways agree exactly."""
     if len(rows) > _SCAN_ALL_SHARE * len(column):
         return lambda query: scan(query, column.values).take(rows)
+    if len(rows) > _MOST_KEPT_ROWS:
+        return lambda query: scan(query, column.values.take(rows, axis=0))
     copied = column.values.take(rows, axis=0)
     return lambda query: scan(query, copied)
 

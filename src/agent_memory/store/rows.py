@@ -19,7 +19,10 @@ class _Among(FunctionElement[Any]):
 
 
 def among(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
-    """For `Rows._run`: whether a column is in a list. That is bound whole, so the statement stays the same."""
+    """For `Rows._run`: whether a column is in a list. That is bound whole, so the statement stays the same.
+
+    Older SQLite cuts a listed text at a NUL, which no id holds.
+    """
     return _Among(column, bindparam(name, type_=ARRAY(column.type)))
 
 

@@ -64,6 +64,7 @@ class SQLite:
                 # This takes no lock and cannot fail, so it can skip SQLAlchemy's bookkeeping.
                 connection.connection.execute("BEGIN")
                 yield connection
+                # The first ends what SQLAlchemy began, if anything, and the second the BEGIN above.
                 connection.rollback()
                 connection.connection.rollback()
             except BaseException:
