@@ -33,7 +33,7 @@ def main() -> int:
             print(f"  {figure}", flush=True)
             missed |= figure.is_a_miss
         print(f"  ({time.monotonic() - started:.0f} s)")
-    return missed
+    return int(missed)
 
 
 sys.exit(main())

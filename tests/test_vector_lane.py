@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from agent_memory.search.fusion import LANE_DEPTH
 from agent_memory.search.vector_lane import VectorLane
 
 ROWS = 5000
@@ -58,10 +59,10 @@ def scattered(count):
 
 
 def test_signs_that_tell_too_little_are_not_trusted():
-    queries, rows = np.split(scattered(40 + ROWS), [40])
-    score = scorer(rows[:, None], np.ones(ROWS, bool))
-    found = [np.isin(top_ten(*score(query, 10)), np.argsort(rows @ query)[-10:]) for query in queries]
-    assert np.mean(found) >= 0.98
+    queries, rows = np.split(scattered(40 + 25_000), [40])
+    score = scorer(rows[:, None], np.ones(len(rows), bool))
+    found = [np.isin(top_ten(*score(query, LANE_DEPTH)), np.argsort(rows @ query)[-10:]) for query in queries]
+    assert np.mean(found) >= 0.99
 
 
 def test_copies_that_fill_the_shortlist_crowd_out_no_other_memory():
