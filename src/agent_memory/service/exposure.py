@@ -59,10 +59,13 @@ def lately_seen(core: Core, tx: Transaction, viewer: Viewer) -> list[tuple[Memor
     return [seen[each] for each in sorted(seen)]
 
 
-def restated(gate: Gate, seen: Sequence[tuple[Memory, Record]], stored: Memory | None, memory: Memory) -> list[Memory]:
-    """Those of `seen` that the new words of a write give away. Outside any transaction, as it runs the model."""
-    text = "\n".join(each for each in memory.wording if not (stored and each in stored.wording))
-    secrets = [Secret.of(record, gate.policy, seen=True) for each, record in seen if text and each.id != memory.id]
+def new_words(stored: Memory | None, memory: Memory) -> str:
+    return "\n".join(each for each in memory.wording if not (stored and each in stored.wording))
+
+
+def restated(gate: Gate, seen: Sequence[tuple[Memory, Record]], text: str, memory_id: str) -> list[Memory]:
+    """Those of `seen` that the new words of a memory give away. Outside any transaction, as it runs the model."""
+    secrets = [Secret.of(record, gate.policy, seen=True) for each, record in seen if each.id != memory_id]
     drafts = (text[at : at + MAX_DRAFT_CHARS] for at in range(0, len(text), MAX_DRAFT_CHARS) if secrets)
     found = {finding.id for draft in drafts for finding in gate.checker.check(draft, secrets).findings}
     return [each for each, _ in seen if each.id in found]

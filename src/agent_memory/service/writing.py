@@ -14,7 +14,7 @@ from agent_memory.service import preconditions
 from agent_memory.service.admission import Admission
 from agent_memory.service.candidates import CandidateFinder
 from agent_memory.service.core import Core
-from agent_memory.service.exposure import lately_seen, restated
+from agent_memory.service.exposure import lately_seen, new_words, restated
 from agent_memory.service.preconditions import Revisions
 from agent_memory.service.quarantine import Quarantine
 from agent_memory.service.showing import Lens, show_written
@@ -58,13 +58,14 @@ class Writer:
         # A rehearsal finds the text for the models, since none may be called inside the transaction.
         with core.database.read() as tx:
             stored, memory = plan(tx, core.clock())
-            gate, seen = core.policies.gate(tx), lately_seen(core, tx, viewer)
+            gate, words = core.policies.gate(tx), new_words(stored, memory)
+            seen = lately_seen(core, tx, viewer) if words else []
         vetted = _guided(stored), _guided(memory)
         if memory.guidance and _guided(memory) != _guided(stored):
             gate.require_discreet(memory.guidance, memory.classed().record)
         embeddings = core.embed_ahead([memory] if _has_new_prose(stored, memory) else [])
         hubs = self._admission.score_ahead([(stored, memory)], embeddings)
-        sources = restated(gate, seen, stored, memory)
+        sources = restated(gate, seen, words, memory.id)
         judged = self._candidates.judge_ahead(viewer, memory, embeddings.get(memory.prose))
 
         with core.changing() as change:
