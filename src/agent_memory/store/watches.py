@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
 from agent_memory.store.memories import in_batches
-from agent_memory.store.rows import Rows
+from agent_memory.store.rows import Rows, among
 from agent_memory.store.schema import watches
 
-_OF = select(watches).where(watches.c.memory_id.in_(bindparam("ids")))
+_OF = select(watches).where(among(watches.c.memory_id, "ids"))
 
 
 class Watch(NamedTuple):
@@ -21,7 +21,7 @@ class Watch(NamedTuple):
 
 class WatchRows(Rows):
     def of(self, ids: Sequence[str]) -> list[Watch]:
-        return [Watch(*row) for batch in in_batches(ids) for row in self._db.execute(_OF, {"ids": batch})]
+        return [Watch(*row) for row in self._run(_OF, ids=list(ids))] if ids else []
 
     def add(self, user: str, ids: Sequence[str], after_seq: int, expires_at: int, kept_per_user: int) -> None:
         """Of two expiries the later stands. Past the cap, the watches that end first go."""
