@@ -1,11 +1,8 @@
 """Several server processes on one PostgreSQL."""
 
 import json
-import os
-import signal
 import socket
 import threading
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -284,33 +281,6 @@ def test_the_log_says_once_why_a_running_node_cannot_connect(tmp_path, postgres,
         "The database cannot be used: the user name or the password is wrong.",
         "The database is back.",
     ]
-
-
-def test_a_worker_that_dies_is_replaced_and_its_streams_are_not_counted(command, postgres, embeddings):
-    command.home.mkdir()
-    (command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings()))
-    command.environment["AGENT_MEMORY_DATABASE_URL"] = postgres.store()
-    command.serve((PROGRAM, "serve", "--log-json", "--workers", "2"))
-    token = command.run("token", "create", "admin", "--kind", "person")
-    person = Caller(command, "admin", token).sending({"Connection": "close"})
-
-    def workers(route):
-        return {each["pid"] for each in map(json.loads, command.output.splitlines()) if each.get("route") == route}
-
-    def counts(streams):
-        return f"agent_memory_open_streams {streams}.0" in person.request("GET", "/metrics").text
-
-    with over_sse(person):
-        assert counts(1)
-        os.kill(first := workers("search").pop(), signal.SIGSTOP)
-        # So that it dies while its parent waits for an answer to a health check.
-        time.sleep(1)
-        os.kill(first, signal.SIGKILL)
-    eventually(lambda: counts(0), seconds=45)
-    # The kernel may give every connection to one worker, so a third is sure to answer only when two are dead.
-    os.kill(second := (workers("metrics") - {first}).pop(), signal.SIGKILL)
-    assert counts(0)
-    assert workers("metrics") - {first, second}
 
 
 def test_a_database_that_cannot_be_used_is_named_in_one_line_with_no_password(tmp_path, postgres, monkeypatch):

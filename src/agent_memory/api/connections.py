@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import socket
+from multiprocessing.reduction import DupFd
 from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -34,6 +35,14 @@ class Listener(socket.socket):
         except OSError as error:
             self._has_run_out = error.errno in (errno.EMFILE, errno.ENFILE)
             raise
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """How it reaches a worker. multiprocessing knows only the plain socket."""
+        return _received, (DupFd(self.fileno()),)
+
+
+def _received(descriptor: Any) -> Listener:
+    return Listener(fileno=descriptor.detach())
 
 
 class Connection(HttpToolsProtocol):

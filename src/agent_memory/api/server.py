@@ -26,7 +26,7 @@ from agent_memory.settings import data_folder
 log = logging.getLogger(__name__)
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> Listener:
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address[:2], family=family, backlog=2048)
@@ -37,7 +37,7 @@ def listen(host: str, port: int) -> socket.socket:
     # Connections inherit this. Without it, each reply on a kept connection waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     drop_the_deaf(listener)
-    return listener
+    return Listener(fileno=listener.detach())
 
 
 def url_of(listener: socket.socket) -> str:
@@ -58,14 +58,14 @@ def http_server(service: Service) -> uvicorn.Server:
     return Server(_config(app))
 
 
-def run(service: Service, listener: socket.socket) -> None:
+def run(service: Service, listener: Listener) -> None:
     """Until a signal, after which the requests in hand get ten seconds."""
     _exit_on_sigterm()
     service.worker.start()
-    http_server(service).run([Listener(fileno=listener.detach())])
+    http_server(service).run([listener])
 
 
-def run_workers(count: int, listener: socket.socket, *, json_log: bool) -> None:
+def run_workers(count: int, listener: Listener, *, json_log: bool) -> None:
     """Each opens the store for itself, and one that dies is replaced."""
     with tempfile.TemporaryDirectory(prefix="agent-memory-metrics-") as folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
