@@ -54,7 +54,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
 
 
 def _copy(source: Service, target: Service) -> None:
-    """Table by table, which takes a third as long as memory by memory. Each batch is indexed as any write is."""
+    """Table by table. Each batch is indexed as any write is."""
     with source.core.database.read() as old:
         for table in (schema.access_keys, schema.memories, schema.changes, schema.vectors):
             for rows in old.connection.execute(table.select()).mappings().partitions(1000):
