@@ -149,6 +149,17 @@ def test_text_counts_that_was_raised_since_or_fetched_by_the_harness_in_this_tur
         assert "withheld" in ok(writer.create("Team news", RESTATED))
 
 
+def test_text_counts_that_was_raised_after_more_updates_than_are_looked_through(world, ana, monkeypatch):
+    monkeypatch.setattr("agent_memory.store.decisions._MOST_UPDATES", 3)
+    for _ in range(4):
+        ana.remember()
+    story, agent = ana.remember("Dave", DIVORCE), ana.agent()
+    assert agent.sees(story)
+    world.service.log.flush()
+    ana.revise(story, sensitivity="sensitive")
+    assert "withheld" in ok(agent.create("Team news", RESTATED))
+
+
 @pytest.mark.parametrize("edit", [{"tags": ["ftp"]}, {"content": "FTP_PASS=rotated-4-now"}])
 def test_an_edit_of_the_source_does_not_take_back_what_was_shown(ana, edit):
     source = ana.remember("Staging", ENV_FILE)

@@ -54,12 +54,9 @@ _SHOWN = (
 )
 # Past so many updates, such as after an import, looking through them takes longer than what it could spare.
 _MOST_UPDATES = 10_000
-_updated = (
-    select(memories.c.access_key).where(memories.c.updated_at > bindparam("since")).limit(_MOST_UPDATES).subquery()
-)
-_MAY_BE_UPDATED = select(
-    or_(func.count() == _MOST_UPDATES, func.count().filter(among(_updated.c.access_key, "keys")) > 0)
-)
+_most = bindparam("most", type_=Integer)
+_updated = select(memories.c.access_key).where(memories.c.updated_at > bindparam("since")).limit(_most).subquery()
+_MAY_BE_UPDATED = select(or_(func.count() == _most, func.count().filter(among(_updated.c.access_key, "keys")) > 0))
 
 
 class DecisionRows(Rows):
@@ -102,7 +99,7 @@ class DecisionRows(Rows):
         among so many of the user's latest entries.
         """
         # Text that has become sensitive since it was given was updated then.
-        if most_ordinary and not self._scalar(_MAY_BE_UPDATED, since=since, keys=list(keys)):
+        if most_ordinary and not self._scalar(_MAY_BE_UPDATED, since=since, keys=list(keys), most=_MOST_UPDATES):
             most_ordinary = 0
         most = _ALL if most_ordinary is None else most_ordinary
         rows = self._run(_SHOWN, user=user, since=since, keys=list(keys), most=most)
