@@ -263,7 +263,7 @@ def test_vectors_made_ahead_let_a_new_model_answer_at_once(command, embeddings):
     car = command.run("remember", "Car", "A car.")
     assert command.attempt("reembed", "--model", "remote").stderr == "Memories embedded: 1.\n"
 
-    (command.home / "config.yaml").write_text(yaml.safe_dump(settings))
+    command.configure(settings)
     with Service(command.home) as service:
         assert [
             each.id for each in service.reader.search(service.authenticator.locally(), {"q": "automobile"}).memories

@@ -12,7 +12,6 @@ from itertools import chain
 import httpx2
 import psycopg
 import pytest
-import yaml
 
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind
@@ -41,8 +40,7 @@ class Cluster:
         }
         self.nodes = [stack.enter_context(Command(folder / name / "home")) for name in "ab"]
         for node in self.nodes:
-            node.home.mkdir(parents=True)
-            (node.home / "config.yaml").write_text(yaml.safe_dump(config))
+            node.configure(config)
             node.environment["AGENT_MEMORY_DATABASE_URL"] = url
         self.url = url
         self.servers = together(Command.serve, self.nodes)
@@ -325,8 +323,7 @@ def test_a_database_that_cannot_be_used_is_named_in_one_line_with_no_password(tm
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_server_is_ready_counts_logs_json_and_stops_gracefully(command, request, embeddings, workers):
-    command.home.mkdir()
-    (command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings()))
+    command.configure(embeddings.settings())
     serve = ("serve", "--log-json", "--workers", str(workers))
     if workers > 1:
         assert "PostgreSQL" in command.error(*serve, "--port", "0")

@@ -9,7 +9,6 @@ import sys
 
 import mcp
 import pytest
-import yaml
 
 from agent_memory import AgentMemory
 from agent_memory.mcp.tools import TOOLS
@@ -62,8 +61,7 @@ def test_with_no_model_the_server_says_so_answers_by_words_and_catches_up(comman
 
 
 def test_eight_processes_write_at_once_while_another_reads(command, embeddings):
-    command.home.mkdir()
-    (command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings()))
+    command.configure(embeddings.settings())
     script = """
 from agent_memory import AgentMemory
 with AgentMemory() as memory:
@@ -148,5 +146,5 @@ def test_a_start_that_cannot_work_says_why_in_one_line(command, file, content, c
 
 def test_the_command_line_alone_notices_a_change_of_model(command, embeddings):
     car = command.run("remember", "A car.")
-    (command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings()))
+    command.configure(embeddings.settings())
     assert ids(command.json("recall", "automobile")["memories"]) == [car]

@@ -10,10 +10,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from urllib.parse import urlsplit
 
 import httpx2
-import yaml
 from websockets.exceptions import WebSocketException
 
 from agent_memory.access.grants import Grant
@@ -90,8 +88,7 @@ def only(places, events):
 
 
 def test_each_subscriber_hears_what_it_may_read_once_and_in_order(command, embeddings):
-    command.home.mkdir()
-    (command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings() | {"admission": {"hubness": False}}))
+    command.configure(embeddings.settings() | {"admission": {"hubness": False}})
     with Service(command.home) as service, ThreadPoolExecutor(12) as threads:
 
         def caller(name, labels, kind=Kind.PERSON):
@@ -133,7 +130,7 @@ def test_each_subscriber_hears_what_it_may_read_once_and_in_order(command, embed
             after(80)
             server.kill()
             server.wait()
-            command.serve(port=urlsplit(command.url).port)
+            command.serve(port=command.port)
             after(120)
         finally:
             stop.set()

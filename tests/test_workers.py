@@ -4,13 +4,10 @@ import json
 import os
 import resource
 import signal
-import socket
 import time
 from contextlib import ExitStack
-from urllib.parse import urlsplit
 
 import pytest
-import yaml
 
 from tests.support.listening import over_sse
 from tests.support.processes import PROGRAM
@@ -19,8 +16,7 @@ from tests.support.world import Caller, eventually
 
 @pytest.fixture
 def server(command, postgres, embeddings):
-    command.home.mkdir()
-    (command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings()))
+    command.configure(embeddings.settings())
     command.environment["AGENT_MEMORY_DATABASE_URL"] = postgres.store()
     return command.serve((PROGRAM, "serve", "--log-json", "--workers", "2"))
 
@@ -33,10 +29,6 @@ def person(command, server):
 
 def workers(command, route):
     return {each["pid"] for each in map(json.loads, command.output.splitlines()) if each.get("route") == route}
-
-
-def connect(command):
-    return socket.create_connection(("127.0.0.1", urlsplit(command.url).port), timeout=60)
 
 
 def test_a_worker_that_dies_is_replaced_and_its_streams_are_not_counted(command, person):
@@ -61,7 +53,7 @@ def test_a_worker_that_runs_out_of_descriptors_does_not_flood_the_log(command, p
     [worker] = eventually(lambda: workers(command, "search"))
     resource.prlimit(worker, resource.RLIMIT_NOFILE, (100, 100))
     with ExitStack() as crowd:
-        eventually(lambda: crowd.enter_context(connect(command)) and "out of system resource" in command.output)
+        eventually(lambda: crowd.enter_context(command.connect()) and "out of system resource" in command.output)
     person.recall()
     assert command.output.count("out of system resource") < 200
 
@@ -69,12 +61,12 @@ def test_a_worker_that_runs_out_of_descriptors_does_not_flood_the_log(command, p
 def test_the_port_closes_while_the_requests_in_hand_are_finished(command, server, person):
     def is_closed():
         try:
-            connect(command).close()
+            command.connect().close()
         except ConnectionError:
             return True
 
     body = b'{"title": "Lunch", "content": "Soup."}'
-    with connect(command) as client:
+    with command.connect() as client:
         head = f"PUT /Memory/{'a' * 24} HTTP/1.1\r\nAuthorization: Bearer {person.token}\r\nExpect: 100-continue\r\n"
         client.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode())
         assert client.recv(100).startswith(b"HTTP/1.1 100")

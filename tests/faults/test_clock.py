@@ -1,7 +1,5 @@
 import random
 
-import yaml
-
 from agent_memory.times import DAY, HOUR, SECOND
 from tests.support.faults import sized
 from tests.support.world import eventually, ids, ok, refusal
@@ -10,7 +8,7 @@ YEAR = 365 * DAY // SECOND
 
 
 def test_a_clock_that_jumps_loses_nothing_and_frees_nothing(site, embeddings):
-    (site.command.home / "config.yaml").write_text(yaml.safe_dump(embeddings.settings()))
+    site.command.configure(embeddings.settings())
     site.start()
     chance, jumps = random.Random(9), sized(4, 100)
     with site.traffic():

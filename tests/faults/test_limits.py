@@ -2,9 +2,7 @@
 
 import json
 import resource
-import socket
 import time
-from urllib.parse import urlsplit
 
 from tests.support.faults import MIB, sized
 from tests.support.world import ABSENT, row
@@ -59,7 +57,7 @@ def endless(token):
 
 def flood(site, opening, unit):
     block = (unit * (MIB // len(unit))).encode()
-    with socket.create_connection(("127.0.0.1", urlsplit(site.command.url).port), SECONDS) as client:
+    with site.command.connect(SECONDS) as client:
         try:
             client.sendall(opening.encode())
             for _ in range(sized(40, 2 * ROOM)):

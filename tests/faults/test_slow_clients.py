@@ -3,7 +3,6 @@ import socket
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from tests.support.faults import sized
 from tests.support.listening import over_sse, over_websocket
@@ -16,7 +15,7 @@ def connect(site, opening):
     client = socket.socket()
     client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2048)
     client.settimeout(60)
-    client.connect(("127.0.0.1", urlsplit(site.command.url).port))
+    client.connect(("127.0.0.1", site.command.port))
     client.sendall(opening.encode())
     return client
 
@@ -24,7 +23,7 @@ def connect(site, opening):
 def still_held(site, clients):
     """Those whose other end the server has not closed. One that reads nothing could not tell by itself."""
     rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:])
-    here = f":{urlsplit(site.command.url).port:04X}"
+    here = f":{site.command.port:04X}"
     peers = {
         int(peer[-4:], 16)
         for _, own, peer, state, *_ in rows

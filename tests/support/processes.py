@@ -4,12 +4,15 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx2
+import yaml
 
 from tests.support.world import Caller, eventually
 
@@ -32,6 +35,10 @@ class Command:
             with suppress(ProcessLookupError):
                 os.killpg(server.pid, signal.SIGKILL)
             server.wait()
+
+    def configure(self, settings):
+        self.home.mkdir(parents=True, exist_ok=True)
+        (self.home / "config.yaml").write_text(yaml.safe_dump(settings))
 
     def attempt(self, *arguments, stdin="", **environment):
         return subprocess.run(
@@ -69,6 +76,13 @@ class Command:
         self.url = eventually(lambda: re.search(r"is at (\S+),", self.output))[1]
         assert self.http.get(f"{self.url}/health").is_success
         return server
+
+    @property
+    def port(self):
+        return urlsplit(self.url).port
+
+    def connect(self, timeout=60):
+        return socket.create_connection(("127.0.0.1", self.port), timeout)
 
     @property
     def output(self):
