@@ -1,12 +1,12 @@
 """The store as a library, with no server."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pydantic.alias_generators import to_camel
 
-from agent_memory.memories.views import Bootstrap, Events, MemoryView, Recalled, Written
+from agent_memory.memories.views import Bootstrap, Events, MemoryView, Recalled, Waiting, Written
 from agent_memory.memories.warrant_io import Checked, EscalationResult, Gated, LogEntry, OpenEscalation
 from agent_memory.service import Service
 from agent_memory.service.viewer import Viewer
@@ -44,9 +44,9 @@ class AgentMemory:
         """Search by meaning and by words. With no `q`, list the last updated."""
         return Recalled(self._service.reader.search(self._viewer(turn), _wire(q=q, **filters)))
 
-    def bootstrap(self, q: str = "", *, budget: int = 8000, turn: str | None = None) -> Bootstrap:
+    def bootstrap(self, q: str = "", *, budget: int = 8000, turn: str | None = None, **filters: Any) -> Bootstrap:
         """What an agent should know as it starts, within a budget of characters."""
-        return self._service.reader.bootstrap(self._viewer(turn), {"q": q, "budget": budget})
+        return self._service.reader.bootstrap(self._viewer(turn), _wire(q=q, budget=budget, **filters))
 
     def get(self, id: str, *, turn: str | None = None) -> MemoryView:
         return self._service.reader.get(self._viewer(turn), id).memory
@@ -60,11 +60,23 @@ class AgentMemory:
 
     def supersede(self, id: str, revision: int, older: list[str]) -> MemoryView:
         """Make a stored memory the replacement of older ones."""
-        return self._service.lifecycle.supersede(self._viewer(), id, [revision], {"ids": older}).memory
+        return self._service.linker.supersede(self._viewer(), id, [revision], {"ids": older}).memory
 
     def restore(self, id: str) -> MemoryView:
         """As a person, cut the links that supersede one's memory."""
-        return self._service.lifecycle.restore(self._viewer(), id).memory
+        return self._service.linker.restore(self._viewer(), id).memory
+
+    def accept_replacement(self, id: str, revision: int | None = None) -> MemoryView:
+        """As a person, let a newer memory that waits in the inbox hide one's own."""
+        return self._service.linker.accept(self._viewer(), id, None if revision is None else [revision]).memory
+
+    def inbox(self) -> Waiting:
+        """As a person, one's memories that another would replace, and those that a source has made sensitive."""
+        return self._service.desk.inboxes.waiting(self._viewer())
+
+    def release_all(self, ids: Sequence[str], *, revisions: Mapping[str, int] | None = None) -> None:
+        """As a person, let agents have several withheld memories: all or none."""
+        self._service.lifecycle.release_all(self._viewer(), {"ids": ids, "revisions": dict(revisions or {})})
 
     def release(self, id: str, revision: int | None = None) -> MemoryView:
         """As a person, let agents have a withheld memory until its text changes. As a reviewer, lift a hold."""
@@ -78,9 +90,9 @@ class AgentMemory:
         """As a person, the earlier revisions, newest first."""
         return self._service.reader.history(self._viewer(), id, {"limit": limit, "before": before}).revisions
 
-    def erase(self, id: str) -> None:
+    def erase(self, id: str) -> MemoryView:
         """As a person, remove a memory's text, history and vectors for good."""
-        self._service.eraser.erase(self._viewer(), id)
+        return self._service.eraser.erase(self._viewer(), id).memory
 
     def erase_all(self, *, scopes: Sequence[str] = (), owner: str | None = None) -> list[str]:
         """As an administrator, erase all that is in any of the scopes, or a user's, or both. Returns the ids."""

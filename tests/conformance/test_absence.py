@@ -2,24 +2,37 @@
 
 import asyncio
 import random
+from typing import get_type_hints
 
 import pytest
 
 from agent_memory.mcp.tools import TOOLS
+from agent_memory.memories.record import Evidence, Memory
 from tests.support.world import SECRET, citing, ok, row
 
 WORDS = ["staging", "database", "deploy", "backup", "friday", "password", "acme", "rota", "vpn", "invoice"]
+MARKED = "PRIVATE: staging password"
+IN_EACH_TEXT_FIELD = {
+    "title": {"title": MARKED},
+    "content": {"content": MARKED},
+    "tags": {"tags": [MARKED]},
+    "source": {"source": MARKED},
+    "guidance": {"guidance": "PRIVATE: Project Falcon"},
+    "evidence.ref": {"evidence": [{"kind": "text", "ref": MARKED}]},
+    "evidence.note": {"evidence": [{"kind": "doc", "ref": "runbook", "note": MARKED}]},
+    "withdrawn_reason": {},
+}
 SCOPES = [["global"], ["customer:acme"], ["global", "customer:acme"]]
 
 
 class Side:
-    def __init__(self, world):
+    def __init__(self, world, role):
         world.clock.step = 0
         self.world = world
-        self.person = world.user("ana", "global", "customer:*")
+        self.person = world.user("ana", "global", "customer:*", role=role)
         self.colleague = world.user("ben", "global", "customer:*", "team:ops")
         self.root = world.user("root", role="super_user")
-        self.agent = self.person.agent(audience=["global", "customer:acme", "user:ana"])
+        self.agent = self.person.agent(audience=["global", "customer:acme", "user:ana", "user:ben"])
 
 
 class Scenario:
@@ -64,6 +77,16 @@ class Scenario:
                 return
         self.hidden.append(key)
 
+    def add_marked(self, field):
+        """Hidden for what one text field says. It also proposes to replace a visible memory."""
+        side, key, older = self.crowded, self.new_id(), self.visible[-1]
+        fields = self.draft() | {"scopes": SCOPES[-1]} | IN_EACH_TEXT_FIELD[field]
+        if field == "withdrawn_reason":
+            side.root.import_rows(row(id=key, **fields, status="withdrawn", withdrawnReason=MARKED))
+        else:
+            ok(side.person.agent().put(key, **fields, supersedes=[older]))
+        self.hidden.append(key)
+
     def add_visible(self):
         """In the crowded store it also links to something hidden, and to something that was never there."""
         fields = {"id": self.new_id(), **self.draft()}
@@ -105,12 +128,16 @@ class Scenario:
                     "pin",
                     "confirm",
                     "restore",
+                    "accept-replacement",
                     "release",
                     "approve-guidance",
                     "confirm-scope",
                     "erase",
                 )
             ),
+            ("GET", "/Memory/bootstrap", None, {"params": {"scopes": "global", "tags": "staging"}}),
+            ("GET", "/Memory/inbox", None, {}),
+            ("POST", "/Memory/release", None, {"json": {"ids": [other]}}),
             ("GET", "/Memory/{id}/history", other, {}),
             ("POST", "/Memory/watch", None, {"json": {"ids": [seen, other]}}),
             ("GET", "/Memory", None, {"params": query | {"watch": True}}),
@@ -159,18 +186,19 @@ async def over_mcp(agent, calls):
         return [(await client.call_tool(name, arguments)).model_dump() for name, arguments in calls]
 
 
-@pytest.mark.parametrize(("seed", "rerank"), [(1, False), (2, True)])
-def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed, rerank):
-    scenario = Scenario(seed, Side(open_world(rerank=rerank)), Side(open_world(rerank=rerank)))
+@pytest.mark.parametrize(("seed", "rerank", "role"), [(1, False, "member"), (2, True, "super_user")])
+def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed, rerank, role):
+    scenario = Scenario(seed, *(Side(open_world(rerank=rerank), role) for _ in range(2)))
     routes, tools, hits = set(), set(), 0
     cursors = [side.agent.events()["cursor"] for side in scenario.sides]
-    for _ in range(8):
+    for field in IN_EACH_TEXT_FIELD:
         for side in scenario.sides:
             side.world.clock.now += 1000
         for _ in range(3):
             scenario.add_hidden()
             scenario.add_hidden()
             scenario.add_visible()
+        scenario.add_marked(field)
 
         for method, path, key, more in scenario.requests():
             plain, crowded = (side.agent.request(method, path.format(id=key), **more) for side in scenario.sides)
@@ -200,6 +228,24 @@ def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed,
     assert routes == {(method, path) for path in described for method in described[path]}
     assert tools == set(TOOLS)
     assert hits > 100
+
+
+def test_the_scenario_marks_every_text_field():
+    def texts(kind, prefix=""):
+        hints = get_type_hints(kind)
+        return {prefix + name for name in hints if hints[name] in (str, str | None, tuple[str, ...])}
+
+    names_and_ids = {
+        "id",
+        "owner_id",
+        "scopes",
+        "supersedes",
+        "superseded_by",
+        "auto_supersedes",
+        "accepted_replacements",
+        "written_with",
+    }
+    assert texts(Memory) - names_and_ids | texts(Evidence, "evidence.") == set(IN_EACH_TEXT_FIELD)
 
 
 def test_hidden_pins_do_not_count_towards_the_limit(ana, root):

@@ -22,7 +22,7 @@ places = st.integers(0, 30)
 scope_sets = st.sampled_from(
     [["global"]] * 3 + [["own"], ["team:a"], ["team:b"], ["global", "team:a"], ["global", "own"]]
 )
-seldom = st.sampled_from([False, False, False, True])
+troubles = st.sampled_from([None, None, None, "sensitive", "held", "expired"])
 # Left to chance alone, most changes would be refused for not coming from the owner.
 editors = st.one_of(st.booleans(), st.booleans(), actors)
 
@@ -67,15 +67,19 @@ class Machine(RuleBasedStateMachine):
         assert actual == expected
         self.outcomes.add(actual)
 
-    def fields(self, user, scopes, sensitive):
+    def fields(self, user, scopes, trouble):
         labels = {f"user:{user}" if label == "own" else label for label in scopes}
-        content = f"note {next(self.serial)}"
-        return labels, {"content": content, "scopes": list(labels), "tags": ["private"] * sensitive}
+        return labels, {
+            "content": f"note {next(self.serial)}" + "\u202e" * (trouble == "held"),
+            "scopes": list(labels),
+            "tags": ["private"] * (trouble == "sensitive"),
+            "validUntil": "2020-01-01" if trouble == "expired" else None,
+        }
 
     @initialize()
     def first_notes(self):
         for actor in ACTORS[:3]:
-            self.create(actor, ["global"], [], [], False)
+            self.create(actor, ["global"], [], [], None)
 
     @rule(
         user=st.sampled_from(list(LABELS)), labels=st.sets(st.sampled_from(["team:a", "team:b"])), shares=st.booleans()
@@ -89,20 +93,20 @@ class Machine(RuleBasedStateMachine):
         scopes=scope_sets,
         cites=st.lists(places, max_size=2),
         older=st.lists(places, max_size=2),
-        sensitive=seldom,
+        trouble=troubles,
     )
-    def create(self, actor, scopes, cites, older, sensitive):
+    def create(self, actor, scopes, cites, older, trouble):
         cites, older = (list(dict.fromkeys(map(self.key, each))) for each in (cites, older))
-        labels, fields = self.fields(actor.user, scopes, sensitive)
+        labels, fields = self.fields(actor.user, scopes, trouble)
         fields |= {"title": "t", "evidence": citing(*cites), "supersedes": older}
         key = f"memory-{next(self.serial):09}"
-        self.both(self.model.create, self.service.writer.put, actor, key, (labels, cites, older, sensitive), [fields])
+        self.both(self.model.create, self.service.writer.put, actor, key, (labels, cites, older, trouble), [fields])
 
-    @rule(editor=editors, place=places, scopes=scope_sets, sensitive=seldom)
-    def revise(self, editor, place, scopes, sensitive):
+    @rule(editor=editors, place=places, scopes=scope_sets, trouble=troubles)
+    def revise(self, editor, place, scopes, trouble):
         actor, key = self.edit(editor, place)
-        labels, fields = self.fields(actor.user, scopes, sensitive)
-        self.both(self.model.revise, self.service.writer.put, actor, key, (labels, sensitive), (fields, ANY_REVISION))
+        labels, fields = self.fields(actor.user, scopes, trouble)
+        self.both(self.model.revise, self.service.writer.put, actor, key, (labels, trouble), (fields, ANY_REVISION))
 
     @rule(editor=editors, place=places)
     def withdraw(self, editor, place):
@@ -114,11 +118,20 @@ class Machine(RuleBasedStateMachine):
     def link(self, editor, place, other):
         old = self.key(other)
         links = (ANY_REVISION, {"ids": [old]})
-        self.both(self.model.link, self.service.lifecycle.supersede, *self.edit(editor, place), [old], links)
+        self.both(self.model.link, self.service.linker.supersede, *self.edit(editor, place), [old], links)
 
-    @rule(editor=editors, place=places, action=st.sampled_from(["confirm", "restore"]))
-    def confirm_or_restore(self, editor, place, action):
-        self.both(getattr(self.model, action), getattr(self.service.lifecycle, action), *self.edit(editor, place))
+    @rule(actor=actors, place=st.integers(0, 2), trouble=troubles)
+    def replace_a_recent_one(self, actor, place, trouble):
+        """Left to chance alone, few links would make a chain."""
+        self.create(actor, sorted(self.model.notes[self.key(place)].scopes), [], [place], trouble)
+
+    @rule(editor=editors, place=places)
+    def confirm(self, editor, place):
+        self.both(self.model.confirm, self.service.lifecycle.confirm, *self.edit(editor, place))
+
+    @rule(editor=editors, place=places, action=st.sampled_from(["accept", "accept", "restore"]))
+    def accept_or_restore(self, editor, place, action):
+        self.both(getattr(self.model, action), getattr(self.service.linker, action), *self.edit(editor, place))
 
     @rule(actor=actors, place=places)
     def pin(self, actor, place):
@@ -132,11 +145,23 @@ class Machine(RuleBasedStateMachine):
             expected = {key: self.model.view(actor, key) for key in self.model.notes if self.model.sees(actor, key)}
             assert dict(filter(None, (self.fetch(actor, viewer, key) for key in self.model.notes))) == expected
 
-            active = {key for key in expected if expected[key]["status"] == "active"}
+            active = {
+                key for key in expected if expected[key]["status"] == "active" and not self.model.notes[key].expired
+            }
             for query in ({}, {"q": "note"}, {"order": "created"}):
                 assert {each.id for each in reader.search(viewer, {**query, "limit": 50}).memories} == active
             pinned = {each.id for each in reader.bootstrap(viewer, {}).memories if each.section == "pinned"}
             assert pinned == {key for key in active if (actor.user, key) in self.model.pins}
+            if not actor.is_agent:
+                waiting = {key for key in expected if expected[key]["proposedReplacements"] is not None}
+                assert {each.id for each in self.service.desk.inboxes.waiting(viewer).replaced} == waiting
+                self.outcomes.update(["a proposal"] * len(waiting))
+        for key, note in self.model.notes.items():
+            if (
+                any(key not in self.model.notes[each].supersedes for each in self.model.replacements(key))
+                and not note.withdrawn
+            ):
+                self.outcomes.add("a chain")
 
     def fetch(self, actor, viewer, key):
         try:
@@ -144,10 +169,14 @@ class Machine(RuleBasedStateMachine):
         except NotFound:
             return None
         # One revision means one state of the row.
-        state = [memory[field] for field in ("content", "status", "scopes", "sensitivity", "confirmed", "updatedAt")]
+        state = [memory[field] for field in ("status", "scopes", "sensitivity", "confirmed", "updatedAt")]
+        if actor.is_agent and memory["status"] == "withdrawn":
+            assert memory["content"] == ""
+        else:
+            assert self.revisions.setdefault((key, memory["revision"], "text"), memory["content"]) == memory["content"]
         assert self.revisions.setdefault((key, memory["revision"]), state) == state
         memory["review"] = memory["needsReview"] and memory["needsReview"]["sourceId"]
-        return key, {field: memory[field] for field in self.model.view(actor, key)}
+        return key, {field: memory.get(field) for field in self.model.view(actor, key)}
 
 
 def test_random_operations_agree_with_the_model(engine, tmp_path_factory):
@@ -157,3 +186,4 @@ def test_random_operations_agree_with_the_model(engine, tmp_path_factory):
         settings=settings(max_examples=12, stateful_step_count=30),
     )
     assert outcomes >= {"ok", "memory_not_found", "not_memory_owner", "memory_superseded", "supersede_scope_narrowing"}
+    assert outcomes >= {"a proposal", "a chain"}

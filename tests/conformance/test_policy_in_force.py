@@ -1,7 +1,9 @@
 """The policy is kept in the store, and a change reaches what is stored."""
 
+import pytest
 import yaml
 
+from agent_memory.errors import AgentMemoryError
 from tests.support.world import citing, ids, ok
 
 ORIGINS = {"classes": {"origins": {"paths": ["**/origins.md"], "labels": ["team:web"]}}}
@@ -28,14 +30,42 @@ def test_a_change_applies_to_stored_memories_in_every_process_at_once(world, ana
     ]
 
 
-def test_a_start_without_the_section_leaves_it_alone_and_an_empty_one_clears_it(world, ana):
+def test_a_start_without_the_section_leaves_it_alone_and_applying_an_empty_one_clears_it(world, ana, root):
     adopt(world, warrant=ORIGINS)
     story = ana.remember(source="origins.md")
     for config in ({}, {"warrant": ORIGINS}):
         adopt(world, **config)
         assert (ana.get(story)["classes"], ana.get(story)["revision"]) == (["origins"], 1)
     adopt(world, warrant={})
+    assert not ana.agent().sees(story)
+
+    with world.another_node() as node:
+        viewer = node.authenticator.by_token(root.token)
+        plan = node.policy_changes.plan(viewer)
+        assert plan.loosened == ["classes.origins"]
+        assert [(each.memory.id, each.outcome) for each in plan.gains] == [(story, "the whole memory")]
+        for other, code in ((ana, "super_user_required"), (root.agent(), "person_required")):
+            with pytest.raises(AgentMemoryError) as refused:
+                node.policy_changes.apply(node.authenticator.by_token(other.token), plan)
+            assert refused.value.code == code
+
+        ana.remember(source="origins.md")
+        with pytest.raises(AgentMemoryError, match="changed meanwhile"):
+            node.policy_changes.apply(viewer, plan)
+        node.policy_changes.apply(viewer, node.policy_changes.plan(viewer))
     assert ana.agent().sees(story)
+
+
+def test_a_start_with_an_older_policy_says_so_and_only_tightens(world, ana, caplog):
+    adopt(world, warrant={"classes": {"hr": {"tags": ["hr"]}}})
+    pay, story = ana.remember(tags=["hr"]), ana.remember(source="origins.md")
+
+    adopt(world, warrant=ORIGINS)
+
+    assert "would loosen the warrant's policy (classes.hr)" in caplog.text
+    assert "warrant apply" in caplog.text
+    assert [ana.get(each)["classes"] for each in (pay, story)] == [["hr"], ["origins"]]
+    assert ana.agent().recall() == []
 
 
 def test_a_change_of_scope_is_classed_and_a_release_outlives_a_new_policy(world, ana):

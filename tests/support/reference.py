@@ -1,5 +1,6 @@
 """The rules of access, supersession, provenance and sensitivity, written as plainly as they can be."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 
@@ -15,8 +16,11 @@ class Note:
     supersedes: list
     declared_sensitive: bool
     writer: "Actor"
+    held: bool = False
+    expired: bool = False
     inherited: bool = False
     withdrawn: bool = False
+    accepted: set = field(default_factory=set)
     review_sources: list = field(default_factory=list)
 
     @property
@@ -42,39 +46,86 @@ class Reference:
     def knows(self, actor, key):
         note = self.notes[key]
         readable = note.owner == actor.user or bool(note.scopes & self.holds(actor))
-        return readable and not (actor.is_agent and note.sensitive)
+        is_kept_back = note.sensitive or (note.held and note.owner != actor.user)
+        return readable and not (actor.is_agent and is_kept_back)
 
     def sees(self, actor, key):
         return self.knows(actor, key) and (not self.notes[key].withdrawn or self.notes[key].owner == actor.user)
 
+    def newer(self, key):
+        return [other for other, note in self.notes.items() if key in note.supersedes]
+
+    def can_have(self, readers_of, key):
+        """Whether whoever is given one note can be given another."""
+        old, new = self.notes[readers_of], self.notes[key]
+        only_the_owners_agents = old.held or old.scopes == {f"user:{old.owner}"}
+        return (
+            old.scopes <= new.scopes
+            and (old.sensitive or not new.sensitive)
+            and (old.expired or not new.expired)
+            and (not new.held or (old.owner == new.owner and only_the_owners_agents))
+        )
+
+    def successors(self, key, via=None, accepted=None):
+        """Each standing note that supersedes this one, directly or through a chain, and whether it hides it."""
+        via, accepted, owner = via or key, accepted or key, self.notes[key].owner
+        for other in self.newer(via):
+            note = self.notes[other]
+            is_accepted = any(
+                other in self.notes[each].accepted for each in (key, via) if self.notes[each].owner == owner
+            )
+            last_accepted = other if is_accepted else accepted
+            hides = not note.withdrawn and (self.can_have(key, other) or self.can_have(last_accepted, other))
+            if not note.withdrawn:
+                yield other, hides
+            if not hides and (note.withdrawn or note.sensitive or note.held or note.expired):
+                yield from self.successors(key, other, last_accepted)
+
     def replacements(self, key):
-        return [other for other, note in self.notes.items() if key in note.supersedes and not note.withdrawn]
+        return sorted({other for other, hides in self.successors(key) if hides})
+
+    def proposals(self, key):
+        """What waits in the owner's inbox."""
+        return sorted(other for other, _ in self.successors(key)) if self.status(key) == "active" else []
 
     def status(self, key):
         return "withdrawn" if self.notes[key].withdrawn else "superseded" if self.replacements(key) else "active"
 
     def view(self, actor, key):
         note, status = self.notes[key], self.status(key)
-        replacements = [each for each in self.replacements(key) if self.sees(actor, each) and status == "superseded"]
+        replacements = [each for each in self.replacements(key) if self.sees(actor, each)]
+        waiting = sorted(each for each, _ in self.successors(key) if self.sees(actor, each))
+        is_asked = self.proposals(key) and actor == Actor(note.owner, False)
         return {
             "status": status,
             "scopes": sorted(note.scopes),
             "sensitivity": "sensitive" if note.sensitive else "internal",
             "supersedes": [each for each in note.supersedes if self.knows(actor, each)],
-            "evidenceMemoryIds": [each for each in note.cites if self.knows(actor, each)],
-            "supersededBy": replacements[-1] if replacements else None,
+            "evidenceMemoryIds": []
+            if actor.is_agent and note.withdrawn
+            else [each for each in note.cites if self.knows(actor, each)],
+            "supersededBy": (replacements or waiting or [None])[-1] if status == "superseded" else None,
+            "pendingSupersedes": [
+                each
+                for each in note.supersedes
+                if self.knows(actor, each) and self.status(each) == "active" and not note.withdrawn
+            ]
+            or None,
+            "proposedReplacements": sorted(set(waiting))[::-1] if is_asked else None,
             "review": next((each for each in note.review_sources if self.knows(actor, each)), None),
         }
 
-    def create(self, actor, key, scopes, cites, supersedes, sensitive):
+    def create(self, actor, key, scopes, cites, supersedes, trouble):
         require(scopes <= self.holds(actor), "scope_not_writable")
         require(all(self.sees(actor, each) for each in cites), "invalid_evidence")
         for old in supersedes:
             self._replaceable(actor, old, scopes)
-        self.notes[key] = Note(actor.user, scopes, cites, [], sensitive, actor)
-        self._link(key, supersedes)
+        with self._side_effects():
+            self.notes[key] = Note(actor.user, scopes, cites, [], False, actor)
+            self._write(key, trouble)
+            self._link(actor, key, supersedes)
 
-    def revise(self, actor, key, scopes, sensitive):
+    def revise(self, actor, key, scopes, trouble):
         note = self.notes[key]
         if not self.sees(actor, key):
             require(note.writer == actor, "id_unavailable")
@@ -83,20 +134,22 @@ class Reference:
         require(self.status(key) == "active", "memory_superseded")
         require(scopes <= self.holds(actor), "scope_not_writable")
         live = (self.notes[old] for old in note.supersedes if not self.notes[old].withdrawn)
-        require(all(old.scopes <= scopes for old in live), "supersede_scope_narrowing")
-        note.scopes, note.declared_sensitive, note.writer, note.review_sources = (
-            scopes,
-            sensitive,
-            actor,
-            self._unanswered(actor, note),
-        )
-        self._inherit()
+        require(all(old.scopes & note.scopes <= scopes for old in live), "supersede_scope_narrowing")
+        with self._side_effects():
+            note.scopes, note.writer, note.review_sources = scopes, actor, self._unanswered(actor, note)
+            self._write(key, trouble)
 
     def withdraw(self, actor, key):
-        require(self.sees(actor, key) or self.notes[key].writer == actor, "memory_not_found")
-        self._own(actor, key)
-        self._flag(key)
-        self.notes[key].withdrawn = True
+        note = self.notes[key]
+        require(self.sees(actor, key) or note.writer == actor, "memory_not_found")
+        reviews_its_hold = (
+            note.held and note.owner != actor.user and note.scopes - {f"user:{note.owner}"} <= self.holds(actor)
+        )
+        require(note.owner == actor.user or reviews_its_hold, "not_memory_owner")
+        require(not note.withdrawn, "memory_withdrawn")
+        self._flag(key, is_withdrawal=True)
+        with self._side_effects():
+            note.withdrawn = True
 
     def confirm(self, actor, key):
         self._editable(actor, key)
@@ -109,14 +162,26 @@ class Reference:
         if not (old in self.notes[key].supersedes and self.knows(actor, old)):
             self._replaceable(actor, old, self.notes[key].scopes)
             require(not self._leads_to(old, key), "supersede_cycle")
-            self._link(key, [old])
+        with self._side_effects():
+            self._link(actor, key, [old])
+
+    def accept(self, actor, key):
+        require(not actor.is_agent, "person_required")
+        require(self.sees(actor, key), "memory_not_found")
+        self._own(actor, key)
+        require(self.proposals(key), "no_proposal")
+        with self._side_effects():
+            self.notes[key].accepted.update(self.proposals(key))
 
     def restore(self, actor, key):
         require(not actor.is_agent, "person_required")
         require(self.sees(actor, key), "memory_not_found")
         self._own(actor, key)
-        for replacement in self.replacements(key):
-            self.notes[replacement].supersedes.remove(key)
+        with self._side_effects():
+            self.notes[key].accepted.clear()
+            for other in self.newer(key):
+                if not self.notes[other].withdrawn or self.newer(other):
+                    self.notes[other].supersedes.remove(key)
 
     def pin(self, actor, key):
         require(self.sees(actor, key), "memory_not_found")
@@ -141,22 +206,34 @@ class Reference:
         require(self.notes[old].scopes <= scopes, "supersede_scope_narrowing")
 
     def _leads_to(self, start, goal):
-        note = self.notes[start]
-        return start == goal or (not note.withdrawn and any(self._leads_to(each, goal) for each in note.supersedes))
+        return start == goal or any(self._leads_to(each, goal) for each in self.notes[start].supersedes)
 
-    def _link(self, key, older):
-        were_active = [old for old in older if self.status(old) == "active"]
-        self.notes[key].supersedes += older
-        for old in were_active:
-            self._flag(old)
+    def _write(self, key, trouble):
+        note = self.notes[key]
+        note.declared_sensitive, note.expired = trouble == "sensitive", trouble == "expired"
+        note.held = trouble == "held" and note.scopes != {f"user:{note.owner}"}
+
+    def _link(self, actor, key, older):
+        for old in older:
+            self.notes[key].supersedes += [old] * (old not in self.notes[key].supersedes)
+            if actor == Actor(self.notes[old].owner, False):
+                self.notes[old].accepted.add(key)
+
+    @contextmanager
+    def _side_effects(self):
+        were_active = [key for key in self.notes if self.status(key) == "active"]
+        yield
         self._inherit()
+        for key in were_active:
+            if self.status(key) == "superseded":
+                self._flag(key)
 
-    def _flag(self, source):
+    def _flag(self, source, is_withdrawal=False):
         for key, note in self.notes.items():
-            if source in note.cites and source not in note.supersedes and self.status(key) == "active":
-                readers = [
-                    (self.notes[each].scopes, self.notes[each].sensitive) for each in [source, *note.review_sources]
-                ]
+            replaces_it = source in note.supersedes or (self.replacements(source)[-1:] == [key] and not is_withdrawal)
+            if source in note.cites and not replaces_it and self.status(key) == "active":
+                sources = (self.notes[each] for each in [source, *note.review_sources])
+                readers = [(each.scopes, each.sensitive, each.held) for each in sources]
                 note.review_sources += [source] * (readers[0] not in readers[1:])
 
     def _inherit(self):

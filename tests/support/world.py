@@ -199,6 +199,11 @@ class Caller:
     def events(self, after=""):
         return ok(self.request("GET", "/MemoryEvents", params={"after": after}))
 
+    def inbox(self):
+        """The ids of those that another would replace, and of those that a source has made sensitive."""
+        waiting = ok(self.request("GET", "/Memory/inbox"))
+        return ids(waiting["replaced"]), ids(waiting["withheld"])
+
     def history(self, memory_id, **params):
         return ok(self.request("GET", f"/Memory/{memory_id}/history", params=params))["revisions"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from agent_memory.access.labels import Patterns, is_name, is_pattern, own_label
+from agent_memory.access.labels import Patterns, is_name, is_own_label, is_pattern, own_label
 
 SUPER_USER = "super_user"
 MAX_PATTERNS = 256
@@ -27,7 +27,7 @@ def grant_ids(user: str, role: str) -> tuple[str, str]:
 
 def in_force(patterns: Sequence[str]) -> list[str]:
     """The patterns of one list that grant anything. None opens another user's own label."""
-    return [pattern for pattern in patterns[:MAX_PATTERNS] if is_pattern(pattern) and not pattern.startswith("user:")]
+    return [pattern for pattern in patterns[:MAX_PATTERNS] if is_pattern(pattern) and not is_own_label(pattern)]
 
 
 def granted(user: str, lists: Iterable[Sequence[str]]) -> Patterns:

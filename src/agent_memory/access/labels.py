@@ -42,6 +42,11 @@ def own_label(user: str) -> str:
     return f"user:{user}"
 
 
+def is_own_label(label: str) -> bool:
+    """Whether a label is some user's private scope."""
+    return label.startswith("user:")
+
+
 def split_labels(text: str) -> list[str]:
     """Read a list as a header holds it: separated by commas, or a JSON array. Entries are not yet checked."""
     try:

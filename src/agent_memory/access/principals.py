@@ -63,13 +63,14 @@ class Principal:
     audience: Patterns | None = None
     """What those who will see the output may read. `None` is the user alone."""
     expires_at: int | None = None
+    role: str = ""
 
     @classmethod
     def of(cls, user: User, grants: Sequence[Grant], kind: Kind, source: str) -> "Principal":
         super_user = user.role == SUPER_USER
         read = UNLIMITED if super_user else granted(user.name, (grant.read for grant in grants))
         write = UNLIMITED if super_user else granted(user.name, (grant.write for grant in grants))
-        return cls(user.name, kind, source, f"{source}:{user.name}", super_user, read, write)
+        return cls(user.name, kind, source, f"{source}:{user.name}", super_user, read, write, role=user.role)
 
     def limited_to(self, token: Token) -> "Principal":
         read = UNLIMITED if token.read is None else Patterns.of(token.read)

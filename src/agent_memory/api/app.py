@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from agent_memory.api import monitoring, openapi, routes, streams, warrant_routes
 from agent_memory.api.hub import Hub
 from agent_memory.api.metrics import Measured
+from agent_memory.api.parameters import query
 from agent_memory.api.requests import MAX_BODY_BYTES, caller, resolved
 from agent_memory.console.app import console_routes
 from agent_memory.errors import AgentMemoryError, NotAuthenticated, TooManyRequests, reportable
@@ -69,6 +70,7 @@ class _Mcp:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         request.state.viewer = await run_in_threadpool(caller, request, self._service)
+        query(request)
         sessions = StreamableHTTPSessionManager(
             self._server,
             json_response=True,

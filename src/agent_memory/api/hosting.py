@@ -39,7 +39,7 @@ def can_read_labels(principal: ResolvedPrincipal, labels: Iterable[str]) -> bool
     """The label rule alone: whether the caller's grants cover any of them."""
     if not isinstance(principal, ResolvedPrincipal) or isinstance(labels, str):
         raise TypeError("Pass what resolve_principal returned, and a list of labels.")
-    return principal._viewer.principal.read.covers_any(labels)
+    return principal._viewer.reads_any(labels)
 
 
 def scan_memories(

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI, Request
 from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from agent_memory.api.parameters import query as read_query
 from agent_memory.memories.validation import ID_PATTERN, Input
 from agent_memory.memories.views import View
 
@@ -46,7 +47,13 @@ def described(
         schema = {"$ref": _REFERENCE.format(model=body.__name__)}
         extra["requestBody"] = {"required": True, "content": {"application/json": {"schema": schema}}}
     responses = {"4XX": {"model": Error, "description": "Refused."}, "503": {"model": Error, "description": "Retry."}}
-    return {"response_model": returns, "responses": responses, "openapi_extra": extra}
+    # A route that takes parameters checks them as it reads them.
+    checks = [] if query else [Depends(_without_parameters)]
+    return {"response_model": returns, "responses": responses, "openapi_extra": extra, "dependencies": checks}
+
+
+async def _without_parameters(request: Request) -> None:
+    read_query(request)
 
 
 def document(app: FastAPI) -> dict[str, Any]:

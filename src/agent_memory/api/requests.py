@@ -1,11 +1,11 @@
-"""Reads a request's caller, body, query and preconditions."""
+"""Reads a request's caller, body and preconditions."""
 
 import base64
 import codecs
 import re
 from collections.abc import Awaitable, Callable
 from itertools import islice
-from typing import Annotated, get_origin
+from typing import Annotated
 
 from fastapi import Depends, Request
 from pydantic_core import from_json
@@ -14,8 +14,8 @@ from starlette.requests import HTTPConnection
 from agent_memory import hooks
 from agent_memory.access.labels import split_labels
 from agent_memory.access.principals import HostUser
+from agent_memory.api.parameters import require_known_headers
 from agent_memory.errors import InvalidInput, TooLarge
-from agent_memory.memories.validation import Input
 from agent_memory.service import Service
 from agent_memory.service.authentication import principal_required
 from agent_memory.service.preconditions import ANY_REVISION, Revisions
@@ -41,6 +41,7 @@ Served = Annotated[Service, Depends(_service)]
 def caller(request: HTTPConnection, service: Served) -> Viewer:
     """Each header can only narrow what the credential gives, so every copy of one counts."""
     viewer = resolved(request, service, lambda: _authenticated(request, service))
+    require_known_headers(request)
     for role in request.headers.getlist("Memory-As"):
         if role.strip().lower() != "agent":
             raise InvalidInput("invalid_memory_as", "The only value of Memory-As is agent.")
@@ -112,15 +113,6 @@ def json_body(limit: int) -> Callable[[Request, Viewer], Awaitable[object]]:
 
 
 Body = Annotated[object, Depends(json_body(MAX_BODY_BYTES))]
-
-
-def query(request: Request, model: type[Input]) -> dict[str, object]:
-    """The parameters that a model knows. One that is empty counts as left out."""
-    fields: dict[str, object] = {}
-    for field in model.model_fields.values():
-        if field.alias and (values := [value for value in request.query_params.getlist(field.alias) if value]):
-            fields[field.alias] = values if get_origin(field.annotation) is list else values[-1]
-    return fields
 
 
 def if_match(request: Request) -> Revisions:

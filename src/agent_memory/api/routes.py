@@ -7,10 +7,11 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from agent_memory.api import streams
 from agent_memory.api.openapi import described
+from agent_memory.api.parameters import query
 from agent_memory.api.replies import reply
-from agent_memory.api.requests import MAX_IMPORT_BYTES, Body, Caller, Served, caller, if_match, json_body, query
+from agent_memory.api.requests import MAX_IMPORT_BYTES, Body, Caller, Served, caller, if_match, json_body
 from agent_memory.memories import inputs, views
-from agent_memory.memories.validation import check_id
+from agent_memory.memories.validation import Input, check_id
 
 memory = APIRouter()
 """Mounted at the setting `urlPath`."""
@@ -39,12 +40,28 @@ def bootstrap(request: Request, service: Served, viewer: Caller) -> Response:
     return reply(service.reader.bootstrap(viewer, query(request, inputs.BootstrapQuery)))
 
 
+@memory.get("/inbox", **described(views.Waiting))
+def inbox(service: Served, viewer: Caller) -> Response:
+    """As a person, one's memories that another would replace, and those that a source has made sensitive."""
+    return reply(service.desk.inboxes.waiting(viewer))
+
+
+@memory.post("/release", **described(views.Released, body=inputs.Release))
+def release_all(service: Served, viewer: Caller, body: Body) -> Response:
+    """As a person, let agents have several withheld memories: all or none."""
+    return reply(service.lifecycle.release_all(viewer, body))
+
+
 async def _administrator(viewer: Caller) -> None:
     # The service asks too. Asking first spares reading a large body for nothing.
     viewer.require_administrator()
 
 
-@memory.post("/import", dependencies=[Depends(_administrator)], **described(views.Imported, body=inputs.Import))
+_IMPORT = described(views.Imported, body=inputs.Import)
+_IMPORT["dependencies"].append(Depends(_administrator))
+
+
+@memory.post("/import", **_IMPORT)
 def import_rows(
     service: Served, viewer: Caller, body: Annotated[object, Depends(json_body(MAX_IMPORT_BYTES))]
 ) -> Response:
@@ -80,11 +97,12 @@ def put(id: str, request: Request, service: Served, viewer: Caller, body: Body) 
     return reply(receipt, 201 if written.created else 200, written.revision)
 
 
-@memory.get("/{id}", **described(views.OneMemory))
+@memory.get("/{id}", **described(views.OneMemory, query=Input))
 def get(id: str, request: Request, service: Served, viewer: Caller) -> Response:
     """Read a memory. As an event stream or a WebSocket: its changes."""
     if streams.is_asked_for(request):
         return streams.EventStream(request, check_id(id))
+    query(request)
     return _one(service.reader.get(viewer, id))
 
 
@@ -137,13 +155,19 @@ def candidates(id: str, service: Served, viewer: Caller) -> Response:
 @memory.post("/{id}/supersedes", **described(views.OneMemory, body=inputs.Links, headers="If-Match"))
 def supersede(id: str, request: Request, service: Served, viewer: Caller, body: Body) -> Response:
     """Make this memory the replacement of others."""
-    return _one(service.lifecycle.supersede(viewer, id, if_match(request), body))
+    return _one(service.linker.supersede(viewer, id, if_match(request), body))
 
 
 @memory.post("/{id}/restore", **described(views.OneMemory, headers="If-Match"))
 def restore(id: str, request: Request, service: Served, viewer: Caller) -> Response:
-    """As a person, cut the links that supersede one's memory."""
-    return _one(service.lifecycle.restore(viewer, id, if_match(request)))
+    """As a person, cut the links that supersede one's memory, or that propose to."""
+    return _one(service.linker.restore(viewer, id, if_match(request)))
+
+
+@memory.post("/{id}/accept-replacement", **described(views.OneMemory, headers="If-Match"))
+def accept_replacement(id: str, request: Request, service: Served, viewer: Caller) -> Response:
+    """As a person, let a newer memory hide one's own, though some of its readers cannot be given the newer."""
+    return _one(service.linker.accept(viewer, id, if_match(request)))
 
 
 @memory.post("/{id}/release", **described(views.OneMemory, headers="If-Match"))

@@ -13,9 +13,11 @@ from starlette.requests import HTTPConnection
 from starlette.types import Receive, Scope, Send
 
 from agent_memory.api.hub import Hub, Stream
+from agent_memory.api.parameters import query
 from agent_memory.api.requests import caller
 from agent_memory.errors import reportable
-from agent_memory.memories.validation import check_id
+from agent_memory.memories.inputs import FeedQuery
+from agent_memory.memories.validation import check_id, parse
 from agent_memory.service import Service
 from agent_memory.service.feed import Subscription, Topic
 
@@ -32,7 +34,8 @@ def is_asked_for(request: Request) -> bool:
 
 def resuming_after(connection: HTTPConnection) -> str | None:
     """The header wins, since a client that reconnects sends it to the same URL."""
-    return connection.headers.get("Last-Event-ID") or connection.query_params.get("after") or None
+    after = parse(FeedQuery, query(connection, FeedQuery)).after
+    return connection.headers.get("Last-Event-ID") or after
 
 
 def _wants_checkpoints(connection: HTTPConnection) -> bool:

@@ -3,8 +3,9 @@
 from fastapi import APIRouter, Request, Response
 
 from agent_memory.api.openapi import described
+from agent_memory.api.parameters import query
 from agent_memory.api.replies import reply
-from agent_memory.api.requests import Body, Caller, Served, query
+from agent_memory.api.requests import Body, Caller, Served
 from agent_memory.memories import warrant_io as io
 
 router = APIRouter(prefix="/Warrant")

@@ -24,3 +24,8 @@ def why_in_review(memory: "MemoryView") -> str:
     flag = memory.content_flag
     detail = [" ".join([f"customer detail, by {flag.source}", *flag.labels])] if flag else []
     return "; ".join([*detail, *(memory.hold.reasons if memory.hold else ())])
+
+
+def came_back(restored: Sequence[str]) -> str:
+    """A sentence to add to the report of a change that has made superseded memories active again."""
+    return f" Active again: {' '.join(restored)}" if restored else ""

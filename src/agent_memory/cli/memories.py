@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent_memory.cli.acting import JOBS_PER_COMMAND, AsPerson, Person, acting
-from agent_memory.cli.describing import causes, excerpt, why_in_review
+from agent_memory.cli.describing import came_back, causes, excerpt, why_in_review
 from agent_memory.cli.terminal import AsJson, given, inert, print_json, print_table, read_stdin, say
 from agent_memory.errors import InvalidInput
 from agent_memory.files import read_text
@@ -16,8 +16,20 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-Tags = Annotated[list[str] | None, typer.Option("--tag", help="Repeat for more.")]
-Scopes = Annotated[list[str] | None, typer.Option("--scope", help="A label, such as global. Repeat for more.")]
+
+def _split(values: list[str] | None) -> list[str] | None:
+    from agent_memory.memories.validation import as_list
+
+    return [entry for value in values for entry in as_list("tags", value)] if values else None
+
+
+Tags = Annotated[
+    list[str] | None, typer.Option("--tag", help="Repeat it, or put commas between tags.", callback=_split)
+]
+Scopes = Annotated[
+    list[str] | None,
+    typer.Option("--scope", help="A label, such as global. Repeat it, or put commas between labels.", callback=_split),
+]
 
 
 @commands.command()
@@ -56,7 +68,11 @@ def remember(
         say(f"Stored, and withheld from agents: {causes(written.withheld)}.")
     if written.quarantine_note:
         say(f"Stored. {written.quarantine_note}")
-    if guidance and viewer.gated:
+    for older in written.pending_supersedes:
+        say(f"{older} stays active until its owner accepts this replacement: agent-memory review accept {older}")
+    for rival in written.rivals:
+        say(inert(f"{rival.replaces} was already replaced by {rival.id}, of {rival.owner_id}. Both are active."))
+    if written.guidance_approved is False:
         say(f"The guidance counts once you approve it: agent-memory warrant approve-guidance {written.id}")
     for candidate in written.candidates:
         relation = (
@@ -114,6 +130,7 @@ def get(id: str, as_person: AsPerson = False, as_json: AsJson = False) -> None:
         "evidence": ", ".join(f"{item.kind} {item.ref}" for item in memory.evidence),
         "supersedes": " ".join(memory.supersedes),
         "superseded by": memory.superseded_by,
+        "would replace": " ".join(memory.pending_supersedes),
         "needs review": memory.needs_review and f"{memory.needs_review.source_id} was {memory.needs_review.cause}",
         "guidance": memory.guidance and memory.guidance + " (not approved)" * (not memory.guidance_approved),
         "withheld": causes(memory.withheld),
@@ -145,7 +162,7 @@ def withdraw(
     as_person: AsPerson = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take back a memory, for good. What it superseded comes back."""
+    """Take back a memory, for good. Older memories that only it replaced come back."""
     from agent_memory.service.preconditions import ANY_REVISION
 
     expected = ANY_REVISION if revision is None else [revision]
@@ -154,7 +171,7 @@ def withdraw(
     if as_json:
         print_json(one.model_dump(mode="json"))
     else:
-        say(f"Withdrew {id}.")
+        say(f"Withdrew {id}.{came_back(one.memory.restored)}")
 
 
 def _text(words: list[str], file: Path | None) -> dict[str, str]:

@@ -1,16 +1,17 @@
-"""`review`: the queue of memories that are flagged for customer details, or held."""
+"""`review`: memories that are flagged for customer details or held, and the owner's own inbox."""
 
 from typing import Annotated
 
 import typer
 
 from agent_memory.cli.acting import Person, acting
-from agent_memory.cli.describing import excerpt, why_in_review
+from agent_memory.cli.describing import came_back, causes, excerpt, why_in_review
 from agent_memory.cli.terminal import AsJson, print_json, print_table, say
 from agent_memory.errors import Conflict, InvalidInput
 
 commands = typer.Typer(
-    help="Review flagged and held memories. This needs a yes at the terminal, or a person's AGENT_MEMORY_TOKEN.",
+    help="Review flagged and held memories, and your inbox. This needs a yes at the terminal, or a person's"
+    " AGENT_MEMORY_TOKEN.",
     no_args_is_help=True,
 )
 
@@ -68,5 +69,46 @@ def withdraw(id: str, reason: str = "", revision: Revision = None, _person: Pers
     """Take it back for its owner, who can read the reason."""
     with acting(as_person=True) as (service, viewer):
         expected = [revision or service.reader.get(viewer, id).memory.revision]
-        service.lifecycle.withdraw(viewer, id, expected, {"reason": reason})
-    say(f"Withdrew {id}.")
+        restored = service.lifecycle.withdraw(viewer, id, expected, {"reason": reason}).memory.restored
+    say(f"Withdrew {id}.{came_back(restored)}")
+
+
+@commands.command()
+def inbox(as_json: AsJson = False, _person: Person = False) -> None:
+    """List your memories that another would replace, and those that a source has made sensitive."""
+    with acting(as_person=True) as (service, viewer):
+        found = service.desk.inboxes.waiting(viewer)
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+        return
+    if found.replaced:
+        rows = (
+            [each.id, each.title or "", " ".join(each.proposed_replacements or ["one that you may not read"])]
+            for each in found.replaced
+        )
+        print_table(["id", "title", "would be replaced by"], rows)
+        say("Decide each with `agent-memory review accept ID` or `agent-memory review restore ID`.")
+    if found.withheld:
+        print_table(
+            ["id", "title", "withheld as"],
+            ([each.id, each.title or "", causes(each.withheld)] for each in found.withheld),
+        )
+        say("To release them all: agent-memory warrant release --inbox")
+    if not (found.replaced or found.withheld):
+        say("Nothing waits for you.")
+
+
+@commands.command()
+def accept(id: str, revision: Revision = None, _person: Person = False) -> None:
+    """Let a newer memory hide this one of yours, though some of its readers cannot be given the newer."""
+    with acting(as_person=True) as (service, viewer):
+        service.linker.accept(viewer, id, [revision] if revision else None)
+    say(f"{id} is superseded.")
+
+
+@commands.command()
+def restore(id: str, revision: Revision = None, _person: Person = False) -> None:
+    """Keep this memory of yours active: cut the links that supersede it, or that propose to."""
+    with acting(as_person=True) as (service, viewer):
+        service.linker.restore(viewer, id, [revision] if revision else None)
+    say(f"{id} is active.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent_memory.cli.acting import Person, acting
+from agent_memory.cli.describing import came_back
 from agent_memory.cli.memories import Scopes
 from agent_memory.cli.terminal import AsJson, given, inert, open_service, print_json, print_table, say
 from agent_memory.errors import InvalidInput
@@ -42,15 +43,14 @@ def erase(
         may_ask = is_anything and sys.stdin.isatty() and not as_json
         is_agreed = yes or (may_ask and typer.confirm("Erase for good? This cannot be undone.", err=True))
         # An empty plan still finishes an erasure that failed half-way.
-        if is_agreed or not is_anything:
-            service.eraser.carry_out(viewer, plan)
+        restored = service.eraser.carry_out(viewer, plan) if is_agreed or not is_anything else []
     if as_json:
         found = {"ids": [each.id for each in plan.memories], "revisions": plan.revisions, "mentions": plan.mentions}
-        print_json({"erased": is_agreed and is_anything, **found})
+        print_json({"erased": is_agreed and is_anything, **found, "restored": restored})
     elif is_anything and not is_agreed:
         raise InvalidInput("yes_required", "Nothing was erased. To go ahead, add --yes.")
     elif is_anything:
-        say("Erased.")
+        say(f"Erased.{came_back(restored)}")
 
 
 def _preview(plan: "Plan") -> None:

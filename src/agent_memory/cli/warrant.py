@@ -94,11 +94,53 @@ def withheld(as_json: AsJson = False, _person: Person = False) -> None:
 
 
 @commands.command()
-def release(id: str, _person: Person = False) -> None:
-    """Let agents have a withheld memory, until its text changes."""
+def release(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
+    inbox: Annotated[bool, typer.Option("--inbox", help="All that `review inbox` lists as withheld.")] = False,
+    _person: Person = False,
+) -> None:
+    """Let agents have withheld memories, until their text changes."""
+    if bool(ids) == inbox:
+        raise typer.BadParameter("Give ids, or --inbox.")
     with acting(as_person=True) as (service, viewer):
-        left = service.lifecycle.release(viewer, id).memory.withheld
-    say(f"Lifted the hold. It is still withheld: {causes(left)}. Release it again." if left else f"Released {id}.")
+        listed = {each.id: each.revision for each in service.desk.inboxes.waiting(viewer).withheld} if inbox else {}
+        ids = ids or list(listed)
+        if len(ids) == 1 and not inbox:
+            service.lifecycle.release(viewer, ids[0])
+        elif ids:
+            service.lifecycle.release_all(viewer, {"ids": ids, "revisions": listed})
+    say(f"Released {' '.join(ids)}." if ids else "Nothing in your inbox is withheld.")
+
+
+@commands.command()
+def apply(
+    yes: Annotated[bool, typer.Option("--yes", help="Apply it without asking.")] = False,
+    _person: Person = False,
+) -> None:
+    """Put the policy of config.yaml in force, also where it is looser. Shows what agents would gain, then asks."""
+    with acting(as_person=True) as (service, viewer):
+        plan = service.policy_changes.plan(viewer)
+        if not plan.loosened:
+            say("The policy of config.yaml is in force.")
+            return
+        print(f"Looser than the policy in force: {', '.join(plan.loosened)}.")
+        if plan.gains:
+            rows = (
+                [
+                    each.memory.id,
+                    each.memory.title or "",
+                    each.memory.owner_id,
+                    causes(each.memory.withheld),
+                    each.outcome,
+                ]
+                for each in plan.gains
+            )
+            print_table(["id", "title", "owner", "now withheld as", "agents would get"], rows)
+        print(f"Stored memories of which agents would get more: {len(plan.gains)}.")
+        if not (yes or (sys.stdin.isatty() and typer.confirm("Apply it?", err=True))):
+            raise InvalidInput("yes_required", "Nothing was changed. To go ahead, add --yes.")
+        service.policy_changes.apply(viewer, plan)
+    say("Applied.")
 
 
 @commands.command("approve-guidance")

@@ -29,9 +29,14 @@ class Changes(_Details, total=False):
     content: str
 
 
-class Filters(TypedDict, total=False):
+class Narrowing(TypedDict, total=False):
     tag: Sequence[str]
+    tags: Sequence[str]
     scope: Sequence[str]
+    scopes: Sequence[str]
+
+
+class Filters(Narrowing, total=False):
     include_superseded: bool
     include_expired: bool
     include_withdrawn: bool
@@ -60,7 +65,7 @@ class LogPage(LogFilters, total=False):
 
 
 def known(form: type, filters: Mapping[str, object]) -> dict[str, object]:
-    """The server ignores a query parameter that it does not know, so a misspelt filter would widen the answer."""
+    """Refuses a misspelt filter in the words of the Python API, and before anything is sent."""
     if not filters.keys() <= form.__annotations__.keys():
         raise InvalidInput("unsupported_fields", f"Only these filters may be given: {', '.join(form.__annotations__)}.")
     return dict(filters)

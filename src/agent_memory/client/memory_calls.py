@@ -4,7 +4,7 @@ import uuid
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import Any, Unpack
 
-from agent_memory.client.arguments import Changes, Filters, NewFields, Search, known
+from agent_memory.client.arguments import Changes, Filters, Narrowing, NewFields, Search, known
 from agent_memory.client.caller import Call, Caller, Effect, camel
 from agent_memory.client.drivers import call, paged
 from agent_memory.memories import views
@@ -53,10 +53,16 @@ class MemoryCalls(Caller):
 
     @call
     async def bootstrap(
-        self, q: str = "", *, budget: int = 8000, watch: bool = False, turn: str | None = None
+        self,
+        q: str = "",
+        *,
+        budget: int = 8000,
+        watch: bool = False,
+        turn: str | None = None,
+        **filters: Unpack[Narrowing],
     ) -> views.Bootstrap:
         """What an agent should know as it starts, within a budget of characters."""
-        query = {"q": q, "budget": budget, "watch": watch}
+        query = {"q": q, "budget": budget, "watch": watch, **known(Narrowing, filters)}
         return await self._ask(views.Bootstrap, Call("GET", "/Memory/bootstrap", query=query, turn=turn))
 
     @call
@@ -92,6 +98,22 @@ class MemoryCalls(Caller):
         return await self._act("restore", id, revision)
 
     @call
+    async def accept_replacement(self, id: str, revision: int | None = None) -> MemoryView:
+        """As a person, let a newer memory that waits in the inbox hide one's own."""
+        return await self._act("accept-replacement", id, revision)
+
+    @call
+    async def inbox(self) -> views.Waiting:
+        """As a person, one's memories that another would replace, and those that a source has made sensitive."""
+        return await self._ask(views.Waiting, Call("GET", "/Memory/inbox"))
+
+    @call
+    async def release_all(self, ids: Sequence[str], *, revisions: Mapping[str, int] | None = None) -> None:
+        """As a person, let agents have several withheld memories: all or none."""
+        body = {"ids": ids, "revisions": dict(revisions or {})}
+        await self._ask(views.Released, Call("POST", "/Memory/release", Effect.ONCE, body=body))
+
+    @call
     async def release(self, id: str, revision: int | None = None) -> MemoryView:
         """As a person, let agents have a withheld memory until its text changes. As a reviewer, lift a hold."""
         return await self._act("release", id, revision)
@@ -106,9 +128,9 @@ class MemoryCalls(Caller):
         return await self._act("approve-guidance", id, revision)
 
     @call
-    async def erase(self, id: str, revision: int | None = None) -> None:
+    async def erase(self, id: str, revision: int | None = None) -> MemoryView:
         """As a person, remove a memory's text, history and vectors for good."""
-        await self._act("erase", id, revision)
+        return await self._act("erase", id, revision)
 
     @call
     async def history(self, id: str, *, limit: int = 50, before: int | None = None) -> list[MemoryView]:

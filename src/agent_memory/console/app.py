@@ -32,6 +32,7 @@ _PAGES: dict[str, tuple[Page, Page | None]] = {
     "/memories/{id}/edit": (editing.edit, editing.revise),
     "/memories/{id}/{action}": (memories.ask, memories.act),
     "/inbox": (inbox.page, inbox.answer),
+    "/inbox/withheld": (inbox.page, inbox.decide_withheld),
     "/inbox/state": (inbox.state, None),
     "/preview": (preview.page, preview.rehearse),
     "/log": (log.page, None),

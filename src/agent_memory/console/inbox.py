@@ -10,6 +10,8 @@ def page(visit: Visit) -> Response:
     inbox = visit.desk.inboxes.of(visit.viewer)
     escalations = visit.service.escalator.pending(visit.viewer).escalations
     sources = [task.memory.needs_review.source_id for task in inbox.to_review.tasks if task.memory.needs_review]
+    sources += (each for task in inbox.replaced.tasks for each in task.memory.proposed_replacements or ())
+    sources += (each.source_id for task in inbox.withheld.tasks for each in task.memory.withheld if each.source_id)
     named = visit.desk.browser.named(visit.viewer, sources)
     return visit.render("inbox", inbox=inbox, escalations=escalations[::-1], named=named)
 
@@ -34,3 +36,17 @@ def answer(visit: Visit) -> Response:
     seen = {each: visit.revision_seen(f"revision.{each}") for each in ids}
     escalator.approve(visit.viewer, escalation_id, {"ids": ids, "variables": names}, seen)
     return visit.go("/inbox", "approve")
+
+
+def decide_withheld(visit: Visit) -> Response:
+    """Release the ticked memories that a source has made sensitive, or take them out of the inbox as they are."""
+    lifecycle, ids = visit.service.lifecycle, visit.form.getlist("id")
+    if not ids:
+        raise InvalidInput("invalid_ids", "Tick at least one memory.")
+    seen = {each: max(visit.revision_seen(f"revision.{each}"), default=0) for each in ids}
+    if visit.field("answer") == "release":
+        lifecycle.release_all(visit.viewer, {"ids": ids, "revisions": seen})
+        return visit.go("/inbox", "release-all")
+    for memory_id, revision in seen.items():
+        lifecycle.confirm(visit.viewer, memory_id, [revision])
+    return visit.go("/inbox", "keep-withheld")

@@ -71,21 +71,25 @@ def act(visit: Visit) -> Response:
         "approve-guidance": lifecycle.approve_guidance,
         "lift-hold": lifecycle.release,
         "release": lifecycle.release,
-        "restore": lifecycle.restore,
+        "restore": service.linker.restore,
+        "accept-replacement": service.linker.accept,
         "erase": service.eraser.erase,
     }
     if action == "release" and service.reader.get(viewer, memory_id).memory.hold:
         # The same use case would lift the hold instead.
         raise Conflict("memory_held", "It is held. Review that first.")
+    restored: tuple[str, ...] = ()
     if action in at_a_revision:
-        at_a_revision[action](viewer, memory_id, revision)
+        restored = at_a_revision[action](viewer, memory_id, revision).memory.restored
     elif action in ("pin", "unpin"):
         (service.pins.pin if action == "pin" else service.pins.unpin)(viewer, memory_id)
     elif action == "withdraw":
-        lifecycle.withdraw(viewer, memory_id, revision, {"reason": visit.field("reason")})
+        restored = lifecycle.withdraw(viewer, memory_id, revision, {"reason": visit.field("reason")}).memory.restored
     elif action == "rescope":
         service.writer.put(viewer, memory_id, {"scopes": split_labels(visit.field("scopes"))}, revision)
     else:
         raise NotFound("not_found", "There is no such action.")
+    if restored:
+        return visit.go(f"/memories/{restored[0]}", "came-back")
     is_readable = visit.desk.browser.named(viewer, [memory_id])
     return visit.go(visit.field("next") or (f"/memories/{memory_id}" if is_readable else "/"), action)

@@ -1,17 +1,15 @@
 """The tools: what a model is told of each, and the use case that it calls."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from pydantic import Field
-from pydantic_core import from_json
 
 from agent_memory.errors import InvalidInput
-from agent_memory.memories.inputs import Draft, Query, Watch, Withdrawal
-from agent_memory.memories.validation import Id, Input, parse
+from agent_memory.memories.inputs import Draft, Filters, Query, Watch, Withdrawal
+from agent_memory.memories.validation import Id, Input, as_list, parse
 from agent_memory.memories.views import View
 from agent_memory.memories.warrant_io import CheckRequest, InTurn, NewEscalation, NewTurn
 from agent_memory.service import Service
@@ -57,7 +55,6 @@ class Tool:
     """The other arguments, which go to the service as they are."""
     without: tuple[str, ...] = ()
     required: tuple[str, ...] = ()
-    aliases: tuple[tuple[str, str], ...] = ()
     read_only: bool = False
     destructive: bool = False
     for_people: bool = False
@@ -67,7 +64,6 @@ class Tool:
     def schema(self) -> dict[str, Any]:
         target, fields = self.target.model_json_schema(), self.fields.model_json_schema()
         properties = {**target["properties"], **fields["properties"]}
-        properties |= {alias: properties[name] for alias, name in self.aliases}
         return {
             **({"$defs": fields["$defs"]} if "$defs" in fields else {}),
             "type": "object",
@@ -77,10 +73,7 @@ class Tool:
 
     def call(self, service: Service, viewer: Viewer, arguments: Mapping[str, Any]) -> View:
         viewer = viewer.through_the_gate() if self.for_people else viewer.as_agent()
-        given = _as_meant(arguments)
-        for alias, name in self.aliases:
-            if alias in given:
-                given[name] = given.get(name, []) + given.pop(alias)
+        given = _as_meant(arguments, is_a_filter=issubclass(self.fields, Filters))
         target = parse(self.target, {name: given.pop(name) for name in self.target.model_fields if name in given})
         # `supersedes` on a revision has an error of its own.
         if given.keys() - {"supersedes"} & set(self.without) or (given and self.fields is _Nothing):
@@ -88,15 +81,14 @@ class Tool:
         return self.run(service, service.turns.enter(viewer, getattr(target, "turn", None)), target, given)
 
 
-def _as_meant(arguments: Mapping[str, Any]) -> Arguments:
-    """Clients send null for an argument that they leave out, and a list as JSON text or as its one entry."""
+def _as_meant(arguments: Mapping[str, Any], *, is_a_filter: bool) -> Arguments:
+    """Clients send null for an argument that they leave out, and a list as text.
+
+    Empty text is an empty list, except in a filter: there it is refused, as it would widen the answer.
+    """
     given = {name: value for name, value in arguments.items() if value is not None or name in _CLEARED_BY_NULL}
     for name in _LISTS & given.keys():
-        value = given[name]
-        if isinstance(value, str) and value.lstrip().startswith("["):
-            with suppress(ValueError):
-                value = from_json(value)
-        given[name] = value if isinstance(value, list) else [] if value == "" else [value]
+        given[name] = [] if given[name] == "" and not is_a_filter else as_list(name, given[name])
     return given
 
 
@@ -105,7 +97,8 @@ TOOLS = {
         "Store one fact, decision or lesson that will matter later. It is private unless you give scopes or"
         " visibility. If it replaces a memory, name that in `supersedes`. The result lists similar memories as"
         " `candidates`: if yours only repeats one, withdraw yours. If the result has `withheld`, it is stored but"
-        " agents will not be given it; tell the user.",
+        " agents will not be given it; tell the user. Tell them too of `pendingSupersedes`, which stay active until"
+        " their owners accept the replacement, and of `rivals`, which already replace the same memory.",
         lambda service, viewer, new, fields: service.writer.put(viewer, new.id, fields),
         _New,
         Draft,
@@ -128,7 +121,6 @@ TOOLS = {
         InTurn,
         Query,
         without=("withheld", "includeWithdrawn", "order", "after"),
-        aliases=(("tags", "tag"), ("scopes", "scope")),
         read_only=True,
     ),
     "get": Tool(
@@ -144,7 +136,8 @@ TOOLS = {
     ),
     "unpin": Tool("Undo a pin.", lambda service, viewer, one, _: service.pins.unpin(viewer, one.id), _One),
     "withdraw": Tool(
-        "Take back a memory that your user owns, for good. What it superseded comes back.",
+        "Take back a memory that your user owns, for good. Older memories that only it replaced come back,"
+        " and are listed in `restored`.",
         lambda service, viewer, one, fields: service.lifecycle.withdraw(viewer, one.id, [one.revision], fields),
         _AtRevision,
         Withdrawal,

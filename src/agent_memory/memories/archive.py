@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from agent_memory.access.principals import Kind
 from agent_memory.memories.record import Memory
 
-Check = Literal["classify", "customer-check", "embed", "hubness"]
+Check = Literal["classify", "customer-check", "embed", "expiry", "hubness"]
 """Background work that a memory can still be owed."""
 CHECKS = get_args(Check)
 

@@ -1,11 +1,12 @@
 """What a draft makes of a memory. Who may do it is the service's question."""
 
+from collections.abc import Container, Iterable
 from dataclasses import replace
 
 from agent_memory.access.labels import GLOBAL, own_label
 from agent_memory.errors import InvalidInput
 from agent_memory.memories.inputs import Details, Draft, ImportRow
-from agent_memory.memories.record import ContentFlag, Evidence, Hold, Memory, Review, Stamp, Status
+from agent_memory.memories.record import ContentFlag, Evidence, Hold, Memory, Review, Stamp, Status, marks_in
 from agent_memory.warrant.classification import AWAITING_JUDGE, Classification
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.policy import Policy
@@ -34,7 +35,9 @@ def revised(
     if draft.has("evidence") and (evidence := tuple(item.stored() for item in draft.evidence)) != shown:
         edited = replace(edited, evidence=evidence + unseen_evidence)
     if draft.has("guidance") and (guidance := draft.guidance or None) != memory.guidance:
-        edited = replace(edited, guidance=guidance, guidance_approved=bool(guidance) and not gated)
+        edited = replace(
+            edited, guidance=guidance, guidance_approved=bool(guidance) and not gated and not marks_in(guidance, policy)
+        )
     if GLOBAL in memory.scopes and GLOBAL not in edited.scopes:
         edited = replace(edited, content_flag=None)
     if edited.wording != memory.wording:
@@ -53,11 +56,12 @@ def revised(
 
 
 def imported(row: ImportRow, now: int, policy: Policy) -> Memory:
-    """The row as it arrives. Whether it is superseded follows from the links in the store."""
+    """The row as it arrives. The links in the store may yet supersede it."""
     author = Stamp(row.owner_id, "import", now if row.created_at is None else row.created_at)
     memory = Memory(row.id, row.owner_id, row.title or None, row.content, tuple(row.scopes), author, author.at)
     memory = _with_details(memory, row, row.supersedes, approved=row.guidance_approved)
-    memory = replace(memory, awaits_replacement=row.status is Status.SUPERSEDED)
+    if row.status is Status.SUPERSEDED:
+        memory = replace(memory, status=row.status, awaits_replacement=True)
     if row.status is Status.WITHDRAWN:
         at = author.at if row.withdrawn_at is None else row.withdrawn_at
         memory = replace(withdrawn(memory, row.withdrawn_reason, at, policy), updated_at=at)
@@ -71,29 +75,46 @@ def imported(row: ImportRow, now: int, policy: Policy) -> Memory:
 
 
 def withdrawn(memory: Memory, reason: str | None, at: int, policy: Policy) -> Memory:
-    tombstone = replace(memory, status=Status.WITHDRAWN, withdrawn_at=at, withdrawn_reason=reason or None)
+    tombstone = replace(_tombstone(memory, at), withdrawn_reason=reason or None)
     if policy.detect([reason]):
         tombstone = replace(tombstone, classification=memory.classification.for_new_text())
-    return replace(tombstone, superseded_by=None).scanned(policy)
+    return tombstone.scanned(policy)
+
+
+def inheriting(memory: Memory, sources: Iterable[Memory]) -> Memory:
+    """With the classes of the memories that its words restate."""
+    classed = memory.classification
+    for source in sources:
+        classed = classed.inheriting(source.id, source.classification.passed_on)
+    return replace(memory, classification=classed)
 
 
 def without_auto_links(memory: Memory) -> Memory:
     """For a memory that a late check hides. It must not go on burying notes that its readers could have."""
-    chosen = tuple(each for each in memory.supersedes if each not in memory.auto_supersedes)
-    return replace(memory, supersedes=chosen, auto_supersedes=())
+    return replace(unlinked(memory, memory.auto_supersedes), auto_supersedes=())
+
+
+def unlinked(memory: Memory, older_ids: Container[str]) -> Memory:
+    return replace(memory, supersedes=tuple(each for each in memory.supersedes if each not in older_ids))
 
 
 def erased(memory: Memory, at: int) -> Memory:
     """A tombstone with no words. It keeps its place in the links, and its class."""
-    bare = replace(memory.without_text(), guidance_approved=False, withdrawn_reason=None, superseded_by=None)
-    return replace(bare, status=Status.WITHDRAWN, withdrawn_at=memory.withdrawn_at or at, erased=True)
+    return replace(_tombstone(memory.without_text(), memory.withdrawn_at or at), guidance_approved=False, erased=True)
+
+
+def _tombstone(memory: Memory, at: int) -> Memory:
+    """Withdrawn, and out of its owner's inbox."""
+    return replace(
+        memory, status=Status.WITHDRAWN, withdrawn_at=at, superseded_by=None, has_proposals=False, newly_withheld=False
+    )
 
 
 def repeats(again: Memory, stored: Memory) -> bool:
     """Whether a second arrival says just what is stored: the same owner, editable fields and links."""
 
     def said(memory: Memory) -> tuple[object, ...]:
-        return memory.owner_id, memory.text, memory.guidance, memory.scopes, memory.valid_until
+        return memory.owner_id, memory.text, memory.scopes, memory.valid_until
 
     sent, kept = again.classification, stored.classification
     # An export states a memory's class as it stands, which may be more than its author declared.

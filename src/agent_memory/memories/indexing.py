@@ -19,7 +19,7 @@ _ISO_DATE = re.compile(r"\b(\d{4}-\d\d)(?:-(\d\d))?(?!\d)", re.ASCII)
 def terms_of(memory: Memory) -> list[str]:
     """Its words, and the month and the day of its making in UTC."""
     made = to_datetime(memory.author.at).date().isoformat()
-    words = terms(" ".join([memory.title or "", memory.content, memory.guidance or "", *memory.tags]))
+    words = terms(" ".join([memory.title or "", memory.content, memory.approved_guidance or "", *memory.tags]))
     return words + _date_terms(made[:7], made[8:])
 
 

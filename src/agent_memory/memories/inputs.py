@@ -9,7 +9,7 @@ from pydantic import Field, PlainValidator, StrictBool, StrictInt, StrictStr
 from agent_memory.access.grants import is_grant_id
 from agent_memory.access.labels import MAX_SCOPES, is_name
 from agent_memory.errors import InvalidInput
-from agent_memory.memories.record import Evidence, EvidenceKind, FlagSource, ReviewCause, Status
+from agent_memory.memories.record import Evidence, EvidenceKind, FlagSource, Memory, ReviewCause, Status
 from agent_memory.memories.validation import (
     Distinct,
     Id,
@@ -27,6 +27,7 @@ from agent_memory.warrant.decision import Sensitivity
 
 MAX_SUPERSEDES = 100
 MAX_IMPORT_ROWS = 100
+MAX_RELEASED = 1000
 
 Title = Annotated[StrictStr, text(lambda limits: limits.title_chars)]
 Content = Annotated[StrictStr, text(lambda limits: limits.content_chars)]
@@ -92,6 +93,13 @@ class Links(Input):
     revisions: dict[Id, StrictInt] = Field(default_factory=dict, max_length=MAX_SUPERSEDES)
 
 
+class Release(Input):
+    ids: Annotated[list[Id], Field(min_length=1, max_length=MAX_RELEASED), Distinct]
+    revisions: dict[Id, StrictInt] = Field(
+        default_factory=dict, max_length=MAX_RELEASED, description="By id, the revision that you read."
+    )
+
+
 class Watch(Input):
     ids: Annotated[list[Id], Field(min_length=1, max_length=100), Distinct]
     ttl_seconds: StrictInt = Field(3600, ge=1, le=86_400, description="An hour unless given.")
@@ -135,10 +143,20 @@ def _cursor(value: Any) -> tuple[int, str]:
 Cursor = Annotated[tuple[int, str], PlainValidator(_cursor, json_schema_input_type=str)]
 
 
-class Query(Input):
-    q: QueryText = Field("", description="Plain words. Without them, the last updated come first.")
+class Filters(Input):
+    """What narrows both a search and a bootstrap."""
+
+    plurals = {"tags": "tag", "scopes": "scope"}  # noqa: RUF012
+
     tag: Tags = Field(default_factory=list, description="Every one must match.")
     scope: list[Label] = Field(default_factory=list, max_length=64, description="Any one may match.")
+
+    def admit(self, memory: Memory) -> bool:
+        return set(self.tag) <= set(memory.tags) and not (self.scope and set(self.scope).isdisjoint(memory.scopes))
+
+
+class Query(Filters):
+    q: QueryText = Field("", description="Plain words. Without them, the last updated come first.")
     limit: int = Field(10, ge=1, le=50, description="10 unless given.")
     include_superseded: bool = False
     include_expired: bool = False
@@ -150,7 +168,7 @@ class Query(Input):
     after: Cursor | None = Field(None, description="`<createdAt>,<id>`, with `order=created`.")
 
 
-class BootstrapQuery(Input):
+class BootstrapQuery(Filters):
     q: QueryText = ""
     budget: int = Field(8000, ge=1, le=100_000, description="Characters of title and content; 8,000 unless given.")
     watch: bool = Field(False, description="Watch the entries for an hour.")

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Literal
 
 from agent_memory.access.labels import own_label
-from agent_memory.warrant.classification import Classification
+from agent_memory.warrant import markings
+from agent_memory.warrant.classification import Classification, Reason
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed, Record
@@ -106,7 +107,7 @@ class Memory:
     revision: int = 1
     superseded_by: str | None = None
     awaits_replacement: bool = False
-    """Imported as superseded, ahead of what replaced it. That arrival is old news and flags nobody."""
+    """Superseded by the word of an import or an upgrade, until a link hides it or its owner restores it."""
     reviews: tuple[Review, ...] = ()
     """The first cause from each source, oldest first. A reader is shown the first whose source they may know of."""
     content_flag: ContentFlag | None = None
@@ -128,6 +129,12 @@ class Memory:
     """In the history, revisions up to this one count as flagged: the model faulted their text, or never read it."""
     hold: Hold | None = None
     erased: bool = False
+    accepted_replacements: tuple[str, ...] = ()
+    """The newer memories that its owner, as a person, has let hide it."""
+    has_proposals: bool = False
+    """A newer memory would replace it, and waits for its owner's decision."""
+    newly_withheld: bool = False
+    """A source has made it sensitive, and its owner has not yet answered."""
 
     @property
     def key(self) -> AccessKey:
@@ -171,13 +178,18 @@ class Memory:
     @property
     def text(self) -> tuple[object, ...]:
         """All the words of the author: what a release or a confirmation vouches for."""
-        return self.title, self.content, self.tags, self.evidence, self.source
+        return self.title, self.content, self.tags, self.evidence, self.source, self.guidance
 
     @property
     def wording(self) -> tuple[str, ...]:
         """Each piece of text that a reader is given."""
+        return tuple(filter(None, [self.title, self.content, *self.tags, self.source, *self.remarks]))
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """The text beside the title, content, tags and source: evidence, guidance and the reason for a withdrawal."""
         cited = (text for item in self.evidence for text in (item.ref, item.note))
-        return tuple(filter(None, [self.title, self.content, *self.tags, *cited, self.source, self.guidance]))
+        return tuple(filter(None, [*cited, self.guidance, self.withdrawn_reason]))
 
     @property
     def shared_with(self) -> frozenset[str]:
@@ -188,19 +200,36 @@ class Memory:
         return set(labels) <= set(self.scopes)
 
     def without_text(self) -> "Memory":
-        return replace(self, title=None, content="", tags=(), evidence=(), source=None, guidance=None)
+        return replace(
+            self, title=None, content="", tags=(), evidence=(), source=None, guidance=None, withdrawn_reason=None
+        )
+
+    def is_expired(self, now: int) -> bool:
+        return self.valid_until is not None and self.valid_until <= now
 
     def is_current(self, now: int) -> bool:
-        return self.status is Status.ACTIVE and (self.valid_until is None or self.valid_until > now)
+        return self.status is Status.ACTIVE and not self.is_expired(now)
+
+    def accepting(self, newer_ids: Iterable[str]) -> "Memory":
+        return replace(self, accepted_replacements=tuple(dict.fromkeys([*self.accepted_replacements, *newer_ids])))
 
     def scanned(self, policy: Policy) -> "Memory":
         """With the never-surface rules applied to its fields as they are now."""
-        cited = (text for item in self.evidence for text in (item.ref, item.note))
-        texts = [self.id, self.title, self.content, *cited, self.withdrawn_reason]
-        detected = policy.detect(texts, self.tags, self.scopes, self.source)
-        return replace(self, classification=replace(self.classification, detected=detected))
+        detected = policy.detect(
+            [self.id, self.title, self.content, *self.remarks], self.tags, self.scopes, self.source
+        )
+        # Guidance goes to agents while the rest is withheld, so an approval does not cover what is found in it later.
+        is_approved = self.guidance_approved and marks_in(self.guidance, policy) <= set(self.classification.detected)
+        return replace(
+            self, classification=replace(self.classification, detected=detected), guidance_approved=is_approved
+        )
 
     def classed(self) -> Classed:
         return Classed(
             Record(self.id, self.content, self.title, self.source, self.tags, self.scopes), self.classification
         )
+
+
+def marks_in(guidance: str | None, policy: Policy) -> set[Reason]:
+    """Why guidance is itself sensitive. A command such as "NEVER mention bars" is what guidance is for."""
+    return {each for each in policy.detect([guidance]) if each.rule not in markings.COMMANDS} if guidance else set()

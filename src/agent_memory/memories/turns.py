@@ -1,11 +1,15 @@
 """Turns and escalations as they are stored."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from agent_memory.warrant.consent import Consent
 
 EscalationStatus = Literal["pending", "approved", "denied"]
+
+AGENT_SESSION = "agent "
+"""Opens the name of each session of an agent's. Kept apart, no turn of an agent's can end a harness's or a person's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,13 @@ class Turn:
     consents: tuple[Consent, ...] = ()
     allowances: tuple[Allowance, ...] = ()
 
+    def reworded(self, edit: Callable[[str], str]) -> "Turn":
+        """With an edit applied to each piece of the user's words."""
+        consents = (
+            replace(each, need=edit(each.need), phrases=tuple(map(edit, each.phrases))) for each in self.consents
+        )
+        return replace(self, message=edit(self.message), consents=tuple(consents))
+
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Escalation:
@@ -44,3 +55,5 @@ class Escalation:
     audience: tuple[str, ...] | None
     status: EscalationStatus = "pending"
     allowances: tuple[Allowance, ...] = ()
+    host_role: str | None = None
+    """The role that the host program gave the asker. Only the host knows it, so it is kept for the one who answers."""

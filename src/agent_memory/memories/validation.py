@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
 from itertools import islice
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_camel, to_snake
-from pydantic_core import ErrorDetails, PydanticCustomError, PydanticKnownError
+from pydantic_core import ErrorDetails, PydanticCustomError, PydanticKnownError, from_json
 
 from agent_memory.access.labels import is_label
 from agent_memory.errors import InvalidInput
@@ -31,10 +32,11 @@ _MORE_THAN_ANY_FIELDS = 100
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
-def _without_defaults(schema: dict[str, Any]) -> None:
+def _as_sent(schema: dict[str, Any], model: type["Input"]) -> None:
     # A client that filled them in would turn "leave it as it is" into a change.
     for field in schema["properties"].values():
         field.pop("default", None)
+    schema["properties"] |= {plural: schema["properties"][name] for plural, name in model.plurals.items()}
 
 
 class Input(BaseModel):
@@ -43,8 +45,21 @@ class Input(BaseModel):
         extra="forbid",
         frozen=True,
         hide_input_in_errors=True,
-        json_schema_extra=_without_defaults,
+        json_schema_extra=_as_sent,
     )
+    plurals: ClassVar[dict[str, str]] = {}
+    """Second names of list fields, such as `tags` for `tag`. What is sent under both names adds up."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_plurals_merged(cls, raw: object) -> object:
+        if not isinstance(raw, dict) or cls.plurals.keys().isdisjoint(raw):
+            return raw
+        merged = dict(raw)
+        for plural in cls.plurals.keys() & raw.keys():
+            name, more = cls.plurals[plural], merged.pop(plural)
+            merged[name] = [*as_list(name, raw.get(name, [])), *as_list(plural, more)]
+        return merged
 
     @model_validator(mode="before")
     @classmethod
@@ -66,6 +81,19 @@ def parse(model: type[_Model], raw: object, limits: Limits | None = None) -> _Mo
     raise _refusal(model, next((each for each in problems if each["type"] == "extra_forbidden"), problems[0]))
 
 
+def as_list(name: str, value: object) -> list[Any]:
+    """A list field as people and models write it: a list, JSON text, one entry, or names with commas between.
+
+    Only `tag` is always one name, so that a tag with a comma in it can be asked for.
+    """
+    if isinstance(value, str) and name != "tag":
+        if value.lstrip().startswith("["):
+            with suppress(ValueError):
+                return list(from_json(value))
+        return [entry.strip() for entry in value.split(",") if entry.strip()] or [value]
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def is_id(text: object) -> bool:
     return isinstance(text, str) and bool(re.fullmatch(ID_PATTERN, text))
 
@@ -81,7 +109,7 @@ def _refusal(model: type[Input], problem: ErrorDetails) -> InvalidInput:
     if not path:
         return InvalidInput("invalid_payload", "The body must be a JSON object.")
     if kind in ("extra_forbidden", "invalid_key") and len(path) == 1:
-        known = ", ".join(to_camel(name) for name in model.model_fields)
+        known = ", ".join(to_camel(name) for name in [*model.model_fields, *model.plurals])
         return InvalidInput("unsupported_fields", f"Only these fields may be sent: {known}.")
     # Only the first step of the path is ours. A deeper one may be a key that the caller made up.
     field = str(path[0])

@@ -83,6 +83,14 @@ class Withholding(View):
     source_id: Omittable[str | None] = None
 
 
+class Rival(View):
+    """A current memory that already supersedes one which the caller has just superseded."""
+
+    id: str
+    owner_id: str
+    replaces: str
+
+
 class MemoryView(View):
     """A memory as one caller may see it."""
 
@@ -118,6 +126,13 @@ class MemoryView(View):
     withheld: Omittable[tuple[Withholding, ...]] = ()
     hold: Omittable[HoldView | None] = None
     erased: bool = Field(False, exclude_if=not_)
+    pending_supersedes: Omittable[tuple[str, ...]] = ()
+    """Those of `supersedes` that stay active until their owners accept the link."""
+    proposed_replacements: Annotated[tuple[str, ...] | None, Field(exclude_if=lambda ids: ids is None)] = None
+    """For its owner, the memories that wait to replace it. It is empty if the owner may read none of them."""
+    restored: Omittable[tuple[str, ...]] = ()
+    """In the reply to a change, the superseded memories that it brought back."""
+    rivals: Omittable[tuple[Rival, ...]] = ()
     score: Omittable[float | None] = None
     section: Omittable[str | None] = None
     annotations: Omittable[dict[str, JsonValue] | None] = None
@@ -142,6 +157,10 @@ class Receipt(View):
     content_flag: ContentFlagView | None
     withheld: Omittable[tuple[Withholding, ...]] = ()
     hold: Omittable[HoldView | None] = None
+    pending_supersedes: Omittable[tuple[str, ...]] = ()
+    restored: Omittable[tuple[str, ...]] = ()
+    rivals: Omittable[tuple[Rival, ...]] = ()
+    guidance_approved: Omittable[bool | None] = None
 
 
 class Written(Receipt):
@@ -156,6 +175,17 @@ class Written(Receipt):
 
 class OneMemory(View):
     memory: MemoryView
+
+
+class Released(View):
+    released: list[str]
+
+
+class Waiting(View):
+    """Those of a person's own memories that wait for their decision because of what happened to another."""
+
+    replaced: list[MemoryView]
+    withheld: list[MemoryView]
 
 
 class History(View):

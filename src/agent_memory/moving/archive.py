@@ -19,7 +19,7 @@ from agent_memory.moving.writing import progress
 from agent_memory.service import Service
 from agent_memory.service.viewer import HOST, Viewer
 
-_FORMAT, _VERSION = "agent-memory", 1
+_FORMAT, _VERSION = "agent-memory", 2
 _LONGEST_LINE = 64 << 20
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
 
@@ -88,7 +88,7 @@ def _entries(path: Path, tally: _Tally) -> Iterator[Entry]:
     header = _object(next(lines, (1, b""))[1])
     if (header.get("type"), header.get("format")) != ("archive", _FORMAT):
         raise invalid(f"{path}:1", "not an archive in UTF-8, as `agent-memory export` writes it")
-    if header.get("version") != _VERSION:
+    if header.get("version") not in range(1, _VERSION + 1):
         raise invalid(f"{path}:1", "this release cannot read that version of the archive. Upgrade to restore it")
     for number, line in lines:
         try:

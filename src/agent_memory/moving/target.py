@@ -83,7 +83,7 @@ class LocalStore:
         self._service.lifecycle.withdraw(self._viewer, id, [revision], {"reason": reason})
 
     def supersede(self, id: str, revision: int, older: Sequence[str], *, revisions: Mapping[str, int]) -> None:
-        self._service.lifecycle.supersede(self._viewer, id, [revision], {"ids": older, "revisions": revisions})
+        self._service.linker.supersede(self._viewer, id, [revision], {"ids": older, "revisions": revisions})
 
     def import_rows(self, rows: Sequence[Mapping[str, Any]]) -> list[views.ImportResult]:
         return self._service.importer.import_rows(self._viewer, {"rows": rows}).results

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _FEW = 1000
 _UNSAVED_SHARE = 0.1
 # Read once, since an upgrade changes what is installed under a running process. The number is of the file's layout.
-_MADE_BY = 2, version("agent-memory"), version("PyStemmer")
+_MADE_BY = 3, version("agent-memory"), version("PyStemmer")
 
 
 class Index:

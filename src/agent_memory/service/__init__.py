@@ -11,6 +11,7 @@ from agent_memory.service.admission import HUBNESS_JOB, Admission
 from agent_memory.service.archiving import Archiver
 from agent_memory.service.authentication import Authenticator
 from agent_memory.service.candidates import CandidateFinder
+from agent_memory.service.changeset import EXPIRY_JOB
 from agent_memory.service.checking import Checks
 from agent_memory.service.chores import PRUNE_JOB, Chores
 from agent_memory.service.core import EMBED_JOB, Core
@@ -23,8 +24,10 @@ from agent_memory.service.health import Health
 from agent_memory.service.importing import Importer
 from agent_memory.service.inspecting import Inspector
 from agent_memory.service.lifecycle import Lifecycle
+from agent_memory.service.linking import Linker
 from agent_memory.service.pins import Pins
 from agent_memory.service.policies import CLASSIFY_JOB
+from agent_memory.service.policy_changes import PolicyChanges
 from agent_memory.service.quarantine import CUSTOMER_JOB, Quarantine
 from agent_memory.service.reading import Reader
 from agent_memory.service.turns import Turns
@@ -61,6 +64,7 @@ class Service:
         self.core = core
         with core.database.read() as tx:
             is_due = core.policies.is_due(tx)
+            core.policies.warn_of_loosening(tx)
         if is_due:
             with core.changing() as change:
                 core.policies.adopt(change)
@@ -73,9 +77,11 @@ class Service:
         self.reader = Reader(core, self.watches)
         self.candidates = CandidateFinder(core)
         self.writer = Writer(core, quarantine, admission, self.candidates)
-        self.lifecycle = Lifecycle(core, quarantine)
+        self.lifecycle = Lifecycle(core)
+        self.linker = Linker(core, quarantine)
         self.eraser = Eraser(core)
         self.reembedder = Reembedder(core)
+        self.policy_changes = PolicyChanges(core)
         self.pins = Pins(core)
         self.importer = Importer(core, quarantine, admission)
         self.archiver = Archiver(core)
@@ -93,6 +99,7 @@ class Service:
                 SURVEY_JOB: self.reembedder.survey,
                 CUSTOMER_JOB: quarantine.ask_model,
                 HUBNESS_JOB: admission.score_late,
+                EXPIRY_JOB: self.linker.on_expiry,
                 SCRUB_JOB: self.eraser.scrub,
                 CLASSIFY_JOB: chores.classify,
                 WEBHOOK_JOB: chores.notify,

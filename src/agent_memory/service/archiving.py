@@ -36,5 +36,6 @@ class Archiver:
                 rows.add(batch, change.now)
                 core.database.keep_up(change.tx)
             # The settings may have another policy or embedder, and this release newer rules.
+            core.policies.warn_of_loosening(change.tx)
             core.policies.adopt(change)
             change.tx.jobs.add(SURVEY_JOB, "", change.now)

@@ -69,12 +69,12 @@ class Authenticator:
             return Viewer(_principal(tx, tx.accounts.user(name), kind, "local"))
 
 
-def holder_of(tx: Transaction, name: str, credential: str, kind: Kind) -> Viewer | None:
+def holder_of(tx: Transaction, name: str, credential: str, kind: Kind, host_role: str | None = None) -> Viewer | None:
     """Whoever has one of a user's credentials, unless it was revoked or the user removed. It may have expired."""
     if (user := tx.accounts.user(name)) is None:
         return None
     source = credential.partition(":")[0]
-    principal = _principal(tx, user, kind, source)
+    principal = _principal(tx, replace(user, role=host_role or user.role), kind, source)
     if source != "token":
         return Viewer(principal)
     limited = map(principal.limited_to, tx.accounts.tokens(name))

@@ -52,7 +52,9 @@ class CandidateFinder:
         with self._core.database.read() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))
             viewer.require_owner(memory)
-            vectors = tx.vectors.of(memory.id, self._core.embedder.name)
+            # What a text is similar to tells what it says.
+            has_text = bool(viewer.readable_part(memory).content)
+            vectors = tx.vectors.of(memory.id, self._core.embedder.name) if has_text else None
         return Candidates(candidates=self._shown(viewer, self._similar(viewer, memory, vectors, only_older=True)))
 
     def judge_ahead(self, viewer: Viewer, memory: Memory, vectors: Vectors | None) -> list[Judged]:

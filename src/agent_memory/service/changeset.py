@@ -1,20 +1,28 @@
-"""The changes of one transaction, and what they do to other memories: statuses, review flags and inherited classes."""
+"""The changes of one transaction, and what they do to other memories: inherited classes, statuses and review flags."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from agent_memory.errors import Conflict
 from agent_memory.memories.record import Memory, Review, ReviewCause, Status
+from agent_memory.memories.supersession import Successors, ends_a_chain, successors
 from agent_memory.store.changes import ChangeKind
 from agent_memory.store.database import Transaction
+from agent_memory.times import HOUR
+
+EXPIRY_JOB = "expiry"
 
 _STATUS_KINDS: dict[Status, ChangeKind] = {
     Status.ACTIVE: "restored",
     Status.SUPERSEDED: "superseded",
     Status.WITHDRAWN: "withdrawn",
 }
+
+_Edit = tuple[Memory | None, Memory]
+"""A memory as it was, if it was there, and as it is to be."""
 
 
 class SupersedeCycle(Conflict):
@@ -31,23 +39,59 @@ class Changeset:
         self.now = now
         self._before: dict[str, Memory | None] = {}
         self._latest: dict[str, Memory] = {}
+        self._settles = True
+        self._proposed: dict[str, str] = {}
+        """For each memory that has just come to wait in its owner's inbox, the one that would replace it."""
 
     def save(self, *memories: Memory) -> list[Memory]:
         """Store memories with all their side effects, and return them as they then stand."""
-        pairs = [(self._current(memory.id), memory) for memory in memories]
-        for _, memory in pairs:
+        edits = [(self._current(memory.id), memory) for memory in memories]
+        for memory in memories:
             self._write(memory)
-        self._refuse_cycles(new.id for old, new in pairs if _live_links(new) - _live_links(old))
+        self._refuse_cycles(
+            new.id for old, new in edits if set(new.supersedes).difference(old.supersedes if old else ())
+        )
         # Before the statuses, so that a memory which this withdrawal restores is not flagged by it.
-        for old, new in pairs:
+        for old, new in edits:
             if old and old.status is not new.status is Status.WITHDRAWN:
                 self._flag_citers(new, "withdrawn")
-        relinked = [target for old, new in pairs for target in sorted(_live_links(old) ^ _live_links(new))]
-        settled = [self._settle(each) for each in [*relinked, *(new.id for old, new in pairs if old is None)]]
-        for memory in filter(None, settled):
-            self._flag_citers(memory, "superseded")
-        self._inherit(pairs)
+        # Before the statuses too, since a memory's class decides what it can hide.
+        heirs = self._inherit(edits)
+        relinked = [
+            (old, new) for old, new in [*edits, *heirs] if _bearing(old) != _bearing(self._latest.get(new.id, new))
+        ]
+        older = self._older(each for edit in relinked for memory in edit if memory for each in memory.supersedes)
+        if self._settles:
+            self.settle([*older, *(new.id for _, new in relinked)])
         return [self._latest.get(memory.id, memory) for memory in memories]
+
+    @contextmanager
+    def without_settling(self) -> Iterator[None]:
+        """For a pass over the whole store that settles every status itself, at its end."""
+        self._settles = False
+        yield
+        self._settles = True
+
+    def settle(self, ids: Iterable[str]) -> None:
+        """Give these memories the status that their successors earn them, and flag what cites a newly hidden one."""
+        for superseded in list(filter(None, map(self._settle, dict.fromkeys(ids)))):
+            self._flag_citers(superseded, "superseded")
+
+    def successors(self, memory: Memory) -> Successors:
+        return successors(memory, self.tx.memories.superseding, self.now)
+
+    def history(self, memory_id: str) -> list[Memory]:
+        """Every revision of a memory, oldest first, with those that this transaction has yet to log."""
+        return [
+            *self.tx.revisions.all_of(memory_id),
+            *filter(None, [self._before.get(memory_id), self._current(memory_id)]),
+        ]
+
+    @property
+    def restored(self) -> list[Memory]:
+        """The superseded memories that have become active again."""
+        were_hidden = (each for each, before in self._before.items() if before and before.status is Status.SUPERSEDED)
+        return [self._latest[each] for each in were_hidden if self._latest[each].status is Status.ACTIVE]
 
     def log(self) -> list[Memory]:
         """Write the change log and the history, and return the memories that changed."""
@@ -57,15 +101,22 @@ class Changeset:
             self.tx.changes.append(kind, after, self.now, cause)
             if before and not after.erased:
                 self.tx.revisions.add(before)
-        return list(self._latest.values())
+        for memory_id, cause in self._proposed.items():
+            if memory_id not in self._before:
+                self.tx.changes.append("flagged", self._latest[memory_id], self.now, cause)
+        return [self._latest[each] for each in dict.fromkeys([*self._before, *self._proposed])]
 
     def _current(self, memory_id: str) -> Memory | None:
         return self._latest.get(memory_id) or self.tx.memories.get(memory_id)
 
     def _write(self, memory: Memory) -> Memory:
         stored = self._current(memory.id)
+        if memory.newly_withheld and not memory.classification.lasting:
+            memory = replace(memory, newly_withheld=False)
         if memory != stored:
-            if before := self._before.setdefault(memory.id, stored):
+            if stored is None or _as_readers_know_it(memory) != _as_readers_know_it(stored):
+                self._before.setdefault(memory.id, stored)
+            if before := self._before.get(memory.id):
                 memory = replace(memory, revision=before.revision + 1, updated_at=self.now)
             self.tx.memories.save(memory, stored)
             self._latest[memory.id] = memory
@@ -76,63 +127,105 @@ class Changeset:
         waiting = list(ids)
         while waiting:
             if (memory_id := waiting.pop()) not in replaced_by:
-                replaced_by[memory_id] = [each.id for each in self.tx.memories.replacements(memory_id)]
+                replaced_by[memory_id] = [each.id for each in self.tx.memories.superseding(memory_id)]
                 waiting += replaced_by[memory_id]
         try:
             TopologicalSorter(replaced_by).prepare()
         except CycleError as error:
             raise SupersedeCycle(error.args[1]) from None
 
+    def _older(self, ids: Iterable[str]) -> Iterator[str]:
+        """These memories, and the older ones whose chains run on through them."""
+        waiting, seen = deque(ids), set[str]()
+        while waiting:
+            if (memory_id := waiting.popleft()) not in seen and (memory := self._current(memory_id)):
+                seen.add(memory_id)
+                yield memory_id
+                waiting += () if ends_a_chain(memory, self.now) else memory.supersedes
+
     def _settle(self, memory_id: str) -> Memory | None:
-        """Make a memory superseded exactly while a live one lists it. Returns it if that is news to its citers."""
+        """Returns the memory if it was active and is now superseded, which is news to those that cite it."""
         memory = self._current(memory_id)
         if memory is None or memory.status is Status.WITHDRAWN:
             return None
-        replacements = self.tx.memories.replacements(memory_id)
-        if not replacements:
-            self._write(replace(memory, status=Status.ACTIVE, superseded_by=None))
-            return None
-        superseded = self._write(
-            replace(memory, status=Status.SUPERSEDED, superseded_by=replacements[0].id, awaits_replacement=False)
+        replacements, proposals = self.successors(memory)
+        is_proposed = bool(proposals) and not replacements
+        # The word of an import stands until a link takes its place, or until the link that came with it goes.
+        awaits = memory.awaits_replacement and not replacements and (is_proposed or not memory.has_proposals)
+        hiding = replacements or (proposals if awaits else [])
+        settled = self._write(
+            replace(
+                memory,
+                status=Status.SUPERSEDED if replacements or awaits else Status.ACTIVE,
+                superseded_by=hiding[0].id if hiding else None,
+                awaits_replacement=awaits,
+                has_proposals=is_proposed,
+            )
         )
-        was_active = memory.status is Status.ACTIVE and not memory.awaits_replacement
-        return superseded if was_active and self._before[memory_id] else None
+        if is_proposed and not memory.has_proposals:
+            self._proposed[memory_id] = proposals[0].id
+        if expiries := [each.valid_until for each in replacements if each.valid_until and each.valid_until > self.now]:
+            # No job may be put off for more than an hour, so this one asks for itself again until the time has come.
+            self.tx.jobs.add(EXPIRY_JOB, memory_id, min(*expiries, self.now + HOUR))
+        is_news = memory.status is Status.ACTIVE and replacements and self._before[memory_id]
+        return settled if is_news else None
 
     def _flag_citers(self, source: Memory, cause: ReviewCause) -> None:
         review = Review(self.now, cause, source.id, source.superseded_by)
         for citer in self.tx.memories.linking_to(source.id, "cites"):
-            if citer.status is Status.ACTIVE and source.id not in citer.supersedes:
+            if citer.status is Status.ACTIVE and source.id not in citer.supersedes and citer.id != source.superseded_by:
                 # The first cause stays on show. A later one matters only to readers who may not know of the first.
                 earlier = self.tx.memories.many(each.source_id for each in citer.reviews)
                 if _readership(source) not in map(_readership, earlier.values()):
                     self._write(replace(citer, reviews=(*citer.reviews, review)))
 
-    def _inherit(self, pairs: Sequence[tuple[Memory | None, Memory]]) -> None:
-        """Give these memories their new sources' classes, and pass on each class that a memory gains, to any depth."""
+    def _inherit(self, edits: Sequence[_Edit]) -> list[_Edit]:
+        """Give these memories their new sources' classes, and pass on each class that a memory gains, to any depth.
+
+        Returns the other memories that changed.
+        """
         gained: deque[tuple[str, frozenset[str | None]]] = deque()
-        for old, new in pairs:
+        for old, new in edits:
             memory = self._latest.get(new.id, new)
             sources = self.tx.memories.many(set(new.derives_from) - set(old.derives_from if old else ()))
             classed = memory.classification
             for source_id in sorted(sources):
                 classed = classed.inheriting(source_id, sources[source_id].classification.passed_on)
             self._write(replace(memory, classification=classed))
-            gained.append((new.id, classed.passed_on - (old.classification.passed_on if old else frozenset())))
+            # A withdrawal adds only its reason, which no heir can have copied.
+            if not (old and old.status is not new.status is Status.WITHDRAWN):
+                gained.append((new.id, classed.passed_on - (old.classification.passed_on if old else frozenset())))
+        heirs: list[_Edit] = []
         while gained:
             source_id, classes = gained.popleft()
             for heir in self.tx.memories.deriving_from(source_id) if classes else ():
                 classed = heir.classification.inheriting(source_id, classes)
                 if classed != heir.classification:
-                    self._write(replace(heir, classification=classed))
+                    # The writer of a new memory is told in the reply.
+                    was_given = self._before.get(heir.id, heir) and not heir.classification.lasting
+                    is_news = heir.newly_withheld or bool(was_given and heir.status is not Status.WITHDRAWN)
+                    heirs.append((heir, self._write(replace(heir, classification=classed, newly_withheld=is_news))))
                     gained.append((heir.id, classed.passed_on - heir.classification.passed_on))
+        return heirs
+
+
+def _as_readers_know_it(memory: Memory) -> Memory:
+    """Without what only its owner's inbox shows. That makes no revision, or a hidden proposal would show in one."""
+    return replace(
+        memory, accepted_replacements=(), has_proposals=False, awaits_replacement=False, newly_withheld=False
+    )
+
+
+def _bearing(memory: Memory | None) -> object:
+    """All that decides whether a memory hides others, or is hidden by them."""
+    return memory and (
+        (memory.key, memory.classification.reasons, memory.valid_until),
+        (memory.supersedes, memory.accepted_replacements, memory.awaits_replacement),
+    )
 
 
 def _readership(memory: Memory) -> object:
     return memory.scopes, memory.classification.sensitivity, memory.content_flag is None, memory.hold is None
-
-
-def _live_links(memory: Memory | None) -> set[str]:
-    return set(memory.supersedes) if memory and memory.status is not Status.WITHDRAWN else set()
 
 
 def _kind(before: Memory | None, after: Memory) -> tuple[ChangeKind, str | None]:
@@ -144,6 +237,7 @@ def _kind(before: Memory | None, after: Memory) -> tuple[ChangeKind, str | None]
     if before.last_editor == after.last_editor and before.wording == after.wording:
         if len(after.reviews) > len(before.reviews):
             return "flagged", after.reviews[-1].source_id
-        if (after.content_flag and not before.content_flag) or (after.hold and after.hold != before.hold):
+        is_kept_back = (after.content_flag and not before.content_flag) or (after.hold and after.hold != before.hold)
+        if is_kept_back or (after.newly_withheld and not before.newly_withheld):
             return "flagged", None
     return "revised", None

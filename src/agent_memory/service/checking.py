@@ -120,7 +120,15 @@ class Checks:
             # A rehearsal's turn is not stored.
             session = (tx.turns.of_session(viewer.id, turn.session, _SESSION_TURNS) or [turn]) if turn else []
         stored = {
-            memory.id: (memory, Secret.of(remainder(record, allowed) if allowed else record, policy, seen=seen))
+            memory.id: (
+                memory,
+                Secret.of(
+                    remainder(record, allowed) if allowed else record,
+                    policy,
+                    seen=seen,
+                    beside=memory.remarks if viewer.is_trusted else (),
+                ),
+            )
             for memory, record, seen in records.values()
             if (allowed := agent.allowed(memory)) != ()
         }

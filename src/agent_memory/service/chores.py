@@ -28,7 +28,8 @@ class Chores:
         found: tuple[Reason, ...] = ()
         if read and judge and not read.erased and not read.classification.is_a_credential:
             try:
-                found = judge.classify(read.classed().record, gate.policy)
+                whole = "\n\n".join(filter(None, [read.content, read.source, *read.remarks]))
+                found = judge.classify(replace(read.classed().record, content=whole), gate.policy)
             except JudgeFailed as failure:
                 if job.attempts == 1:
                     core.log.record([decision(core.clock(), "judge", failure.message, "block", None, read)])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from agent_memory.memories.inputs import Query
 from agent_memory.memories.record import Memory
 from agent_memory.memories.views import Informed, MemoryView
 from agent_memory.search.lanes import Lanes
@@ -35,6 +36,7 @@ class Delivery:
     def __init__(self, core: Core, viewer: Viewer) -> None:
         self._core, self._viewer = core, viewer
         self._steering: dict[str, Memory] = {}
+        self._asked_for: set[str] = set()
 
     def begin(self, tx: Transaction) -> None:
         viewer = self._viewer
@@ -43,7 +45,7 @@ class Delivery:
         self._informing = self._gate.policy.informing if self._gate and viewer.is_harness else frozenset()
         self._tx = tx
 
-    def gather(self, lanes: Lanes | None, query: str, vector: Vectors | None) -> None:
+    def gather(self, lanes: Lanes | None, query: Query, vector: Vectors | None) -> None:
         """Find the withheld memories that have something to give, and are pinned or relevant."""
         viewer, tx, now = self._viewer, self._tx, self._core.clock()
         wanted = WithheldKeys(viewer, only_steering=True, informing=self._informing)
@@ -54,11 +56,13 @@ class Delivery:
         # On the path of every search, where the whole query would cost several times as much.
         found = [] if tx.pins.keys(viewer.id).isdisjoint(keys) else tx.pins.memories(viewer.id, selection)
         if lanes:
-            numbers = [number for number, _ in lanes.relevant(query, vector, selection)[:_MOST_RELEVANT]]
+            numbers = [number for number, _ in lanes.relevant(query.q, vector, selection)[:_MOST_RELEVANT]]
             at_hand = [lanes.guided[number] for number in numbers if number in lanes.guided]
             relevant = at_hand if len(at_hand) == len(numbers) else tx.memories.numbered(numbers)
-            found += (each for each in relevant if _is_no_oracle(each, query))
+            found += (each for each in relevant if _is_no_oracle(each, query.q))
         self._steering = {each.id: each for each in found if viewer.allowed(each) != ()}
+        # Guidance is not filtered, or a filter would tell a withheld memory's scopes and tags.
+        self._asked_for = {each.id for each in found if query.admit(each)}
 
     def finish(self, views: list[MemoryView]) -> Delivered:
         viewer = self._viewer
@@ -96,7 +100,7 @@ class Delivery:
         if memory.approved_guidance:
             guidance.append(memory.approved_guidance)
             verdicts.append("guidance")
-        informing = self._informing
+        informing = self._informing if memory.id in self._asked_for else None
         if informing and viewer.may_be_informed(memory.key, informing) and memory.classification.is_only_in(informing):
             inform.append(Informed(id=memory.id, revision=memory.revision, title=memory.title, content=memory.content))
             verdicts.append("inform")

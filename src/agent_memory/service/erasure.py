@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from agent_memory.errors import Conflict, Unavailable
 from agent_memory.memories import editing
 from agent_memory.memories.inputs import Erasure
+from agent_memory.memories.quotations import Quotations
 from agent_memory.memories.record import AccessKey, Memory, Status
 from agent_memory.memories.validation import check_id, parse
 from agent_memory.memories.views import MemoryView, OneMemory
@@ -13,8 +14,9 @@ from agent_memory.service.changeset import Changeset
 from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
 from agent_memory.service.preconditions import Revisions
-from agent_memory.service.showing import show, show_one
+from agent_memory.service.showing import show, show_changed
 from agent_memory.service.viewer import Viewer
+from agent_memory.store.database import Transaction
 from agent_memory.store.jobs import Job
 from agent_memory.store.memories import Selection, in_batches
 from agent_memory.times import MINUTE
@@ -44,9 +46,9 @@ class Eraser:
             memory = viewer.fetch(change.tx, check_id(memory_id))
             preconditions.require_if_named(memory, expected)
             [tombstone] = self._wipe(viewer, change, [memory])
-            view = show_one(viewer, change.tx, tombstone)
+            reply = show_changed(viewer, change, memory, tombstone)
         self.finish()
-        return OneMemory(memory=view)
+        return reply
 
     def plan(self, viewer: Viewer, fields: object) -> Plan:
         """By scope or owner it takes an administrator, as nobody else can see all that there is."""
@@ -75,15 +77,22 @@ class Eraser:
             mentions = [each.id for each in others if not each.erased and _is_flagged_for(wanted, each)]
             return Plan(show(viewer, tx, [each for each in found if not each.erased]), revisions, mentions, wanted)
 
-    def carry_out(self, viewer: Viewer, plan: Plan) -> None:
-        """No more than was planned and still matches. In batches, so that other writers get their turn."""
+    def carry_out(self, viewer: Viewer, plan: Plan) -> list[str]:
+        """No more than was planned and still matches. In batches, so that other writers get their turn.
+
+        Returns the ids of the superseded memories that have come back.
+        """
         viewer.require_person()
+        restored: list[str] = []
         for batch in in_batches([each.id for each in plan.memories]):
             with self._core.changing() as change:
                 memories = (viewer.fetch(change.tx, each) for each in batch)
                 self._wipe(viewer, change, [each for each in memories if _matches(plan.wanted, each.key)])
+                restored += (each.id for each in change.restored if viewer.sees(each.key))
         if plan.revisions:
             with self._core.changing() as change:
+                earlier = (each for memory_id in plan.revisions for each in change.tx.revisions.all_of(memory_id))
+                _cut_quotations(change.tx, [each for each in earlier if each.revision in plan.revisions[each.id]])
                 for memory_id, numbers in plan.revisions.items():
                     change.tx.revisions.clear(memory_id, numbers)
                 self._owe_scrub(change)
@@ -91,6 +100,8 @@ class Eraser:
         left = self.plan(viewer, plan.wanted.model_dump(by_alias=True))
         if left.revisions or not all(each.erased for each in left.memories):
             raise Conflict("erasure_incomplete", "More was written meanwhile, and is still there. Erase again.")
+        erased = {each.id for each in plan.memories}
+        return [each for each in restored if each not in erased]
 
     def scrub(self, job: Job) -> None:
         try:
@@ -105,6 +116,8 @@ class Eraser:
         tx = change.tx
         for memory in memories:
             viewer.require_editor(memory)
+        _cut_quotations(tx, [each for memory in memories for each in (memory, *tx.revisions.all_of(memory.id))])
+        for memory in memories:
             tx.revisions.clear(memory.id)
             tx.vectors.clear(memory.id)
         ids = {each.id for each in memories}
@@ -130,6 +143,13 @@ class Eraser:
             raise Unavailable(
                 f"Nobody can read the text now, but the files may hold it. Erase again. {error}"
             ) from None
+
+
+def _cut_quotations(tx: Transaction, erased: list[Memory]) -> None:
+    """Users' messages and agents' needs are stored too, and may quote what is being erased."""
+    quotations = Quotations(erased)
+    tx.turns.reword(quotations.cut_from)
+    tx.escalations.reword(quotations.cut_from)
 
 
 def _matches(wanted: Erasure, key: AccessKey) -> bool:

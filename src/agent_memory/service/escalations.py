@@ -50,7 +50,11 @@ class Escalator:
             now = core.clock()
             if tx.escalations.count_since(viewer.id, now - HOUR, now) >= _PER_USER_AND_HOUR:
                 raise TooManyRequests("too_many_escalations", f"At most {_PER_USER_AND_HOUR} escalations an hour.", 600)
-            new = Escalation(uuid.uuid4().hex, viewer.id, viewer.principal.credential, now, asked.need, viewer.audience)
+            me = viewer.principal
+            host_role = me.role if me.source == "host" else None
+            new = Escalation(
+                uuid.uuid4().hex, me.id, me.credential, now, asked.need, viewer.audience, host_role=host_role
+            )
             tx.escalations.save(new)
             tx.decisions.add([decision(now, "escalation", new.id, "pending", viewer)])
             if core.settings.escalation_webhook:
@@ -132,7 +136,7 @@ def _as_asked(viewer: Viewer, escalation: Escalation) -> Viewer:
 
 
 def _asker(tx: Transaction, escalation: Escalation) -> Viewer | None:
-    agent = holder_of(tx, escalation.user, escalation.credential, Kind.AGENT)
+    agent = holder_of(tx, escalation.user, escalation.credential, Kind.AGENT, escalation.host_role)
     return agent and _as_asked(agent, escalation)
 
 

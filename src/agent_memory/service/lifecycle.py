@@ -1,90 +1,66 @@
-"""What can happen to a memory apart from an edit: withdrawal, confirmation, links, restoring and review."""
+"""What can happen to a memory apart from an edit: withdrawal, confirmation, release and review."""
 
 from dataclasses import replace
 
 from agent_memory.access.principals import Kind
-from agent_memory.errors import Conflict, Forbidden, InvalidInput, PreconditionRequired
+from agent_memory.errors import Conflict, Forbidden, PreconditionRequired
 from agent_memory.memories import editing
-from agent_memory.memories.inputs import MAX_SUPERSEDES, Links, Withdrawal
+from agent_memory.memories.inputs import Release, Withdrawal
 from agent_memory.memories.record import Memory
 from agent_memory.memories.validation import check_id, parse
-from agent_memory.memories.views import OneMemory
+from agent_memory.memories.views import OneMemory, Released
 from agent_memory.service import preconditions
 from agent_memory.service.changeset import Changeset
 from agent_memory.service.core import Core
 from agent_memory.service.decisions import decision
+from agent_memory.service.exposure import lately_seen, restated
 from agent_memory.service.preconditions import Revisions
-from agent_memory.service.quarantine import Quarantine
+from agent_memory.service.releasing import release
 from agent_memory.service.showing import Lens, show_changed
 from agent_memory.service.viewer import Viewer, memory_not_found
 from agent_memory.store.database import Transaction
 
 
 class Lifecycle:
-    def __init__(self, core: Core, quarantine: Quarantine) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
-        self._quarantine = quarantine
 
     def withdraw(self, viewer: Viewer, memory_id: str, expected: Revisions, fields: object) -> OneMemory:
         check_id(memory_id)
         reason = parse(Withdrawal, fields).reason
+        with self._core.database.read() as tx:
+            gate, seen = self._core.policies.gate(tx), lately_seen(self._core, tx, viewer) if reason else []
+        sources = restated(gate, seen, reason, memory_id)
         with self._core.changing() as change:
             memory = change.tx.memories.get(memory_id)
             if memory is None or not (viewer.sees(memory.key) or viewer.wrote(memory)):
                 raise memory_not_found()
-            is_a_review = viewer.reviews(memory.key) and not viewer.owns(memory)
-            if is_a_review:
+            is_a_review = viewer.reviews(memory.key) and memory.owner_id != viewer.id
+            if is_a_review and not viewer.owns(memory):
                 viewer.require_person()
             else:
                 viewer.require_editor(memory)
             preconditions.require_not_withdrawn(memory)
             preconditions.require_revision(memory, expected)
             if is_a_review:
-                _log_review(viewer, change, memory, "withdrawn")
+                log_review(viewer, change, memory, "withdrawn")
             policy = self._core.policies.gate(change.tx).policy
-            return self._saved(viewer, change, memory, editing.withdrawn(memory, reason, change.now, policy))
+            return self._saved(
+                viewer,
+                change,
+                memory,
+                editing.inheriting(editing.withdrawn(memory, reason, change.now, policy), sources),
+            )
 
     def confirm(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
-        """Say that a memory still holds, which clears its review flag."""
+        """Say that a memory still holds, which clears its review flag and the notice that it is newly withheld."""
         with self._core.changing() as change:
-            memory = _editable(viewer, change.tx, memory_id)
+            memory = editable(viewer, change.tx, memory_id)
             preconditions.require_active(memory)
             preconditions.require_if_named(memory, expected)
             unseen = Lens(viewer, change.tx, [memory]).unseen_reviews(memory)
-            return self._saved(
-                viewer, change, memory, replace(memory, confirmed=viewer.stamp(change.now), reviews=unseen)
-            )
-
-    def supersede(self, viewer: Viewer, memory_id: str, expected: Revisions, fields: object) -> OneMemory:
-        """Make a memory the replacement of others that exist."""
-        links = parse(Links, fields)
-        if memory_id in links.ids:
-            raise editing.self_supersede()
-        with self._core.changing() as change:
-            memory = _editable(viewer, change.tx, memory_id)
-            preconditions.require_revision(memory, expected)
-            known = Lens(viewer, change.tx, [memory]).as_known(memory).supersedes
-            new_ids = [each for each in links.ids if each not in known]
-            for old in (viewer.fetch(change.tx, each) for each in new_ids):
-                preconditions.require_replaceable(old, memory)
-                if links.revisions.get(old.id, old.revision) != old.revision:
-                    raise preconditions.stale()
-            if len(known) + len(new_ids) > MAX_SUPERSEDES:
-                raise InvalidInput("supersedes_too_many", f"A memory supersedes at most {MAX_SUPERSEDES} others.")
-            linked = replace(memory, supersedes=(*memory.supersedes, *new_ids))
-            linked = replace(linked, scope_confirmed=None) if new_ids else linked
-            return self._saved(viewer, change, memory, self._quarantine.checked(change, memory, linked))
-
-    def restore(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
-        """Cut the links that supersede a memory, whoever made them."""
-        viewer.require_person()
-        with self._core.changing() as change:
-            memory = _own(viewer, change.tx, memory_id)
-            preconditions.require_if_named(memory, expected)
-            for newer in change.tx.memories.replacements(memory_id):
-                cut = replace(newer, supersedes=tuple(each for each in newer.supersedes if each != memory_id))
-                change.save(self._quarantine.checked(change, newer, cut))
-            return show_changed(viewer, change.tx, memory, viewer.fetch(change.tx, memory_id))
+            confirmed = replace(memory, confirmed=viewer.stamp(change.now), reviews=unseen, newly_withheld=False)
+            return self._saved(viewer, change, memory, confirmed)
 
     def release(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Let agents have a withheld memory, until its text changes. Of one that is held, this lifts the hold alone."""
@@ -101,13 +77,24 @@ class Lifecycle:
                         "It is both held and withheld. Lift the hold first, at a revision, as `review release` does.",
                     )
                 preconditions.require_if_named(memory, expected)
-                _log_review(viewer, change, memory, f"released from {', '.join(memory.hold.reasons)}")
+                log_review(viewer, change, memory, f"released from {', '.join(memory.hold.reasons)}")
                 return self._saved(viewer, change, memory, replace(memory, hold=None))
-            memory = _editable(viewer, change.tx, memory_id)
+            memory = editable(viewer, change.tx, memory_id)
             preconditions.require_if_named(memory, expected)
-            if why := memory.classification.why:
-                change.tx.decisions.add([decision(change.now, "release", why, None, viewer, memory)])
-            return self._saved(viewer, change, memory, replace(memory, classification=memory.classification.release()))
+            return reply_to_change(self._core, viewer, change, memory, release(viewer, change, memory))
+
+    def release_all(self, viewer: Viewer, fields: object) -> Released:
+        """Release several withheld memories, all or none. Holds stay as they are."""
+        viewer.require_person()
+        wanted = parse(Release, fields)
+        with self._core.changing() as change:
+            for memory in (editable(viewer, change.tx, each) for each in wanted.ids):
+                if wanted.revisions.get(memory.id, memory.revision) != memory.revision:
+                    raise preconditions.stale()
+            for memory_id in wanted.ids:
+                # Read again, since releasing one memory can change another.
+                release(viewer, change, viewer.fetch(change.tx, memory_id))
+        return Released(released=wanted.ids)
 
     def confirm_scope(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Say that a flagged memory may stay where it is, until its text changes."""
@@ -122,7 +109,7 @@ class Lifecycle:
             if not memory.content_flag:
                 raise Conflict("not_flagged", "The memory has no content flag.")
             preconditions.require_if_named(memory, expected)
-            _log_review(viewer, change, memory, "scope confirmed")
+            log_review(viewer, change, memory, "scope confirmed")
             confirmed = replace(memory, content_flag=None, scope_confirmed=viewer.stamp(change.now))
             return self._saved(viewer, change, memory, confirmed)
 
@@ -130,23 +117,26 @@ class Lifecycle:
         """Let guidance that an agent wrote count."""
         viewer.require_person()
         with self._core.changing() as change:
-            memory = _editable(viewer, change.tx, memory_id)
+            memory = editable(viewer, change.tx, memory_id)
             preconditions.require_if_named(memory, expected)
             if not memory.guidance:
                 raise Conflict("no_guidance", "The memory has no guidance.")
             return self._saved(viewer, change, memory, replace(memory, guidance_approved=True))
 
     def _saved(self, viewer: Viewer, change: Changeset, before: Memory, after: Memory) -> OneMemory:
-        [saved] = change.save(after)
-        self._core.log.note_given(viewer, [saved] if viewer.sees(before.key) else [], "own change")
-        return show_changed(viewer, change.tx, before, self._core.policies.in_passing(change.tx, viewer, saved))
+        return reply_to_change(self._core, viewer, change, before, *change.save(after))
 
 
-def _log_review(viewer: Viewer, change: Changeset, memory: Memory, outcome: str) -> None:
+def reply_to_change(core: Core, viewer: Viewer, change: Changeset, before: Memory, saved: Memory) -> OneMemory:
+    core.log.note_given(viewer, [saved] if viewer.sees(before.key) else [], "own change")
+    return show_changed(viewer, change, before, core.policies.in_passing(change.tx, viewer, saved))
+
+
+def log_review(viewer: Viewer, change: Changeset, memory: Memory, outcome: str) -> None:
     change.tx.decisions.add([decision(change.now, "review", outcome, None, viewer, memory)])
 
 
-def _own(viewer: Viewer, tx: Transaction, memory_id: str) -> Memory:
+def own(viewer: Viewer, tx: Transaction, memory_id: str) -> Memory:
     # Hidden and absent must look alike, so this precedes every other check.
     memory = viewer.fetch(tx, check_id(memory_id))
     viewer.require_editor(memory)
@@ -154,7 +144,7 @@ def _own(viewer: Viewer, tx: Transaction, memory_id: str) -> Memory:
     return memory
 
 
-def _editable(viewer: Viewer, tx: Transaction, memory_id: str) -> Memory:
-    memory = _own(viewer, tx, memory_id)
+def editable(viewer: Viewer, tx: Transaction, memory_id: str) -> Memory:
+    memory = own(viewer, tx, memory_id)
     viewer.require_writable(memory.scopes)
     return memory

@@ -70,7 +70,7 @@ class Reader:
     def bootstrap(self, viewer: Viewer, fields: object) -> Bootstrap:
         """What an agent should know as it starts, packed into a budget."""
         wanted = parse(BootstrapQuery, fields)
-        query = Query(q=wanted.q, limit=_RELEVANT)
+        query = Query(q=wanted.q, tag=wanted.tag, scope=wanted.scope, limit=_RELEVANT)
         vector = self._core.embed_query(query.q)
         added = additions.sections(viewer, query.q)
         delivery, matches = Delivery(self._core, viewer), self._matches(viewer, query, vector)
@@ -83,7 +83,7 @@ class Reader:
             sections: dict[str, list[MemoryView]] = {
                 "pinned": show(viewer, tx, tx.pins.memories(viewer.id, selection)),
                 "needsReview": list(islice((view for view in flagged if view.needs_review), _TO_REVIEW)),
-                **{name: show(viewer, tx, _current(tx, ids, self._core.clock())) for name, ids in added.items()},
+                **{name: show(viewer, tx, _current(tx, ids, query, self._core.clock())) for name, ids in added.items()},
                 "recent": show(viewer, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id)),
                 "relevant": relevant,
             }
@@ -146,7 +146,7 @@ class Reader:
         ranking: Ranking = []
         with self._core.index.current(tx) if query.q else nullcontext() as lanes:
             delivery.begin(tx)
-            delivery.gather(lanes, query.q, vector)
+            delivery.gather(lanes, query, vector)
             if lanes:
                 selection = selection_for(self._core, viewer, tx, query, lanes.highest_key)
                 ranking = lanes.search(query.q, vector, selection)
@@ -171,9 +171,9 @@ def permitted(viewer: Viewer, query: Query) -> Query:
     return query
 
 
-def _current(tx: Transaction, ids: list[str], now: int) -> list[Memory]:
+def _current(tx: Transaction, ids: list[str], query: Query, now: int) -> list[Memory]:
     found = tx.memories.many(ids)
-    return [found[each] for each in ids if each in found and found[each].is_current(now)]
+    return [found[each] for each in ids if each in found and found[each].is_current(now) and query.admit(found[each])]
 
 
 def _size(view: MemoryView) -> int:

@@ -1,16 +1,20 @@
 """Turns stored rows into what one viewer gets. Nothing else builds a view of a memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
 from agent_memory.memories import views
 from agent_memory.memories.record import Evidence, Memory, Review, Status
+from agent_memory.memories.supersession import successors
+from agent_memory.service.changeset import Changeset
 from agent_memory.service.viewer import Viewer, memory_not_found
 from agent_memory.store.database import Transaction
 from agent_memory.warrant import variables
 
 _QUARANTINE_NOTE = "It may hold a customer's details, so only you and those cleared for all customers can read it."
+_MOST_RIVALS = 10
 _HOLD_NOTE = "It is held from other people's agents until a person has reviewed it."
 
 
@@ -38,21 +42,50 @@ def show_one(viewer: Viewer, tx: Transaction, memory: Memory) -> views.MemoryVie
     raise memory_not_found()
 
 
-def show_changed(viewer: Viewer, tx: Transaction, before: Memory, after: Memory) -> views.OneMemory:
+def show_changed(viewer: Viewer, change: Changeset, before: Memory, after: Memory) -> views.OneMemory:
     """The reply to one's own change, which may have hidden the memory. It holds no text that was hidden before."""
     if not viewer.sees(before.key):
         after = after.without_text()
-    return views.OneMemory(memory=Lens(viewer, tx, [after]).view(after))
+    return views.OneMemory(memory=_with_restored(viewer, change, after))
 
 
-def show_written(viewer: Viewer, tx: Transaction, memory: Memory, *, created: bool) -> views.Written:
+def _with_restored(viewer: Viewer, change: Changeset, memory: Memory) -> views.MemoryView:
+    view = Lens(viewer, change.tx, [memory]).view(memory)
+    restored = tuple(each.id for each in change.restored if each.id != memory.id and viewer.sees(each.key))
+    return view.model_copy(update={"restored": restored}) if restored else view
+
+
+def show_rivals(viewer: Viewer, tx: Transaction, memory: Memory, older_ids: Iterable[str]) -> tuple[views.Rival, ...]:
+    """The other active memories that supersede any of these older ones, directly or through a chain."""
+    rivals: dict[str, views.Rival] = {}
+    waiting, seen = deque((each, each) for each in older_ids), {memory.id}
+    while waiting and len(rivals) < _MOST_RIVALS:
+        memory_id, replaced = waiting.popleft()
+        for newer in (each for each in tx.memories.superseding(memory_id) if each.id not in seen):
+            seen.add(newer.id)
+            waiting.append((newer.id, replaced))
+            if newer.status is Status.ACTIVE and newer.id not in memory.supersedes and viewer.sees(newer.key):
+                rivals[newer.id] = views.Rival(id=newer.id, owner_id=newer.owner_id, replaces=replaced)
+    return tuple(rivals.values())[:_MOST_RIVALS]
+
+
+def show_written(viewer: Viewer, change: Changeset, memory: Memory, *, created: bool) -> views.Written:
     """The reply to one's own write. It holds no text, so it is given even if the memory is withheld."""
-    view = Lens(viewer, tx, [memory]).view(memory)
+    view = _with_restored(viewer, change, memory)
     shared = {field: value for field, value in view if field in views.Written.model_fields}
+    shared["rivals"] = show_rivals(viewer, change.tx, memory, view.supersedes)
+    shared["guidance_approved"] = False if memory.awaits_approval else None
     if not view.withheld and viewer.withholds(memory.key):
         shared["withheld"] = (views.Withholding(class_name=None, rule="audience"),)
     note = _QUARANTINE_NOTE if memory.content_flag else _HOLD_NOTE if memory.hold else None
     return views.Written(**shared, created=created, candidates=[], quarantine_note=note)
+
+
+def successors_seen(viewer: Viewer, tx: Transaction, memory: Memory) -> list[Memory]:
+    """What supersedes a memory or proposes to, as far as the viewer may read it. Replacements come first."""
+    return [
+        each for each in successors(memory, tx.memories.superseding, memory.updated_at).all if viewer.sees(each.key)
+    ]
 
 
 def show_candidates(viewer: Viewer, similar: Sequence[tuple[Memory, float]]) -> list[views.Candidate]:
@@ -71,6 +104,7 @@ class Lens:
         self._tx = tx
         mentioned = tx.memories.many(other for memory in memories for other in _mentions(memory) if other)
         self._keys = {other.id: other.key for other in mentioned.values()}
+        self._active = {other.id for other in mentioned.values() if other.status is Status.ACTIVE}
 
     def unseen_evidence(self, memory: Memory) -> tuple[Evidence, ...]:
         return tuple(item for item in memory.evidence if item.memory_id and not self._knows_of(item.memory_id))
@@ -92,7 +126,7 @@ class Lens:
         return tuple(dict.fromkeys(reasons))
 
     def view(self, stored: Memory, score: float | None = None) -> views.MemoryView:
-        memory = self.as_known(stored) if stored.evidence or stored.supersedes else stored
+        memory = self._viewer.readable_part(self.as_known(stored) if stored.evidence or stored.supersedes else stored)
         author, editor, flag = memory.author, memory.last_editor, memory.content_flag
         flag_labels = flag.labels if flag and self._viewer.sees_customer_labels else ()
         return views.MemoryView.model_validate(
@@ -109,7 +143,11 @@ class Lens:
                 "sensitivity": memory.classification.sensitivity,
                 "classes": memory.classification.classes,
                 "withheld": self.withheld(memory) if memory.classification.reasons else (),
-                "guidance_approved": memory.guidance_approved if memory.guidance else None,
+                "guidance_approved": stored.guidance_approved if stored.guidance and memory.content else None,
+                "pending_supersedes": []
+                if memory.status is Status.WITHDRAWN
+                else [each for each in memory.supersedes if each in self._active],
+                "proposed_replacements": self._proposals(memory) if memory.has_proposals else None,
                 "score": score,
             },
             from_attributes=True,
@@ -129,9 +167,12 @@ class Lens:
     def _replacement(self, memory: Memory) -> str | None:
         if memory.status is not Status.SUPERSEDED or self._if_seen(memory.superseded_by):
             return memory.superseded_by
-        return next(
-            (each.id for each in self._tx.memories.replacements(memory.id) if self._viewer.sees(each.key)), None
-        )
+        return next((each.id for each in successors_seen(self._viewer, self._tx, memory)), None)
+
+    def _proposals(self, memory: Memory) -> list[str] | None:
+        if self._viewer.gated or not self._viewer.owns(memory):
+            return None
+        return [each.id for each in successors_seen(self._viewer, self._tx, memory)]
 
     def _review(self, memory: Memory) -> object:
         known = (review for review in memory.reviews if self._knows_of(review.source_id))

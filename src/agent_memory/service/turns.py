@@ -6,7 +6,7 @@ from dataclasses import replace
 from agent_memory.access.credentials import hash_token, new_handle
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.memories.record import Memory
-from agent_memory.memories.turns import Allowance, Turn
+from agent_memory.memories.turns import AGENT_SESSION, Allowance, Turn
 from agent_memory.memories.validation import parse
 from agent_memory.memories.warrant_io import NewConsent, NewTurn, TurnView
 from agent_memory.service.core import Core
@@ -45,13 +45,11 @@ class Turns:
         core, now = self._core, self._core.clock()
         if wanted.audience is not None:
             viewer = viewer.speaking_to(wanted.audience)
-        # Apart, or an agent could end its harness's turn.
-        named = "named" if viewer.is_trusted else "named by an agent"
-        session = f"{named}: {wanted.session}" if wanted.session else viewer.principal.credential
+        session = f"named: {wanted.session}" if wanted.session else viewer.principal.credential
         turn = Turn(
             hash_token(handle),
             viewer.id,
-            session,
+            session if viewer.is_trusted else AGENT_SESSION + session,
             now,
             now + HOUR,
             wanted.message or "",

@@ -3,17 +3,26 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from agent_memory.access.labels import ALL_CUSTOMERS, MAX_SCOPES, UNLIMITED, Patterns, are_scopes, audience_of
+from agent_memory.access.labels import (
+    ALL_CUSTOMERS,
+    MAX_SCOPES,
+    UNLIMITED,
+    Patterns,
+    are_scopes,
+    audience_of,
+    is_own_label,
+    own_label,
+)
 from agent_memory.access.principals import Kind, Principal
 from agent_memory.errors import Forbidden, InvalidInput, NotFound
-from agent_memory.memories.record import AccessKey, Memory, Stamp
+from agent_memory.memories.record import AccessKey, Memory, Stamp, Status
 from agent_memory.memories.turns import Allowance, Turn
 from agent_memory.memories.views import Identity
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.consent import merged
 from agent_memory.warrant.decision import Verdict, decide
 
-_GATED = " gated"
+GATED = " gated"
 
 
 def memory_not_found() -> NotFound:
@@ -94,7 +103,7 @@ class Viewer:
     @property
     def signature(self) -> str:
         """Marks a write as this credential's own. Lowered to an agent's, a person's credential counts as another."""
-        return self.principal.credential + _GATED * self.gated
+        return self.principal.credential + GATED * self.gated
 
     def stamp(self, now: int) -> Stamp:
         return Stamp(self.id, self.principal.source, now)
@@ -137,6 +146,12 @@ class Viewer:
         """Whether the caller may be given the whole of a memory, by a consent or without."""
         return self.sees(memory.key) or self.allowed(memory) == ()
 
+    def readable_part(self, memory: Memory) -> Memory:
+        """A memory without the text that no model gets: all of a withdrawn one, and guidance that nobody approved."""
+        if self.gated and memory.status is Status.WITHDRAWN:
+            return memory.without_text()
+        return replace(memory, guidance=None) if self.gated and memory.awaits_approval else memory
+
     def may_be_informed(self, key: AccessKey, informing: frozenset[str]) -> bool:
         return (
             self.is_harness and bool(key.classes) and informing.issuperset(key.classes) and self.could_be_allowed(key)
@@ -146,13 +161,22 @@ class Viewer:
         me = self.principal
         if key.held and self.gated and key.owner != me.id:
             return False
-        return _reaches(me.read, key) or (key.owner == me.id and me.read_own.covers_any(key.labels))
+        by_grant = self.reads_any(key.labels) and _is_cleared_for(me.read, key)
+        return by_grant or (key.owner == me.id and me.read_own.covers_any(key.labels))
+
+    def reads_any(self, labels: Iterable[str]) -> bool:
+        """The label rule: whether the caller may read at least one of these labels."""
+        return any(self._holds(self.principal.read, label) for label in labels)
+
+    def _holds(self, granted: Patterns, label: str) -> bool:
+        """Another user's private scope is open to a super user only as a person, never on behalf of a model."""
+        is_closed = self.gated and is_own_label(label) and label != own_label(self.id)
+        return granted.covers(label) and not is_closed
 
     def _verdict(self, key: AccessKey, *, consented: bool = False) -> Verdict:
         audience = self.principal.audience
-        return decide(
-            key.sensitivity, audience_may_read=audience is None or _reaches(audience, key), consented=consented
-        )
+        may_read = audience is None or (audience.covers_any(key.labels) and _is_cleared_for(audience, key))
+        return decide(key.sensitivity, audience_may_read=may_read, consented=consented)
 
     @property
     def sees_customer_labels(self) -> bool:
@@ -169,10 +193,11 @@ class Viewer:
         raise memory_not_found()
 
     def wrote(self, memory: Memory) -> bool:
-        return memory.written_with == self.signature
+        """Whether this credential made the last edit, and may still act for the memory's owner."""
+        return memory.written_with == self.signature and (memory.owner_id == self.id or self.reads_any(memory.scopes))
 
     def an_agent_wrote(self, memory: Memory) -> bool:
-        return memory.owner_id == self.id and (memory.written_with or "").endswith(_GATED)
+        return memory.owner_id == self.id and (memory.written_with or "").endswith(GATED)
 
     def require_person(self) -> None:
         if self.gated:
@@ -219,10 +244,12 @@ class Viewer:
 
     def require_editor(self, memory: Memory) -> None:
         self.require_owner(memory)
-        _require_covered(self.principal.write_own, memory.scopes)
+        if not all(map(self.principal.write_own.covers, memory.scopes)):
+            raise _not_writable()
 
     def require_writable(self, scopes: Iterable[str]) -> None:
-        _require_covered(self.principal.write, scopes)
+        if not all(self._holds(self.principal.write, label) for label in scopes):
+            raise _not_writable()
 
 
 HOST = Viewer(Principal("host", Kind.PERSON, "local", "local:host", True, UNLIMITED, UNLIMITED))
@@ -248,10 +275,10 @@ class ResolvedPrincipal:
         return cls(me.id, me.super_user, me.source, read, write, me.kind, viewer)
 
 
-def _reaches(patterns: Patterns, key: AccessKey) -> bool:
-    return patterns.covers_any(key.labels) and (not key.flagged or patterns.covers(ALL_CUSTOMERS))
+def _is_cleared_for(patterns: Patterns, key: AccessKey) -> bool:
+    """A memory that may hold a customer's details is only for those who read every customer's."""
+    return not key.flagged or patterns.covers(ALL_CUSTOMERS)
 
 
-def _require_covered(patterns: Patterns, scopes: Iterable[str]) -> None:
-    if not all(map(patterns.covers, scopes)):
-        raise Forbidden("scope_not_writable", "You may not write to every scope of this memory.")
+def _not_writable() -> Forbidden:
+    return Forbidden("scope_not_writable", "You may not write to every scope of this memory.")

@@ -15,6 +15,8 @@ from agent_memory.service.admission import Admission
 from agent_memory.service.candidates import CandidateFinder
 from agent_memory.service.core import Core
 from agent_memory.service.exposure import lately_seen, new_words, restated
+from agent_memory.service.lifecycle import log_review
+from agent_memory.service.linking import accepted_by_linking
 from agent_memory.service.preconditions import Revisions
 from agent_memory.service.quarantine import Quarantine
 from agent_memory.service.showing import Lens, show_written
@@ -73,21 +75,31 @@ class Writer:
             if memory.guidance and _guided(memory) not in vetted:
                 raise preconditions.stale()
             if memory != stored:
-                for source in sources:
-                    classed = memory.classification.inheriting(source.id, source.classification.passed_on)
-                    memory = replace(memory, classification=classed)
+                memory = editing.inheriting(memory, sources)
                 memory = self._admission.admitted(
                     change, stored, self._quarantine.checked(change, stored, memory), hubs
                 )
-                [memory] = change.save(memory if stored else self._candidates.linked(change.tx, memory, judged))
+                accepted = accepted_by_linking(viewer, change.tx, memory.id, draft.supersedes)
+                memory, *_ = change.save(
+                    memory if stored else self._candidates.linked(change.tx, memory, judged), *accepted
+                )
+                if stored and _is_a_review(viewer, draft, stored):
+                    log_review(viewer, change, stored, f"moved to {' '.join(memory.scopes)}")
                 core.ask_judge(change.tx, memory)
             if _has_new_prose(stored, memory):
                 core.keep_vectors(change.tx, memory, embeddings, is_new=stored is None)
             vectors = embeddings.get(memory.prose)
             if vectors is None:
                 vectors = change.tx.vectors.of(memory.id, core.embedder.name)
-            written = show_written(viewer, change.tx, memory, created=stored is None)
+            written = show_written(viewer, change, memory, created=stored is None)
         return written.model_copy(update={"candidates": self._candidates.after_write(viewer, memory, vectors, judged)})
+
+
+def _is_a_review(viewer: Viewer, draft: Draft, stored: Memory) -> bool:
+    """Whether a reviewer is moving a flagged memory to the customers that it is about. An owner's agent just edits."""
+    is_to_customers = draft.model_fields_set == {"scopes"} and all(map(_CUSTOMERS.covers, draft.scopes))
+    is_an_edit = viewer.gated and viewer.owns(stored)
+    return is_to_customers and bool(stored.content_flag) and viewer.is_cleared and not is_an_edit
 
 
 def _guided(memory: Memory | None) -> object:
@@ -118,7 +130,7 @@ class _Put:
         visible = self.viewer.has(stored)
         if not visible and not self.viewer.wrote(stored):
             raise _id_unavailable()
-        is_a_review = self._is_a_rescope(stored)
+        is_a_review = _is_a_review(self.viewer, self.draft, stored)
         if is_a_review:
             self.viewer.require_person()
         else:
@@ -138,18 +150,20 @@ class _Put:
             raise preconditions.stale()
         preconditions.require_active(stored)
         preconditions.require_revision(stored, self.expected)
-        memory = self._checked(tx, stored, self._revised(stored, lens))
+        memory = self._revised(stored, lens)
+        if is_a_review:
+            # The customer's readers are too few for it to go on replacing what everyone reads.
+            wider = [
+                each.id for each in tx.memories.many(memory.supersedes).values() if not memory.carries(each.scopes)
+            ]
+            memory = editing.unlinked(memory, wider)
+        memory = self._checked(tx, stored, memory)
         if memory == stored:
             return stored, stored
         memory = replace(memory, last_editor=self.viewer.stamp(now))
         if is_a_review:
             return stored, replace(memory, content_flag=None)
         return stored, replace(memory, reviews=lens.unseen_reviews(stored), written_with=self.viewer.signature)
-
-    def _is_a_rescope(self, stored: Memory) -> bool:
-        """Whether a reviewer is moving another's flagged memory to the customers that it is about."""
-        is_to_customers = self.draft.model_fields_set == {"scopes"} and all(map(_CUSTOMERS.covers, self.draft.scopes))
-        return is_to_customers and bool(stored.content_flag) and self.viewer.is_cleared and not self.viewer.owns(stored)
 
     def _created(self, now: int) -> Memory:
         memory = editing.created(

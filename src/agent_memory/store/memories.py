@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Select, Table, bindparam, exists, or_, select, tuple_
+from sqlalchemy import ColumnElement, Select, Table, bindparam, exists, or_, select, true, tuple_
 
 from agent_memory.memories.record import AccessKey, Memory, Status
 from agent_memory.store.rows import Rows, among
-from agent_memory.store.schema import STANDING, access_keys, links, memories, tags
+from agent_memory.store.schema import IN_THE_INBOX, STANDING, access_keys, links, memories, tags
 
-LinkKind = Literal["supersedes", "cites"]
-Chore = Literal["needs_review", "awaits_approval"]
+LinkKind = Literal["supersedes", "cites", "inherits"]
+Chore = Literal["needs_review", "awaits_approval", "has_proposals", "newly_withheld"]
 
 _Value = TypeVar("_Value")
 _RECENT_ROWS = 1000
@@ -92,6 +92,15 @@ class MemoryRows(Rows):
     def all_ids(self) -> list[str]:
         return list(self._db.scalars(select(memories.c.id).order_by(memories.c.number)))
 
+    def ids_with_successors(self) -> list[str]:
+        """Of the memories that another lists in `supersedes`, or that an import said were superseded."""
+        is_listed = memories.c.id.in_(select(links.c.target).filter_by(kind="supersedes"))
+        query = select(memories.c.id).where(is_listed | memories.c.record.contains('"awaits_replacement":true'))
+        return list(self._db.scalars(query.order_by(memories.c.number)))
+
+    def reindex_unapproved_guidance(self) -> None:
+        self.touched.update(self._db.scalars(select(memories.c.id).filter_by(awaits_approval=True)))
+
     def linking_to(self, target: str, kind: LinkKind) -> list[Memory]:
         return [decode(record) for (record,) in self._run(_LINKING, target=target, kind=kind)]
 
@@ -99,10 +108,9 @@ class MemoryRows(Rows):
         linked = {each.id: each for each in self.linking_to(source, "cites") + self.linking_to(source, "supersedes")}
         return [each for each in linked.values() if source in each.derives_from]
 
-    def replacements(self, memory_id: str) -> list[Memory]:
-        """The memories that supersede this one and are not withdrawn, newest first."""
-        listing = (each for each in self.linking_to(memory_id, "supersedes") if each.status is not Status.WITHDRAWN)
-        return sorted(listing, key=lambda memory: memory.created_order, reverse=True)
+    def superseding(self, memory_id: str) -> list[Memory]:
+        """The memories that list this one in `supersedes`, withdrawn ones too."""
+        return self.linking_to(memory_id, "supersedes")
 
     def last_updated(self, selection: Selection, limit: int | None, *, owner: str | None = None) -> list[Memory]:
         query = _newest_first(selected(selection)).limit(limit)
@@ -127,8 +135,14 @@ class MemoryRows(Rows):
         return self.numbered(self._db.scalars(query.where(*tagged) if tagged else query.where(STANDING)).all())
 
     def with_chore(self, chore: Chore, owner: str) -> Generator[Memory]:
-        """An owner's active memories, last updated first. Each is read as it is asked for."""
-        query = select(memories.c.record).filter_by(owner_id=owner, status=Status.ACTIVE, **{chore: True})
+        """Those of an owner's memories that wait for something, last updated first. Each is read as it is asked for."""
+        query = (
+            select(memories.c.record)
+            .filter_by(owner_id=owner)
+            .where(IN_THE_INBOX.get(chore, memories.c[chore] == true()))
+        )
+        if chore != "has_proposals":
+            query = query.filter_by(status=Status.ACTIVE)
         with self._db.scalars(_newest_first(query)) as records:
             yield from map(decode, records)
 
@@ -159,6 +173,8 @@ class MemoryRows(Rows):
             "status": memory.status,
             "needs_review": bool(memory.reviews),
             "awaits_approval": memory.awaits_approval,
+            "has_proposals": memory.has_proposals,
+            "newly_withheld": memory.newly_withheld,
             "valid_until": memory.valid_until,
             "created_at": memory.author.at,
             "updated_at": memory.updated_at,
@@ -204,7 +220,7 @@ def _newest_first(query: Select[_Value]) -> Select[_Value]:
 
 
 def _link_rows(memory: Memory) -> list[dict[str, str]]:
-    kinds = {"supersedes": memory.supersedes, "cites": memory.cites}
+    kinds = {"supersedes": memory.supersedes, "cites": memory.cites, "inherits": memory.classification.sources}
     return [{"memory_id": memory.id, "kind": kind, "target": target} for kind in kinds for target in kinds[kind]]
 
 

@@ -27,6 +27,11 @@ class RevisionRows(Rows):
         """Newest first."""
         return [decode(each) for each in self._db.scalars(_OLDER, {"id": memory_id, "before": before, "limit": limit})]
 
+    def all_of(self, memory_id: str) -> list[Memory]:
+        """Oldest first."""
+        query = select(revisions.c.record).filter_by(memory_id=memory_id).order_by(revisions.c.revision)
+        return [decode(each) for each in self._db.scalars(query)]
+
     def with_keys(self, keys: Sequence[int]) -> Iterator[Memory]:
         return map(decode, self._db.scalars(select(revisions.c.record).where(has_key(revisions, keys))))
 

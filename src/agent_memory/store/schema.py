@@ -16,7 +16,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
@@ -78,6 +78,9 @@ access_keys = Table(
 STANDING = text("status <> 'withdrawn'")
 """Only a query with these very words can use `memories_by_key`. SQLite would else pick it where it is far slower."""
 
+IN_THE_INBOX = {name: text(name) for name in ("has_proposals", "newly_withheld")}
+"""The conditions of two indexes that hold only a few rows. A query must use these very words, too."""
+
 # `record` is the whole memory as JSON. The other columns, `links` and `tags` repeat what queries filter on.
 memories = Table(
     "memories",
@@ -93,6 +96,11 @@ memories = Table(
     Column("updated_at", BigInteger, nullable=False),
     Column("record", Text, nullable=False),
     Column("awaits_approval", Boolean, nullable=False, server_default=false()),
+    *(Column(name, Boolean, nullable=False, server_default=false()) for name in IN_THE_INBOX),
+    *(
+        Index(f"memories_{name}", "owner_id", "updated_at", sqlite_where=where, postgresql_where=where)
+        for name, where in IN_THE_INBOX.items()
+    ),
     Index("memories_by_creation", "created_at", "id", "access_key"),
     Index("memories_by_update", "updated_at", "number", "access_key"),
     Index("memories_by_owner", "owner_id", "updated_at"),

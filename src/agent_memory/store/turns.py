@@ -1,11 +1,12 @@
 """Turns and escalations."""
 
 from collections.abc import Callable, Container
+from dataclasses import replace
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Table, bindparam, func, select
 
-from agent_memory.memories.turns import Escalation, Turn
+from agent_memory.memories.turns import AGENT_SESSION, Escalation, Turn
 from agent_memory.store.rows import Rows
 from agent_memory.store.schema import escalations, turns
 from agent_memory.times import SKEW
@@ -30,14 +31,16 @@ class TurnRows(Rows):
         return _TURN.validate_json(record) if record else None
 
     def begin(self, turn: Turn, kept_per_user: int) -> None:
-        """Store a turn, and end the one before it in its session."""
+        """Store a turn, and end the one before it in its session. Agents' turns have a quota of their own."""
         mine = turns.c.user_name == turn.user
         self._db.execute(
             turns.update().where(mine, turns.c.session == turn.session, turns.c.ends_at > 0).values(ends_at=0)
         )
         keys = {"id": turn.id, "user_name": turn.user, "session": turn.session, "created_at": turn.created_at}
         self._db.execute(turns.insert(), {**keys, "ends_at": turn.expires_at, "record": _TURN.dump_json(turn).decode()})
-        surplus = select(turns.c.number).where(mine).order_by(turns.c.number.desc()).offset(kept_per_user)
+        of_an_agent = turns.c.session.startswith(AGENT_SESSION)
+        alike = select(turns.c.number).where(mine, ~of_an_agent if turn.is_trusted else of_an_agent)
+        surplus = alike.order_by(turns.c.number.desc()).offset(kept_per_user)
         self._db.execute(turns.delete().where(turns.c.number.in_(surplus)))
 
     def update(self, turn: Turn) -> None:
@@ -51,6 +54,12 @@ class TurnRows(Rows):
     def forget(self, memory_ids: Container[str]) -> None:
         """Drop the turns that released one of these memories, since they hold its words."""
         _forget(self._db, turns, _TURN.validate_json, memory_ids)
+
+    def reword(self, edit: Callable[[str], str]) -> None:
+        """Apply an edit to the user's words in every turn."""
+        stored = map(_TURN.validate_json, self._db.scalars(select(turns.c.record)))
+        for turn in [edited for each in stored if (edited := each.reworded(edit)) != each]:
+            self.update(turn)
 
     def prune(self, before: int) -> None:
         self._db.execute(turns.delete().where(turns.c.created_at < before))
@@ -79,6 +88,12 @@ class EscalationRows(Rows):
 
     def forget(self, memory_ids: Container[str]) -> None:
         _forget(self._db, escalations, _ESCALATION.validate_json, memory_ids)
+
+    def reword(self, edit: Callable[[str], str]) -> None:
+        """Apply an edit to the need of every escalation."""
+        for each in map(_ESCALATION.validate_json, self._db.scalars(select(escalations.c.record)).all()):
+            if (need := edit(each.need)) != each.need:
+                self.save(replace(each, need=need))
 
     def prune(self, before: int) -> None:
         self._db.execute(escalations.delete().where(escalations.c.created_at < before))

@@ -12,7 +12,7 @@ from agent_memory.warrant.decision import Sensitivity
 CREDENTIALS, PRIVATE = "credentials", "private"
 CLASS_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 
-_MOST_INHERITED = 32
+_MOST_INHERITED, _MOST_SOURCES = 32, 64
 _INVISIBLE = regex.compile(r"\p{Cf}|\x1b\[[0-9;]{0,40}m")
 
 
@@ -93,15 +93,38 @@ class Classification:
         return frozenset(reason.class_name for reason in self.lasting)
 
     def inheriting(self, source_id: str, classes: frozenset[str | None]) -> "Classification":
-        """One source is kept for each class, and past a limit a class goes unnamed, which no consent covers."""
-        inherited = list(self.inherited)
-        held = {reason.class_name for reason in inherited if reason not in self.released}
-        for name in sorted(classes - held, key=str):
-            kept = name if len(held) < _MOST_INHERITED or name == CREDENTIALS else None
-            if kept not in held and (reason := Reason(kept, "inherited", source_id)) not in inherited:
-                held.add(kept)
+        """With the classes of a source. Each source is kept, so that releasing one frees nothing that another gave.
+
+        Past a limit a class goes unnamed, which no consent covers, and so does a source, which no release of it lifts.
+        """
+        inherited, released = list(self.inherited), self.released
+        for name in sorted(classes, key=str):
+            held = {reason.class_name for reason in inherited if reason not in released}
+            kept = name if name in held or len(held) < _MOST_INHERITED or name == CREDENTIALS else None
+            reason = Reason(kept, "inherited", source_id)
+            if reason not in inherited and kept in held and len(inherited) >= _MOST_SOURCES:
+                reason = Reason(kept, "inherited")
+                released = tuple(each for each in released if each != reason)
+            if reason not in inherited:
                 inherited.append(reason)
-        return replace(self, inherited=tuple(inherited))
+        return replace(self, inherited=tuple(inherited), released=released)
+
+    def freed_from(self, source_id: str, still_passed_on: frozenset[str | None]) -> "Classification":
+        """Without what a source gave it, but for the classes that the source still has."""
+        kept = (each for each in self.inherited if each.source_id != source_id or each.class_name in still_passed_on)
+        inherited = tuple(kept)
+        gone = set(self.inherited).difference(inherited)
+        return replace(self, inherited=inherited, released=tuple(each for each in self.released if each not in gone))
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The ids of the memories that it inherited from."""
+        return tuple(dict.fromkeys(each.source_id for each in self.inherited if each.source_id))
+
+    @property
+    def is_only_inherited(self) -> bool:
+        """Whether it is sensitive, and for no cause of its own."""
+        return bool(self.reasons) and all(each in self.inherited for each in self.reasons)
 
     def keeping(self, earlier: "Classification") -> "Classification":
         """At least as restricted as `earlier`, whatever the rules now find."""

@@ -18,6 +18,8 @@ _MARKINGS = {
     "never-publish": rf"\b (?: NEVER | DO \s NOT ) \s{{1,8}} {_SAYING} \b",
     "hard-rule": r"\b HARD [\s-] RULE (?s: .{0,200}? ) \b (?i: never ) \b",
 }
+COMMANDS = frozenset({"never-surface", "never-publish", "hard-rule"})
+"""The rules that match an instruction to the reader, and not a label on the words beside it."""
 RULES = ("tag", *_MARKINGS)
 _PATTERNS = {rule: re.compile(pattern, re.VERBOSE | re.MULTILINE | re.ASCII) for rule, pattern in _MARKINGS.items()}
 

@@ -19,7 +19,7 @@ from agent_memory.warrant.classification import CLASS_NAME, CREDENTIALS, PRIVATE
 
 Job = Literal["classify", "consent", "confidence", "check"]
 
-EDITION = 1
+EDITION = 2
 """Raise it when a built-in rule changes, so that stored memories are classed again."""
 
 _BUILT_IN_RULES = {CREDENTIALS: credentials.RULES, PRIVATE: markings.RULES}
@@ -88,6 +88,10 @@ class NeverSurface(Section):
             raise ValueError("paths: a pattern with ! only takes away from an earlier one")
         return self
 
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.paths or self.tags or self.labels or self.markers or self.variables)
+
     def rules(self, text: str, tags: Sequence[str], labels: Sequence[str], source: str | None) -> Iterator[str]:
         """The names of the rules that match."""
         if source and self.paths and any(map(self._paths.match_file, _readings(source))):
@@ -119,6 +123,12 @@ class NeverSurface(Section):
 
 def _any_whole(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(patterns)})(?![A-Za-z0-9])", re.IGNORECASE)
+
+
+def _tag_names(tag: str) -> list[str]:
+    """A tag as it may have been meant: with a `#` before it, or as a whole list that was sent as one tag."""
+    whole = plain(tag).strip()
+    return [whole, *(part.strip(" \t\n[]\"'") for part in re.split(r"[,;#、]", whole))]
 
 
 def _readings(source: str) -> Iterator[str]:
@@ -184,7 +194,7 @@ class Policy(Section):
     ) -> tuple[Reason, ...]:
         """Apply every class to every field of a record."""
         text = plain("\n\n".join(filter(None, [*texts, *tags, source])))
-        tags = tuple(plain(tag).strip() for tag in tags)
+        tags = tuple(name for tag in tags for name in _tag_names(tag))
         disabled = {Reason(name, rule) for name, rules in self.classes.items() for rule in rules.disable}
         found = [reason for reason in _built_in_reasons(text, tags, source) if reason not in disabled]
         for name, rules in self.classes.items():

@@ -1,6 +1,7 @@
 """What must not get into a draft: a withheld record's values, and the claims that it makes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -39,8 +40,9 @@ class Secret:
     has_values: bool
 
     @classmethod
-    def of(cls, record: Record, policy: Policy, *, seen: bool) -> "Secret":
-        text = plain("\n".join(filter(None, [record.title, record.content, *record.tags])))
+    def of(cls, record: Record, policy: Policy, *, seen: bool, beside: Sequence[str] = ()) -> "Secret":
+        """`beside` is other text of the record, such as its evidence, in which only secret values count."""
+        text = plain("\n".join(filter(None, [record.title, record.content, *record.tags, *beside])))
         named = tuple(value for name, value in entries(text) if policy.names_a_variable(name)) if policy.classes else ()
         return cls(record.id, seen, *_parts(text, record.title, record.content, record.path, named, seen))
 

@@ -12,7 +12,7 @@ from agent_memory.memories.views import MemoryView
 from agent_memory.service.core import Core
 from agent_memory.service.reading import Reader, permitted
 from agent_memory.service.selecting import selection_for
-from agent_memory.service.showing import show, show_one
+from agent_memory.service.showing import show, show_one, successors_seen
 from agent_memory.service.viewer import Viewer
 from agent_memory.store.database import Transaction
 
@@ -76,11 +76,15 @@ class Browser:
             memory = viewer.fetch(tx, check_id(memory_id))
             is_pinned = any(each.id == memory.id for each in tx.pins.memories(viewer.id))
             pinning = {"unpin"} if is_pinned else set() if memory.key.withdrawn else {"pin"}
+            offered = actions(viewer, memory) | pinning
+            heirs = (each for each in tx.memories.linking_to(memory.id, "inherits") if viewer.sees(each.key))
+            if "edit" in offered and not memory.hold and any(each.classification.reasons for each in heirs):
+                offered |= {"release"}
             return Surroundings(
                 show_one(viewer, tx, memory),
-                actions(viewer, memory) | pinning,
+                offered,
                 replaces=_named(viewer, tx, memory.supersedes),
-                replaced_by=show(viewer, tx, tx.memories.replacements(memory.id)),
+                replaced_by=show(viewer, tx, successors_seen(viewer, tx, memory)),
                 cites=_named(viewer, tx, memory.cites),
                 cited_by=show(viewer, tx, tx.memories.linking_to(memory.id, "cites")[::-1]),
             )
@@ -113,7 +117,8 @@ def actions(viewer: Viewer, memory: Memory) -> frozenset[str]:
         "confirm": edits and is_active,
         "release": edits and not memory.hold and memory.classification.reasons,
         "approve-guidance": edits and memory.awaits_approval,
-        "restore": owns and memory.status is Status.SUPERSEDED,
+        "restore": owns and (memory.status is Status.SUPERSEDED or memory.has_proposals),
+        "accept-replacement": owns and memory.has_proposals,
         "withdraw": stands and (owns or viewer.reviews(memory.key)),
         "erase": owns and not memory.erased,
         "lift-hold": stands and memory.hold and viewer.may_lift_hold(memory.key),

@@ -5,8 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
+from agent_memory.memories.inputs import MAX_RELEASED
 from agent_memory.memories.record import Memory, Status
-from agent_memory.memories.views import MemoryView
+from agent_memory.memories.views import MemoryView, Waiting
 from agent_memory.service.core import Core
 from agent_memory.service.desk.browsing import actions
 from agent_memory.service.escalations import waiting_for
@@ -16,7 +17,8 @@ from agent_memory.service.viewer import Viewer
 from agent_memory.store.database import Transaction
 from agent_memory.store.memories import Chore, Selection
 
-_LISTED = 10
+_LISTED, _RELEASED_AT_ONCE = 10, 100
+_BY_OTHERS: tuple[Chore, Chore] = ("has_proposals", "newly_withheld")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +33,15 @@ class Pile:
     has_more: bool
 
     @classmethod
-    def of(cls, tasks: list[Task]) -> "Pile":
-        return cls(tasks[:_LISTED], len(tasks) > _LISTED)
+    def of(cls, tasks: list[Task], most: int = _LISTED) -> "Pile":
+        return cls(tasks[:most], len(tasks) > most)
+
+    @property
+    def version(self) -> str:
+        return _digest(
+            [(each.memory.id, each.memory.revision, each.memory.proposed_replacements) for each in self.tasks],
+            self.has_more,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,10 +51,13 @@ class Inbox:
     quarantined: Pile
     to_review: Pile
     to_approve: Pile
+    replaced: Pile
+    withheld: Pile
+    """Longer than the others, as it is decided in one step."""
 
     @property
     def _piles(self) -> tuple[Pile, ...]:
-        return self.quarantined, self.to_review, self.to_approve
+        return self.quarantined, self.to_review, self.to_approve, self.replaced, self.withheld
 
     @property
     def count(self) -> int:
@@ -58,8 +70,11 @@ class Inbox:
     @property
     def version(self) -> str:
         """Changes when the inbox does. It is made of nothing but what the viewer is shown."""
-        piles = [([(each.memory.id, each.memory.revision) for each in p.tasks], p.has_more) for p in self._piles]
-        return hashlib.sha256(repr((self.escalation_ids, piles)).encode()).hexdigest()[:16]
+        return _digest(self.escalation_ids, [pile.version for pile in self._piles])
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
 class Inboxes:
@@ -74,7 +89,18 @@ class Inboxes:
                 Pile.of(_tasks(viewer, tx, self._quarantined(viewer, tx))),
                 _own(viewer, tx, "needs_review"),
                 _own(viewer, tx, "awaits_approval"),
+                _own(viewer, tx, "has_proposals"),
+                _own(viewer, tx, "newly_withheld", _RELEASED_AT_ONCE),
             )
+
+    def waiting(self, viewer: Viewer) -> Waiting:
+        """The last two piles, for REST and the command line."""
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            replaced, withheld = (
+                [task.memory for task in _own(viewer, tx, chore, MAX_RELEASED).tasks] for chore in _BY_OTHERS
+            )
+        return Waiting(replaced=replaced, withheld=withheld)
 
     def _quarantined(self, viewer: Viewer, tx: Transaction) -> list[Memory]:
         """Those that the viewer may review, and their own, which they can reword."""
@@ -86,13 +112,15 @@ class Inboxes:
         return tx.memories.page(Selection(wanted, standing), _LISTED + 1) if wanted else []
 
 
-def _own(viewer: Viewer, tx: Transaction, chore: Chore) -> Pile:
+def _own(viewer: Viewer, tx: Transaction, chore: Chore, most: int = _LISTED) -> Pile:
     tasks: list[Task] = []
     with closing(tx.memories.with_chore(chore, viewer.id)) as memories:
-        while len(tasks) <= _LISTED and (batch := list(islice(memories, _LISTED + 1))):
+        while len(tasks) <= most and (batch := list(islice(memories, most + 1))):
+            # A release of the whole pile must not lift a cause that a memory has since gained of its own.
+            batch = [each for each in batch if each.classification.is_only_inherited or chore != "newly_withheld"]
             # A flag whose source is hidden does not show, and so must not count.
             tasks += (each for each in _tasks(viewer, tx, batch) if each.memory.needs_review or chore != "needs_review")
-    return Pile.of(tasks)
+    return Pile.of(tasks, most)
 
 
 def _tasks(viewer: Viewer, tx: Transaction, memories: list[Memory]) -> list[Task]:

@@ -1,0 +1,74 @@
+"""`warrant apply`: puts the settings' policy in force as it is written, after showing what agents would gain."""
+
+from dataclasses import dataclass
+
+from agent_memory.errors import BadSetting, Conflict
+from agent_memory.memories.record import Memory, Status
+from agent_memory.memories.views import MemoryView
+from agent_memory.service.core import Core
+from agent_memory.service.policies import in_force
+from agent_memory.service.showing import show_one
+from agent_memory.service.viewer import Viewer
+from agent_memory.store.database import Transaction
+from agent_memory.store.memories import Selection
+from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.policy import Policy
+
+
+@dataclass(frozen=True, slots=True)
+class Gain:
+    memory: MemoryView
+    outcome: str
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyPlan:
+    loosened: list[str]
+    """The settings that are looser than those in force."""
+    gains: list[Gain]
+
+
+class PolicyChanges:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def plan(self, viewer: Viewer) -> PolicyPlan:
+        with self._core.database.read() as tx:
+            return self._plan(viewer, tx)
+
+    def apply(self, viewer: Viewer, plan: PolicyPlan) -> None:
+        """Refused if agents would gain anything but what the plan showed."""
+        with self._core.changing() as change:
+            if self._plan(viewer, change.tx) != plan:
+                raise Conflict(
+                    "policy_plan_outdated", "The store changed meanwhile, so nothing was applied. Look again."
+                )
+            self._core.policies.store(change, self._wanted(), viewer)
+
+    def _plan(self, viewer: Viewer, tx: Transaction) -> PolicyPlan:
+        viewer.require_administrator()
+        stored, wanted = in_force(tx)[0], self._wanted()
+        keys = tuple(number for number, key in tx.memories.keys_after(0) if key.sensitivity is Sensitivity.SENSITIVE)
+        withheld = tx.memories.last_updated(Selection(keys, frozenset({Status.ACTIVE, Status.SUPERSEDED})), None)
+        gains = [
+            Gain(show_one(viewer, tx, each), outcome) for each in withheld if (outcome := _gain(each, stored, wanted))
+        ]
+        return PolicyPlan(self._core.policies.loosened_keys(tx), gains)
+
+    def _wanted(self) -> Policy:
+        if self._core.settings.warrant is None:
+            raise BadSetting(
+                "config.yaml has no warrant section. To go back to the built-in classes, write warrant: {}"
+            )
+        return self._core.settings.warrant
+
+
+def _gain(memory: Memory, stored: Policy, wanted: Policy) -> str | None:
+    """What agents would get of a withheld memory that they do not get now."""
+    before, after = memory.classification, memory.scanned(wanted).classification
+    if not after.reasons:
+        return "the whole memory"
+    if after.is_only_in(wanted.informing) and not before.is_only_in(stored.informing):
+        return "its text, for a harness"
+    lost = sorted(set(before.classes) - set(after.classes))
+    return f"it, by a consent that does not name {', '.join(lost)}" if lost else None

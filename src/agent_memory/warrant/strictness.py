@@ -1,0 +1,80 @@
+"""Compares two policies: where one would give agents more than the other, and the policy that is as strict as both."""
+
+from collections.abc import Container, Iterator, Sequence
+
+from agent_memory.warrant.policy import Job, JudgeSettings, NeverSurface, Policy
+
+_RULES = ("tags", "labels", "markers", "variables")
+# The job `consent` is the only one with which a judge can reveal more than having none.
+_WITHHOLDING_JOBS: tuple[Job, ...] = ("classify", "confidence", "check")
+
+
+def tightened(stored: Policy, wanted: Policy, classes_in_use: Container[str]) -> Policy:
+    """`wanted`, with all that it would loosen left as it is in `stored`. If it loosens nothing, it comes back equal."""
+    classes = {}
+    for name in wanted.classes | stored.classes:
+        old = stored.classes.get(name, NeverSurface())
+        # A class that no memory has yet can begin with any exposure.
+        is_new = name not in stored.descriptions and name not in classes_in_use
+        new = wanted.classes.get(
+            name, NeverSurface(description=old.description, aliases=old.aliases, exposure=old.exposure)
+        )
+        if old.variables or new.variables:
+            new = new.model_copy(update={"exposure": "sealed"})
+        keeps_description = old.description and stored.gives("classify")
+        rules = new.model_copy(
+            update={
+                **{key: _union(getattr(new, key), getattr(old, key)) for key in _RULES},
+                "paths": _paths(old.paths, new.paths),
+                "disable": tuple(each for each in new.disable if each in old.disable),
+                "exposure": new.exposure if is_new or old.exposure == "inform" else "sealed",
+                "description": old.description if keeps_description else new.description,
+            }
+        )
+        # Leaving out a built-in class that only had rules turned off is a tightening.
+        if name in wanted.classes or name not in Policy().descriptions or rules.has_rules or keeps_description:
+            classes[name] = rules.model_dump()
+    judge = _judge(stored.judge, wanted.judge)
+    return Policy.model_validate(
+        {
+            "classes": classes,
+            "confidenceThreshold": max(stored.confidence_threshold, wanted.confidence_threshold),
+            "judge": judge and judge.model_dump(),
+            "logRetentionDays": max(stored.log_retention_days, wanted.log_retention_days),
+        }
+    )
+
+
+def loosened_keys(stored: Policy, wanted: Policy, classes_in_use: Container[str]) -> list[str]:
+    """The settings in which `wanted` is looser than `stored`, such as `classes.hr.tags`."""
+    return list(_differences(tightened(stored, wanted, classes_in_use).model_dump(), wanted.model_dump(), ()))
+
+
+def _differences(strict: object, wanted: object, path: tuple[str, ...]) -> Iterator[str]:
+    if isinstance(strict, dict) and isinstance(wanted, dict):
+        for key in strict:
+            yield from _differences(strict[key], wanted.get(key), (*path, key))
+    elif strict != wanted:
+        yield ".".join(path)
+
+
+def _union(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
+    return (*first, *(each for each in second if each not in first))
+
+
+def _paths(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
+    """A pattern with `!` takes away from those before it, so a new one loosens, and so can a new order."""
+    exceptions = [each for each in new if each.startswith("!")]
+    if not old or not exceptions:
+        return _union(new, [each for each in old if not each.startswith("!")])
+    kept = [each for each in old if each in new or not each.startswith("!")]
+    is_stricter = [each for each in new if each in old or each in exceptions] == kept
+    return tuple(new) if is_stricter else _union(kept, [each for each in new if each not in exceptions])
+
+
+def _judge(old: JudgeSettings | None, new: JudgeSettings | None) -> JudgeSettings | None:
+    had = old.jobs if old else ()
+    wanted = [job for job in (new.jobs if new else ()) if job in _WITHHOLDING_JOBS or job in had]
+    jobs = _union(wanted, [job for job in had if job in _WITHHOLDING_JOBS])
+    settings = new or old
+    return settings.model_copy(update={"jobs": jobs}) if settings and jobs else None
