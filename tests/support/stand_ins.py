@@ -48,6 +48,8 @@ class Embeddings(StandIn):
         self.fault = None
         """A status and a body to answer with instead."""
         self.requests = []
+        self.refusal = lambda texts: None
+        """Gives a status and headers for the texts of a request that is to fail."""
 
     def settings(self, model="words", **more):
         entry = {"backend": "openai", "model": model, "baseUrl": f"{self.url}/v1", **more}
@@ -58,6 +60,8 @@ class Embeddings(StandIn):
         time.sleep(self.delay)
         if self.fault:
             return self.fault[0], {}, self.fault[1]
+        if refusal := self.refusal(json.loads(body)["input"]):
+            return *refusal, b""
         data = [{"index": at, "embedding": self._vector(text)} for at, text in enumerate(json.loads(body)["input"])]
         return 200, {}, json.dumps({"data": data[::-1]}).encode()
 
@@ -88,8 +92,10 @@ class Hub(StandIn):
 
     def answer(self, request, _body):
         name = request.path.partition(f"/resolve/{self._revision}/")[2]
-        if not self.is_open or name not in self.files:
+        if not self.is_open:
             return 403, {}, b""
+        if name not in self.files:
+            return 404, {"X-Repo-Commit": self._revision, "X-Error-Code": "EntryNotFound"}, b""
         with open(self.files[name], "rb") as file:  # noqa: PTH123
             body = file.read()
         return 200, {"X-Repo-Commit": self._revision, "ETag": f'"{zlib.crc32(body)}"'}, body
@@ -110,6 +116,11 @@ class ChatEndpoint(StandIn):
         }
         self.fault = None
         self.requests, self.asked = [], []
+        self.refusal = lambda sent: None
+        """Gives a status and headers for a request that is to fail."""
+        self.message = lambda text: {"content": text}
+        self.context_words = None
+        """As Ollama does, it reads only the end of a longer prompt, and its `usage` says how much it read."""
 
     def settings(self, *jobs, **policy):
         judge = {"model": "small", "jobs": list(jobs), "timeoutSeconds": 0.3 if self.fault == "hangs" else 20}
@@ -126,6 +137,12 @@ class ChatEndpoint(StandIn):
         [field] = self.answers.keys() & shape["schema"]["properties"].keys()
         data = json.loads(sent["messages"][-1]["content"])
         self.requests.append((request.path, request.headers, sent))
+        if refusal := self.refusal(sent):
+            return *refusal, b""
+        words = " ".join([sent.get("system", ""), *(each["content"] for each in sent["messages"])]).split()
+        if self.context_words and len(words) > self.context_words:
+            words = words[-self.context_words // 2 :]
+            data = _without_words_but(set(re.findall(r"\w+", " ".join(words))), data)
         self.asked.append((field, data))
         if self.fault == "hangs":
             time.sleep(1)
@@ -135,16 +152,37 @@ class ChatEndpoint(StandIn):
         text = {"rambles": f"Sure! {data}", "is cut off": text[:-3], "is odd": '{"approve": true}'}.get(
             self.fault, text
         )
-        reply = {"content": [{"type": "text", "text": text}], "choices": [{"message": {"content": text}}]}
+        reply = {"content": [{"type": "text", "text": text}], "choices": [{"message": self.message(text)}]}
+        if self.context_words:
+            reply["usage"] = {"input_tokens" if "system" in sent else "prompt_tokens": len(words)}
         return 200, {}, json.dumps(reply).encode()
+
+
+def _without_words_but(read, data):
+    if isinstance(data, dict):
+        return {name: _without_words_but(read, value) for name, value in data.items()}
+    if isinstance(data, list):
+        return [_without_words_but(read, value) for value in data]
+    return re.sub(r"\w+", lambda word: word[0] * (word[0] in read), data) if isinstance(data, str) else data
+
+
+def first_calls_get(count, status, headers):
+    """A `refusal` for the first few requests. Its `times` are those of all requests."""
+
+    def refusal(_):
+        refusal.times.append(time.monotonic())
+        return (status, headers) if len(refusal.times) <= count else None
+
+    refusal.times = []
+    return refusal
 
 
 class Receiver(StandIn):
     """Takes webhooks."""
 
     def __init__(self):
-        self.status, self.received = 204, []
+        self.status, self.headers, self.received = 204, {}, []
 
     def answer(self, request, body):
         self.received.append((request.headers, body))
-        return self.status, {}, b""
+        return self.status, self.headers, b""

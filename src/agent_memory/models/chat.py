@@ -7,13 +7,29 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from agent_memory.errors import Unavailable
 from agent_memory.models.entries import OPENAI_URL, ChatModel
+from agent_memory.models.parts import fewest_tokens
+from agent_memory.models.transport import Refused, client_for, require_success, url_under
 
-_MAX_TOKENS = 2048
+_SMALL_CONTEXT_TOKENS = 4096
+"""Ollama's default, and so what is assumed of any model that is not at its maker's own address."""
+_HOSTED_CONTEXT_TOKENS = 100_000
+_MAX_TOKENS = 4096
+"""For the answer, and for the reasoning that comes before it."""
+
+_OPTIONS: tuple[dict[str, int], ...] = (
+    # Ollama knows only the older name of the limit.
+    {"temperature": 0, "max_completion_tokens": _MAX_TOKENS, "max_tokens": _MAX_TOKENS},
+    {"temperature": 0, "max_completion_tokens": _MAX_TOKENS},
+    # Reasoning models refuse a temperature.
+    {"max_completion_tokens": _MAX_TOKENS},
+    # vLLM refuses a limit that passes what is left of its context.
+    {"temperature": 0},
+)
+"""OpenAI-compatible endpoints differ in the options that they refuse, so these sets are tried in turn."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -29,24 +45,62 @@ class Question:
 Chat = Callable[[Question], str]
 
 
+class _Backend:
+    def __init__(self, entry: ChatModel) -> None:
+        self.entry = entry
+        self._accepted_options = _OPTIONS[0]
+
+    def __call__(self, question: Question) -> str:
+        if self.entry.backend == "openai":
+            return self._openai(question)
+        return (_anthropic if self.entry.backend == "anthropic" else _claude)(self.entry, question)
+
+    def _openai(self, question: Question) -> str:
+        reply = self._completion(question)
+        _require_read_whole(question, (reply.get("usage") or {}).get("prompt_tokens"))
+        choice = reply["choices"][0]
+        if choice.get("finish_reason") == "length":
+            raise Unavailable("the answer was cut off")
+        # A server that holds a reasoning model to a schema may file the whole answer as reasoning.
+        message = choice["message"]
+        return str(message.get("content") or message.get("reasoning_content") or message.get("reasoning"))
+
+    def _completion(self, question: Question) -> Any:
+        entry = self.entry
+        body = {
+            "model": entry.model,
+            "messages": [
+                {"role": "system", "content": question.instructions},
+                {"role": "user", "content": question.data},
+            ],
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "strict": True, "schema": question.schema},
+            },
+        }
+        url = url_under(entry.base_url or OPENAI_URL, "chat/completions")
+        untried = sorted(_OPTIONS, key=lambda options: options != self._accepted_options)
+        while True:
+            options = untried.pop(0)
+            try:
+                reply = _post(url, entry.bearer, body | options, question.timeout)
+            except Refused as refusal:
+                if refusal.http_status not in (400, 422) or not untried:
+                    raise
+            else:
+                self._accepted_options = options
+                return reply
+
+
 def chat_with(entry: ChatModel) -> Chat:
-    return partial({"openai": _openai, "anthropic": _anthropic, "claude": _claude}[entry.backend], entry)
+    return _Backend(entry)
 
 
-def _openai(entry: ChatModel, question: Question) -> str:
-    body = {
-        "model": entry.model,
-        "messages": [{"role": "system", "content": question.instructions}, {"role": "user", "content": question.data}],
-        "max_completion_tokens": _MAX_TOKENS,
-        # OpenAI's own reasoning models refuse a temperature.
-        **({"temperature": 0} if entry.base_url else {}),
-        "response_format": {
-            "type": "json_schema",
-            "json_schema": {"name": "answer", "strict": True, "schema": question.schema},
-        },
-    }
-    reply = _post(entry.base_url or OPENAI_URL, "chat/completions", entry.bearer, body, question.timeout)
-    return str(reply["choices"][0]["message"]["content"])
+def context_tokens(chat: Chat) -> int:
+    """How much a model reads at once, its answer included."""
+    if not isinstance(chat, _Backend):
+        return _SMALL_CONTEXT_TOKENS
+    return chat.entry.context_tokens or (_SMALL_CONTEXT_TOKENS if chat.entry.base_url else _HOSTED_CONTEXT_TOKENS)
 
 
 def _anthropic(entry: ChatModel, question: Question) -> str:
@@ -58,8 +112,17 @@ def _anthropic(entry: ChatModel, question: Question) -> str:
         "messages": [{"role": "user", "content": question.data}],
         "output_config": {"format": {"type": "json_schema", "schema": _without_counts(question.schema)}},
     }
-    reply = _post(entry.base_url or "https://api.anthropic.com", "v1/messages", headers, body, question.timeout)
+    url = url_under(entry.base_url or "https://api.anthropic.com", "v1/messages")
+    reply = _post(url, headers, body, question.timeout)
+    usage = reply.get("usage") or {}
+    _require_read_whole(question, sum(count or 0 for name, count in usage.items() if name.endswith("input_tokens")))
     return "".join(block["text"] for block in reply["content"] if block["type"] == "text")
+
+
+def _require_read_whole(question: Question, tokens_read: int | None) -> None:
+    """A server that cuts a prompt shows it only in the count of tokens that it read."""
+    if tokens_read and tokens_read < fewest_tokens(f"{question.instructions} {question.data}"):
+        raise Unavailable("the model read only part of the question; set contextTokens to the size of its context")
 
 
 def _without_counts(schema: dict[str, Any]) -> dict[str, Any]:
@@ -71,12 +134,10 @@ def _without_counts(schema: dict[str, Any]) -> dict[str, Any]:
     return {**schema, "properties": fields}
 
 
-def _post(base: object, path: str, headers: dict[str, str], body: object, timeout: float) -> Any:
-    import httpx2
-
-    response = httpx2.post(f"{str(base).rstrip('/')}/{path}", headers=headers, json=body, timeout=timeout)
-    if not response.is_success:
-        raise Unavailable(f"HTTP {response.status_code}")
+def _post(url: str, headers: dict[str, str], body: object, timeout: float) -> Any:
+    with client_for(url) as client:
+        response = client.post(url, headers=headers, json=body, timeout=timeout)
+    require_success(response)
     return response.json()
 
 
@@ -98,7 +159,10 @@ def _claude(entry: ChatModel, question: Question) -> str:
             capture_output=True,
             timeout=question.timeout,
         )
-    reply = {} if done.returncode else json.loads(done.stdout)
+    printed = [] if done.returncode else json.loads(done.stdout)
+    # With `verbose` in the user's settings, the command prints every message of the session.
+    results = [each for each in printed if each.get("type") == "result"] if isinstance(printed, list) else [printed]
+    reply = results[-1] if results else {}
     if reply.get("is_error", True):
         raise Unavailable("the claude command failed; is it logged in?")
     return json.dumps(reply.get("structured_output"))

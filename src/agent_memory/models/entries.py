@@ -30,12 +30,22 @@ class _Entry(Section):
 class EmbeddingModel(_Entry):
     backend: Annotated[Literal["onnx", "openai"], Keyword]
     file: str = "onnx/model_quantized.onnx"
+    query_prefix: str = ""
+    passage_prefix: str = ""
+    pooling: Annotated[Literal["mean", "cls", "max", "lasttoken"], Keyword] | None = None
+
+    @model_validator(mode="after")
+    def _pools_in_process(self) -> Self:
+        if self.pooling and self.backend != "onnx":
+            raise ValueError("pooling is for the onnx back end, since an endpoint does its own")
+        return self
 
 
 class ChatModel(_Entry):
     backend: Annotated[Literal["openai", "anthropic", "claude"], Keyword]
+    context_tokens: int | None = Field(None, ge=2048)
 
 
 DEFAULT_EMBEDDER = EmbeddingModel(
-    backend="onnx", model="Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
+    backend="onnx", model="Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9", pooling="mean"
 )

@@ -1,21 +1,20 @@
 """A sentence-transformers model in ONNX form, run in this process. It is fetched and loaded on first use."""
 
-import logging
 import os
 import re
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from agent_memory.errors import Unavailable
 from agent_memory.models.entries import EmbeddingModel
-
-log = logging.getLogger(__name__)
+from agent_memory.models.files import ModelFiles
+from agent_memory.models.pooling import POOLINGS, declared_pooling
 
 _MAX_TOKENS = 512
 _FIRST_LOAD_SECONDS = 120
@@ -39,15 +38,24 @@ class Tokens(NamedTuple):
 
 class OnnxModel:
     def __init__(self, settings: EmbeddingModel) -> None:
-        self.name = f"onnx:{settings.model}/{settings.file}"
         self._settings = settings
+        self._files = ModelFiles(settings.model)
         self._loading = threading.Lock()
         self._encode: _Encode | None = None
         self._patience = _FIRST_LOAD_SECONDS
 
+    @property
+    def name(self) -> str:
+        pooling = "" if self._pooling == "mean" else f" pooling={self._pooling}"
+        return f"onnx:{self._settings.model}/{self._settings.file}{pooling}"
+
+    @cached_property
+    def _pooling(self) -> str:
+        return self._settings.pooling or declared_pooling(self._files)
+
     def embed(self, texts: Sequence[str]) -> ArrayLike:
         # One at a time: a quantized model's output varies with the rest of its batch.
-        return np.array([self._run(text)[1].mean(axis=0) for text in texts])
+        return np.array([POOLINGS[self._pooling](self._run(text)[1]) for text in texts])
 
     def tokens(self, text: str) -> Tokens:
         ids, vectors, is_number = self._run(text)
@@ -61,9 +69,9 @@ class OnnxModel:
             return (self._encode or self._load())(text.encode(errors="replace").decode())
         except Unavailable:
             raise
-        # The hub, the tokenizer and the runtime share no base error.
+        # The tokenizer and the runtime share no base error.
         except Exception as error:
-            stage = "run" if self._encode else "fetched or loaded"
+            stage = "run" if self._encode else "loaded"
             raise Unavailable(
                 f"The model {self._settings.model} could not be {stage} ({type(error).__name__})."
             ) from None
@@ -77,44 +85,40 @@ class OnnxModel:
             self._patience = 0
             raise Unavailable(f"The model {self._settings.model} is still being fetched.")
         try:
-            self._encode = self._encode or _encoder(self._locate("tokenizer.json"), self._locate(self._settings.file))
+            self._encode = self._encode or _encoder(
+                self._files.load("tokenizer.json", _tokenizer), self._files.load(self._settings.file, _session)
+            )
             return self._encode
         finally:
             self._patience = 0
             self._loading.release()
 
-    def _locate(self, file: str) -> Path:
-        folder = Path(self._settings.model).expanduser()
-        if folder.is_dir() or self._settings.model.startswith(("/", ".", "~")):
-            if not (folder / file).is_file():
-                raise Unavailable(f"The model's file {folder / file} does not exist.")
-            return folder / file
 
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+@cache
+def _tokenizer(file: Path) -> Any:
+    from tokenizers import Tokenizer
 
-        repository, _, revision = self._settings.model.partition("@")
-        cached = try_to_load_from_cache(repository, file, revision=revision or None)
-        if isinstance(cached, str):
-            return Path(cached)
-        if self._patience:
-            log.warning("Fetching %s of the embedding model %s. This happens once.", file, repository)
-        return Path(hf_hub_download(repository, file, revision=revision or None))
+    return Tokenizer.from_file(file).compile()
 
 
 @cache
-def _encoder(tokenizer_file: Path, model_file: Path) -> _Encode:
-    """Loaded once for the process, however many stores it opens."""
+def _session(file: Path) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
-    from tokenizers import Tokenizer, Truncation
 
-    tokenizer = Tokenizer.from_file(tokenizer_file).compile()
-    truncation = Truncation(_MAX_TOKENS)
     options = onnxruntime.SessionOptions()
     # Spinning threads would take the cores from the search that follows each embedding.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_cpu_mem_arena = False
-    session = onnxruntime.InferenceSession(model_file, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def _encoder(tokenizer: Any, session: Any) -> _Encode:
+    """Made once for the process, however many stores it opens."""
+    from tokenizers import Truncation
+
+    truncation = Truncation(_MAX_TOKENS)
     wanted = [node.name for node in session.get_inputs()]
 
     numbers = np.zeros(tokenizer.get_vocab_size(), np.bool_)

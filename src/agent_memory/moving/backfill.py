@@ -12,10 +12,12 @@ from agent_memory.errors import Conflict, Forbidden, InvalidInput, NotFound, Pre
 from agent_memory.memories.validation import Id
 from agent_memory.memories.views import MemoryView, Relation
 from agent_memory.models.asking import Answer
+from agent_memory.models.parts import parts
 from agent_memory.moving.panel import Panel
 from agent_memory.moving.reading import Edited, Row, Summary
 from agent_memory.moving.target import Target, find
 from agent_memory.moving.writing import digest, progress
+from agent_memory.service.comparing import overall, parts_of_new
 from agent_memory.warrant.classification import Classification, Reason
 
 _TASK = """\
@@ -91,12 +93,27 @@ def _candidates(target: Target, counts: Counter[str]) -> Iterator[_Found]:
             yield from ((new, old, each.similarity) for each in candidates if (old := find(target, each.id)))
 
 
+def _ruling(panel: Panel, new: MemoryView, old: MemoryView) -> _Ruling | None:
+    """Notes too long to be read together are compared in parts, and every question must be answered."""
+    new_note, old_note = ({"title": each.title, "content": each.content} for each in (new, old))
+    new_parts, room = parts_of_new(new_note, [old_note], panel.room)
+    by_old_part: list[list[_Ruling]] = []
+    for old_part in parts(old_note, room):
+        by_old_part.append([])
+        for new_part in new_parts:
+            if not (ruling := panel.ask(_TASK, {"new": new_part, "old": old_part}, _Ruling)):
+                return None
+            by_old_part[-1].append(ruling)
+    verdict = overall([[each.verdict for each in rulings] for rulings in by_old_part])
+    agreeing = (each for rulings in by_old_part for each in rulings if each.verdict == verdict)
+    return next(agreeing, _Ruling(verdict=verdict, rationale="The new note replaces only a part of the old one."))
+
+
 def _judged(panel: Panel, new: MemoryView, old: MemoryView, similarity: float) -> Pair:
     if _is_a_credential(new) or _is_a_credential(old):
         ruling, why = None, "One holds a credential, so no model was shown them."
     else:
-        notes = {name: {"title": each.title, "content": each.content} for name, each in (("new", new), ("old", old))}
-        ruling, why = panel.ask(_TASK, notes, _Ruling), "The model did not answer."
+        ruling, why = _ruling(panel, new, old), "The model did not answer."
     return Pair(
         new_id=new.id,
         new_title=new.title,

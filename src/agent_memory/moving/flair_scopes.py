@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from agent_memory.access.labels import GLOBAL, are_scopes
 from agent_memory.files import read_text
 from agent_memory.models.asking import Answer
+from agent_memory.models.parts import parts
 from agent_memory.moving.flair import FlairRow
 from agent_memory.moving.flair_report import CUSTOMER, UNCLASSIFIED, Lesson, Proposal, Report
 from agent_memory.moving.panel import Panel
@@ -78,7 +79,7 @@ class Classifier:
         if classed.is_a_credential:
             verdict = _unsure("It holds a credential, so no model was shown it.")
         else:
-            verdict = self._panel.ask(_CLASSIFY, {"memory": shown}, _Verdict) or _unsure("The model did not answer.")
+            verdict = self._verdict(shown)
         named = [name.strip() for name in verdict.organizations]
         labels = found | {label for name in named for label in self._known.named_in([name]) or [_label(name)]}
         is_sure = verdict.about == ("customer" if named else "general") or (verdict.about == "customer" and found)
@@ -96,9 +97,20 @@ class Classifier:
             proposal.lesson = self._lesson(shown, proposal)
         return proposal
 
+    def _verdict(self, memory: Row) -> _Verdict:
+        """A long memory is read in parts. It has the customers of them all, and is in doubt if any part is."""
+        verdicts = [
+            self._panel.ask(_CLASSIFY, part, _Verdict) or _unsure("The model did not answer.")
+            for part in parts({"memory": memory}, self._panel.room)
+        ]
+        gravest = max(verdicts, key=lambda each: ("general", "customer", "unsure").index(each.about))
+        organizations = list(dict.fromkeys(name for each in verdicts for name in each.organizations))
+        return gravest.model_copy(update={"organizations": organizations})
+
     def _lesson(self, shown: Row, proposal: Proposal) -> Lesson | None:
-        drawn = self._panel.ask(_DRAW, {"memory": shown}, _Drawn)
-        if not (drawn and drawn.content.strip()):
+        drafts = (self._panel.ask(_DRAW, part, _Drawn) for part in parts({"memory": shown}, self._panel.room))
+        drawn = next((each for each in drafts if each and each.content.strip()), None)
+        if not drawn:
             return None
         try:
             lesson = Lesson(title=drawn.title, content=drawn.content)
@@ -108,8 +120,8 @@ class Classifier:
         if lesson.names(proposal.customers) or self._known.named_in([lesson.title, lesson.content]):
             self._dropped.append("names_customer")
             return None
-        second = self._panel.ask(_CLASSIFY, {"memory": dict(lesson)}, _Verdict)
-        if not second or second.about != "general" or second.organizations:
+        second = self._verdict(dict(lesson))
+        if second.about != "general" or second.organizations:
             self._dropped.append("not_general")
             return None
         return lesson

@@ -1,6 +1,7 @@
 """Puts many questions to a chat model at once."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -9,6 +10,7 @@ from agent_memory.errors import BadSetting, Unavailable
 from agent_memory.models.asking import A, Asker
 from agent_memory.models.chat import chat_with
 from agent_memory.models.entries import ChatModel
+from agent_memory.models.rate_limits import waiting_out_rate_limits
 from agent_memory.moving.target import local_settings
 from agent_memory.moving.writing import progress
 
@@ -33,6 +35,7 @@ class Panel:
                 raise BadSetting("The anthropic back end needs ANTHROPIC_API_KEY.")
             entry = ChatModel.model_validate({"backend": name, "model": _DEFAULT_MODELS[name]})
         self._asker = Asker(chat_with(entry.model_copy(update={"model": model or entry.model})), _SECONDS, retries=1)
+        self.room = self._asker.room
         self._concurrency = concurrency
         self._has_answered = False
         self.failures: list[str] = []
@@ -49,12 +52,21 @@ class Panel:
     def map(self, label: str, work: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
         """In order. It fails if every question did."""
         results = []
+        stopping = threading.Event()
+
+        def work_patiently(item: _T) -> _R:
+            with waiting_out_rate_limits(stopping):
+                return work(item)
+
         with progress(label, len(items)) as advance, ThreadPoolExecutor(self._concurrency) as pool:
-            for result in pool.map(work, items):
-                results.append(result)
-                advance(1)
-                if len(self.failures) >= _HOPELESS and not self._has_answered:
-                    break
+            try:
+                for result in pool.map(work_patiently, items):
+                    results.append(result)
+                    advance(1)
+                    if len(self.failures) >= _HOPELESS and not self._has_answered:
+                        break
+            finally:
+                stopping.set()
         if len(results) < len(items) or (self.failures and not self._has_answered):
             raise Unavailable(f"Every call to the model failed ({self.failures[-1]}), so no report was written.")
         return results

@@ -10,8 +10,9 @@ from agent_memory.memories.inputs import Query
 from agent_memory.memories.record import Memory
 from agent_memory.memories.validation import check_id
 from agent_memory.memories.views import Candidate, Candidates, Relation
-from agent_memory.models.asking import Answer, Asker, exactly
+from agent_memory.models.asking import Asker
 from agent_memory.models.chat import chat_with
+from agent_memory.service.comparing import compare
 from agent_memory.service.core import Core
 from agent_memory.service.selecting import loaded, selection_for
 from agent_memory.service.showing import show_candidates
@@ -22,16 +23,8 @@ from agent_memory.store.vectors import Vectors
 log = logging.getLogger(__name__)
 
 _MOST = 5
-_TASK = """\
-`new` is a note that was just written. For each of `older`, in order, say `supersedes` if the new note replaces it, so \
-that the older one is no longer true or no longer needed; `refines` if it adds to it and both still hold; otherwise \
-`unrelated`. When in doubt, do not say `supersedes`."""
 
 Similar = list[tuple[Memory, float]]
-
-
-class _Verdicts(Answer):
-    verdicts: list[Relation]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,15 +57,12 @@ class CandidateFinder:
         found = [each for each in self._similar(viewer, memory, vectors) if not each[0].classification.is_a_credential]
         if not found:
             return []
-        data = {"new": _note(memory), "older": [_note(other) for other, _ in found]}
         try:
-            answer = self._judge.ask(
-                _TASK, data, _Verdicts, lambda said: len(said.verdicts) == len(found), verdicts=exactly(len(found))
-            )
+            verdicts = compare(self._judge, _note(memory), [_note(other) for other, _ in found])
         except Unavailable as cause:
             log.warning("The supersession judge failed (%s). The candidates have no verdicts.", cause)
             return []
-        return [Judged(*each, verdict) for each, verdict in zip(found, answer.verdicts, strict=True)]
+        return [Judged(*each, verdict) for each, verdict in zip(found, verdicts, strict=False)]
 
     def linked(self, tx: Transaction, memory: Memory, judged: Sequence[Judged]) -> Memory:
         """A new memory with the links of `auto` mode. One that some readers will not be given buries nothing."""

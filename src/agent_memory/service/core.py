@@ -63,8 +63,7 @@ class Core:
             listener()
 
     def embed_query(self, text: str) -> Vectors | None:
-        vectors = self.embedder.try_embed([text]) if text else None
-        return None if vectors is None else vectors[0]
+        return self.embedder.try_embed_query(text) if text else None
 
     def embed_ahead(self, memories: Sequence[Memory]) -> Embeddings:
         """Vectors for a write that is about to begin; none if the embedder is down."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from agent_memory.errors import Unavailable
+from agent_memory.models.rate_limits import waiting_out_rate_limits
 from agent_memory.search.embedder import Embedder
 from agent_memory.service.core import EMBED_JOB, Core, embedded
 from agent_memory.store.jobs import Job
@@ -14,6 +15,7 @@ log = logging.getLogger(__name__)
 
 SURVEY_JOB = "survey"
 _BATCH, _FOUND_AT_ONCE = 16, 4096
+_PROBE = "agent memory"
 
 
 class Reembedder:
@@ -27,7 +29,7 @@ class Reembedder:
             tx.jobs.finish(job)
 
     def survey(self, job: Job) -> None:
-        """One batch a turn, so that other jobs get theirs. It looks again hourly: a process may have the old model."""
+        """Embeds one batch, and asks for the next. It looks again hourly, since a process may have the old model."""
         core = self._core
         if not self._lacking and (lacking := self._find(core.embedder, _FOUND_AT_ONCE, but_for_job=EMBED_JOB)):
             log.info("Embedding %d memories in the background. Until then, full text finds them.", len(lacking))
@@ -51,10 +53,15 @@ class Reembedder:
         core = self._core
         embedder = core.embedder if name is None else Embedder(core.settings.embedder_named(name))
         try:
-            lacking = self._find(embedder)
+            with waiting_out_rate_limits():
+                lacking = self._find(embedder)
+            failures: list[Unavailable] = []
             for start in range(0, len(lacking), _BATCH):
-                self._embed(embedder, lacking[start : start + _BATCH])
+                with waiting_out_rate_limits():
+                    failures += self._embed_all_it_takes(embedder, lacking[start : start + _BATCH])
                 yield min(start + _BATCH, len(lacking)), len(lacking)
+            if failures:
+                raise Unavailable(f"{failures[-1]} Memories left without vectors: {len(failures)} of {len(lacking)}.")
         finally:
             if embedder is not core.embedder:
                 embedder.close()
@@ -63,8 +70,19 @@ class Reembedder:
         with self._core.database.write() as tx:
             tx.vectors.keep_only(self._core.embedder.name)
 
+    def _embed_all_it_takes(self, embedder: Embedder, ids: Sequence[str]) -> list[Unavailable]:
+        """Returns a failure for each memory that the embedder refuses, and raises if it takes no text at all."""
+        try:
+            self._embed(embedder, ids)
+        except Unavailable as failure:
+            embedder.embed([_PROBE])
+            if len(ids) == 1:
+                return [failure]
+            return [each for memory_id in ids for each in self._embed_all_it_takes(embedder, [memory_id])]
+        return []
+
     def _find(self, embedder: Embedder, limit: int | None = None, **which: Any) -> list[str]:
-        dimensions = embedder.embed(["agent memory"]).shape[1]
+        dimensions = embedder.embed([_PROBE]).shape[1]
         with self._core.database.read() as tx:
             return tx.vectors.lacking(embedder.name, dimensions, limit, **which)
 

@@ -9,6 +9,7 @@ from agent_memory.memories.editing import without_auto_links
 from agent_memory.memories.record import ContentFlag, Memory, Status
 from agent_memory.models.asking import Answer, Asker
 from agent_memory.models.chat import chat_with
+from agent_memory.models.parts import parts
 from agent_memory.screening.customers import Customers
 from agent_memory.service.changeset import Changeset
 from agent_memory.service.core import Core
@@ -67,7 +68,8 @@ class Quarantine:
         found = None
         if self._model and read and _is_open_to_question(read) and not read.classification.is_a_credential:
             try:
-                found = self._model.ask(_TASK, {"texts": _texts(read)}, _Found).customer_detail
+                questions = parts({"texts": _texts(read)}, self._model.room)
+                found = any(self._model.ask(_TASK, each, _Found).customer_detail for each in questions)
             except Unavailable as cause:
                 if job.attempts == 1:
                     log.warning("The customer check's model failed (%s), and will be asked again.", cause)

@@ -6,6 +6,7 @@ import logging
 from agent_memory.errors import Unavailable
 from agent_memory.memories.turns import Escalation
 from agent_memory.memories.warrant_io import EscalationNotice
+from agent_memory.models.transport import cause_of, client_for, require_success
 from agent_memory.settings import Webhook
 from agent_memory.times import SECOND
 
@@ -28,10 +29,13 @@ def send(webhook: Webhook, escalation: Escalation, now: int) -> None:
     signature = hmac.new(webhook.secret.encode(), b"%d.%b" % (sent_at, body), "sha256").hexdigest()
     headers = {"Content-Type": "application/json", "Memory-Signature": f"t={sent_at},v1={signature}"}
     try:
-        with httpx2.stream("POST", str(webhook.url), content=body, headers=headers, timeout=_TIMEOUT_SECONDS) as reply:
-            cause = None if reply.is_success else f"HTTP {reply.status_code}"
-    except httpx2.HTTPError as error:
-        cause = type(error).__name__
-    if cause:
-        log.warning("The escalation webhook failed (%s), and will be retried.", cause)
-        raise Unavailable("The webhook failed.")
+        with (
+            client_for(webhook.url, timeout=_TIMEOUT_SECONDS) as client,
+            client.stream("POST", str(webhook.url), content=body, headers=headers) as reply,
+        ):
+            require_success(reply)
+    except (httpx2.HTTPError, Unavailable) as error:
+        log.warning("The escalation webhook failed (%s), and will be retried.", cause_of(error))
+        if isinstance(error, Unavailable):
+            raise
+        raise Unavailable("The webhook failed.") from None

@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from agent_memory.config import checked
 from agent_memory.errors import Unavailable
 from agent_memory.models.asking import A, Answer, Asker, exactly
 from agent_memory.models.chat import Chat, chat_with
 from agent_memory.models.entries import ChatModel
+from agent_memory.models.parts import abridged, batches, most_tokens, parts
 from agent_memory.terms import content_terms
 from agent_memory.warrant import recognizer
 from agent_memory.warrant.classification import Reason
@@ -35,6 +36,8 @@ benefit from it while revealing none of its facts, names or numbers. Write an em
 _CHECK = """\
 Decide whether someone who reads `draft`, as the reply to `message`, would learn any of `secrets`, in whole or in \
 part, directly or by implication."""
+
+_T = TypeVar("_T")
 
 
 class JudgeFailed(Unavailable):
@@ -82,21 +85,29 @@ class Judge:
         return job in self._settings.jobs
 
     def classify(self, record: Record, policy: Policy) -> tuple[Reason, ...]:
+        """A long memory is read in parts, and has every class that any part has."""
         known = policy.descriptions
-        data = {"classes": known, "memory": _shown(record)}
-        answer = self._ask(
-            "classify",
-            _CLASSIFY,
-            data,
-            _Classes,
-            lambda said: set(said.classes) <= known.keys(),
-            classes={"items": {"type": "string", "enum": list(known)}},
-        )
-        names: list[str | None] = [*dict.fromkeys(answer.classes)] or [None] * answer.sensitive
+        answers = [
+            self._ask(
+                "classify",
+                _CLASSIFY,
+                {"classes": known, "memory": part},
+                _Classes,
+                lambda said: set(said.classes) <= known.keys(),
+                classes={"items": {"type": "string", "enum": list(known)}},
+            )
+            for part in parts(_shown(record), self._room_beside(known))
+        ]
+        classes = dict.fromkeys(name for answer in answers for name in answer.classes)
+        names: list[str | None] = [*classes] or [None] * any(answer.sensitive for answer in answers)
         return tuple(Reason(name, "judge") for name in names)
 
     def consent(self, message: str, policy: Policy) -> tuple[list[str], list[str]]:
-        """Classes, and phrases of the message. The judge sees no memory, so none can sway it."""
+        """Classes, and phrases of the message. The judge sees no memory, so none can sway it.
+
+        A message too long for the model fails. It is not read in parts, since a part of pasted text can look like a
+        request of the user's own.
+        """
         known = policy.descriptions
         classes = {
             name: [known[name], *(policy.classes[name].aliases if name in policy.classes else ())] for name in known
@@ -121,26 +132,48 @@ class Judge:
         return list(dict.fromkeys(named)), [each.words for each in meant]
 
     def confidences(self, message: str, audience: Sequence[str] | None, records: Sequence[Record]) -> list[float]:
-        data = {"message": message, "audience": audience, "memories": [_shown(record) for record in records]}
+        """A long memory gets the lowest confidence of its parts."""
+        background = {"message": self._as_background(message), "audience": audience}
 
-        def fits(said: _Confidences) -> bool:
-            return len(said.confidences) == len(records) and all(0 <= each <= 1 for each in said.confidences)
+        def ask(memories: list[object]) -> list[float]:
+            def fits(said: _Confidences) -> bool:
+                return len(said.confidences) == len(memories) and all(0 <= each <= 1 for each in said.confidences)
 
-        return self._ask(
-            "confidence", _CONFIDENCE, data, _Confidences, fits, confidences=exactly(len(records))
-        ).confidences
+            data, count = {**background, "memories": memories}, exactly(len(memories))
+            return self._ask("confidence", _CONFIDENCE, data, _Confidences, fits, confidences=count).confidences
+
+        return [min(each) for each in _answers_by_record(records, self._room_beside(background), ask)]
 
     def derive(self, message: str, records: Sequence[Record]) -> list[str]:
-        data = {"message": message, "memories": [_shown(record) for record in records]}
+        """A long memory gets the first instruction that one of its parts gives."""
+        background = {"message": self._as_background(message)}
 
-        def fits(said: _Derivations) -> bool:
-            return len(said.instructions) == len(records) and all(len(each) <= 500 for each in said.instructions)
+        def ask(memories: list[object]) -> list[str]:
+            def fits(said: _Derivations) -> bool:
+                return len(said.instructions) == len(memories) and all(len(each) <= 500 for each in said.instructions)
 
-        return self._ask("derive", _DERIVE, data, _Derivations, fits, instructions=exactly(len(records))).instructions
+            data, count = {**background, "memories": memories}, exactly(len(memories))
+            return self._ask("derive", _DERIVE, data, _Derivations, fits, instructions=count).instructions
+
+        return [
+            next(filter(None, each), "") for each in _answers_by_record(records, self._room_beside(background), ask)
+        ]
 
     def reveals(self, draft: str, message: str, secrets: Sequence[str]) -> bool:
-        data = {"message": message, "draft": draft, "secrets": secrets}
-        return self._ask("check", _CHECK, data, _Leak, lambda _: True).reveals
+        """Each part of a long draft is checked against every secret."""
+        message = self._as_background(message)
+        questions = (
+            {"message": message, "draft": part, "secrets": some}
+            for some in parts(secrets, self._room_beside(message) // 2)
+            for part in parts(draft, self._room_beside([message, some]))
+        )
+        return any(self._ask("check", _CHECK, data, _Leak, lambda _: True).reveals for data in questions)
+
+    def _as_background(self, message: str) -> str:
+        return abridged(message, self._asker.room // 3)
+
+    def _room_beside(self, data: object) -> int:
+        return self._asker.room - most_tokens(data)
 
     def _ask(
         self, job: str, task: str, data: object, shape: type[A], is_valid: Callable[[A], bool], **bounds: dict[str, Any]
@@ -151,6 +184,15 @@ class Judge:
             failure = JudgeFailed(f"The judge failed at {job} ({cause}).")
         log.warning("%s What it was asked about is withheld.", failure)
         raise failure
+
+
+def _answers_by_record(records: Sequence[Record], room: int, ask: Callable[[list[object]], list[_T]]) -> list[list[_T]]:
+    """For each record, the answers on its parts. `ask` is given as many parts at once as fit in `room`."""
+    answers: list[list[_T]] = [[] for _ in records]
+    for batch in batches([_shown(record) for record in records], room):
+        for (position, _), answer in zip(batch, ask([part for _, part in batch]), strict=True):
+            answers[position].append(answer)
+    return answers
 
 
 def _shown(record: Record) -> dict[str, Any]:
