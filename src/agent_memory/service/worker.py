@@ -1,4 +1,8 @@
-"""Background work. Jobs are rows, so they survive a restart. Any process can do them, one at a time of each kind."""
+"""Background work. Jobs are rows, so they survive a restart. Any process can do them, one at a time of each kind.
+
+One thread writes the decision log, keeps the index up and looks for due jobs. It runs none itself: each kind of job
+gets a thread while it has work, so a slow model or webhook holds up only its own kind.
+"""
 
 import logging
 import threading
@@ -7,6 +11,7 @@ from collections.abc import Callable, Collection, Mapping
 from itertools import count, islice
 
 from agent_memory.errors import Unavailable, without_text
+from agent_memory.models.rate_limits import RateLimited, waiting_out_rate_limits
 from agent_memory.service.chores import PRUNE_JOB
 from agent_memory.service.core import Core
 from agent_memory.service.embedding import SURVEY_JOB
@@ -19,6 +24,7 @@ _LONGEST_RETRY = 30 * SECOND
 _POLL_SECONDS = 0.25
 _REST_SECONDS = 2
 _LONGEST_PAUSE_SECONDS = 8
+_STOP_SECONDS = 2
 
 
 class Worker:
@@ -27,17 +33,22 @@ class Worker:
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="agent-memory-worker", daemon=True)
         self._handlers = handlers
+        self._job_threads: dict[str, threading.Thread] = {}
+        self._resting_until: dict[str, float] = {}
 
     def start(self) -> None:
-        """Work on a thread until the service closes."""
+        """Work in the background until the service closes."""
         self.plan()
         self._thread.start()
 
     def stop(self) -> None:
         self._stopping.set()
+        # A job that outlasts this, such as a download, is still in the store for the next start.
+        deadline = time.monotonic() + _STOP_SECONDS
         if self._thread.is_alive():
-            # A job that outlasts this, such as a download, is still in the store for the next start.
-            self._thread.join(timeout=2)
+            self._thread.join(_STOP_SECONDS)
+        for thread in list(self._job_threads.values()):
+            thread.join(max(0, deadline - time.monotonic()))
 
     def plan(self) -> None:
         """Ask for what each start needs."""
@@ -60,7 +71,7 @@ class Worker:
         except Unavailable:
             return False
 
-    def _work(self, most: int | None, resting: Collection[str]) -> set[str]:
+    def _work(self, most: int | None, but_for: Collection[str]) -> set[str]:
         """Returns the kinds that failed. Each stops at its first failure, since the next would fail too."""
         failed: set[str] = set()
         elsewhere: set[str] = set()
@@ -68,7 +79,7 @@ class Worker:
         for _ in islice(count(), most):
             core.log.flush()
             with core.database.read() as tx:
-                due = tx.jobs.due(core.clock(), {*resting, *failed, *elsewhere})
+                due = tx.jobs.due(core.clock(), {*but_for, *failed, *elsewhere})
             if self._stopping.is_set() or due is None:
                 break
             with core.database.alone(due.kind) as is_mine:
@@ -88,20 +99,48 @@ class Worker:
         except Exception as error:
             if not isinstance(error, Unavailable):
                 log.error("A background job failed and will be retried: %s", without_text(error))
+            asked_for = error.seconds if isinstance(error, RateLimited) else None
+            self._resting_until[due.kind] = time.monotonic() + (asked_for or _REST_SECONDS)
             return False
         return True
 
     def _run(self) -> None:
-        resting: dict[str, float] = {}
         pause = _POLL_SECONDS
         while not self._stopping.is_set():
             try:
+                self._core.log.flush()
                 self._core.index.keep_up()
-                failed = self._work(None, [kind for kind, until in resting.items() if until > time.monotonic()])
-                resting |= dict.fromkeys(failed, time.monotonic() + _REST_SECONDS)
+                self._start_due_kinds()
                 pause = _POLL_SECONDS
             except Exception as error:
-                cause = error.message if isinstance(error, Unavailable) else without_text(error)
-                log.error("Background work failed and will be retried: %s", cause)
+                _report(error)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             self._stopping.wait(pause)
+
+    def _start_due_kinds(self) -> None:
+        busy = {kind for kind, thread in self._job_threads.items() if thread.is_alive()}
+        busy |= {kind for kind, until in self._resting_until.copy().items() if until > time.monotonic()}
+        while not self._stopping.is_set():
+            with self._core.database.read() as tx:
+                due = tx.jobs.due(self._core.clock(), busy)
+            if due is None:
+                break
+            busy.add(due.kind)
+            thread = threading.Thread(
+                target=self._run_kind, args=[due.kind], name=f"agent-memory-{due.kind}", daemon=True
+            )
+            thread.start()
+            self._job_threads[due.kind] = thread
+
+    def _run_kind(self, kind: str) -> None:
+        try:
+            with waiting_out_rate_limits(self._stopping):
+                self._work(None, self._handlers.keys() - {kind})
+        except Exception as error:
+            _report(error)
+            self._resting_until[kind] = time.monotonic() + _REST_SECONDS
+
+
+def _report(error: Exception) -> None:
+    cause = error.message if isinstance(error, Unavailable) else without_text(error)
+    log.error("Background work failed and will be retried: %s", cause)
