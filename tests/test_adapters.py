@@ -151,6 +151,22 @@ def test_a_row_that_cannot_be_classed_is_refused(more, columns, cause):
     assert cause in refusal(from_rows, [{"id": 1, "content": "hush", **more}], **columns)
 
 
+@pytest.mark.parametrize(
+    "marking",
+    [
+        {"Tags": "private"},
+        {"SENSITIVITY": "Sensitive"},
+        {"Metadata": {" tags ": ["Private"]}},
+        {"metadata": {"Private": True}},
+        {"sensitive": "yes"},
+    ],
+)
+def test_a_marking_counts_in_any_letter_case(marking):
+    plain = {"id": 1, "hash": "1", "content": "A note.", "source": "a.md", "private": False}
+    for adapter in (from_rows, from_hashes):
+        assert (given(adapter([plain])), given(adapter([plain | marking]))) == (["1"], [])
+
+
 def test_rows_are_mappings_whose_metadata_may_be_text():
     assert "dict_row" in refusal(from_rows, [(1, "hush")])
     assert given(from_rows([{"id": 1, "content": "A note.", "metadata": '{"tags": "private"}'}])) == []
@@ -224,6 +240,11 @@ def test_a_digest_refuses_raw_rows():
         "---\ndescription: note: broken\ntags: [private]\n---",
         "---\ndescription: see #44, eyes only\n---",
         "---\ntags: [private]",
+        "---\npermalink: p/a\n---\n\n---\ntags: [private]\n---",
+        "---\ntags: [ops]\n---\n---\nname: PRIVATE\n---",
+        "---\nname: a\n---\n---\nsensitivity: sensitive",
+        "\ufeff\ufeff---\ntags: [private]\n---",
+        "---\nPrivate: on\n---",
         '+++\ntags = ["private"]\n+++',
     ],
 )
@@ -332,6 +353,12 @@ def test_nothing_outside_the_folder_is_read(folder):
 def test_path_rules_see_above_a_relative_folder(folder, monkeypatch):
     monkeypatch.chdir(folder({"ventures/a.md": "A plan."}) / "ventures")
     assert given(from_memory_folder(".")) == []
+
+
+def test_a_file_is_known_by_the_name_that_the_importer_reads(folder):
+    index, dana = "- [[Why Dana is away]]\n- Ship daily.", "---\nName: >\n  Why Dana is away\ntags: private\n---\n"
+    path = folder({"MEMORY.md": index, "dana.md": dana, "._dana.md": "\0"})
+    assert given(from_memory_folder(path, "line")) == ["MEMORY.md:2"]
 
 
 def test_a_bad_folder_is_refused(folder):

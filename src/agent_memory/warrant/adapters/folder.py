@@ -3,37 +3,20 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
-import yaml
-
 from agent_memory.errors import InvalidInput
-from agent_memory.files import read_text
-from agent_memory.warrant.adapters.metadata import Pairs, described
+from agent_memory.files import markdown_under, read_text
+from agent_memory.warrant.adapters.front_matter import FrontMatter
 from agent_memory.warrant.adapters.outline import by_line
 from agent_memory.warrant.classification import plain
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.record import Record
 
-_KEYS = ("tags", "labels", "sensitivity", "classes")
-_LONGEST_YAML = 20_000
-
-_FRONT_MATTER = re.compile(r"\s*+(?:---|\+\+\+).*\n(?s:.*?)(?:^(?:---|\.\.\.|\+\+\+)[ \t]*$|(?P<unclosed>\Z))", re.M)
-# The keys, and near misses that were surely meant to restrict.
-_KEY = re.compile(
-    r"""(?: ^ | [{,] ) (?: [^\S\n] | ["'-] )*+
-        (?: (?: tags? | labels? | sensitivity | class(?:es)? ) ["']? [ \t]*+ [:=：]
-          | (?: private | sensitive ) [ \t"':=]++ (?: true | yes ) \b )""",
-    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
-)
-# YAML reads `tags: #private` as a comment.
-_HASH_TAG = re.compile(r"^[ \t]*+(?:tags:|-).*[ \t]#\w", re.I | re.M)
-_NAME = re.compile(r"^name:(.*)", re.M)
 _LINK = re.compile(
     r"""\[\[ (?P<name> [^\[\]|\#\n]{1,300}+ )
       | \]\( [ <]{0,8} (?P<path> (?: [^()<>"\#\n] | \( [^()\n]{0,80}+ \) ){1,500}+ )
@@ -49,15 +32,27 @@ def from_memory_folder(path: str | os.PathLike[str], by: Literal["file", "line"]
     folder = Path(path).expanduser().absolute()
     if not folder.is_dir() or not os.access(folder, os.R_OK):
         raise InvalidInput("invalid_folder", f"{os.fspath(path)}: not a folder that can be read.")
-    files, unread = [], []
-    for file in sorted(each for each in folder.rglob("*.[mM][dD]") if each.is_file()):
+    records, failures = _read_folder(folder, by)
+    if failures:
+        raise failures[0]
+    return records
+
+
+def _read_folder(folder: Path, by: str) -> tuple[list[Record], list[InvalidInput]]:
+    """The records, and why some files gave none. Such a file may hold a marking, so what names it is sensitive."""
+    files, unread, failures = [], [], []
+    for file in filter(os.path.isfile, markdown_under(folder, lambda _, error: failures.append(error))):
         place = _place(file.relative_to(folder).as_posix(), file)
-        if file.resolve().is_relative_to(folder.resolve()):
-            files.append(_read(place, read_text(file)))
-        else:
+        if not file.resolve().is_relative_to(folder.resolve()):
             unread.append(place)
+            continue
+        try:
+            files.append(_read(place, read_text(file)))
+        except InvalidInput as error:
+            failures.append(error)
+            unread.append(replace(place, sensitivity=Sensitivity.SENSITIVE))
     linked = _linker([*(whole for whole, _ in files), *unread])
-    return [record for whole, head in files for record in _records(whole, head, by, linked)]
+    return [record for whole, head in files for record in _records(whole, head, by, linked)], failures
 
 
 def from_file(path: Path) -> Record:
@@ -66,7 +61,7 @@ def from_file(path: Path) -> Record:
     place, text = _place(file.name, file), read_text(path)
     if file.suffix.lower() != ".md":
         return replace(place, content=text)
-    in_folder = from_memory_folder(file.parent) if file.name.lower() == "memory.md" else ()
+    in_folder = _read_folder(file.parent, "file")[0] if file.name.lower() == "memory.md" else ()
     return next((each for each in in_folder if each.id == file.name), _read(place, text)[0])
 
 
@@ -89,7 +84,7 @@ def _records(whole: Record, head: Record, by: str, linked: Callable[[str], Recor
 
     def cited(text: str) -> list[Record]:
         """An index tells what its files hold. A link in a topic file is a mere link."""
-        targets = _targets(text) if file.name.lower() == "memory.md" else ()
+        targets = link_targets(text) if file.name.lower() == "memory.md" else ()
         return [linked(os.path.normpath(file.parent / target)) for target in targets]
 
     if by == "file":
@@ -100,7 +95,8 @@ def _records(whole: Record, head: Record, by: str, linked: Callable[[str], Recor
     yield from by_line(whole.content.split("\n"), head.content.count("\n") + bool(head.content), head, cited)
 
 
-def _targets(text: str) -> Iterator[str]:
+def link_targets(text: str) -> Iterator[str]:
+    """Every path that a link or a bare file name in an index could mean."""
     for link in _LINK.finditer(text):
         target = (link["name"] or link["path"] or link["bare"]).split(" '")[0].strip().replace("\\", "/")
         yield from {target, unquote(target)}
@@ -113,67 +109,28 @@ def _linker(files: Sequence[Record]) -> Callable[[str], Record]:
     named: dict[str, list[Record]] = {}
     for file in files:
         for name in (file.id, f"{file.title}.md") if file.title else (file.id,):
-            named.setdefault(_last_name(name), []).append(file)
+            named.setdefault(link_name(name), []).append(file)
     together = {name: [Record(name, "", derived_from=each)] for name, each in named.items()}
-    return cache(lambda path: Record(path, "", source=path, derived_from=together.get(_last_name(path), ())))
+    return cache(lambda path: Record(path, "", source=path, derived_from=together.get(link_name(path), ())))
 
 
-def _last_name(path: str) -> str:
+def link_name(path: str) -> str:
+    """What a link and a file are matched by: the last part of the path, in any letter case."""
     return plain(Path(path).name).casefold()
 
 
 def _read(place: Record, text: str) -> tuple[Record, Record]:
     """The whole file, and its front matter."""
-    match = _FRONT_MATTER.match(text)
-    front = match[0] if match else ""
-    said = _declared(place.id, front) or Record(place.id, "", sensitivity=Sensitivity.SENSITIVE)
-    name = _NAME.search(front)
+    front = FrontMatter.of(text)
+    said = front.markings(place.id)
     # A model writes these files, so they can restrict and never widen: no `public`, and labels only meet rules.
     head = replace(
         place,
-        content=front if match and match["unclosed"] is None else "",
+        content=front.text,
         tags=said.tags,
         labels=said.labels,
         sensitivity=Sensitivity.INTERNAL if said.sensitivity is Sensitivity.PUBLIC else said.sensitivity,
         classes=said.classes,
     )
-    title = name[1].strip(" \t\"'") if name else None
+    title = front.fields.get("name") or None
     return replace(head, content=text, title=title, labels=(), derived_from=[head]), head
-
-
-def _declared(id: str, front: str) -> Record | None:
-    """What front matter says, or None if it seems to hold a key that could not be read."""
-    mentions = len(_KEY.findall(front))
-    if not mentions:
-        return Record(id, "")
-    if len(front) <= _LONGEST_YAML and not _HASH_TAG.search(front):
-        with suppress(yaml.YAMLError, RecursionError, ValueError, InvalidInput):
-            # Aliases can multiply the work without bound.
-            if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(front)):
-                return None
-            # Nodes keep both of two equal keys, and leave every value as text.
-            found = _entries(next(yaml.compose_all(front, yaml.BaseLoader), None))
-            if len(found) >= mentions:
-                # `tags: ops private` may be one tag or two.
-                spaced = (value for key, value in found if key == "tags" and isinstance(value, str))
-                return described(id, "", [*found, *(("tags", ",".join(value.split())) for value in spaced)])
-    return None
-
-
-def _entries(node: yaml.Node | None, nested: bool = False) -> Pairs:
-    found: Pairs = []
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
-        name = key.value.lower() if isinstance(key, yaml.ScalarNode) else None
-        if name == "metadata" and not nested:
-            found += _entries(value, nested=True)
-        elif name in _KEYS:
-            found.append(
-                (name, list(map(_text, value.value)) if isinstance(value, yaml.SequenceNode) else _text(value))
-            )
-    return found
-
-
-def _text(node: yaml.Node) -> str:
-    if not isinstance(node, yaml.ScalarNode):
-        raise ValueError("expected text")
-    return str(node.value)

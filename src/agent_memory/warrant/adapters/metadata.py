@@ -12,6 +12,9 @@ from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.record import Record
 
 FIELDS = ("source", "tags", "labels", "sensitivity", "classes", "title")
+FLAGS = ("private", "sensitive")
+"""Keys that make a record sensitive when their value is one of `YES`."""
+YES = ("true", "yes", "on", "1")
 
 Pairs = list[tuple[Any, Any]]
 
@@ -22,8 +25,11 @@ def described(id: object, content: Any, metadata: Pairs, original: object = None
     """A key may come more than once: lists and sources add up, and the strictest sensitivity counts."""
     given: dict[str, list[object]] = {field: [] for field in FIELDS}
     for key, value in metadata:
-        if (field := str(key).lower()) in given and value not in (None, ""):
+        field = field_name(key)
+        if field in given and value not in (None, ""):
             given[field].append(value)
+        elif field in FLAGS and field_name(value) in YES:
+            given["sensitivity"].append(Sensitivity.SENSITIVE)
     name = identifier(id)
     sources = [_path(source) for source in given["source"]]
     levels = {str(level).strip().lower() for level in given["sensitivity"]} or {Sensitivity.INTERNAL}
@@ -41,6 +47,16 @@ def described(id: object, content: Any, metadata: Pairs, original: object = None
         derived_from=[Record(name, "", source=source) for source in sources[1:]],
         original=original,
     )
+
+
+def field_name(key: object) -> str:
+    """A key as it is compared, since a marking counts in any letter case."""
+    return str(key).strip().lower()
+
+
+def with_metadata(entries: Pairs) -> Pairs:
+    """The entries, and those inside each one that is named `metadata`."""
+    return [*entries, *(pair for key, value in entries if field_name(key) == "metadata" for pair in pairs(value))]
 
 
 def identifier(value: object) -> str:

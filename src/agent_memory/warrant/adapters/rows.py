@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from agent_memory.errors import InvalidInput
-from agent_memory.warrant.adapters.metadata import FIELDS, described, identifier, pairs
+from agent_memory.warrant.adapters.metadata import FIELDS, FLAGS, described, field_name, identifier, with_metadata
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.record import Record
 
@@ -34,13 +34,18 @@ def from_rows(rows: Iterable[Row], *, id: str = "id", content: str = "content", 
     names = {field: field for field in (*FIELDS, "metadata")}
     if not columns.keys() <= names.keys():
         raise InvalidInput("invalid_column", f"Columns can be named for id, content, {', '.join(names)}.")
-    names |= columns
+    names |= columns | {flag: flag for flag in FLAGS}
     records = []
     for row in _having(rows, id, content, *columns.values()):
-        found = {field: row[column] for field, column in names.items() if column in row}
-        if not found.keys() - {"title"}:
+        found = [
+            (field, value)
+            for key, value in row.items()
+            for field, column in names.items()
+            if field_name(key) == field_name(column)
+        ]
+        if all(field in ("title", *FLAGS) for field, _ in found):
             raise InvalidInput("invalid_row", "Select or name the columns that class a row: metadata, source, tags...")
-        records.append(described(row[id], row[content], [*found.items(), *pairs(found.get("metadata"))], row))
+        records.append(described(row[id], row[content], with_metadata(found), row))
     return records
 
 
@@ -49,7 +54,7 @@ def from_hashes(hits: Iterable[Row]) -> list[Record]:
     copies: dict[str, list[Record]] = {}
     firsts: dict[tuple[str, str], Record] = {}
     for hit in _having(hits, "hash", "content"):
-        record = described(hit["hash"], hit["content"], [*hit.items(), *pairs(hit.get("metadata"))], hit)
+        record = described(hit["hash"], hit["content"], with_metadata(list(hit.items())), hit)
         if not (record.path or "").strip():
             record = replace(record, sensitivity=Sensitivity.SENSITIVE)
         copies.setdefault(record.id, []).append(record)
