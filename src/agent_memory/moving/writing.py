@@ -3,9 +3,10 @@
 import hashlib
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -26,18 +27,49 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], N
 
 @contextmanager
 def new_file(path: Path) -> Iterator[IO[bytes]]:
-    """For its owner alone. It takes its name when the block ends well, so a run that is cut short can be repeated."""
+    """A file of mode 0600 that has no name until the block ends well, so a killed run leaves no secrets behind."""
     if os.path.lexists(path):
         raise InvalidInput("file_exists", f"{path} exists, and is never overwritten. Choose another name.")
     try:
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.", suffix=".part") as draft:
+        with _unnamed_file(path.parent) as draft:
             yield draft
             draft.flush()
             os.fsync(draft.fileno())
-            # Unlike a rename, this fails if the name was taken meanwhile.
-            os.link(draft.name, path)
+            try:
+                _link(draft, path)
+            except (OSError, NotImplementedError):
+                _copy(draft, path)
     except OSError as error:
         raise InvalidInput("unwritable_file", f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _unnamed_file(folder: Path) -> IO[bytes]:
+    # `TemporaryFile` adds O_EXCL to Linux's O_TMPFILE, which forbids giving the file a name later.
+    with suppress(AttributeError, OSError):
+        return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o600), "w+b")
+    return tempfile.TemporaryFile(dir=folder)
+
+
+def _link(draft: IO[bytes], path: Path) -> None:
+    """Names the draft in one step, which only Linux can. Unlike a rename, it fails if the name was taken meanwhile."""
+    descriptors = os.open("/proc/self/fd", os.O_RDONLY)
+    try:
+        os.link(str(draft.fileno()), path, src_dir_fd=descriptors, follow_symlinks=True)
+    finally:
+        os.close(descriptors)
+
+
+def _copy(draft: IO[bytes], path: Path) -> None:
+    draft.seek(0)
+    file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    try:
+        with file:
+            shutil.copyfileobj(draft, file)
+            file.flush()
+            os.fsync(file.fileno())
+    except BaseException:
+        path.unlink()
+        raise
 
 
 def as_json(value: object, indent: int | None = None) -> bytes:
