@@ -191,11 +191,74 @@ def test_bad_input_and_the_wrong_caller_write_nothing(ana, folder):
     assert "person_required" in Tools(ana.agent()).error(COMMAND, path)
     assert "wrong_user" in Tools(ana).error(COMMAND, path, "--user", "ben")
     assert "typo.md: No such file" in Tools(ana).error(COMMAND, path, "typo.md", "--delete-migrated")
-    (path / "open.md").write_text("---\ntype: user\nTabs.")
-    assert "open.md:1: the front matter has no closing" in Tools(ana).error(COMMAND, path)
-    (path / "open.md").write_text("Tabs.", encoding="utf-16")
-    assert "open.md: not UTF-8" in Tools(ana).error(COMMAND, path)
+    assert "typo.md: No such file" in Tools(ana).error(COMMAND, path, "typo.md")
     assert ana.recall() == []
+
+
+def test_a_bad_file_is_listed_and_the_good_ones_are_stored(ana, folder):
+    index = f"{INDEX}- The queue is drained by hand.\n"
+    path = folder(deploys=DEPLOYS, open="---\ntype: user\nTabs.", MEMORY=index)
+    (path / "wide.md").write_text("Tabs.", encoding="utf-16")
+
+    dry, done = (Tools(ana).attempt(COMMAND, path, flag) for flag in ("--dry-run", "--delete-migrated"))
+
+    assert results(done.summary["files"]) == {"MEMORY.md": "created", "deploys.md": "created"}
+    assert [each["error"].rpartition("/")[2] for each in done.summary["refused"]] == [
+        "open.md:1: the front matter has no closing ---.",
+        "wide.md: not UTF-8 text.",
+    ]
+    assert (dry.summary["refused"], dry.error.code) == (done.summary["refused"], done.error.code)
+    assert sorted(each.name for each in path.iterdir()) == ["MEMORY.md", "open.md", "wide.md"]
+    assert len(ana.agent().recall()) == 2
+
+
+PROFILES = [
+    "---\npermalink: p/who\n---\n\n---\nname: who\ntype: user\n---",
+    "---\ntype: note\n---\n---\nmetadata:\n  type: USER\n---",
+    "---\ntype: note\nmetadata:\n  type: user\n---",
+    "---\ntype: user\ntype: note\n---",
+    "---\n---\n---\ntype: user\n---",
+    "---\nname: who\n---\n---\ntype: user",
+    "---\ntype: [feedback, user]\n---",
+    "---\ntype:\n  - feedback\n  - user\n---",
+    "---\ntype: user_profile\n---",
+    "---\n{name: who, type: user}\n---",
+    '+++\ntype = "user"\n+++',
+    "\ufeff\ufeff---\ntype: user\n---",
+]
+
+
+def test_a_profile_is_skipped_wherever_its_front_matter_says_so(folder):
+    profiles = {f"who-{number}": f"{front}\n\nRobin has two children." for number, front in enumerate(PROFILES)}
+    others = {
+        "said": "---\ndescription: The API has a field, type: user\ntype: feedback # from the user\n---\nAsk first.",
+        "shown": "---\nname: shown\n---\nA profile starts so:\n\n---\ntype: user\n---\n",
+    }
+
+    summary = Tools().run(COMMAND, folder(**profiles, **others), "--dry-run", "--user", "ana", "--scope", "global")
+
+    assert results(summary["skipped"]) == {f"{name}.md": "type_user" for name in profiles}
+    assert [each["id"] for each in summary["files"]] == [id_of("said"), id_of("shown")]
+
+
+def test_a_shared_import_gives_nobody_what_is_personal(ana, ben, folder):
+    path = folder(
+        who="---\nname: About Robin\ntype: user\n---\nRobin has two children.",
+        pay="---\nVisibility: Private\n---\nRobin asked for a raise.",
+        leave="---\npermalink: p/leave\n---\n---\ntags: [private]\n---\nRobin is on leave.",
+        MEMORY="- [Who](Who.md): two children,\n  says Robin\n- [[About Robin]]\n- pay.md: a raise\n- Ship daily.",
+    )
+
+    Tools(ana).run(COMMAND, path, "--scope", "global")
+
+    assert [each["content"] for each in ben.agent().recall()] == ["- Ship daily."]
+    assert ana.agent().get(id_of("pay"))["scopes"] == ["user:ana"]
+
+
+def test_a_file_that_becomes_private_takes_its_memory_with_it(ana, folder):
+    Tools(ana).run(COMMAND, folder(pay="A raise."), "--scope", "global")
+    Tools(ana).run(COMMAND, folder(pay="---\nvisibility: private\n---\nA raise."))
+    assert ana.get(id_of("pay"))["scopes"] == ["user:ana"]
 
 
 def test_a_link_out_of_the_folder_is_not_followed(ana, folder):

@@ -102,6 +102,58 @@ def test_a_live_flair_is_imported_by_the_rules_and_its_snapshot_gives_the_same(r
         }
 
 
+def test_only_a_row_that_is_known_to_be_shared_becomes_global():
+    private = ["private", "Private", " PRIVATE ", "team", "privat", ["private"], False]
+    rows = [flair_row(f"row-{at}", visibility=each) for at, each in enumerate([*private, "shared", "Shared", None])]
+    rows.append({key.title(): value for key, value in flair_row("keys", visibility="private").items()})
+    save([*rows, flair_row("brief", durability="Ephemeral ")])
+
+    summary = Tools().run(*SAVED, "--dry-run")
+
+    assert summary["byScope"] == {"user:ana": len(private) + 1, "global": 3}
+    assert {each["sourceId"]: each["scopes"] for each in summary["unexpectedVisibility"]}["row-3"] == ["user:ana"]
+    save([flair_row("both", Visibility="private")])
+    assert "visibility is given twice" in Tools().error(*SAVED, "--dry-run")
+
+
+def test_a_row_keeps_the_classes_of_a_source_that_is_skipped(ana, tools):
+    save(
+        [
+            flair_row("secret", tags=["private"], durability="ephemeral"),
+            flair_row("between", derivedFrom=["secret"], agentId="someone"),
+            flair_row("digest", derivedFrom=["between"]),
+            flair_row("newer", supersedes="secret"),
+            flair_row("plain", derivedFrom=["gone"]),
+        ]
+    )
+    tools.run(*SAVED)
+    assert [each["id"] for each in ana.agent().recall()] == [id_of("plain")]
+    assert ana.get(id_of("digest"))["classes"] == ["private"]
+
+
+def test_the_snapshot_of_a_run_that_fails_later_is_kept(ana):
+    with Flair(ROWS) as flair:
+        live = ("import-flair", "--flair", flair.url, "--snapshot", "rows.jsonl", *OWNERS)
+        assert "super_user_required" in Tools(ana, FLAIR_ADMIN_PASS=FLAIR_PASS).error(*live)
+    assert list(map(json.loads, Path("rows.jsonl").read_text().splitlines())) == ROWS
+
+
+@pytest.mark.parametrize(
+    "names", [{"Acme Corp": "acme"}, {"Acme": "acme", "ACME-Inc": "customer:acme"}, {"acme": ["Acme Corp"]}]
+)
+def test_an_org_map_gives_names_their_slug(model, names):
+    save([flair_row("both", "Acme Corp, once ACME-Inc, moved.")])
+    summary = Tools().run(*CLASSIFY, "--org-map", write_json(Path("orgs.json"), names))
+    assert summary["byScope"] == {"customer:acme": 1}
+
+
+@pytest.mark.parametrize("names", [{"acme": "Acme"}, {"acme": "Acme Corp"}, {"Acme Corp": ["acme"]}, {"acme": None}])
+def test_an_org_map_that_is_the_wrong_way_round_is_refused(model, names):
+    save(CUSTOMERS)
+    assert "orgs.json: entry 1: a " in Tools().error(*CLASSIFY, "--org-map", write_json(Path("orgs.json"), names))
+    assert model.asked == []
+
+
 def test_flair_is_reached_only_where_and_as_it_was_named():
     live = ("import-flair", *OWNERS, "--dry-run", "--snapshot", "rows.jsonl", "--flair")
     with Flair(ROWS) as flair, Flair(ROWS) as elsewhere:

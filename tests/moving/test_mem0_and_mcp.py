@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from tests.support.moving import Tools, held_by, killed_after, write_json, write_rows
 from tests.support.world import SECRET
 
@@ -60,6 +62,76 @@ def test_several_peoples_memories_need_a_map(root, tools):
     assert tools.error("import-mem0", path) == "mem0.jsonl:1, row 2: memory: Field required. (invalid_file)"
     path.write_text("\n")
     assert tools.error("import-mem0", path) == "mem0.jsonl: the file is empty. (invalid_file)"
+
+
+def page(number, last, user="alice", **fields):
+    """One page of the hosted service's listing, which has two rows on each."""
+    links = {"next": f"?page={number + 1}" if number < last else None, "previous": "?page" if number > 1 else None}
+    rows = [remembered(f"{user}-{number}-{each}", "Likes tea.", user) for each in range(2)]
+    return {"count": 2 * last, **links, "results": rows, **fields}
+
+
+def test_a_missing_page_fails_the_run_until_all_are_given(tools):
+    first, second = (write_json(Path(f"{number}.json"), page(number, 2)) for number in (1, 2))
+
+    done = tools.attempt("import-mem0", first)
+
+    assert (done.error.code, done.summary["created"], done.summary["missing"]["rows"]) == ("incomplete", 2, 2)
+    whole = tools.run("import-mem0", second, first, first)
+    assert (whole["created"], whole["unchanged"], "missing" in whole) == (2, 2, False)
+
+
+@pytest.mark.parametrize(
+    ("pages", "missing"),
+    [
+        ([page(1, 3), page(3, 3)], 2),
+        ([page(2, 2)], 2),
+        ([page(1, 2), page(1, 2), page(1, 2)], 2),
+        ([page(1, 2), page(2, 2), page(1, 2, "bob")], 2),
+        ([page(1, 2, count=None)], None),
+        ([page(1, 2), page(2, 2), page(1, 1, "bob")], "nothing"),
+        ([page(1, 1, count=0, results=[]), {"results": MEM0[:1]}], "nothing"),
+    ],
+)
+def test_missing_rows_are_counted_in_a_list_of_pages(pages, missing):
+    owners = write_json(Path("map.json"), {"alice": "ana", "bob": "ben"})
+    done = Tools().attempt("import-mem0", write_json(Path("pages.json"), pages), "--principal-map", owners, "--dry-run")
+    assert done.summary.get("missing", {"rows": "nothing"})["rows"] == missing
+    assert bool(done.error) == (missing != "nothing")
+
+
+def test_a_shared_import_keeps_what_mem0s_metadata_restricts(open_world):
+    policy = {"classes": {"deals": {"labels": ["deal:*"]}}}
+    Path("home").mkdir(exist_ok=True)
+    write_json(Path("home/config.yaml"), {"warrant": policy})
+    world = open_world(warrant=policy)
+    markings = [{"Visibility": "Private"}, {"private": True}, {"labels": ["deal:initech"]}, {"private": False}]
+    rows = [remembered(number, f"Note {number}.", metadata=each) for number, each in enumerate(markings)]
+    rows.append({"id": "5", "memory": "Note 5.", "Metadata": {"tags": "private"}})
+
+    Tools(world.user("root", role="super_user")).run("import-mem0", write_rows(Path("m"), rows), "--scope", "global")
+
+    assert [each["content"] for each in world.user("ben", "global").agent().recall()] == ["Note 3."]
+
+
+def test_a_long_mem0_memory_is_stored_in_parts(root, tools):
+    text = " ".join(f"Trip {number} was by train." for number in range(15))
+    summary = tools.run("import-mem0", write_rows(Path("m"), [remembered(1, text)]), "--max-content-chars", 200)
+    assert (summary["created"], summary["skipped"]) == (2, [])
+    assert " ".join(sorted((each["content"] for each in root.recall()), key=text.index)) == text
+
+
+def test_a_graph_is_read_whole_or_by_line_and_with_or_without_types(root, tools):
+    untyped = [{key: value for key, value in each.items() if key != "type"} for each in GRAPH]
+    whole = {"entities": [each for each in untyped if "name" in each], "relations": [untyped[0], untyped[3]]}
+    assert tools.run("import-mcp-memory", write_rows(Path("typed.jsonl"), GRAPH))["created"] == 4
+
+    for path in (write_rows(Path("untyped.jsonl"), untyped), write_json(Path("whole.json"), whole)):
+        assert tools.run("import-mcp-memory", path)["unchanged"] == 4
+
+    assert "expected an entity, a relation, or a graph" in tools.error("import-mcp-memory", write_json(path, {"a": []}))
+    write_json(path, {"relations": [{"from": "Dana"}]})
+    assert tools.error("import-mcp-memory", path).startswith("whole.json:1, relation 1: to: Field required")
 
 
 def test_an_entity_becomes_a_memory_with_its_relations(root, tools):

@@ -49,7 +49,7 @@ def import_claude_memory(
     wanted = Wanted(include_user, scopes or [], project, max_content_chars)
     with Destination(target, user, dry_run) as to:
         notes = Notes([path for path in paths if path not in gone], to.importer, wanted, local_policy())
-        require(notes.notes or notes.skipped or delete_migrated, "There are no Markdown files there.")
+        require(notes.notes or notes.skipped or notes.refused or delete_migrated, "There are no Markdown files there.")
         if dry_run:
             return conclude(notes.dry_run())
         migration = Migration(notes, to.target)
@@ -71,7 +71,7 @@ def import_flair(
     max_content_chars: MaxContentChars = 20_000,
     classify: Annotated[bool, typer.Option("--classify", help="Propose scopes, and import nothing.")] = False,
     report: Annotated[Path | None, typer.Option(help="The new file for the proposals.")] = None,
-    org_map: Annotated[Path | None, typer.Option(help='JSON such as {"acme": ["Acme", "Acme Corp"]}.')] = None,
+    org_map: Annotated[Path | None, typer.Option(help='JSON such as {"Acme Corp": "acme"}.')] = None,
     lessons: Annotated[bool, typer.Option("--lessons", help="Also draw global lessons from customers' rows.")] = False,
     classifier: Annotated[str, typer.Option(help=BACK_ENDS)] = "claude",
     classifier_model: Annotated[str | None, typer.Option(help="The back end's name for a model.")] = None,
@@ -95,15 +95,13 @@ def import_flair(
     if not principal_map:
         raise typer.BadParameter("--principal-map says whose the memories become, and is required.")
     plan, owners = Plan(max_content_chars), reading.owners_in(principal_map)
-    with (
-        new_file(report) if report else nullcontext() as proposals,
-        new_file(snapshot) if snapshot else nullcontext() as saved,
-        Destination(target, None, dry_run) as to,
-    ):
-        found = reading.rows_in(from_jsonl, "memories") if from_jsonl else flair.fetched(flair_url or "")
-        sources = flair.fill(plan, flair.saving(found, saved) if saved else found, owners)
+    with new_file(report) if report else nullcontext() as proposals, Destination(target, None, dry_run) as to:
+        # The snapshot is finished first, since a run that fails later is repeated from it.
+        with new_file(snapshot) if snapshot else nullcontext() as saved:
+            found = reading.rows_in(from_jsonl, wrapper="memories") if from_jsonl else flair.fetched(flair_url or "")
+            sources = flair.fill(plan, flair.saving(found, saved) if saved else found, owners)
         decided = flair_report.decide(plan, sources, decisions) if decisions else None
-        flair.connect(plan, sources)
+        flair.connect(plan, sources, local_policy())
         if proposals:
             sorter = Classifier(Panel(classifier, classifier_model, concurrency), org_map, lessons, local_policy())
             proposed = sorter.report(flair_report.shared_rows(plan), sources)
@@ -119,7 +117,7 @@ def import_flair(
 
 @commands.command()
 def import_mem0(
-    file: Annotated[Path, typer.Argument(help="What mem0's get_all returned, as JSON.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="What mem0's get_all returned: every page.")],
     principal_map: PrincipalMap = None,
     user: Owner = None,
     scopes: Scopes = None,
@@ -138,13 +136,13 @@ def import_mem0(
     require(not (user and principal_map), "Give either --user or --principal-map.")
     plan, owners = Plan(max_content_chars), owners_in(principal_map) if principal_map else None
     with Destination(target, None, dry_run) as to:
-        mem0.fill(plan, file, owners, lambda: user or to.importer(), scopes or [], local_policy())
+        mem0.fill(plan, files, owners, lambda: user or to.importer(), scopes or [], local_policy())
         conclude(_imported(plan, to, dry_run, batch_size))
 
 
 @commands.command()
 def import_mcp_memory(
-    file: Annotated[Path, typer.Argument(help="The memory.jsonl of @modelcontextprotocol/server-memory.")],
+    file: Annotated[Path, typer.Argument(help="The MCP memory server's file, or what read_graph gives.")],
     user: Owner = None,
     scopes: Scopes = None,
     target: TargetUrl = None,

@@ -101,5 +101,5 @@ def require_labels(scopes: Sequence[str]) -> None:
 def conclude(summary: Mapping[str, object]) -> None:
     """The summary is printed either way, and a run that left something undone fails."""
     print_json(summary)
-    if faults := [name for name in ("conflicts", "refused", "differences") if summary.get(name)]:
+    if faults := [name for name in ("conflicts", "refused", "missing", "differences") if summary.get(name)]:
         raise Conflict("incomplete", f"Not all could be done. See {' and '.join(faults)} in the summary.")

@@ -1,28 +1,18 @@
-"""Reads Claude Code's memory files.
+"""Reads Claude Code's memory files."""
 
-Front matter is read by line. Much of it is not valid YAML, and a parser would cut a description at ` #`.
-"""
-
+import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import yaml
-
-from agent_memory.files import read_text
-from agent_memory.moving.reading import invalid
+from agent_memory.errors import InvalidInput
+from agent_memory.files import markdown_under, read_text
+from agent_memory.moving.reading import invalid, is_shareable
 from agent_memory.terms import normalized
+from agent_memory.warrant.adapters.front_matter import FrontMatter
 
-_OPENING = re.compile(r"\s*+---[ \t]*\n(?=(?:[ \t]*+(?:#.*)?\n)*+[ \t]*+[\"']?[\w-]+[\"']?[ \t]*:)")
-_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.M)
-_FIELD = re.compile(
-    r"""^(?P<indent>[ \t]*+) ["']? (?P<key>name|description|type) ["']? [ \t]*+ :
-        (?P<value> .*+ (?: \n+ (?P=indent) [ \t]++ .*+ )*+ )""",
-    re.I | re.M | re.X,
-)
-_INLINE_TYPE = re.compile(r"^metadata:.*[{,][ \t]*[\"']?type[\"']?[ \t]*:[ \t\"']*([\w-]+)", re.I | re.M)
+_USER_TYPE = re.compile(r"user(?![a-z])")
 _WIKI_LINK = re.compile(r"\[\[([^\s\[\]|#][^\[\]|#\n]{0,299}+)[^\[\]\n]{0,300}+\]\]")
 _INDEX_LINE = re.compile(
     r"""\s*+ (?: \#++ (?:\s.*)? | -{3,}
@@ -40,20 +30,30 @@ class MemoryFile:
     name: str
     description: str
     type: str
+    is_profile: bool
+    """Whether any `type` in the front matter is `user`, whatever another one says."""
+    is_private: bool
+    """Whether a `visibility` in the front matter keeps the file to its owner."""
 
     @classmethod
     def read(cls, path: Path) -> "MemoryFile":
-        text, end = read_text(path), 0
-        if opening := _OPENING.match(text):
-            if not (closing := _CLOSING.search(text, opening.end())):
-                raise invalid(f"{path}:1", "the front matter has no closing ---")
-            end = closing.end()
-        front = text[:end].strip()
-        deepest_first = sorted(_FIELD.finditer(front), key=lambda each: -len(each["indent"]))
-        said = {each["key"].lower(): _scalar(each["value"]) for each in deepest_first}
-        kind = re.match(r"[\w-]{0,59}", said.get("type") or "".join(_INLINE_TYPE.findall(front)[:1]))
-        name = normalized("NFC", said.get("name") or path.stem)
-        return cls(path, front, text[end:].strip(), name, said.get("description", ""), kind[0].lower() if kind else "")
+        text = read_text(path)
+        matter = FrontMatter.of(text)
+        if matter.has_keys and not matter.blocks:
+            raise invalid(f"{path}:1", "the front matter has no closing ---")
+        front, said = (matter.text, matter.fields) if matter.has_keys else ("", {})
+        types = matter.words("type")
+        kind = re.match(r"[\w-]{0,59}", said.get("type") or "".join(types[:1] if front else ()))
+        return cls(
+            path,
+            front=front.strip(),
+            body=text[len(front) :].strip(),
+            name=normalized("NFC", said.get("name") or path.stem),
+            description=said.get("description", ""),
+            type=kind[0].lower() if kind else "",
+            is_profile=any(map(_USER_TYPE.match, types)),
+            is_private=not all(map(is_shareable, matter.words("visibility"))),
+        )
 
     @property
     def is_named_as_index(self) -> bool:
@@ -69,34 +69,17 @@ class MemoryFile:
         return list(dict.fromkeys(normalized("NFC", name.strip()) for name in _WIKI_LINK.findall(self.body)))
 
 
-def markdown_in(paths: Sequence[Path]) -> Iterator[tuple[Path, bool]]:
+def markdown_in(
+    paths: Sequence[Path], on_unlisted: Callable[[Path, InvalidInput], None]
+) -> Iterator[tuple[Path, bool]]:
     """Each file once, and whether it may be read: a link that leads out of a folder is not followed."""
     seen = set()
     for path in paths:
+        if not os.path.lexists(path):
+            raise invalid(path, "No such file or directory")
         is_folder = path.is_dir()
-        for file in sorted(_walk(path)) if is_folder else [path]:
+        for file in markdown_under(path, on_unlisted) if is_folder else [path]:
             if (placed := file.parent.resolve() / file.name) not in seen:
                 seen.add(placed)
-                yield placed, not is_folder or (file.is_file() and file.resolve().is_relative_to(path.resolve()))
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    """`rglob` would pass over a folder that cannot be read."""
-    try:
-        entries = list(folder.iterdir())
-    except OSError as error:
-        raise invalid(folder, str(error.strerror)) from None
-    for entry in entries:
-        if entry.is_dir() and not entry.is_symlink():
-            yield from _walk(entry)
-        elif entry.suffix.lower() == ".md" and not entry.name.startswith("._"):
-            yield entry
-
-
-def _scalar(raw: str) -> str:
-    value = " ".join(re.sub(r"^\s*[>|][+-]?[ \t]*\n", "", raw).split())
-    if value.startswith(("'", '"')):
-        with suppress(yaml.YAMLError, ValueError, RecursionError):
-            if isinstance(unquoted := yaml.load(value, yaml.BaseLoader), str):
-                return unquoted.strip()
-    return value
+                is_inside = file.is_file() and file.resolve().is_relative_to(path.resolve())
+                yield placed, is_inside or not is_folder

@@ -55,6 +55,7 @@ class Migration:
         return {
             "files": [note.origin | {"parts": len(note.parts)} | outcome for note, outcome in self._stored.items()],
             "skipped": self._notes.skipped,
+            "refused": self._notes.refused,
             "conflicts": self._conflicts,
             "withheld": withheld,
         }
@@ -86,7 +87,7 @@ class Migration:
             fields["tags"] = [*part["tags"], *(tag for tag in copy.tags if not tag.startswith("type:"))]
             if copy.sensitivity == "sensitive" and "classes" in fields:
                 fields["classes"] = [*fields["classes"], *copy.classes]
-            if not self._notes.wanted.scopes:
+            if not (self._notes.wanted.scopes or note.file.is_private):
                 del fields["scopes"]
             target.revise(copy.id, copy.revision, **fields)
         self._stored[note] = {"result": "unchanged" if not due else "updated" if pairs[0][1] else "created"}

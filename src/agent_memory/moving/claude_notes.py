@@ -1,10 +1,13 @@
 """What each of Claude Code's memory files becomes, worked out before anything is written."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agent_memory.access.labels import own_label
+from agent_memory.errors import InvalidInput
 from agent_memory.memories.inputs import Draft
 from agent_memory.memories.validation import parse
 from agent_memory.moving import withholding
@@ -14,9 +17,12 @@ from agent_memory.moving.reading import Row, Summary, placed
 from agent_memory.moving.writing import id_from
 from agent_memory.service.inspecting import by_the_rules
 from agent_memory.settings import Limits
-from agent_memory.warrant.adapters.folder import from_file
+from agent_memory.warrant.adapters.folder import from_file, link_name, link_targets
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed
+
+# A line of an index, with the indented lines that continue it.
+_ENTRY = re.compile(r".*+(?:\n[ \t]++(?![-*+] ).++)*+\n?")
 
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
@@ -45,16 +51,23 @@ class Notes:
     def __init__(self, paths: Sequence[Path], importer: Callable[[], str], wanted: Wanted, policy: Policy) -> None:
         self.wanted, self._policy = wanted, policy
         self.skipped: list[Row] = []
-        files = []
-        for path, may_read in markdown_in(paths):
-            file = MemoryFile.read(path) if may_read else None
-            if reason := self._why_not(file):
-                self.skipped.append({"file": str(path), "reason": reason})
-            elif file:
-                files.append(file)
-        classed = by_the_rules([from_file(each.path) for each in files], policy)
+        self.refused: list[Row] = []
+        files, records = [], []
+        for path, may_read in markdown_in(paths, self._refuse):
+            with self._refusing(path):
+                file = MemoryFile.read(path) if may_read else None
+                if file and file.is_named_as_index and not file.is_an_index:
+                    file = self._without_personal_entries(file)
+                if reason := self._why_not(file):
+                    self.skipped.append({"file": str(path), "reason": reason})
+                elif file:
+                    records.append(from_file(path))
+                    files.append(file)
         self.owner = importer()
-        self.notes = [self._note(*each) for each in zip(files, classed, strict=True)]
+        self.notes: list[Note] = []
+        for file, classed in zip(files, by_the_rules(records, policy), strict=True):
+            with self._refusing(file.path):
+                self.notes.append(self._note(file, classed))
 
     def id_of(self, name: str) -> str:
         return "cm_" + id_from(":".join(filter(None, [self.owner, self.wanted.project, name])))
@@ -67,9 +80,38 @@ class Notes:
             "dryRun": True,
             "files": [note.origin | {"parts": len(note.parts)} for note in first.values()],
             "skipped": self.skipped,
+            "refused": self.refused,
             "conflicts": [note.origin | {"reason": "name_taken"} for note in repeated],
             "withheld": [each.origin | {"causes": causes[each.id]} for each in first.values() if each.id in causes],
         }
+
+    def _refuse(self, path: Path, error: InvalidInput) -> None:
+        self.refused.append({"file": str(path), "reason": error.code, "error": error.message})
+
+    @contextmanager
+    def _refusing(self, path: Path) -> Iterator[None]:
+        """Lists a file that cannot be imported, so that it does not stop the others."""
+        try:
+            yield
+        except InvalidInput as error:
+            self._refuse(path, error)
+
+    def _without_personal_entries(self, index: MemoryFile) -> MemoryFile:
+        """An index sums up each file, so its entry for one that is left out or kept private would give that away."""
+        personal = set()
+        for path, may_read in markdown_in([index.path.parent], lambda *_: None):
+            names = {path.name}
+            # A file that cannot be read may be a profile.
+            with suppress(InvalidInput):
+                if may_read:
+                    file = MemoryFile.read(path)
+                    if not (file.is_private or self._why_not(file) == "type_user"):
+                        continue
+                    names.add(f"{file.name}.md")
+            personal.update(map(link_name, names))
+        entries = _ENTRY.findall(index.body)
+        kept = (each for each in entries if personal.isdisjoint(map(link_name, link_targets(each))))
+        return replace(index, body="".join(kept).strip())
 
     def _why_not(self, file: MemoryFile | None) -> str | None:
         if file is None:
@@ -78,7 +120,7 @@ class Notes:
             return "empty"
         if file.is_an_index:
             return "index"
-        return "type_user" if file.type == "user" and not self.wanted.include_user else None
+        return "type_user" if file.is_profile and not self.wanted.include_user else None
 
     def _note(self, file: MemoryFile, classed: Classed) -> Note:
         wanted = self.wanted
@@ -91,7 +133,7 @@ class Notes:
             "content": file.body if is_apart else f"{file.front}\n\n{file.body}",
             "evidence": [{"kind": "text", "ref": file.front}] * is_apart,
             "tags": [*own_tags, *(tag for tag in classed.record.tags if len(tag) <= 64)][:20],
-            "scopes": list(wanted.scopes) or [own_label(self.owner)],
+            "scopes": list(wanted.scopes) if wanted.scopes and not file.is_private else [own_label(self.owner)],
             "source": str(file.path),
         }
         parts = in_parts(whole, wanted.max_content_chars, classed.classification.passed_on, self._policy)

@@ -8,15 +8,15 @@ from typing import Literal
 from pydantic import ValidationError
 
 from agent_memory.access.labels import GLOBAL, are_scopes
-from agent_memory.files import read_text
 from agent_memory.models.asking import Answer
 from agent_memory.models.parts import parts
 from agent_memory.moving.flair import FlairRow
 from agent_memory.moving.flair_report import CUSTOMER, UNCLASSIFIED, Lesson, Proposal, Report
+from agent_memory.moving.org_map import organizations_in
 from agent_memory.moving.panel import Panel
 from agent_memory.moving.reading import Row, Summary
 from agent_memory.moving.withholding import own_class
-from agent_memory.screening.customers import CustomerPatterns, Customers, listed_names, words_of
+from agent_memory.screening.customers import CustomerPatterns, Customers, words_of
 from agent_memory.warrant.policy import Policy
 
 _CLASSIFY = """\
@@ -43,7 +43,7 @@ class _Drawn(Answer):
 
 class Classifier:
     def __init__(self, panel: Panel, org_map: Path | None, wants_lessons: bool, policy: Policy) -> None:
-        names = list(listed_names(read_text(org_map), str(org_map))) if org_map else []
+        names = list(organizations_in(org_map)) if org_map else []
         self._known = Customers(CustomerPatterns(), names)
         self._labels = {label for label, _ in names}
         self._panel, self._wants_lessons, self._policy = panel, wants_lessons, policy

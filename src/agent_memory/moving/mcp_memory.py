@@ -1,6 +1,6 @@
 """Rows from the knowledge graph of the MCP reference server: one memory for each entity."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,7 +11,7 @@ from agent_memory.access.labels import own_label
 from agent_memory.config import Keyword
 from agent_memory.moving.parts import MOST_EVIDENCE, in_parts, link
 from agent_memory.moving.pipeline import Plan
-from agent_memory.moving.reading import Foreign, rows_in, shaped
+from agent_memory.moving.reading import Foreign, invalid, numbered, rows_in, shaped, under
 from agent_memory.moving.withholding import own_class
 from agent_memory.moving.writing import id_from
 from agent_memory.warrant.policy import Policy
@@ -21,7 +21,15 @@ _TAG_CHARS = 64
 
 
 class _Line(Foreign):
-    type: Annotated[Literal["entity", "relation"], Keyword]
+    """The keys that tell what a row is. The server's file has `type`, and the results of its tools do not."""
+
+    type: Annotated[Literal["entity", "relation"] | None, Keyword] = None
+    name: object = None
+    start: object = Field(None, alias="from")
+
+    @property
+    def kind(self) -> str | None:
+        return self.type or ("entity" if self.name is not None else "relation" if self.start is not None else None)
 
 
 class _Entity(Foreign):
@@ -70,8 +78,8 @@ def fill(plan: Plan, path: Path, importer: Callable[[], str], scopes: Sequence[s
 def _graph(path: Path) -> dict[str, _Node]:
     """A relation may start from a name that is no entity, and is kept all the same."""
     nodes: dict[str, _Node] = {}
-    for place, raw in rows_in(path):
-        if shaped(_Line, raw, place).type == "entity":
+    for kind, place, raw in _rows(path):
+        if kind == "entity":
             entity = shaped(_Entity, raw, place)
             node = nodes.setdefault(entity.name, _Node(place))
             node.kind = node.kind or entity.entity_type.strip()
@@ -80,3 +88,16 @@ def _graph(path: Path) -> dict[str, _Node]:
             relation = shaped(_Relation, raw, place)
             nodes.setdefault(relation.start, _Node(place)).relations.append(relation)
     return nodes
+
+
+def _rows(path: Path) -> Iterator[tuple[str, str, object]]:
+    """Each row with its kind and place, from the lines of the server's file or a whole graph as `read_graph` gives."""
+    for place, raw in rows_in(path):
+        if kind := shaped(_Line, raw, place).kind:
+            yield kind, place, raw
+            continue
+        lists = {"entity": under(raw, "entities"), "relation": under(raw, "relations")}
+        if all(rows is None for rows in lists.values()):
+            raise invalid(place, "expected an entity, a relation, or a graph with the lists entities and relations")
+        for kind, rows in lists.items():
+            yield from ((kind, *row) for row in numbered(place, rows or [], kind))

@@ -8,13 +8,15 @@ from pathlib import Path
 from pydantic import Field, JsonValue, StrictStr
 
 from agent_memory.access.labels import own_label
-from agent_memory.moving.parts import EVIDENCE_CHARS, restricted
+from agent_memory.moving.mem0_pages import Pages
+from agent_memory.moving.parts import EVIDENCE_CHARS, in_parts, restricted
 from agent_memory.moving.pipeline import Plan
-from agent_memory.moving.reading import Foreign, Optional, OptionalTime, Row, invalid, placed, rows_in, shaped
+from agent_memory.moving.reading import Foreign, Optional, OptionalTime, Row, invalid, is_shareable, placed, shaped
 from agent_memory.moving.withholding import own_class
 from agent_memory.moving.writing import id_from
+from agent_memory.service.inspecting import by_the_rules
 from agent_memory.times import DAY, iso, parse_time
-from agent_memory.warrant.adapters.metadata import described
+from agent_memory.warrant.adapters.metadata import described, field_name
 from agent_memory.warrant.policy import Policy
 
 _CONTEXT = {"agent_id", "run_id", "actor_id", "role", "attributed_to"}
@@ -39,29 +41,46 @@ class _Memory(Foreign):
     def holder(self) -> str:
         return self.user_id or self.agent_id or ""
 
+    @property
+    def is_private(self) -> bool:
+        entries = (self.metadata or {}).items()
+        return not all(is_shareable(value) for key, value in entries if field_name(key) == "visibility")
+
 
 def fill(
     plan: Plan,
-    path: Path,
+    paths: Sequence[Path],
     owners: dict[str, str] | None,
     importer: Callable[[], str],
     scopes: Sequence[str],
     policy: Policy,
 ) -> None:
     """With no map, all is the importer's, which would be wrong for several people's memories."""
-    found = [(place, shaped(_Memory, raw, place)) for place, raw in rows_in(path, "results")]
+    pages = Pages(paths)
+    found: dict[str, tuple[str, _Memory]] = {}
+    for place, raw in pages.rows():
+        memory = shaped(_Memory, raw, place)
+        # Pages overlap if a memory was added while they were fetched.
+        first_place, first = found.setdefault(memory.id, (place, memory))
+        if first != memory:
+            raise invalid(place, f"it has the id of {first_place}, and differs from it")
+    if missing := pages.missing():
+        plan.remarks["missing"] = missing
     if owners is None:
-        if len({each.user_id for _, each in found if each.user_id}) > 1:
-            raise invalid(path, "it holds several users' memories. Say whose they are with --principal-map")
-        owners = dict.fromkeys((each.holder for _, each in found), importer())
-    for place, memory in found:
+        if len({each.user_id for _, each in found.values() if each.user_id}) > 1:
+            raise invalid(", ".join(map(str, paths)), "these are several users' memories. Give --principal-map")
+        owners = dict.fromkeys((each.holder for _, each in found.values()), importer())
+    for place, memory in found.values():
         origin = {"sourceId": memory.id, "at": place}
-        if owner := owners.get(memory.holder):
-            with placed(place):
-                row = _row(memory, owner, list(scopes) or [own_label(owner)], policy)
-            plan.add(origin, row)
-        else:
+        if not (owner := owners.get(memory.holder)):
             plan.skip(origin | {"principal": memory.holder}, "unmapped_principal")
+            continue
+        with placed(place):
+            row = _row(memory, owner, list(scopes) if scopes and not memory.is_private else [own_label(owner)], policy)
+        limit = plan.limits.content_chars
+        is_long = len(memory.memory) > limit
+        for part in in_parts(row, limit, own_class(row, policy).passed_on, policy) if is_long else [row]:
+            plan.add(origin, part)
 
 
 def _row(memory: _Memory, owner: str, scopes: list[str], policy: Policy) -> Row:
@@ -85,6 +104,9 @@ def _row(memory: _Memory, owner: str, scopes: list[str], policy: Policy) -> Row:
         # mem0 still gives a memory on its expiration date.
         "validUntil": None if memory.expiration_date is None else iso(min(memory.expiration_date + DAY, _LAST_DAY)),
     }
+    if marks.labels or marks.derived_from:
+        # A memory has no place for the metadata's labels or a second source, so it takes the classes that they give.
+        row = restricted(row, by_the_rules([marks], policy)[0].classification.passed_on, policy)
     if len(facts) <= EVIDENCE_CHARS:
         return row
     # A cut may run through a secret.

@@ -26,13 +26,13 @@ def part_id(first: str, number: int) -> str:
 def in_parts(whole: Row, limit: int, classes: frozenset[str | None], policy: Policy) -> list[Row]:
     """`classes` are those of the whole. The parts cite each other in a ring, which passes on any that come later."""
     texts = list(_cut(whole["content"].strip(), limit))
-    parts = []
+    title, parts = " ".join(whole.get("title", "").split()), []
     for number, text in enumerate(texts, start=1):
         suffix = f" ({number}/{len(texts)})" * (len(texts) > 1)
         following = [link(part_id(whole["id"], number % len(texts) + 1), derived=True)] * (len(texts) > 1)
         part = whole | {
             "id": part_id(whole["id"], number),
-            "title": " ".join(whole["title"].split())[: _TITLE_CHARS - len(suffix)].rstrip() + suffix,
+            "title": title[: _TITLE_CHARS - len(suffix)].rstrip() + suffix if title else None,
             "content": text,
             "evidence": following + whole["evidence"] * (number == 1),
         }

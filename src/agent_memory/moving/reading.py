@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, RootModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, RootModel, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from agent_memory.errors import InvalidInput
@@ -15,7 +17,8 @@ from agent_memory.files import read_text
 from agent_memory.memories.inputs import Name
 from agent_memory.memories.validation import Time
 
-_MOST_CHARS = 1 << 30
+MOST_BYTES = 1 << 30
+"""The limit on the input of one run, which is held in memory."""
 _VALUE = re.compile(r"[^\s\ufeff]")
 
 _M = TypeVar("_M", bound=BaseModel)
@@ -31,6 +34,28 @@ class Foreign(BaseModel):
     """A row of another product, which may have more fields than are read."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True, frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_keys_in_any_case(cls, raw: object) -> object:
+        """Unknown keys are ignored, so `Visibility` would otherwise be lost with what it restricts."""
+        if not isinstance(raw, dict):
+            return raw
+        aliases = _aliases(cls)
+        row: Row = {}
+        for key, value in raw.items():
+            if (alias := aliases.get(_bare(key))) and row.setdefault(alias, value) != value:
+                raise ValueError(f"{alias} is given twice, in two spellings")
+        return row
+
+
+@cache
+def _aliases(model: type[BaseModel]) -> dict[str, str]:
+    return {_bare(field.alias or name): field.alias or name for name, field in model.model_fields.items()}
+
+
+def _bare(key: str) -> str:
+    return key.strip().lower().replace("_", "")
 
 
 class Edited(BaseModel):
@@ -56,21 +81,36 @@ def placed(place: object) -> Iterator[None]:
         raise InvalidInput(error.code, f"{place}: {error}") from None
 
 
-def rows_in(path: Path, *wrappers: str) -> Iterator[tuple[str, object]]:
-    if not _VALUE.search(text := read_text(path, _MOST_CHARS)):
-        raise invalid(path, "the file is empty")
-    return rows_of(text, str(path), *wrappers)
+def is_shareable(visibility: object) -> bool:
+    """Whether another product's `visibility` lets others read. A value that is not known here does not."""
+    return visibility is None or str(visibility).strip().lower() in ("", "shared", "public", "global")
 
 
-def rows_of(text: str, origin: str, *wrappers: str) -> Iterator[tuple[str, object]]:
-    """Each row with its place: from JSON Lines, a list, or a list under one of the keys `wrappers`."""
+def rows_in(*paths: Path, wrapper: str | None = None) -> Iterator[tuple[str, object]]:
+    if len(paths) > 1 and sum(path.stat().st_size for path in paths if path.is_file()) > MOST_BYTES:
+        raise invalid(f"{paths[0]} and the other files", f"over {MOST_BYTES >> 20} MiB together")
+    for path in paths:
+        if not _VALUE.search(text := read_text(path, MOST_BYTES)):
+            raise invalid(path, "the file is empty")
+        yield from rows_of(text, str(path), wrapper)
+
+
+def rows_of(text: str, origin: str, wrapper: str | None = None) -> Iterator[tuple[str, object]]:
+    """Each row with its place: from JSON Lines, a list, or a list under the key `wrapper`."""
     for line, value in _values(text, origin):
-        if isinstance(value, dict):
-            value = next((value[key] for key in wrappers if isinstance(value.get(key), list)), value)
-        if isinstance(value, list):
-            yield from ((f"{origin}:{line}, row {number}", row) for number, row in enumerate(value, start=1))
-        else:
-            yield f"{origin}:{line}", value
+        rows = value if isinstance(value, list) else under(value, wrapper) if wrapper else None
+        yield from [(f"{origin}:{line}", value)] if rows is None else numbered(f"{origin}:{line}", rows)
+
+
+def under(value: object, key: str) -> list[object] | None:
+    """The list that `value` has under `key`, in any letter case, if it is an object that has one."""
+    entries = value.items() if isinstance(value, dict) else ()
+    lists = [rows for name, rows in entries if _bare(name) == key and isinstance(rows, list)]
+    return [row for rows in lists for row in rows] if lists else None
+
+
+def numbered(place: str, rows: list[object], noun: str = "row") -> Iterator[tuple[str, object]]:
+    return ((f"{place}, {noun} {number}", row) for number, row in enumerate(rows, start=1))
 
 
 def document(path: Path, model: type[_M]) -> _M:
@@ -106,7 +146,7 @@ def misshapen(error: ValidationError, place: object) -> InvalidInput:
 
 
 def _only_value(path: Path) -> object:
-    values = list(_values(read_text(path, _MOST_CHARS), str(path)))
+    values = list(_values(read_text(path, MOST_BYTES), str(path)))
     if len(values) != 1:
         raise invalid(f"{path}:{values[1][0] if values else 1}", "expected one JSON object")
     return values[0][1]
@@ -131,7 +171,6 @@ def _values(text: str, origin: str) -> Iterator[tuple[int, object]]:
 def _once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
     """JSON would keep the last of two equal keys, and so undo an edit in silence."""
     if len(found := dict(pairs)) < len(pairs):
-        keys = [key for key, _ in pairs]
-        key = next(key for at, key in enumerate(keys) if key in keys[:at])
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise _RepeatedKey(f"the key {key}" if key.isidentifier() else "a key")
     return found

@@ -54,5 +54,5 @@ def _sources(row: Row) -> Iterator[str]:
 
 def _record(row: Row, sources: Iterable[str]) -> Record:
     text = "\n\n".join([row["content"], *(item["ref"] for item in row.get("evidence", ()) if item["kind"] != "memory")])
-    marks = {name: row[name] for name in ("title", "source", "tags", "sensitivity", "classes") if name in row}
+    marks = {name: row[name] for name in ("title", "source", "tags", "sensitivity", "classes") if row.get(name)}
     return Record(row["id"], text, labels=row["scopes"], derived_from=list(sources), **marks)
