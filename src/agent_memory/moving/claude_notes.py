@@ -98,7 +98,7 @@ class Notes:
 
     def _without_personal_entries(self, index: MemoryFile) -> MemoryFile:
         """An index sums up each file, so its entry for one that is left out or kept private would give that away."""
-        personal = set()
+        personal: set[str] = set()
         for path, may_read in markdown_in([index.path.parent], lambda *_: None):
             names = {path.name}
             # A file that cannot be read may be a profile.
