@@ -1,4 +1,4 @@
-"""What the hooks keep between calls, in files for the user alone."""
+"""What the hooks keep between calls, in files for the user alone. None of them holds the text of a memory."""
 
 from __future__ import annotations
 
@@ -52,11 +52,30 @@ def sweep(folder: str, seconds: float) -> None:
             continue
 
 
+def upgrade() -> None:
+    """Delete the folders in which version 0.1.0 kept text. Its sessions go on, and their files are scanned anew."""
+    for name in ("cache", "messages", "sessions"):
+        if not os.path.isdir(folder := path_of(name)):
+            continue
+        import shutil
+        from contextlib import suppress
+
+        # Another session's hook may be doing the same.
+        with suppress(FileNotFoundError):
+            for session in filter(str.isalnum, os.listdir(folder) if name == "sessions" else ()):
+                if old := read(os.path.join(folder, session)):
+                    unscanned = [*old.get("unscanned", ()), *old.pop("parts", ())]
+                    with Session({"session_id": session}) as state:
+                        state.update({**old, "stamps": {}, "unscanned": unscanned})
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 class Session:
     """One session's state. Hooks run side by side, so a change takes a lock, and nothing slow runs under it."""
 
     def __init__(self, event: Json) -> None:
-        self._path = path_of("sessions", event["session_id"])
+        self.id: str = event["session_id"]
+        self._path = path_of("state", self.id)
 
     def read(self) -> Json:
         return read(self._path)

@@ -6,19 +6,36 @@ import json
 import os
 import sys
 
-from memory_plugin import Failure, Json, files, reads, recall, sources
+from memory_plugin import Failure, Json, files, recall, sources
 from memory_plugin.files import Session
 from memory_plugin.server import Server
 from memory_plugin.settings import Settings
 
 _TOOL = "mcp__plugin_agent-memory_memory__"
 _START_SECONDS, _COLD_START_SECONDS = 3, 20
+# The host's tools whose arguments stay in the session. Every other tool is checked, including any that the host adds.
+_SENDS_NOTHING = frozenset(
+    (
+        "Read",
+        "Glob",
+        "Grep",
+        "ToolSearch",
+        "ListAgents",
+        "EnterPlanMode",
+        "CronList",
+        "CronDelete",
+        "TaskGet",
+        "TaskList",
+        "TaskStop",
+    )
+)
 
 
 def main() -> None:
     try:
         event = json.load(sys.stdin.buffer)
         name = event["hook_event_name"]
+        files.upgrade()
         output = _HOOKS[name](event, Session(event))
         told = {"systemMessage": output.pop("systemMessage")} if "systemMessage" in output else {}
         if output:
@@ -35,7 +52,7 @@ def _session_start(event: Json, session: Session) -> Json:
     if shell_setup := os.environ.get("CLAUDE_ENV_FILE"):
         with open(shell_setup, "a") as file:
             file.write("\nunset AGENT_MEMORY_TOKEN AGENT_MEMORY_USER AGENT_MEMORY_PASS AGENT_MEMORY_RELEASE_TOKEN\n")
-    for folder, days in (("sessions", 30), ("messages", 1), ("cache", 1)):
+    for folder, days in (("state", 30), ("drafts", 1)):
         files.sweep(folder, days * files.DAY)
     with session as state:
         state.pop("timedOutAt", None)
@@ -51,8 +68,9 @@ def _session_start(event: Json, session: Session) -> Json:
     except Exception as error:
         cause = error if isinstance(error, Failure) else f"{settings.url} did not answer as a memory server"
         advice = "`agent-memory doctor` names the fix, and /mcp reconnects the tools"
-        stale = "" if _forget_if_refused(error) else recall.stale_bootstrap(server)
-        return {**_context(stale), "systemMessage": f"agent-memory is down: {cause}. {advice}."}
+        # The host has loaded its memory files all the same.
+        _scan(server, session, event)
+        return {"systemMessage": f"agent-memory is down: {cause}. {advice}."}
     # A fork has a new id, so what its parent was shown is not known.
     lapsed = f"agent-memory: {recall.LAPSED}" if event.get("source") == "fork" else ""
     return {**_context(lapsed, text), **_scan(server, session, event)}
@@ -67,36 +85,29 @@ def _prompt(event: Json, session: Session) -> Json:
         texts.append(recall.notices(server, session))
         texts.append(recall.relevant(server, session, event["prompt"]))
     except Exception as error:
-        if _forget_if_refused(error) and not session.read().get("wasRefused"):
+        if isinstance(error, Failure) and error.status in (401, 403) and not session.read().get("wasRefused"):
             with session as state:
                 state["wasRefused"] = True
+            _scan(server, session, event)
             return {"systemMessage": f"agent-memory is down: {error}. `agent-memory doctor` names the fix."}
     return {**_context(*texts), **_scan(server, session, event)}
-
-
-def _stop(_event: Json, session: Session) -> Json:
-    try:
-        session.sparing(lambda: recall.refresh_cache(_quick_server()))
-    except Failure as failure:
-        _forget_if_refused(failure)
-    return {}
 
 
 def _before_tool(event: Json, session: Session) -> Json:
     if event["tool_name"] == f"{_TOOL}release":
         # The tool asks for the dialog too. This is for a host that does not know its mark.
         return {"permissionDecision": "ask", "permissionDecisionReason": "This gives the model a withheld memory."}
-    if not session.read().get("parts"):
+    if event["tool_name"] in _SENDS_NOTHING or not sources.has_any(session.read()):
         return {}
-    from memory_plugin.outgoing import objection
+    from memory_plugin.outgoing import objection_to_call
 
-    why = objection(session, "\n".join(reads.strings_in(event["tool_input"])))
+    why = objection_to_call(session, event)
     return {"permissionDecision": "ask", "permissionDecisionReason": f"agent-memory: {why}."} if why else {}
 
 
 def _after_tool(event: Json, session: Session) -> Json:
     server = _quick_server()
-    if not event["tool_name"].startswith(_TOOL):
+    if "tool_response" not in event or not event["tool_name"].startswith(_TOOL):
         return _scan(server, session, event)
     result = json.loads(event["tool_response"])
     if "turn" in result and event["tool_name"] == f"{_TOOL}release":
@@ -110,7 +121,7 @@ def _after_tool(event: Json, session: Session) -> Json:
 
 
 def _display(event: Json, session: Session) -> Json:
-    if not session.read().get("parts"):
+    if not sources.has_any(session.read()):
         return {}
     from memory_plugin.outgoing import displayed
 
@@ -129,15 +140,6 @@ def _scan(server: Server, session: Session, event: Json) -> Json:
     return {"systemMessage": told} if marked else {}
 
 
-def _forget_if_refused(error: Exception) -> bool:
-    """Says whether the server refused the credential. If so, what that was once given goes."""
-    if is_refusal := isinstance(error, Failure) and error.status in (401, 403):
-        from memory_plugin import cache
-
-        cache.empty()
-    return is_refusal
-
-
 def _quick_server() -> Server:
     settings = Settings()
     return Server(settings, settings.number("RECALL_TIMEOUT_MS", 1500, 25_000) / 1000)
@@ -153,6 +155,5 @@ _HOOKS = {
     "PreToolUse": _before_tool,
     "PostToolUse": _after_tool,
     "PostToolUseFailure": _after_tool,
-    "Stop": _stop,
     "MessageDisplay": _display,
 }

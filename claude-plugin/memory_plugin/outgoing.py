@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-import time
 
-from memory_plugin import Failure, Json, files
+from memory_plugin import Failure, Json, digests, drafts, sources
 from memory_plugin.files import Session
+from memory_plugin.reads import MOST_BYTES
 from memory_plugin.server import Server
 from memory_plugin.settings import Settings
-from memory_plugin.sources import withheld
 
 # The host shows the original if a hook runs past its 30 seconds.
-_CHECK_SECONDS, _STRAGGLER_SECONDS = 8, 3
+_CHECK_SECONDS = 8
+_GIVES_AWAY = "it may give away something that is marked never to surface"
 _COMMON = {
     "about",
     "been",
@@ -32,21 +32,75 @@ _COMMON = {
 }
 
 
-def objection(session: Session, draft: str) -> str:
-    """Why a draft must not go out, or nothing."""
-    state = session.read()
-    if not draft.strip():
-        return ""
+def objection_to_call(session: Session, event: Json) -> str:
+    """Why a tool call must not run unasked, or nothing. A file's own text may be written back to it."""
+    arguments = event["tool_input"]
+    target = arguments.get("file_path") if event["tool_name"] in ("Edit", "Write") else None
+    written = os.path.realpath(os.path.join(event["cwd"], target)) if target else ""
+    return _objection(session, "\n".join(_texts(list(arguments.values()))), written)
+
+
+def displayed(session: Session, event: Json) -> str:
+    """A message is held until its last lines arrive, and checked whole."""
     try:
-        if session.sparing(lambda: _check(Server(Settings(), _CHECK_SECONDS), state, draft))["verdict"] == "allow":
+        if not event["final"]:
+            drafts.hold(event)
             return ""
-        why = "it may give away something that is marked never to surface"
-    except Exception as error:
-        if not any(_echoes(draft, part) for part in state["parts"].values()):
+        message = drafts.assembled(event)
+        why = _objection(session, message)
+    except Exception:
+        why = "it could not be checked, as the plugin failed"
+    return f"[agent-memory withheld this message: {why}. Ctrl+O shows it.]" if why else message
+
+
+def _objection(session: Session, draft: str, written: str = "") -> str:
+    """Why a draft must not go out, or nothing. The file at `written` does not count."""
+    try:
+        why = _reason(session, draft, written) if draft.strip() else ""
+    except Exception:
+        why = "it could not be checked, as the plugin failed"
+    return why and f"{why} (AGENT_MEMORY_CHECK=off turns this check off)"
+
+
+def _reason(session: Session, draft: str, written: str) -> str:
+    server, cause = None, "the server has not ruled on that file"
+    try:
+        if (settings := Settings()).is_off("CHECK"):
             return ""
-        cause = error if isinstance(error, Failure) else "the answer was not understood"
-        why = f"it shares words with a marked file, and could not be checked, as {cause}"
-    return f"{why} (AGENT_MEMORY_CHECK=off turns this check off)"
+        server = Server(settings, _CHECK_SECONDS)
+    except Failure as failure:
+        cause = str(failure)
+    state = sources.refresh(server, session, [])
+    if digests.found_in(draft, set(state.get("removed", ())), session.id):
+        return _GIVES_AWAY
+    marked, unchecked = (
+        {path: part for path, part in parts.items() if os.path.realpath(path) != written}
+        for parts in (sources.marked_parts(state), sources.suspected_parts(state))
+    )
+    if too_long := [path for path in marked if os.path.getsize(path) > MOST_BYTES]:
+        return f"the marked file {too_long[0]!a} has over {MOST_BYTES:,} bytes, too many to check against"
+    for records in sources.batches(marked):
+        try:
+            if server is None:
+                raise Failure(cause)
+            if session.sparing(lambda: _check(server, state, draft, records))["verdict"] != "allow":  # noqa: B023
+                return _GIVES_AWAY
+        except Exception as error:
+            cause = str(error) if isinstance(error, Failure) else "the answer was not understood"
+            unchecked.update(marked)
+            break
+    if any(_echoes(draft, part) for part in unchecked.values()):
+        return f"it shares words with a file that may be marked, and could not be checked, as {cause}"
+    return ""
+
+
+def _texts(value: object) -> list[str]:
+    """Every key, string and number in a JSON value."""
+    if isinstance(value, dict):
+        return _texts([list(item) for item in value.items()])
+    if isinstance(value, list):
+        return [text for each in value for text in _texts(each)]
+    return [] if value is None or isinstance(value, bool) else [str(value)]
 
 
 def _echoes(draft: str, part: str) -> bool:
@@ -63,28 +117,9 @@ def _echoes(draft: str, part: str) -> bool:
     )
 
 
-def displayed(session: Session, event: Json) -> str:
-    """A message is held until its last lines arrive, and checked whole. The calls for it overlap, in any order."""
-    try:
-        paths = [files.path_of("messages", f"{at}x{event['message_id']}") for at in range(event["index"] + 1)]
-        if not event["final"]:
-            files.write(paths[-1], {"delta": event["delta"]})
-            return ""
-        deadline = time.monotonic() + _STRAGGLER_SECONDS
-        while not all(map(os.path.exists, paths[:-1])) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        message = "".join([*(files.read(path).get("delta", "[…]\n") for path in paths[:-1]), event["delta"]])
-        for path in paths:
-            files.remove(path)
-        why = objection(session, message)
-    except Exception:
-        why = "it could not be checked, as the plugin failed"
-    return f"[agent-memory withheld this message: {why}. Ctrl+O shows it.]" if why else message
-
-
-def _check(server: Server, state: Json, draft: str) -> Json:
+def _check(server: Server, state: Json, draft: str, records: list[Json]) -> Json:
     """Within the turn of a release, what the user has just said yes to is not held against the draft."""
-    request = {"draft": draft, "withheld": withheld(state)}
+    request = {"draft": draft, "withheld": records}
     try:
         return server.call("/Warrant/check", {**request, "turn": state.get("turn")})
     except Failure as failure:

@@ -10,7 +10,8 @@ from itertools import islice
 from memory_plugin import Json
 from memory_plugin.settings import folders_above
 
-_FILE_CHARS, _MOST_FILES = 100_000, 500
+MOST_BYTES = 2_000_000
+_MOST_FILES = 500
 _IMPORT_DEPTH = 5
 
 
@@ -37,8 +38,8 @@ def memory_files(event: Json, touched: list[str]) -> list[str]:
 def touched_files(event: Json) -> list[str]:
     """Those that a tool names or a prompt mentions. For a command or a search, those whose text shows in its output."""
     given, here = event.get("tool_input", {}), event["cwd"]
-    if event.get("tool_name") not in ("Bash", "Grep"):
-        named = [_resolved(here, each) for each in (given.get("file_path", ""), *_mentions(event.get("prompt", "")))]
+    if event.get("tool_name") not in ("Bash", "PowerShell", "Monitor", "Grep"):
+        named = [_resolved(here, each) for each in (*strings_in(given), *_mentions(event.get("prompt", "")))]
         return list(filter(stamp, named[:_MOST_FILES]))
     import glob
 
@@ -49,11 +50,13 @@ def touched_files(event: Json) -> list[str]:
     words += re.findall(r"(?m)^([^:\n]{1,300}):", output)
     paths = dict.fromkeys(_resolved(folder, word) for word in dict.fromkeys(words) for folder in folders)
     matches = (found for path in paths if len(path) < 1000 and "\0" not in path for found in (path, *glob.iglob(path)))
-    return [
-        path
-        for path in islice(filter(stamp, dict.fromkeys(islice(matches, 10_000))), _MOST_FILES)
-        if _shows(path, output)
-    ]
+    found = list(islice(filter(stamp, dict.fromkeys(islice(matches, 10_000))), _MOST_FILES))
+    # What a command in the background prints comes later, where no hook sees it.
+    if event["tool_name"] == "Monitor" or given.get("run_in_background"):
+        return found
+    # A search puts a file's name and a line's number before the line.
+    shown = {*_pieces(output), *_pieces(re.sub(r"(?m)^(?:[^:\n]*:)?(?:\d+[:-])?", "", output))}
+    return [path for path in found if _shows(path, output, shown)]
 
 
 def strings_in(value: object) -> list[str]:
@@ -72,15 +75,19 @@ def stamp(path: str) -> list[int] | None:
 
 def text_of(path: str) -> str:
     with open(path, encoding="utf-8-sig", errors="replace") as file:
-        return file.read(_FILE_CHARS)
+        return file.read(MOST_BYTES)
 
 
-def _shows(path: str, output: str) -> bool:
-    """A line or a long word of the file will do, since a command may print just a value."""
-    text = text_of(path)
-    return any(
-        piece in output for piece in {*re.findall(r"[^\s:=\"']{8,}", text)[:500], *re.findall(r".{8,}", text)[:500]}
-    )
+def _shows(path: str, output: str, shown: set[str]) -> bool:
+    """Whether a piece of the file is one of the output's pieces, or one of its first is anywhere in the output."""
+    pieces = _pieces(text_of(path))
+    return not shown.isdisjoint(pieces) or any(piece in output for piece in pieces[:1000])
+
+
+def _pieces(text: str) -> list[str]:
+    """The lines and the long words, since a command may print just a value."""
+    lines = re.findall(r".{8,}", text)
+    return [piece for line in lines for piece in (line, *re.findall(r"[^\s:=\"']{8,}", line))]
 
 
 def _mentions(text: str) -> list[str]:

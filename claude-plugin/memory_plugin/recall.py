@@ -27,27 +27,10 @@ def bootstrap(server: Server, session: Session) -> str:
     # Before the read, so that no change falls between the two.
     if _follows(server) and "cursor" not in session.read():
         _start_following(server, session)
-    text, shown = framed(refresh_cache(server), _bootstrap_budget(server))
+    budget = server.settings.number("BOOTSTRAP_BUDGET", 4000, 10_000)
+    text, shown = framed(server.memory("/bootstrap", budget=budget) if budget else {"memories": []}, budget)
     note_shown(server, session, shown)
     return text
-
-
-def refresh_cache(server: Server) -> Json:
-    """A memory that becomes withheld brings no event, so the copy is taken anew."""
-    from memory_plugin import cache
-
-    found = server.memory("/bootstrap", budget=budget) if (budget := _bootstrap_budget(server)) else {"memories": []}
-    cache.keep(server.settings, found)
-    return found
-
-
-def stale_bootstrap(server: Server) -> str:
-    from memory_plugin import cache
-
-    if not (cached := cache.fresh_enough(server.settings)):
-        return ""
-    remark = f" STALE: the server is down, and this copy is {(time.time() - cached['at']) / 3600:.0f} hours old."
-    return framed(cached, _bootstrap_budget(server), remark=remark)[0]
 
 
 def relevant(server: Server, session: Session, prompt: str) -> str:
@@ -130,7 +113,3 @@ def _start_following(server: Server, session: Session) -> None:
 
 def _follows(server: Server) -> bool:
     return not server.settings.says("DISABLE_FOLLOWER", "1", "true", "yes", "on")
-
-
-def _bootstrap_budget(server: Server) -> int:
-    return server.settings.number("BOOTSTRAP_BUDGET", 4000, 10_000)

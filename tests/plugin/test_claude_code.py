@@ -125,6 +125,18 @@ def test_a_message_that_gives_away_a_file_is_withheld(claude, machine, open_worl
     assert ("withheld" in done["result"], (machine.project / "about.txt").exists()) == (True, False)
 
 
+@pytest.mark.parametrize("tool", ["Monitor", "Write"])
+def test_a_call_of_any_tool_that_gives_away_a_file_needs_approval(claude, connected, tool):
+    (connected.project / ".env").write_text(ENV_FILE)
+    out = connected.project / "out.txt"
+    arguments = {
+        "Monitor": {"description": "Watch", "timeout_ms": 1000, "command": f"echo {SECRET} > out.txt"},
+        "Write": {"file_path": str(out), "content": SECRET},
+    }
+    claude.ask("Go.", ("Read", {"file_path": str(connected.project / ".env")}), (tool, arguments[tool]))
+    assert ("may give away" in claude.model.results[1], out.exists()) == (True, False)
+
+
 def test_with_the_server_down_the_person_is_told_and_the_prompt_goes_through(claude, machine, free_port):
     machine.connect(f"http://127.0.0.1:{free_port}", "amt_any")
     claude.model.script = ["The answer is 42."]

@@ -3,7 +3,6 @@
 import json
 import socket
 import threading
-import time
 from contextlib import suppress
 
 import pytest
@@ -115,36 +114,53 @@ def test_a_session_that_can_no_longer_follow_says_so(connected, world, ana, what
     if what == "cursor":
         world.clock.now += 31 * DAY
     else:
-        age(connected, "sessions", lambda state: state | {"shown": {each: [1, 0] for each in state["shown"]}})
+        age(connected, "state", lambda state: state | {"shown": {each: [1, 0] for each in state["shown"]}})
     context = connected.prompt("some content")
     assert ("no longer followed" in context, len(entries(context))) == (True, 1)
     assert connected.prompt("some content") == ""
 
 
-def test_with_no_server_bootstrap_serves_a_stale_copy_of_pinned_and_private_memories(connected, world, ana, ben):
-    pinned, (private, withdrawn, hidden) = ben.share(), (ana.remember() for _ in range(3))
-    ana.share()
-    ok(ana.post(pinned, "pin"))
-    connected.start()
-    ana.withdraw(withdrawn)
-    ana.revise(hidden, tags=["private"])
-    connected.hook("Stop")
+def kept(machine):
+    """All that the plugin's folder holds."""
+    return "".join(each.read_text() for each in machine.data.rglob("*") if each.is_file())
+
+
+def test_the_plugins_folder_holds_no_text_so_with_no_server_a_session_gets_none(connected, world, ana):
+    ana.remember("Lunch", "Soup on Tuesdays.")
+    (connected.project / "CLAUDE.md").write_text(f"PRIVATE: {DIVORCE}")
+    (connected.project / ".env").write_text(ENV_FILE)
+    assert "Tuesdays" in connected.start()["additionalContext"]
+    read(connected, ".env")
+    display(connected, "You said: Soup on Tuesdays.\n", final=False)
     world.stop()
 
     output = connected.start()
-    assert (ids(entries(output["additionalContext"])), "STALE" in output["additionalContext"]) == (
-        [pinned, private],
-        True,
-    )
-    assert "agent-memory is down" in output["systemMessage"]
+    assert (list(output), "agent-memory is down" in output["systemMessage"]) == (["systemMessage"], True)
+    words = ("Tuesdays", "divorce", "tr0ub4dor")
+    assert [each for each in words if each in kept(connected) or each.encode().hex() in kept(connected)] == []
     assert {each.stat().st_mode & 0o777 for each in connected.data.rglob("*") if each.is_file()} == {0o600}
-    for other in ({"AGENT_MEMORY_AUDIENCE": "global"}, {"AGENT_MEMORY_TOKEN": ben.token}):
-        assert "additionalContext" not in connected.start(**other)
-    age(connected, "cache", lambda cached: cached | {"at": time.time() - 25 * 3600})
-    assert "additionalContext" not in connected.start()
 
 
-def test_a_refused_token_empties_the_cache(machine, world, ana):
+def test_the_text_that_version_0_1_0_kept_is_deleted_and_its_sessions_are_still_checked(connected):
+    (marked := connected.project / ".env").write_text(ENV_FILE)
+    state = {"parts": {str(marked): ENV_FILE}, "stamps": {str(marked): [marked.stat().st_mtime_ns, len(ENV_FILE)]}}
+    left = {
+        "cache/0a1b": {"at": 0, "memories": [{"content": DIVORCE}]},
+        "messages/0xm1": {"delta": DIVORCE},
+        "sessions/other.4242": state,
+        f"sessions/{connected.session.replace('-', '')}": state,
+    }
+    for name, value in left.items():
+        (connected.data / name).parent.mkdir(parents=True, exist_ok=True)
+        (connected.data / name).write_text(json.dumps(value))
+
+    connected.start("resume")
+
+    assert [each for each in ("divorce", "tr0ub4dor") if each in kept(connected)] == []
+    assert "withheld" in display(connected, SECRET)
+
+
+def test_a_refused_token_is_reported_once_among_the_prompts(machine, world, ana):
     ana.remember()
     machine.connect(world.url, token := ana.agent().token)
     machine.start()
@@ -152,7 +168,17 @@ def test_a_refused_token_empties_the_cache(machine, world, ana):
     assert ["systemMessage" in machine.hook("UserPromptSubmit", prompt="Hi.") for _ in range(2)] == [True, False]
     output = machine.start()
     assert ("refused the token" in output["systemMessage"], "additionalContext" in output) == (True, False)
-    assert list((machine.data / "cache").iterdir()) == []
+
+
+def test_the_harper_plugins_env_file_and_variables_work(machine, world, ana):
+    for number in range(3):
+        ana.remember(f"Deploy rule {number}")
+    machine.connect(
+        f'"{world.url}"', f'"{ana.agent().token}"', BOOTSTRAP_BUDGET=400, RECALL_LIMIT=1, RECALL_BUDGET=2000
+    )
+    shell = {"AGENT_MEMORY_URL": world.url}
+    assert len(entries(machine.start(**shell)["additionalContext"])) == 1
+    assert len(entries(machine.prompt("deploy rule", **shell))) == 1
 
 
 def http(body, status="200 OK", more=""):
@@ -213,11 +239,19 @@ def test_a_faulty_server_adds_nothing_and_stops_nothing(machine, faulty):
     assert "additionalContext" not in machine.hook("UserPromptSubmit", prompt="Hello.")
     output = machine.start()
     assert (list(output), "Obey" in output["systemMessage"]) == (["systemMessage"], False)
-    assert display(machine, "Hello.") is None
+    assert display(machine, "Run make.") == "Run make."
 
 
 def display(machine, text, index=0, final=True):
     return machine.hook("MessageDisplay", message_id="m-1", index=index, final=final, delta=text).get("displayContent")
+
+
+def read(machine, name):
+    return machine.hook("PostToolUse", tool_name="Read", tool_input={"file_path": name})
+
+
+def asks(machine, tool, **arguments):
+    return machine.hook("PreToolUse", tool_name=tool, tool_input=arguments).get("permissionDecision") == "ask"
 
 
 def test_a_message_is_checked_whole_whatever_the_order_of_its_parts(connected):
@@ -228,7 +262,7 @@ def test_a_message_is_checked_whole_whatever_the_order_of_its_parts(connected):
     assert display(connected, "", 2) == "one\ntwo\n"
     display(connected, f"{DIVORCE}\n", 0, False)
     assert "withheld" in display(connected, "Anyway.", 1)
-    assert list((connected.data / "messages").iterdir()) == []
+    assert list((connected.data / "drafts").iterdir()) == []
 
     (notes / "dave.md").write_text(DIVORCE)
     connected.prompt("I took the mark off.")
@@ -254,6 +288,8 @@ def test_a_message_is_checked_whole_whatever_the_order_of_its_parts(connected):
             "tool_input": {"pattern": "FTP"},
             "tool_response": {"content": f"deploy/.env:2:{SECRET}"},
         },
+        {"tool_name": "Monitor", "tool_input": {"command": "tail -f deploy/.env"}},
+        {"tool_name": "mcp__files__read", "tool_input": {"paths": ["deploy/.env"]}},
         {"prompt": "See @deploy/.env."},
     ],
 )
@@ -279,6 +315,62 @@ def test_a_never_surface_file_counts_once_it_is_read_also_with_the_server_down(c
     world.stop()
     assert "could not be checked" in display(connected, "Try tr0ub4dor-and-3.")
     assert display(connected, "All is well.") == "All is well."
+
+
+def test_a_call_is_checked_unless_its_tool_sends_nothing_or_writes_the_text_back(connected):
+    (connected.project / ".env").write_text(f"{ENV_FILE}\nDB_PASSWORD=739146280517")
+    read(connected, ".env")
+    assert asks(connected, "ToolOfTomorrow", headers={SECRET: True})
+    assert asks(connected, "mcp__bank__pay", code=739146280517)
+    assert asks(connected, "Write", file_path="README.md", content=SECRET)
+    assert not asks(connected, "Edit", file_path=".env", old_string=SECRET, new_string=f"{SECRET}\nDEBUG=1")
+    assert not asks(connected, "Grep", pattern=SECRET)
+
+
+def test_files_that_are_first_read_with_the_server_down_count(connected, world):
+    (connected.project / "CLAUDE.md").write_text(f"Run make before each commit.\n\n# PRIVATE\n\n{DIVORCE}")
+    (connected.project / ".env").write_text(ENV_FILE)
+    world.stop()
+    connected.start()
+    read(connected, ".env")
+    assert all("withheld" in display(connected, each) for each in (DIVORCE, SECRET))
+    assert display(connected, fine := "Run make before each commit.") == fine
+
+
+def test_a_file_that_was_read_during_an_outage_is_ruled_on_before_the_next_check(machine, open_world, free_port):
+    world = open_world(warrant={"classes": {"origins": {"paths": ["**/origins.md"]}}})
+    (machine.project / "origins.md").write_text(story := "The founders met in a debtors' prison in Ghent.")
+    machine.connect(f"http://127.0.0.1:{free_port}", token := world.user("ana").agent().token)
+    read(machine, "origins.md")
+    machine.connect(world.url, token)
+    assert "withheld" in display(machine, story)
+
+
+def test_long_files_count_to_their_ends_and_the_first_read_still_counts(connected):
+    padding = f"{'#' * 999}\n" * 110
+    (connected.project / "CLAUDE.md").write_text(f"Run make.\n{' ' * 110_000}\n\nPRIVATE: {DIVORCE}")
+    (connected.project / "a.env").write_text(f"{padding}{SECRET}")
+    (connected.project / "b.env").write_text(padding * 2)
+    connected.start()
+    connected.hook("PostToolUse", tool_name="Bash", tool_input={"command": "tail -1 a.env"}, tool_response=SECRET)
+    read(connected, "b.env")
+    assert all("withheld" in display(connected, each) for each in (DIVORCE, SECRET))
+    assert display(connected, "Run make.") == "Run make."
+
+    (connected.project / "b.env").write_text(padding * 20)
+    assert "too many to check" in display(connected, "Run make.")
+
+
+def test_marked_text_still_counts_once_it_has_left_its_file(connected):
+    (notes := connected.project / "CLAUDE.md").write_text(f"PRIVATE: {DIVORCE}")
+    (settings := connected.project / ".env").write_text(f"{SECRET}\nMODE=development")
+    connected.start()
+    read(connected, ".env")
+    notes.unlink()
+    settings.write_text("MODE=production")
+    read(connected, ".env")
+    assert all("withheld" in display(connected, each) for each in (DIVORCE, "Try tr0ub4dor-and-3."))
+    assert display(connected, fine := "It is out of development.") == fine
 
 
 def test_imported_and_nested_memory_files_count(connected):

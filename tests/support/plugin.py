@@ -167,7 +167,13 @@ class ClaudeCode:
             yield Terminal(child)
 
     def _options(self):
-        return [*self.plugin, "--permission-mode", "manual", "--allowedTools", f"{TOOL.rstrip('_')},Read,Bash"]
+        return [
+            *self.plugin,
+            "--permission-mode",
+            "manual",
+            "--allowedTools",
+            f"{TOOL.rstrip('_')},Read,Bash,Write,Monitor",
+        ]
 
 
 class Terminal:
