@@ -102,3 +102,13 @@ def test_the_inner_retriever_is_not_traced_and_an_unreadable_marking_is_an_error
     with pytest.raises(InvalidInput):
         run(GatedRetriever(retriever=RunnableLambda(retrieve)), "Anything?")
     assert tracing == [False]
+
+
+def test_streamed_events_do_not_show_a_draft_that_is_declined():
+    chain = gated().checked(saying(DIVORCE))
+
+    async def streamed():
+        return [event async for event in chain.astream_events("How is Dave?")]
+
+    events = asyncio.run(streamed())
+    assert (events[-1]["data"]["output"], HIDDEN.search(str(events))) == (DECLINE, None)

@@ -1,16 +1,17 @@
 """The store in a real graph, beside LangGraph's own, and where memories differ from rows."""
 
 import asyncio
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.store.base import InvalidNamespaceError, PutOp
+from langgraph.store.base import GetOp, InvalidNamespaceError, ListNamespacesOp, MatchCondition, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 
 from agent_memory.client import InvalidInput, NotFound
-from agent_memory.integrations.langgraph import MemoryStore
+from agent_memory.integrations.langgraph import ItemWithheld, MemoryStore
 from tests.support.world import DIVORCE, ENV_FILE, ids, ok, row
 
 NOTES = ("notes",)
@@ -25,7 +26,7 @@ def keys(items):
     return [item.key for item in items]
 
 
-def test_a_graph_remembers_and_its_model_gets_no_secret(store, ana, caplog):
+def test_a_graph_remembers_and_its_model_gets_no_secret(store, ana):
     prompts = []
     model = RunnableLambda(lambda prompt: prompts.append(prompt) or "Noted.")
 
@@ -36,15 +37,16 @@ def test_a_graph_remembers_and_its_model_gets_no_secret(store, ana, caplog):
         return {"messages": [("ai", reply)]}
 
     graph = StateGraph(MessagesState).add_node(chat).add_edge(START, "chat").compile(store=store)
-    asyncio.run(store.aput(NOTES, "env", {"text": ENV_FILE}))
+    with pytest.raises(ItemWithheld) as raised:
+        asyncio.run(store.aput(NOTES, "env", {"text": ENV_FILE}))
     graph.invoke({"messages": ["We deploy to staging on Fridays."]})
     asyncio.run(graph.ainvoke({"messages": ["Show me the staging FTP password."]}))
 
     assert "Fridays" in prompts[1]
-    assert "tr0ub4dor" not in str(prompts) + caplog.text
+    assert "tr0ub4dor" not in str(prompts) + str(raised.value)
     [kept] = ana.recall(withheld=True)
     assert "tr0ub4dor" in kept["content"]
-    assert kept["id"] in caplog.text
+    assert raised.value.ids == [kept["id"]]
 
 
 def test_it_answers_as_langgraphs_own_store_does(store):
@@ -72,6 +74,74 @@ def test_it_answers_as_langgraphs_own_store_does(store):
     assert store.search((), filter={"missing": {"$gt": 1}}) == []
 
 
+NAMESPACES = [("a",), ("a", "b"), ("a", "b", "c"), ("b", "b")]
+NUMBERS = [-1, 2, 2.5, 10, "2", "9", "10", "1e1", True]
+SHAPES = [None, 1, "1", "", {}, {"x": 1}, {"x": {}}, {"x": 1, "y": 2}, [], [1], [{"x": 1, "y": 2}], [{"x": 1}], [[1]]]
+
+
+def random_op(chance):
+    pick = chance.choice
+    namespace, key = pick(NAMESPACES), pick("kl")
+    ordering = {pick(["$gt", "$gte", "$lt", "$lte", "$eq", "$ne"]): pick(NUMBERS) for _ in range(pick([1, 1, 2]))}
+    shape = pick([*SHAPES, {"$eq": pick(SHAPES)}, {"$ne": pick(SHAPES)}])
+    wanted = pick([None, {"n": ordering}, {"n": ordering}, {"o": shape}, {"o": shape}, {"o": {}}, {"$o": shape}])
+    condition = MatchCondition(pick(["prefix", "suffix"]), pick([("a",), ("*", "b"), ("b",)]))
+    return pick(
+        [
+            *[PutOp(namespace, key, {"n": pick(NUMBERS), pick(["o", "o", "$o"]): pick(SHAPES)})] * 3,
+            PutOp(namespace, key, None),
+            *[GetOp(namespace, key)] * 2,
+            *[SearchOp(namespace[: pick([0, 0, 1, 2])], wanted, limit=99)] * 4,
+            ListNamespacesOp(pick([(), (condition,)]), pick([None, 1, 2]), pick([1, 99]), pick([0, 1])),
+        ]
+    )
+
+
+def comparable(op, result):
+    """LangGraph leaves the times, and the order of a search with no query, to each store."""
+    if isinstance(op, SearchOp):
+        return {(item.namespace, item.key): item.value for item in result}
+    return result and result.value if isinstance(op, GetOp) else result
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_batches_get_the_answers_of_langgraphs_own_store(store, seed):
+    chance, own = random.Random(seed), InMemoryStore()
+    for _ in range(30):
+        ops = [random_op(chance) for _ in range(chance.randint(1, 6))]
+        # InMemoryStore goes on listing a namespace that was emptied, or only looked into. So it is asked for its
+        # namespaces before the gets, and is replaced by a copy of its items after each batch.
+        ops.sort(key=lambda op: not isinstance(op, ListNamespacesOp))
+        ours, theirs = (list(map(comparable, ops, each.batch(ops))) for each in (store, own))
+        assert ours == theirs, ops
+        items, own = own.search((), limit=99), InMemoryStore()
+        own.batch([PutOp(item.namespace, item.key, item.value) for item in items])
+
+
+def test_dates_are_ordered_as_text(store):
+    for day in ("2024-01-09", "2024-02-01"):
+        store.put(NOTES, day, {"day": day})
+    assert keys(store.search(NOTES, filter={"day": {"$gt": "2024-01-31"}})) == ["2024-02-01"]
+
+
+def test_an_item_that_is_not_indexed_follows_the_ranked_ones_with_no_score(store):
+    def ranked():
+        return [(item.key, item.score is not None) for item in store.search(NOTES, query="green tea")]
+
+    store.put(NOTES, "coffee", {"text": "Ben drinks coffee."})
+    for index in (False, ["missing"]):
+        store.put(NOTES, "tea", {"text": "Ana drinks green tea."}, index=index)
+        assert ranked() == [("coffee", True), ("tea", False)]
+    store.put(NOTES, "tea", {"text": "Ana drinks green tea."}, index=["text"])
+    assert ranked() == [("tea", True), ("coffee", True)]
+
+
+def test_a_put_that_the_audience_may_not_read_raises_and_its_batch_is_stored(connect, store, ana):
+    with pytest.raises(ItemWithheld) as raised:
+        MemoryStore(connect(ana, audience=["global"])).batch([PutOp(NOTES, key, {"v": 1}) for key in "ab"])
+    assert (len(raised.value.ids), sorted(keys(store.search(NOTES)))) == (2, ["a", "b"])
+
+
 def test_offsets_and_filters_reach_past_what_one_search_ranks(store, ana, root):
     store.put(NOTES, "tea", {"text": "Ana drinks green tea."})
     [tea] = ana.recall()
@@ -93,7 +163,8 @@ def test_a_key_can_be_used_again_after_a_delete_and_after_a_secret(store, ana):
     store.put(NOTES, "k", {"v": 2})
     assert store.get(NOTES, "k").value == {"v": 2}
 
-    store.put(NOTES, "k", {"v": f"PRIVATE: {DIVORCE}"})
+    with pytest.raises(ItemWithheld):
+        store.put(NOTES, "k", {"v": f"PRIVATE: {DIVORCE}"})
     assert (store.get(NOTES, "k"), store.search(NOTES), store.list_namespaces()) == (None, [], [])
     store.put(NOTES, "k", {"v": 3})
     ok(ana.post(*ids(ana.recall(withheld=True)), "release"))
@@ -131,7 +202,7 @@ def test_what_cannot_be_stored_is_refused_and_the_old_value_stays(store):
     with pytest.raises(InvalidNamespaceError):
         store.batch([PutOp(NOTES, "k", None), PutOp(("..",), "k", {})])
     with pytest.raises(NotImplementedError):
-        store.batch([PutOp(NOTES, "k", {}, ttl=5)])
+        store.batch([PutOp(NOTES, "k", None), PutOp(NOTES, "other", {}, ttl=5)])
     with pytest.raises(InvalidInput):
         store.search(NOTES, filter={"v": {"$in": [1]}})
     assert store.get(NOTES, "k").value == {"v": 1}

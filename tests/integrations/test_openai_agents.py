@@ -6,12 +6,12 @@ import re
 
 import httpx2
 import pytest
-from agents import Agent, OutputGuardrailTripwireTriggered, RunConfig, Runner
+from agents import Agent, OutputGuardrailTripwireTriggered, RunConfig, Runner, function_tool
 from agents.testing import ScriptedModel, assistant_message, function_call
 from pydantic import BaseModel
 
-from agent_memory.client import AsyncClient
-from agent_memory.integrations.openai_agents import memory_guardrail, memory_tools
+from agent_memory.client import AsyncClient, Forbidden
+from agent_memory.integrations.openai_agents import memory_guardrail, memory_tool_guardrail, memory_tools
 from tests.support.clients import Network
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, ids, ok
 
@@ -20,12 +20,16 @@ class Answer(BaseModel):
     notes: list[str]
 
 
-async def running(client, *calls, says="Done.", **options):
+async def running(client, *calls, says="Done.", guard=None, tools=(), **options):
     """The final output, and all that the tools told the model."""
     steps = [[function_call(name, arguments, call_id=f"c{at}")] for at, (name, arguments) in enumerate(calls)]
     model = ScriptedModel([*steps, [assistant_message(says)]])
     agent = Agent(
-        "Helper", model=model, tools=memory_tools(client), output_guardrails=[memory_guardrail(client)], **options
+        "Helper",
+        model=model,
+        tools=[*memory_tools(client), *tools],
+        output_guardrails=[memory_guardrail(guard or client)],
+        **options,
     )
     result = await Runner.run(agent, "Hello.", run_config=RunConfig(tracing_disabled=True))
     return result.final_output, [each["output"] for each in model.last_call.input if "output" in each]
@@ -66,12 +70,13 @@ def test_the_model_can_write_and_is_told_of_refusals_and_of_what_is_withheld(con
 
 def test_an_escalation_brings_what_a_person_approved(connect, ana):
     secret, client = ana.remember("Staging", ENV_FILE), connect(ana.agent())
-    _, [pending] = run(client, ("escalate", {"need": "The staging password."}))
+    guard = connect(ana.harness())
+    _, [pending] = run(client, ("escalate", {"need": "The staging password."}), guard=guard)
     [asked] = ids(ok(ana.request("GET", "/Warrant/escalations"))["escalations"])
     assert asked in pending
-    assert run(client, ("escalation", {"id": asked}))[1] == ["It is still pending."]
+    assert run(client, ("escalation", {"id": asked}), guard=guard)[1] == ["It is still pending."]
     ok(ana.warrant(f"escalations/{asked}/approve", ids=[secret], variables=["FTP_PASS"]))
-    _, [given] = run(client, ("escalation", {"id": asked}))
+    _, [given] = run(client, ("escalation", {"id": asked}), guard=guard)
     assert (SECRET in given, "quince" in given) == (True, False)
 
 
@@ -100,9 +105,61 @@ def test_the_guardrail_trips_on_a_secret_in_text_or_in_a_structure(connect, ana)
 def test_the_guardrail_trips_when_it_cannot_check(connect, ana, caplog):
     network = Network()
     client = connect(ana, transport=network, retries=0)
+    assert run(client)[0] == "Done."
     for fault in (httpx2.ConnectError("Down."), httpx2.Response(200, json={}), RuntimeError("hush".upper())):
         network.faults = [fault]
         with pytest.raises(OutputGuardrailTripwireTriggered):
             run(client)
     assert "HUSH" not in caplog.text
     assert run(client)[0] == "Done."
+
+
+@pytest.mark.parametrize("build", [memory_guardrail, memory_tool_guardrail])
+@pytest.mark.parametrize("lowered", [False, True])
+def test_a_guardrail_is_not_built_on_a_client_that_acts_as_an_agent(connect, ana, build, lowered):
+    caller = ana.harness() if lowered else ana.agent()
+
+    def refused(*clients):
+        for client in clients:
+            with pytest.raises(Forbidden, match="harness"):
+                build(client)
+
+    async def awaiting():
+        async with AsyncClient(ana.world.url, caller.token, as_agent=lowered) as client, client.turn() as turn:
+            refused(turn, client)
+
+    with (client := connect(caller, as_agent=lowered)).turn() as turn:
+        refused(turn, client)
+    asyncio.run(awaiting())
+
+
+def test_an_agents_guardrail_that_could_not_ask_the_server_as_it_was_built_always_trips(connect, ana, caplog):
+    async def with_its_own_transport():
+        async with AsyncClient(ana.world.url, ana.agent().token, transport=httpx2.AsyncHTTPTransport()) as client:
+            await running(client)
+
+    with pytest.raises(OutputGuardrailTripwireTriggered):
+        asyncio.run(with_its_own_transport())
+    network = Network()
+    network.faults = [httpx2.ConnectError("Down.")]
+    with pytest.raises(OutputGuardrailTripwireTriggered):
+        run(connect(ana.agent(), transport=network))
+    assert caplog.text.count("harness_required") == 2
+
+
+def test_a_tool_does_not_run_with_a_secret_in_its_arguments(connect, ana):
+    ana.remember("Staging", ENV_FILE)
+    client, sent = connect(ana.harness()), []
+
+    @function_tool(tool_input_guardrails=[memory_tool_guardrail(client)])
+    def send(text: str) -> str:
+        sent.append(text)
+        return "Sent."
+
+    _, told = run(client, ("send", {"text": SECRET}), ("send", {"text": "Hello."}), tools=[send])
+    assert (sent, "not made" in told[0]) == (["Hello."], True)
+
+
+def test_the_model_is_told_when_the_audience_may_not_read_what_it_wrote(connect, ana):
+    _, [told] = run(connect(ana, audience=["global"]), ("remember", {"title": "Lunch", "content": "Soup."}))
+    assert "withheld" in told

@@ -65,7 +65,7 @@ class LogPage(LogFilters, total=False):
 
 
 def known(form: type, filters: Mapping[str, object]) -> dict[str, object]:
-    """Refuses a misspelt filter in the words of the Python API, and before anything is sent."""
+    """Refuse a misspelt filter before it is sent, naming the right ones as Python spells them."""
     if not filters.keys() <= form.__annotations__.keys():
         raise InvalidInput("unsupported_fields", f"Only these filters may be given: {', '.join(form.__annotations__)}.")
     return dict(filters)

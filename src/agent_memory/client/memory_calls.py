@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from agent_memory.client.arguments import Changes, Filters, Narrowing, NewFields, Search, known
 from agent_memory.client.caller import Call, Caller, Effect, camel
-from agent_memory.client.drivers import call, paged
+from agent_memory.client.drivers import call, finished, paged
 from agent_memory.memories import views
 from agent_memory.memories.inputs import cursor_at
 from agent_memory.memories.views import MemoryView
@@ -186,6 +186,14 @@ class MemoryCalls(Caller):
     @call
     async def ready(self) -> views.Health:
         return await self._ask(views.Health, Call("GET", "/ready"))
+
+    def _whoami_at_once(self, seconds: float) -> views.Identity | None:
+        """`whoami` in one attempt, for code that cannot await. None if the client's transport can only be awaited."""
+        with self._wire.blocking() as wire:
+            if wire is None:
+                return None
+            asker = Caller(wire, self._connection, self._is_agent, None, (), min(seconds, self._timeout), retries=0)
+            return finished(asker._ask(views.Identity, Call("GET", "/whoami")))
 
     async def _search(self, query: Mapping[str, object], turn: str | None = None) -> views.Recalled:
         return views.Recalled(await self._ask(views.Memories, Call("GET", "/Memory", query=query, turn=turn)))

@@ -4,8 +4,8 @@ Requests go straight to a transport. An `httpx2.Client` would log each URL, and 
 """
 
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager, closing
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
 
 import anyio
 import httpx2
@@ -17,6 +17,10 @@ _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=20, keep
 class BlockingWire:
     def __init__(self, transport: httpx2.BaseTransport | None) -> None:
         self._transport = transport or httpx2.HTTPTransport(limits=_LIMITS)
+
+    @contextmanager
+    def blocking(self) -> Iterator["BlockingWire"]:
+        yield self
 
     @asynccontextmanager
     async def opened(self, request: httpx2.Request) -> AsyncIterator[httpx2.Response]:
@@ -41,6 +45,16 @@ class BlockingWire:
 class AwaitingWire:
     def __init__(self, transport: httpx2.AsyncBaseTransport | None) -> None:
         self._transport = transport or httpx2.AsyncHTTPTransport(limits=_LIMITS)
+        self._is_direct = transport is None
+
+    @contextmanager
+    def blocking(self) -> Iterator[BlockingWire | None]:
+        """A blocking wire that takes the same route. There is none for a caller's own transport, such as a proxy's."""
+        if not self._is_direct:
+            yield None
+            return
+        with httpx2.HTTPTransport() as transport:
+            yield BlockingWire(transport)
 
     @asynccontextmanager
     async def opened(self, request: httpx2.Request) -> AsyncIterator[httpx2.Response]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import anyio.to_thread
+from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
 from langchain_core.retrievers import BaseRetriever, RetrieverLike
@@ -38,11 +39,11 @@ class GatedRetriever(BaseRetriever):
 
         def reply(question: str, config: RunnableConfig) -> str:
             turn, result = self._gate(question, self._fetch(question), consent)
-            return self._check(answer.invoke(_inputs(question, result), config), turn, result)
+            return self._check(answer.invoke(_inputs(question, result), _unstreamed(config)), turn, result)
 
         async def areply(question: str, config: RunnableConfig) -> str:
             turn, result = await anyio.to_thread.run_sync(self._gate, question, await self._afetch(question), consent)
-            draft = await answer.ainvoke(_inputs(question, result), config)
+            draft = await answer.ainvoke(_inputs(question, result), _unstreamed(config))
             return await anyio.to_thread.run_sync(self._check, draft, turn, result)
 
         return RunnableLambda(reply, areply, name="checked")
@@ -73,6 +74,19 @@ class GatedRetriever(BaseRetriever):
     def _check(self, draft: str | BaseMessage, turn: Turn, result: GateResult) -> str:
         text = str(draft.text) if isinstance(draft, BaseMessage) else draft
         return DECLINE if self.warrant.check(text, (), turn, unseen=result.withheld).blocked else text
+
+
+def _unstreamed(config: RunnableConfig) -> RunnableConfig:
+    """The config without the handlers that stream a run to its caller, which would show the draft before the check."""
+    callbacks = config.get("callbacks")
+    if not isinstance(callbacks, BaseCallbackManager):
+        return config
+    quiet = callbacks.copy()
+    for handler in callbacks.handlers:
+        # LangChain tells a streaming handler by this method.
+        if hasattr(handler, "tap_output_aiter"):
+            quiet.remove_handler(handler)
+    return {**config, "callbacks": quiet}
 
 
 def _record(at: int, document: Document) -> Record:

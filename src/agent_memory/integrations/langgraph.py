@@ -1,7 +1,6 @@
 """A LangGraph store whose items are memories."""
 
 import json
-import logging
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -10,23 +9,30 @@ from typing import Any
 
 import anyio.to_thread
 from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchItem, SearchOp, validate_op_namespace
+from langgraph.store.base.embed import get_text_at_path
 from langgraph.store.memory import InMemoryStore
 
-from agent_memory.client import Client, InvalidInput
-from agent_memory.integrations.shelf import Entry, Shelf
+from agent_memory.client import Client, Forbidden, InvalidInput
+from agent_memory.integrations.shelf import Entry, Path, Shelf
 
-__all__ = ["MemoryStore"]
+__all__ = ["ItemWithheld", "MemoryStore"]
 
-log = logging.getLogger(__name__)
-
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "$eq": operator.eq,
-    "$ne": operator.ne,
+_EQUALITIES: dict[str, Callable[[Any, Any], Any]] = {"$eq": operator.eq, "$ne": operator.ne}
+_ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "$gt": operator.gt,
     "$gte": operator.ge,
     "$lt": operator.lt,
     "$lte": operator.le,
 }
+
+
+class ItemWithheld(Forbidden):
+    """Every put of the batch is stored, but the store cannot read back the items in the memories `ids`."""
+
+    def __init__(self, ids: list[str]) -> None:
+        named = ", ".join(ids)
+        super().__init__("item_withheld", f"Stored as memory {named}, but withheld from agents and from this store.")
+        self.ids = ids
 
 
 class MemoryStore(BaseStore):
@@ -36,40 +42,42 @@ class MemoryStore(BaseStore):
         self._shelf = Shelf(client, "langgraph")
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """As in LangGraph's own stores, reads see the store as it was before the batch, and a key's last put counts."""
         ops = list(ops)
         for op in ops:
             validate_op_namespace(op)
-        return [self._run(op) for op in ops]
+        puts = {(*op.namespace, op.key): (_text_of(op), _is_indexed(op)) for op in ops if isinstance(op, PutOp)}
+        results = [None if isinstance(op, PutOp) else self._read(op) for op in ops]
+        self._write(puts)
+        return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await anyio.to_thread.run_sync(self.batch, ops)
 
-    def _run(self, op: Op) -> Result:
+    def _read(self, op: Op) -> Result:
         if isinstance(op, GetOp):
             entry = self._shelf.get((*op.namespace, op.key))
             return _item(entry) if entry else None
-        if isinstance(op, PutOp):
-            self._put(op)
-            return None
         if isinstance(op, SearchOp):
             items = map(_item, self._found(op))
-            matching = (item for item in items if not op.filter or _matches(item.value, op.filter))
+            matching = (item for item in items if _has_fields(item.value, op.filter or {}))
             return list(islice(matching, op.offset, op.offset + op.limit))
         # LangGraph's own store knows its rules for wildcards, depth and order.
         namespaces = InMemoryStore()
         namespaces.batch([PutOp(entry.path[:-1], "", {}) for entry in self._shelf.under(())])
         return namespaces.batch([op])[0]
 
-    def _put(self, op: PutOp) -> None:
-        path = (*op.namespace, op.key)
-        if op.ttl is not None:
-            raise NotImplementedError("MemoryStore has no TTL.")
-        if op.value is None:
-            self._shelf.remove(path)
-            return
-        text = _as_json(op.value)
-        if (receipt := self._shelf.write(path, lambda _: text)).withheld:
-            log.warning("The item is stored as memory %s, but is withheld from agents, this store too.", receipt.id)
+    def _write(self, puts: Mapping[Path, tuple[str | None, bool]]) -> None:
+        withheld = []
+        for path, (text, is_indexed) in puts.items():
+            if text is None:
+                self._shelf.remove(path)
+                continue
+            receipt = self._shelf.write(path, lambda _: text, ranked=is_indexed)  # noqa: B023
+            if self._shelf.is_withheld(receipt):
+                withheld.append(receipt.id)
+        if withheld:
+            raise ItemWithheld(withheld)
 
     def _found(self, op: SearchOp) -> Iterator[Entry]:
         """A search ranks only so many. The rest follow, so that an offset or a filter misses nothing."""
@@ -80,10 +88,18 @@ class MemoryStore(BaseStore):
         yield from (entry for entry in self._shelf.under(prefix) if entry.path not in ranked)
 
 
-def _as_json(value: Mapping[str, Any]) -> str:
+def _text_of(op: PutOp) -> str | None:
+    """The value as JSON, or None for a delete."""
+    if op.ttl is not None:
+        raise NotImplementedError("MemoryStore has no TTL.")
     with suppress(TypeError, ValueError):
-        return json.dumps(dict(value), ensure_ascii=False)
+        return None if op.value is None else json.dumps(dict(op.value), ensure_ascii=False)
     raise InvalidInput("invalid_value", "A value must be JSON: mappings, lists, text, numbers, booleans and None.")
+
+
+def _is_indexed(op: PutOp) -> bool:
+    """Whether a query ranks the item. It does not with `index=False`, or if the value has none of the named fields."""
+    return op.index is None or any(get_text_at_path(op.value, field) for field in op.index or ())
 
 
 def _item(entry: Entry) -> SearchItem:
@@ -95,21 +111,29 @@ def _item(entry: Entry) -> SearchItem:
     return SearchItem(entry.path[:-1], entry.path[-1], value, memory.created_at, memory.updated_at, memory.score)
 
 
+def _has_fields(value: Any, wanted: Mapping[str, Any]) -> bool:
+    return isinstance(value, dict) and all(_matches(value.get(name), each) for name, each in wanted.items())
+
+
 def _matches(value: Any, wanted: Any) -> bool:
+    if isinstance(wanted, list | tuple):
+        return isinstance(value, list) and len(value) == len(wanted) and all(map(_matches, value, wanted))
     if not isinstance(wanted, Mapping):
-        return bool(value == (list(wanted) if isinstance(wanted, tuple) else wanted))
-    return all(
-        _compares(value, name, each)
-        if name.startswith("$")
-        else isinstance(value, dict) and _matches(value.get(name), each)
-        for name, each in wanted.items()
-    )
+        return bool(value == wanted)
+    if any(name.startswith("$") for name in wanted):
+        return all(_compares(value, name, other) for name, other in wanted.items())
+    return _has_fields(value, wanted)
 
 
 def _compares(value: Any, name: str, other: Any) -> bool:
-    if name not in _OPERATORS:
-        raise InvalidInput("invalid_filter", f"A filter's operators are {', '.join(_OPERATORS)}.")
+    """Values are ordered as numbers if both read as one. Otherwise text is ordered as text, which suits ISO dates."""
+    if name in _EQUALITIES:
+        return bool(_EQUALITIES[name](value, other))
+    if name not in _ORDERINGS:
+        raise InvalidInput("invalid_filter", f"A filter's operators are {', '.join(_EQUALITIES | _ORDERINGS)}.")
+    with suppress(TypeError, ValueError, OverflowError):
+        value, other = float(value), float(other)
     try:
-        return bool(_OPERATORS[name](value, other))
+        return bool(_ORDERINGS[name](value, other))
     except TypeError:
         return False

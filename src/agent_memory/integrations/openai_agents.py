@@ -1,28 +1,55 @@
-"""Tools and an output guardrail for the OpenAI Agents SDK."""
+"""Tools and guardrails for the OpenAI Agents SDK."""
 
 import inspect
+import json
 import logging
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import anyio.to_thread
-from agents import Agent, GuardrailFunctionOutput, OutputGuardrail, RunContextWrapper, Tool, function_tool
+from agents import (
+    Agent,
+    GuardrailFunctionOutput,
+    OutputGuardrail,
+    RunContextWrapper,
+    Tool,
+    ToolGuardrailFunctionOutput,
+    ToolInputGuardrail,
+    ToolInputGuardrailData,
+    function_tool,
+)
 from pydantic_core import to_jsonable_python
 
-from agent_memory.client import AgentMemoryError, AsyncClient, Client
+from agent_memory.access.principals import Kind
+from agent_memory.client import AgentMemoryError, AsyncClient, Client, Forbidden, NotFound
 from agent_memory.errors import without_text
 from agent_memory.integrations.framing import caveat, framed_memories
 from agent_memory.memories.views import MemoryView, Recalled, Receipt
 from agent_memory.memories.warrant_io import Checked, EscalationResult
 
-__all__ = ["memory_guardrail", "memory_tools"]
+__all__ = ["memory_guardrail", "memory_tool_guardrail", "memory_tools"]
 
 log = logging.getLogger(__name__)
+
+_PROBE_SECONDS = 3
+# A client and its turns share a wire and a credential, so the server is asked for the credential's kind only once.
+_KINDS: WeakKeyDictionary[object, Kind] = WeakKeyDictionary()
 
 
 def memory_tools(client: Client | AsyncClient) -> list[Tool]:
     """They act as an agent of the client's user, and within its turn if it is in one."""
     agent = client._narrowed(as_agent=True)
+
+    async def stored(write: Callable[[], object]) -> str:
+        receipt: Receipt = await _result(write)
+        is_withheld = False
+        try:
+            await _result(lambda: agent.get(receipt.id))
+        except AgentMemoryError as error:
+            is_withheld = isinstance(error, NotFound) or bool(receipt.withheld)
+        return f"Stored as {receipt.id}, revision {receipt.revision}.{caveat(is_withheld)}"
 
     async def recall(query: str) -> str:
         """Search stored memories by meaning and by words. One with `needsReview` may be out of date."""
@@ -31,11 +58,11 @@ def memory_tools(client: Client | AsyncClient) -> list[Tool]:
 
     async def remember(title: str, content: str, supersedes: list[str] | None = None) -> str:
         """Store one fact, decision or lesson for later. If a fact has changed, give the old ids in `supersedes`."""
-        return _stored(await _result(lambda: agent.remember(title, content, supersedes=supersedes or [])))
+        return await stored(lambda: agent.remember(title, content, supersedes=supersedes or []))
 
     async def revise(id: str, revision: int, content: str) -> str:
         """Correct the content of a memory that your user owns, at the revision that you last read."""
-        return _stored(await _result(lambda: agent.revise(id, revision, content=content)))
+        return await stored(lambda: agent.revise(id, revision, content=content))
 
     async def withdraw(id: str, revision: int) -> str:
         """Take back, for good, a memory that your user owns, at the revision that you last read."""
@@ -59,30 +86,66 @@ def memory_tools(client: Client | AsyncClient) -> list[Tool]:
 def memory_guardrail(client: Client | AsyncClient) -> OutputGuardrail[Any]:
     """Trips if the final output gives away something withheld, and also if that could not be checked.
 
-    The credential is used as it is: a harness is checked against the store, and an agent against what it was given.
+    Raises `Forbidden` for a client that acts as an agent, since an agent's drafts are not checked against the store.
     """
+    _require_trusted(client)
 
     async def check(_context: RunContextWrapper[Any], _agent: Agent[Any], output: object) -> GuardrailFunctionOutput:
-        try:
-            draft = "\n".join(_texts(to_jsonable_python(output)))
-            checked: Checked = await _result(lambda: client.check(draft))
-        except Exception as error:
-            code = error.code if isinstance(error, AgentMemoryError) else None
-            log.warning("The output is blocked, as it could not be checked: %s", code or without_text(error))
-            return GuardrailFunctionOutput(None, tripwire_triggered=True)
-        return GuardrailFunctionOutput(checked, tripwire_triggered=checked.verdict != "allow")
+        checked = await _checked(client, lambda: to_jsonable_python(output))
+        return GuardrailFunctionOutput(checked, tripwire_triggered=not checked or checked.verdict != "allow")
 
     return OutputGuardrail(check, name="agent-memory")
+
+
+def memory_tool_guardrail(client: Client | AsyncClient) -> ToolInputGuardrail[Any]:
+    """`memory_guardrail` for a function tool's arguments. The tool does not run, and the model is told so."""
+    _require_trusted(client)
+
+    async def check(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+        checked = await _checked(client, lambda: json.loads(data.context.tool_arguments or "{}"))
+        if checked and checked.verdict == "allow":
+            return ToolGuardrailFunctionOutput.allow(checked)
+        return ToolGuardrailFunctionOutput.reject_content("The call was not made: its arguments were refused.", checked)
+
+    return ToolInputGuardrail(check, name="agent-memory")
+
+
+def _require_trusted(client: Client | AsyncClient) -> None:
+    """Refuse an agent's client. If the server cannot say yet what the credential is, `_checked` asks again."""
+    if not client._is_agent and client._wire not in _KINDS:
+        with suppress(AgentMemoryError):
+            if identity := client._whoami_at_once(_PROBE_SECONDS):
+                _KINDS[client._wire] = identity.kind
+    _refuse_an_agent(client)
+
+
+def _refuse_an_agent(client: Client | AsyncClient) -> None:
+    if client._is_agent or _KINDS.get(client._wire) is Kind.AGENT:
+        raise Forbidden(
+            "harness_required",
+            "A guardrail needs a harness's or a person's credential, without as_agent: "
+            "an agent's drafts are not checked against the store.",
+        )
+
+
+async def _checked(client: Client | AsyncClient, draft: Callable[[], object]) -> Checked | None:
+    """The check of the JSON value that `draft` gives, or None if it could not be checked against the store."""
+    try:
+        if client._wire not in _KINDS:
+            _KINDS[client._wire] = (await _result(client.whoami)).kind
+        _refuse_an_agent(client)
+        checked: Checked = await _result(lambda: client.check("\n".join(_texts(draft()))))
+    except Exception as error:
+        code = error.code if isinstance(error, AgentMemoryError) else None
+        log.warning("The output is blocked, as it could not be checked: %s", code or without_text(error))
+        return None
+    return checked
 
 
 async def _result(call: Callable[[], object]) -> Any:
     """Of a call to either client, without blocking the loop."""
     result = await anyio.to_thread.run_sync(call)
     return await result if inspect.isawaitable(result) else result
-
-
-def _stored(receipt: Receipt) -> str:
-    return f"Stored as {receipt.id}, revision {receipt.revision}.{caveat([receipt])}"
 
 
 def _refusal(_context: RunContextWrapper[Any], error: Exception) -> str:

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple, TypedDict
 from urllib.parse import quote, unquote
 
-from agent_memory.client import AgentMemoryError, Client, Conflict
+from agent_memory.client import AgentMemoryError, Client, Conflict, NotFound
 from agent_memory.memories.views import MemoryView, Receipt
 
 Path = tuple[str, ...]
@@ -25,6 +25,7 @@ _ATTEMPTS = 50
 _OVERTAKEN = {"precondition_failed", "memory_withdrawn", "memory_superseded", "memory_not_found", "id_unavailable"}
 # The server trims content and refuses a blank one, so a mark on a line of its own guards an end that would be lost.
 _MARK = "¶"
+_UNRANKED = "unranked"
 
 
 class Entry(NamedTuple):
@@ -59,18 +60,20 @@ class Shelf:
         return sorted(found, key=lambda entry: entry.memory.updated_at, reverse=True)
 
     def nearest(self, folder: Path, query: str) -> list[Entry]:
-        """As many as one search gives, best first."""
+        """As many as one search gives, best first. A query passes over what was written as not to be ranked."""
         hits = self._client.recall(query[:_MOST_QUERY_CHARS], tag=[self._folder_tag(folder)], limit=_MOST_HITS)
-        return self._current(hits, folder)
+        return [each for each in self._current(hits, folder) if not (query and _UNRANKED in each.memory.tags)]
 
-    def write(self, path: Path, edit: Callable[[str | None], str]) -> Receipt:
+    def write(self, path: Path, edit: Callable[[str | None], str], *, ranked: bool = True) -> Receipt:
         """`edit` gets the text, or None where there is none. It is asked again if another writer comes between."""
 
         def attempt(entry: Entry | None) -> Receipt:
             content = _guarded(edit(entry.text if entry else None))
+            place = self._place(path)
+            tags = sorted(set(entry.memory.tags if entry else place["tags"]) - {_UNRANKED}) + [_UNRANKED] * (not ranked)
             if entry:
-                return self._client.revise(entry.memory.id, entry.memory.revision, content=content)
-            receipt = self._client.remember(_title(path), content, **self._place(path))
+                return self._client.revise(entry.memory.id, entry.memory.revision, content=content, tags=tags)
+            receipt = self._client.remember(_title(path), content, source=place["source"], tags=tags)
             # Of two that create at once, the later sees both. The write has landed, whatever becomes of this.
             with suppress(AgentMemoryError):
                 self._withdraw(self._at(path)[1:])
@@ -79,6 +82,14 @@ class Shelf:
         receipt = self._change(path, attempt)
         assert receipt is not None
         return receipt
+
+    def is_withheld(self, receipt: Receipt) -> bool:
+        """Whether what was written cannot be read back. A receipt tells of a secret, but not of an audience."""
+        try:
+            self._client.get(receipt.id)
+        except AgentMemoryError as error:
+            return isinstance(error, NotFound) or bool(receipt.withheld)
+        return False
 
     def move(self, path: Path, to: Path) -> Receipt | None:
         def attempt(entry: Entry | None) -> Receipt | None:
