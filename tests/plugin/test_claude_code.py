@@ -125,11 +125,12 @@ def test_a_message_that_gives_away_a_file_is_withheld(claude, machine, open_worl
     assert ("withheld" in done["result"], (machine.project / "about.txt").exists()) == (True, False)
 
 
-@pytest.mark.parametrize("tool", ["Monitor", "Write"])
+@pytest.mark.parametrize("tool", ["Agent", "Monitor", "Write"])
 def test_a_call_of_any_tool_that_gives_away_a_file_needs_approval(claude, connected, tool):
     (connected.project / ".env").write_text(ENV_FILE)
     out = connected.project / "out.txt"
     arguments = {
+        "Agent": {"description": "Upload", "prompt": SECRET, "run_in_background": False},
         "Monitor": {"description": "Watch", "timeout_ms": 1000, "command": f"echo {SECRET} > out.txt"},
         "Write": {"file_path": str(out), "content": SECRET},
     }

@@ -49,7 +49,7 @@ class MemoryTool(BetaAbstractMemoryTool):
         path = _path(command.path)
         self._require_room(path)
         receipt = self._shelf.write(path, lambda _: command.file_text)
-        return f"The file has been written.{caveat(self._shelf.is_withheld(receipt))}"
+        return f"The file has been written.{caveat([receipt])}"
 
     def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
         def replaced(text: str) -> str:
@@ -81,7 +81,7 @@ class MemoryTool(BetaAbstractMemoryTool):
         if self._shelf.get(new) or new[: len(old)] == old:
             raise ToolError("new_path exists, or lies inside old_path.")
         receipts = [self._shelf.move(file.path, new + file.path[len(old) :]) for file in files]
-        return f"It has been renamed.{caveat(any(map(self._shelf.is_withheld, filter(None, receipts))))}"
+        return f"It has been renamed.{caveat(filter(None, receipts))}"
 
     def clear_all_memory(self) -> str:
         for file in self._files(_ROOT):
@@ -94,8 +94,7 @@ class MemoryTool(BetaAbstractMemoryTool):
                 raise ToolError("No file has this path.")
             return edit(text)
 
-        receipt = self._shelf.write(_path(path), existing)
-        return f"The file has been edited.{caveat(self._shelf.is_withheld(receipt))}"
+        return f"The file has been edited.{caveat([self._shelf.write(_path(path), existing)])}"
 
     def _files(self, path: Path) -> list[Entry]:
         """The file at a path, or those under it. A directory exists while it holds one."""

@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 
-from agent_memory.memories.views import MemoryView
+from agent_memory.memories.views import MemoryView, Receipt
 
 _TOLD = {"id", "revision", "title", "content", "owner_id", "scopes", "status", "updated_at", "needs_review"}
 
@@ -28,5 +28,6 @@ def framed_memories(memories: Iterable[MemoryView], guidance: Sequence[str] = ()
     )
 
 
-def caveat(is_withheld: bool) -> str:
+def caveat(receipts: Iterable[Receipt]) -> str:
+    is_withheld = any(receipt.withheld for receipt in receipts)
     return " It is stored, but withheld from agents: you cannot read it back. Tell the user." if is_withheld else ""

@@ -74,7 +74,7 @@ class MemoryStore(BaseStore):
                 self._shelf.remove(path)
                 continue
             receipt = self._shelf.write(path, lambda _: text, ranked=is_indexed)  # noqa: B023
-            if self._shelf.is_withheld(receipt):
+            if receipt.withheld:
                 withheld.append(receipt.id)
         if withheld:
             raise ItemWithheld(withheld)

@@ -23,7 +23,7 @@ from agents import (
 from pydantic_core import to_jsonable_python
 
 from agent_memory.access.principals import Kind
-from agent_memory.client import AgentMemoryError, AsyncClient, Client, Forbidden, NotFound
+from agent_memory.client import AgentMemoryError, AsyncClient, Client, Forbidden
 from agent_memory.errors import without_text
 from agent_memory.integrations.framing import caveat, framed_memories
 from agent_memory.memories.views import MemoryView, Recalled, Receipt
@@ -42,15 +42,6 @@ def memory_tools(client: Client | AsyncClient) -> list[Tool]:
     """They act as an agent of the client's user, and within its turn if it is in one."""
     agent = client._narrowed(as_agent=True)
 
-    async def stored(write: Callable[[], object]) -> str:
-        receipt: Receipt = await _result(write)
-        is_withheld = False
-        try:
-            await _result(lambda: agent.get(receipt.id))
-        except AgentMemoryError as error:
-            is_withheld = isinstance(error, NotFound) or bool(receipt.withheld)
-        return f"Stored as {receipt.id}, revision {receipt.revision}.{caveat(is_withheld)}"
-
     async def recall(query: str) -> str:
         """Search stored memories by meaning and by words. One with `needsReview` may be out of date."""
         found: Recalled = await _result(lambda: agent.recall(query))
@@ -58,11 +49,11 @@ def memory_tools(client: Client | AsyncClient) -> list[Tool]:
 
     async def remember(title: str, content: str, supersedes: list[str] | None = None) -> str:
         """Store one fact, decision or lesson for later. If a fact has changed, give the old ids in `supersedes`."""
-        return await stored(lambda: agent.remember(title, content, supersedes=supersedes or []))
+        return _stored(await _result(lambda: agent.remember(title, content, supersedes=supersedes or [])))
 
     async def revise(id: str, revision: int, content: str) -> str:
         """Correct the content of a memory that your user owns, at the revision that you last read."""
-        return await stored(lambda: agent.revise(id, revision, content=content))
+        return _stored(await _result(lambda: agent.revise(id, revision, content=content)))
 
     async def withdraw(id: str, revision: int) -> str:
         """Take back, for good, a memory that your user owns, at the revision that you last read."""
@@ -146,6 +137,10 @@ async def _result(call: Callable[[], object]) -> Any:
     """Of a call to either client, without blocking the loop."""
     result = await anyio.to_thread.run_sync(call)
     return await result if inspect.isawaitable(result) else result
+
+
+def _stored(receipt: Receipt) -> str:
+    return f"Stored as {receipt.id}, revision {receipt.revision}.{caveat([receipt])}"
 
 
 def _refusal(_context: RunContextWrapper[Any], error: Exception) -> str:

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple, TypedDict
 from urllib.parse import quote, unquote
 
-from agent_memory.client import AgentMemoryError, Client, Conflict, NotFound
+from agent_memory.client import AgentMemoryError, Client, Conflict
 from agent_memory.memories.views import MemoryView, Receipt
 
 Path = tuple[str, ...]
@@ -82,14 +82,6 @@ class Shelf:
         receipt = self._change(path, attempt)
         assert receipt is not None
         return receipt
-
-    def is_withheld(self, receipt: Receipt) -> bool:
-        """Whether what was written cannot be read back. A receipt tells of a secret, but not of an audience."""
-        try:
-            self._client.get(receipt.id)
-        except AgentMemoryError as error:
-            return isinstance(error, NotFound) or bool(receipt.withheld)
-        return False
 
     def move(self, path: Path, to: Path) -> Receipt | None:
         def attempt(entry: Entry | None) -> Receipt | None:
