@@ -4,14 +4,17 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, event
 
-from agent_memory.errors import Unavailable
+from agent_memory.errors import BadSetting, Unavailable
 
+# The first release with RETURNING.
+_LEAST_VERSION = (3, 35)
+_SMALLEST_PAGE_BYTES = 512
 _BUSY_SECONDS = 30.0
 # Behind a write that is stuck, only some may wait. Each holds one of a server's 40 threads, and reads need the rest.
 _STUCK_SECONDS = 2.0
@@ -41,10 +44,12 @@ class SQLite:
 
     @contextmanager
     def opening(self) -> Iterator[None]:
+        _require_features()
         # Switching to WAL does not wait for a busy database, so processes that start together take turns.
         with FileLock(self._path.with_suffix(".lock"), mode=0o600):
+            _refuse_if_lost(self._path)
             if not self._path.exists():
-                self._path.touch(mode=0o600)
+                _create(self._path)
             with self._engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             yield
@@ -137,6 +142,53 @@ class SQLite:
                     raise Unavailable("The database is busy, and too many writes wait for it.")
         finally:
             self._waiting.remove(me)
+
+
+def _require_features() -> None:
+    with closing(sqlite3.connect(":memory:")) as probe:
+        try:
+            probe.execute("SELECT * FROM json_each('[]')")
+            has_json = True
+        except sqlite3.OperationalError:
+            has_json = False
+    if sqlite3.sqlite_version_info < _LEAST_VERSION or not has_json:
+        raise BadSetting(
+            f"SQLite {'.'.join(map(str, _LEAST_VERSION))} or later is needed, with its JSON functions. This Python has"
+            f" {sqlite3.sqlite_version}{'' if has_json else ' without them'}. Use a newer Python build, or PostgreSQL."
+        )
+
+
+def _refuse_if_lost(path: Path) -> None:
+    """Refuse a database file that was emptied or removed, which SQLite would take for a new store.
+
+    This runs before any connection, since SQLite deletes the write-ahead log of an empty file.
+    """
+    companions = [*path.parent.glob(f"{path.name}-*"), *path.parent.glob("*.snapshot")]
+    if path.exists():
+        if path.stat().st_size >= _SMALLEST_PAGE_BYTES:
+            return
+        fault, remains = "is empty or cut short", [path, *companions]
+    elif path.is_symlink():
+        fault, remains = "is a link to a file that is missing", [path, *companions]
+    elif companions:
+        fault, remains = "is missing, though this folder has held a store", companions
+    else:
+        return
+    names = ", ".join(sorted(each.name for each in remains))
+    raise BadSetting(
+        f"{path} {fault}. Put the file back, or move {names} out of the folder and then copy a backup to"
+        f" {path.name}. With those moved and no backup, the next start makes an empty store."
+    )
+
+
+def _create(path: Path) -> None:
+    """Make a database that takes its name only once it has a first page, so a killed start leaves no empty file."""
+    draft = path.with_suffix(".new")
+    draft.unlink(missing_ok=True)
+    draft.touch(mode=0o600)
+    with closing(sqlite3.connect(draft)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+    draft.replace(path)
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
