@@ -16,7 +16,7 @@ import anyio
 
 from agent_memory.api.metrics import OPEN_STREAMS
 from agent_memory.errors import TooManyRequests, Unavailable, without_text
-from agent_memory.service.feed import Change, Feed, Page, Subscription
+from agent_memory.service.feed import START, Change, Feed, Page, Subscription
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Stream:
         """Cancelled to cut the consumer off."""
         self.woken = asyncio.Event()
         self.waiting: list[Change] = []
-        self.offered = subscription.seq
+        self.offered = subscription.position
         self.owes_heartbeat = subscription.is_from_now
 
 
@@ -46,7 +46,7 @@ class Hub:
         self._attached: set[Stream] = set()
         self._open: Counter[str] = Counter()
         self._pump: asyncio.Task[None] | None = None
-        self._seq = 0
+        self._position = START
         self._is_closed = False
 
     @contextmanager
@@ -71,11 +71,11 @@ class Hub:
                 stream.woken.clear()
                 if stream not in self._attached:
                     continue
-                heard, stream.waiting, subscription.seq = stream.waiting, [], stream.offered
+                heard, stream.waiting, subscription.position = stream.waiting, [], stream.offered
             else:
                 stream.scope.deadline = math.inf
                 page = await asyncio.to_thread(subscription.pull)
-                heard, subscription.seq = subscription.heard(page.changes), page.last
+                heard, subscription.position = subscription.heard(page.changes), page.last
                 if page.is_all and not self._is_closed:
                     self._try_to_attach(stream)
                 if stream not in self._attached:
@@ -84,17 +84,17 @@ class Hub:
                 yield heard
             elif stream.owes_heartbeat and stream in self._attached:
                 stream.owes_heartbeat = False
-                yield self._feed.checkpoint(subscription.seq)
+                yield self._feed.checkpoint(subscription.position)
 
     def close(self) -> None:
         self._is_closed = True
         self._detach(*self._attached)
 
     def _try_to_attach(self, stream: Stream) -> None:
-        stream.offered = stream.subscription.seq
+        stream.offered = stream.subscription.position
         if self._pump is None or self._pump.done():
-            self._seq, self._pump = stream.offered, asyncio.create_task(self._run())
-        if stream.offered >= self._seq:
+            self._position, self._pump = stream.offered, asyncio.create_task(self._run())
+        if stream.offered >= self._position:
             self._attached.add(stream)
 
     def _detach(self, *streams: Stream) -> None:
@@ -117,12 +117,12 @@ class Hub:
         try:
             while self._attached:
                 committed.clear()
-                page = await asyncio.to_thread(self._feed.page, self._seq)
+                page = await asyncio.to_thread(self._feed.page, self._position)
                 if is_heartbeat := time.monotonic() >= next_heartbeat:
                     next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
-                if page.last > self._seq or page.epoch != epoch or is_heartbeat:
+                if page.last > self._position or page.epoch != epoch or is_heartbeat:
                     self._offer(page, is_heartbeat)
-                self._seq, epoch = page.last, page.epoch
+                self._position, epoch = page.last, page.epoch
                 if page.is_all:
                     with anyio.move_on_after(_POLL_SECONDS):
                         await committed.wait()

@@ -8,6 +8,7 @@ from agent_memory.service.decisions import decision
 from agent_memory.service.webhook import send
 from agent_memory.store import changes
 from agent_memory.store.jobs import Job
+from agent_memory.store.retention import oldest_time_kept
 from agent_memory.times import DAY, HOUR
 from agent_memory.warrant.classification import Reason
 from agent_memory.warrant.judge import JudgeFailed
@@ -58,5 +59,5 @@ class Chores:
             tx.turns.prune(now - DAY)
             tx.escalations.prune(now - 7 * DAY)
             log_kept_for = self._core.policies.gate(tx).policy.log_retention_days * DAY
-            tx.decisions.prune(now - log_kept_for, _ROUTINE_DECISIONS_PER_USER)
+            tx.decisions.prune(oldest_time_kept(tx.connection, now, log_kept_for), _ROUTINE_DECISIONS_PER_USER)
             tx.jobs.add(job.kind, job.subject, now + HOUR)

@@ -12,8 +12,16 @@ from agent_memory.errors import InvalidInput
 _LAYOUT = struct.Struct(">qq")
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
+    """An entry of the change log. Positions sort in commit order."""
+
     seq: int
+    checksum: bytes
+    """Of the entry. After a failover or a restore, the same number can belong to another change."""
+
+
+class Place(NamedTuple):
+    position: Position
     at: int
     """With a time in it, two cursors differ whether or not anything was written between them."""
 
@@ -23,10 +31,13 @@ class Cursors:
         self._cipher = AESSIV(key)
 
     def seal(self, place: Place) -> str:
-        return urlsafe_b64encode(self._cipher.encrypt(_LAYOUT.pack(*place), None)).decode().rstrip("=")
+        plain = _LAYOUT.pack(place.position.seq, place.at) + place.position.checksum
+        return urlsafe_b64encode(self._cipher.encrypt(plain, None)).decode().rstrip("=")
 
     def open(self, cursor: str) -> Place:
         try:
-            return Place(*_LAYOUT.unpack(self._cipher.decrypt(urlsafe_b64decode(cursor.strip() + "="), None)))
+            plain = self._cipher.decrypt(urlsafe_b64decode(cursor.strip() + "="), None)
         except (InvalidTag, ValueError):
             raise InvalidInput("invalid_cursor", "This is no cursor of this store. Start over without it.") from None
+        seq, at = _LAYOUT.unpack_from(plain)
+        return Place(Position(seq, plain[_LAYOUT.size :]), at)

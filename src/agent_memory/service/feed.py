@@ -1,5 +1,6 @@
 """The change log as callers hear it. An event holds no text, and the read rule applies as it is delivered."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,13 +10,15 @@ from agent_memory.errors import Gone
 from agent_memory.memories.record import AccessKey
 from agent_memory.memories.views import Event, EventKind, Events
 from agent_memory.service.core import Core
-from agent_memory.service.cursors import Cursors, Place
+from agent_memory.service.cursors import Cursors, Place, Position
 from agent_memory.service.viewer import Viewer
 from agent_memory.store import changes
 from agent_memory.store.database import Transaction
 
 PAGE = 128
 _MOST_POLLED = 500
+START = Position(0, bytes(4))
+"""Before the first entry. Its checksum is as long as any other, so that all cursors look alike."""
 
 Topic = str
 """`all`, `watched` (with the flags on the user's own memories), or the id of one memory."""
@@ -50,7 +53,7 @@ class Change:
 @dataclass(frozen=True, slots=True)
 class Page:
     changes: Sequence[Change]
-    last: int
+    last: Position
     is_all: bool
     epoch: int
     """Of users, tokens and grants, in the same snapshot."""
@@ -70,16 +73,17 @@ class Feed:
     def subscribe(self, authenticate: Callable[[], Viewer], topic: Topic, after: str | None) -> "Subscription":
         """From a cursor, or from now. A stream of one memory opens whether or not there is one to read."""
         with self._core.database.read() as tx:
-            seq, epoch = tx.changes.position()
+            head, epoch = tx.changes.position()
+            position = next(map(_position, tx.changes.between(head - 1, head)), START)
         # After the epoch was read, so that no change of access falls between the two.
         viewer = authenticate()
         if after not in (None, "now"):
             place = self._cursors.open(after or "")
             if place.at < self.clock() - changes.KEPT_FOR:
                 raise _expired()
-            seq = place.seq
-            self.page(seq, 1)
-        return Subscription(self, authenticate, topic, viewer, epoch, seq, after == "now")
+            position = place.position
+            self.page(position, 1)
+        return Subscription(self, authenticate, topic, viewer, epoch, position, after == "now")
 
     def listen(self) -> None:
         """From now on, have the listeners hear of other processes' commits too, where the engine tells of them."""
@@ -93,25 +97,31 @@ class Feed:
         while len(heard) < _MOST_POLLED:
             page = subscription.pull()
             heard += subscription.heard(page.changes)
-            subscription.seq = page.last
+            subscription.position = page.last
             if page.is_all:
                 break
-        cursor = heard[_MOST_POLLED - 1].cursor if len(heard) >= _MOST_POLLED else self.checkpoint(subscription.seq)
+        is_full = len(heard) >= _MOST_POLLED
+        cursor = heard[_MOST_POLLED - 1].cursor if is_full else self.checkpoint(subscription.position)
         return Events(events=[each.with_cursor for each in heard[:_MOST_POLLED]], cursor=cursor)
 
-    def checkpoint(self, seq: int) -> str:
-        return self._cursors.seal(Place(seq, self.clock()))
+    def checkpoint(self, position: Position) -> str:
+        return self._cursors.seal(Place(position, self.clock()))
 
-    def page(self, seq: int, size: int = PAGE) -> Page:
+    def page(self, after: Position, size: int = PAGE) -> Page:
         """The entries that follow one, whoever may hear them."""
         with self._core.database.read() as tx:
             head, epoch = tx.changes.position()
-            last = min(head, seq + size)
-            entries = tx.changes.between(seq, last) if last > seq else []
+            last = min(head, after.seq + size)
+            found = tx.changes.between(after.seq - 1, last)
+            entries = [each for each in found if each.seq > after.seq]
             # Some were pruned, or the store was put back to a time before the cursor.
-            if len(entries) != last - seq:
+            if len(entries) != last - after.seq:
                 raise _expired()
-            return Page(self._changes(tx, entries) if entries else (), last, last == head, epoch)
+            # The store was put back, and other changes have since taken the numbers up to the cursor's.
+            if len(found) > len(entries) and not _position(found[0]).checksum.startswith(after.checksum):
+                raise _expired()
+            reached = _position(found[-1]) if found else after
+            return Page(self._changes(tx, entries) if entries else (), reached, last == head, epoch)
 
     def _changes(self, tx: Transaction, entries: Sequence[changes.Entry]) -> list[Change]:
         highest = max(max(each.key_then, each.key_now, each.key_of_cause or 0) for each in entries)
@@ -121,20 +131,22 @@ class Feed:
             watches[watch.memory_id].append(watch)
         return [
             Change(
-                seq,
-                memory_id,
-                kind,
-                revision,
-                self._cursors.seal(Place(seq, at)),
-                keys[then],
-                keys[now],
-                keys[cause] if cause else None,
+                entry.seq,
+                entry.memory_id,
+                entry.kind,
+                entry.revision,
+                self._cursors.seal(Place(_position(entry), entry.at)),
+                keys[entry.key_then],
+                keys[entry.key_now],
+                keys[entry.key_of_cause] if entry.key_of_cause else None,
                 frozenset(
-                    each.user_name for each in watches[memory_id] if each.after_seq < seq and at < each.expires_at
+                    each.user_name
+                    for each in watches[entry.memory_id]
+                    if each.after_seq < entry.seq and entry.at < each.expires_at
                 ),
             )
-            for seq, memory_id, kind, revision, at, then, now, cause in entries
-            if kind != "embedded"
+            for entry in entries
+            if entry.kind != "embedded"
         ]
 
 
@@ -145,14 +157,14 @@ class Subscription:
     _topic: Topic
     viewer: Viewer
     epoch: int
-    seq: int
+    position: Position
     """The last entry that was delivered or passed over."""
     is_from_now: bool
     """The caller asked for a cursor to start with, so as to miss nothing if the connection drops at once."""
 
     def pull(self) -> Page:
         """The next page. If access may have changed, the credential is presented again, which can fail."""
-        page = self._feed.page(self.seq)
+        page = self._feed.page(self.position)
         if self.is_in_doubt(page.epoch, self._feed.clock()):
             self.viewer, self.epoch = self._authenticate(), page.epoch
         return page
@@ -162,12 +174,12 @@ class Subscription:
         me = self.viewer.principal
         return epoch > self.epoch or me.source == "host" or (me.expires_at is not None and me.expires_at <= now)
 
-    def heard(self, changes: Sequence[Change], after: int = 0) -> list[Change]:
+    def heard(self, changes: Sequence[Change], after: Position = START) -> list[Change]:
         viewer = self.viewer
         return [
             each
             for each in changes
-            if each.seq > after
+            if each.seq > after.seq
             and self._is_about(each)
             and viewer.hears(each.then, each.now, is_withdrawal=each.kind == "withdrawn")
             and (each.cause is None or viewer.knows_of(each.cause))
@@ -178,6 +190,11 @@ class Subscription:
             return self._topic in ("all", change.id)
         user = self.viewer.id
         return user in change.watchers or (change.kind == "flagged" and change.now.owner == user)
+
+
+def _position(entry: changes.Entry) -> Position:
+    identity = f"{entry.memory_id} {entry.kind} {entry.revision} {entry.at}"
+    return Position(entry.seq, zlib.crc32(identity.encode()).to_bytes(4))
 
 
 def _expired() -> Gone:

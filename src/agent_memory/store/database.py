@@ -20,10 +20,13 @@ from agent_memory.store.memories import MemoryRows
 from agent_memory.store.pins import PinRows
 from agent_memory.store.policies import PolicyRows
 from agent_memory.store.revisions import RevisionRows
+from agent_memory.store.rows import Rows
 from agent_memory.store.sessions import SessionRows
 from agent_memory.store.turns import EscalationRows, TurnRows
 from agent_memory.store.vectors import VectorRows
 from agent_memory.store.watches import WatchRows
+
+_REVISION = select(column("version_num")).select_from(table("alembic_version"))
 
 
 class Engine(Protocol):
@@ -77,6 +80,13 @@ class Transaction:
         self.watches = WatchRows(connection)
 
 
+class _SchemaRevision(Rows):
+    def require_current(self) -> None:
+        """Stop a process whose store another release has migrated. It would ignore the rules that are new."""
+        if self._scalar(_REVISION) != schema.REVISION:
+            raise Unavailable("Another release of agent-memory has changed the store's format. Upgrade and restart.")
+
+
 class Database:
     """An engine with the current schema. A driver's error leaves here as `Unavailable`."""
 
@@ -121,8 +131,13 @@ class Database:
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Transaction]:
         with _driver_errors(), self._engine.begin(write=write) as connection:
+            if write:
+                _SchemaRevision(connection).require_current()
             yield (tx := Transaction(connection))
             self.keep_up(tx)
+            # A read is checked last, because its first query fixes its snapshot, and callers choose that moment.
+            if not write:
+                _SchemaRevision(connection).require_current()
 
     def keep_up(self, tx: Transaction) -> None:
         """Bring the lanes in step with the rows. A long write calls this as it goes, to stay small."""
@@ -149,7 +164,7 @@ def _driver_errors() -> Iterator[None]:
 def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
-    return connection.scalar(select(column("version_num")).select_from(table("alembic_version")))
+    return connection.scalar(_REVISION)
 
 
 def _migrate(connection: Connection) -> None:
