@@ -1,7 +1,13 @@
 # Each target sets up what it needs in .venv. Python 3.11 or later and make are all that must be installed.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PINNED := $(PIP) --only-binary :all: --constraint constraints.txt --editable
+# Some pinned versions have no wheel for older systems, such as an Intel Mac. Those get the newest that has one.
+# CI must test the pins, so there it is an error.
+INSTALL = $(PINNED) $(1) $(if $(CI),,2> .venv/pinned.log || { \
+	echo "The pinned versions do not install here (see .venv/pinned.log). Trying those that pyproject.toml allows."; \
+	$(PIP) --prefer-binary --editable $(1); })
 STRESS := STRESS=1 $(BIN)/pytest tests/faults --quiet -raP -p no:cacheprovider
 
 .PHONY: serve demo test stress lint bench
@@ -36,10 +42,10 @@ $(BIN)/python:
 
 .venv/runtime: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv"
-	@$(INSTALL) .
+	@$(call INSTALL,.)
 	@touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv, with the development tools"
-	@$(INSTALL) '.[dev]'
+	@$(call INSTALL,'.[dev]')
 	@touch $@ .venv/runtime

@@ -10,6 +10,24 @@ permissions:
   contents: read
 
 jobs:
+  # The whole suite needs Linux. On the other systems, the package is installed as a user would, and serves.
+  systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, macos-15, macos-15-intel, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python -m pip install --prefer-binary . pytest
+      - run: python -m pytest --noconftest tests/test_systems.py
+
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 40

@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import socket
-from multiprocessing.reduction import DupFd
 from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -25,6 +24,7 @@ class Listener(socket.socket):
     """Out of descriptors, asyncio rests for a second, but first tries and logs once for each place in the backlog."""
 
     _has_run_out = False
+    _plain_copy: socket.socket | None = None
 
     def accept(self) -> tuple[socket.socket, Any]:
         if self._has_run_out:
@@ -37,12 +37,19 @@ class Listener(socket.socket):
             raise
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """How it reaches a worker. multiprocessing knows only the plain socket."""
-        return _received, (DupFd(self.fileno()),)
+        """Send the listener to a worker as a plain socket, which multiprocessing can pass on every system."""
+        # The copy is kept, since it must still be open when the worker is spawned.
+        self._plain_copy = self._plain_copy or socket.fromfd(self.fileno(), self.family, self.type)
+        return _received, (self._plain_copy,)
+
+    def close(self) -> None:
+        if self._plain_copy:
+            self._plain_copy.close()
+        super().close()
 
 
-def _received(descriptor: Any) -> Listener:
-    return Listener(fileno=descriptor.detach())
+def _received(plain: socket.socket) -> Listener:
+    return Listener(fileno=plain.detach())
 
 
 class Connection(HttpToolsProtocol):

@@ -31,8 +31,9 @@ def listen(host: str, port: int) -> Listener:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address[:2], family=family, backlog=2048)
     except (OSError, UnicodeError) as error:
-        number = getattr(error, "errno", None) or 0
-        cause = os.strerror(number) if number > 0 else "no such host"
+        # The error's own words are used, because macOS and Windows number these errors apart from `os.strerror`.
+        is_unknown_host = isinstance(error, socket.gaierror | UnicodeError)
+        cause = "no such host" if is_unknown_host else str(getattr(error, "strerror", "")).partition(" (")[0]
         raise BadSetting(f"Cannot listen on {host}:{port}: {cause}. Choose another --host or --port.") from None
     # Connections inherit this. Without it, each reply on a kept connection waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
