@@ -95,6 +95,21 @@ def test_stdio_needs_no_server_and_no_set_up(command, era):
     assert "Deploy day" in command.run("recall")
 
 
+def test_stdio_refuses_a_message_past_the_limit_by_its_id_and_goes_on(command, embeddings):
+    command.configure(embeddings.settings())
+    huge = {"jsonrpc": "2.0", "method": "tools/call", "params": {"arguments": {"content": "x" * (5 << 20), "id": 9}}}
+    messages = [{"id": 1, **huge}, {**huge, "id": "two"}, huge, {"jsonrpc": "2.0", "id": 4, "method": "ping"}]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    replies = []
+    with subprocess.Popen([PROGRAM, "mcp"], env=command.environment, text=True, **pipes) as server:
+        for message, expected in zip(messages, [1, "two", None, 4], strict=True):
+            print(json.dumps(message), file=server.stdin, flush=True)
+            replies.append(json.loads(server.stdout.readline()))
+            assert replies[-1]["id"] == expected
+            assert ("over 2 MiB" in str(replies[-1])) == (expected != 4)
+    assert "result" in replies[-1]
+
+
 def test_stdout_is_json_rpc_alone_with_debug_logging_and_a_first_download(command, tmp_path):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
     messages = [

@@ -10,9 +10,9 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 from agent_memory.errors import reportable
+from agent_memory.mcp.stdio import bounded_stdio
 from agent_memory.mcp.tools import TOOLS
 from agent_memory.service import Service
 from agent_memory.service.viewer import Viewer
@@ -93,7 +93,7 @@ def serve_stdio(service: Service) -> None:
     server = build_server(service, lambda _context: service.authenticator.locally())
 
     async def run() -> None:
-        async with stdio_server() as (reading, writing):
+        async with bounded_stdio() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
     anyio.run(run)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StrictFloat, StrictInt, StrictStr
+from pydantic import Field, StrictFloat, StrictStr
 
 from agent_memory.access.labels import MAX_SCOPES, is_name, is_pattern
 from agent_memory.memories.inputs import ClassName, Cursor
@@ -63,7 +63,7 @@ class RecordInput(Input):
     sensitivity: Sensitivity = Sensitivity.INTERNAL
     classes: list[ClassName] = Field(default_factory=list, max_length=20)
     guidance: _Short | None = None
-    confidence: Annotated[StrictFloat | StrictInt, Field(ge=0, le=1)] | None = None
+    confidence: Annotated[StrictFloat, Field(ge=0, le=1)] | None = None
     derived_from: _Names = Field(default_factory=list)
 
     def record(self) -> Record:
