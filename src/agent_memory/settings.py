@@ -14,6 +14,7 @@ from agent_memory.models.entries import DEFAULT_EMBEDDER, ChatModel, EmbeddingMo
 from agent_memory.screening.customers import CustomerPatterns
 from agent_memory.warrant.policy import Policy
 
+_HARPER_PLUGIN = "@harperfast/agent-memory"
 _RESERVED = ("console", "health", "ready", "metrics", "mcp", "whoami", "Warrant")
 
 
@@ -121,6 +122,40 @@ def data_folder(chosen: str | os.PathLike[str] | None = None) -> Path:
     return Path(os.path.expanduser(folder))  # noqa: PTH111 (pathlib raises for an unknown user)
 
 
+class _Authentication(Section):
+    authorize_local: bool = False
+
+    @model_validator(mode="after")
+    def _trusts_no_address(self) -> Self:
+        if self.authorize_local:
+            raise ValueError("authorizeLocal must be false, since every caller needs a credential")
+        return self
+
+
+class _HarperHost(Section):
+    """The keys that a Harper app has around the plugin's settings. Each may only say what is always so here."""
+
+    rest: Literal[True] = True
+    authentication: _Authentication = _Authentication()
+
+
+def _without_harper_nesting(raw: object, path: Path) -> object:
+    """The settings of a file that may be laid out as a Harper app's, with the plugin's under its package name."""
+    if not isinstance(raw, dict):
+        return raw
+    outer = dict(raw)
+    checked(_HarperHost, {key: outer.pop(key) for key in _HarperHost.model_fields if key in outer}, path)
+    nested = outer.pop(_HARPER_PLUGIN, None) or {}
+    if not isinstance(nested, dict):
+        raise BadSetting(f"{path}: {_HARPER_PLUGIN}: expected `key: value` lines")
+    for field in Settings.model_fields.values():
+        if field.alias in nested and field.alias in outer:
+            raise BadSetting(f"{path}: {field.alias}: set both at the top level and under {_HARPER_PLUGIN}")
+    return outer | {key: value for key, value in nested.items() if key != "package"}
+
+
 def load_settings(home: Path) -> Settings:
     path = home / "config.yaml"
-    return checked(Settings, read_yaml(path), path) if os.path.lexists(path) else Settings()
+    if not os.path.lexists(path):
+        return Settings()
+    return checked(Settings, _without_harper_nesting(read_yaml(path), path), path)

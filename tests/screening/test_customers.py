@@ -47,6 +47,10 @@ def test_a_name_does_not_run_across_fields(tmp_path):
     assert customers(tmp_path, json.dumps(NAMES).encode()).named_in(["Road Runner", "Inc"]) == ()
 
 
+def test_the_key_of_a_list_can_be_a_full_name(tmp_path):
+    assert customers(tmp_path, b'{"Zorg Inc": ["Zorg"]}').named_in(["Ask Zorg."]) == ("customer:Zorg-Inc",)
+
+
 def test_a_file_as_people_save_it_keeps_every_name(tmp_path):
     listed = customers(tmp_path, b'\xef\xbb\xbf{\r\n"acme": "Acme",\r\n"acme": ["Wile"]}\r\n')
     assert listed.named_in(["Acme"]) == listed.named_in(["Wile"]) == ("customer:acme",)
@@ -57,7 +61,8 @@ def test_a_file_as_people_save_it_keeps_every_name(tmp_path):
     [
         (b'{"a": ["Zorg"],\n}', "line 2"),
         (b'["Zorg"]', "expected JSON"),
-        (b'{"a": ["A"], "Zorg Inc": ["Zorg"]}', "entry 2"),
+        (b'{"a": ["A"], "Zorg*": ["Zorg"]}', "entry 2"),
+        (b'{"Zorg Inc": "zi"}', "entry 1"),
         (b'{"zorg": ["Zorg", "--"]}', "entry 1"),
         ('{"a": ["Zorg"]}'.encode("utf-16"), "not UTF-8"),
     ],

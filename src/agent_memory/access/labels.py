@@ -29,6 +29,11 @@ def is_label(text: str) -> bool:
     return len(text) <= _MAX_LABEL_CHARS and bool(_LABEL.fullmatch(text))
 
 
+def is_flag_label(text: str) -> bool:
+    """Whether this can name the rule that a content flag matched. It may be a scope, and need not be."""
+    return is_label(text) or (0 < len(text.strip()) <= len(text) <= _MAX_LABEL_CHARS and text.isprintable())
+
+
 def are_scopes(labels: Collection[str]) -> bool:
     """Whether one memory can have these."""
     return len(set(labels)) <= MAX_SCOPES and all(map(is_label, labels))

@@ -5,6 +5,7 @@ from datetime import datetime
 import regex
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from agent_memory.access.labels import is_label
 from agent_memory.console import wording
 from agent_memory.console.fields import joined_labels, joined_tags
 from agent_memory.console.masking import is_a_credential, without_values
@@ -38,6 +39,7 @@ templates = Environment(
 )
 templates.globals["words"] = wording
 templates.tests["credential"] = is_a_credential
+templates.tests["customer_scope"] = lambda label: is_label(label) and label.startswith("customer:")
 templates.filters |= {
     "iso": lambda at: format_time(_moment(at)),
     "strftime": lambda at, form: _moment(at).strftime(form),

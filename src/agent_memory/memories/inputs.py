@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PlainValidator, StrictBool, StrictInt, StrictStr
 
 from agent_memory.access.grants import is_grant_id
-from agent_memory.access.labels import MAX_SCOPES, is_name
+from agent_memory.access.labels import MAX_SCOPES, is_flag_label, is_name
 from agent_memory.errors import InvalidInput
 from agent_memory.memories.record import Evidence, EvidenceKind, FlagSource, Memory, ReviewCause, Status
 from agent_memory.memories.validation import (
@@ -174,11 +174,14 @@ class BootstrapQuery(Filters):
     watch: bool = Field(False, description="Watch the entries for an hour.")
 
 
+_FlagLabel = Annotated[StrictStr, satisfying(is_flag_label, "names of 1 to 128 characters")]
+
+
 class ContentFlagInput(Input):
     kind: Literal["possible-customer-detail"] = "possible-customer-detail"
     since: Time
     source: FlagSource = "pattern"
-    labels: Annotated[list[Label], Field(max_length=256), SortedSet] | None = None
+    labels: Annotated[list[_FlagLabel], Field(max_length=256), SortedSet] | None = None
 
 
 class HoldInput(Input):

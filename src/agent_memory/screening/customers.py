@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 import regex
 from pydantic import AfterValidator, Field, model_validator
 
-from agent_memory.access.labels import is_label
+from agent_memory.access.labels import is_flag_label, is_label
 from agent_memory.config import Section
 from agent_memory.errors import BadSetting, InvalidInput
 from agent_memory.files import read_text
@@ -43,8 +43,8 @@ def words_of(name: str) -> list[str]:
 
 
 def _label(label: str) -> str:
-    if not is_label(label):
-        raise ValueError("expected a label, such as customer:acme")
+    if not is_flag_label(label):
+        raise ValueError("expected a name of 1 to 128 characters, such as cloud-host or customer:acme")
     return label
 
 
@@ -149,7 +149,9 @@ def listed_names(text: str, key: str) -> Iterator[tuple[str, list[str]]]:
     if not isinstance(entries, tuple):
         raise _bad(key, form)
     for number, (org, names) in enumerate(entries, start=1):
-        if not is_label(label := f"customer:{org.strip().removeprefix('customer:')}"):
+        # The key of a list may be an organization's full name, whose label then has hyphens for the spaces.
+        slug = "-".join(org.split()) if isinstance(names, list) else org.strip()
+        if not is_label(label := f"customer:{slug.removeprefix('customer:')}"):
             raise _bad(key, f"entry {number}: the key must fit in a label, with no white space or '*'")
         for name in names if isinstance(names, list) else [names]:
             words = words_of(name) if isinstance(name, str) else []
