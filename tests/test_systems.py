@@ -14,7 +14,7 @@ import multiprocessing.reduction, os, socket
 for module, names in [
     (multiprocessing.reduction, "DupFd sendfds recvfds"),
     (os, "fork killpg setsid sched_getaffinity"),
-    (socket, "AF_UNIX SO_REUSEPORT TCP_USER_TIMEOUT"),
+    (socket, "SO_REUSEPORT TCP_USER_TIMEOUT"),
 ]:
     for name in names.split():
         vars(module).pop(name, None)
