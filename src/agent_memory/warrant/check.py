@@ -105,7 +105,7 @@ class Checker:
         if not findings and reading.doubts and judge and judge.does("check"):
             cause: Cause | None
             try:
-                cause = "judge" if judge.reveals(draft, reading.message, list(reading.doubts)[:20]) else None
+                cause = "judge" if judge.reveals(draft, reading.message, list(reading.doubts)) else None
             except Unavailable as error:
                 cause, failure = "failure", error.message
             findings = [Finding(each, cause, 0, len(draft)) for each in dict.fromkeys(reading.doubts.values()) if cause]
