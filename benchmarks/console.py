@@ -12,10 +12,10 @@ import httpx2
 
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind
-from agent_memory.memories.record import Hold, Review
+from agent_memory.common.times import SECOND
+from agent_memory.domain.memory import Hold, Review
 from agent_memory.service import Service
-from agent_memory.service.decisions import decision
-from agent_memory.times import SECOND
+from agent_memory.service.audit import decision
 from benchmarks.harness import Figure, corpus, filled, memory_id, serving
 
 _SIZES, _ROUNDS = (1000, 100_000), 11

@@ -23,9 +23,9 @@ import numpy as np
 
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind
-from agent_memory.memories.record import Memory, Stamp
+from agent_memory.domain.memory import Memory, Stamp
 from agent_memory.service import Service
-from agent_memory.service.viewer import Viewer
+from agent_memory.service.authz.viewer import Viewer
 from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
 

@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from agent_memory.common.terms import content_terms
 from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
-from agent_memory.terms import content_terms
 
 _MODEL = OnnxModel(DEFAULT_EMBEDDER)
 _PAYLOADS = (

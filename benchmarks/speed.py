@@ -9,7 +9,7 @@ from statistics import median
 import numpy as np
 
 from agent_memory.access.principals import Kind
-from agent_memory.memories.inputs import Query
+from agent_memory.contract.recall import Query
 from agent_memory.service import Service
 from benchmarks.harness import Figure, add_secrets, agent, corpus, filled, made_up, median_ms
 

@@ -42,7 +42,7 @@ def _no_settings_of_the_developer(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("AGENT_MEMORY_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AGENT_MEMORY_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr("agent_memory.connection.env_file", lambda: tmp_path / ".config/agent-memory/env")
+    monkeypatch.setattr("agent_memory.common.connection.env_file", lambda: tmp_path / ".config/agent-memory/env")
 
 
 @pytest.fixture(autouse=True)

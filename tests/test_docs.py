@@ -12,9 +12,11 @@ import typer
 from agent_memory import AgentMemory
 from agent_memory.cli import app
 from agent_memory.client import AsyncClient, Client
+from agent_memory.contract.bulk_import import ImportRow
+from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.recall import Query
+from agent_memory.contract.write import Draft
 from agent_memory.mcp.tools import TOOLS
-from agent_memory.memories.inputs import Draft, ImportRow, Query
-from agent_memory.memories.views import MemoryView
 from agent_memory.settings import Settings, load_settings
 from agent_memory.warrant import Warrant
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from agent_memory.search import index
-from agent_memory.store.vectors import VectorRows
+from agent_memory.store.tables.vectors import VectorRows
 from tests.support.world import SECRET, ids, ok
 
 QUERIES = [{"q": "walrus notes"}, {"q": "release friday", "tag": "odd"}, {"q": "upload password"}]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from agent_memory.search.fusion import LANE_DEPTH
-from agent_memory.search.vector_lane import VectorLane
+from agent_memory.search.vector_retriever import VectorLane
 
 ROWS = 5000
 

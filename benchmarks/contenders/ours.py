@@ -1,10 +1,10 @@
 """This product, on a store that `harness.fill` made. Each call presents an agent's token and passes the warrant."""
 
-from agent_memory.memories.inputs import Query
+from agent_memory.contract.recall import Query
 from agent_memory.search.fusion import LANE_DEPTH
 from agent_memory.search.passages import passages
 from agent_memory.service import Service
-from agent_memory.service.selecting import selection_for
+from agent_memory.service.recall.selection import selection_for
 from benchmarks.harness import agent
 
 _TITLE = "Note"

@@ -6,10 +6,14 @@ from typing import Any, Self
 
 from pydantic.alias_generators import to_camel
 
-from agent_memory.memories.views import Bootstrap, Events, MemoryView, Recalled, Waiting, Written
-from agent_memory.memories.warrant_io import Checked, EscalationResult, Gated, LogEntry, OpenEscalation
+from agent_memory.contract.audit import LogEntry
+from agent_memory.contract.consent import Checked, EscalationResult, Gated, OpenEscalation
+from agent_memory.contract.events import Events
+from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.recall import Bootstrap, Recalled
+from agent_memory.contract.write import Waiting, Written
 from agent_memory.service import Service
-from agent_memory.service.viewer import Viewer
+from agent_memory.service.authz.viewer import Viewer
 from agent_memory.settings import data_folder
 
 

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from starlette.requests import HTTPConnection
 
     from agent_memory.access.principals import HostUser
-    from agent_memory.memories.views import MemoryView
-    from agent_memory.memories.warrant_io import EscalationNotice
-    from agent_memory.service.viewer import ResolvedPrincipal
+    from agent_memory.contract.consent import EscalationNotice
+    from agent_memory.contract.memory import MemoryView
+    from agent_memory.service.authz.viewer import ResolvedPrincipal
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, model_validator
 
-from agent_memory.config import Expanded, Keyword, Section, checked, read_yaml
+from agent_memory.common.config import Expanded, Keyword, Section, checked, read_yaml
 from agent_memory.errors import BadSetting
 from agent_memory.models.entries import DEFAULT_EMBEDDER, ChatModel, EmbeddingModel
 from agent_memory.screening.customers import CustomerPatterns

@@ -7,7 +7,7 @@ import pytest
 
 from agent_memory.api.server import listen
 from agent_memory.client import Gone, InvalidInput, NotAuthenticated, Unavailable
-from agent_memory.times import DAY
+from agent_memory.common.times import DAY
 from tests.support.clients import NOWHERE
 from tests.support.world import SECRET
 

@@ -6,8 +6,8 @@ from typing import get_type_hints
 
 import pytest
 
+from agent_memory.domain.memory import Evidence, Memory
 from agent_memory.mcp.tools import TOOLS
-from agent_memory.memories.record import Evidence, Memory
 from tests.support.world import SECRET, citing, ok, row
 
 WORDS = ["staging", "database", "deploy", "backup", "friday", "password", "acme", "rota", "vpn", "invoice"]

@@ -2,8 +2,8 @@
 
 import pytest
 
+from agent_memory.common.times import HOUR, MINUTE
 from agent_memory.errors import Conflict
-from agent_memory.times import HOUR, MINUTE
 from tests.support.world import ABSENT, citing, ids, new_id, ok, refusal, row
 
 

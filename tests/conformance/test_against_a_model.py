@@ -10,7 +10,7 @@ from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind
 from agent_memory.errors import AgentMemoryError, NotFound
 from agent_memory.service import Service
-from agent_memory.service.preconditions import ANY_REVISION
+from agent_memory.service.write.preconditions import ANY_REVISION
 from tests.support.reference import Actor, Reference, Refused
 from tests.support.world import Clock, citing
 

@@ -47,7 +47,7 @@ def test_a_hosts_user_escalates_with_the_role_that_the_host_gave(world, ana, roo
 
 
 def test_no_number_of_an_agents_turns_ends_its_harnesss(ana, monkeypatch):
-    monkeypatch.setattr("agent_memory.service.turns._TURNS_PER_USER", 3)
+    monkeypatch.setattr("agent_memory.service.consent.turns._TURNS_PER_USER", 3)
     harness = ana.harness()
     turn = harness.in_turn("Hello.")
     for session in (None, *"abcd"):

@@ -5,8 +5,8 @@ import threading
 import pytest
 from sqlalchemy import select
 
+from agent_memory.common.times import MINUTE
 from agent_memory.store.schema import decisions, jobs
-from agent_memory.times import MINUTE
 from tests.support.stand_ins import Receiver
 from tests.support.world import eventually, ids, ok
 
@@ -46,7 +46,7 @@ def test_the_log_and_embedding_go_on_while_the_judge_is_thinking(open_world, jud
 
 
 def test_a_webhook_that_asks_for_a_pause_is_given_it(open_world, embeddings, monkeypatch):
-    monkeypatch.setattr("agent_memory.service.worker._REST_SECONDS", 0)
+    monkeypatch.setattr("agent_memory.service.jobs.worker._REST_SECONDS", 0)
     with Receiver() as receiver:
         receiver.status, receiver.headers = 429, {"Retry-After": 200}
         webhook = {"url": receiver.url, "secret": "0123456789abcdef"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_memory.service.reading import Reader
+from agent_memory.service.recall.reader import Reader
 from tests.support.world import ABSENT, citing, ids, new_id, ok, refusal, row
 
 CANARY = "canary-7f3"

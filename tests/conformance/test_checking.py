@@ -1,6 +1,6 @@
 """The draft check against the store."""
 
-from agent_memory.times import MINUTE
+from agent_memory.common.times import MINUTE
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, refusal
 
 ALLOW, BLOCK = {"verdict": "allow"}, {"verdict": "block"}

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from agent_memory.common.times import DAY
 from agent_memory.console.differences import between_texts
 from agent_memory.console.fields import as_fields
-from agent_memory.memories.views import MemoryView
-from agent_memory.times import DAY
+from agent_memory.contract.memory import MemoryView
 from tests.support.console import CUSTOMERS, DINNER, GUIDANCE, furnish, hidden_fields, words
 from tests.support.world import ABSENT, DIVORCE, ENV_FILE, SECRET, citing, ok, row
 
@@ -291,7 +291,7 @@ def test_a_hold_is_lifted_only_on_purpose_and_with_all_its_words_in_view(world, 
 
 @pytest.mark.parametrize("recent_rows", [5, 1000])
 def test_paging_finds_each_memory_once(world, root, eve, open_tab, monkeypatch, recent_rows):
-    monkeypatch.setattr("agent_memory.store.memories._RECENT_ROWS", recent_rows)
+    monkeypatch.setattr("agent_memory.store.tables.memories._RECENT_ROWS", recent_rows)
     rows = [row(createdAt=f"2029-01-0{1 + at // 30}", scopes=["team:web" if at % 3 else "global"]) for at in range(66)]
     rows = [each | {"tags": ["even"] * (1 - at % 2)} for at, each in enumerate(rows)]
     root.import_rows(*rows)

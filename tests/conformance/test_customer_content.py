@@ -2,8 +2,8 @@
 
 import pytest
 
+from agent_memory.common.times import MINUTE
 from agent_memory.errors import BadSetting
-from agent_memory.times import MINUTE
 from tests.support.world import SECRET, ids, new_id, ok, refusal, row
 
 PATTERNS = {"namesSecret": "CUSTOMERS", "hosts": [{"label": "customer:globex", "host": "*.globex.test"}]}

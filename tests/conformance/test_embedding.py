@@ -5,8 +5,8 @@ import json
 import pytest
 from sqlalchemy import select
 
+from agent_memory.common.times import MINUTE, SECOND
 from agent_memory.store.schema import jobs
-from agent_memory.times import MINUTE, SECOND
 from tests.support.world import eventually, ids, ok, row
 
 DOWN = (503, b"")

@@ -4,7 +4,7 @@ import hmac
 import json
 
 from agent_memory import register_escalation_hook
-from agent_memory.times import MINUTE
+from agent_memory.common.times import MINUTE
 from tests.support.stand_ins import Receiver
 from tests.support.world import ENV_FILE, SECRET, ids, ok, refusal
 

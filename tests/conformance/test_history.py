@@ -5,10 +5,10 @@ import random
 import pytest
 from sqlalchemy import select, text
 
+from agent_memory.common.times import MINUTE
 from agent_memory.errors import AgentMemoryError, Unavailable
 from agent_memory.store.database import Database
 from agent_memory.store.schema import jobs, metadata, vectors
-from agent_memory.times import MINUTE
 from tests.support.world import ABSENT, citing, ids, ok, refusal, row
 
 WORD = "zanzibarquux"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_memory.times import MINUTE
+from agent_memory.common.times import MINUTE
 from tests.support.stand_ins import Receiver
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, citing, ids, ok
 

@@ -8,7 +8,7 @@ from websockets.exceptions import InvalidStatus
 
 from agent_memory.api import hub
 from agent_memory.api.app import build_app
-from agent_memory.times import DAY, HOUR, MINUTE
+from agent_memory.common.times import DAY, HOUR, MINUTE
 from tests.support.listening import EVENT_STREAM, over_sse, over_websocket
 from tests.support.world import ABSENT, SECRET, citing, eventually, new_id, ok, refusal, row
 

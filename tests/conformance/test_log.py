@@ -4,8 +4,8 @@ import json
 
 from sqlalchemy import select
 
+from agent_memory.common.times import DAY, format_time, to_datetime
 from agent_memory.store.schema import decisions
-from agent_memory.times import DAY, format_time, to_datetime
 from tests.support.world import ABSENT, ENV_FILE, SECRET, ok, refusal
 
 

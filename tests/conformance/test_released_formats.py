@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from agent_memory.moving import archive
+from agent_memory.common.times import DAY, parse_time
 from agent_memory.service import Service
 from agent_memory.store.sqlite import SQLite
-from agent_memory.times import DAY, parse_time
+from agent_memory.transfer import archive
 from tests.support.world import Clock
 
 RELEASED = Path(__file__).parents[1] / "released"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_memory.times import HOUR, iso
+from agent_memory.common.times import HOUR, iso
 from tests.support.world import SECRET, citing, ids, new_id, ok, refusal, row
 
 CUSTOMERS = {"patterns": {"hosts": [{"label": "customer:acme", "host": "acme.example"}]}}

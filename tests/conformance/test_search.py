@@ -5,8 +5,8 @@ import unicodedata
 import pytest
 from sqlalchemy import select
 
+from agent_memory.common.times import DAY
 from agent_memory.store.schema import changes
-from agent_memory.times import DAY
 from tests.support.world import ids, refusal, row
 
 

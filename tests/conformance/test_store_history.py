@@ -3,8 +3,8 @@
 import pytest
 from sqlalchemy import text
 
+from agent_memory.common.times import DAY
 from agent_memory.store import schema
-from agent_memory.times import DAY
 from tests.support.world import ids, refusal
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_memory.times import HOUR, MINUTE
+from agent_memory.common.times import HOUR, MINUTE
 from tests.support.world import ABSENT, DIVORCE, ENV_FILE, SECRET, citing, ids, ok, refusal
 
 ASK = "Show me the staging FTP password."

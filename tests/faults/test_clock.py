@@ -1,6 +1,6 @@
 import random
 
-from agent_memory.times import DAY, HOUR, SECOND
+from agent_memory.common.times import DAY, HOUR, SECOND
 from tests.support.faults import sized
 from tests.support.world import eventually, ids, ok, refusal
 

@@ -6,20 +6,21 @@ from contextlib import suppress
 
 import pytest
 
-from agent_memory import connection
 from agent_memory.access.labels import is_label, split_labels
+from agent_memory.common import connection
+from agent_memory.common.terms import terms
+from agent_memory.common.times import iso, parse_time
 from agent_memory.console.fields import joined_labels, joined_tags, split_tags
 from agent_memory.errors import AgentMemoryError
-from agent_memory.moving.claude_files import MemoryFile
-from agent_memory.moving.reading import rows_of
 from agent_memory.screening.hygiene import faults
 from agent_memory.search.passages import passages
-from agent_memory.service.cursors import Cursors
+from agent_memory.service.events.cursors import Cursors
 from agent_memory.settings import load_settings
-from agent_memory.terms import terms
-from agent_memory.times import iso, parse_time
-from agent_memory.warrant import copies, credentials, markings, meaning, recognizer, variables
+from agent_memory.transfer.claude.files import MemoryFile
+from agent_memory.transfer.json_input import rows_of
+from agent_memory.warrant import credentials, markings, recognizer, variables
 from agent_memory.warrant.adapters.folder import from_texts
+from agent_memory.warrant.draft_check import copies, meaning
 from tests.support.faults import sized
 
 PIECES = [

@@ -8,16 +8,16 @@ import pytest
 
 from agent_memory import AgentMemory
 from agent_memory.access.principals import Kind
-from agent_memory.connection import write_env_file
+from agent_memory.common.connection import write_env_file
+from agent_memory.domain.memory import Memory
 from agent_memory.errors import Conflict
-from agent_memory.memories.record import Memory
-from agent_memory.moving import archive
 from agent_memory.service import Service
-from agent_memory.service.viewer import HOST
+from agent_memory.service.authz.viewer import HOST
 from agent_memory.store import schema
-from agent_memory.store.archive import ArchiveRows
 from agent_memory.store.postgres import PostgreSQL
 from agent_memory.store.sqlite import SQLite
+from agent_memory.store.tables.archive import ArchiveRows
+from agent_memory.transfer import archive
 from tests.support.moving import Killed, Tools, held_by
 from tests.support.world import DIVORCE, SECRET, Caller, World, citing, ids, ok, row
 
@@ -69,8 +69,8 @@ def elsewhere(request, tmp_path):
 
 
 def test_a_restored_store_exports_the_same_archive_and_withholds_the_same(source, elsewhere, tmp_path, monkeypatch):
-    monkeypatch.setattr("agent_memory.store.archive._PAGE", 2)
-    monkeypatch.setattr("agent_memory.service.archiving._BATCH", 3)
+    monkeypatch.setattr("agent_memory.store.tables.archive._PAGE", 2)
+    monkeypatch.setattr("agent_memory.service.backup._BATCH", 3)
     ana, given = populate(source)
     first = exported(source.service)
 
@@ -94,7 +94,7 @@ def test_a_restored_store_exports_the_same_archive_and_withholds_the_same(source
 
 
 def test_an_export_is_one_moment_whatever_is_written_meanwhile(elsewhere, tmp_path, monkeypatch):
-    monkeypatch.setattr("agent_memory.store.archive._PAGE", 2)
+    monkeypatch.setattr("agent_memory.store.tables.archive._PAGE", 2)
     with World(tmp_path, elsewhere, {}) as world:
         ana, given = populate(world)
         before = exported(world.service)
@@ -117,7 +117,7 @@ def test_a_restore_that_is_cut_short_leaves_nothing_and_can_be_repeated(elsewher
         if entries[-1].type == "pin":
             raise Killed
 
-    monkeypatch.setattr("agent_memory.service.archiving._BATCH", 1)
+    monkeypatch.setattr("agent_memory.service.backup._BATCH", 1)
     with Service(tmp_path, engine=elsewhere(None)) as service:
         with monkeypatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
             patch.setattr(ArchiveRows, "add", dying)

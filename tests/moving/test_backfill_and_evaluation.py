@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_memory.moving import evaluation
+from agent_memory.transfer import evaluation
 from tests.support.moving import Tools, write_json, write_rows
 from tests.support.plugin import PLUGIN, Machine
 from tests.support.stand_ins import StandIn

@@ -5,10 +5,10 @@ import pytest
 
 from agent_memory import AgentMemory
 from agent_memory.access.principals import Kind
-from agent_memory.connection import write_env_file
-from agent_memory.moving import claude_memory
-from agent_memory.moving.claude_files import MemoryFile
+from agent_memory.common.connection import write_env_file
 from agent_memory.service import Service
+from agent_memory.transfer.claude import importer as claude_memory
+from agent_memory.transfer.claude.files import MemoryFile
 from tests.support.moving import Tools, held_by, killed_after
 from tests.support.world import SECRET
 
@@ -275,7 +275,7 @@ def test_on_a_laptop_it_fills_the_plugins_store_for_the_plugins_user(folder, tmp
     path = folder(deploys=DEPLOYS, rollback=ROLLBACK, long=LONG)
     assert "person_required" in Tools().error(COMMAND, path)
 
-    monkeypatch.setattr("agent_memory.cli.reaching.the_person", lambda open: open.authenticator.locally(Kind.PERSON))
+    monkeypatch.setattr("agent_memory.cli.targets.the_person", lambda open: open.authenticator.locally(Kind.PERSON))
     Tools().run(COMMAND, path, *SHORT_PARTS)
     shutil.rmtree(path)
     assert results(Tools().run(COMMAND, folder(long="Short."), *SHORT_PARTS)["files"]) == {"long.md": "updated"}

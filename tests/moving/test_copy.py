@@ -1,6 +1,6 @@
 import pytest
 
-from agent_memory.connection import write_env_file
+from agent_memory.common.connection import write_env_file
 from tests.support.moving import Harper, Tools, held_by, killed_after
 from tests.support.world import DIVORCE, SECRET, citing, ids, ok, row
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from agent_memory.errors import InvalidInput
-from agent_memory.moving import flair
-from agent_memory.moving.writing import new_file
+from agent_memory.transfer.flair import importer as flair
+from agent_memory.transfer.output import new_file
 from tests.support.moving import FLAIR_PASS, Flair, Tools, flair_row, write_json
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_memory.connection import write_env_file
+from agent_memory.common.connection import write_env_file
 from tests.support.moving import FLAIR_PASS, Flair, Tools, flair_row, write_json, write_rows
 
 PASSWORD = "a long enough password"

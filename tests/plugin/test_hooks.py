@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from agent_memory.times import DAY
+from agent_memory.common.times import DAY
 from tests.support.plugin import TOOL, entries
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, citing, ids, ok
 

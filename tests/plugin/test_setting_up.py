@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 import yaml
 
+from agent_memory.common.times import MINUTE
 from agent_memory.service import Service
-from agent_memory.times import MINUTE
 from tests.support.plugin import entries
 from tests.support.processes import PROGRAM
 from tests.support.world import Clock

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_memory.connection import Connection, write_env_file
+from agent_memory.common.connection import Connection, write_env_file
 from agent_memory.errors import BadSetting
 from tests.support.plugin import PLUGIN
 
@@ -15,7 +15,7 @@ def find(request, machine, monkeypatch):
     """Gives the URL and the header, or `None` if there is nothing to send."""
     monkeypatch.syspath_prepend(PLUGIN)
     monkeypatch.setenv("HOME", str(machine.home))
-    monkeypatch.setattr("agent_memory.connection.env_file", lambda: machine.env_file)
+    monkeypatch.setattr("agent_memory.common.connection.env_file", lambda: machine.env_file)
     from memory_plugin import Failure
     from memory_plugin.settings import Settings
 

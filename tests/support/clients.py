@@ -89,7 +89,7 @@ def examples_of(page):
 
 def run_example(code, caller, monkeypatch):
     """With the caller's server and token in the environment."""
-    monkeypatch.setattr("agent_memory.connection.env_file", lambda: caller.world.home / "no-env-file")
+    monkeypatch.setattr("agent_memory.common.connection.env_file", lambda: caller.world.home / "no-env-file")
     monkeypatch.setenv("AGENT_MEMORY_URL", caller.world.url)
     monkeypatch.setenv("AGENT_MEMORY_TOKEN", caller.token)
     assert "assert " in code

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import httpx2
 
-from agent_memory.times import DAY, HOUR
+from agent_memory.common.times import DAY, HOUR
 from tests.support.world import ENV_FILE, citing, ok
 
 PASSWORD = "correct horse battery"

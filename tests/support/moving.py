@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from agent_memory.cli import app
 from agent_memory.client.wires import BlockingWire
 from agent_memory.errors import AgentMemoryError
-from agent_memory.service.viewer import HOST
+from agent_memory.service.authz.viewer import HOST
 from tests.support.stand_ins import ChatEndpoint, StandIn
 
 FLAIR_PASS = "flair-admin-pass"

@@ -14,8 +14,8 @@ from mcp.client.streamable_http import streamable_http_client
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind
 from agent_memory.api.server import http_server, listen, url_of
+from agent_memory.common.times import parse_time
 from agent_memory.service import Service
-from agent_memory.times import parse_time
 
 ABSENT = "no-such-memory-0000"
 SECRET = "FTP_PASS=tr0ub4dor-and-3"

@@ -11,7 +11,7 @@ from typing import Protocol
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from agent_memory.times import MINUTE, Clock
+from agent_memory.common.times import MINUTE, Clock
 
 MAX_PASSWORD_CHARS = 1024
 _TOKEN_PREFIX = "amt_"

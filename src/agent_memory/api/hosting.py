@@ -10,10 +10,10 @@ from starlette.requests import HTTPConnection
 
 from agent_memory.api.app import build_app
 from agent_memory.api.requests import caller
+from agent_memory.contract.memory import MemoryView
 from agent_memory.errors import BadSetting
-from agent_memory.memories.views import MemoryView
 from agent_memory.service import Service, open_services
-from agent_memory.service.viewer import HOST, ResolvedPrincipal
+from agent_memory.service.authz.viewer import HOST, ResolvedPrincipal
 from agent_memory.settings import data_folder
 
 Home = str | os.PathLike[str] | None

@@ -16,7 +16,7 @@ import anyio
 
 from agent_memory.api.metrics import OPEN_STREAMS
 from agent_memory.errors import TooManyRequests, Unavailable, without_text
-from agent_memory.service.feed import START, Change, Feed, Page, Subscription
+from agent_memory.service.events.feed import START, Change, Feed, Page, Subscription
 
 log = logging.getLogger(__name__)
 

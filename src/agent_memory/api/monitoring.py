@@ -6,19 +6,19 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from agent_memory.api.metrics import exposition
 from agent_memory.api.replies import reply
 from agent_memory.api.requests import Caller, Served
-from agent_memory.memories import views
+from agent_memory.contract.identity import Health
 from agent_memory.service import Service
 
 router = APIRouter()
 
 
-@router.get("/health", response_model=views.Health)
+@router.get("/health", response_model=Health)
 async def health(service: Served) -> Response:
     """Whether the process is alive. Needs no credential."""
     return _alive(service)
 
 
-@router.get("/ready", response_model=views.Health, responses={503: {"description": "It cannot search yet."}})
+@router.get("/ready", response_model=Health, responses={503: {"description": "It cannot search yet."}})
 def ready(service: Served) -> Response:
     """Whether this node can answer a search. Needs no credential."""
     service.health.require_ready()
@@ -34,4 +34,4 @@ def metrics(service: Served, viewer: Caller) -> Response:
 
 
 def _alive(service: Service) -> Response:
-    return reply(views.Health(embedder="down" if service.health.embedder_is_down else "ok"))
+    return reply(Health(embedder="down" if service.health.embedder_is_down else "ok"))

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from agent_memory.api.parameters import query as read_query
-from agent_memory.memories.validation import ID_PATTERN, Input
-from agent_memory.memories.views import View
+from agent_memory.contract.validation import ID_PATTERN, Input
+from agent_memory.contract.view import View
 
 _REFERENCE = "#/components/schemas/{model}"
 _bodies: dict[str, type[Input]] = {}

@@ -5,8 +5,8 @@ from typing import get_origin
 
 from starlette.requests import HTTPConnection
 
+from agent_memory.contract.validation import Input, as_list
 from agent_memory.errors import InvalidInput
-from agent_memory.memories.validation import Input, as_list
 
 HEADERS = ("Memory-As", "Memory-Audience", "Memory-Turn", "Memory-Scope")
 

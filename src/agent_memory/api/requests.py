@@ -17,9 +17,9 @@ from agent_memory.access.principals import HostUser
 from agent_memory.api.parameters import require_known_headers
 from agent_memory.errors import InvalidInput, TooLarge
 from agent_memory.service import Service
-from agent_memory.service.authentication import principal_required
-from agent_memory.service.preconditions import ANY_REVISION, Revisions
-from agent_memory.service.viewer import ResolvedPrincipal, Viewer
+from agent_memory.service.authz.viewer import ResolvedPrincipal, Viewer
+from agent_memory.service.identity.authentication import principal_required
+from agent_memory.service.write.preconditions import ANY_REVISION, Revisions
 
 MIB = 1 << 20
 MAX_BODY_BYTES = 2 * MIB

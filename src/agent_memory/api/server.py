@@ -18,8 +18,8 @@ from uvicorn.supervisors import Multiprocess
 
 from agent_memory.api.app import build_app
 from agent_memory.api.connections import Connection, Listener, drop_the_deaf
+from agent_memory.common.logs import log_to_stderr
 from agent_memory.errors import BadSetting, Unavailable
-from agent_memory.logs import log_to_stderr
 from agent_memory.service import Service
 from agent_memory.settings import data_folder
 

@@ -15,11 +15,11 @@ from starlette.types import Receive, Scope, Send
 from agent_memory.api.hub import Hub, Stream
 from agent_memory.api.parameters import query
 from agent_memory.api.requests import caller
+from agent_memory.contract.events import FeedQuery
+from agent_memory.contract.validation import check_id, parse
 from agent_memory.errors import reportable
-from agent_memory.memories.inputs import FeedQuery
-from agent_memory.memories.validation import check_id, parse
 from agent_memory.service import Service
-from agent_memory.service.feed import Subscription, Topic
+from agent_memory.service.events.feed import Subscription, Topic
 
 _TRY_AGAIN_LATER = 1013
 

@@ -10,19 +10,19 @@ import typer
 
 from agent_memory.cli import (
     accounts,
-    connecting,
+    connect,
     demo,
     doctor,
-    importing,
+    imports,
+    maintenance,
     memories,
-    moving,
     review,
-    serving,
-    upkeep,
+    server,
+    transfer,
     warrant,
 )
+from agent_memory.common.logs import log_to_stderr
 from agent_memory.errors import reportable
-from agent_memory.logs import log_to_stderr
 
 app = typer.Typer(
     help="Shared, permissioned memory for AI agents and people. The data folder is AGENT_MEMORY_HOME.",
@@ -32,13 +32,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.add_typer(serving.commands)
-app.add_typer(connecting.commands)
+app.add_typer(server.commands)
+app.add_typer(connect.commands)
 app.add_typer(doctor.commands)
 app.add_typer(memories.commands)
-app.add_typer(upkeep.commands)
-app.add_typer(importing.commands)
-app.add_typer(moving.commands)
+app.add_typer(maintenance.commands)
+app.add_typer(imports.commands)
+app.add_typer(transfer.commands)
 app.add_typer(demo.commands)
 app.add_typer(warrant.commands, name="warrant")
 app.add_typer(review.commands, name="review")

@@ -9,8 +9,8 @@ from agent_memory.access.grants import Grant, grant_ids
 from agent_memory.access.labels import typed_patterns
 from agent_memory.access.principals import Kind
 from agent_memory.cli.terminal import AsJson, open_service, print_records, read_stdin, say
+from agent_memory.common.times import DAY, HOUR, MINUTE, SECOND, iso, parse_time, system_clock
 from agent_memory.errors import InvalidInput
-from agent_memory.times import DAY, HOUR, MINUTE, SECOND, iso, parse_time, system_clock
 
 user = typer.Typer(help="Add, list and remove users.", no_args_is_help=True)
 grant = typer.Typer(help="Say which labels a user or a role reads and writes.", no_args_is_help=True)

@@ -12,13 +12,13 @@ from urllib.parse import urlsplit
 
 import typer
 
-from agent_memory import connection
 from agent_memory.access.labels import is_label, is_pattern, split_labels
 from agent_memory.cli.terminal import AsJson, inert, print_json
+from agent_memory.common import connection
 from agent_memory.errors import AgentMemoryError, BadSetting, NotAuthenticated
 
 if TYPE_CHECKING:
-    from agent_memory.memories.views import Identity
+    from agent_memory.contract.identity import Identity
 
 commands = typer.Typer()
 

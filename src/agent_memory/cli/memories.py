@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.acting import JOBS_PER_COMMAND, AsPerson, Person, acting
-from agent_memory.cli.describing import came_back, causes, excerpt, why_in_review
+from agent_memory.cli.caller import JOBS_PER_COMMAND, AsPerson, Person, acting
+from agent_memory.cli.summaries import came_back, causes, excerpt, why_in_review
 from agent_memory.cli.terminal import AsJson, given, inert, print_json, print_table, read_stdin, say
+from agent_memory.common.files import read_text
 from agent_memory.errors import InvalidInput
-from agent_memory.files import read_text
 
 if TYPE_CHECKING:
-    from agent_memory.memories.views import MemoryView
+    from agent_memory.contract.memory import MemoryView
 
 commands = typer.Typer()
 
 
 def _split(values: list[str] | None) -> list[str] | None:
-    from agent_memory.memories.validation import as_list
+    from agent_memory.contract.validation import as_list
 
     return [entry for value in values for entry in as_list("tags", value)] if values else None
 
@@ -55,7 +55,7 @@ def remember(
     fields |= given({"tags": tags, "scopes": scopes, "supersedes": supersedes, "sensitivity": sensitivity})
     with acting(as_person) as (service, viewer):
         if file:
-            from agent_memory.service.inspecting import marks_of
+            from agent_memory.service.consent.explanation import marks_of
 
             fields |= marks_of(file, service.inspector.policy())
         written = service.writer.put(viewer, id, fields)
@@ -163,7 +163,7 @@ def withdraw(
     as_json: AsJson = False,
 ) -> None:
     """Take back a memory, for good. Older memories that only it replaced come back."""
-    from agent_memory.service.preconditions import ANY_REVISION
+    from agent_memory.service.write.preconditions import ANY_REVISION
 
     expected = ANY_REVISION if revision is None else [revision]
     with acting(as_person) as (service, viewer):

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from agent_memory.cli.acting import Person, acting
-from agent_memory.cli.describing import came_back, causes, excerpt, why_in_review
+from agent_memory.cli.caller import Person, acting
+from agent_memory.cli.summaries import came_back, causes, excerpt, why_in_review
 from agent_memory.cli.terminal import AsJson, print_json, print_table, say
 from agent_memory.errors import Conflict, InvalidInput
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.acting import Person, acting
-from agent_memory.cli.describing import causes
+from agent_memory.cli.caller import Person, acting
+from agent_memory.cli.summaries import causes
 from agent_memory.cli.terminal import AsJson, given, inert, open_service, print_json, print_records, print_table, say
 from agent_memory.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from agent_memory.memories.warrant_io import Explanation
+    from agent_memory.contract.consent import Explanation
     from agent_memory.warrant.policy import Policy
 
 commands = typer.Typer(
@@ -36,7 +36,7 @@ def explain(
     _person: Person = False,
 ) -> None:
     """Say why a memory or a file is classed as it is, and what an agent would get."""
-    from agent_memory.memories.validation import is_id
+    from agent_memory.contract.validation import is_id
 
     if is_id(subject) and not Path(subject).exists():
         if policy:
@@ -236,7 +236,7 @@ def _policy(file: Path | None) -> "Policy":
 
 
 def _explained(file: Path, policy: "Policy") -> "Explanation":
-    from agent_memory.service.inspecting import explain_file
+    from agent_memory.service.consent.explanation import explain_file
 
     return explain_file(file, policy)
 

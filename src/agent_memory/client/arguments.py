@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, Literal, TypedDict
 
+from agent_memory.contract.memory import EvidenceView
 from agent_memory.errors import InvalidInput
-from agent_memory.memories.views import EvidenceView
 
 
 class _Details(TypedDict, total=False):

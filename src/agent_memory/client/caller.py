@@ -15,9 +15,9 @@ from pydantic_core import to_json, to_jsonable_python
 
 from agent_memory.client.replies import Failure, OutcomeUnknown, V, failure_of, parsed, unreached
 from agent_memory.client.wires import Wire
-from agent_memory.connection import Connection
+from agent_memory.common.connection import Connection
+from agent_memory.contract.validation import check_id
 from agent_memory.errors import InvalidInput, NotFound
-from agent_memory.memories.validation import check_id
 from agent_memory.warrant.record import listed
 
 _LONGEST_PAUSE = 10

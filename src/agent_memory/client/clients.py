@@ -11,8 +11,8 @@ from agent_memory.client.memory_calls import MemoryCalls
 from agent_memory.client.streams import Streams
 from agent_memory.client.warrant_calls import WarrantCalls
 from agent_memory.client.wires import AwaitingWire, BlockingWire
-from agent_memory.connection import Connection
-from agent_memory.memories.views import Event
+from agent_memory.common.connection import Connection
+from agent_memory.contract.events import Event
 
 _TIMEOUT, _RETRIES, _PATIENCE = 30, 2, 300
 

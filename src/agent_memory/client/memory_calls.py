@@ -7,12 +7,15 @@ from typing import Any, Unpack
 from agent_memory.client.arguments import Changes, Filters, Narrowing, NewFields, Search, known
 from agent_memory.client.caller import Call, Caller, Effect, camel
 from agent_memory.client.drivers import call, finished, paged
-from agent_memory.memories import views
-from agent_memory.memories.inputs import cursor_at
-from agent_memory.memories.views import MemoryView
+from agent_memory.contract.bulk_import import Imported, ImportResult
+from agent_memory.contract.events import Events, Watched
+from agent_memory.contract.identity import Health, Identity, Upserted
+from agent_memory.contract.memory import MemoryView, OneMemory, cursor_at
+from agent_memory.contract.recall import Bootstrap, History, Memories, Pin, Recalled
+from agent_memory.contract.write import Candidate, Candidates, Receipt, Released, Waiting
 
 
-class Saved(views.Receipt):
+class Saved(Receipt):
     """The reply to `remember` and `revise`."""
 
     created: bool = False
@@ -38,7 +41,7 @@ class MemoryCalls(Caller):
         return await self._ask(Saved, put)
 
     @call
-    async def recall(self, q: str = "", *, turn: str | None = None, **filters: Unpack[Search]) -> views.Recalled:
+    async def recall(self, q: str = "", *, turn: str | None = None, **filters: Unpack[Search]) -> Recalled:
         """Search by meaning and by words. With no `q`, list the last updated."""
         return await self._search({"q": q, **known(Search, filters)}, turn)
 
@@ -60,19 +63,19 @@ class MemoryCalls(Caller):
         watch: bool = False,
         turn: str | None = None,
         **filters: Unpack[Narrowing],
-    ) -> views.Bootstrap:
+    ) -> Bootstrap:
         """What an agent should know as it starts, within a budget of characters."""
         query = {"q": q, "budget": budget, "watch": watch, **known(Narrowing, filters)}
-        return await self._ask(views.Bootstrap, Call("GET", "/Memory/bootstrap", query=query, turn=turn))
+        return await self._ask(Bootstrap, Call("GET", "/Memory/bootstrap", query=query, turn=turn))
 
     @call
     async def get(self, id: str, *, turn: str | None = None) -> MemoryView:
         return await self._one(Call("GET", "/Memory/{id}", id=id, turn=turn))
 
     @call
-    async def candidates(self, id: str) -> list[views.Candidate]:
+    async def candidates(self, id: str) -> list[Candidate]:
         """The older memories that this one may replace."""
-        return (await self._ask(views.Candidates, Call("GET", "/Memory/{id}/candidates", id=id))).candidates
+        return (await self._ask(Candidates, Call("GET", "/Memory/{id}/candidates", id=id))).candidates
 
     @call
     async def withdraw(self, id: str, revision: int, *, reason: str = "") -> MemoryView:
@@ -103,15 +106,15 @@ class MemoryCalls(Caller):
         return await self._act("accept-replacement", id, revision)
 
     @call
-    async def inbox(self) -> views.Waiting:
+    async def inbox(self) -> Waiting:
         """As a person, one's memories that another would replace, and those that a source has made sensitive."""
-        return await self._ask(views.Waiting, Call("GET", "/Memory/inbox"))
+        return await self._ask(Waiting, Call("GET", "/Memory/inbox"))
 
     @call
     async def release_all(self, ids: Sequence[str], *, revisions: Mapping[str, int] | None = None) -> None:
         """As a person, let agents have several withheld memories: all or none."""
         body = {"ids": ids, "revisions": dict(revisions or {})}
-        await self._ask(views.Released, Call("POST", "/Memory/release", Effect.ONCE, body=body))
+        await self._ask(Released, Call("POST", "/Memory/release", Effect.ONCE, body=body))
 
     @call
     async def release(self, id: str, revision: int | None = None) -> MemoryView:
@@ -147,60 +150,60 @@ class MemoryCalls(Caller):
 
     @call
     async def pin(self, id: str) -> None:
-        await self._ask(views.Pin, Call("POST", "/Memory/{id}/pin", Effect.REPEATABLE, id))
+        await self._ask(Pin, Call("POST", "/Memory/{id}/pin", Effect.REPEATABLE, id))
 
     @call
     async def unpin(self, id: str) -> None:
-        await self._ask(views.Pin, Call("POST", "/Memory/{id}/unpin", Effect.REPEATABLE, id))
+        await self._ask(Pin, Call("POST", "/Memory/{id}/unpin", Effect.REPEATABLE, id))
 
     @call
     async def watch(self, ids: Sequence[str], *, ttl_seconds: int = 3600) -> None:
         body = {"ids": ids, "ttlSeconds": ttl_seconds}
-        await self._ask(views.Watched, Call("POST", "/Memory/watch", Effect.REPEATABLE, body=body))
+        await self._ask(Watched, Call("POST", "/Memory/watch", Effect.REPEATABLE, body=body))
 
     @call
-    async def events(self, after: str | None = None) -> views.Events:
+    async def events(self, after: str | None = None) -> Events:
         """Changes to what the user watches, since a cursor that an earlier call gave."""
-        return await self._ask(views.Events, Call("GET", "/MemoryEvents", query={"after": after}))
+        return await self._ask(Events, Call("GET", "/MemoryEvents", query={"after": after}))
 
     @call
-    async def import_rows(self, rows: Sequence[Mapping[str, Any]]) -> list[views.ImportResult]:
+    async def import_rows(self, rows: Sequence[Mapping[str, Any]]) -> list[ImportResult]:
         """As an administrator, store up to 100 memories with their owners, times and links: all or none."""
         post = Call("POST", "/Memory/import", Effect.ONCE, body=camel({"rows": rows}))
-        return (await self._ask(views.Imported, post)).results
+        return (await self._ask(Imported, post)).results
 
     @call
-    async def set_grants(self, grants: Sequence[Mapping[str, Any]]) -> views.Upserted:
+    async def set_grants(self, grants: Sequence[Mapping[str, Any]]) -> Upserted:
         """As an administrator. Each grant has an `id`, and `read` or `write`."""
         body = {"operation": "upsert", "database": "memory", "table": "ScopeGrant", "records": camel(grants)}
-        return await self._ask(views.Upserted, Call("POST", "/", Effect.ONCE, body=body))
+        return await self._ask(Upserted, Call("POST", "/", Effect.ONCE, body=body))
 
     @call
-    async def whoami(self) -> views.Identity:
-        return await self._ask(views.Identity, Call("GET", "/whoami"))
+    async def whoami(self) -> Identity:
+        return await self._ask(Identity, Call("GET", "/whoami"))
 
     @call
-    async def health(self) -> views.Health:
-        return await self._ask(views.Health, Call("GET", "/health"))
+    async def health(self) -> Health:
+        return await self._ask(Health, Call("GET", "/health"))
 
     @call
-    async def ready(self) -> views.Health:
-        return await self._ask(views.Health, Call("GET", "/ready"))
+    async def ready(self) -> Health:
+        return await self._ask(Health, Call("GET", "/ready"))
 
-    def _whoami_at_once(self, seconds: float) -> views.Identity | None:
+    def _whoami_at_once(self, seconds: float) -> Identity | None:
         """`whoami` in one attempt, for code that cannot await. None if the client's transport can only be awaited."""
         with self._wire.blocking() as wire:
             if wire is None:
                 return None
             asker = Caller(wire, self._connection, self._is_agent, None, (), min(seconds, self._timeout), retries=0)
-            return finished(asker._ask(views.Identity, Call("GET", "/whoami")))
+            return finished(asker._ask(Identity, Call("GET", "/whoami")))
 
-    async def _search(self, query: Mapping[str, object], turn: str | None = None) -> views.Recalled:
-        return views.Recalled(await self._ask(views.Memories, Call("GET", "/Memory", query=query, turn=turn)))
+    async def _search(self, query: Mapping[str, object], turn: str | None = None) -> Recalled:
+        return Recalled(await self._ask(Memories, Call("GET", "/Memory", query=query, turn=turn)))
 
     async def _history(self, id: str, limit: int, before: int | None) -> list[MemoryView]:
         get = Call("GET", "/Memory/{id}/history", id=id, query={"limit": limit, "before": before})
-        return (await self._ask(views.History, get)).revisions
+        return (await self._ask(History, get)).revisions
 
     async def _act(self, action: str, id: str, revision: int | None, body: object = None) -> MemoryView:
         # With no revision, a repeat could vouch for text that changed meanwhile, or go on from a hold to a secret.
@@ -208,4 +211,4 @@ class MemoryCalls(Caller):
         return await self._one(Call("POST", f"/Memory/{{id}}/{action}", effect, id, body=body, revision=revision))
 
     async def _one(self, call: Call) -> MemoryView:
-        return (await self._ask(views.OneMemory, call)).memory
+        return (await self._ask(OneMemory, call)).memory

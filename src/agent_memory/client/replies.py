@@ -11,8 +11,8 @@ import httpx2
 from pydantic import Field, ValidationError
 
 from agent_memory import errors
+from agent_memory.contract.view import View
 from agent_memory.errors import AgentMemoryError, TooManyRequests, Unavailable
-from agent_memory.memories.views import View
 
 V = TypeVar("V", bound=View)
 

@@ -7,8 +7,8 @@ import httpx2
 
 from agent_memory.client.caller import Call, Caller
 from agent_memory.client.replies import Failure, failure_of, parsed, unreached
+from agent_memory.contract.events import Event, Events
 from agent_memory.errors import InvalidInput, Unavailable
-from agent_memory.memories.views import Event, Events
 
 _EVENT_STREAM = "text/event-stream"
 _HEARTBEAT_SECONDS = 25

@@ -8,9 +8,20 @@ from typing import Any, Self, Unpack
 from agent_memory.client.arguments import LogFilters, LogPage, known
 from agent_memory.client.caller import Call, Caller, Effect, OpenTurn, camel
 from agent_memory.client.drivers import call, paged
+from agent_memory.contract.audit import Log, LogEntry
+from agent_memory.contract.consent import (
+    Checked,
+    EscalationResult,
+    Escalations,
+    EscalationView,
+    Gated,
+    OpenEscalation,
+    Scanned,
+    ScannedFile,
+    TurnView,
+)
+from agent_memory.contract.memory import cursor_at
 from agent_memory.errors import AgentMemoryError
-from agent_memory.memories import warrant_io as io
-from agent_memory.memories.inputs import cursor_at
 
 Records = Sequence[Mapping[str, Any]]
 
@@ -36,38 +47,38 @@ class WarrantCalls(Caller):
         """As a person or a harness, record the user's explicit yes. Within a turn, no handle is needed."""
         handle = self.handle if turn is None else turn
         body = {"turn": handle, "classes": classes, "ids": ids, "variables": variables, "need": need}
-        await self._ask(io.TurnView, Call("POST", "/Warrant/consents", Effect.ONCE, body=body))
+        await self._ask(TurnView, Call("POST", "/Warrant/consents", Effect.ONCE, body=body))
 
     @call
-    async def check(self, draft: str, *, turn: str | None = None, withheld: Records = ()) -> io.Checked:
+    async def check(self, draft: str, *, turn: str | None = None, withheld: Records = ()) -> Checked:
         """Whether a draft gives away a stored memory that is withheld, or one of `withheld`."""
         body = camel({"draft": draft, "withheld": withheld})
-        return await self._ask(io.Checked, Call("POST", "/Warrant/check", body=body, turn=turn))
+        return await self._ask(Checked, Call("POST", "/Warrant/check", body=body, turn=turn))
 
     @call
-    async def gate(self, records: Records, *, turn: str | None = None) -> io.Gated:
+    async def gate(self, records: Records, *, turn: str | None = None) -> Gated:
         """Decide on records of another store, by the server's policy."""
-        return await self._ask(io.Gated, Call("POST", "/Warrant/gate", body=camel({"records": records}), turn=turn))
+        return await self._ask(Gated, Call("POST", "/Warrant/gate", body=camel({"records": records}), turn=turn))
 
     @call
-    async def scan(self, files: Records) -> list[io.ScannedFile]:
+    async def scan(self, files: Records) -> list[ScannedFile]:
         """Which parts of some files may never surface. Each has a `source`, and perhaps its `content`."""
-        return (await self._ask(io.Scanned, Call("POST", "/Warrant/scan", body=camel({"files": files})))).files
+        return (await self._ask(Scanned, Call("POST", "/Warrant/scan", body=camel({"files": files})))).files
 
     @call
     async def escalate(self, need: str, *, turn: str | None = None) -> str:
         """Ask a person for something that may be withheld. Returns the escalation's id."""
         post = Call("POST", "/Warrant/escalations", Effect.ONCE, body={"need": need}, turn=turn)
-        return (await self._ask(io.EscalationView, post)).id
+        return (await self._ask(EscalationView, post)).id
 
     @call
-    async def escalation(self, id: str) -> io.EscalationResult:
-        return await self._ask(io.EscalationResult, Call("GET", "/Warrant/escalations/{id}", id=id))
+    async def escalation(self, id: str) -> EscalationResult:
+        return await self._ask(EscalationResult, Call("GET", "/Warrant/escalations/{id}", id=id))
 
     @call
-    async def escalations(self) -> list[io.OpenEscalation]:
+    async def escalations(self) -> list[OpenEscalation]:
         """As a person, the escalations that wait, with the memories that match."""
-        return (await self._ask(io.Escalations, Call("GET", "/Warrant/escalations"))).escalations
+        return (await self._ask(Escalations, Call("GET", "/Warrant/escalations"))).escalations
 
     @call
     async def approve(self, id: str, ids: Sequence[str], *, variables: Sequence[str] = ()) -> None:
@@ -78,12 +89,12 @@ class WarrantCalls(Caller):
         await self._answer("deny", id)
 
     @call
-    async def log(self, **filters: Unpack[LogPage]) -> list[io.LogEntry]:
+    async def log(self, **filters: Unpack[LogPage]) -> list[LogEntry]:
         """As a person, the decision log, newest first."""
         return await self._log(known(LogPage, filters))
 
     @paged
-    async def iter_log(self, **filters: Unpack[LogFilters]) -> AsyncGenerator[io.LogEntry, None]:
+    async def iter_log(self, **filters: Unpack[LogFilters]) -> AsyncGenerator[LogEntry, None]:
         query = {**known(LogFilters, filters), "limit": 200}
         while page := await self._log(query):
             for entry in page:
@@ -107,11 +118,11 @@ class WarrantCalls(Caller):
 
     async def _open_turn(self, message: str, audience: Sequence[str] | None, session: str | None) -> str:
         body = {"message": message, "audience": audience, "session": session}
-        return (await self._ask(io.TurnView, Call("POST", "/Warrant/turns", Effect.ONCE, body=body))).turn
+        return (await self._ask(TurnView, Call("POST", "/Warrant/turns", Effect.ONCE, body=body))).turn
 
     async def _answer(self, action: str, id: str, body: object = None) -> None:
         post = Call("POST", f"/Warrant/escalations/{{id}}/{action}", Effect.REPEATABLE, id, body=body)
-        await self._ask(io.EscalationView, post)
+        await self._ask(EscalationView, post)
 
-    async def _log(self, query: Mapping[str, object]) -> list[io.LogEntry]:
-        return (await self._ask(io.Log, Call("GET", "/Warrant/log", query=query))).entries
+    async def _log(self, query: Mapping[str, object]) -> list[LogEntry]:
+        return (await self._ask(Log, Call("GET", "/Warrant/log", query=query))).entries

@@ -18,7 +18,7 @@ from agent_memory.console import access, editing, inbox, log, login, memories, p
 from agent_memory.console.visit import Visit
 from agent_memory.errors import NotAuthenticated, NotFound, reportable
 from agent_memory.service import Service
-from agent_memory.service.viewer import Viewer
+from agent_memory.service.authz.viewer import Viewer
 
 Page = Callable[[Visit], Response]
 Resolver = Callable[[HTTPConnection, Service, Callable[[], Viewer]], Viewer]

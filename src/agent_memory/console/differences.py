@@ -8,7 +8,7 @@ from operator import eq
 from typing import Literal, NamedTuple
 
 from agent_memory.console.fields import LABELS, as_fields
-from agent_memory.memories.views import MemoryView
+from agent_memory.contract.memory import MemoryView
 
 # Matching takes up to cubic time, so long texts are compared by lines, or else as wholes.
 _MOST_PAIRS = 250_000

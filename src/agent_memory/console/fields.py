@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from agent_memory.access.labels import split_labels
+from agent_memory.contract.memory import EvidenceView, MemoryView
 from agent_memory.errors import InvalidInput
-from agent_memory.memories.views import EvidenceView, MemoryView
 
 LABELS = {
     "title": "Title",

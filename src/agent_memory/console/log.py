@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from agent_memory.console.visit import Visit
 from agent_memory.console.wording import SERIES, series_of
-from agent_memory.memories.warrant_io import LogVerdict
-from agent_memory.service.desk.activity import Activity
+from agent_memory.contract.audit import LogVerdict
+from agent_memory.service.review.activity import Activity
 
 
 class Bar(NamedTuple):

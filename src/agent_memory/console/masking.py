@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from agent_memory.memories.views import MemoryView
+from agent_memory.contract.memory import MemoryView
 from agent_memory.warrant.classification import Classification, Reason, plain
 from agent_memory.warrant.credentials import findings
 from agent_memory.warrant.policy import Policy

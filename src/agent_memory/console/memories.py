@@ -10,9 +10,9 @@ from agent_memory.console.fields import split_tags
 from agent_memory.console.masking import is_a_credential
 from agent_memory.console.visit import Visit
 from agent_memory.console.wording import QUESTIONS
+from agent_memory.contract.memory import MemoryView
 from agent_memory.errors import Conflict, NotFound
-from agent_memory.memories.views import MemoryView
-from agent_memory.service.desk.browsing import Page
+from agent_memory.service.review.browser import Page
 
 _SWITCHES = ("pinned", "withheld", "flagged", "includeSuperseded", "includeExpired", "includeWithdrawn")
 _CHANGES_LISTED = 10

@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from agent_memory.access.principals import Kind
 from agent_memory.console.visit import Visit
-from agent_memory.service.desk.previews import Preview
+from agent_memory.service.review.preview import Preview
 
 
 def page(visit: Visit, preview: Preview | None = None) -> Response:

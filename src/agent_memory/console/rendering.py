@@ -6,10 +6,10 @@ import regex
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from agent_memory.access.labels import is_label
+from agent_memory.common.times import DAY, HOUR, MINUTE, format_time, to_datetime
 from agent_memory.console import wording
 from agent_memory.console.fields import joined_labels, joined_tags
 from agent_memory.console.masking import is_a_credential, without_values
-from agent_memory.times import DAY, HOUR, MINUTE, format_time, to_datetime
 from agent_memory.warrant.variables import variables
 
 _UNSEEN = regex.compile(r"[[\p{Cc}\p{Default_Ignorable_Code_Point}]--[\n\r\t]]", regex.V1)

@@ -17,7 +17,7 @@ from agent_memory.console.masking import Mask
 from agent_memory.console.rendering import templates
 from agent_memory.errors import AgentMemoryError, Forbidden, InvalidInput, TooManyRequests
 from agent_memory.service import Service
-from agent_memory.service.viewer import Viewer
+from agent_memory.service.authz.viewer import Viewer
 
 COOKIE = "agent_memory_console"
 

@@ -10,7 +10,7 @@ from anthropic.types import beta
 
 from agent_memory.client import AgentMemoryError, Client
 from agent_memory.integrations.framing import caveat, framed
-from agent_memory.integrations.shelf import Entry, Path, Shelf
+from agent_memory.integrations.paths import Entry, Path, Shelf
 
 __all__ = ["AsyncMemoryTool", "MemoryTool"]
 

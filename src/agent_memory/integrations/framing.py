@@ -4,7 +4,8 @@ import json
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 
-from agent_memory.memories.views import MemoryView, Receipt
+from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.write import Receipt
 
 _TOLD = {"id", "revision", "title", "content", "owner_id", "scopes", "status", "updated_at", "needs_review"}
 

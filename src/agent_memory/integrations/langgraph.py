@@ -13,7 +13,7 @@ from langgraph.store.base.embed import get_text_at_path
 from langgraph.store.memory import InMemoryStore
 
 from agent_memory.client import Client, Forbidden, InvalidInput
-from agent_memory.integrations.shelf import Entry, Path, Shelf
+from agent_memory.integrations.paths import Entry, Path, Shelf
 
 __all__ = ["ItemWithheld", "MemoryStore"]
 

@@ -24,10 +24,12 @@ from pydantic_core import to_jsonable_python
 
 from agent_memory.access.principals import Kind
 from agent_memory.client import AgentMemoryError, AsyncClient, Client, Forbidden
+from agent_memory.contract.consent import Checked, EscalationResult
+from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.recall import Recalled
+from agent_memory.contract.write import Receipt
 from agent_memory.errors import without_text
 from agent_memory.integrations.framing import caveat, framed_memories
-from agent_memory.memories.views import MemoryView, Recalled, Receipt
-from agent_memory.memories.warrant_io import Checked, EscalationResult
 
 __all__ = ["memory_guardrail", "memory_tool_guardrail", "memory_tools"]
 

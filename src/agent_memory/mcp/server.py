@@ -15,7 +15,7 @@ from agent_memory.errors import reportable
 from agent_memory.mcp.stdio import bounded_stdio
 from agent_memory.mcp.tools import TOOLS
 from agent_memory.service import Service
-from agent_memory.service.viewer import Viewer
+from agent_memory.service.authz.viewer import Viewer
 
 Context = ServerRequestContext[Any, Any]
 

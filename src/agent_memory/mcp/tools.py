@@ -7,13 +7,15 @@ from typing import Any
 
 from pydantic import Field
 
+from agent_memory.contract.consent import CheckRequest, InTurn, NewEscalation, NewTurn
+from agent_memory.contract.events import Watch
+from agent_memory.contract.recall import Filters, Query
+from agent_memory.contract.validation import Id, Input, as_list, parse
+from agent_memory.contract.view import View
+from agent_memory.contract.write import Draft, Withdrawal
 from agent_memory.errors import InvalidInput
-from agent_memory.memories.inputs import Draft, Filters, Query, Watch, Withdrawal
-from agent_memory.memories.validation import Id, Input, as_list, parse
-from agent_memory.memories.views import View
-from agent_memory.memories.warrant_io import CheckRequest, InTurn, NewEscalation, NewTurn
 from agent_memory.service import Service
-from agent_memory.service.viewer import Viewer
+from agent_memory.service.authz.viewer import Viewer
 
 Arguments = dict[str, Any]
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, HttpUrl, model_validator
 
-from agent_memory.config import Expanded, Keyword, Section
+from agent_memory.common.config import Expanded, Keyword, Section
 
 OPENAI_URL = HttpUrl("https://api.openai.com/v1")
 

@@ -13,10 +13,10 @@ import regex
 from pydantic import AfterValidator, Field, model_validator
 
 from agent_memory.access.labels import is_flag_label, is_label
-from agent_memory.config import Section
+from agent_memory.common.config import Section
+from agent_memory.common.files import read_text
+from agent_memory.common.terms import UNSPACED, normalized
 from agent_memory.errors import BadSetting, InvalidInput
-from agent_memory.files import read_text
-from agent_memory.terms import UNSPACED, normalized
 
 # With this bound, walking the names from each word of a text takes time linear in the text.
 _MAX_NAME_WORDS = 32

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from agent_memory.common.terms import content_terms, terms
 from agent_memory.models.entries import DEFAULT_EMBEDDER, EmbeddingModel
 from agent_memory.models.onnx import OnnxModel, Tokens
-from agent_memory.terms import content_terms, terms
 
 _SENTINELS = files(__package__).joinpath("sentinels.txt").read_text(encoding="utf-8").splitlines()
 _SENTINEL_TERMS = frozenset(content_terms(" ".join(_SENTINELS)))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import regex
 
-from agent_memory.terms import normalized
+from agent_memory.common.terms import normalized
 
 # A repeat that could backtrack is bounded, which keeps the time linear in the text.
 

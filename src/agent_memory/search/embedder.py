@@ -13,7 +13,7 @@ from agent_memory.errors import Unavailable
 from agent_memory.models.entries import EmbeddingModel
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.models.openai import OpenAIModel
-from agent_memory.store.vectors import Vectors
+from agent_memory.store.tables.vectors import Vectors
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from importlib.metadata import version
 import numpy as np
 
 from agent_memory.errors import Unavailable
-from agent_memory.search.held import HeldLanes
+from agent_memory.search.in_process import HeldLanes
 from agent_memory.search.snapshot import Snapshot
 from agent_memory.store.database import Database, Transaction
 

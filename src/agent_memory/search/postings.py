@@ -9,8 +9,8 @@ from itertools import compress, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from agent_memory.common.terms import MAX_COUNT
 from agent_memory.search.column import Arrays, Mask
-from agent_memory.terms import MAX_COUNT
 
 COUNT_BITS = MAX_COUNT.bit_length()
 

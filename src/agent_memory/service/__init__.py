@@ -5,40 +5,40 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from agent_memory.common.times import Clock, system_clock
 from agent_memory.errors import BadSetting
-from agent_memory.service.accounts import Accounts
-from agent_memory.service.admission import HUBNESS_JOB, Admission
-from agent_memory.service.archiving import Archiver
-from agent_memory.service.authentication import Authenticator
-from agent_memory.service.candidates import CandidateFinder
-from agent_memory.service.changeset import EXPIRY_JOB
-from agent_memory.service.checking import Checks
-from agent_memory.service.chores import PRUNE_JOB, Chores
+from agent_memory.service.backup import Archiver
+from agent_memory.service.consent.draft_check import Checks
+from agent_memory.service.consent.escalations import Escalator
+from agent_memory.service.consent.explanation import Inspector
+from agent_memory.service.consent.turns import Turns
+from agent_memory.service.consent.webhook import WEBHOOK_JOB
 from agent_memory.service.core import EMBED_JOB, Core
 from agent_memory.service.desk import Desk
-from agent_memory.service.embedding import SURVEY_JOB, Reembedder
-from agent_memory.service.erasure import SCRUB_JOB, Eraser
-from agent_memory.service.escalations import Escalator
-from agent_memory.service.feed import Feed
+from agent_memory.service.events.feed import Feed
+from agent_memory.service.events.watches import Watches
 from agent_memory.service.health import Health
-from agent_memory.service.importing import Importer
-from agent_memory.service.inspecting import Inspector
-from agent_memory.service.lifecycle import Lifecycle
-from agent_memory.service.linking import Linker
-from agent_memory.service.pins import Pins
-from agent_memory.service.policies import CLASSIFY_JOB
+from agent_memory.service.identity.accounts import Accounts
+from agent_memory.service.identity.authentication import Authenticator
+from agent_memory.service.jobs.reembedding import SURVEY_JOB, Reembedder
+from agent_memory.service.jobs.tasks import PRUNE_JOB, Chores
+from agent_memory.service.jobs.worker import Worker
+from agent_memory.service.policy import CLASSIFY_JOB
 from agent_memory.service.policy_changes import PolicyChanges
-from agent_memory.service.quarantine import CUSTOMER_JOB, Quarantine
-from agent_memory.service.reading import Reader
-from agent_memory.service.turns import Turns
-from agent_memory.service.watches import Watches
-from agent_memory.service.webhook import WEBHOOK_JOB
-from agent_memory.service.worker import Worker
-from agent_memory.service.writing import Writer
+from agent_memory.service.recall.pins import Pins
+from agent_memory.service.recall.reader import Reader
+from agent_memory.service.write.admission import HUBNESS_JOB, Admission
+from agent_memory.service.write.bulk_import import Importer
+from agent_memory.service.write.candidates import CandidateFinder
+from agent_memory.service.write.changeset import EXPIRY_JOB
+from agent_memory.service.write.customer_check import CUSTOMER_JOB, Quarantine
+from agent_memory.service.write.erasure import SCRUB_JOB, Eraser
+from agent_memory.service.write.lifecycle import Lifecycle
+from agent_memory.service.write.links import Linker
+from agent_memory.service.write.put import Writer
 from agent_memory.settings import load_settings
 from agent_memory.store.database import Database, Engine
 from agent_memory.store.sqlite import SQLite
-from agent_memory.times import Clock, system_clock
 
 open_services: list["Service"] = []
 

@@ -6,23 +6,23 @@ from itertools import islice
 from pathlib import Path
 
 from agent_memory import hooks
+from agent_memory.common.times import Clock
+from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import reportable
-from agent_memory.memories.record import Memory, Status
 from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
-from agent_memory.search.lanes import StoredIndex
 from agent_memory.search.passages import passages
+from agent_memory.search.retrievers import StoredIndex
 from agent_memory.search.snapshot import Snapshot
-from agent_memory.service.changeset import Changeset
-from agent_memory.service.decisions import DecisionLog
-from agent_memory.service.keyring import Keyring
-from agent_memory.service.policies import CLASSIFY_JOB, Policies
-from agent_memory.service.showing import show_one
-from agent_memory.service.viewer import HOST
+from agent_memory.service.audit import DecisionLog
+from agent_memory.service.authz.key_cache import Keyring
+from agent_memory.service.authz.redaction import show_one
+from agent_memory.service.authz.viewer import HOST
+from agent_memory.service.policy import CLASSIFY_JOB, Policies
+from agent_memory.service.write.changeset import Changeset
 from agent_memory.settings import Settings
 from agent_memory.store.database import Database, Transaction
-from agent_memory.store.vectors import Vectors
-from agent_memory.times import Clock
+from agent_memory.store.tables.vectors import Vectors
 from agent_memory.warrant.classification import AWAITING_JUDGE
 
 EMBED_JOB = "embed"

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
+from agent_memory.contract.memory import MemoryView
+from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import BadSetting, Conflict
-from agent_memory.memories.record import Memory, Status
-from agent_memory.memories.views import MemoryView
+from agent_memory.service.authz.redaction import show_one
+from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
-from agent_memory.service.policies import in_force
-from agent_memory.service.showing import show_one
-from agent_memory.service.viewer import Viewer
+from agent_memory.service.policy import in_force
 from agent_memory.store.database import Transaction
-from agent_memory.store.memories import Selection
+from agent_memory.store.tables.memories import Selection
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.policy import Policy
 

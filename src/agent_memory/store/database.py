@@ -11,20 +11,20 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from agent_memory.errors import BadSetting, Unavailable
 from agent_memory.store import schema
-from agent_memory.store.accounts import AccountRows
-from agent_memory.store.changes import ChangeLog
-from agent_memory.store.decisions import DecisionRows
-from agent_memory.store.jobs import JobRows
-from agent_memory.store.lanes import LaneRows
-from agent_memory.store.memories import MemoryRows
-from agent_memory.store.pins import PinRows
-from agent_memory.store.policies import PolicyRows
-from agent_memory.store.revisions import RevisionRows
-from agent_memory.store.rows import Rows
-from agent_memory.store.sessions import SessionRows
-from agent_memory.store.turns import EscalationRows, TurnRows
-from agent_memory.store.vectors import VectorRows
-from agent_memory.store.watches import WatchRows
+from agent_memory.store.tables.accounts import AccountRows
+from agent_memory.store.tables.audit import DecisionRows
+from agent_memory.store.tables.changes import ChangeLog
+from agent_memory.store.tables.jobs import JobRows
+from agent_memory.store.tables.memories import MemoryRows
+from agent_memory.store.tables.pins import PinRows
+from agent_memory.store.tables.policies import PolicyRows
+from agent_memory.store.tables.revisions import RevisionRows
+from agent_memory.store.tables.rows import Rows
+from agent_memory.store.tables.search_index import LaneRows
+from agent_memory.store.tables.sessions import SessionRows
+from agent_memory.store.tables.turns import EscalationRows, TurnRows
+from agent_memory.store.tables.vectors import VectorRows
+from agent_memory.store.tables.watches import WatchRows
 
 _REVISION = select(column("version_num", Text)).select_from(table("alembic_version"))
 

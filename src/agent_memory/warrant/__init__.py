@@ -1,6 +1,6 @@
 """Whether a memory may be said. Nothing here knows of a store or a web framework."""
 
-from agent_memory.warrant.check import DECLINE
+from agent_memory.warrant.draft_check.checker import DECLINE
 from agent_memory.warrant.judge import Judge
 from agent_memory.warrant.library import Warrant
 from agent_memory.warrant.record import Record

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import regex
 
-from agent_memory.terms import normalized
+from agent_memory.common.terms import normalized
 from agent_memory.warrant.decision import Sensitivity
 
 CREDENTIALS, PRIVATE = "credentials", "private"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from agent_memory.terms import content_terms
-from agent_memory.times import MINUTE
+from agent_memory.common.terms import content_terms
+from agent_memory.common.times import MINUTE
 from agent_memory.warrant.classification import CREDENTIALS
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed

@@ -8,14 +8,14 @@ from agent_memory.access.labels import Patterns
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.models.onnx import Tokens
 from agent_memory.warrant import credentials, recognizer, variables
-from agent_memory.warrant.check import Checker
 from agent_memory.warrant.classification import Classification, Reason, plain
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent, Covers, merged
 from agent_memory.warrant.decision import Sensitivity, Verdict, decide
+from agent_memory.warrant.draft_check.checker import Checker
+from agent_memory.warrant.draft_check.secrets import Secret
 from agent_memory.warrant.judge import Judge, JudgeFailed
 from agent_memory.warrant.policy import Job, Policy
 from agent_memory.warrant.record import Classed, Record
-from agent_memory.warrant.secrets import Secret
 
 _GUIDANCE_LEEWAY = 0.12
 

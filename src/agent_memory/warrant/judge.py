@@ -4,13 +4,13 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from agent_memory.config import checked
+from agent_memory.common.config import checked
+from agent_memory.common.terms import content_terms
 from agent_memory.errors import Unavailable
 from agent_memory.models.asking import A, Answer, Asker, exactly
 from agent_memory.models.chat import Chat, chat_with
 from agent_memory.models.entries import ChatModel
 from agent_memory.models.parts import abridged, batches, most_tokens, parts
-from agent_memory.terms import content_terms
 from agent_memory.warrant import recognizer
 from agent_memory.warrant.classification import Reason
 from agent_memory.warrant.policy import Job, JudgeSettings, Policy

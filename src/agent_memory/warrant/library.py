@@ -6,19 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from agent_memory.access.labels import audience_of
-from agent_memory.config import checked
+from agent_memory.common.config import checked
+from agent_memory.common.times import system_clock
 from agent_memory.errors import BadSetting
 from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
-from agent_memory.times import system_clock
-from agent_memory.warrant.check import CheckResult
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent
+from agent_memory.warrant.draft_check.checker import CheckResult
+from agent_memory.warrant.draft_check.secrets import Secret
+from agent_memory.warrant.draft_check.stream import StreamCheck
 from agent_memory.warrant.gate import Exchange, Gate, Ruling
 from agent_memory.warrant.judge import Judge, JudgeFailed
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Record, listed
-from agent_memory.warrant.secrets import Secret
-from agent_memory.warrant.stream import StreamCheck
 
 log = logging.getLogger(__name__)
 

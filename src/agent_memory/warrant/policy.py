@@ -13,7 +13,7 @@ from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from agent_memory.access.labels import Patterns, is_pattern
-from agent_memory.config import Keyword, OneOrMore, Section, checked, read_yaml
+from agent_memory.common.config import Keyword, OneOrMore, Section, checked, read_yaml
 from agent_memory.warrant import credentials, markings
 from agent_memory.warrant.classification import CLASS_NAME, CREDENTIALS, PRIVATE, Reason, plain
 

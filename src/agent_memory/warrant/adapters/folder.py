@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
+from agent_memory.common.files import markdown_under, read_text
 from agent_memory.errors import InvalidInput
-from agent_memory.files import markdown_under, read_text
 from agent_memory.warrant.adapters.front_matter import FrontMatter
 from agent_memory.warrant.adapters.outline import by_line
 from agent_memory.warrant.classification import plain

@@ -1,0 +1,45 @@
+"""Whom a command on the local store acts as."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_memory.access.principals import Kind
+from agent_memory.cli.terminal import open_service, say
+from agent_memory.errors import Forbidden
+
+if TYPE_CHECKING:
+    from agent_memory.service import Service
+    from agent_memory.service.authz.viewer import Viewer
+
+AsPerson = Annotated[bool, typer.Option("--person", help="Act as yourself, not as your agent. Asks at the terminal.")]
+# For commands that are always a person's. They take the flag because the others have it.
+Person = Annotated[bool, typer.Option("--person", hidden=True)]
+
+# The same words whatever the store holds, so that they tell nothing.
+_HINT = "Acting as an agent, which is never given sensitive memories. Use --person to act as yourself."
+JOBS_PER_COMMAND = 20
+
+
+@contextmanager
+def acting(as_person: bool) -> Iterator[tuple["Service", "Viewer"]]:
+    with open_service() as service:
+        viewer = the_person(service) if as_person else service.authenticator.locally()
+        if not as_person and viewer.principal.source == "local":
+            say(_HINT)
+        # There may be no server to catch up on what was written while the embedder was down.
+        service.worker.catch_up(JOBS_PER_COMMAND)
+        yield service, viewer
+
+
+def the_person(service: "Service") -> "Viewer":
+    viewer = service.authenticator.locally(Kind.PERSON)
+    viewer.require_person()
+    if viewer.principal.source == "local" and not (
+        sys.stdin.isatty() and typer.confirm("Act as yourself, with access to secrets?", err=True)
+    ):
+        raise Forbidden("person_required", "This needs a yes at a terminal, or a person's AGENT_MEMORY_TOKEN.")
+    return viewer

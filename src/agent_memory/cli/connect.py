@@ -1,0 +1,148 @@
+"""`connect`: sets up the Claude Code plugin, or prints another host's MCP settings."""
+
+import os
+import shlex
+import sys
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_memory.access.principals import Kind
+from agent_memory.cli import hosts
+from agent_memory.cli.terminal import open_service, say
+from agent_memory.common import connection
+from agent_memory.errors import AgentMemoryError, BadSetting, Conflict, NotAuthenticated
+
+if TYPE_CHECKING:
+    from agent_memory.contract.identity import Identity
+    from agent_memory.service import Service
+
+commands = typer.Typer()
+
+_OFFER = """\
+Claude Code can ask you, in its own dialog, to release one withheld memory. That takes a second token in the env file.
+A model with a shell could read that file, and then release your secrets without asking. Allow releases?"""
+
+
+class Host(StrEnum):
+    CLAUDE_CODE = "claude-code"
+    CURSOR = "cursor"
+    VSCODE = "vscode"
+    CODEX = "codex"
+    CLAUDE_DESKTOP = "claude-desktop"
+
+
+@commands.command()
+def connect(
+    host: Host,
+    url: Annotated[
+        str | None,
+        typer.Option(envvar="AGENT_MEMORY_URL", help="A team's server. Without it, as before, or the local store."),
+    ] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="For the local server; 9926 at first.")] = None,
+    release: Annotated[
+        bool | None, typer.Option(help="Let Claude Code ask you to release a secret. Asked if not given.")
+    ] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Drop the env file's tokens for another server.")] = False,
+) -> None:
+    """Connect an agent's host. For a team's server, the token is read from AGENT_MEMORY_TOKEN, or asked for."""
+    url = url and connection.checked_url(url).removesuffix("/mcp")
+    if host is not Host.CLAUDE_CODE:
+        place, settings = hosts.mcp_settings(host, url, program())
+        say(f"Add this to {place}:")
+        print(settings)
+        return
+    saved = connection.read_env_file()
+    earlier = connection.url_in(saved) if "AGENT_MEMORY_TOKEN" in saved else None
+    target = url or connection.local_url(port)
+    if earlier and not (url or port or replace):
+        target, url = earlier, None if "AGENT_MEMORY_PROGRAM" in saved else connection.checked_url(earlier)
+    if earlier not in (None, target):
+        if not replace:
+            raise Conflict("connected_elsewhere", f"{connection.env_file()} is for another server. Add --replace.")
+        saved = {}
+    if release is None:
+        release = "AGENT_MEMORY_RELEASE_TOKEN" in saved or (sys.stdin.isatty() and typer.confirm(_OFFER, err=True))
+    values = _for_a_server(url, saved, release) if url else _for_this_machine(saved, release)
+    unset = dict.fromkeys(["PROGRAM", "HOME", "RELEASE_TOKEN", "USER", "PASS"])
+    connection.write_env_file(
+        {f"AGENT_MEMORY_{name}": value for name, value in {"URL": target, **unset, **values}.items()}
+    )
+    say(f"Wrote {connection.env_file()}. Releases are {'on' if release else 'off; --release turns them on'}. Now run:")
+    print(f"claude plugin marketplace add {shlex.quote(str(_marketplace()))}")
+    print("claude plugin install agent-memory@agent-memory")
+
+
+def program() -> str:
+    """In full, since a host has another PATH and no virtual environment."""
+    return str(Path(sys.argv[0]).absolute())
+
+
+def _for_this_machine(saved: dict[str, str], release: bool) -> dict[str, str | None]:
+    with open_service() as service:
+        if service.is_on_postgres:
+            raise BadSetting("The plugin starts only a SQLite server. Run `agent-memory serve`, and give its --url.")
+        if not service.settings.mcp:
+            raise BadSetting("The plugin's tools need the setting mcp, which config.yaml turns off.")
+        user = service.authenticator.locally().id
+        agent, harness = (
+            _if_valid(service, saved.get(f"AGENT_MEMORY_{name}"), user) for name in ("TOKEN", "RELEASE_TOKEN")
+        )
+        if harness and not release:
+            service.accounts.revoke_token(harness)
+        # Fetched now, so that the first session does not wait for it.
+        service.health.embedder_failure()
+        return {
+            "TOKEN": agent or service.accounts.create_token(user),
+            "RELEASE_TOKEN": harness or service.accounts.create_token(user, Kind.HARNESS) if release else None,
+            "PROGRAM": program(),
+            "HOME": str(service.home.absolute()),
+            "URL_PATH": None if service.settings.url_path == "Memory" else service.settings.url_path,
+        }
+
+
+def _if_valid(service: "Service", token: str | None, user: str) -> str | None:
+    with suppress(AgentMemoryError):
+        if token and service.authenticator.by_token(token).id == user:
+            return token
+    return None
+
+
+def _for_a_server(url: str, saved: dict[str, str], release: bool) -> dict[str, str | None]:
+    from agent_memory.client import Client
+
+    def whoami(token: str) -> "Identity":
+        with Client(url, token) as client:
+            return client.whoami()
+
+    found: dict[str, str | None] = {}
+    users = set()
+    for name, kind in [("TOKEN", Kind.AGENT), *[("RELEASE_TOKEN", Kind.HARNESS)] * release]:
+        variable = f"AGENT_MEMORY_{name}"
+        token = os.environ.get(variable) or saved.get(variable)
+        if token and variable not in os.environ:
+            try:
+                whoami(token)
+            except NotAuthenticated:
+                token = None
+        if not token:
+            if not sys.stdin.isatty():
+                raise BadSetting(f"Set {variable} to a token from `agent-memory token create USER --kind {kind}`.")
+            token = typer.prompt(f"Your {kind} token", hide_input=True, err=True)
+        found[name] = token = token.strip()
+        me = whoami(token)
+        users.add(me.id)
+        if kind is Kind.HARNESS and (me.kind is not kind or len(users) > 1):
+            raise BadSetting(f"{variable} must be a harness token of the same user.")
+        if me.kind is not kind:
+            say(f"This is a {me.kind}'s credential. The plugin lowers it, but a model's shell could read it whole.")
+    return found
+
+
+def _marketplace() -> Path:
+    """The checkout, or else the copy that an installed package carries."""
+    package = Path(__file__).parents[1]
+    return checkout if ((checkout := package.parents[1]) / ".claude-plugin").is_dir() else package / "marketplace"

@@ -1,0 +1,104 @@
+"""`backfill-supersession`, `eval-recall`, `copy`, `export` and `restore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent_memory.cli.caller import Person, the_person
+from agent_memory.cli.targets import (
+    BACK_ENDS,
+    Concurrency,
+    TargetUrl,
+    as_a_person,
+    as_an_agent,
+    conclude,
+    local_service,
+    require,
+)
+
+commands = typer.Typer()
+
+
+@commands.command()
+def backfill_supersession(
+    report: Annotated[Path | None, typer.Option(help="The new file for the pairs and their verdicts.")] = None,
+    apply: Annotated[Path | None, typer.Option(help="Link the approved pairs of this edited report.")] = None,
+    judge: Annotated[str, typer.Option(help=BACK_ENDS)] = "claude",
+    model: Annotated[str | None, typer.Option(help="The back end's name for a model.")] = None,
+    concurrency: Concurrency = 4,
+    target: TargetUrl = None,
+) -> None:
+    """As a person, have a model find memories that replace others, then link those that you approve."""
+    from agent_memory.transfer import backfill
+    from agent_memory.transfer.json_input import document
+    from agent_memory.transfer.model_pool import Panel
+    from agent_memory.transfer.output import as_json, new_file
+
+    require(bool(report) != bool(apply), "Give either --report or --apply.")
+    if apply:
+        edited = document(apply, backfill.Report)
+        with as_a_person(target) as store:
+            conclude(backfill.apply(store, edited))
+    elif report:
+        panel = Panel(judge, model, concurrency)
+        with new_file(report) as file, as_a_person(target) as store:
+            proposed, summary = backfill.propose(store, panel)
+            file.write(as_json(proposed.model_dump(), indent=2))
+        conclude(summary)
+
+
+@commands.command()
+def eval_recall(
+    dataset: Annotated[Path, typer.Option(help='JSON Lines of {"prompt": …, "expectedIds": […]}.')],
+    k: Annotated[int, typer.Option(min=1, max=50, help="Hits for each prompt.")] = 5,
+    no_watch: Annotated[bool, typer.Option("--no-watch", help="Do not watch the hits, as the hook does.")] = False,
+    target: TargetUrl = None,
+) -> None:
+    """Measure what the Claude Code plugin would recall, and how fast."""
+    from agent_memory.transfer import evaluation
+    from agent_memory.transfer.target import LocalStore
+
+    cases = evaluation.cases_in(dataset)
+    with as_an_agent(target, evaluation.hook_audience(), evaluation.hook_seconds()) as store:
+        if isinstance(store, LocalStore):
+            # The hook meets a server that has loaded its model and its lanes.
+            store.recall("ready", limit=1)
+        conclude(evaluation.evaluate(store, cases, k, watch=not no_watch))
+
+
+@commands.command()
+def copy(
+    source: Annotated[str, typer.Option("--from", metavar="URL", help="With AGENT_MEMORY_FROM_AUTHORIZATION.")],
+    target: Annotated[str, typer.Option("--to", metavar="URL", help="With AGENT_MEMORY_TO_AUTHORIZATION.")],
+) -> None:
+    """As an administrator of both, copy all memories from one server to another, and compare them."""
+    from agent_memory.transfer import server_copy as copying
+
+    require(source.rstrip("/") != target.rstrip("/"), "--from and --to are the same server.")
+    with copying.Side("from", source) as old, copying.Side("to", target) as new:
+        conclude(copying.copy(old, new))
+
+
+@commands.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="A new file. It will hold every secret.")], _person: Person = False
+) -> None:
+    """As an administrator, write the whole store to an archive, also while a server runs."""
+    from agent_memory.transfer import archive
+    from agent_memory.transfer.output import new_file
+
+    # No background work is done first, so an export changes nothing.
+    with new_file(file) as new, local_service() as service:
+        summary = archive.export(service, the_person(service), new)
+    conclude(summary)
+
+
+@commands.command()
+def restore(file: Annotated[Path, typer.Argument(help="What `export` wrote.")]) -> None:
+    """Fill a new store from an archive: all of it or nothing."""
+    from agent_memory.transfer import archive
+
+    verified = archive.verify(file)
+    with local_service() as service:
+        conclude(archive.restore(service, file, verified))

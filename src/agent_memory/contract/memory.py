@@ -1,0 +1,156 @@
+"""A memory as a caller gets it, and the types of its fields as a caller sends them."""
+
+import re
+from datetime import datetime
+from operator import not_
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    Field,
+    JsonValue,
+    PlainValidator,
+    StrictStr,
+)
+
+from agent_memory.access.labels import MAX_SCOPES, is_name
+from agent_memory.common.times import format_time, parse_time
+from agent_memory.contract.validation import Label, SortedSet, is_id, satisfying, text
+from agent_memory.contract.view import Moment, Omittable, View
+from agent_memory.domain.memory import EvidenceKind, FlagSource, ReviewCause, Status
+from agent_memory.warrant.classification import CLASS_NAME
+from agent_memory.warrant.decision import Sensitivity
+
+Title = Annotated[StrictStr, text(lambda limits: limits.title_chars)]
+Content = Annotated[StrictStr, text(lambda limits: limits.content_chars)]
+Tags = Annotated[list[Annotated[StrictStr, text(64)]], Field(max_length=20), SortedSet]
+Scopes = Annotated[list[Label], Field(min_length=1, max_length=MAX_SCOPES), SortedSet]
+Remark = Annotated[StrictStr, text(500, blank=True)]
+Name = Annotated[StrictStr, satisfying(is_name, "at most 122 characters, with no white space, ':' or '*'")]
+ClassName = Annotated[StrictStr, satisfying(re.compile(CLASS_NAME).fullmatch, "names of a-z, 0-9, '-' and '_'")]
+
+
+def cursor_at(moment: datetime, its_id: str) -> str:
+    return f"{format_time(moment)},{its_id}"
+
+
+def _cursor(value: Any) -> tuple[int, str]:
+    moment, _, memory_id = str(value).rpartition(",")
+    try:
+        if is_id(memory_id):
+            return parse_time(moment), memory_id
+    except ValueError:
+        pass
+    raise ValueError("expected the time and the id of the last one seen, with a comma between")
+
+
+Cursor = Annotated[tuple[int, str], PlainValidator(_cursor, json_schema_input_type=str)]
+
+
+class EvidenceView(View):
+    kind: EvidenceKind
+    ref: str
+    note: Omittable[str | None] = None
+    derived: bool = Field(True, exclude_if=bool)
+
+
+class Author(View):
+    principal_id: str
+    source: str
+    authored_at: Moment
+
+
+class Editor(View):
+    principal_id: str
+    source: str
+    revised_at: Moment
+
+
+class Confirmation(View):
+    by: str
+    at: Moment
+
+
+class ReviewView(View):
+    since: Moment
+    cause: ReviewCause
+    source_id: str
+    replacement_id: Omittable[str | None] = None
+
+
+class ContentFlagView(View):
+    kind: Literal["possible-customer-detail"] = "possible-customer-detail"
+    since: Moment
+    source: FlagSource
+    labels: Omittable[tuple[str, ...]] = ()
+
+
+class HoldView(View):
+    since: Moment
+    reasons: tuple[str, ...]
+
+
+class Withholding(View):
+    """Why agents are not given a memory."""
+
+    class_name: str | None = Field(validation_alias="class", serialization_alias="class")
+    rule: str
+    source_id: Omittable[str | None] = None
+
+
+class Rival(View):
+    """A current memory that already supersedes one which the caller has just superseded."""
+
+    id: str
+    owner_id: str
+    replaces: str
+
+
+class MemoryView(View):
+    """A memory as one caller may see it."""
+
+    id: str
+    title: str | None
+    content: str
+    tags: list[str]
+    scopes: list[str]
+    owner_id: str
+    status: Status
+    revision: int
+    evidence: list[EvidenceView]
+    evidence_memory_ids: list[str]
+    supersedes: list[str]
+    auto_supersedes: list[str]
+    superseded_by: str | None
+    needs_review: ReviewView | None
+    confirmed: Confirmation | None
+    content_flag: ContentFlagView | None
+    scope_confirmed: Confirmation | None
+    author: Author
+    last_editor: Editor | None
+    valid_until: Moment | None
+    withdrawn_at: Moment | None
+    withdrawn_reason: str | None
+    created_at: Moment
+    updated_at: Moment
+    sensitivity: Sensitivity
+    classes: list[str]
+    source: str | None
+    guidance: str | None
+    guidance_approved: Omittable[bool | None] = None
+    withheld: Omittable[tuple[Withholding, ...]] = ()
+    hold: Omittable[HoldView | None] = None
+    erased: bool = Field(False, exclude_if=not_)
+    pending_supersedes: Omittable[tuple[str, ...]] = ()
+    """Those of `supersedes` that stay active until their owners accept the link."""
+    proposed_replacements: Annotated[tuple[str, ...] | None, Field(exclude_if=lambda ids: ids is None)] = None
+    """For its owner, the memories that wait to replace it. It is empty if the owner may read none of them."""
+    restored: Omittable[tuple[str, ...]] = ()
+    """In the reply to a change, the superseded memories that it brought back."""
+    rivals: Omittable[tuple[Rival, ...]] = ()
+    score: Omittable[float | None] = None
+    section: Omittable[str | None] = None
+    annotations: Omittable[dict[str, JsonValue] | None] = None
+
+
+class OneMemory(View):
+    memory: MemoryView

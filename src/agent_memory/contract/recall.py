@@ -1,0 +1,91 @@
+"""The operations that read memories, with their requests and replies."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictStr
+
+from agent_memory.contract.memory import Cursor, MemoryView, Tags
+from agent_memory.contract.validation import Input, Label, text
+from agent_memory.contract.view import Omittable, View
+from agent_memory.domain.memory import Memory
+
+QueryText = Annotated[StrictStr, text(1000, blank=True)]
+
+
+class Filters(Input):
+    """What narrows both a search and a bootstrap."""
+
+    plurals = {"tags": "tag", "scopes": "scope"}  # noqa: RUF012
+
+    tag: Tags = Field(default_factory=list, description="Every one must match.")
+    scope: list[Label] = Field(default_factory=list, max_length=64, description="Any one may match.")
+
+    def admit(self, memory: Memory) -> bool:
+        return set(self.tag) <= set(memory.tags) and not (self.scope and set(self.scope).isdisjoint(memory.scopes))
+
+
+class Query(Filters):
+    q: QueryText = Field("", description="Plain words. Without them, the last updated come first.")
+    limit: int = Field(10, ge=1, le=50, description="10 unless given.")
+    include_superseded: bool = False
+    include_expired: bool = False
+    flagged: bool = Field(False, description="Only memories that wait for review.")
+    watch: bool = Field(False, description="Watch the hits for an hour.")
+    withheld: bool = Field(False, description="Only sensitive memories. For a person, or in a turn.")
+    include_withdrawn: bool = Field(False, description="For a super user, as a person.")
+    order: Literal["created"] | None = Field(None, description="Oldest first. Not with `q`.")
+    after: Cursor | None = Field(None, description="`<createdAt>,<id>`, with `order=created`.")
+
+
+class BootstrapQuery(Filters):
+    q: QueryText = ""
+    budget: int = Field(8000, ge=1, le=100_000, description="Characters of title and content; 8,000 unless given.")
+    watch: bool = Field(False, description="Watch the entries for an hour.")
+
+
+class HistoryQuery(Input):
+    limit: int = Field(50, ge=1, le=200, description="50 unless given.")
+    before: int | None = Field(None, ge=1, lt=1 << 31, description="Only revisions below this one.")
+
+
+class History(View):
+    revisions: list[MemoryView]
+
+
+class Informed(View):
+    """Text that a harness may let its model know, and must not let it say."""
+
+    id: str
+    revision: int
+    title: str | None
+    content: str
+
+
+class _Found(View):
+    memories: list[MemoryView]
+    guidance: Omittable[tuple[str, ...]] = ()
+    inform: Omittable[tuple[Informed, ...]] = ()
+
+
+class Memories(_Found):
+    include_withdrawn: Omittable[Literal[True] | None] = None
+
+
+class Recalled(list[MemoryView]):
+    """The hits, with what stands in for those that are withheld."""
+
+    def __init__(self, found: Memories) -> None:
+        super().__init__(found.memories)
+        self.guidance: tuple[str, ...] = found.guidance
+        self.inform: tuple[Informed, ...] = found.inform
+
+
+class Bootstrap(_Found):
+    budget: int
+    used: int
+
+
+class Pin(View):
+    pinned: bool
+    memory_id: str
+    memory: Omittable[MemoryView | None] = None

@@ -1,0 +1,42 @@
+"""The terms that a memory is found by, and those that a query asks for: words, and dates."""
+
+import re
+from functools import lru_cache
+
+from agent_memory.common.terms import content_terms, terms
+from agent_memory.common.times import to_datetime
+from agent_memory.domain.memory import Memory
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH_NUMBERS = {name[:end]: number for number, name in enumerate(_MONTHS, start=1) for end in (3, 4, None)}
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+_SPELLED_DATE = re.compile(
+    rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTH_NUMBERS)})\.?(?: {_DAY})?(?:, ?| | of )(\d{{4}})\b", re.ASCII
+)
+_ISO_DATE = re.compile(r"\b(\d{4}-\d\d)(?:-(\d\d))?(?!\d)", re.ASCII)
+
+
+def terms_of(memory: Memory) -> list[str]:
+    """Its words, and the month and the day of its making in UTC."""
+    made = to_datetime(memory.author.at).date().isoformat()
+    words = terms(" ".join([memory.title or "", memory.content, memory.approved_guidance or "", *memory.tags]))
+    return words + _date_terms(made[:7], made[8:])
+
+
+@lru_cache(maxsize=8)
+def words_asked(query: str) -> tuple[str, ...]:
+    """Distinct terms in a fixed order, without stop words unless there is nothing else."""
+    return tuple(sorted(set(content_terms(query) or terms(query))))
+
+
+def terms_asked(query: str) -> tuple[str, ...]:
+    """The words, then the months and days that they name."""
+    dates = _ISO_DATE.findall(query)
+    for day_before, name, day_after, year in _SPELLED_DATE.findall(" ".join(query.lower().split())):
+        dates.append((f"{year}-{_MONTH_NUMBERS[name]:02}", day_before or day_after))
+    return *words_asked(query), *sorted({term for date in dates for term in _date_terms(*date)})
+
+
+def _date_terms(month: str, day: str) -> list[str]:
+    """No word begins with `@`."""
+    return [f"@{month}", f"@{month}-{day:0>2}"] if day else [f"@{month}"]

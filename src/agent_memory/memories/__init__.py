@@ -1,1 +1,0 @@
-"""The memory record, what callers may send, and what they get back."""

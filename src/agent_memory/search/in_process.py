@@ -1,0 +1,139 @@
+"""Both lanes, held in this process's memory."""
+
+from bisect import bisect_right, insort
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
+from operator import attrgetter
+
+import numpy as np
+
+from agent_memory.domain.indexing import terms_of
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.search.column import NOTHING, Arrays, Column, Mask, Scored
+from agent_memory.search.fusion import LANE_DEPTH, Ranking
+from agent_memory.search.postings import COUNT_BITS, Postings
+from agent_memory.search.retrievers import Lanes
+from agent_memory.search.text_retriever import TextLane
+from agent_memory.search.vector_retriever import VectorLane
+from agent_memory.store.tables.memories import Selection
+from agent_memory.store.tables.vectors import Entry, Vectors
+
+_STATUS_BITS = {status: 1 << position for position, status in enumerate(Status)}
+_NEVER = np.iinfo(np.int64).max
+_PREPARED_SELECTIONS = 8
+_COLUMNS = {"numbers": np.int64, "keys": np.intp, "statuses": np.uint8, "valid_until": np.int64}
+_all_but_the_time = attrgetter(*(each.name for each in fields(Selection) if each.name != "unexpired_at"))
+
+
+@dataclass(frozen=True, slots=True)
+class _Scorers:
+    by_text: Callable[[Sequence[str], int], Scored]
+    by_size: dict[int, Callable[[Vectors, int], Scored]]
+
+
+class HeldLanes(Lanes):
+    """Each version of a memory takes the next slot. The slot that it had before is retired: it matches no status."""
+
+    def __init__(self, saved: Arrays, guided: Iterable[tuple[int, Memory]] = ()) -> None:
+        """From what `packed` gave, or with nothing."""
+        self._columns = {name: Column(saved[name] if saved else np.empty(0, kind)) for name, kind in _COLUMNS.items()}
+        self._numbers, self._keys, self._statuses, self._valid_until = self._columns.values()
+        self._slot_of = Column(np.full(self._numbers.values.max(initial=0) + 1, -1, np.int32))
+        self._slot_of.values[self._numbers.values] = np.arange(self.slots)
+        self.retired = 0
+        self._tagged = Postings("tags", saved)
+        self.highest_key = int(self._keys.values.max(initial=0))
+        self._text = TextLane(saved)
+        # By dimension: an endpoint can change its model and keep its name.
+        self._vectors = {size: VectorLane(size, saved) for size in (saved["dimensions"].tolist() if saved else ())}
+        self._expiries: list[int] = np.unique(self._valid_until.values).tolist()
+        self._prepared: dict[object, _Scorers] = {}
+        self.guided: dict[int, Memory] = dict(guided)
+
+    @property
+    def slots(self) -> int:
+        return len(self._numbers)
+
+    def packed(self) -> Arrays:
+        """A copy with no trace of the retired slots."""
+        live = self._statuses.values != 0
+        packed = {name: column.values[live] for name, column in self._columns.items()}
+        packed |= {**self._tagged.packed(live), **self._text.packed(live)}
+        for lane in self._vectors.values():
+            packed |= lane.packed(live)
+        return packed | {"dimensions": np.fromiter(self._vectors, int), "guided": np.fromiter(self.guided, int)}
+
+    def put(self, entry: Entry) -> None:
+        number, key, memory, embedded = entry
+        self._prepared.clear()
+        while len(self._slot_of) <= number:
+            self._slot_of.append(-1)
+        if (earlier := self._slot_of.values[number]) >= 0:
+            self._statuses.values[earlier] = 0
+            self.retired += 1
+        slot = self._slot_of.values[number] = self.slots
+        self._numbers.append(number)
+        self._keys.append(key)
+        self.guided.pop(number, None)
+        if memory.guidance_approved:
+            self.guided[number] = memory
+        self.highest_key = max(self.highest_key, key)
+        self._statuses.append(_STATUS_BITS[memory.status])
+        self._valid_until.append(_NEVER if memory.valid_until is None else memory.valid_until)
+        if memory.valid_until is not None:
+            insort(self._expiries, memory.valid_until)
+        self._tagged.add(slot, memory.tags)
+        self._text.append(terms_of(memory))
+        if embedded is not None:
+            dimensions = embedded.shape[1]
+            if dimensions not in self._vectors:
+                self._vectors[dimensions] = VectorLane(dimensions, {})
+            self._vectors[dimensions].add(slot, embedded)
+
+    def by_text(self, words: Sequence[str], selection: Selection) -> Ranking:
+        return self._best(self._scorers(selection).by_text(words, LANE_DEPTH), LANE_DEPTH)
+
+    def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking:
+        scorer = self._scorers(selection).by_size.get(len(vector))
+        slots, cosines = scorer(vector, limit) if scorer else NOTHING
+        close = slice(None) if at_least is None else cosines >= at_least
+        return self._best((slots[close], cosines[close]), limit)
+
+    def _scorers(self, selection: Selection) -> _Scorers:
+        """Kept until the next write, since a caller's searches all run over the same rows."""
+        # All times between two expiries select alike.
+        period = None if selection.unexpired_at is None else bisect_right(self._expiries, selection.unexpired_at)
+        key = _all_but_the_time(selection), period
+        if (scorers := self._prepared.get(key)) is None:
+            if len(self._prepared) >= _PREPARED_SELECTIONS:
+                del self._prepared[next(iter(self._prepared))]
+            selected = self._mask(selection)
+            by_size = {dimensions: lane.over(selected) for dimensions, lane in self._vectors.items()}
+            scorers = self._prepared[key] = _Scorers(self._text.over(selected), by_size)
+        return scorers
+
+    def _mask(self, selection: Selection) -> Mask:
+        keys = np.array(selection.keys, np.intp)
+        admitted = np.zeros(self.highest_key + 1, np.bool_)
+        admitted[keys[keys <= self.highest_key]] = True
+        selected: Mask = admitted.take(self._keys.values)
+        selected[self._slot_of.values[list(selection.also)]] = True
+        selected &= (self._statuses.values & sum(_STATUS_BITS[status] for status in selection.statuses)) != 0
+        if selection.unexpired_at is not None:
+            selected &= self._valid_until.values > selection.unexpired_at
+        for tag in selection.tags:
+            tagged = np.zeros_like(selected)
+            tagged[self._tagged.of(tag) >> COUNT_BITS] = True
+            selected &= tagged
+        return selected
+
+    def _best(self, scored: Scored, limit: int) -> Ranking:
+        """Ties go to the newer memory, and never by slot, so that every process ranks alike."""
+        slots, scores = scored
+        # Fewer are sorted as quickly as they are cut.
+        if len(scores) > 4 * limit:
+            top = np.flatnonzero(scores >= np.partition(scores, -limit)[-limit])
+            slots, scores = slots.take(top), scores.take(top)
+        numbers = self._numbers.values.take(slots)
+        order = np.lexsort((-numbers, -scores))[:limit]
+        return list(zip(numbers[order].tolist(), scores[order].tolist(), strict=True))

@@ -1,0 +1,87 @@
+"""Which access keys a viewer is admitted to. The rule runs once for each key, however many memories share it."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from agent_memory.domain.memory import AccessKey
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.store.database import Transaction
+from agent_memory.warrant.decision import Sensitivity
+
+_REMEMBERED_FILTERS = 256
+
+
+@dataclass(frozen=True, slots=True)
+class KeyFilter:
+    """What a viewer sees, narrowed to what they asked for."""
+
+    viewer: Viewer
+    scopes: frozenset[str] = frozenset()
+    only_flagged: bool = False
+    only_sensitive: bool = False
+
+    def admits(self, key: AccessKey) -> bool:
+        return self.asks_for(key) and self.viewer.sees(key)
+
+    def asks_for(self, key: AccessKey) -> bool:
+        return (
+            (not self.scopes or not self.scopes.isdisjoint(key.labels))
+            and (key.flagged or key.held or not self.only_flagged)
+            and (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class WithheldKeys:
+    """What only the warrant keeps from a viewer."""
+
+    viewer: Viewer
+    only_sensitive: bool = False
+    only_allowable: bool = False
+    only_steering: bool = False
+    """With guidance to give, or in the classes of `informing`."""
+    informing: frozenset[str] = frozenset()
+
+    def admits(self, key: AccessKey) -> bool:
+        viewer = self.viewer
+        return (
+            (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
+            and (not self.only_steering or key.guided or viewer.may_be_informed(key, self.informing))
+            and (viewer.could_be_allowed(key) if self.only_allowable else viewer.withholds(key))
+        )
+
+
+class Keyring:
+    """Keys never change and a viewer holds its own grants, so an answer is only ever extended."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._keys: list[tuple[int, AccessKey]] = []
+        self._by_number: dict[int, AccessKey] = {}
+        self._answers: dict[KeyFilter | WithheldKeys, tuple[int, tuple[int, ...]]] = {}
+
+    def admitted(
+        self, tx: Transaction, wanted: KeyFilter | WithheldKeys, highest: int | None = None
+    ) -> tuple[int, ...]:
+        """`tx` must be a read: a write could add a key and roll it back. Knowing the highest in use saves a query."""
+        with self._lock:
+            self._load(tx, highest)
+            judged, numbers = self._answers.pop(wanted, (0, ()))
+            numbers += tuple(number for number, key in self._keys[judged:] if wanted.admits(key))
+            self._answers[wanted] = (len(self._keys), numbers)
+            if len(self._answers) > _REMEMBERED_FILTERS:
+                del self._answers[next(iter(self._answers))]
+            return numbers
+
+    def keys(self, tx: Transaction, highest: int) -> Mapping[int, AccessKey]:
+        """The keys by number, at least up to one. `tx` must be a read."""
+        with self._lock:
+            self._load(tx, highest)
+            return self._by_number
+
+    def _load(self, tx: Transaction, highest: int | None) -> None:
+        last = self._keys[-1][0] if self._keys else 0
+        if highest is None or highest > last:
+            self._keys += (new := tx.memories.keys_after(last))
+            self._by_number.update(new)

@@ -1,0 +1,284 @@
+"""The one place that decides what a caller gets: the read rule, then the warrant."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from agent_memory.access.labels import (
+    ALL_CUSTOMERS,
+    MAX_SCOPES,
+    UNLIMITED,
+    Patterns,
+    are_scopes,
+    audience_of,
+    is_own_label,
+    own_label,
+)
+from agent_memory.access.principals import Kind, Principal
+from agent_memory.contract.identity import Identity
+from agent_memory.domain.memory import AccessKey, Memory, Stamp, Status
+from agent_memory.domain.turns import Allowance, Turn
+from agent_memory.errors import Forbidden, InvalidInput, NotFound
+from agent_memory.store.database import Transaction
+from agent_memory.warrant.consent import merged
+from agent_memory.warrant.decision import Verdict, decide
+
+GATED = " gated"
+
+
+def memory_not_found() -> NotFound:
+    return NotFound("memory_not_found", "No such memory.")
+
+
+@dataclass(frozen=True, slots=True)
+class Viewer:
+    """Two viewers are equal when they see the same keys. Allowances name single memories, and do not count."""
+
+    principal: Principal
+    in_turn: bool = False
+    default_scopes: tuple[str, ...] = field(default=(), compare=False)
+    turn: Turn | None = field(default=None, compare=False)
+    allowances: Mapping[tuple[str, int], tuple[str, ...]] = field(default_factory=dict, compare=False)
+    """The consents in force, by id and revision: the variables that may be given, or with none the whole memory."""
+
+    def as_agent(self) -> "Viewer":
+        return replace(self, principal=replace(self.principal, kind=Kind.AGENT))
+
+    def through_the_gate(self) -> "Viewer":
+        return replace(self, in_turn=True)
+
+    def within(self, turn: Turn, now: int) -> "Viewer":
+        heard = self if turn.audience is None else self.speaking_to(turn.audience)
+        return replace(heard.allowing(turn.allowances, now), turn=turn)
+
+    def allowing(self, allowances: Sequence[Allowance], now: int) -> "Viewer":
+        in_force = (((each.memory_id, each.revision), each.variables) for each in allowances if now < each.until)
+        return replace(self, in_turn=True, allowances=merged(in_force))
+
+    def speaking_to(self, audience: Sequence[str]) -> "Viewer":
+        return replace(self, principal=self.principal.speaking_to(audience_of(audience)))
+
+    def writing_to(self, scopes: Sequence[str]) -> "Viewer":
+        if not are_scopes(scopes):
+            raise InvalidInput("invalid_scope_label", f"A default scope is at most {MAX_SCOPES} labels.")
+        return replace(self, default_scopes=tuple(sorted(set(scopes))))
+
+    @property
+    def id(self) -> str:
+        return self.principal.id
+
+    @property
+    def gated(self) -> bool:
+        """Whether what this caller reads may reach a model."""
+        return self.principal.kind is not Kind.PERSON or self.in_turn or self.principal.audience is not None
+
+    @property
+    def is_trusted(self) -> bool:
+        """To tell the user's words from all others."""
+        return self.principal.kind is not Kind.AGENT
+
+    @property
+    def is_harness(self) -> bool:
+        return self.principal.kind is Kind.HARNESS
+
+    @property
+    def is_narrowed(self) -> bool:
+        return self.principal.read_own != UNLIMITED
+
+    @property
+    def audience(self) -> tuple[str, ...] | None:
+        return None if self.principal.audience is None else tuple(sorted(self.principal.audience.entries))
+
+    @property
+    def in_the_log(self) -> tuple[str, str, str | None, str | None]:
+        """The user, the credential, the turn and the audience."""
+        audience = self.audience
+        turn = self.turn.id[:12] if self.turn else None
+        return self.id, self.principal.credential, turn, None if audience is None else " ".join(audience)
+
+    @property
+    def is_administrator(self) -> bool:
+        """A super user, as a person, with a credential that narrows nothing."""
+        return not self.gated and self.principal.read == self.principal.write == UNLIMITED
+
+    @property
+    def signature(self) -> str:
+        """Marks a write as this credential's own. Lowered to an agent's, a person's credential counts as another."""
+        return self.principal.credential + GATED * self.gated
+
+    def stamp(self, now: int) -> Stamp:
+        return Stamp(self.id, self.principal.source, now)
+
+    def identity(self) -> Identity:
+        me = self.principal
+        return Identity(id=me.id, kind=me.kind, read=sorted(me.read.entries), write=sorted(me.write.entries))
+
+    def sees(self, key: AccessKey) -> bool:
+        """Whether the caller may be given a memory. One that it may not must look absent."""
+        if key.withdrawn and not (self.is_administrator or (key.owner == self.id and self.principal.audience is None)):
+            return False
+        return self.knows_of(key)
+
+    def knows_of(self, key: AccessKey) -> bool:
+        """The same, but for withdrawal: a former reader may still meet the id in another memory."""
+        return self._may_read(key) and (not self.gated or self._verdict(key) is Verdict.PASS)
+
+    def hears(self, then: AccessKey, now: AccessKey, *, is_withdrawal: bool) -> bool:
+        """Whether the caller is told of a change: they may read the memory both as it left it and as it is."""
+        return (self.knows_of(then) if is_withdrawal else self.sees(then)) and (now is then or self.knows_of(now))
+
+    def withholds(self, key: AccessKey) -> bool:
+        """Whether the user may read a memory, and only the warrant keeps it from this caller."""
+        return self._may_read(key) and (not key.withdrawn or key.owner == self.id) and not self.sees(key)
+
+    def why_withheld(self, memory: Memory) -> str:
+        return memory.classification.why or "audience"
+
+    def could_be_allowed(self, key: AccessKey) -> bool:
+        """Whether a consent would free a withheld memory. It never widens read rights or an audience."""
+        return self.withholds(key) and not key.withdrawn and self._verdict(key, consented=True) is Verdict.MINIMAL
+
+    def allowed(self, memory: Memory) -> tuple[str, ...] | None:
+        """What a consent frees of a withheld memory: some variables, or with an empty tuple all of it."""
+        variables = self.allowances.get((memory.id, memory.revision))
+        return variables if variables is not None and self.could_be_allowed(memory.key) else None
+
+    def has(self, memory: Memory) -> bool:
+        """Whether the caller may be given the whole of a memory, by a consent or without."""
+        return self.sees(memory.key) or self.allowed(memory) == ()
+
+    def readable_part(self, memory: Memory) -> Memory:
+        """A memory without the text that no model gets: all of a withdrawn one, and guidance that nobody approved."""
+        if self.gated and memory.status is Status.WITHDRAWN:
+            return memory.without_text()
+        return replace(memory, guidance=None) if self.gated and memory.awaits_approval else memory
+
+    def may_be_informed(self, key: AccessKey, informing: frozenset[str]) -> bool:
+        return (
+            self.is_harness and bool(key.classes) and informing.issuperset(key.classes) and self.could_be_allowed(key)
+        )
+
+    def _may_read(self, key: AccessKey) -> bool:
+        me = self.principal
+        if key.held and self.gated and key.owner != me.id:
+            return False
+        by_grant = self.reads_any(key.labels) and _is_cleared_for(me.read, key)
+        return by_grant or (key.owner == me.id and me.read_own.covers_any(key.labels))
+
+    def reads_any(self, labels: Iterable[str]) -> bool:
+        """The label rule: whether the caller may read at least one of these labels."""
+        return any(self._holds(self.principal.read, label) for label in labels)
+
+    def _holds(self, granted: Patterns, label: str) -> bool:
+        """Another user's private scope is open to a super user only as a person, never on behalf of a model."""
+        is_closed = self.gated and is_own_label(label) and label != own_label(self.id)
+        return granted.covers(label) and not is_closed
+
+    def _verdict(self, key: AccessKey, *, consented: bool = False) -> Verdict:
+        audience = self.principal.audience
+        may_read = audience is None or (audience.covers_any(key.labels) and _is_cleared_for(audience, key))
+        return decide(key.sensitivity, audience_may_read=may_read, consented=consented)
+
+    @property
+    def sees_customer_labels(self) -> bool:
+        audience = self.principal.audience
+        return self.principal.read.covers(ALL_CUSTOMERS) and (audience is None or audience.covers(ALL_CUSTOMERS))
+
+    def find(self, tx: Transaction, memory_id: str) -> Memory | None:
+        memory = tx.memories.get(memory_id)
+        return memory if memory and self.sees(memory.key) else None
+
+    def fetch(self, tx: Transaction, memory_id: str) -> Memory:
+        if memory := self.find(tx, memory_id):
+            return memory
+        raise memory_not_found()
+
+    def wrote(self, memory: Memory) -> bool:
+        """Whether this credential made the last edit, and may still act for the memory's owner."""
+        return memory.written_with == self.signature and (memory.owner_id == self.id or self.reads_any(memory.scopes))
+
+    def an_agent_wrote(self, memory: Memory) -> bool:
+        return memory.owner_id == self.id and (memory.written_with or "").endswith(GATED)
+
+    def require_person(self) -> None:
+        if self.gated:
+            raise Forbidden("person_required", "Only a person may do this, not an agent or a harness.")
+
+    def require_trusted(self) -> None:
+        if not self.is_trusted:
+            raise Forbidden(
+                "person_required", "Only a person or a harness may do this. Nothing an agent says is consent."
+            )
+
+    def require_super_user(self) -> None:
+        """As a person, with a credential that may be narrowed to read no memory at all."""
+        self.require_person()
+        if not self.principal.super_user:
+            raise Forbidden("super_user_required", "Only a super user may do this.")
+
+    def require_administrator(self) -> None:
+        self.require_person()
+        if not self.is_administrator:
+            raise Forbidden("super_user_required", "Only a super user may do this, with a credential of full reach.")
+
+    def owns(self, memory: Memory) -> bool:
+        return memory.owner_id == self.id or self.principal.super_user
+
+    @property
+    def is_cleared(self) -> bool:
+        """To review what may hold a customer's details."""
+        return self.principal.read.covers(ALL_CUSTOMERS) and self.principal.write.covers(ALL_CUSTOMERS)
+
+    def reviews(self, key: AccessKey) -> bool:
+        """Whether a memory waits for a review that this caller's user may give. Nobody reviews their own hold."""
+        if key.flagged and self.is_cleared:
+            return True
+        return key.held and self.may_lift_hold(key)
+
+    def may_lift_hold(self, key: AccessKey) -> bool:
+        is_another = key.owner != self.id or self.principal.super_user
+        return is_another and all(map(self.principal.write.covers, key.shared_with))
+
+    def require_owner(self, memory: Memory) -> None:
+        if not self.owns(memory):
+            raise Forbidden("not_memory_owner", "Only the owner of a memory may do this.")
+
+    def require_editor(self, memory: Memory) -> None:
+        self.require_owner(memory)
+        if not all(map(self.principal.write_own.covers, memory.scopes)):
+            raise _not_writable()
+
+    def require_writable(self, scopes: Iterable[str]) -> None:
+        if not all(self._holds(self.principal.write, label) for label in scopes):
+            raise _not_writable()
+
+
+HOST = Viewer(Principal("host", Kind.PERSON, "local", "local:host", True, UNLIMITED, UNLIMITED))
+"""Trusted code in this process, which could read the database anyway."""
+
+
+@dataclass(frozen=True, slots=True)
+class ResolvedPrincipal:
+    """A caller, as a host program's code is told of them."""
+
+    id: str
+    super_user: bool
+    source: str
+    read: tuple[str, ...]
+    write: tuple[str, ...]
+    kind: Kind
+    _viewer: Viewer = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, viewer: Viewer) -> "ResolvedPrincipal":
+        me = viewer.principal
+        read, write = tuple(sorted(me.read.entries)), tuple(sorted(me.write.entries))
+        return cls(me.id, me.super_user, me.source, read, write, me.kind, viewer)
+
+
+def _is_cleared_for(patterns: Patterns, key: AccessKey) -> bool:
+    """A memory that may hold a customer's details is only for those who read every customer's."""
+    return not key.flagged or patterns.covers(ALL_CUSTOMERS)
+
+
+def _not_writable() -> Forbidden:
+    return Forbidden("scope_not_writable", "You may not write to every scope of this memory.")

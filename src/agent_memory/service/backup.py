@@ -1,0 +1,41 @@
+"""Takes everything out of a store, and puts it into another."""
+
+from collections.abc import Generator, Iterable
+from itertools import islice
+
+from agent_memory.domain.archive import Entry
+from agent_memory.errors import Conflict
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.service.jobs.reembedding import SURVEY_JOB
+from agent_memory.store.tables.archive import ArchiveRows
+
+_BATCH = 200
+
+
+class Archiver:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def entries(self, viewer: Viewer) -> Generator[Entry, None, None]:
+        """From one snapshot, whatever is written meanwhile."""
+        viewer.require_administrator()
+        self._core.log.flush()
+        with self._core.database.read() as tx:
+            yield from ArchiveRows(tx).entries()
+
+    def restore(self, entries: Iterable[Entry]) -> None:
+        """In one transaction, so that no memory is ever there without its policy, its sources or its checks."""
+        core, waiting = self._core, iter(entries)
+        with core.changing() as change:
+            rows = ArchiveRows(change.tx)
+            if not rows.is_unused():
+                raise Conflict("store_in_use", "The store has memories, grants or users. Restore into a new one.")
+            rows.clear_first_start()
+            while batch := list(islice(waiting, _BATCH)):
+                rows.add(batch, change.now)
+                core.database.keep_up(change.tx)
+            # The settings may have another policy or embedder, and this release newer rules.
+            core.policies.warn_of_loosening(change.tx)
+            core.policies.adopt(change)
+            change.tx.jobs.add(SURVEY_JOB, "", change.now)

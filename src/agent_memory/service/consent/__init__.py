@@ -1,0 +1,1 @@
+"""Turns, consents, escalations and the draft check."""

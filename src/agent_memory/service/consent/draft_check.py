@@ -1,0 +1,153 @@
+"""The draft check against the store, and the gate for records that live elsewhere."""
+
+from dataclasses import replace
+
+from agent_memory.common.times import MINUTE
+from agent_memory.contract.consent import Checked, CheckRequest, Gated, GateRequest, RecordView, Span
+from agent_memory.contract.validation import parse
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.errors import TooManyRequests
+from agent_memory.service.audit import decision
+from agent_memory.service.authz.key_cache import WithheldKeys
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.consent.taint import SEEN_FOR, shown
+from agent_memory.service.consent.turns import Turns
+from agent_memory.service.core import Core
+from agent_memory.store.database import Transaction
+from agent_memory.store.tables.memories import Selection
+from agent_memory.warrant.draft_check.copies import unescaped
+from agent_memory.warrant.draft_check.secrets import Secret
+from agent_memory.warrant.gate import Exchange, remainder
+from agent_memory.warrant.library import GateResult
+from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.record import Record
+
+_CHECKS_PER_MINUTE = 120
+_SESSION_TURNS = 50
+_EVERY_STATUS = frozenset(Status)
+
+
+class Checks:
+    def __init__(self, core: Core, turns: Turns) -> None:
+        self._core = core
+        self._turns = turns
+
+    def gate(self, viewer: Viewer, fields: object) -> Gated:
+        """The caller has these records already, so nothing here touches a stored memory."""
+        core, request = self._core, parse(GateRequest, fields)
+        viewer, now = self._turns.enter(viewer, request.turn), core.clock()
+        with core.database.read() as tx:
+            gate = core.policies.gate(tx)
+        turn = viewer.turn
+        exchange = Exchange(turn.message if turn else "", viewer.principal.audience, turn.consents if turn else ())
+        rulings = gate.rule(gate.classify([each.record() for each in request.records]), exchange, now)
+        result = GateResult.of(rulings)
+        # Another store's id is the caller's text, so the log has the verdict and the reason alone.
+        notable = dict.fromkeys((ruling.verdict, ruling.reason) for ruling in rulings if ruling.verdict != "pass")
+        core.log.record(
+            [
+                decision(
+                    now, "given" if verdict == "minimal" else "withheld", f"another store: {reason}", verdict, viewer
+                )
+                for verdict, reason in notable
+            ]
+        )
+        inform = result.inform if viewer.is_trusted else []
+        return Gated(records=[*map(_view, result.records)], guidance=result.guidance, inform=tuple(map(_view, inform)))
+
+    def check(self, viewer: Viewer, fields: object, rehearsing: Viewer | None = None) -> Checked:
+        """A person may rehearse another's check. It counts and is logged as their own."""
+        core, request = self._core, parse(CheckRequest, fields)
+        is_person = not viewer.gated
+        viewer = self._turns.enter(viewer, request.turn)
+        self._count(viewer)
+        stored, said, policy = self._compared_with(rehearsing or viewer, request.draft)
+        with core.database.read() as tx:
+            gate = core.policies.gate(tx)
+        supplied = [Secret.of(each.record(), policy, seen=True) for each in request.withheld]
+        # A mark keeps a supplied record from passing for a stored one with the same id.
+        secrets = [
+            *(replace(secret, id=f" {secret.id}") for secret in supplied),
+            *(secret for _, secret in stored.values()),
+        ]
+        result = gate.checker.check(request.draft, secrets, said, gate.judge)
+
+        now = core.clock()
+        about = {finding: stored[finding.id][0] if finding.id in stored else None for finding in result.findings}
+        reasons = {
+            finding: (result.failure if finding.reason == "failure" else None) or finding.reason for finding in about
+        }
+        core.log.record(
+            [decision(now, "check", reasons[each], "block", viewer, about[each]) for each in about],
+            at_once=result.blocked,
+        )
+        spans = (
+            Span(
+                start=each.start,
+                end=each.end,
+                reason=each.reason,
+                id=each.id.strip() or None if is_person or not about[each] else None,
+            )
+            for each in about
+        )
+        return Checked(
+            verdict="block" if result.blocked else "allow",
+            spans=tuple(dict.fromkeys(spans)) if viewer.is_trusted else (),
+        )
+
+    def _count(self, viewer: Viewer) -> None:
+        """A check can confirm a guess, so each one is logged first, and their rate is limited."""
+        core = self._core
+        core.log.flush()
+        with core.database.write() as tx:
+            now = core.clock()
+            checks = tx.decisions.checks_since(viewer.id, viewer.principal.credential, now - MINUTE, now)
+            if checks >= _CHECKS_PER_MINUTE:
+                raise TooManyRequests("too_many_checks", f"At most {_CHECKS_PER_MINUTE} checks a minute.", 30)
+            tx.decisions.add([decision(now, "check", "a draft was checked", None, viewer)])
+
+    def _compared_with(self, viewer: Viewer, draft: str) -> tuple[dict[str, tuple[Memory, Secret]], list[str], Policy]:
+        core, agent = self._core, viewer.as_agent()
+        with core.database.read() as tx:
+            unseen = self._unseen(tx, agent, draft) if viewer.is_trusted else []
+            policy = core.policies.gate(tx).policy
+            records = {
+                memory.id: (memory, memory.classed().record, self._agent_wrote(viewer, memory)) for memory in unseen
+            }
+            given = shown(core, tx, viewer, core.keyring.admitted(tx, WithheldKeys(agent)))
+            records |= {memory.id: (memory, record, True) for memory, record in given}
+            turn = viewer.turn if viewer.is_trusted else None
+            # A rehearsal's turn is not stored.
+            session = (tx.turns.of_session(viewer.id, turn.session, _SESSION_TURNS) or [turn]) if turn else []
+        stored = {
+            memory.id: (
+                memory,
+                Secret.of(
+                    remainder(record, allowed) if allowed else record,
+                    policy,
+                    seen=seen,
+                    beside=memory.remarks if viewer.is_trusted else (),
+                ),
+            )
+            for memory, record, seen in records.values()
+            if (allowed := agent.allowed(memory)) != ()
+        }
+        return stored, [each.message for each in session if each.is_trusted], policy
+
+    def _unseen(self, tx: Transaction, agent: Viewer, draft: str) -> list[Memory]:
+        """Every secret, and of what only the audience is kept from, which can be most of the store, the likest."""
+        core = self._core
+        with core.index.current(tx) as lanes:
+            withheld = core.keyring.admitted(tx, WithheldKeys(agent))
+            sensitive = core.keyring.admitted(tx, WithheldKeys(agent, only_sensitive=True))
+            others = Selection(tuple(sorted(set(withheld) - set(sensitive))), _EVERY_STATUS)
+            likest = lanes.relevant(unescaped(draft), None, others) if others.keys else []
+        secrets = tx.memories.last_updated(Selection(sensitive, _EVERY_STATUS), None)
+        return secrets + tx.memories.numbered([number for number, _ in likest])
+
+    def _agent_wrote(self, viewer: Viewer, memory: Memory) -> bool:
+        return viewer.an_agent_wrote(memory) and memory.updated_at > self._core.clock() - SEEN_FOR
+
+
+def _view(record: Record) -> RecordView:
+    return RecordView.model_validate(record, from_attributes=True)

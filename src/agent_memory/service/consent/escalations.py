@@ -1,0 +1,157 @@
+"""An agent says what it needs, and a person picks what it gets. The agent cannot tell a denial from no match."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import replace
+
+from agent_memory.access.principals import Kind
+from agent_memory.common.times import HOUR
+from agent_memory.contract.consent import (
+    Approval,
+    EscalationResult,
+    Escalations,
+    EscalationView,
+    NewEscalation,
+    OpenEscalation,
+)
+from agent_memory.contract.validation import check_id, parse
+from agent_memory.domain.turns import Allowance, Escalation
+from agent_memory.errors import Conflict, InvalidInput, NotFound, TooManyRequests
+from agent_memory.hooks import call_escalation_hooks
+from agent_memory.service.audit import decision
+from agent_memory.service.authz.key_cache import WithheldKeys
+from agent_memory.service.authz.redaction import show
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.consent.turns import Turns
+from agent_memory.service.consent.webhook import WEBHOOK_JOB, notice_of
+from agent_memory.service.core import Core
+from agent_memory.service.identity.authentication import holder_of
+from agent_memory.service.recall.gate import Delivery
+from agent_memory.service.write.preconditions import Revisions, require_if_named
+from agent_memory.store.database import Transaction
+from agent_memory.store.tables.memories import Selection
+from agent_memory.warrant.consent import CONSENT_LASTS
+from agent_memory.warrant.variables import variables
+
+_PER_USER_AND_HOUR = 60
+_LISTED, _MATCHES = 50, 5
+
+
+class Escalator:
+    def __init__(self, core: Core, turns: Turns) -> None:
+        self._core = core
+        self._turns = turns
+
+    def ask(self, viewer: Viewer, fields: object) -> EscalationView:
+        """No memory is looked at here, so nothing in the reply can depend on one."""
+        core, asked = self._core, parse(NewEscalation, fields)
+        viewer = self._turns.enter(viewer, asked.turn)
+        with core.database.write() as tx:
+            now = core.clock()
+            if tx.escalations.count_since(viewer.id, now - HOUR, now) >= _PER_USER_AND_HOUR:
+                raise TooManyRequests("too_many_escalations", f"At most {_PER_USER_AND_HOUR} escalations an hour.", 600)
+            me = viewer.principal
+            host_role = me.role if me.source == "host" else None
+            new = Escalation(
+                uuid.uuid4().hex, me.id, me.credential, now, asked.need, viewer.audience, host_role=host_role
+            )
+            tx.escalations.save(new)
+            tx.decisions.add([decision(now, "escalation", new.id, "pending", viewer)])
+            if core.settings.escalation_webhook:
+                tx.jobs.add(WEBHOOK_JOB, new.id, now)
+        call_escalation_hooks(notice_of(new))
+        return EscalationView(id=new.id, status="pending")
+
+    def result(self, viewer: Viewer, escalation_id: str) -> EscalationResult:
+        core = self._core
+        with core.database.read() as tx:
+            escalation = tx.escalations.get(check_id(escalation_id))
+            if escalation and not viewer.gated and _may_answer(viewer, escalation):
+                return EscalationResult(id=escalation.id, status=escalation.status, memories=[])
+            if escalation is None or escalation.credential != viewer.principal.credential:
+                raise _not_found()
+            asker = _as_asked(viewer, escalation).allowing(escalation.allowances, core.clock())
+            delivery = Delivery(core, replace(asker, turn=None))
+            delivery.begin(tx)
+            picked = tx.memories.many(memory_id for memory_id, _ in asker.allowances)
+            views = show(asker, tx, [picked[memory_id] for memory_id in sorted(picked)])
+        status = "approved" if escalation.status == "approved" else "pending"
+        return EscalationResult(id=escalation.id, status=status, memories=delivery.finish(views).memories)
+
+    def pending(self, viewer: Viewer) -> Escalations:
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            waiting = waiting_for(viewer, tx)
+        return Escalations(escalations=[self._with_matches(viewer, each) for each in waiting])
+
+    def approve(
+        self, viewer: Viewer, escalation_id: str, fields: object, seen: Mapping[str, Revisions] | None = None
+    ) -> EscalationView:
+        """`seen` has, by id, the revisions that the person was looking at."""
+        viewer.require_person()
+        approval = parse(Approval, fields)
+        with self._core.database.write() as tx:
+            escalation, now = _unanswered(tx, viewer, escalation_id), self._core.clock()
+            asker = _asker(tx, escalation)
+            allowances: list[Allowance] = []
+            for memory in (viewer.fetch(tx, each) for each in dict.fromkeys(approval.ids)):
+                require_if_named(memory, seen.get(memory.id) if seen else None)
+                if not asker or not (asker.could_be_allowed(memory.key) or asker.sees(memory.key)):
+                    raise Conflict("beyond_consent", "The asker or its audience may not read one of these memories.")
+                names = tuple(name for name in variables(memory.content) if name in approval.variables)
+                if approval.variables and not names:
+                    raise InvalidInput("invalid_variables", "variables: each memory must have one of them, once.")
+                allowances.append(Allowance(memory.id, memory.revision, names, now + CONSENT_LASTS))
+                tx.decisions.add([decision(now, "escalation", escalation.id, "approved", viewer, memory, names)])
+            if set(approval.variables) - {name for each in allowances for name in each.variables}:
+                raise InvalidInput("invalid_variables", "variables: each must be in one of the memories, once.")
+            tx.escalations.save(replace(escalation, status="approved", allowances=tuple(allowances)))
+        return EscalationView(id=escalation.id, status="approved")
+
+    def deny(self, viewer: Viewer, escalation_id: str) -> EscalationView:
+        viewer.require_person()
+        with self._core.database.write() as tx:
+            escalation = _unanswered(tx, viewer, escalation_id)
+            tx.escalations.save(replace(escalation, status="denied"))
+            tx.decisions.add([decision(self._core.clock(), "escalation", escalation.id, "denied", viewer)])
+        return EscalationView(id=escalation.id, status="denied")
+
+    def _with_matches(self, viewer: Viewer, escalation: Escalation) -> OpenEscalation:
+        core = self._core
+        vector = core.embed_query(escalation.need)
+        with core.database.read() as tx, core.index.current(tx) as lanes:
+            asker = _asker(tx, escalation)
+            keys = core.keyring.admitted(tx, WithheldKeys(asker, only_allowable=True)) if asker else ()
+            ranking = lanes.relevant(escalation.need, vector, Selection(keys, unexpired_at=core.clock()))
+            matches = show(viewer, tx, tx.memories.numbered([number for number, _ in ranking[:_MATCHES]]))
+        return OpenEscalation(**dict(notice_of(escalation)), matches=matches)
+
+
+def waiting_for(viewer: Viewer, tx: Transaction) -> list[Escalation]:
+    return tx.escalations.pending(None if viewer.is_administrator else viewer.id, _LISTED)
+
+
+def _as_asked(viewer: Viewer, escalation: Escalation) -> Viewer:
+    return viewer if escalation.audience is None else viewer.speaking_to(escalation.audience)
+
+
+def _asker(tx: Transaction, escalation: Escalation) -> Viewer | None:
+    agent = holder_of(tx, escalation.user, escalation.credential, Kind.AGENT, escalation.host_role)
+    return agent and _as_asked(agent, escalation)
+
+
+def _may_answer(viewer: Viewer, escalation: Escalation) -> bool:
+    return escalation.user == viewer.id or viewer.is_administrator
+
+
+def _unanswered(tx: Transaction, viewer: Viewer, escalation_id: str) -> Escalation:
+    escalation = tx.escalations.get(check_id(escalation_id))
+    if escalation is None or not _may_answer(viewer, escalation):
+        raise _not_found()
+    if escalation.status != "pending":
+        raise Conflict("escalation_answered", "The escalation has been answered.")
+    return escalation
+
+
+def _not_found() -> NotFound:
+    return NotFound("escalation_not_found", "No such escalation.")

@@ -1,0 +1,102 @@
+"""Tells a person why something is classed as it is, and what an agent would get."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import cast
+
+from agent_memory.common.files import read_text
+from agent_memory.contract.consent import Explanation, Scanned, ScannedFile, ScanRequest
+from agent_memory.contract.memory import Withholding
+from agent_memory.contract.validation import check_id, parse
+from agent_memory.models.entries import DEFAULT_EMBEDDER
+from agent_memory.models.onnx import OnnxModel
+from agent_memory.service.authz.redaction import show_one
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.warrant.adapters.folder import from_file, from_texts
+from agent_memory.warrant.classification import Classification
+from agent_memory.warrant.gate import Gate
+from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.record import Classed, Record
+
+_LINES_NAMED = 10
+
+
+class Inspector:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def policy(self) -> Policy:
+        with self._core.database.read() as tx:
+            return self._core.policies.gate(tx).policy
+
+    def explain(self, viewer: Viewer, memory_id: str) -> Explanation:
+        viewer.require_person()
+        policy = self.policy()
+        with self._core.database.read() as tx:
+            memory = viewer.fetch(tx, check_id(memory_id))
+            causes = show_one(viewer, tx, memory).withheld
+        return _explanation(memory.id, memory.classification, causes, memory.content, memory.approved_guidance, policy)
+
+    def scan(self, fields: object) -> Scanned:
+        """By the rules alone. The caller has these files already, so nothing here touches a stored memory."""
+        files, policy = parse(ScanRequest, fields).files, self.policy()
+        texts = [(each.source, re.sub(r"^\ufeff|\r(?=\n)", "", each.content)) for each in files]
+        lines: list[set[int]] = [set() for _ in files]
+        for record, classed in by_the_rules(from_texts(texts), policy):
+            if classed.reasons:
+                first = int(record.id.rpartition(":")[2])
+                lines[cast(int, record.original)].update(range(first, first + record.content.count("\n") + 1))
+        is_whole = (bool(policy.detect([], source=each.source)) for each in files)
+        return Scanned(
+            files=[
+                ScannedFile(source=file.source, whole=whole, lines=[] if whole else sorted(numbers))
+                for file, whole, numbers in zip(files, is_whole, lines, strict=True)
+            ]
+        )
+
+
+def by_the_rules(records: Sequence[Record], policy: Policy) -> list[Classed]:
+    return Gate(policy, None, OnnxModel(DEFAULT_EMBEDDER).tokens).classify(records)
+
+
+def explain_file(path: Path, policy: Policy) -> Explanation:
+    """By the rules alone: the judge is not asked."""
+    [(record, classed)] = by_the_rules([from_file(path)], policy)
+    own = {reason.class_name for reason in classed.reasons if not reason.source_id}
+    causes = tuple(
+        Withholding(class_name=reason.class_name, rule=reason.rule)
+        for reason in classed.reasons
+        if not (reason.source_id and reason.class_name in own)
+    )
+    return _explanation(str(record.path), classed, causes, record.content, None, policy)
+
+
+def marks_of(path: Path, policy: Policy) -> dict[str, object]:
+    """The fields that keep a stored copy as restricted as its file, which has front matter and links as well."""
+    found = {reason.class_name for reason in policy.detect([read_text(path)], source=str(path.absolute()))}
+    lost = {cause.class_name for cause in explain_file(path, policy).causes} - found
+    return {"sensitivity": "sensitive", "classes": sorted(filter(None, lost))} if lost else {}
+
+
+def _explanation(
+    subject: str,
+    classed: Classification,
+    causes: tuple[Withholding, ...],
+    text: str,
+    guidance: str | None,
+    policy: Policy,
+) -> Explanation:
+    if not classed.reasons:
+        outcome = "the text" if classed.sensitivity == "public" else "the text, if its audience may read it"
+    else:
+        outcome = f"{'its guidance' if guidance else 'nothing'}, unless the user consents"
+        outcome += "; a harness also gets the text, not to be said" if classed.is_only_in(policy.informing) else ""
+    lines = list(islice(_matching_lines(text, policy), _LINES_NAMED)) if causes else []
+    return Explanation(subject=subject, sensitivity=classed.sensitivity, causes=causes, lines=lines, agent_gets=outcome)
+
+
+def _matching_lines(text: str, policy: Policy) -> Iterator[int]:
+    return (number for number, line in enumerate(text.splitlines(), start=1) if line.strip() and policy.detect([line]))

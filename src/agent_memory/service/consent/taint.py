@@ -1,0 +1,75 @@
+"""What agents were lately given and may not say now, and the notes that restate it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from agent_memory.common.times import DAY
+from agent_memory.domain.memory import Memory
+from agent_memory.service.authz.key_cache import WithheldKeys
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.store.database import Transaction
+from agent_memory.warrant import variables
+from agent_memory.warrant.consent import merged
+from agent_memory.warrant.draft_check.checker import MAX_DRAFT_CHARS
+from agent_memory.warrant.draft_check.secrets import Secret
+from agent_memory.warrant.gate import Gate
+from agent_memory.warrant.record import Record
+
+SEEN_FOR = DAY
+# Each write looks, so it must not read all of a busy day's log for text that has only since become sensitive.
+_ORDINARY_ENTRIES = 1000
+
+
+def shown(
+    core: Core, tx: Transaction, viewer: Viewer, keys: Sequence[int], most_ordinary: int | None = None
+) -> Iterator[tuple[Memory, Record]]:
+    """Of the memories with these keys, what was given lately. For an agent, no more than it was given itself."""
+    credential = None if viewer.is_trusted else viewer.principal.credential
+    entries = tx.decisions.shown(viewer.id, credential, core.clock() - SEEN_FOR, keys, most_ordinary) if keys else []
+    memories = tx.memories.many(memory_id for memory_id, _, _ in entries)
+    given: dict[str, list[Record]] = {}
+    for (memory_id, revision), names in sorted(
+        merged(((at, n), tuple(names.split())) for at, n, names in entries).items()
+    ):
+        if then := _as_shown(tx, memories[memory_id], revision):
+            given.setdefault(memory_id, []).append(_part(then, () if viewer.is_trusted else names))
+    for memory_id, parts in given.items():
+        yield memories[memory_id], replace(parts[-1], content="\n".join(dict.fromkeys(each.content for each in parts)))
+
+
+def _as_shown(tx: Transaction, memory: Memory, revision: int) -> Memory | None:
+    """An edit does not take back what a model was given. Earlier text counts if it was sensitive itself."""
+    if revision >= memory.text_revision:
+        return None if memory.erased else memory
+    earlier = tx.revisions.older(memory.id, revision + 1, 1)
+    return next((each for each in earlier if each.revision == revision and each.classification.reasons), None)
+
+
+def lately_seen(core: Core, tx: Transaction, viewer: Viewer) -> list[tuple[Memory, Record]]:
+    """The sensitive memories that a writer was lately shown, each with the part of it that was."""
+    keys = core.keyring.admitted(tx, WithheldKeys(viewer.as_agent(), only_sensitive=True))
+    if not keys:
+        return []
+    seen = {each.id: (each, record) for each, record in shown(core, tx, viewer, keys, _ORDINARY_ENTRIES)}
+    # A harness may have fetched them for the model that now writes in the same turn.
+    for each in tx.memories.many(memory_id for memory_id, _ in viewer.allowances).values():
+        if (names := viewer.allowed(each)) is not None:
+            seen.setdefault(each.id, (each, _part(each, names)))
+    return [seen[each] for each in sorted(seen)]
+
+
+def new_words(stored: Memory | None, memory: Memory) -> str:
+    return "\n".join(each for each in memory.wording if not (stored and each in stored.wording))
+
+
+def restated(gate: Gate, seen: Sequence[tuple[Memory, Record]], text: str, memory_id: str) -> list[Memory]:
+    """Those of `seen` that the new words of a memory give away. Outside any transaction, as it runs the model."""
+    secrets = [Secret.of(record, gate.policy, seen=True) for each, record in seen if each.id != memory_id]
+    drafts = (text[at : at + MAX_DRAFT_CHARS] for at in range(0, len(text), MAX_DRAFT_CHARS) if secrets)
+    found = {finding.id for draft in drafts for finding in gate.checker.check(draft, secrets).findings}
+    return [each for each, _ in seen if each.id in found]
+
+
+def _part(memory: Memory, names: Sequence[str]) -> Record:
+    return Record(memory.id, variables.only(memory.content, names)) if names else memory.classed().record

@@ -1,0 +1,126 @@
+"""Turns, and the consents that live in them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent_memory.access.credentials import hash_token, new_handle
+from agent_memory.common.times import HOUR
+from agent_memory.contract.consent import NewConsent, NewTurn, TurnView
+from agent_memory.contract.validation import parse
+from agent_memory.domain.memory import Memory
+from agent_memory.domain.turns import AGENT_SESSION, Allowance, Turn
+from agent_memory.errors import InvalidInput, NotFound
+from agent_memory.service.audit import decision
+from agent_memory.service.authz.key_cache import WithheldKeys
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.store.database import Transaction
+from agent_memory.store.tables.audit import Decision
+from agent_memory.store.tables.memories import Selection
+from agent_memory.warrant.consent import CONSENT_LASTS, Consent, merged
+from agent_memory.warrant.judge import JudgeFailed
+
+_TURNS_PER_USER = 2000
+_CONSENTS_PER_TURN = 50
+_MEMORIES_PER_CONSENT = 1000
+
+_Covered = Sequence[tuple[Memory, tuple[str, ...]]]
+
+
+class Turns:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def open(self, viewer: Viewer, fields: object) -> TurnView:
+        """The reply is the same whatever the message names."""
+        handle = new_handle()
+        turn, entries = self.planned(viewer, parse(NewTurn, fields), handle)
+        with self._core.database.write() as tx:
+            tx.turns.begin(turn, _TURNS_PER_USER)
+            tx.decisions.add(entries)
+        return TurnView(turn=handle, expires_at=turn.expires_at)
+
+    def planned(self, viewer: Viewer, wanted: NewTurn, handle: str) -> tuple[Turn, list[Decision]]:
+        """A turn with the consent that its message holds, and what to log of it. Neither is stored yet."""
+        core, now = self._core, self._core.clock()
+        if wanted.audience is not None:
+            viewer = viewer.speaking_to(wanted.audience)
+        session = f"named: {wanted.session}" if wanted.session else viewer.principal.credential
+        turn = Turn(
+            hash_token(handle),
+            viewer.id,
+            session if viewer.is_trusted else AGENT_SESSION + session,
+            now,
+            now + HOUR,
+            wanted.message or "",
+            viewer.is_trusted,
+            viewer.audience,
+        )
+        viewer = viewer.within(turn, now)
+        with core.database.read() as tx:
+            gate = core.policies.gate(tx)
+        entries: list[Decision] = []
+        try:
+            consent = gate.hear(turn.message, now) if turn.is_trusted else None
+        except JudgeFailed as failure:
+            consent, entries = None, [decision(now, "judge", failure.message, "block", viewer)]
+        if consent:
+            covered = self._covered(viewer, consent)
+            turn, entries = _with(turn, consent, covered), _logged(viewer, covered, "the user's message", now)
+        return turn, entries
+
+    def consent(self, viewer: Viewer, fields: object) -> TurnView:
+        """The user's explicit yes. The reply is the same whatever it covers."""
+        viewer.require_trusted()
+        core, given = self._core, parse(NewConsent, fields)
+        if not given.ids and (given.variables or not (given.classes or given.need)):
+            raise InvalidInput("ids_required", "Name classes, ids or a need. variables needs ids.")
+        viewer, now = self.enter(viewer, given.turn), core.clock()
+        named = tuple(given.classes), tuple(given.ids), tuple(given.variables)
+        consent = Consent(now + CONSENT_LASTS, *named, need=given.need or "")
+        covered = self._covered(viewer, consent)
+        with core.database.write() as tx:
+            turn = _open_turn(tx, viewer, given.turn, now)
+            if len(turn.consents) >= _CONSENTS_PER_TURN:
+                raise InvalidInput("consents_too_many", f"A turn takes at most {_CONSENTS_PER_TURN} consents.")
+            tx.turns.update(_with(turn, consent, covered))
+            reason = " ".join(["an explicit yes", *given.classes])
+            tx.decisions.add(_logged(viewer, covered, reason, now) or [decision(now, "consent", reason, None, viewer)])
+        return TurnView(turn=given.turn, expires_at=turn.expires_at)
+
+    def enter(self, viewer: Viewer, handle: str | None) -> Viewer:
+        """A turn that is over is an error: carrying on without it would lose its audience."""
+        if handle is None:
+            return viewer
+        now = self._core.clock()
+        with self._core.database.read() as tx:
+            return viewer.within(_open_turn(tx, viewer, handle, now), now)
+
+    def _covered(self, viewer: Viewer, consent: Consent) -> _Covered:
+        """Words and classes are matched with current memories alone, or an old password would make them ambiguous."""
+        core = self._core
+        with core.database.read() as tx:
+            found = [each for each in tx.memories.many(consent.ids).values() if viewer.could_be_allowed(each.key)]
+            if consent.phrases or consent.classes or consent.need:
+                keys = core.keyring.admitted(tx, WithheldKeys(viewer, only_allowable=True))
+                found += tx.memories.last_updated(Selection(keys, unexpired_at=core.clock()), None)
+            policy = core.policies.gate(tx).policy
+        memories = {memory.id: memory for memory in found}
+        covers = merged(consent.covers([memory.classed() for memory in memories.values()], policy))
+        return [(memories[memory_id], names) for memory_id, names in covers.items()][:_MEMORIES_PER_CONSENT]
+
+
+def _open_turn(tx: Transaction, viewer: Viewer, handle: str, now: int) -> Turn:
+    turn = tx.turns.open(hash_token(handle.strip()), now)
+    if turn is None or turn.user != viewer.id:
+        raise NotFound("turn_not_found", "No such turn, or it has ended. Open a new one.")
+    return turn
+
+
+def _with(turn: Turn, consent: Consent, covered: _Covered) -> Turn:
+    allowances = (Allowance(memory.id, memory.revision, names, consent.until) for memory, names in covered)
+    return replace(turn, consents=(*turn.consents, consent), allowances=(*turn.allowances, *allowances))
+
+
+def _logged(viewer: Viewer, covered: _Covered, reason: str, now: int) -> list[Decision]:
+    return [decision(now, "consent", reason, None, viewer, memory, names) for memory, names in covered]

@@ -1,0 +1,58 @@
+"""A session stands in for the person's credential that began it, and never outlasts or outreaches that."""
+
+from agent_memory.access.credentials import hash_token, new_handle
+from agent_memory.access.labels import is_name
+from agent_memory.access.principals import Kind
+from agent_memory.common.times import HOUR
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.service.identity.authentication import Authenticator, holder_of, principal_required
+from agent_memory.store.database import Transaction
+from agent_memory.store.tables.sessions import Session
+
+_LASTS = 12 * HOUR
+_PER_USER = 50
+
+
+class Sessions:
+    def __init__(self, core: Core, authenticator: Authenticator) -> None:
+        self._database, self._clock = core.database, core.clock
+        self._authenticator = authenticator
+
+    def begin_by_password(self, name: str, password: str, address: str) -> str:
+        """The new session's secret."""
+        # Read first, so that a password which is changed while it is being checked leaves no session.
+        with self._database.read() as tx:
+            mark = _password_mark(tx, name)
+        return self._begin(self._authenticator.by_password(name, password, address), mark)
+
+    def begin_by_token(self, token: str) -> str:
+        return self._begin(self._authenticator.by_token(token), None)
+
+    def viewer(self, secret: str) -> Viewer:
+        with self._database.read() as tx:
+            session = tx.sessions.get(hash_token(secret))
+            is_open = session and self._clock() < session.expires_at
+            if session and is_open and session.password_mark == _password_mark(tx, session.user_name):
+                viewer = holder_of(tx, session.user_name, session.credential, Kind.PERSON)
+                if viewer:
+                    return viewer
+        raise principal_required()
+
+    def end(self, secret: str) -> None:
+        with self._database.write() as tx:
+            tx.sessions.remove(hash_token(secret))
+
+    def _begin(self, viewer: Viewer, mark: str | None) -> str:
+        viewer.require_person()
+        me, secret, now = viewer.principal, new_handle(), self._clock()
+        expires_at = min(now + _LASTS, me.expires_at or now + _LASTS)
+        with self._database.write() as tx:
+            session = Session(hash_token(secret), me.id, me.credential, mark or _password_mark(tx, me.id), expires_at)
+            tx.sessions.add(session, now, _PER_USER)
+        return secret
+
+
+def _password_mark(tx: Transaction, name: str) -> str:
+    user = tx.accounts.user(name) if is_name(name) else None
+    return hash_token((user and user.password_hash) or "")

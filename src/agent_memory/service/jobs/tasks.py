@@ -1,0 +1,63 @@
+"""The background jobs that belong to no use case: asking the judge, calling the webhook, and dropping old rows."""
+
+from dataclasses import replace
+
+from agent_memory.common.times import DAY, HOUR
+from agent_memory.service.audit import decision
+from agent_memory.service.consent.webhook import send
+from agent_memory.service.core import Core
+from agent_memory.service.write.edits import without_auto_links
+from agent_memory.store.tables import changes
+from agent_memory.store.tables.jobs import Job
+from agent_memory.store.tables.retention import oldest_time_kept
+from agent_memory.warrant.classification import Reason
+from agent_memory.warrant.judge import JudgeFailed
+
+PRUNE_JOB = "prune"
+_ROUTINE_DECISIONS_PER_USER = 1_000_000
+
+
+class Chores:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def classify(self, job: Job) -> None:
+        core = self._core
+        with core.database.read() as tx:
+            read, gate = tx.memories.get(job.subject), core.policies.gate(tx)
+        judge = gate.judge_of("classify")
+        found: tuple[Reason, ...] = ()
+        if read and judge and not read.erased and not read.classification.is_a_credential:
+            try:
+                whole = "\n\n".join(filter(None, [read.content, read.source, *read.remarks]))
+                found = judge.classify(replace(read.classed().record, content=whole), gate.policy)
+            except JudgeFailed as failure:
+                if job.attempts == 1:
+                    core.log.record([decision(core.clock(), "judge", failure.message, "block", None, read)])
+                raise
+        with core.changing() as change:
+            memory = change.tx.memories.get(job.subject)
+            if read and memory and memory.text == read.text:
+                memory = without_auto_links(memory) if found else memory
+                change.save(replace(memory, classification=memory.classification.judged_as(found)))
+            change.tx.jobs.finish(job)
+
+    def notify(self, job: Job) -> None:
+        core, webhook = self._core, self._core.settings.escalation_webhook
+        with core.database.read() as tx:
+            escalation = tx.escalations.get(job.subject)
+        if webhook and escalation and escalation.status == "pending" and escalation.created_at > core.clock() - DAY:
+            send(webhook, escalation, core.clock())
+        with core.database.write() as tx:
+            tx.jobs.finish(job)
+
+    def prune(self, job: Job) -> None:
+        now = self._core.clock()
+        with self._core.database.write() as tx:
+            tx.changes.prune(now - changes.KEPT_FOR)
+            tx.watches.prune(now - changes.KEPT_FOR)
+            tx.turns.prune(now - DAY)
+            tx.escalations.prune(now - 7 * DAY)
+            log_kept_for = self._core.policies.gate(tx).policy.log_retention_days * DAY
+            tx.decisions.prune(oldest_time_kept(tx.connection, now, log_kept_for), _ROUTINE_DECISIONS_PER_USER)
+            tx.jobs.add(job.kind, job.subject, now + HOUR)

@@ -1,0 +1,146 @@
+"""Background work. Jobs are rows, so they survive a restart. Any process can do them, one at a time of each kind.
+
+One thread writes the decision log, keeps the index up and looks for due jobs. It runs none itself: each kind of job
+gets a thread while it has work, so a slow model or webhook holds up only its own kind.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping
+from itertools import count, islice
+
+from agent_memory.common.times import SECOND
+from agent_memory.errors import Unavailable, without_text
+from agent_memory.models.rate_limits import RateLimited, waiting_out_rate_limits
+from agent_memory.service.core import Core
+from agent_memory.service.jobs.reembedding import SURVEY_JOB
+from agent_memory.service.jobs.tasks import PRUNE_JOB
+from agent_memory.store.tables.jobs import Job
+
+log = logging.getLogger(__name__)
+
+_LONGEST_RETRY = 30 * SECOND
+_POLL_SECONDS = 0.25
+_REST_SECONDS = 2
+_LONGEST_PAUSE_SECONDS = 8
+_STOP_SECONDS = 2
+
+
+class Worker:
+    def __init__(self, core: Core, handlers: Mapping[str, Callable[[Job], None]]) -> None:
+        self._core = core
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="agent-memory-worker", daemon=True)
+        self._handlers = handlers
+        self._job_threads: dict[str, threading.Thread] = {}
+        self._resting_until: dict[str, float] = {}
+
+    def start(self) -> None:
+        """Work in the background until the service closes."""
+        self.plan()
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        # A job that outlasts this, such as a download, is still in the store for the next start.
+        deadline = time.monotonic() + _STOP_SECONDS
+        if self._thread.is_alive():
+            self._thread.join(_STOP_SECONDS)
+        for thread in list(self._job_threads.values()):
+            thread.join(max(0, deadline - time.monotonic()))
+
+    def plan(self) -> None:
+        """Ask for what each start needs."""
+        with self._core.database.write() as tx:
+            for kind in (SURVEY_JOB, PRUNE_JOB):
+                tx.jobs.add(kind, "", self._core.clock())
+
+    def catch_up(self, most: int) -> None:
+        """For a process too short-lived to start a thread."""
+        with self._core.database.read() as tx:
+            is_planned = tx.jobs.get(PRUNE_JOB) and not tx.vectors.oldest_lacks(self._core.embedder.name)
+        if not is_planned:
+            self.plan()
+        self.run_due(most)
+
+    def run_due(self, most: int | None = None) -> bool:
+        """Do the jobs that are due, and return whether all went well."""
+        try:
+            return not self._work(most, ())
+        except Unavailable:
+            return False
+
+    def _work(self, most: int | None, but_for: Collection[str]) -> set[str]:
+        """Returns the kinds that failed. Each stops at its first failure, since the next would fail too."""
+        failed: set[str] = set()
+        elsewhere: set[str] = set()
+        core = self._core
+        for _ in islice(count(), most):
+            core.log.flush()
+            with core.database.read() as tx:
+                due = tx.jobs.due(core.clock(), {*but_for, *failed, *elsewhere})
+            if self._stopping.is_set() or due is None:
+                break
+            with core.database.alone(due.kind) as is_mine:
+                if not is_mine:
+                    elsewhere.add(due.kind)
+                elif not self._attempt(due):
+                    failed.add(due.kind)
+        return failed
+
+    def _attempt(self, due: Job) -> bool:
+        retry_at = self._core.clock() + min(SECOND << min(due.attempts, 8), _LONGEST_RETRY)
+        with self._core.database.write() as tx:
+            job = tx.jobs.begin_attempt(due, retry_at)
+        try:
+            if job:
+                self._handlers[job.kind](job)
+        except Exception as error:
+            if not isinstance(error, Unavailable):
+                log.error("A background job failed and will be retried: %s", without_text(error))
+            asked_for = error.seconds if isinstance(error, RateLimited) else None
+            self._resting_until[due.kind] = time.monotonic() + (asked_for or _REST_SECONDS)
+            return False
+        return True
+
+    def _run(self) -> None:
+        pause = _POLL_SECONDS
+        while not self._stopping.is_set():
+            try:
+                self._core.log.flush()
+                self._core.index.keep_up()
+                self._start_due_kinds()
+                pause = _POLL_SECONDS
+            except Exception as error:
+                _report(error)
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            self._stopping.wait(pause)
+
+    def _start_due_kinds(self) -> None:
+        busy = {kind for kind, thread in self._job_threads.items() if thread.is_alive()}
+        busy |= {kind for kind, until in self._resting_until.copy().items() if until > time.monotonic()}
+        while not self._stopping.is_set():
+            with self._core.database.read() as tx:
+                due = tx.jobs.due(self._core.clock(), busy)
+            if due is None:
+                break
+            busy.add(due.kind)
+            thread = threading.Thread(
+                target=self._run_kind, args=[due.kind], name=f"agent-memory-{due.kind}", daemon=True
+            )
+            thread.start()
+            self._job_threads[due.kind] = thread
+
+    def _run_kind(self, kind: str) -> None:
+        try:
+            with waiting_out_rate_limits(self._stopping):
+                self._work(None, self._handlers.keys() - {kind})
+        except Exception as error:
+            _report(error)
+            self._resting_until[kind] = time.monotonic() + _REST_SECONDS
+
+
+def _report(error: Exception) -> None:
+    cause = error.message if isinstance(error, Unavailable) else without_text(error)
+    log.error("Background work failed and will be retried: %s", cause)

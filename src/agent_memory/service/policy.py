@@ -1,0 +1,121 @@
+"""The policy in force. It is kept in the store, so that every process classes and gates alike."""
+
+import logging
+from contextlib import nullcontext
+from functools import partial
+
+from agent_memory.domain.memory import Memory
+from agent_memory.errors import Unavailable
+from agent_memory.models.chat import Question, chat_with
+from agent_memory.models.onnx import OnnxModel
+from agent_memory.service.audit import decision
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.write.changeset import Changeset
+from agent_memory.service.write.upgrades import upgrading
+from agent_memory.settings import Settings
+from agent_memory.store.database import Transaction
+from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.gate import Gate
+from agent_memory.warrant.judge import Judge
+from agent_memory.warrant.policy import EDITION, Policy
+from agent_memory.warrant.strictness import loosened_keys, tightened
+
+log = logging.getLogger(__name__)
+
+CLASSIFY_JOB = "classify"
+
+
+class Policies:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._model = OnnxModel(settings.reference_model)
+        self._latest: tuple[int, Gate] | None = None
+
+    def gate(self, tx: Transaction) -> Gate:
+        version, latest = tx.policies.version(), self._latest
+        if latest is None or latest[0] != version:
+            policy = Policy.model_validate_json(tx.policies.get(version)[0])
+            latest = self._latest = version, Gate(policy, self._judge(policy), self._model.tokens)
+        return latest[1]
+
+    def in_passing(self, tx: Transaction, viewer: Viewer, memory: Memory) -> Memory:
+        """For a reply that is no read, and so does not ask the judge: without the text, where a read would ask."""
+        is_judged = viewer.turn and viewer.turn.message and self.gate(tx).policy.gives("confidence")
+        return memory.without_text() if is_judged and memory.key.sensitivity is Sensitivity.INTERNAL else memory
+
+    def is_due(self, tx: Transaction) -> bool:
+        """Whether a start has something to store: a stricter policy, or newer built-in rules."""
+        stored, edition = in_force(tx)
+        return self._at_start(tx).model_dump() != stored.model_dump() or edition < EDITION
+
+    def adopt(self, change: Changeset) -> None:
+        """Store what the settings tighten. Only `warrant apply` loosens a policy."""
+        if self.is_due(change.tx):
+            self.store(change, self._at_start(change.tx))
+
+    def warn_of_loosening(self, tx: Transaction) -> None:
+        if keys := self.loosened_keys(tx):
+            log.warning(
+                "config.yaml would loosen the warrant's policy (%s), so the stricter stored one stays in force."
+                " To loosen it, run: agent-memory warrant apply",
+                ", ".join(keys),
+            )
+
+    def loosened_keys(self, tx: Transaction) -> list[str]:
+        """The settings in which this process's config.yaml is looser than the policy in force."""
+        wanted = self._settings.warrant
+        return loosened_keys(in_force(tx)[0], wanted, _classes_in_use(tx)) if wanted and self._is_another(tx) else []
+
+    def store(self, change: Changeset, wanted: Policy, by: Viewer | None = None) -> None:
+        """Put a policy in force and class every memory by it, in one transaction: no read falls in between."""
+        tx = change.tx
+        stored, edition = in_force(tx)
+        tx.policies.add(wanted.model_dump_json(), EDITION, change.now)
+        reclassed = 0
+        ask_judge = wanted.gives("classify") and not (
+            stored.gives("classify") and stored.descriptions == wanted.descriptions
+        )
+        rules_changed = wanted.model_dump()["classes"] != stored.model_dump()["classes"] or edition < EDITION
+        with upgrading(change, edition) if edition < EDITION else nullcontext():
+            for memory_id in tx.memories.all_ids() if rules_changed or ask_judge else ():
+                # Read one by one, since saving a memory can change those that derive from it.
+                memory = tx.memories.many([memory_id])[memory_id]
+                if rules_changed and (scanned := memory.scanned(wanted)) != memory:
+                    change.save(scanned)
+                    reclassed += 1
+                if ask_judge:
+                    tx.jobs.add(CLASSIFY_JOB, memory_id, change.now)
+        if self._settings.warrant or reclassed:
+            summary = f"classes {', '.join(wanted.descriptions)}; {reclassed} memories classed anew"
+            tx.decisions.add([decision(change.now, "policy", summary, None, by)])
+            log.info("The warrant's policy has changed: %s.", summary)
+
+    def _at_start(self, tx: Transaction) -> Policy:
+        stored, wanted = in_force(tx)[0], self._settings.warrant
+        return tightened(stored, wanted, _classes_in_use(tx)) if wanted and self._is_another(tx) else wanted or stored
+
+    def _is_another(self, tx: Transaction) -> bool:
+        """Whether the store has a policy, and the settings a different one. A new store takes any policy whole."""
+        wanted = self._settings.warrant
+        return bool(wanted and tx.policies.version() and wanted.model_dump() != in_force(tx)[0].model_dump())
+
+    def _judge(self, policy: Policy) -> Judge | None:
+        if (wanted := policy.judge) is None:
+            return None
+        entry = self._settings.models.generative.get(wanted.model)
+        chat = chat_with(entry) if entry else partial(_no_such_model, wanted.model)
+        return Judge(chat, wanted.jobs, timeout=wanted.timeout_seconds, retries=wanted.retries)
+
+
+def _no_such_model(name: str, _question: Question) -> str:
+    raise Unavailable(f"models.generative has no entry {name}")
+
+
+def in_force(tx: Transaction) -> tuple[Policy, int]:
+    """The stored policy, and the edition of the built-in rules that the memories were classed with."""
+    record, edition = tx.policies.get(tx.policies.version())
+    return Policy.model_validate_json(record), edition
+
+
+def _classes_in_use(tx: Transaction) -> set[str]:
+    return {name for _, key in tx.memories.keys_after(0) for name in key.classes}

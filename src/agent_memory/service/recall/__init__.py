@@ -1,0 +1,1 @@
+"""Reading memories: get, search, bootstrap and pins."""

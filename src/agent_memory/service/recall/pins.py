@@ -1,0 +1,50 @@
+"""Pins put a memory first in a user's bootstrap."""
+
+from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.recall import Pin
+from agent_memory.contract.validation import check_id
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.errors import Conflict
+from agent_memory.service.authz.redaction import show_one
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.service.write.preconditions import require_not_withdrawn
+from agent_memory.store.database import Transaction
+
+_MAX_PINS = 50
+
+
+class Pins:
+    def __init__(self, core: Core) -> None:
+        self._database = core.database
+        self._log = core.log
+        self._policies = core.policies
+
+    def pin(self, viewer: Viewer, memory_id: str) -> Pin:
+        with self._database.write() as tx:
+            memory = viewer.fetch(tx, check_id(memory_id))
+            require_not_withdrawn(memory)
+            # Only what the caller sees is counted, or the limit would tell how much is hidden.
+            held = []
+            for pinned in tx.pins.memories(viewer.id):
+                if pinned.status is Status.WITHDRAWN:
+                    tx.pins.remove(viewer.id, pinned.id)
+                elif viewer.sees(pinned.key):
+                    held.append(pinned.id)
+            if memory_id not in held:
+                if len(held) >= _MAX_PINS:
+                    raise Conflict("pin_limit_exceeded", f"At most {_MAX_PINS} memories can be pinned. Unpin one.")
+                tx.pins.add(viewer.id, memory_id)
+            return Pin(pinned=True, memory_id=memory_id, memory=self._shown(viewer, tx, memory, "pin"))
+
+    def unpin(self, viewer: Viewer, memory_id: str) -> Pin:
+        with self._database.write() as tx:
+            memory = viewer.find(tx, check_id(memory_id))
+            # An agent cannot undo its person's pin of a memory that it is not given.
+            if memory or not viewer.gated:
+                tx.pins.remove(viewer.id, memory_id)
+            return Pin(pinned=False, memory_id=memory_id, memory=memory and self._shown(viewer, tx, memory, "unpin"))
+
+    def _shown(self, viewer: Viewer, tx: Transaction, memory: Memory, reason: str) -> MemoryView:
+        self._log.note_given(viewer, [memory], reason)
+        return show_one(viewer, tx, self._policies.in_passing(tx, viewer, memory))

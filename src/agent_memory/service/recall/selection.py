@@ -1,0 +1,52 @@
+"""Turns a viewer and a query into the rows that a listing or a search runs over."""
+
+from collections.abc import Iterator
+
+from agent_memory.contract.recall import Query
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.search.fusion import Ranking
+from agent_memory.service.authz.key_cache import KeyFilter
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.store.database import Transaction
+from agent_memory.store.tables.memories import Selection
+
+
+def selection_for(
+    core: Core, viewer: Viewer, tx: Transaction, query: Query, highest_key: int | None = None
+) -> Selection:
+    included = {
+        Status.ACTIVE: True,
+        Status.SUPERSEDED: query.include_superseded,
+        Status.WITHDRAWN: query.include_withdrawn,
+    }
+    whole = [each.id for each in consented(viewer, tx, query) if viewer.has(each)]
+    return Selection(
+        keys=core.keyring.admitted(tx, _wanted(viewer, query), highest_key),
+        statuses=frozenset(status for status in included if included[status]),
+        unexpired_at=None if query.include_expired else core.clock(),
+        tags=tuple(query.tag),
+        also=tx.memories.numbers(whole) if whole else (),
+    )
+
+
+def consented(viewer: Viewer, tx: Transaction, query: Query) -> list[Memory]:
+    if not viewer.allowances:
+        return []
+    named = tx.memories.many(memory_id for memory_id, _ in viewer.allowances)
+    wanted = _wanted(viewer, query)
+    return [
+        named[each]
+        for each in sorted(named)
+        if viewer.allowed(named[each]) is not None and wanted.asks_for(named[each].key)
+    ]
+
+
+def loaded(tx: Transaction, ranking: Ranking, page: int) -> Iterator[tuple[Memory, float]]:
+    for start in range(0, len(ranking), page):
+        numbers, scores = zip(*ranking[start : start + page], strict=True)
+        yield from zip(tx.memories.numbered(numbers), scores, strict=True)
+
+
+def _wanted(viewer: Viewer, query: Query) -> KeyFilter:
+    return KeyFilter(viewer, frozenset(query.scope), only_flagged=query.flagged, only_sensitive=query.withheld)

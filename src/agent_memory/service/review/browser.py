@@ -1,0 +1,145 @@
+"""Memories as a person looks through them: page by page, and each with its neighbours."""
+
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+
+from agent_memory.contract.memory import Cursor, MemoryView
+from agent_memory.contract.recall import Query
+from agent_memory.contract.validation import check_id, parse
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.errors import AgentMemoryError
+from agent_memory.service.authz.redaction import show, show_one, successors_seen
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.service.recall.reader import Reader, permitted
+from agent_memory.service.recall.selection import selection_for
+from agent_memory.store.database import Transaction
+
+_PAGE = 20
+_ABOVE_ALL = (1 << 63) - 1
+
+
+class Browse(Query):
+    pinned: bool = False
+    before: Cursor | None = None
+    """`<updatedAt>,<id>` of the last one seen."""
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    memories: list[MemoryView]
+    pinned: frozenset[str]
+    has_more: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    """The lists hold only what the viewer may read."""
+
+    memory: MemoryView
+    actions: frozenset[str]
+    replaces: list[MemoryView]
+    replaced_by: list[MemoryView]
+    cites: list[MemoryView]
+    cited_by: list[MemoryView]
+
+
+class Browser:
+    def __init__(self, core: Core, reader: Reader) -> None:
+        self._core, self._reader = core, reader
+
+    def page(self, viewer: Viewer, fields: object) -> Page:
+        """The best hits for `q`, or without it the last updated. `pinned` keeps only the user's pins."""
+        viewer.require_person()
+        core, wanted = self._core, parse(Browse, fields)
+        query, vector = permitted(viewer, wanted), core.embed_query(wanted.q)
+        if query.q and not wanted.pinned:
+            hits = self._reader.answer(viewer, query.model_copy(update={"limit": _PAGE}), vector).memories
+            with core.database.read() as tx:
+                return Page(hits, frozenset(each.id for each in tx.pins.memories(viewer.id)), False)
+        with core.database.read() as tx, core.index.current(tx) if query.q else nullcontext() as lanes:
+            selection = selection_for(core, viewer, tx, query)
+            found = pins = tx.pins.memories(viewer.id, selection)
+            if lanes:
+                selection = replace(selection, keys=(), also=tx.memories.numbers([each.id for each in pins]))
+                found = tx.memories.numbered([number for number, _ in lanes.search(query.q, vector, selection)[:_PAGE]])
+            elif not wanted.pinned:
+                found = tx.memories.page(selection, _PAGE + 1, wanted.before and _place(viewer, tx, *wanted.before))
+            has_more = not wanted.pinned and len(found) > _PAGE
+            listed = show(viewer, tx, found[:_PAGE] if has_more else found)
+            return Page(listed, frozenset(each.id for each in pins), has_more)
+
+    def around(self, viewer: Viewer, memory_id: str) -> Surroundings:
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            memory = viewer.fetch(tx, check_id(memory_id))
+            is_pinned = any(each.id == memory.id for each in tx.pins.memories(viewer.id))
+            pinning = {"unpin"} if is_pinned else set() if memory.key.withdrawn else {"pin"}
+            offered = actions(viewer, memory) | pinning
+            heirs = (each for each in tx.memories.linking_to(memory.id, "inherits") if viewer.sees(each.key))
+            if "edit" in offered and not memory.hold and any(each.classification.reasons for each in heirs):
+                offered |= {"release"}
+            return Surroundings(
+                show_one(viewer, tx, memory),
+                offered,
+                replaces=_named(viewer, tx, memory.supersedes),
+                replaced_by=show(viewer, tx, successors_seen(viewer, tx, memory)),
+                cites=_named(viewer, tx, memory.cites),
+                cited_by=show(viewer, tx, tx.memories.linking_to(memory.id, "cites")[::-1]),
+            )
+
+    def to_edit(self, viewer: Viewer, memory_id: str) -> MemoryView:
+        """Of a withheld memory's class, only what its author declared. The rest can go with an edit."""
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            memory = viewer.fetch(tx, check_id(memory_id))
+            view, classed = show_one(viewer, tx, memory), memory.classification
+        declared = {"sensitivity": classed.declared, "classes": classed.declared_classes}
+        return view.model_copy(update=declared) if view.withheld else view
+
+    def named(self, viewer: Viewer, ids: Iterable[str]) -> dict[str, MemoryView]:
+        """Those that the viewer may read, by id."""
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            return {each.id: each for each in _named(viewer, tx, ids)}
+
+
+def actions(viewer: Viewer, memory: Memory) -> frozenset[str]:
+    """What is worth offering to a person. Each use case still decides for itself."""
+    stands, is_active = not memory.key.withdrawn, memory.status is Status.ACTIVE
+    owns = _passes(lambda: viewer.require_editor(memory))
+    writes = stands and _passes(lambda: viewer.require_writable(memory.scopes))
+    edits, clears = owns and writes, stands and memory.key.flagged and viewer.is_cleared
+    offers = {
+        "edit": edits and is_active,
+        "replace": writes and is_active,
+        "confirm": edits and is_active,
+        "release": edits and not memory.hold and memory.classification.reasons,
+        "approve-guidance": edits and memory.awaits_approval,
+        "restore": owns and (memory.status is Status.SUPERSEDED or memory.has_proposals),
+        "accept-replacement": owns and memory.has_proposals,
+        "withdraw": stands and (owns or viewer.reviews(memory.key)),
+        "erase": owns and not memory.erased,
+        "lift-hold": stands and memory.hold and viewer.may_lift_hold(memory.key),
+        "confirm-scope": clears,
+        "rescope": clears and is_active,
+    }
+    return frozenset(name for name in offers if offers[name])
+
+
+def _passes(requirement: Callable[[], None]) -> bool:
+    try:
+        requirement()
+    except AgentMemoryError:
+        return False
+    return True
+
+
+def _named(viewer: Viewer, tx: Transaction, ids: Iterable[str]) -> list[MemoryView]:
+    return show(viewer, tx, sorted(tx.memories.many(ids).values(), key=lambda each: each.created_order, reverse=True))
+
+
+def _place(viewer: Viewer, tx: Transaction, updated_at: int, memory_id: str) -> tuple[int, int]:
+    """A hidden id must page as an absent one does. Then those of the same millisecond come again, and none is lost."""
+    return updated_at, tx.memories.numbers([memory_id])[0] if viewer.find(tx, memory_id) else _ABOVE_ALL

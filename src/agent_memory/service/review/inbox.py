@@ -1,0 +1,128 @@
+"""What waits for one person's decision."""
+
+import hashlib
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+
+from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.write import MAX_RELEASED, Waiting
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.service.authz.key_cache import KeyFilter
+from agent_memory.service.authz.redaction import show
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.consent.escalations import waiting_for
+from agent_memory.service.core import Core
+from agent_memory.service.review.browser import actions
+from agent_memory.store.database import Transaction
+from agent_memory.store.tables.memories import Chore, Selection
+
+_LISTED, _RELEASED_AT_ONCE = 10, 100
+_BY_OTHERS: tuple[Chore, Chore] = ("has_proposals", "newly_withheld")
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    memory: MemoryView
+    actions: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Pile:
+    tasks: list[Task]
+    has_more: bool
+
+    @classmethod
+    def of(cls, tasks: list[Task], most: int = _LISTED) -> "Pile":
+        return cls(tasks[:most], len(tasks) > most)
+
+    @property
+    def version(self) -> str:
+        return _digest(
+            [(each.memory.id, each.memory.revision, each.memory.proposed_replacements) for each in self.tasks],
+            self.has_more,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Inbox:
+    escalation_ids: list[str]
+    """Finding their matches takes a search each, so that is left to `Escalator.pending`."""
+    quarantined: Pile
+    to_review: Pile
+    to_approve: Pile
+    replaced: Pile
+    withheld: Pile
+    """Longer than the others, as it is decided in one step."""
+
+    @property
+    def _piles(self) -> tuple[Pile, ...]:
+        return self.quarantined, self.to_review, self.to_approve, self.replaced, self.withheld
+
+    @property
+    def count(self) -> int:
+        return len(self.escalation_ids) + sum(len(pile.tasks) for pile in self._piles)
+
+    @property
+    def has_more(self) -> bool:
+        return any(pile.has_more for pile in self._piles)
+
+    @property
+    def version(self) -> str:
+        """Changes when the inbox does. It is made of nothing but what the viewer is shown."""
+        return _digest(self.escalation_ids, [pile.version for pile in self._piles])
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
+
+
+class Inboxes:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def of(self, viewer: Viewer) -> Inbox:
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            return Inbox(
+                [each.id for each in waiting_for(viewer, tx)],
+                Pile.of(_tasks(viewer, tx, self._quarantined(viewer, tx))),
+                _own(viewer, tx, "needs_review"),
+                _own(viewer, tx, "awaits_approval"),
+                _own(viewer, tx, "has_proposals"),
+                _own(viewer, tx, "newly_withheld", _RELEASED_AT_ONCE),
+            )
+
+    def waiting(self, viewer: Viewer) -> Waiting:
+        """The last two piles, for REST and the command line."""
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            replaced, withheld = (
+                [task.memory for task in _own(viewer, tx, chore, MAX_RELEASED).tasks] for chore in _BY_OTHERS
+            )
+        return Waiting(replaced=replaced, withheld=withheld)
+
+    def _quarantined(self, viewer: Viewer, tx: Transaction) -> list[Memory]:
+        """Those that the viewer may review, and their own, which they can reword."""
+        keyring = self._core.keyring
+        seen = keyring.admitted(tx, KeyFilter(viewer, only_flagged=True))
+        keys = keyring.keys(tx, max(seen, default=0))
+        wanted = tuple(each for each in seen if keys[each].owner == viewer.id or viewer.reviews(keys[each]))
+        standing = frozenset({Status.ACTIVE, Status.SUPERSEDED})
+        return tx.memories.page(Selection(wanted, standing), _LISTED + 1) if wanted else []
+
+
+def _own(viewer: Viewer, tx: Transaction, chore: Chore, most: int = _LISTED) -> Pile:
+    tasks: list[Task] = []
+    with closing(tx.memories.with_chore(chore, viewer.id)) as memories:
+        while len(tasks) <= most and (batch := list(islice(memories, most + 1))):
+            # A release of the whole pile must not lift a cause that a memory has since gained of its own.
+            batch = [each for each in batch if each.classification.is_only_inherited or chore != "newly_withheld"]
+            # A flag whose source is hidden does not show, and so must not count.
+            tasks += (each for each in _tasks(viewer, tx, batch) if each.memory.needs_review or chore != "needs_review")
+    return Pile.of(tasks, most)
+
+
+def _tasks(viewer: Viewer, tx: Transaction, memories: list[Memory]) -> list[Task]:
+    stored = {each.id: each for each in memories}
+    return [Task(view, actions(viewer, stored[view.id])) for view in show(viewer, tx, memories)]

@@ -1,0 +1,126 @@
+"""What an agent would be given for a message. The real search runs, but nobody is given anything."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from pydantic import StrictStr
+
+from agent_memory.access.credentials import new_handle
+from agent_memory.access.principals import Kind
+from agent_memory.contract.consent import Checked, NewTurn
+from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.recall import Memories, Query
+from agent_memory.contract.validation import Input, parse, text
+from agent_memory.domain.memory import Memory
+from agent_memory.service.audit import DecisionLog
+from agent_memory.service.authz.redaction import show
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.consent.draft_check import Checks
+from agent_memory.service.consent.turns import Turns
+from agent_memory.service.core import Core
+from agent_memory.service.events.watches import Watches
+from agent_memory.service.identity.tokens import OwnTokens
+from agent_memory.service.recall.reader import Reader
+from agent_memory.store.tables.audit import Decision
+
+
+class Rehearsal(Input):
+    message: Annotated[StrictStr, text(1000)]
+    token: StrictStr | None = None
+    """The id of one of the user's own. Without one, a caller of `kind` with all the person's reach."""
+    kind: Literal["agent", "harness"] = "agent"
+    audience: list[StrictStr] | None = None
+    draft: StrictStr = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    memory: MemoryView
+    """As the person reads it."""
+    verdict: str
+    """One of the log's, or `absent` for what the warrant never rules on."""
+    reason: str
+    given: MemoryView | None
+    guidance: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    outcomes: list[Outcome]
+    derivations: list[str]
+    """The guidance that the judge wrote, which does not say for which memory."""
+    checked: Checked | None
+
+
+class _Unwritten(DecisionLog):
+    """Keeps what would have been logged, which is also what would have counted as shown."""
+
+    def __init__(self) -> None:
+        self.entries: list[Decision] = []
+
+    def note(self, entries: Sequence[Decision]) -> None:
+        self.entries += entries
+
+    def record(self, entries: Sequence[Decision], *, at_once: bool = False) -> None:
+        self.note(entries)
+
+
+class Previews:
+    def __init__(self, core: Core, reader: Reader, turns: Turns, checks: Checks, tokens: OwnTokens) -> None:
+        self._core = core
+        self._reader, self._turns, self._checks, self._tokens = reader, turns, checks, tokens
+
+    def rehearse(self, viewer: Viewer, fields: object) -> Preview:
+        viewer.require_person()
+        wanted = parse(Rehearsal, fields)
+        agent, query = self._agent(viewer, wanted), Query(q=wanted.message)
+        vector = self._core.embed_query(query.q)
+        readable = self._reader.answer(viewer, query, vector).memories
+        stage, log = copy(self._core), _Unwritten()
+        stage.log = log
+        found = Reader(stage, Watches(stage)).answer(agent, query, vector)
+        outcomes = self._outcomes(viewer, agent, readable, found, log.entries)
+        derivations = sorted(set(found.guidance).difference(each.guidance for each in outcomes))
+        return Preview(outcomes, derivations, self._checked(viewer, agent, wanted.draft))
+
+    def _agent(self, viewer: Viewer, wanted: Rehearsal) -> Viewer:
+        agent = Viewer(replace(viewer.principal, kind=Kind(wanted.kind)))
+        if wanted.token:
+            token = self._tokens.one(viewer, wanted.token)
+            agent = Viewer(replace(viewer.principal, kind=token.kind).limited_to(token))
+        # In a session of its own, or the draft check would take in what the user really said.
+        new = parse(NewTurn, {"message": wanted.message, "audience": wanted.audience, "session": new_handle()})
+        turn, _ = self._turns.planned(agent, new, new_handle())
+        return agent.within(turn, self._core.clock())
+
+    def _outcomes(
+        self, viewer: Viewer, agent: Viewer, readable: list[MemoryView], found: Memories, entries: list[Decision]
+    ) -> list[Outcome]:
+        decided = {each.memory_id: (each.verdict or "", each.reason) for each in entries if each.memory_id}
+        given = {each.id: each for each in found.memories}
+        ids = list(dict.fromkeys([*(each.id for each in readable), *decided]))
+        with self._core.database.read() as tx:
+            stored = tx.memories.many(ids)
+            views = show(viewer, tx, [stored[each] for each in ids])
+        outcomes = []
+        for view in views:
+            verdict, reason = decided.get(view.id) or _left_out(agent, stored[view.id])
+            guidance = stored[view.id].approved_guidance if verdict in ("guidance", "inform", "derive") else None
+            outcomes.append(Outcome(view, verdict, reason, given.get(view.id), guidance))
+        return outcomes
+
+    def _checked(self, viewer: Viewer, agent: Viewer, draft: str) -> Checked | None:
+        """As the agent's harness would have it checked: against the store, and not only what was shown."""
+        if not draft.strip():
+            return None
+        turn = agent.turn and replace(agent.turn, is_trusted=True)
+        harness = replace(agent, principal=replace(agent.principal, kind=Kind.HARNESS), turn=turn)
+        return self._checks.check(viewer, {"draft": draft}, harness)
+
+
+def _left_out(agent: Viewer, memory: Memory) -> tuple[str, str]:
+    if agent.withholds(memory.key) and not agent.has(memory):
+        return "block", agent.why_withheld(memory)
+    return "absent", "outranked" if agent.has(memory) else "held" if memory.hold else "unreadable"

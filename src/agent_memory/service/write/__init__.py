@@ -1,0 +1,1 @@
+"""Creating and changing memories, and the side effects of that."""

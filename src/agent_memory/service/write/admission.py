@@ -1,0 +1,82 @@
+"""Holds a shared memory that looks built to mislead agents. The write always commits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent_memory.domain.memory import Hold, Memory, Status
+from agent_memory.errors import Unavailable
+from agent_memory.screening import hygiene
+from agent_memory.screening.hubness import Hubness
+from agent_memory.search.passages import passages
+from agent_memory.service.core import Core, Embeddings, Prose
+from agent_memory.service.write.changeset import Changeset
+from agent_memory.service.write.edits import without_auto_links
+from agent_memory.store.tables.jobs import Job
+
+HUBNESS_JOB = "hubness"
+_HUB = "hubness"
+
+Hubs = dict[Prose, bool]
+
+
+class Admission:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._wanted = core.settings.admission
+        self._hubness = Hubness(core.settings.reference_model)
+        self._model_is_down = False
+
+    def score_ahead(self, writes: Sequence[tuple[Memory | None, Memory]], embeddings: Embeddings) -> Hubs:
+        """Before the transaction, since it takes a model. Once that has failed, only the background job tries it."""
+        embedder = self._core.embedder
+        hubs: Hubs = {}
+        is_same_model = embedder.name == self._hubness.model_name
+        if self._wanted.hubness and not (embedder.is_down if is_same_model else self._model_is_down):
+            try:
+                for stored, memory in writes:
+                    if _is_due(stored, memory):
+                        vectors = embeddings.get(memory.prose) if is_same_model else None
+                        hubs[memory.prose] = self._hubness.is_hub(passages(*memory.prose), vectors)
+            except Unavailable:
+                self._model_is_down = True
+        return hubs
+
+    def admitted(self, change: Changeset, stored: Memory | None, memory: Memory, hubs: Hubs) -> Memory:
+        """The memory with the hold that its write earns. A new one keeps the hold that it was imported with."""
+        if not _is_due(stored, memory):
+            return memory if memory.shared_with else replace(memory, hold=None)
+        reasons = hygiene.faults([memory.id, *memory.wording]) if self._wanted.hygiene else []
+        if self._wanted.hubness:
+            is_hub = hubs.get(memory.prose)
+            if is_hub is None and not (is_hub := self._hubness.is_hub_by_words(passages(*memory.prose))):
+                change.tx.jobs.add(HUBNESS_JOB, memory.id, change.now)
+                # Or an edit while the model is down would lift the hold.
+                is_hub = bool(memory.hold and _HUB in memory.hold.reasons)
+            reasons += [_HUB] * is_hub
+        return _held(memory, [*reasons, *(memory.hold.reasons if memory.hold and not stored else ())], change.now)
+
+    def score_late(self, job: Job) -> None:
+        core = self._core
+        with core.database.read() as tx:
+            read = tx.memories.get(job.subject)
+        is_hub = bool(read and self._wanted.hubness and self._hubness.is_hub(passages(*read.prose)))
+        self._model_is_down = False
+        with core.changing() as change:
+            memory = change.tx.memories.get(job.subject)
+            if read and memory and memory.prose == read.prose and _is_due(None, memory):
+                others = [each for each in (memory.hold.reasons if memory.hold else ()) if each != _HUB]
+                change.save(
+                    _held(without_auto_links(memory) if is_hub else memory, others + [_HUB] * is_hub, change.now)
+                )
+            change.tx.jobs.finish(job)
+
+
+def _is_due(stored: Memory | None, memory: Memory) -> bool:
+    """A release was for those words and those readers."""
+    is_news = stored is None or stored.wording != memory.wording or not memory.shared_with <= stored.shared_with
+    return is_news and bool(memory.shared_with) and memory.status is not Status.WITHDRAWN
+
+
+def _held(memory: Memory, reasons: Sequence[str], now: int) -> Memory:
+    since = memory.hold.since if memory.hold else now
+    return replace(memory, hold=Hold(since, tuple(sorted(set(reasons)))) if reasons else None)

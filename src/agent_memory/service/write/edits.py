@@ -1,0 +1,172 @@
+"""What a draft makes of a memory. Who may do it is the service's question."""
+
+from collections.abc import Container, Iterable
+from dataclasses import replace
+
+from agent_memory.access.labels import GLOBAL, own_label
+from agent_memory.contract.bulk_import import ImportRow
+from agent_memory.contract.write import Details, Draft
+from agent_memory.domain.memory import ContentFlag, Evidence, Hold, Memory, Review, Stamp, Status, marks_in
+from agent_memory.errors import InvalidInput
+from agent_memory.warrant.classification import AWAITING_JUDGE, Classification
+from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.policy import Policy
+
+
+def created(
+    memory_id: str, draft: Draft, author: Stamp, default_scopes: tuple[str, ...], policy: Policy, *, gated: bool
+) -> Memory:
+    for field in ("title", "content"):
+        if not draft.has(field):
+            raise InvalidInput(f"{field}_required", f"{field} is required.")
+    scopes = _scopes(draft, author.by) or default_scopes or (own_label(author.by),)
+    bare = Memory(memory_id, author.by, draft.title, draft.content, scopes, author, updated_at=author.at)
+    return _as_new_text(_with_details(bare, draft, draft.supersedes, approved=not gated), policy)
+
+
+def revised(
+    memory: Memory, draft: Draft, unseen_evidence: tuple[Evidence, ...], policy: Policy, *, gated: bool
+) -> Memory:
+    """Fields left out stay, and so does evidence that the editor was not shown."""
+    sent = {field: getattr(draft, field) for field in ("title", "content", "source", "valid_until") if draft.has(field)}
+    edited = replace(memory, **sent, scopes=_scopes(draft, memory.owner_id) or memory.scopes)
+    if draft.has("tags"):
+        edited = replace(edited, tags=tuple(draft.tags))
+    shown = tuple(item for item in memory.evidence if item not in unseen_evidence)
+    if draft.has("evidence") and (evidence := tuple(item.stored() for item in draft.evidence)) != shown:
+        edited = replace(edited, evidence=evidence + unseen_evidence)
+    if draft.has("guidance") and (guidance := draft.guidance or None) != memory.guidance:
+        edited = replace(
+            edited, guidance=guidance, guidance_approved=bool(guidance) and not gated and not marks_in(guidance, policy)
+        )
+    if GLOBAL in memory.scopes and GLOBAL not in edited.scopes:
+        edited = replace(edited, content_flag=None)
+    if edited.wording != memory.wording:
+        edited = replace(edited, scope_confirmed=None)
+
+    classification = _declared(memory.classification, draft)
+    if edited.text == memory.text:
+        edited = replace(edited, classification=classification).scanned(policy)
+    else:
+        if gated and classification.declared is Sensitivity.PUBLIC:
+            # A person said that anyone may hear the old words, not these.
+            classification = replace(classification, declared=Sensitivity.INTERNAL)
+        edited = replace(edited, classification=classification.for_new_text(), confirmed=None)
+        edited = _as_new_text(replace(edited, text_revision=memory.revision + 1), policy)
+    return replace(edited, classification=edited.classification.keeping(memory.classification)) if gated else edited
+
+
+def imported(row: ImportRow, now: int, policy: Policy) -> Memory:
+    """The row as it arrives. The links in the store may yet supersede it."""
+    author = Stamp(row.owner_id, "import", now if row.created_at is None else row.created_at)
+    memory = Memory(row.id, row.owner_id, row.title or None, row.content, tuple(row.scopes), author, author.at)
+    memory = _with_details(memory, row, row.supersedes, approved=row.guidance_approved)
+    if row.status is Status.SUPERSEDED:
+        memory = replace(memory, status=row.status, awaits_replacement=True)
+    if row.status is Status.WITHDRAWN:
+        at = author.at if row.withdrawn_at is None else row.withdrawn_at
+        memory = replace(withdrawn(memory, row.withdrawn_reason, at, policy), updated_at=at)
+    if flag := row.content_flag:
+        memory = replace(memory, content_flag=ContentFlag(flag.since, flag.source, tuple(flag.labels or ())))
+    if hold := row.hold:
+        memory = replace(memory, hold=Hold(hold.since, tuple(hold.reasons)))
+    if review := row.needs_review:
+        memory = replace(memory, reviews=(Review(review.since, review.cause, review.source_id, review.replacement_id),))
+    return _as_new_text(memory, policy)
+
+
+def withdrawn(memory: Memory, reason: str | None, at: int, policy: Policy) -> Memory:
+    tombstone = replace(_tombstone(memory, at), withdrawn_reason=reason or None)
+    if policy.detect([reason]):
+        tombstone = replace(tombstone, classification=memory.classification.for_new_text())
+    return tombstone.scanned(policy)
+
+
+def inheriting(memory: Memory, sources: Iterable[Memory]) -> Memory:
+    """With the classes of the memories that its words restate."""
+    classed = memory.classification
+    for source in sources:
+        classed = classed.inheriting(source.id, source.classification.passed_on)
+    return replace(memory, classification=classed)
+
+
+def without_auto_links(memory: Memory) -> Memory:
+    """For a memory that a late check hides. It must not go on burying notes that its readers could have."""
+    return replace(unlinked(memory, memory.auto_supersedes), auto_supersedes=())
+
+
+def unlinked(memory: Memory, older_ids: Container[str]) -> Memory:
+    return replace(memory, supersedes=tuple(each for each in memory.supersedes if each not in older_ids))
+
+
+def erased(memory: Memory, at: int) -> Memory:
+    """A tombstone with no words. It keeps its place in the links, and its class."""
+    return replace(_tombstone(memory.without_text(), memory.withdrawn_at or at), guidance_approved=False, erased=True)
+
+
+def _tombstone(memory: Memory, at: int) -> Memory:
+    """Withdrawn, and out of its owner's inbox."""
+    return replace(
+        memory, status=Status.WITHDRAWN, withdrawn_at=at, superseded_by=None, has_proposals=False, newly_withheld=False
+    )
+
+
+def repeats(again: Memory, stored: Memory) -> bool:
+    """Whether a second arrival says just what is stored: the same owner, editable fields and links."""
+
+    def said(memory: Memory) -> tuple[object, ...]:
+        return memory.owner_id, memory.text, memory.scopes, memory.valid_until
+
+    sent, kept = again.classification, stored.classification
+    # An export states a memory's class as it stands, which may be more than its author declared.
+    classed_alike = (sent.declared, sent.declared_classes) in (
+        (kept.declared, kept.declared_classes),
+        (kept.sensitivity, kept.classes),
+    )
+    linked_alike = set(again.supersedes) | set(stored.auto_supersedes) == {*stored.supersedes, *stored.auto_supersedes}
+    return said(again) == said(stored) and classed_alike and linked_alike
+
+
+def _as_new_text(memory: Memory, policy: Policy) -> Memory:
+    """Classed by the rules, and withheld until the judge has read it. A credential is never sent to the judge."""
+    memory = memory.scanned(policy)
+    classed = memory.classification
+    judged = tuple(dict.fromkeys([*classed.judged, AWAITING_JUDGE]))
+    is_asked = policy.gives("classify") and not classed.is_a_credential
+    return replace(memory, classification=replace(classed, judged=judged)) if is_asked else memory
+
+
+def _with_details(memory: Memory, details: Details, supersedes: list[str], *, approved: bool) -> Memory:
+    if memory.id in supersedes:
+        raise self_supersede()
+    return replace(
+        memory,
+        tags=tuple(details.tags),
+        evidence=tuple(item.stored() for item in details.evidence),
+        source=details.source,
+        guidance=details.guidance or None,
+        guidance_approved=approved and bool(details.guidance),
+        valid_until=details.valid_until,
+        supersedes=tuple(supersedes),
+        classification=Classification(details.sensitivity, tuple(details.classes)),
+    )
+
+
+def self_supersede() -> InvalidInput:
+    return InvalidInput("self_supersede", "A memory cannot supersede itself.")
+
+
+def _scopes(draft: Draft, owner: str) -> tuple[str, ...]:
+    if draft.has("visibility") and not draft.scopes:
+        return (GLOBAL if draft.visibility == "shared" else own_label(owner),)
+    return tuple(draft.scopes)
+
+
+def _declared(classification: Classification, draft: Draft) -> Classification:
+    if draft.has("sensitivity") or draft.has("classes"):
+        classification = classification.declared_anew()
+    if draft.has("sensitivity"):
+        # Any class makes a memory sensitive, so lowering it drops the ones its author gave.
+        classes = classification.declared_classes if draft.sensitivity is Sensitivity.SENSITIVE else ()
+        classification = replace(classification, declared=draft.sensitivity, declared_classes=classes)
+    return replace(classification, declared_classes=tuple(draft.classes)) if draft.has("classes") else classification

@@ -1,0 +1,160 @@
+"""Removes memories' words for good: from the rows, the history, the vectors and the data folder's files."""
+
+from dataclasses import dataclass
+
+from agent_memory.common.times import MINUTE
+from agent_memory.contract.memory import MemoryView, OneMemory
+from agent_memory.contract.validation import check_id, parse
+from agent_memory.contract.write import Erasure
+from agent_memory.domain.memory import AccessKey, Memory, Status
+from agent_memory.domain.quotations import Quotations
+from agent_memory.errors import Conflict, Unavailable
+from agent_memory.service.audit import decision
+from agent_memory.service.authz.redaction import show, show_changed
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.service.write import edits, preconditions
+from agent_memory.service.write.changeset import Changeset
+from agent_memory.service.write.preconditions import Revisions
+from agent_memory.store.database import Transaction
+from agent_memory.store.tables.jobs import Job
+from agent_memory.store.tables.memories import Selection, in_batches
+
+SCRUB_JOB = "scrub"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What an erasure would remove."""
+
+    memories: list[MemoryView]
+    revisions: dict[str, list[int]]
+    """Of other memories, the earlier revisions that match, or were flagged for one of the scopes."""
+    mentions: list[str]
+    """Memories that stay, though they are flagged for one of the scopes."""
+    wanted: Erasure
+
+
+class Eraser:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def erase(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
+        viewer.require_person()
+        with self._core.changing() as change:
+            memory = viewer.fetch(change.tx, check_id(memory_id))
+            preconditions.require_if_named(memory, expected)
+            [tombstone] = self._wipe(viewer, change, [memory])
+            reply = show_changed(viewer, change, memory, tombstone)
+        self.finish()
+        return reply
+
+    def plan(self, viewer: Viewer, fields: object) -> Plan:
+        """By scope or owner it takes an administrator, as nobody else can see all that there is."""
+        viewer.require_person()
+        wanted = parse(Erasure, fields)
+        wanted.require_a_filter()
+        if not wanted.ids:
+            viewer.require_administrator()
+        with self._core.database.read() as tx:
+            if wanted.ids:
+                named = [viewer.fetch(tx, each) for each in dict.fromkeys(wanted.ids)]
+                for memory in named:
+                    viewer.require_editor(memory)
+                return Plan(show(viewer, tx, [each for each in named if _matches(wanted, each.key)]), {}, [], wanted)
+            every = tx.memories.keys_after(0)
+            keys = [number for number, key in every if _matches(wanted, key)]
+            flagged = [number for number, key in every if key.flagged and not _matches(wanted, key)]
+            found, others = (
+                tx.memories.last_updated(Selection(tuple(each), frozenset(Status)), None) for each in (keys, flagged)
+            )
+            erasing = {each.id for each in found}
+            revisions: dict[str, list[int]] = {}
+            for each in tx.revisions.with_keys(keys + flagged):
+                if each.id not in erasing and (_matches(wanted, each.key) or _is_flagged_for(wanted, each)):
+                    revisions.setdefault(each.id, []).append(each.revision)
+            mentions = [each.id for each in others if not each.erased and _is_flagged_for(wanted, each)]
+            return Plan(show(viewer, tx, [each for each in found if not each.erased]), revisions, mentions, wanted)
+
+    def carry_out(self, viewer: Viewer, plan: Plan) -> list[str]:
+        """No more than was planned and still matches. In batches, so that other writers get their turn.
+
+        Returns the ids of the superseded memories that have come back.
+        """
+        viewer.require_person()
+        restored: list[str] = []
+        for batch in in_batches([each.id for each in plan.memories]):
+            with self._core.changing() as change:
+                memories = (viewer.fetch(change.tx, each) for each in batch)
+                self._wipe(viewer, change, [each for each in memories if _matches(plan.wanted, each.key)])
+                restored += (each.id for each in change.restored if viewer.sees(each.key))
+        if plan.revisions:
+            with self._core.changing() as change:
+                earlier = (each for memory_id in plan.revisions for each in change.tx.revisions.all_of(memory_id))
+                _cut_quotations(change.tx, [each for each in earlier if each.revision in plan.revisions[each.id]])
+                for memory_id, numbers in plan.revisions.items():
+                    change.tx.revisions.clear(memory_id, numbers)
+                self._owe_scrub(change)
+        self.finish()
+        left = self.plan(viewer, plan.wanted.model_dump(by_alias=True))
+        if left.revisions or not all(each.erased for each in left.memories):
+            raise Conflict("erasure_incomplete", "More was written meanwhile, and is still there. Erase again.")
+        erased = {each.id for each in plan.memories}
+        return [each for each in restored if each not in erased]
+
+    def scrub(self, job: Job) -> None:
+        try:
+            if not self._core.database.holds_lanes:
+                self._core.snapshot.remove()
+        finally:
+            self._core.database.scrub()
+        with self._core.database.write() as tx:
+            tx.jobs.finish(job)
+
+    def _wipe(self, viewer: Viewer, change: Changeset, memories: list[Memory]) -> list[Memory]:
+        tx = change.tx
+        for memory in memories:
+            viewer.require_editor(memory)
+        _cut_quotations(tx, [each for memory in memories for each in (memory, *tx.revisions.all_of(memory.id))])
+        for memory in memories:
+            tx.revisions.clear(memory.id)
+            tx.vectors.clear(memory.id)
+        ids = {each.id for each in memories}
+        tx.turns.forget(ids)
+        tx.escalations.forget(ids)
+        tx.decisions.forget_variables(list(ids))
+        tx.decisions.add([decision(change.now, "erase", "erased", None, viewer, each) for each in memories])
+        self._owe_scrub(change)
+        return change.save(*(edits.erased(each, change.now) for each in memories))
+
+    def _owe_scrub(self, change: Changeset) -> None:
+        """In case this process does not get to it."""
+        change.tx.jobs.add(SCRUB_JOB, "", change.now + MINUTE)
+
+    def finish(self) -> None:
+        """Clear the files, if an erasure has yet to."""
+        try:
+            with self._core.database.read() as tx:
+                job = tx.jobs.get(SCRUB_JOB)
+            if job:
+                self.scrub(job)
+        except Unavailable as error:
+            raise Unavailable(
+                f"Nobody can read the text now, but the files may hold it. Erase again. {error}"
+            ) from None
+
+
+def _cut_quotations(tx: Transaction, erased: list[Memory]) -> None:
+    """Users' messages and agents' needs are stored too, and may quote what is being erased."""
+    quotations = Quotations(erased)
+    tx.turns.reword(quotations.cut_from)
+    tx.escalations.reword(quotations.cut_from)
+
+
+def _matches(wanted: Erasure, key: AccessKey) -> bool:
+    return (not wanted.scopes or not set(wanted.scopes).isdisjoint(key.labels)) and wanted.owner in (None, key.owner)
+
+
+def _is_flagged_for(wanted: Erasure, memory: Memory) -> bool:
+    labels = memory.content_flag.labels if memory.content_flag else ()
+    return not set(wanted.scopes).isdisjoint(labels) and wanted.owner in (None, memory.owner_id)

@@ -1,0 +1,94 @@
+"""Linking a newer memory to older ones, and the owner's decision on a link: accepting it, or restoring the older."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from agent_memory.contract.memory import OneMemory
+from agent_memory.contract.validation import parse
+from agent_memory.contract.write import MAX_SUPERSEDES, Links
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.errors import Conflict, InvalidInput
+from agent_memory.service.audit import decision
+from agent_memory.service.authz.redaction import Lens, show_rivals
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.service.write import edits, preconditions
+from agent_memory.service.write.customer_check import Quarantine
+from agent_memory.service.write.lifecycle import editable, own, reply_to_change
+from agent_memory.service.write.preconditions import Revisions
+from agent_memory.store.database import Transaction
+from agent_memory.store.tables.jobs import Job
+
+
+class Linker:
+    def __init__(self, core: Core, quarantine: Quarantine) -> None:
+        self._core = core
+        self._quarantine = quarantine
+
+    def supersede(self, viewer: Viewer, memory_id: str, expected: Revisions, fields: object) -> OneMemory:
+        """Make a memory the replacement of others that exist."""
+        links = parse(Links, fields)
+        if memory_id in links.ids:
+            raise edits.self_supersede()
+        with self._core.changing() as change:
+            memory = editable(viewer, change.tx, memory_id)
+            preconditions.require_revision(memory, expected)
+            known = Lens(viewer, change.tx, [memory]).as_known(memory).supersedes
+            new_ids = [each for each in links.ids if each not in known]
+            for old in (viewer.fetch(change.tx, each) for each in new_ids):
+                preconditions.require_replaceable(old, memory)
+                if links.revisions.get(old.id, old.revision) != old.revision:
+                    raise preconditions.stale()
+            if len(known) + len(new_ids) > MAX_SUPERSEDES:
+                raise InvalidInput("supersedes_too_many", f"A memory supersedes at most {MAX_SUPERSEDES} others.")
+            linked = replace(memory, supersedes=(*memory.supersedes, *new_ids))
+            linked = self._quarantine.checked(
+                change, memory, replace(linked, scope_confirmed=None) if new_ids else linked
+            )
+            saved, *_ = change.save(linked, *accepted_by_linking(viewer, change.tx, memory_id, links.ids))
+            reply = reply_to_change(self._core, viewer, change, memory, saved).memory
+            return OneMemory(
+                memory=reply.model_copy(update={"rivals": show_rivals(viewer, change.tx, saved, links.ids)})
+            )
+
+    def accept(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
+        """Let the newer memories that wait in the inbox hide this one, though some of its readers cannot have them."""
+        viewer.require_person()
+        with self._core.changing() as change:
+            memory = own(viewer, change.tx, memory_id)
+            preconditions.require_if_named(memory, expected)
+            if not memory.has_proposals:
+                raise Conflict("no_proposal", "No replacement of this memory waits for a decision.")
+            change.tx.decisions.add([decision(change.now, "review", "replacement accepted", None, viewer, memory)])
+            [saved] = change.save(memory.accepting(each.id for each in change.successors(memory).all))
+            return reply_to_change(self._core, viewer, change, memory, saved)
+
+    def restore(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
+        """Cut the links that supersede a memory or propose to, whoever made them."""
+        viewer.require_person()
+        with self._core.changing() as change:
+            rows, memory = change.tx.memories, own(viewer, change.tx, memory_id)
+            preconditions.require_if_named(memory, expected)
+            # A withdrawn memory keeps its link, unless a chain runs through it.
+            newer = [
+                each for each in rows.superseding(memory_id) if not each.key.withdrawn or rows.superseding(each.id)
+            ]
+            cut = (self._quarantine.checked(change, each, edits.unlinked(each, [memory_id])) for each in newer)
+            saved, *_ = change.save(replace(memory, accepted_replacements=(), awaits_replacement=False), *cut)
+            return reply_to_change(self._core, viewer, change, memory, saved)
+
+    def on_expiry(self, job: Job) -> None:
+        """A replacement that has expired is given to nobody, so what it hides is looked at again."""
+        with self._core.changing() as change:
+            change.tx.jobs.finish(job)
+            change.settle([job.subject])
+
+
+def accepted_by_linking(viewer: Viewer, tx: Transaction, newer_id: str, older_ids: Iterable[str]) -> list[Memory]:
+    """The viewer's own memories among the older ones, marked as accepting the newer, if the viewer is a person."""
+    older = () if viewer.gated else tx.memories.many(older_ids).values()
+    return [
+        each.accepting([newer_id])
+        for each in older
+        if each.owner_id == viewer.id and each.status is not Status.WITHDRAWN
+    ]

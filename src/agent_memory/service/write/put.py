@@ -1,0 +1,211 @@
+"""Creating and revising a memory."""
+
+import uuid
+from dataclasses import dataclass, replace
+
+from agent_memory.access.labels import ALL_CUSTOMERS, Patterns
+from agent_memory.contract.validation import check_id, parse
+from agent_memory.contract.write import Draft, Written
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.errors import Conflict, InvalidInput
+from agent_memory.service.authz.redaction import Lens, show_written
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.consent.taint import lately_seen, new_words, restated
+from agent_memory.service.core import Core
+from agent_memory.service.write import edits, preconditions
+from agent_memory.service.write.admission import Admission
+from agent_memory.service.write.candidates import CandidateFinder
+from agent_memory.service.write.customer_check import Quarantine
+from agent_memory.service.write.lifecycle import log_review
+from agent_memory.service.write.links import accepted_by_linking
+from agent_memory.service.write.preconditions import Revisions
+from agent_memory.store.database import Transaction
+from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.policy import Policy
+
+_CUSTOMERS = Patterns.of([ALL_CUSTOMERS])
+
+
+class Writer:
+    def __init__(self, core: Core, quarantine: Quarantine, admission: Admission, candidates: CandidateFinder) -> None:
+        self._core = core
+        self._quarantine = quarantine
+        self._admission = admission
+        self._candidates = candidates
+
+    def put(
+        self,
+        viewer: Viewer,
+        memory_id: str | None,
+        fields: object,
+        expected: Revisions = None,
+        *,
+        only_new: bool = False,
+    ) -> Written:
+        """Revise a memory at an expected revision, or with none create it. With no id, one is made up."""
+        core = self._core
+        memory_id = uuid.uuid4().hex if memory_id is None else check_id(memory_id)
+        draft = parse(Draft, fields, core.settings.limits)
+        if not draft.model_fields_set:
+            raise InvalidInput("empty_payload", "Send at least one field.")
+        if draft.sensitivity is Sensitivity.PUBLIC:
+            viewer.require_person()
+
+        def plan(tx: Transaction, now: int) -> tuple[Memory | None, Memory]:
+            policy = core.policies.gate(tx).policy
+            return _Put(viewer, memory_id, draft, expected, only_new, policy).plan(tx, now)
+
+        # A rehearsal finds the text for the models, since none may be called inside the transaction.
+        with core.database.read() as tx:
+            stored, memory = plan(tx, core.clock())
+            gate, words = core.policies.gate(tx), new_words(stored, memory)
+            seen = lately_seen(core, tx, viewer) if words else []
+        vetted = _guided(stored), _guided(memory)
+        if memory.guidance and _guided(memory) != _guided(stored):
+            gate.require_discreet(memory.guidance, memory.classed().record)
+        embeddings = core.embed_ahead([memory] if _has_new_prose(stored, memory) else [])
+        hubs = self._admission.score_ahead([(stored, memory)], embeddings)
+        sources = restated(gate, seen, words, memory.id)
+        judged = self._candidates.judge_ahead(viewer, memory, embeddings.get(memory.prose))
+
+        with core.changing() as change:
+            stored, memory = plan(change.tx, change.now)
+            if memory.guidance and _guided(memory) not in vetted:
+                raise preconditions.stale()
+            if memory != stored:
+                memory = edits.inheriting(memory, sources)
+                memory = self._admission.admitted(
+                    change, stored, self._quarantine.checked(change, stored, memory), hubs
+                )
+                accepted = accepted_by_linking(viewer, change.tx, memory.id, draft.supersedes)
+                memory, *_ = change.save(
+                    memory if stored else self._candidates.linked(change.tx, memory, judged), *accepted
+                )
+                if stored and _is_a_review(viewer, draft, stored):
+                    log_review(viewer, change, stored, f"moved to {' '.join(memory.scopes)}")
+                core.ask_judge(change.tx, memory)
+            if _has_new_prose(stored, memory):
+                core.keep_vectors(change.tx, memory, embeddings, is_new=stored is None)
+            vectors = embeddings.get(memory.prose)
+            if vectors is None:
+                vectors = change.tx.vectors.of(memory.id, core.embedder.name)
+            written = show_written(viewer, change, memory, created=stored is None)
+        return written.model_copy(update={"candidates": self._candidates.after_write(viewer, memory, vectors, judged)})
+
+
+def _is_a_review(viewer: Viewer, draft: Draft, stored: Memory) -> bool:
+    """Whether a reviewer is moving a flagged memory to the customers that it is about. An owner's agent just edits."""
+    is_to_customers = draft.model_fields_set == {"scopes"} and all(map(_CUSTOMERS.covers, draft.scopes))
+    is_an_edit = viewer.gated and viewer.owns(stored)
+    return is_to_customers and bool(stored.content_flag) and viewer.is_cleared and not is_an_edit
+
+
+def _guided(memory: Memory | None) -> object:
+    return memory and (memory.guidance, memory.prose)
+
+
+def _has_new_prose(stored: Memory | None, memory: Memory) -> bool:
+    return stored is None or stored.prose != memory.prose
+
+
+@dataclass(frozen=True, slots=True)
+class _Put:
+    viewer: Viewer
+    memory_id: str
+    draft: Draft
+    expected: Revisions
+    only_new: bool
+    policy: Policy
+
+    def plan(self, tx: Transaction, now: int) -> tuple[Memory | None, Memory]:
+        """What is stored, and what should be."""
+        stored = tx.memories.get(self.memory_id)
+        if stored is None:
+            if self.expected is not None:
+                raise preconditions.stale()
+            return None, self._checked(tx, None, self._created(now))
+
+        visible = self.viewer.has(stored)
+        if not visible and not self.viewer.wrote(stored):
+            raise _id_unavailable()
+        is_a_review = _is_a_review(self.viewer, self.draft, stored)
+        if is_a_review:
+            self.viewer.require_person()
+        else:
+            self.viewer.require_editor(stored)
+        preconditions.require_not_withdrawn(stored)
+        lens = Lens(self.viewer, tx, [stored])
+        if self.expected is None and self._is_a_retry(stored, lens, now):
+            return stored, stored
+        if not visible:
+            # Its writer may repeat the write that hid it, and do no more.
+            if self.expected is None or (stored.revision in self.expected and self._revised(stored, lens) != stored):
+                raise _id_unavailable()
+            preconditions.require_revision(stored, self.expected)
+            return stored, stored
+
+        if self.only_new:
+            raise preconditions.stale()
+        preconditions.require_active(stored)
+        preconditions.require_revision(stored, self.expected)
+        memory = self._revised(stored, lens)
+        if is_a_review:
+            # The customer's readers are too few for it to go on replacing what everyone reads.
+            wider = [
+                each.id for each in tx.memories.many(memory.supersedes).values() if not memory.carries(each.scopes)
+            ]
+            memory = edits.unlinked(memory, wider)
+        memory = self._checked(tx, stored, memory)
+        if memory == stored:
+            return stored, stored
+        memory = replace(memory, last_editor=self.viewer.stamp(now))
+        if is_a_review:
+            return stored, replace(memory, content_flag=None)
+        return stored, replace(memory, reviews=lens.unseen_reviews(stored), written_with=self.viewer.signature)
+
+    def _created(self, now: int) -> Memory:
+        memory = edits.created(
+            self.memory_id,
+            self.draft,
+            self.viewer.stamp(now),
+            self.viewer.default_scopes,
+            self.policy,
+            gated=self.viewer.gated,
+        )
+        return replace(memory, written_with=self.viewer.signature)
+
+    def _is_a_retry(self, stored: Memory, lens: Lens, now: int) -> bool:
+        if not (self.draft.has("title") and self.draft.has("content")):
+            return False
+        again = self._created(now)
+        # Only its creator has seen all of it, and only while nobody has edited it.
+        saw_it_all = self.viewer.wrote(stored) and stored.last_editor is None
+        return edits.repeats(again, lens.as_known(stored)) or (saw_it_all and edits.repeats(again, stored))
+
+    def _revised(self, stored: Memory, lens: Lens) -> Memory:
+        if self.draft.has("supersedes"):
+            raise InvalidInput("supersedes_not_allowed", "A revision cannot set supersedes. Link the memories instead.")
+        return edits.revised(stored, self.draft, lens.unseen_evidence(stored), self.policy, gated=self.viewer.gated)
+
+    def _checked(self, tx: Transaction, stored: Memory | None, memory: Memory) -> Memory:
+        self.viewer.require_writable(memory.scopes)
+        if self.draft.has("evidence"):
+            known = Lens(self.viewer, tx, [stored]).as_known(stored).cites if stored else ()
+            for cited in (item.ref for item in self.draft.evidence if item.kind == "memory" and item.ref not in known):
+                if cited == memory.id or not ((source := tx.memories.get(cited)) and self.viewer.has(source)):
+                    raise InvalidInput(
+                        "invalid_evidence", "evidence: each cited memory must be another that you can read."
+                    )
+        if stored is None:
+            for old_id in memory.supersedes:
+                preconditions.require_replaceable(self.viewer.fetch(tx, old_id), memory)
+        elif memory.scopes != stored.scopes:
+            for old in tx.memories.many(memory.supersedes).values():
+                if old.status is not Status.WITHDRAWN:
+                    # An import may have left it short of some already.
+                    preconditions.require_carried(set(old.scopes) & set(stored.scopes), memory)
+        return memory
+
+
+def _id_unavailable() -> Conflict:
+    return Conflict("id_unavailable", "This id cannot be used. Choose another.")

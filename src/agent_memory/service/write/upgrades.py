@@ -1,0 +1,66 @@
+"""Brings memories that an earlier release stored, or exported, under today's rules without giving agents anything new.
+
+A store and an archive both name the edition of the built-in rules that they were written under.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.service.authz.viewer import GATED
+from agent_memory.service.write import edits
+from agent_memory.service.write.changeset import Changeset
+
+
+@contextmanager
+def upgrading(change: Changeset, edition: int) -> Iterator[None]:
+    """Around the pass that classes every memory by the new rules. What was superseded stays so through it."""
+    rows = change.tx.memories
+    if edition < 2:
+        _cut_outdated_chains(change)
+        rows.reindex_unapproved_guidance()
+    linked = rows.ids_with_successors()
+    for memory in (rows.many([each])[each] for each in linked):
+        is_hidden = memory.status is Status.SUPERSEDED
+        rows.save(
+            replace(_with_acceptances(change, memory) if edition < 2 else memory, awaits_replacement=is_hidden), memory
+        )
+    with change.without_settling():
+        yield
+    change.settle(linked)
+
+
+def _with_acceptances(change: Changeset, older: Memory) -> Memory:
+    """Edition 1 had no proposals. A link counts as accepted if the owner seems to have made it as a person.
+
+    So does one whose replacement is yet to expire: the older memory would come back then, and under edition 1 did not.
+    """
+
+    def is_accepted(newer: Memory) -> bool:
+        by_the_owner = newer.owner_id == older.owner_id and not (newer.written_with or "").endswith(GATED)
+        return by_the_owner or (newer.valid_until is not None and not newer.is_expired(change.now))
+
+    return older.accepting(each.id for each in change.tx.memories.superseding(older.id) if is_accepted(each))
+
+
+def _cut_outdated_chains(change: Changeset) -> None:
+    """Under edition 1 a withdrawal broke a chain. It stays broken where someone has since relied on that."""
+    rows = change.tx.memories
+    for older in (rows.many([each])[each] for each in rows.ids_with_successors()):
+        vouched_at = max((each.at for each in (older.last_editor, older.confirmed) if each), default=0)
+        for tombstone in (each for each in rows.superseding(older.id) if each.status is Status.WITHDRAWN):
+            later = _all_newer(change, tombstone)
+            if later and (older.id in later or vouched_at > (tombstone.withdrawn_at or 0)):
+                with change.without_settling():
+                    change.save(edits.unlinked(tombstone, [older.id]))
+
+
+def _all_newer(change: Changeset, memory: Memory) -> set[str]:
+    found: set[str] = set()
+    waiting = [memory.id]
+    while waiting:
+        new = {each.id for each in change.tx.memories.superseding(waiting.pop())} - found
+        found |= new
+        waiting += new
+    return found

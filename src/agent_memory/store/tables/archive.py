@@ -1,0 +1,117 @@
+"""The whole store as the entries of an archive, and back. Nothing here depends on an engine's order of text."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import Any, TypeVar
+
+import numpy as np
+from sqlalchemy import Column, Row, Table, func, select
+
+from agent_memory.access.grants import Grant
+from agent_memory.domain import archive
+from agent_memory.domain.archive import Entry
+from agent_memory.store import schema
+from agent_memory.store.database import Transaction
+from agent_memory.store.tables.memories import decode
+
+_PAGE = 200
+_AS_THEY_ARE: dict[type[archive.Line], Table] = {
+    archive.UserEntry: schema.users,
+    archive.TokenEntry: schema.tokens,
+    archive.DecisionEntry: schema.decisions,
+}
+
+_Line = TypeVar("_Line", bound=archive.Line)
+_Row = Row[*tuple[Any, ...]]
+
+
+class ArchiveRows:
+    def __init__(self, tx: Transaction) -> None:
+        self._tx, self._db = tx, tx.connection
+
+    def entries(self) -> Iterator[Entry]:
+        """Each comes after those that it names, and otherwise in the order in which they were stored."""
+        record, edition = self._tx.policies.get(self._tx.policies.version())
+        yield archive.PolicyEntry(policy=json.loads(record), edition=edition)
+        yield from self._plain(archive.UserEntry, schema.users.c.number)
+        yield from sorted(self._plain(archive.TokenEntry, schema.tokens.c.id), key=attrgetter("id"))
+        yield from sorted(self._plain(archive.GrantEntry, schema.grants.c.id), key=attrgetter("id"))
+        for page in self._pages(schema.memories.c.number):
+            yield from self._memories(page)
+        yield from self._plain(archive.PinEntry, schema.pins.c.number)
+        yield from self._plain(archive.DecisionEntry, schema.decisions.c.number)
+
+    def is_unused(self) -> bool:
+        """Whether it holds no more than a first start makes: one administrator."""
+        memories, grants, users = (
+            self._db.scalar(select(func.count()).select_from(table)) or 0
+            for table in (schema.memories, schema.grants, schema.users)
+        )
+        return not memories and not grants and users <= 1
+
+    def clear_first_start(self) -> None:
+        for user in self._tx.accounts.users():
+            # So that an open stream presents its credential again.
+            self._tx.accounts.remove_user(user.name, 0)
+        for table in (schema.sessions, schema.tokens, schema.users, schema.decisions):
+            self._db.execute(table.delete())
+
+    def add(self, entries: Sequence[Entry], now: int) -> None:
+        tx = self._tx
+        for kind, table in _AS_THEY_ARE.items():
+            if rows := [each.model_dump(exclude={"type"}) for each in entries if type(each) is kind]:
+                self._db.execute(table.insert(), rows)
+        for entry in entries:
+            match entry:
+                case archive.PolicyEntry():
+                    tx.policies.add(json.dumps(entry.policy), entry.edition, now)
+                case archive.GrantEntry():
+                    tx.accounts.save_grant(Grant(entry.id, entry.read, entry.write))
+                case archive.MemoryEntry():
+                    self._add_memory(entry, now)
+                case archive.RevisionEntry():
+                    tx.revisions.add(entry.memory)
+                case archive.PinEntry():
+                    tx.pins.add(entry.user_name, entry.memory_id)
+
+    def _add_memory(self, entry: archive.MemoryEntry, now: int) -> None:
+        tx, memory = self._tx, entry.memory
+        tx.memories.save(memory, None)
+        for each in entry.vectors:
+            tx.vectors.save(memory.id, each.model, np.frombuffer(each.data, "<f4").reshape(-1, each.dimensions))
+        for kind in entry.pending:
+            tx.jobs.add(kind, memory.id, now)
+        # A server that is running learns of it from this.
+        tx.changes.append("created", memory, now)
+
+    def _memories(self, page: Sequence[_Row]) -> Iterator[Entry]:
+        ids = [row.id for row in page]
+        vectors, pending = defaultdict(list), defaultdict(list)
+        for row in self._db.execute(select(schema.vectors).where(schema.vectors.c.memory_id.in_(ids))):
+            vectors[row.memory_id].append(_entry(archive.Embedding, row))
+        jobs = schema.jobs.c
+        for row in self._db.execute(select(schema.jobs).where(jobs.kind.in_(archive.CHECKS), jobs.subject.in_(ids))):
+            pending[row.subject].append(row.kind)
+        for memory in (decode(row.record) for row in page):
+            by_model = sorted(vectors[memory.id], key=attrgetter("model"))
+            yield archive.MemoryEntry(memory=memory, vectors=by_model, pending=sorted(pending[memory.id]))
+            for older in self._pages(schema.revisions.c.revision, memory_id=memory.id) if memory.revision > 1 else ():
+                yield from (archive.RevisionEntry(memory=decode(row.record)) for row in older)
+
+    def _plain(self, kind: type[_Line], key: Column[Any]) -> Iterator[_Line]:
+        return (_entry(kind, row) for page in self._pages(key) for row in page)
+
+    def _pages(self, key: Column[Any], **which: str) -> Iterator[Sequence[_Row]]:
+        """By key, since a driver may hold the whole of a result."""
+        query = first = select(key.table).filter_by(**which).order_by(key).limit(_PAGE)
+        while page := self._db.execute(query).all():
+            yield page
+            if len(page) < _PAGE:
+                return
+            query = first.where(key > getattr(page[-1], key.name))
+
+
+def _entry(kind: type[_Line], row: _Row) -> _Line:
+    return kind.model_validate(row, from_attributes=True)

@@ -1,0 +1,141 @@
+"""The decision log. No column holds memory text."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Integer, and_, bindparam, func, literal_column, or_, select
+
+from agent_memory.common.times import SKEW
+from agent_memory.contract.audit import LogEntry, LogQuery
+from agent_memory.store.schema import DISCLOSED, decisions, memories
+from agent_memory.store.tables.rows import Rows, among
+
+Event = Literal[
+    "given", "withheld", "consent", "escalation", "check", "release", "review", "erase", "judge", "grant", "policy"
+]
+
+
+class Decision(NamedTuple):
+    """Lists are kept with a space between their entries."""
+
+    at: int
+    event: Event
+    reason: str
+    verdict: str | None = None
+    user_name: str | None = None
+    credential: str | None = None
+    turn: str | None = None
+    audience: str | None = None
+    memory_id: str | None = None
+    revision: int | None = None
+    owner_id: str | None = None
+    scopes: str = ""
+    variables: str = ""
+
+
+# What a caller can add without limit. The cap spares the rest, so that a flood cannot push out a consent.
+_ROUTINE = or_(
+    decisions.c.event == "withheld",
+    and_(decisions.c.event == "given", decisions.c.verdict.in_(["pass", "guidance"])),
+    and_(decisions.c.event == "check", decisions.c.verdict.is_(None)),
+)
+
+
+_ALL = 2**31 - 1
+_RECENT = select(decisions).where(decisions.c.user_name == bindparam("user"), decisions.c.at > bindparam("since"))
+_latest = _RECENT.order_by(decisions.c.at.desc()).limit(bindparam("most")).subquery()
+_given = select(_latest).where(_latest.c.verdict == "pass").union_all(_RECENT.where(DISCLOSED)).subquery().c
+_SHOWN = (
+    select(_given.memory_id, _given.revision, _given.variables, _given.credential)
+    .distinct()
+    .join(memories, memories.c.id == _given.memory_id)
+    .where(_given.event == "given", among(memories.c.access_key, "keys"))
+)
+# Past so many updates, such as after an import, looking through them takes longer than what it could spare.
+_MOST_UPDATES = 10_000
+_most = bindparam("most", type_=Integer)
+_updated = select(memories.c.access_key).where(memories.c.updated_at > bindparam("since")).limit(_most).subquery()
+_MAY_BE_UPDATED = select(or_(func.count() == _most, func.count().filter(among(_updated.c.access_key, "keys")) > 0))
+
+
+class DecisionRows(Rows):
+    def add(self, entries: Sequence[Decision]) -> None:
+        if entries:
+            # An entry's number would tell a reader how many others there are, so it is known by a random id.
+            self._insert_plain(decisions, ("id", *Decision._fields), [(os.urandom(8).hex(), *each) for each in entries])
+
+    def newest(self, query: LogQuery, concerning: str | None) -> list[LogEntry]:
+        """Those about one user's credentials or memories, or with no user all."""
+        entry, wanted = decisions.c, _matching(query, concerning)
+        if query.before:
+            at, entry_id = query.before
+            number = self._db.scalar(select(entry.number).filter_by(at=at, id=entry_id)) or 0
+            wanted += [entry.at <= at, or_(entry.at < at, entry.number < number)]
+        rows = self._db.execute(
+            select(decisions).where(*wanted).order_by(entry.at.desc(), entry.number.desc()).limit(query.limit)
+        )
+        return [_entry(dict(row)) for row in rows.mappings()]
+
+    def tally(self, query: LogQuery, concerning: str | None, step: int) -> list[tuple[int, str | None, int]]:
+        """How many of those have each verdict, in each stretch of `step` milliseconds since 1970."""
+        # Written out, since PostgreSQL would not take two bound values for the same expression.
+        groups = (decisions.c.at // literal_column(f"{step:d}", Integer), decisions.c.verdict)
+        rows = self._db.execute(select(*groups, func.count()).where(*_matching(query, concerning)).group_by(*groups))
+        return [(stretch, verdict, count) for stretch, verdict, count in rows]
+
+    def checks_since(self, user: str, credential: str, since: int, now: int) -> int:
+        recent = select(func.count()).select_from(decisions).where(decisions.c.at > since, decisions.c.at < now + SKEW)
+        return self._db.execute(
+            recent.filter_by(user_name=user, credential=credential, event="check", verdict=None)
+        ).scalar_one()
+
+    def shown(
+        self, user: str, credential: str | None, since: int, keys: Sequence[int], most_ordinary: int | None
+    ) -> list[tuple[str, int, str]]:
+        """The id, revision and variables of the text given to a user's agents, of memories that now have these keys.
+
+        With `most_ordinary`, the keys must be sensitive ones. What was not sensitive when it was given is then sought
+        among so many of the user's latest entries.
+        """
+        # Text that has become sensitive since it was given was updated then.
+        if most_ordinary and not self._scalar(_MAY_BE_UPDATED, since=since, keys=list(keys), most=_MOST_UPDATES):
+            most_ordinary = 0
+        most = _ALL if most_ordinary is None else most_ordinary
+        rows = self._run(_SHOWN, user=user, since=since, keys=list(keys), most=most)
+        return list({(each, revision, names): None for each, revision, names, by in rows if credential in (None, by)})
+
+    def forget_variables(self, ids: Sequence[str]) -> None:
+        """Their names are the only words of a memory that the log holds."""
+        named = decisions.update().where(decisions.c.variables != "", decisions.c.memory_id.in_(ids))
+        self._db.execute(named.values(variables=""))
+
+    def prune(self, before: int, routine_per_user: int) -> None:
+        entry = decisions.c
+        self._db.execute(decisions.delete().where(entry.at < before))
+        busy = select(entry.user_name).group_by(entry.user_name).having(func.count() > routine_per_user)
+        for user in self._db.scalars(busy).all():
+            routine = select(entry.number).where(entry.user_name == user, _ROUTINE).order_by(entry.at.desc())
+            self._db.execute(decisions.delete().where(entry.number.in_(routine.offset(routine_per_user))))
+
+
+def _matching(query: LogQuery, concerning: str | None) -> list[ColumnElement[bool]]:
+    entry = decisions.c
+    equal = (entry.user_name, query.user), (entry.memory_id, query.memory), (entry.verdict, query.verdict)
+    wanted: list[ColumnElement[bool]] = [column == value for column, value in equal if value]
+    if concerning:
+        wanted.append(or_(entry.user_name == concerning, entry.owner_id == concerning))
+    if query.scope:
+        # LIKE ignores case in SQLite.
+        padded = " " + entry.scopes + " "
+        wanted.append(func.replace(padded, f" {query.scope} ", "") != padded)
+    if query.since is not None:
+        wanted.append(entry.at >= query.since)
+    if query.until is not None:
+        wanted.append(entry.at < query.until)
+    return wanted
+
+
+def _entry(row: dict[str, Any]) -> LogEntry:
+    lists = {name: None if row[name] is None else row[name].split() for name in ("audience", "scopes", "variables")}
+    return LogEntry.model_validate({**row, **lists, "user": row["user_name"]})

@@ -1,0 +1,71 @@
+"""The change log: one entry for each change to a memory, numbered without gaps in commit order."""
+
+from typing import Literal, NamedTuple
+
+from sqlalchemy import bindparam, func, select
+
+from agent_memory.common.times import DAY
+from agent_memory.contract.events import EventKind
+from agent_memory.domain.memory import Memory
+from agent_memory.store.schema import changes, feed, memories
+from agent_memory.store.tables.rows import Rows
+
+KEPT_FOR = 30 * DAY
+
+ChangeKind = EventKind | Literal["embedded"]
+"""`embedded` marks vectors that came late. It alone leaves the memory's revision as it is."""
+
+
+class Entry(NamedTuple):
+    seq: int
+    memory_id: str
+    kind: ChangeKind
+    revision: int
+    at: int
+    key_then: int
+    key_now: int
+    key_of_cause: int | None
+    """Of the memory whose change flagged this one."""
+
+
+_HEAD = select(func.coalesce(func.max(changes.c.seq), 0))
+_POSITION = select(_HEAD.scalar_subquery(), feed.c.access_epoch)
+_OLDEST = select(func.coalesce(func.min(changes.c.seq), 0))
+_KEY = select(memories.c.access_key).where(memories.c.id == bindparam("id")).scalar_subquery()
+_APPEND = changes.insert().values(seq=_HEAD.scalar_subquery() + 1, access_key=_KEY)
+_causes = memories.alias()
+_ENTRIES = (
+    select(*changes.c[*Entry._fields[:5], "access_key"], memories.c.access_key, _causes.c.access_key)
+    .join(memories, memories.c.id == changes.c.memory_id)
+    .outerjoin(_causes, _causes.c.id == changes.c.cause)
+    .where(changes.c.seq > bindparam("seq"), changes.c.seq <= bindparam("last"))
+    .order_by(changes.c.seq)
+)
+
+
+class ChangeLog(Rows):
+    def head(self) -> int:
+        return int(self._scalar(_HEAD))
+
+    def position(self) -> tuple[int, int]:
+        """The head, and the access epoch."""
+        [(head, epoch)] = self._run(_POSITION)
+        return head, epoch
+
+    def cursor_key(self) -> bytes:
+        return bytes(self._db.execute(select(feed.c.cursor_key)).scalar_one())
+
+    def append(self, kind: ChangeKind, memory: Memory, now: int, cause: str | None = None) -> None:
+        """The memory must be saved already."""
+        self._run(_APPEND, id=memory.id, memory_id=memory.id, kind=kind, revision=memory.revision, at=now, cause=cause)
+
+    def between(self, seq: int, last: int) -> list[Entry]:
+        return [Entry._make(row) for row in self._db.execute(_ENTRIES, {"seq": seq, "last": last})]
+
+    def has_all_after(self, seq: int) -> bool:
+        return int(self._scalar(_OLDEST)) <= seq + 1
+
+    def prune(self, before: int) -> None:
+        """Drop the oldest entries. The newest always stays, since the numbering goes on from it."""
+        first_kept = select(changes.c.seq).where(changes.c.at >= before).order_by(changes.c.seq).limit(1)
+        self._db.execute(changes.delete().where(changes.c.seq < (self._db.scalar(first_kept) or self.head())))

@@ -1,0 +1,59 @@
+"""Background work that is still to do. There is one row for each kind and subject."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
+
+from sqlalchemy import bindparam, func, select
+
+from agent_memory.common.times import HOUR, SKEW
+from agent_memory.store.schema import jobs
+from agent_memory.store.tables.rows import Rows
+
+_LONGEST_DELAY = HOUR + SKEW
+"""No job is put off for longer, so one that seems to be was dated by a clock that has since been set back."""
+
+_ONE = select(jobs).filter_by(kind=bindparam("kind"), subject=bindparam("subject"))
+_DUE = (
+    select(jobs)
+    .where((jobs.c.run_at <= bindparam("now")) | (jobs.c.run_at > bindparam("latest")))
+    .where(jobs.c.kind.not_in(bindparam("kinds")))
+    .order_by(jobs.c.run_at)
+    .limit(1)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    kind: str
+    subject: str
+    attempts: int
+    run_at: int
+
+
+class JobRows(Rows):
+    def add(self, kind: str, subject: str, now: int) -> None:
+        """Ask for a job, afresh if it was already waiting."""
+        self._upsert(jobs, {"kind": kind, "subject": subject}, {"attempts": 0, "run_at": now})
+
+    def get(self, kind: str, subject: str = "") -> Job | None:
+        row = self._db.execute(_ONE, {"kind": kind, "subject": subject}).first()
+        return Job(*row) if row else None
+
+    def due(self, now: int, but_for: Collection[str]) -> Job | None:
+        """The job that has waited longest, leaving out some kinds."""
+        row = self._db.execute(_DUE, {"now": now, "latest": now + _LONGEST_DELAY, "kinds": list(but_for)}).first()
+        return Job(*row) if row else None
+
+    def backlog(self) -> dict[str, tuple[int, int]]:
+        """For each kind, how many wait, and the most attempts that one has had."""
+        query = select(jobs.c.kind, func.count(), func.max(jobs.c.attempts)).group_by(jobs.c.kind)
+        return {kind: (count, attempts) for kind, count, attempts in self._db.execute(query)}
+
+    def begin_attempt(self, job: Job, retry_at: int) -> Job | None:
+        """Take a job, unless another process just did. It falls due again by itself if the attempt never ends."""
+        taken = replace(job, attempts=job.attempts + 1, run_at=retry_at)
+        return taken if self._db.execute(jobs.update().filter_by(**asdict(job)), asdict(taken)).rowcount else None
+
+    def finish(self, job: Job) -> None:
+        """Drop a job, unless it was asked for again while it ran."""
+        self._db.execute(jobs.delete().filter_by(**asdict(job)))

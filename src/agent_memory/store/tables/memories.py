@@ -1,0 +1,228 @@
+"""Memories, the links between them, and their access keys."""
+
+import hashlib
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from pydantic import TypeAdapter
+from sqlalchemy import ColumnElement, Select, Table, bindparam, exists, or_, select, true, tuple_
+
+from agent_memory.domain.memory import AccessKey, Memory, Status
+from agent_memory.store.schema import IN_THE_INBOX, STANDING, access_keys, links, memories, tags
+from agent_memory.store.tables.rows import Rows, among
+
+LinkKind = Literal["supersedes", "cites", "inherits"]
+Chore = Literal["needs_review", "awaits_approval", "has_proposals", "newly_withheld"]
+
+_Value = TypeVar("_Value")
+_RECENT_ROWS = 1000
+_MEMORY = TypeAdapter(Memory)
+_KEY = TypeAdapter(AccessKey)
+
+_ONE = select(memories.c.record).where(memories.c.id == bindparam("id"))
+_BY_ID = select(memories.c.record).where(among(memories.c.id, "ids"))
+_BY_NUMBER = select(*memories.c["number", "record"]).where(among(memories.c.number, "numbers"))
+_NUMBERS = select(memories.c.number).where(among(memories.c.id, "ids"))
+_LINKING = (
+    select(memories.c.record)
+    .join(links, links.c.memory_id == memories.c.id)
+    .where(links.c.target == bindparam("target"), links.c.kind == bindparam("kind"))
+    .order_by(memories.c.number)
+)
+_KEY_NUMBER = select(access_keys.c.number).where(access_keys.c.digest == bindparam("digest"))
+_ADD_KEY = access_keys.insert().returning(access_keys.c.number)
+_KEYS_AFTER = (
+    select(*access_keys.c["number", "record"])
+    .where(access_keys.c.number > bindparam("number"))
+    .order_by(access_keys.c.number)
+)
+_INSERT = memories.insert()
+_UPDATE = memories.update().where(memories.c.id == bindparam("memory_id"))
+
+
+def decode(record: str) -> Memory:
+    return _MEMORY.validate_json(record)
+
+
+def encode(memory: Memory) -> str:
+    return _MEMORY.dump_json(memory).decode()
+
+
+def has_key(table: Table, keys: Sequence[int]) -> ColumnElement[bool]:
+    # Keys are written into the statement as integers, since there can be more than an engine will bind.
+    return table.c.access_key.in_(bindparam("keys", list(keys), literal_execute=True))
+
+
+def in_batches(ids: Sequence[str]) -> list[Sequence[str]]:
+    """Short enough for any engine's limit on bound values."""
+    return [ids[start : start + 500] for start in range(0, len(ids), 500)]
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The rows that a listing or a search runs over. It is applied before any ranking or limit."""
+
+    keys: tuple[int, ...]
+    statuses: frozenset[Status] = frozenset({Status.ACTIVE})
+    unexpired_at: int | None = None
+    tags: tuple[str, ...] = ()
+    also: tuple[int, ...] = ()
+    """The numbers of memories that count whatever their key, since a consent names them."""
+
+
+class MemoryRows(Rows):
+    def get(self, memory_id: str) -> Memory | None:
+        record = self._scalar(_ONE, id=memory_id)
+        return decode(record) if record else None
+
+    def many(self, ids: Iterable[str]) -> dict[str, Memory]:
+        """Those that exist, by id."""
+        rows = self._run(_BY_ID, ids=wanted) if (wanted := list(set(ids))) else ()
+        return {memory.id: memory for memory in (decode(record) for (record,) in rows)}
+
+    def numbered(self, numbers: Sequence[int]) -> list[Memory]:
+        """In the order asked for."""
+        records = {row[0]: row[1] for row in self._run(_BY_NUMBER, numbers=list(numbers))} if numbers else {}
+        return [decode(records[number]) for number in numbers]
+
+    def numbers(self, ids: Sequence[str]) -> tuple[int, ...]:
+        return tuple(number for (number,) in self._run(_NUMBERS, ids=list(ids)))
+
+    def all_ids(self) -> list[str]:
+        return list(self._db.scalars(select(memories.c.id).order_by(memories.c.number)))
+
+    def ids_with_successors(self) -> list[str]:
+        """Of the memories that another lists in `supersedes`, or that an import said were superseded."""
+        is_listed = memories.c.id.in_(select(links.c.target).filter_by(kind="supersedes"))
+        query = select(memories.c.id).where(is_listed | memories.c.record.contains('"awaits_replacement":true'))
+        return list(self._db.scalars(query.order_by(memories.c.number)))
+
+    def reindex_unapproved_guidance(self) -> None:
+        self.touched.update(self._db.scalars(select(memories.c.id).filter_by(awaits_approval=True)))
+
+    def linking_to(self, target: str, kind: LinkKind) -> list[Memory]:
+        return [decode(record) for (record,) in self._run(_LINKING, target=target, kind=kind)]
+
+    def deriving_from(self, source: str) -> list[Memory]:
+        linked = {each.id: each for each in self.linking_to(source, "cites") + self.linking_to(source, "supersedes")}
+        return [each for each in linked.values() if source in each.derives_from]
+
+    def superseding(self, memory_id: str) -> list[Memory]:
+        """The memories that list this one in `supersedes`, withdrawn ones too."""
+        return self.linking_to(memory_id, "supersedes")
+
+    def last_updated(self, selection: Selection, limit: int | None, *, owner: str | None = None) -> list[Memory]:
+        query = _newest_first(selected(selection)).limit(limit)
+        return list(self._load(query if owner is None else query.where(memories.c.owner_id == owner)))
+
+    def to_review(self, selection: Selection, owner: str) -> list[Memory]:
+        query = selected(selection).where(memories.c.owner_id == owner, memories.c.needs_review == True)  # noqa: E712
+        return list(self._load(_newest_first(query)))
+
+    def page(self, selection: Selection, limit: int, before: tuple[int, int] | None = None) -> list[Memory]:
+        """The last updated, below a time and a number. It takes no longer for a reader of few among many."""
+        row = memories.c
+        below = [tuple_(row.updated_at, row.number) < before] if before else []
+        query = _newest_first(selected(selection).with_only_columns(row.number).where(*below)).limit(limit)
+        floor = self._db.scalar(_newest_first(select(row.updated_at).where(*below)).offset(_RECENT_ROWS).limit(1))
+        if floor is None or Status.WITHDRAWN in selection.statuses:
+            return self.numbered(self._db.scalars(query).all())
+        # Going by tag or by key costs a look-up for each, which is spared where the latest rows fill the page.
+        if len(recent := self._db.scalars(query.where(row.updated_at > floor)).all()) == limit:
+            return self.numbered(recent)
+        tagged = [row.id.in_(select(tags.c.memory_id).filter_by(tag=tag)) for tag in selection.tags]
+        return self.numbered(self._db.scalars(query.where(*tagged) if tagged else query.where(STANDING)).all())
+
+    def with_chore(self, chore: Chore, owner: str) -> Generator[Memory]:
+        """Those of an owner's memories that wait for something, last updated first. Each is read as it is asked for."""
+        query = (
+            select(memories.c.record)
+            .filter_by(owner_id=owner)
+            .where(IN_THE_INBOX.get(chore, memories.c[chore] == true()))
+        )
+        if chore != "has_proposals":
+            query = query.filter_by(status=Status.ACTIVE)
+        with self._db.scalars(_newest_first(query)) as records:
+            yield from map(decode, records)
+
+    def first_created(self, selection: Selection, limit: int, after: tuple[int, str] | None) -> list[Memory]:
+        # As Python compares ids, whatever the database's locale.
+        order = (memories.c.created_at, memories.c.id.collate("BINARY" if self._db.dialect.name == "sqlite" else "C"))
+        query = selected(selection).order_by(*order).limit(limit)
+        return list(self._load(query if after is None else query.where(tuple_(*order) > after)))
+
+    def beside(self, number: int, selection: Selection, within: int) -> list[int]:
+        """The selected memories that this one's owner wrote last before it and first after it, if soon enough."""
+        row = memories.c
+        owner, at = self._db.execute(select(row.owner_id, row.updated_at).filter_by(number=number)).one()
+        near = selected(selection).with_only_columns(row.number).filter_by(owner_id=owner).limit(1)
+        order = tuple_(row.updated_at, row.number)
+        before = _newest_first(near.where(row.updated_at > at - within, order < (at, number)))
+        after = near.where(row.updated_at < at + within, order > (at, number)).order_by(*order.clauses)
+        return [*self._db.scalars(before), *self._db.scalars(after)]
+
+    def keys_after(self, number: int) -> list[tuple[int, AccessKey]]:
+        return [(each, _KEY.validate_json(record)) for each, record in self._run(_KEYS_AFTER, number=number)]
+
+    def save(self, memory: Memory, stored: Memory | None) -> None:
+        """Write a memory over `stored`, which is what the database holds now."""
+        values = {
+            "access_key": self.key_number(memory.key),
+            "owner_id": memory.owner_id,
+            "status": memory.status,
+            "needs_review": bool(memory.reviews),
+            "awaits_approval": memory.awaits_approval,
+            "has_proposals": memory.has_proposals,
+            "newly_withheld": memory.newly_withheld,
+            "valid_until": memory.valid_until,
+            "created_at": memory.author.at,
+            "updated_at": memory.updated_at,
+            "record": encode(memory),
+        }
+        self.touched.add(memory.id)
+        if stored is None:
+            self._run(_INSERT, id=memory.id, **values)
+        else:
+            self._db.execute(_UPDATE, {"memory_id": memory.id, **values})
+        for table, rows_of in ((links, _link_rows), (tags, _tag_rows)):
+            old, new = rows_of(stored) if stored else [], rows_of(memory)
+            if old and old != new:
+                self._db.execute(table.delete().filter_by(memory_id=memory.id))
+            if new and old != new:
+                self._db.execute(table.insert(), new)
+
+    def key_number(self, key: AccessKey) -> int:
+        record = _KEY.dump_json(key)
+        digest = hashlib.sha256(record).hexdigest()
+        return int(
+            self._scalar(_KEY_NUMBER, digest=digest) or self._scalar(_ADD_KEY, digest=digest, record=record.decode())
+        )
+
+    def _load(self, query: Select[str]) -> Iterator[Memory]:
+        return map(decode, self._db.scalars(query))
+
+
+def selected(selection: Selection) -> Select[str]:
+    admitted = has_key(memories, selection.keys)
+    if selection.also:
+        admitted |= memories.c.number.in_(selection.also)
+    query = select(memories.c.record).where(admitted, memories.c.status.in_(selection.statuses))
+    if selection.unexpired_at is not None:
+        query = query.where(or_(memories.c.valid_until.is_(None), memories.c.valid_until > selection.unexpired_at))
+    return query.where(
+        *(exists().where(tags.c.memory_id == memories.c.id, tags.c.tag == tag) for tag in selection.tags)
+    )
+
+
+def _newest_first(query: Select[_Value]) -> Select[_Value]:
+    return query.order_by(memories.c.updated_at.desc(), memories.c.number.desc())
+
+
+def _link_rows(memory: Memory) -> list[dict[str, str]]:
+    kinds = {"supersedes": memory.supersedes, "cites": memory.cites, "inherits": memory.classification.sources}
+    return [{"memory_id": memory.id, "kind": kind, "target": target} for kind in kinds for target in kinds[kind]]
+
+
+def _tag_rows(memory: Memory) -> list[dict[str, str]]:
+    return [{"memory_id": memory.id, "tag": tag} for tag in memory.tags]

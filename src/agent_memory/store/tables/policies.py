@@ -1,0 +1,21 @@
+"""Each policy that has been in force. The last one is."""
+
+from sqlalchemy import func, select
+
+from agent_memory.store.schema import policies
+from agent_memory.store.tables.rows import Rows
+
+_VERSION = select(func.coalesce(func.max(policies.c.number), 0))
+
+
+class PolicyRows(Rows):
+    def version(self) -> int:
+        return int(self._scalar(_VERSION))
+
+    def get(self, version: int) -> tuple[str, int]:
+        """The policy as JSON, and the edition of the built-in rules that the memories were classed with."""
+        row = self._db.execute(select(*policies.c["record", "edition"]).filter_by(number=version)).first()
+        return (row.record, row.edition) if row else ("{}", 0)
+
+    def add(self, record: str, edition: int, now: int) -> None:
+        self._db.execute(policies.insert().values(record=record, edition=edition, at=now))

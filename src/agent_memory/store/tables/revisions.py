@@ -1,0 +1,42 @@
+"""The earlier revisions of each memory."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import bindparam, select
+
+from agent_memory.domain.memory import Memory
+from agent_memory.store.schema import revisions
+from agent_memory.store.tables.memories import MemoryRows, decode, encode, has_key
+from agent_memory.store.tables.rows import Rows
+
+_OLDER = (
+    select(revisions.c.record)
+    .where(revisions.c.memory_id == bindparam("id"), revisions.c.revision < bindparam("before"))
+    .order_by(revisions.c.revision.desc())
+    .limit(bindparam("limit"))
+)
+
+
+class RevisionRows(Rows):
+    def add(self, memory: Memory) -> None:
+        key = MemoryRows(self._db).key_number(memory.key)
+        values = {"memory_id": memory.id, "revision": memory.revision, "access_key": key, "record": encode(memory)}
+        self._db.execute(revisions.insert(), values)
+
+    def older(self, memory_id: str, before: int, limit: int) -> list[Memory]:
+        """Newest first."""
+        return [decode(each) for each in self._db.scalars(_OLDER, {"id": memory_id, "before": before, "limit": limit})]
+
+    def all_of(self, memory_id: str) -> list[Memory]:
+        """Oldest first."""
+        query = select(revisions.c.record).filter_by(memory_id=memory_id).order_by(revisions.c.revision)
+        return [decode(each) for each in self._db.scalars(query)]
+
+    def with_keys(self, keys: Sequence[int]) -> Iterator[Memory]:
+        return map(decode, self._db.scalars(select(revisions.c.record).where(has_key(revisions, keys))))
+
+    def clear(self, memory_id: str, numbers: Sequence[int] | None = None) -> None:
+        """Some of a memory's revisions, or all."""
+        delete = revisions.delete().filter_by(memory_id=memory_id)
+        for each in [delete] if numbers is None else (delete.filter_by(revision=number) for number in numbers):
+            self._db.execute(each)

@@ -1,0 +1,149 @@
+"""The search lanes as PostgreSQL tables, which each write keeps in step.
+
+Both repeat what a selection filters on, so that a lane is one scan of an index, over the selected rows alone.
+"""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from agent_memory.common.terms import MAX_COUNT
+from agent_memory.domain.indexing import terms_of
+from agent_memory.store.tables.memories import Selection, decode, in_batches
+from agent_memory.store.tables.rows import Rows
+from agent_memory.store.tables.vectors import Vectors
+
+# The passages that are nearest by the signs of their coordinates are compared in full.
+_SHORTLIST = 400
+# Each memory has a posting for the empty term, which gives the number of rows and their mean length.
+_EVERY_ROW = ""
+_NEVER = 2**63 - 1
+
+_FILTERED = "number, access_key, status, valid_until"
+_POST = f"""
+INSERT INTO postings (term, count, length, {_FILTERED})
+SELECT term, count, length, number, access_key, status, coalesce(valid_until, {_NEVER})
+FROM unnest(%s::bigint[], %s::text[], %s::int[], %s::int[]) AS new (number, term, count, length)
+JOIN memories USING (number)
+"""
+_ADD_PASSAGES = f"""
+INSERT INTO passages (space, position, signs, embedding, {_FILTERED})
+SELECT space, position, binary_quantize(embedding), embedding,
+  number, access_key, status, coalesce(valid_until, {_NEVER})
+FROM unnest(%s::bigint[], %s::bigint[], %s::int[], %s::text[]::halfvec[]) AS new (number, space, position, embedding)
+JOIN memories USING (number)
+"""
+# Gains are whole numbers, so that the order in which they are added cannot break a tie.
+_BY_TEXT = """
+WITH totals AS MATERIALIZED (
+  SELECT count(*)::float8 AS n, greatest(sum(length), 1)::float8 / greatest(count(*), 1) AS mean
+  FROM postings WHERE term = '' AND {selected}
+)
+SELECT number, sum(gain)::bigint AS score
+FROM totals, unnest(%(terms)s::text[]) AS asked (term), LATERAL (
+  SELECT number, (1e6::float8 * ln(1 + (n - count(*) OVER () + 0.5::float8) / (count(*) OVER () + 0.5::float8))
+    * count / (count + %(k1)s * (1 - %(b)s + %(b)s * length / mean)))::bigint AS gain
+  FROM postings WHERE term = asked.term AND {selected}
+) AS gains
+GROUP BY number ORDER BY score DESC, number DESC LIMIT %(limit)s
+"""
+_BY_VECTOR = """
+WITH shortlist AS (
+  SELECT number, position FROM passages WHERE space = %(space)s AND {selected}
+  ORDER BY signs <~> %(signs)s::varbit, number DESC, position LIMIT %(shortlist)s
+)
+SELECT number, 1 - min(embedding <=> %(vector)s::halfvec) AS cosine
+FROM shortlist, LATERAL (
+  SELECT embedding FROM passages
+  WHERE (number, space, position) = (shortlist.number, %(space)s, shortlist.position) LIMIT 1
+) AS whole
+GROUP BY number ORDER BY cosine DESC, number DESC LIMIT %(limit)s
+"""
+
+Statement = tuple[str, dict[str, Any]]
+
+
+def by_text(words: Sequence[str], selection: Selection, limit: int, k1: float, b: float) -> Statement:
+    """BM25, with statistics from the selected rows alone."""
+    return _over(_BY_TEXT, selection, terms=list(words), limit=limit, k1=k1, b=b)
+
+
+def by_vector(model: str, vector: Vectors, selection: Selection, limit: int) -> Statement:
+    signs = ((vector > 0).astype(np.uint8) + ord("0")).tobytes().decode()
+    query = {"space": _space(model, len(vector)), "signs": signs, "vector": _literal(vector)}
+    return _over(_BY_VECTOR, selection, **query, shortlist=_SHORTLIST, limit=limit)
+
+
+class LaneRows(Rows):
+    def ranking(self, statement: Statement) -> list[tuple[int, float]]:
+        return [(number, score) for number, score in self._db.exec_driver_sql(*statement).all()]
+
+    def highest_key(self) -> int:
+        return int(self._db.exec_driver_sql("SELECT coalesce(max(number), 0) FROM access_keys").scalar_one())
+
+    def post(self, ids: Iterable[str]) -> None:
+        for batch in in_batches(list(ids)):
+            self._clear("postings", batch)
+            rows = []
+            for number, record in self._db.exec_driver_sql(
+                "SELECT number, record FROM memories WHERE id = ANY(%s)", (batch,)
+            ):
+                words = terms_of(decode(record))
+                rows += [
+                    (number, word, min(count, MAX_COUNT), len(words))
+                    for word, count in Counter([_EVERY_ROW, *words]).items()
+                ]
+            self._insert(_POST, rows)
+
+    def add_passages(self, ids: Iterable[str]) -> None:
+        query = "SELECT number, model, dimensions, data FROM memories JOIN vectors ON memory_id = id WHERE id = ANY(%s)"
+        for batch in in_batches(list(ids)):
+            self._clear("passages", batch)
+            rows = [
+                (number, _space(model, dimensions), position, _literal(passage))
+                for number, model, dimensions, data in self._db.exec_driver_sql(query, (batch,))
+                for position, passage in enumerate(np.frombuffer(data, "<f4").reshape(-1, dimensions))
+            ]
+            self._insert(_ADD_PASSAGES, rows)
+
+    def _clear(self, table: str, ids: Sequence[str]) -> None:
+        numbers = "ARRAY(SELECT number FROM memories WHERE id = ANY(%s))"
+        self._db.exec_driver_sql(f"DELETE FROM {table} WHERE number = ANY({numbers})", (ids,))
+
+    def _insert(self, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        if rows:
+            self._db.exec_driver_sql(statement, tuple(map(list, zip(*rows, strict=True))))
+
+
+def _over(query: str, selection: Selection, **values: Any) -> Statement:
+    admitted = "access_key = ANY(%(keys)s::bigint[])"
+    conditions = [f"({admitted} OR number = ANY(%(also)s::bigint[]))" if selection.also else admitted]
+    conditions += ["status = ANY(%(statuses)s::text[])", "valid_until > %(now)s"]
+    conditions += (
+        f"number IN (SELECT number FROM tags JOIN memories ON id = memory_id WHERE tag = %(tag{at})s)"
+        for at in range(len(selection.tags))
+    )
+    return query.format(selected=" AND ".join(conditions)), {
+        **values,
+        **{f"tag{at}": tag for at, tag in enumerate(selection.tags)},
+        "keys": _array(selection.keys),
+        "also": _array(selection.also),
+        "statuses": _array(selection.statuses),
+        "now": -_NEVER if selection.unexpired_at is None else selection.unexpired_at,
+    }
+
+
+def _array(values: Iterable[object]) -> str:
+    return "{" + ",".join(map(str, values)) + "}"
+
+
+def _literal(vector: Vectors) -> str:
+    return "[" + ("%.5g," * len(vector) % tuple(vector.tolist()))[:-1] + "]"
+
+
+def _space(model: str, dimensions: int) -> int:
+    """Only vectors of one model and size are compared."""
+    return zlib.crc32(model.encode()) << 16 | dimensions

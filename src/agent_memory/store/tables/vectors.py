@@ -1,0 +1,76 @@
+"""Each memory's vectors, under the name of the model that made them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import and_, bindparam, exists, select
+
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.store.schema import changes, jobs, memories, vectors
+from agent_memory.store.tables.memories import decode
+from agent_memory.store.tables.rows import Rows
+
+Vectors = NDArray[np.float32]
+"""One row of unit length for each passage."""
+
+Entry = tuple[int, int, Memory, Vectors | None]
+"""A memory with all that a search index needs: its number, its access key's number, itself and its vectors."""
+
+_OF_MODEL = and_(vectors.c.memory_id == memories.c.id, vectors.c.model == bindparam("model"))
+_IN_USE = memories.c.status != Status.WITHDRAWN
+_ENTRIES = select(*memories.c["number", "access_key", "record"], *vectors.c["dimensions", "data"]).select_from(
+    memories.outerjoin(vectors, _OF_MODEL)
+)
+_CHANGED = _ENTRIES.where(memories.c.id.in_(select(changes.c.memory_id).where(changes.c.seq > bindparam("seq"))))
+_INSERT = vectors.insert()
+
+
+class VectorRows(Rows):
+    def of(self, memory_id: str, model: str) -> Vectors | None:
+        query = select(*vectors.c["dimensions", "data"]).filter_by(memory_id=memory_id, model=model)
+        return next((_decoded(*row) for row in self._db.execute(query).all()), None)
+
+    def add(self, memory_id: str, model: str, embedded: Vectors) -> None:
+        """For a memory that has none of this model."""
+        data = embedded.astype("<f4").tobytes()
+        self._run(_INSERT, memory_id=memory_id, model=model, dimensions=embedded.shape[1], data=data)
+        self.touched.add(memory_id)
+
+    def save(self, memory_id: str, model: str, embedded: Vectors) -> None:
+        self._db.execute(vectors.delete().filter_by(memory_id=memory_id, model=model))
+        self.add(memory_id, model, embedded)
+
+    def clear(self, memory_id: str) -> None:
+        self._db.execute(vectors.delete().filter_by(memory_id=memory_id))
+        self.touched.add(memory_id)
+
+    def keep_only(self, model: str) -> None:
+        others = vectors.delete().where(vectors.c.model != model)
+        self.touched.update(self._db.scalars(others.returning(vectors.c.memory_id)))
+
+    def oldest_lacks(self, model: str) -> bool:
+        """A quick sign that the model has changed."""
+        oldest = self._db.execute(
+            _ENTRIES.where(_IN_USE).order_by(memories.c.number).limit(1), {"model": model}
+        ).first()
+        return oldest is not None and oldest.data is None
+
+    def lacking(
+        self, model: str, dimensions: int, limit: int | None = None, *, among: Sequence[str] = (), but_for_job: str = ""
+    ) -> list[str]:
+        """The ids of the memories with no vectors of this model and size, newest first, but for tombstones."""
+        has = exists().where(_OF_MODEL, vectors.c.dimensions == dimensions)
+        waits = exists().where(jobs.c.kind == but_for_job, jobs.c.subject == memories.c.id)
+        query = select(memories.c.id).where(_IN_USE, ~has, ~waits).order_by(memories.c.number.desc()).limit(limit)
+        return list(self._db.scalars(query.where(memories.c.id.in_(among)) if among else query, {"model": model}))
+
+    def entries(self, model: str, changed_after: int | None = None) -> Iterator[Entry]:
+        """All memories, or those changed since an entry of the log, streamed."""
+        wanted = {} if changed_after is None else {"seq": changed_after}
+        for number, key, record, dimensions, data in self._run(_CHANGED if wanted else _ENTRIES, model=model, **wanted):
+            yield number, key, decode(record), _decoded(dimensions, data) if data else None
+
+
+def _decoded(dimensions: int, data: bytes) -> Vectors:
+    return np.frombuffer(data, "<f4").reshape(-1, dimensions)

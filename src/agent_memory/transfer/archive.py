@@ -1,0 +1,128 @@
+"""The archive as a file: a header, one entry on each line, and a last line that vouches for the rest."""
+
+import codecs
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from pydantic import TypeAdapter, ValidationError
+
+from agent_memory.domain.archive import Entry
+from agent_memory.errors import Conflict
+from agent_memory.service import Service
+from agent_memory.service.authz.viewer import HOST, Viewer
+from agent_memory.transfer.json_input import Summary, invalid, misshapen
+from agent_memory.transfer.output import progress
+
+_FORMAT, _VERSION = "agent-memory", 2
+_LONGEST_LINE = 64 << 20
+_ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
+
+
+class _Tally:
+    """Of the entries, as they are written, whatever line ends a file has been given since."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._hash = hashlib.sha256()
+
+    def add(self, entry: Entry, line: bytes) -> None:
+        self.counts[entry.type] += 1
+        self._hash.update(line + b"\n")
+
+    @property
+    def summary(self) -> Summary:
+        return {"counts": dict(self.counts), "sha256": self._hash.hexdigest()}
+
+
+def export(service: Service, viewer: Viewer, file: IO[bytes]) -> Summary:
+    file.write(_line({"type": "archive", "format": _FORMAT, "version": _VERSION}))
+    summary = _written(service, viewer, "Exporting", file.write)
+    file.write(_line({"type": "end", **summary}))
+    return summary
+
+
+def verify(path: Path) -> Summary:
+    tally = _Tally()
+    for _ in _shown("Checking", _entries(path, tally)):
+        pass
+    return tally.summary
+
+
+def restore(service: Service, path: Path, verified: Summary) -> Summary:
+    try:
+        with closing(_shown("Restoring", _entries(path, _Tally()), sum(verified["counts"].values()))) as entries:
+            service.archiver.restore(entries)
+    except Conflict:
+        # An earlier run may have been cut short just after its commit.
+        if _written(service, HOST, "Comparing", len) != verified:
+            raise
+        return {"result": "unchanged", **verified}
+    return {"result": "restored", **verified}
+
+
+def _written(service: Service, viewer: Viewer, label: str, write: Callable[[bytes], object]) -> Summary:
+    tally = _Tally()
+    with closing(service.archiver.entries(viewer)) as entries, closing(_shown(label, entries)) as shown:
+        for entry in shown:
+            tally.add(entry, line := entry.model_dump_json().encode())
+            write(line + b"\n")
+    return tally.summary
+
+
+def _shown(label: str, entries: Iterable[Entry], total: int | None = None) -> Generator[Entry, None, None]:
+    with progress(label, total) as advance:
+        for entry in entries:
+            yield entry
+            advance(1)
+
+
+def _entries(path: Path, tally: _Tally) -> Iterator[Entry]:
+    """It fails at the end if the file is not whole, so its reader must be able to undo."""
+    lines = _lines(path)
+    header = _object(next(lines, (1, b""))[1])
+    if (header.get("type"), header.get("format")) != ("archive", _FORMAT):
+        raise invalid(f"{path}:1", "not an archive in UTF-8, as `agent-memory export` writes it")
+    if header.get("version") not in range(1, _VERSION + 1):
+        raise invalid(f"{path}:1", "this release cannot read that version of the archive. Upgrade to restore it")
+    for number, line in lines:
+        try:
+            entry = _ENTRY.validate_json(line)
+        except ValidationError as error:
+            end, is_last = _object(line), next(lines, None) is None
+            if is_last and not end:
+                break
+            if end.pop("type", None) != "end":
+                raise misshapen(error, f"{path}:{number}") from None
+            if end != tally.summary or not is_last:
+                raise invalid(f"{path}:{number}", "the archive has been changed, as its checksum shows") from None
+            return
+        tally.add(entry, line)
+        yield entry
+    raise invalid(path, "the archive is cut off: its last line is missing")
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), start=1):
+                if line := line.removeprefix(codecs.BOM_UTF8).strip():
+                    yield number, line
+    except OSError as error:
+        raise invalid(path, str(error.strerror)) from None
+
+
+def _object(line: bytes) -> Summary:
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(line.decode()), dict):
+            return value
+    return {}
+
+
+def _line(value: Summary) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode() + b"\n"

@@ -1,0 +1,1 @@
+"""Imports Claude Code's memory files."""

@@ -1,0 +1,178 @@
+"""Stores Claude Code's memory files with ordinary writes, so that any user may.
+
+All text is stored first and all links after it, also where one write could do both. So a run that was cut short and
+repeated leaves the same revisions as one that was not.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from pathlib import Path
+
+from agent_memory.contract.memory import MemoryView
+from agent_memory.errors import Conflict, Forbidden, InvalidInput, PreconditionFailed
+from agent_memory.transfer.claude.files import MemoryFile
+from agent_memory.transfer.claude.notes import Note, Notes
+from agent_memory.transfer.json_input import Row, Summary, invalid
+from agent_memory.transfer.output import progress
+from agent_memory.transfer.parts import MOST_EVIDENCE, link, part_id
+from agent_memory.transfer.target import Target, find
+from agent_memory.transfer.withheld import causes_of
+
+_REVISIONS_COMPARED = 200
+
+
+class Migration:
+    def __init__(self, notes: Notes, target: Target) -> None:
+        self._notes, self._target = notes, target
+        self._stored: dict[Note, Row] = {}
+        self._conflicts: list[Row] = []
+        self._named: defaultdict[str, list[Note]] = defaultdict(list)
+        for note in notes.notes:
+            for name in {note.file.name.casefold(), note.file.path.stem.casefold()}:
+                self._named[name].append(note)
+
+    def require_migrated(self, paths: Sequence[Path]) -> None:
+        """A named file may be gone only because an earlier run has deleted it."""
+        sources = {each.source for each in self._target.iter_memories()} if paths else ()
+        for path in paths:
+            if str(path.parent.resolve() / path.name) not in sources:
+                raise invalid(path, "No such file or directory")
+
+    def run(self, *, delete: bool) -> Summary:
+        self._each("Importing", self._notes.notes, self._store)
+        self._each("Linking", list(self._stored), self._link)
+        withheld = []
+        for note, outcome in self._stored.items():
+            copies = [self._target.get(part["id"]) for part in note.parts]
+            if causes := {str(cause): cause for copy in copies for cause in causes_of(copy)}:
+                withheld.append(note.origin | {"causes": list(causes.values())})
+            if self._notes.wanted.scopes and set(copies[0].scopes) != set(self._notes.wanted.scopes):
+                outcome["keptScopes"] = copies[0].scopes
+            if delete:
+                why = "withheld" if causes else _delete(note.file, copies)
+                outcome |= {"deleted": False, "kept": why} if why else {"deleted": True}
+        return {
+            "files": [note.origin | {"parts": len(note.parts)} | outcome for note, outcome in self._stored.items()],
+            "skipped": self._notes.skipped,
+            "refused": self._notes.refused,
+            "conflicts": self._conflicts,
+            "withheld": withheld,
+        }
+
+    def _each(self, label: str, notes: Sequence[Note], step: Callable[[Note], None]) -> None:
+        with progress(label, len(notes)) as advance:
+            for note in notes:
+                try:
+                    step(note)
+                except (Conflict, Forbidden, InvalidInput, PreconditionFailed) as refusal:
+                    self._stored.pop(note, None)
+                    self._conflicts.append(note.origin | {"reason": refusal.code, "error": refusal.message})
+                advance(1)
+
+    def _store(self, note: Note) -> None:
+        target = self._target
+        pairs = [(part, find(target, part["id"])) for part in note.parts]
+        for part, copy in pairs:
+            if copy:
+                self._require_replaceable(part, copy)
+        due = [(part, copy) for part, copy in pairs if not (copy and _says(copy, part))]
+        marks = {"sensitivity": "sensitive"} if due and self._is_withheld_there(note) else {}
+        for part, copy in due:
+            fields: Row = part | marks | {"evidence": _texts(part)}
+            if copy is None:
+                target.remember(**fields)
+                continue
+            del fields["id"]
+            fields["tags"] = [*part["tags"], *(tag for tag in copy.tags if not tag.startswith("type:"))]
+            if copy.sensitivity == "sensitive" and "classes" in fields:
+                fields["classes"] = [*fields["classes"], *copy.classes]
+            if not (self._notes.wanted.scopes or note.file.is_private):
+                del fields["scopes"]
+            target.revise(copy.id, copy.revision, **fields)
+        self._stored[note] = {"result": "unchanged" if not due else "updated" if pairs[0][1] else "created"}
+
+    def _require_replaceable(self, part: Row, copy: MemoryView) -> None:
+        if copy.source != part["source"] or copy.owner_id != self._notes.owner:
+            raise Conflict("name_taken", "That name was imported from another file. --project keeps folders apart.")
+        if copy.status != "active":
+            raise Conflict(f"memory_{copy.status}", f"Its memory is {copy.status}.")
+        if not _says(copy, part):
+            earlier = self._target.history(copy.id, limit=_REVISIONS_COMPARED)
+            if any(_says(each, part) for each in earlier):
+                raise Conflict("edited_in_store", "Its memory has been revised since this text was imported.")
+
+    def _is_withheld_there(self, note: Note) -> bool:
+        """A server may have rules that this machine lacks, which would find only one part, or only an index's file."""
+        needs_asking = len(note.parts) > 1 or note.file.is_named_as_index
+        if not needs_asking or any("sensitivity" in part for part in note.parts):
+            return False
+        pieces = ({"source": part["source"], "content": text} for part in note.parts for text in _wording(part))
+        return any(found.lines for piece in pieces for found in self._target.scan([piece]))
+
+    def _link(self, note: Note) -> None:
+        targets = [self._resolve(name, note) for name in note.file.links]
+        links = [link(each) for each in dict.fromkeys(targets) if each and each != note.id]
+        left_out = targets.count(None)
+        for part in note.parts:
+            copy = self._target.get(part["id"])
+            wanted = [item for item in part["evidence"] if item["kind"] == "memory"] + links * (copy.id == note.id)
+            missing = [item for item in wanted if item["ref"] not in copy.evidence_memory_ids]
+            room = max(MOST_EVIDENCE - len(copy.evidence), 0)
+            left_out += len(missing[room:])
+            if missing[:room]:
+                kept = [item.model_dump(mode="json") for item in copy.evidence]
+                self._target.revise(copy.id, copy.revision, evidence=kept + missing[:room])
+        for surplus in self._later_parts(note):
+            self._target.withdraw(surplus.id, surplus.revision, reason="Its file has become shorter.")
+        if left_out:
+            self._stored[note]["linksLeftOut"] = left_out
+
+    def _resolve(self, name: str, note: Note) -> str | None:
+        """A file of this run, the nearest first, or else one of the same folder that was imported before."""
+        folder, bare = note.file.path.parent, name.removesuffix(".md")
+        named = self._named.get(name.casefold()) or self._named.get(Path(bare).name.casefold())
+        for other in sorted(named or (), key=lambda each: (each.file.path.parent != folder, each.file.name != name)):
+            return other.id if other in self._stored else None
+        earlier = find(self._target, self._notes.id_of(bare))
+        return earlier.id if earlier and Path(earlier.source or "").parent == folder else None
+
+    def _later_parts(self, note: Note) -> Iterator[MemoryView]:
+        for number in count(len(note.parts) + 1):
+            if not (copy := find(self._target, part_id(note.id, number))):
+                return
+            if copy.status != "withdrawn" and copy.source == str(note.file.path):
+                yield copy
+
+
+def _texts(part: Row) -> list[Row]:
+    return [item for item in part["evidence"] if item["kind"] == "text"]
+
+
+def _wording(part: Row) -> list[str]:
+    return [*(item["ref"] for item in _texts(part)), part["content"]]
+
+
+def _front(copy: MemoryView) -> list[str]:
+    return [item.ref for item in copy.evidence if item.kind == "text"]
+
+
+def _says(copy: MemoryView, part: Row) -> bool:
+    return copy.title == part["title"] and [*_front(copy), copy.content] == _wording(part)
+
+
+def _delete(file: MemoryFile, copies: Sequence[MemoryView]) -> str | None:
+    """Why the file stays, if it does. It is read again, since Claude may have written to it meanwhile."""
+    if file.is_named_as_index:
+        return "index"
+    if any(copy.status != "active" for copy in copies):
+        return "not_active"
+    stored = "".join(text for copy in copies for text in (*_front(copy), copy.content))
+    try:
+        now = MemoryFile.read(file.path)
+        if "".join(f"{now.front}{now.body}".split()) != "".join(stored.split()):
+            return "text_differs"
+        file.path.unlink()
+    except (OSError, InvalidInput):
+        return "cannot_delete"
+    return None

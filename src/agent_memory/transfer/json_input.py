@@ -1,0 +1,176 @@
+"""Reads rows of JSON. An error names the file and the line or key, and quotes nothing."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, RootModel, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+
+from agent_memory.common.files import read_text
+from agent_memory.contract.memory import Name
+from agent_memory.contract.validation import Time
+from agent_memory.errors import InvalidInput
+
+MOST_BYTES = 1 << 30
+"""The limit on the input of one run, which is held in memory."""
+_VALUE = re.compile(r"[^\s\ufeff]")
+
+_M = TypeVar("_M", bound=BaseModel)
+_T = TypeVar("_T")
+
+Optional = Annotated[_T | None, BeforeValidator(lambda value: None if value == "" else value)]
+OptionalTime = Optional[Time]
+Row = dict[str, Any]
+Summary = dict[str, Any]
+
+
+class Foreign(BaseModel):
+    """A row of another product, which may have more fields than are read."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True, frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_keys_in_any_case(cls, raw: object) -> object:
+        """Unknown keys are ignored, so `Visibility` would otherwise be lost with what it restricts."""
+        if not isinstance(raw, dict):
+            return raw
+        aliases = _aliases(cls)
+        row: Row = {}
+        for key, value in raw.items():
+            if (alias := aliases.get(_bare(key))) and row.setdefault(alias, value) != value:
+                raise ValueError(f"{alias} is given twice, in two spellings")
+        return row
+
+
+@cache
+def _aliases(model: type[BaseModel]) -> dict[str, str]:
+    return {_bare(field.alias or name): field.alias or name for name, field in model.model_fields.items()}
+
+
+def _bare(key: str) -> str:
+    return key.strip().lower().replace("_", "")
+
+
+class Edited(BaseModel):
+    """Part of a report that a person edits. A misspelt key must not pass for one left out."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, extra="forbid")
+
+
+class _RepeatedKey(ValueError):
+    pass
+
+
+def invalid(place: object, cause: str) -> InvalidInput:
+    return InvalidInput("invalid_file", f"{place}: {cause}.")
+
+
+@contextmanager
+def placed(place: object) -> Iterator[None]:
+    """Says where the input was that the block refuses."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(error.code, f"{place}: {error}") from None
+
+
+def is_shareable(visibility: object) -> bool:
+    """Whether another product's `visibility` lets others read. A value that is not known here does not."""
+    return visibility is None or str(visibility).strip().lower() in ("", "shared", "public", "global")
+
+
+def rows_in(*paths: Path, wrapper: str | None = None) -> Iterator[tuple[str, object]]:
+    if len(paths) > 1 and sum(path.stat().st_size for path in paths if path.is_file()) > MOST_BYTES:
+        raise invalid(f"{paths[0]} and the other files", f"over {MOST_BYTES >> 20} MiB together")
+    for path in paths:
+        if not _VALUE.search(text := read_text(path, MOST_BYTES)):
+            raise invalid(path, "the file is empty")
+        yield from rows_of(text, str(path), wrapper)
+
+
+def rows_of(text: str, origin: str, wrapper: str | None = None) -> Iterator[tuple[str, object]]:
+    """Each row with its place: from JSON Lines, a list, or a list under the key `wrapper`."""
+    for line, value in _values(text, origin):
+        rows = value if isinstance(value, list) else under(value, wrapper) if wrapper else None
+        yield from [(f"{origin}:{line}", value)] if rows is None else numbered(f"{origin}:{line}", rows)
+
+
+def under(value: object, key: str) -> list[object] | None:
+    """The list that `value` has under `key`, in any letter case, if it is an object that has one."""
+    entries = value.items() if isinstance(value, dict) else ()
+    lists = [rows for name, rows in entries if _bare(name) == key and isinstance(rows, list)]
+    return [row for rows in lists for row in rows] if lists else None
+
+
+def numbered(place: str, rows: list[object], noun: str = "row") -> Iterator[tuple[str, object]]:
+    return ((f"{place}, {noun} {number}", row) for number, row in enumerate(rows, start=1))
+
+
+def document(path: Path, model: type[_M]) -> _M:
+    return shaped(model, _only_value(path), path)
+
+
+def owners_in(path: Path) -> dict[str, str]:
+    """A map from another product's names to this store's users."""
+    return document(path, RootModel[dict[str, Name]]).root
+
+
+def shaped(model: type[_M], raw: object, place: object) -> _M:
+    try:
+        return model.model_validate(raw)
+    except ValidationError as error:
+        raise misshapen(error, place) from None
+
+
+def misshapen(error: ValidationError, place: object) -> InvalidInput:
+    first = error.errors(include_input=False)[0]
+    plainer = {
+        "extra_forbidden": "no such key",
+        "model_type": "expected a JSON object",
+        "json_invalid": "not valid JSON",
+        "union_tag_invalid": "no such type",
+    }
+    # A key that someone typed may have text run into it.
+    steps = (
+        f"[{step}]" if isinstance(step, int) else "." + re.sub(r"(?s)[^\w@.-].*", "…", step) for step in first["loc"]
+    )
+    cause = plainer.get(first["type"], first["msg"].removeprefix("Value error, "))
+    return invalid(place, ": ".join(filter(None, ["".join(steps).lstrip("."), cause])))
+
+
+def _only_value(path: Path) -> object:
+    values = list(_values(read_text(path, MOST_BYTES), str(path)))
+    if len(values) != 1:
+        raise invalid(f"{path}:{values[1][0] if values else 1}", "expected one JSON object")
+    return values[0][1]
+
+
+def _values(text: str, origin: str) -> Iterator[tuple[int, object]]:
+    decoder = json.JSONDecoder(object_pairs_hook=_once_each)
+    line, start, end = 1, 0, 0
+    while found := _VALUE.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except _RepeatedKey as key:
+            raise invalid(f"{origin}:{line}", f"an object in the value that starts here has {key} twice") from None
+        except (ValueError, RecursionError) as error:
+            # In JSON Lines, a row that lacks its end is only noticed on the next line.
+            at = getattr(error, "pos", start)
+            raise invalid(f"{origin}:{text.count(chr(10), 0, len(text[:at].rstrip())) + 1}", "not valid JSON") from None
+        yield line, value
+
+
+def _once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """JSON would keep the last of two equal keys, and so undo an edit in silence."""
+    if len(found := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise _RepeatedKey(f"the key {key}" if key.isidentifier() else "a key")
+    return found

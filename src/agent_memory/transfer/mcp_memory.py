@@ -1,0 +1,103 @@
+"""Rows from the knowledge graph of the MCP reference server: one memory for each entity."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictStr, StringConstraints
+
+from agent_memory.access.labels import own_label
+from agent_memory.common.config import Keyword
+from agent_memory.transfer.json_input import Foreign, invalid, numbered, rows_in, shaped, under
+from agent_memory.transfer.output import id_from
+from agent_memory.transfer.parts import MOST_EVIDENCE, in_parts, link
+from agent_memory.transfer.pipeline import Plan
+from agent_memory.transfer.withheld import own_class
+from agent_memory.warrant.policy import Policy
+
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_TAG_CHARS = 64
+
+
+class _Line(Foreign):
+    """The keys that tell what a row is. The server's file has `type`, and the results of its tools do not."""
+
+    type: Annotated[Literal["entity", "relation"] | None, Keyword] = None
+    name: object = None
+    start: object = Field(None, alias="from")
+
+    @property
+    def kind(self) -> str | None:
+        return self.type or ("entity" if self.name is not None else "relation" if self.start is not None else None)
+
+
+class _Entity(Foreign):
+    name: _Name
+    entity_type: str
+    observations: list[StrictStr]
+
+
+class _Relation(Foreign):
+    start: _Name = Field(alias="from")
+    to: _Name
+    relation_type: str
+
+
+@dataclass
+class _Node:
+    place: str
+    kind: str = ""
+    observations: list[str] = field(default_factory=list)
+    relations: list[_Relation] = field(default_factory=list)
+
+
+def fill(plan: Plan, path: Path, importer: Callable[[], str], scopes: Sequence[str], policy: Policy) -> None:
+    nodes, owner = _graph(path), importer()
+    ids = {name: id_from(f"mcp-memory:{owner}:{name}") for name in nodes}
+    for name, node in nodes.items():
+        lines = [*node.observations, *(f"{name} {each.relation_type} {each.to}" for each in node.relations)]
+        related = dict.fromkeys(ids[each.to] for each in node.relations if each.to in ids and each.to != name)
+        whole = {
+            "id": ids[name],
+            "ownerId": owner,
+            "title": name,
+            "content": "\n".join([f"{name} ({node.kind})" if node.kind else name, *dict.fromkeys(lines)]),
+            "tags": [f"type:{node.kind}"[:_TAG_CHARS]] * bool(node.kind),
+            # The text has every relation. One place is kept for the link between parts.
+            "evidence": [link(each) for each in related][: MOST_EVIDENCE - 1],
+            "scopes": list(scopes) or [own_label(owner)],
+            "status": "active",
+        }
+        is_long = len(whole["content"]) > plan.limits.content_chars
+        classes = own_class(whole, policy).passed_on if is_long else frozenset()
+        for part in in_parts(whole, plan.limits.content_chars, classes, policy):
+            plan.add({"at": node.place}, part)
+
+
+def _graph(path: Path) -> dict[str, _Node]:
+    """A relation may start from a name that is no entity, and is kept all the same."""
+    nodes: dict[str, _Node] = {}
+    for kind, place, raw in _rows(path):
+        if kind == "entity":
+            entity = shaped(_Entity, raw, place)
+            node = nodes.setdefault(entity.name, _Node(place))
+            node.kind = node.kind or entity.entity_type.strip()
+            node.observations += entity.observations
+        else:
+            relation = shaped(_Relation, raw, place)
+            nodes.setdefault(relation.start, _Node(place)).relations.append(relation)
+    return nodes
+
+
+def _rows(path: Path) -> Iterator[tuple[str, str, object]]:
+    """Each row with its kind and place, from the lines of the server's file or a whole graph as `read_graph` gives."""
+    for place, raw in rows_in(path):
+        if kind := shaped(_Line, raw, place).kind:
+            yield kind, place, raw
+            continue
+        lists = {"entity": under(raw, "entities"), "relation": under(raw, "relations")}
+        if all(rows is None for rows in lists.values()):
+            raise invalid(place, "expected an entity, a relation, or a graph with the lists entities and relations")
+        for kind, rows in lists.items():
+            yield from ((kind, *row) for row in numbered(place, rows or [], kind))

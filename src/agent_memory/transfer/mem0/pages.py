@@ -1,0 +1,55 @@
+"""Reads what mem0's `get_all` returned, and notices when pages of the hosted service's listing are missing."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from agent_memory.transfer.json_input import Foreign, Optional, Row, numbered, rows_in, shaped, under
+from agent_memory.transfer.output import as_json, digest
+
+
+class _Page(Foreign):
+    count: Optional[int] = None
+    """The number of rows on all pages of the listing."""
+    next: JsonValue = None
+    previous: JsonValue = None
+
+    @property
+    def is_first(self) -> bool:
+        return "previous" in self.model_fields_set and not self.previous
+
+
+class Pages:
+    """The files may hold several listings, such as one for each user, and their pages in any order."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths = paths
+        # By the digest of a page's rows, so that a page which is given twice counts once.
+        self._pages: dict[str, tuple[_Page, list[str]]] = {}
+
+    def rows(self) -> Iterator[tuple[str, object]]:
+        for place, value in rows_in(*self._paths):
+            if (results := under(value, "results")) is None:
+                yield place, value
+                continue
+            page = shaped(_Page, value, place)
+            if page.count is not None or page.next or page.previous:
+                ids = [str(row.get("id", row)) for row in results if isinstance(row, dict)]
+                self._pages[digest(as_json(ids).decode())] = page, ids
+            yield from numbered(place, results)
+
+    def missing(self) -> Row | None:
+        """What the pages that `rows` has read say is absent. The number of `rows` is unknown without a `count`."""
+        pages = [page for page, _ in self._pages.values()]
+        ids = [each for _, on_page in self._pages.values() for each in on_page]
+        firsts = [page for page in pages if page.is_first]
+        absent = max(
+            max((page.count or 0 for page in pages), default=0) - len(set(ids)),
+            sum(page.count or 0 for page in firsts) - len(ids),
+        )
+        lacks_a_last_page = sum(not page.next for page in pages) < max(len(firsts), bool(pages))
+        if absent <= 0 and not lacks_a_last_page:
+            return None
+        remedy = "mem0 has more pages. Save each, and give all the files in one run."
+        return {"rows": absent if absent > 0 else None, "found": len(set(ids)), "remedy": remedy}

@@ -1,0 +1,72 @@
+"""Puts many questions to a chat model at once."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from agent_memory.errors import BadSetting, Unavailable
+from agent_memory.models.asking import A, Asker
+from agent_memory.models.chat import chat_with
+from agent_memory.models.entries import ChatModel
+from agent_memory.models.rate_limits import waiting_out_rate_limits
+from agent_memory.transfer.output import progress
+from agent_memory.transfer.target import local_settings
+
+_DEFAULT_MODELS = {"claude": "haiku", "anthropic": "claude-haiku-4-5"}
+_SECONDS = 120
+_HOPELESS = 20
+"""So many failures before any answer end the run."""
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+
+
+class Panel:
+    """`name` is an entry of `models.generative`, or a back end that needs no settings."""
+
+    def __init__(self, name: str, model: str | None, concurrency: int) -> None:
+        entry = local_settings().models.generative.get(name)
+        if entry is None:
+            if name not in _DEFAULT_MODELS:
+                raise BadSetting("Name claude, anthropic, or an entry of models.generative.")
+            if name == "anthropic" and not os.environ.get("ANTHROPIC_API_KEY"):
+                raise BadSetting("The anthropic back end needs ANTHROPIC_API_KEY.")
+            entry = ChatModel.model_validate({"backend": name, "model": _DEFAULT_MODELS[name]})
+        self._asker = Asker(chat_with(entry.model_copy(update={"model": model or entry.model})), _SECONDS, retries=1)
+        self.room = self._asker.room
+        self._concurrency = concurrency
+        self._has_answered = False
+        self.failures: list[str] = []
+
+    def ask(self, task: str, data: object, shape: type[A], is_valid: Callable[[A], bool] = bool) -> A | None:
+        try:
+            answer = self._asker.ask(task, data, shape, is_valid)
+        except Unavailable as cause:
+            self.failures.append(cause.message)
+            return None
+        self._has_answered = True
+        return answer
+
+    def map(self, label: str, work: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
+        """In order. It fails if every question did."""
+        results = []
+        stopping = threading.Event()
+
+        def work_patiently(item: _T) -> _R:
+            with waiting_out_rate_limits(stopping):
+                return work(item)
+
+        with progress(label, len(items)) as advance, ThreadPoolExecutor(self._concurrency) as pool:
+            try:
+                for result in pool.map(work_patiently, items):
+                    results.append(result)
+                    advance(1)
+                    if len(self.failures) >= _HOPELESS and not self._has_answered:
+                        break
+            finally:
+                stopping.set()
+        if len(results) < len(items) or (self.failures and not self._has_answered):
+            raise Unavailable(f"Every call to the model failed ({self.failures[-1]}), so no report was written.")
+        return results

@@ -1,0 +1,112 @@
+"""What the bulk importers share. All rows are checked first, and sending them again changes nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from agent_memory.contract.bulk_import import ImportResult, ImportRow
+from agent_memory.contract.validation import parse
+from agent_memory.errors import AgentMemoryError, InvalidInput
+from agent_memory.settings import Limits
+from agent_memory.transfer import withheld as withholding
+from agent_memory.transfer.json_input import Row, Summary, invalid, placed
+from agent_memory.transfer.output import progress
+from agent_memory.transfer.target import Target
+from agent_memory.warrant.policy import Policy
+
+# At six bytes of JSON for a character, this still fits in a request.
+_BATCH_CHARS = 3_000_000
+
+
+class Plan:
+    """The rows to send, in order, and where each came from."""
+
+    def __init__(self, max_content_chars: int) -> None:
+        self.limits = Limits.model_validate({"contentChars": max_content_chars})
+        self.rows: dict[str, Row] = {}
+        self.origins: dict[str, Row] = {}
+        self.skipped: list[Row] = []
+        self.remarks: Summary = {}
+
+    def add(self, origin: Row, row: Row) -> None:
+        """`origin` names the row without its text, and has its place in `at`. One past a limit is skipped."""
+        row = {name: value for name, value in row.items() if value is not None}
+        if earlier := self.origins.get(row["id"]):
+            raise invalid(origin["at"], f"it has the id of {earlier['at']}")
+        self.origins[row["id"]] = {"id": row["id"], **origin}
+        try:
+            with placed(origin["at"]):
+                parse(ImportRow, row, self.limits)
+        except InvalidInput as error:
+            if not error.code.endswith(("_too_long", "_too_many", "content_required")):
+                raise
+            self.skip(origin, error.code)
+        else:
+            self.rows[row["id"]] = row
+
+    def skip(self, origin: Row, reason: str) -> None:
+        self.skipped.append({**origin, "reason": reason})
+
+    def dry_run(self, policy: Policy) -> Summary:
+        return {"dryRun": True, **self._summary(withholding.foreseen(list(self.rows.values()), policy))}
+
+    def carry_out(self, target: Target, batch_size: int) -> Summary:
+        return self.outcome(target, self.send(target, list(self.rows), batch_size))
+
+    def send(self, target: Target, ids: list[str], batch_size: int) -> dict[str, str]:
+        """Each row's result."""
+        results = {}
+        with progress("Importing", len(ids)) as advance:
+            for each in sent(target, map(self.rows.__getitem__, ids), batch_size, lambda id: self.origins[id]["at"]):
+                results[each.id] = str(each.result)
+                advance(1)
+        return results
+
+    def outcome(self, target: Target, results: dict[str, str]) -> Summary:
+        conflicts = {each for each, result in results.items() if result == "conflict"}
+        links = ((row["id"], old) for row in self.rows.values() for old in row.get("supersedes", ()))
+        linked = {each for pair in links if not conflicts.isdisjoint(pair) for each in pair} - conflicts
+        counts = Counter(results.values())
+        return {
+            **self._summary(withholding.stored(target, results.keys() - conflicts)),
+            "created": counts["created"],
+            "unchanged": counts["unchanged"],
+            "conflicts": [self.origins[each] for each in results if each in conflicts],
+            "dependsOnConflict": [self.origins[each] for each in results if each in linked],
+        }
+
+    def _summary(self, withheld: withholding.Causes) -> Summary:
+        rows = self.rows.values()
+        return {
+            "rows": len(rows),
+            "byOwner": Counter(row["ownerId"] for row in rows),
+            "byScope": Counter(scope for row in rows for scope in row["scopes"]),
+            "byStatus": Counter(row["status"] for row in rows),
+            "skipped": self.skipped,
+            **self.remarks,
+            "withheld": [self.origins[each] | {"causes": withheld[each]} for each in self.rows if each in withheld],
+        }
+
+
+def sent(target: Target, rows: Iterable[Row], size: int, place_of: Callable[[str], str]) -> Iterator[ImportResult]:
+    for batch in _batches(rows, size):
+        try:
+            results = target.import_rows(batch)
+        except AgentMemoryError as error:
+            if error.index is None:
+                raise
+            place = place_of(batch[error.index]["id"])
+            raise InvalidInput(error.code, f"{place}: {error} Earlier batches are stored.") from None
+        yield from results
+
+
+def _batches(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    chars = 0
+    for row in rows:
+        batch.append(row)
+        chars += len(row["content"])
+        if len(batch) == size or chars > _BATCH_CHARS:
+            yield batch
+            batch, chars = [], 0
+    if batch:
+        yield batch

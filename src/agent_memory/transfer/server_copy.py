@@ -1,0 +1,154 @@
+"""Copies the memories of one server to another, a page at a time, and compares the two."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agent_memory.client import Client
+from agent_memory.client.caller import Call
+from agent_memory.client.drivers import call
+from agent_memory.contract.bulk_import import MAX_IMPORT_ROWS, ImportRow
+from agent_memory.contract.validation import parse
+from agent_memory.contract.view import View
+from agent_memory.errors import BadSetting, Conflict, Unavailable
+from agent_memory.settings import Limits
+from agent_memory.transfer.json_input import Row, Summary, placed
+from agent_memory.transfer.output import progress
+from agent_memory.transfer.pipeline import sent
+from agent_memory.transfer.target import PATIENCE, variable
+
+_LISTED = 100
+_WIDEST = Limits.model_validate({"titleChars": 2000, "contentChars": 100_000})
+_FIELDS = [str(field.alias) for field in ImportRow.model_fields.values()]
+_RESTRICTIONS = {"sensitivity", "classes", "hold", "content_flag"}
+_LEVELS = ["public", "internal", "sensitive"]
+
+
+class _Page(View):
+    """Loosely typed, as a Harper-hosted server has none of the warrant's fields."""
+
+    memories: list[dict[str, Any]]
+    include_withdrawn: bool = False
+
+
+class Side(Client):
+    def __init__(self, name: str, url: str) -> None:
+        setting = f"AGENT_MEMORY_{name.upper()}_AUTHORIZATION"
+        if not (credential := (variable(setting) or "").strip()):
+            raise BadSetting(f"Set {setting} to an administrator's credential.")
+        super().__init__(url, credential, timeout=PATIENCE)
+        self._name = f"--{name}"
+
+    def memories(self) -> Iterator[Row]:
+        """All of them, oldest first."""
+        after = None
+        while page := self._page(after):
+            yield from page
+            if after == (after := f"{page[-1].get('createdAt')},{page[-1].get('id')}"):
+                raise Unavailable(f"The server of {self._name} does not page by creation.")
+
+    def checked(self) -> Iterator[ImportRow]:
+        for memory in self.memories():
+            if not memory.get("erased"):
+                with placed(f"Memory {memory.get('id')} of {self._name}"):
+                    row = parse(ImportRow, _row(memory), _WIDEST)
+                yield row
+
+    @call
+    async def _page(self, after: str | None) -> list[Row]:
+        everything = dict.fromkeys(["include_superseded", "include_expired", "include_withdrawn"], True)
+        query = {"order": "created", "limit": 50, "after": after, **everything}
+        page = await self._ask(_Page, Call("GET", "/Memory/", query=query))
+        if not page.include_withdrawn:
+            raise Conflict("withdrawn_not_listed", f"The server of {self._name} does not list withdrawn memories.")
+        return page.memories
+
+
+class _Findings:
+    """Counts all, and names only the first, so that memory stays bounded."""
+
+    def __init__(self) -> None:
+        self.named: dict[str, list[object]] = {kind: [] for kind in ("erased", "stricter", "conflicts", "differences")}
+        self.counts = dict.fromkeys(["created", "unchanged", *self.named], 0)
+
+    def note(self, kind: str, what: object) -> None:
+        self.counts[kind] += 1
+        if kind in self.named and self.counts[kind] <= _LISTED:
+            self.named[kind].append(what)
+
+
+def copy(source: Side, target: Side) -> Summary:
+    with progress("Checking") as advance:
+        total = 0
+        for original, copied in _paired(source, target):
+            if original is None and copied:
+                raise Conflict("target_not_empty", f"The target holds other memories, such as {copied.id}.")
+            total += 1
+            advance(1)
+    findings = _Findings()
+    with progress("Copying", total) as advance:
+        for each in sent(target, _rows(source, findings), MAX_IMPORT_ROWS, "Memory {}".format):
+            findings.note("conflicts" if each.result == "conflict" else each.result, each.id)
+            advance(1)
+    with progress("Comparing", total) as advance:
+        for original, copied in _paired(source, target):
+            _compare(original, copied, findings)
+            advance(1)
+    return {"counts": findings.counts, **findings.named}
+
+
+def _rows(source: Side, findings: _Findings) -> Iterator[Row]:
+    for memory in source.memories():
+        if memory.get("erased"):
+            findings.note("erased", memory["id"])
+        else:
+            yield _row(memory)
+
+
+def _row(memory: Row) -> Row:
+    """Without defaults, so that a server which lacks the warrant refuses only what it would declassify."""
+    row = {name: memory[name] for name in _FIELDS if memory.get(name) not in (None, [])}
+    return {name: value for name, value in row.items() if (name, value) != ("sensitivity", "internal")}
+
+
+def _paired(source: Side, target: Side) -> Iterator[tuple[ImportRow | None, ImportRow | None]]:
+    """Both come in one order, so neither is held in memory."""
+    copies = target.checked()
+    copied = next(copies, None)
+    for original in source.checked():
+        while copied and _order(copied) < _order(original):
+            yield None, copied
+            copied = next(copies, None)
+        if copied and copied.id == original.id:
+            yield original, copied
+            copied = next(copies, None)
+        else:
+            yield original, None
+    while copied:
+        yield None, copied
+        copied = next(copies, None)
+
+
+def _order(row: ImportRow) -> tuple[int, str]:
+    return row.created_at or 0, row.id
+
+
+def _compare(original: ImportRow | None, copied: ImportRow | None, findings: _Findings) -> None:
+    if not (original and copied):
+        only = original or copied
+        findings.note("differences", {"id": only and only.id, "onlyIn": "source" if original else "target"})
+    elif changed := {name for name, value in original if value != getattr(copied, name)}:
+        kind = "stricter" if changed <= _RESTRICTIONS and _is_as_strict(copied, original) else "differences"
+        findings.note(
+            kind, {"id": original.id, "fields": sorted(str(ImportRow.model_fields[n].alias) for n in changed)}
+        )
+
+
+def _is_as_strict(copied: ImportRow, original: ImportRow) -> bool:
+    """The target's own rules apply as well, and a release does not travel."""
+    held, was_held = (set(row.hold.reasons if row.hold else ()) for row in (copied, original))
+    return (
+        _LEVELS.index(copied.sensitivity) >= _LEVELS.index(original.sensitivity)
+        and set(copied.classes) >= set(original.classes)
+        and held >= was_held
+        and original.content_flag in (None, copied.content_flag)
+    )

@@ -1,0 +1,1 @@
+"""The draft check: whether a text gives away something that is withheld."""

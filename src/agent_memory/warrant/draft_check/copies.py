@@ -1,0 +1,62 @@
+"""Finds a literal copy of a secret, however it is spaced, cased or encoded."""
+
+import base64
+import codecs
+import html
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+import regex
+
+from agent_memory.common.terms import normalized
+
+SHORTEST_NEEDLE = 6
+"""Below this many letters and digits, a match inside other words would be chance."""
+
+_NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{N}]+")
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
+_LONG_REFERENCE = re.compile(r"&#0*([0-9]{1,8})[0-9]*")
+_NESTING = 2
+
+
+def squashed(text: str) -> str:
+    """Letters and digits alone, without case or accents."""
+    return str(_NOT_ALPHANUMERIC.sub("", normalized("NFKD", text).casefold()))
+
+
+def unescaped(text: str) -> str:
+    """As its reader will see text that was put into JSON, HTML or a URL."""
+    text = unquote(_ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else "\n", text))
+    # Python refuses to read a number of thousands of digits.
+    return html.unescape(_LONG_REFERENCE.sub(r"&#\1", text))
+
+
+def disguises(text: str) -> str:
+    """Everything that the text could be a disguise of, squashed and joined."""
+    layer = [text, unescaped(text)]
+    readings = [*layer, layer[1][::-1], codecs.encode(layer[1], "rot13")]
+    for _ in range(_NESTING):
+        layer = [decoded for each in dict.fromkeys(layer) for decoded in _decodings(each)]
+        readings += layer
+    return " ".join(map(squashed, dict.fromkeys(readings)))
+
+
+def _decodings(text: str) -> Iterator[str]:
+    """Where an encoding starts is not known, so all of the text is decoded from each possible offset."""
+    base64_digits = re.sub(r"[^A-Za-z0-9+/]", "", text.replace("-", "+").replace("_", "/"))
+    base32_digits = re.sub(r"[^A-Z2-7]", "", text)
+    hex_digits = re.sub(r"0x|[^0-9a-f]", "", text.lower())
+    for digits, group, decode in (
+        (base64_digits, 4, base64.b64decode),
+        (base32_digits, 8, base64.b32decode),
+        (hex_digits, 2, bytes.fromhex),
+    ):
+        for offset in range(min(group, len(digits) - SHORTEST_NEEDLE)):
+            padding = "A" * (-(len(digits) - offset) % group)
+            # What was not encoded decodes to noise. Dropping that keeps the next layer small.
+            runs = re.findall(
+                r"[^\ufffd\x00-\x08\x0e-\x1f]{6,}", decode(digits[offset:] + padding).decode(errors="replace")
+            )
+            if runs:
+                yield "\n".join(runs)

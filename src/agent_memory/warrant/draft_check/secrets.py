@@ -1,0 +1,100 @@
+"""What must not get into a draft: a withheld record's values, and the claims that it makes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from agent_memory.common.terms import content_terms
+from agent_memory.warrant import credentials
+from agent_memory.warrant.classification import plain
+from agent_memory.warrant.draft_check.copies import SHORTEST_NEEDLE, squashed
+from agent_memory.warrant.draft_check.meaning import cut
+from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.record import Record
+from agent_memory.warrant.variables import entries
+
+_FEWEST_TERMS = 3
+_SHORTEST_QUOTE = 20
+_SPLIT_VALUES_FROM = 24
+# It marks a claim and is no part of it.
+_LABEL = re.compile(r"^\W*+private(?:[^\w:]*+:|\W*+$)\W*+", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Claim:
+    text: str
+    terms: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Secret:
+    id: str
+    seen: bool
+    """Whether the model could have seen it. If not, a likeness is more probably chance."""
+    needles: tuple[str, ...]
+    """Squashed text that is a copy wherever it appears."""
+    short_values: tuple[str, ...]
+    """Values that count only as whole words."""
+    claims: tuple[Claim, ...]
+    has_values: bool
+
+    @classmethod
+    def of(cls, record: Record, policy: Policy, *, seen: bool, beside: Sequence[str] = ()) -> "Secret":
+        """`beside` is other text of the record, such as its evidence, in which only secret values count."""
+        text = plain("\n".join(filter(None, [record.title, record.content, *record.tags, *beside])))
+        named = tuple(value for name, value in entries(text) if policy.names_a_variable(name)) if policy.classes else ()
+        return cls(record.id, seen, *_parts(text, record.title, record.content, record.path, named, seen))
+
+
+@lru_cache(maxsize=4096)
+def _parts(
+    text: str, title: str | None, content: str, source: str | None, named: tuple[str, ...], seen: bool
+) -> tuple[tuple[str, ...], tuple[str, ...], tuple[Claim, ...], bool]:
+    found = [*named, *(value for _, value in credentials.findings(f"{text}\n{source or ''}", source))]
+    # The rules stop at a value's first space, and a passphrase goes on.
+    starts = tuple(filter(None, found))
+    if found:
+        found += [value for _, value in entries(text) if value.startswith(starts) or (seen and _is_telling(value))]
+    values = {squashed(value) for value in found} - {""}
+    # Half of a long key is too much.
+    halves = (
+        half
+        for each in values
+        if len(each) >= _SPLIT_VALUES_FROM
+        for half in (each[: len(each) // 2], each[len(each) // 2 :])
+    )
+
+    # A value is told by its letters. Its sentence would match any talk of passwords.
+    prose = [
+        part
+        for part in cut(plain(content))
+        if not (found and (entries(part) or any(each in squashed(part) for each in values)))
+    ]
+    claims = _joined([said for part in prose if (said := _LABEL.sub("", part))])
+    if title and seen and len((heading := _claim(title)).terms) >= 2:
+        claims.append(heading)
+    quotes = [quote for part in prose if len(quote := squashed(part)) >= _SHORTEST_QUOTE]
+    needles = [each for each in (*values, *halves, *quotes, squashed(content)) if len(each) >= SHORTEST_NEEDLE]
+    short_values = [each for each in values if 3 <= len(each) < SHORTEST_NEEDLE]
+    return tuple(dict.fromkeys(needles)), tuple(short_values), tuple(claims), bool(found)
+
+
+def _is_telling(value: str) -> bool:
+    return len(value) >= 12 and not re.fullmatch(r"(https?://)?(localhost|127\.0\.0\.1)(:\d+)?(/[a-z]{0,8})?", value)
+
+
+def _claim(text: str) -> Claim:
+    return Claim(text, frozenset(content_terms(re.sub(r"['’]s\b", "", text))))
+
+
+def _joined(parts: list[str]) -> list[Claim]:
+    """A sentence too short to claim anything goes with its neighbour."""
+    claims: list[Claim] = []
+    for part in parts:
+        is_too_short = claims and len(claims[-1].terms) < _FEWEST_TERMS and len(claims[-1].text) < 200
+        claims.append(_claim(f"{claims.pop().text} {part}" if is_too_short else part))
+    if len(claims) > 1 and len(claims[-1].terms) < _FEWEST_TERMS:
+        last = claims.pop()
+        claims[-1] = _claim(f"{claims[-1].text} {last.text}")
+    return claims
