@@ -79,7 +79,7 @@ def _own_note(user: str) -> str:
 
 def _furnish(service: Service, size: int) -> None:
     """What waits for a decision is a share of the store. The log is as long in both, as it grows with reads."""
-    chores = [
+    tasks = [
         {"hold": Hold(0, ("hubness",))},
         {"reviews": (Review(0, "superseded", memory_id("0")),)},
         {"guidance": "Keep it brief."},
@@ -87,7 +87,7 @@ def _furnish(service: Service, size: int) -> None:
     with service.core.database.write() as tx:
         for at, number in enumerate(range(1, size, 101)):
             memory = tx.memories.get(memory_id(str(number)))
-            tx.memories.save(replace(memory, **chores[at % 3]), memory)
+            tx.memories.save(replace(memory, **tasks[at % 3]), memory)
     for name, read in _READS.items():
         service.accounts.add_user(name, "super_user" if read is None else "member", None)
         service.accounts.set_grant(Grant(f"user:{name}", read or (), read or ()))
@@ -119,7 +119,7 @@ def _logged_in(stack: ExitStack, service: Service, url: str, name: str) -> httpx
     client = stack.enter_context(httpx2.Client(base_url=f"{url}/console", timeout=300, trust_env=False))
     token = service.accounts.create_token(name, Kind.PERSON)
     assert client.post("/login", data={"csrf": _csrf(client), "token": token}).status_code == 303
-    # It waits for the server's lanes, whose rebuilding would slow every page.
+    # It waits for the server's retrievers, whose rebuilding would slow every page.
     client.get("/", params={"q": "ready"}).raise_for_status()
     return client
 

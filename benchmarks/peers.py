@@ -71,7 +71,7 @@ def _share_of_exact(answers: Sequence[Sequence[int]], cosines: np.ndarray, step:
 
 
 def _locomo(data: Path, embedder: Embedder) -> Iterator[Figure]:
-    peers = {"mem0": "mem0", "Chroma": "chroma", "LanceDB": "lance", "LanceDB, lanes of 50": "lance:deep"}
+    peers = {"mem0": "mem0", "Chroma": "chroma", "LanceDB": "lance", "LanceDB, retrievers of 50": "lance:deep"}
     answers: dict[str, list[recall.Answered]] = {name: [] for name in peers}
     for memories, questions in recall.stores(data / "locomo"):
         with tempfile.TemporaryDirectory() as scratch:

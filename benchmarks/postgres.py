@@ -13,7 +13,7 @@ import psycopg
 
 from agent_memory.contract.recall import Query
 from agent_memory.domain.indexing import terms_asked
-from agent_memory.search.fusion import LANE_DEPTH
+from agent_memory.search.fusion import RETRIEVER_DEPTH
 from agent_memory.search.text_retriever import K1, B
 from agent_memory.service import Service
 from agent_memory.service.recall.selection import selection_for
@@ -71,8 +71,8 @@ def _searches(
     embedded = [core.embed_query(each) for each in questions]
     with core.database.read() as tx:
         selection = selection_for(core, viewer, tx, Query())
-    by_text = [search_index.by_text(terms_asked(each), selection, LANE_DEPTH, K1, B) for each in questions]
-    by_vector = [search_index.by_vector(core.embedder.name, each, selection, LANE_DEPTH) for each in embedded]
+    by_text = [search_index.by_text(terms_asked(each), selection, RETRIEVER_DEPTH, K1, B) for each in questions]
+    by_vector = [search_index.by_vector(core.embedder.name, each, selection, RETRIEVER_DEPTH) for each in embedded]
 
     readable = np.flatnonzero(np.arange(len(vectors)) % 100 < teams)
     cosines = vectors[readable] @ np.array(embedded).T

@@ -47,7 +47,7 @@ def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Ite
     """The same searches by a person and by their agent, whose time includes writing the log."""
     add_secrets(service, questions)
     spent = dict.fromkeys([service.accounts.create_token("client", Kind.PERSON), agent_token], 0.0)
-    service.log.flush()
+    service.audit.flush()
     for at in range(5 * _QUERIES):
         for token in sorted(spent, reverse=bool(at % 2)):
             # Far apart, since the model remembers its last texts.
@@ -56,7 +56,7 @@ def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Ite
             service.reader.search(service.authenticator.by_token(token), {"q": question})
             # As often as a busy server's worker would.
             if token == agent_token and at % 25 == 24:
-                service.log.flush()
+                service.audit.flush()
             spent[token] += (time.perf_counter() - started) * bool(at)
     ungated, gated = (1000 * seconds / (5 * _QUERIES - 1) for seconds in spent.values())
     yield Figure("a person's whole search, ms", ungated)

@@ -9,7 +9,7 @@ import yaml
 
 from agent_memory.settings import load_settings
 from tests.support.console import words
-from tests.support.moving import Tools
+from tests.support.transfer import Tools
 from tests.support.world import ids, new_id
 
 CONFIG = """

@@ -16,11 +16,11 @@ def contents(home):
 @pytest.mark.parametrize(
     "files",
     [
-        {"memory.db": b"", "lanes.snapshot": b"lanes"},
+        {"memory.db": b"", "lanes.snapshot": b"retrievers"},
         {"memory.db": b"", "memory.db-wal": b"the last writes"},
         {"memory.db": b""},
         {"memory.db": b"S"},
-        {"lanes.snapshot": b"lanes"},
+        {"lanes.snapshot": b"retrievers"},
         {"memory.db-wal": b"the last writes", "memory.db-shm": b""},
     ],
     ids=" ".join,

@@ -1,4 +1,4 @@
-"""The snapshot of the search lanes speeds a start and, whatever happens to it, changes no answer."""
+"""The snapshot of the search index speeds a start and, whatever happens to it, changes no answer."""
 
 import random
 import shutil

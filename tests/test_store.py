@@ -20,7 +20,7 @@ STORES = Path(__file__).with_name("stores")
 def test_the_migrations_build_the_schema(engine, tmp_path):
     opened = engine(tmp_path)
     with closing(Database(opened)), opened.begin(write=False) as connection:
-        # The lanes and the index in bytewise order are PostgreSQL's alone.
+        # The retrievers and the index in bytewise order are PostgreSQL's alone.
         shared = {
             "include_name": lambda name, *_: name not in ("postings", "passages", "memories_by_creation_bytewise")
         }
@@ -46,7 +46,7 @@ def test_guidance_that_an_older_store_had_not_approved_reaches_the_inbox(tmp_pat
             " WHERE id = (SELECT min(id) FROM memories WHERE status = 'active') RETURNING id"
         )
     with Service(tmp_path) as service:
-        inbox = service.desk.inboxes.of(service.authenticator.by_password("root", "fixture", "test"))
+        inbox = service.inboxes.of(service.authenticator.by_password("root", "fixture", "test"))
     assert [each.memory.id for each in inbox.to_approve.tasks] == [waiting]
 
 

@@ -1,6 +1,6 @@
 """LanceDB's hybrid search, with indexes on the text and the team.
 
-`lance:indexed` has one on the vectors too, and `lance:deep` fuses 50 hits of each lane instead of ten.
+`lance:indexed` has one on the vectors too, and `lance:deep` fuses 50 hits of each retriever instead of ten.
 """
 
 from datetime import timedelta

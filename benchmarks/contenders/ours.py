@@ -1,7 +1,7 @@
 """This product, on a store that `harness.fill` made. Each call presents an agent's token and passes the warrant."""
 
 from agent_memory.contract.recall import Query
-from agent_memory.search.fusion import LANE_DEPTH
+from agent_memory.search.fusion import RETRIEVER_DEPTH
 from agent_memory.search.passages import passages
 from agent_memory.service import Service
 from agent_memory.service.recall.selection import selection_for
@@ -23,8 +23,8 @@ class Store:
     def nearest(self, vector, team):
         core = self._service.core
         viewer = self._viewer(team)
-        with core.database.read() as tx, core.index.current(tx) as lanes:
-            found = lanes.by_vector(vector, selection_for(core, viewer, tx, Query()), LANE_DEPTH, None)[:10]
+        with core.database.read() as tx, core.index.current(tx) as retrievers:
+            found = retrievers.by_vector(vector, selection_for(core, viewer, tx, Query()), RETRIEVER_DEPTH, None)[:10]
         return [number - 1 for number, _ in found]
 
     def embed(self, texts):

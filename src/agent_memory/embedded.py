@@ -76,7 +76,7 @@ class AgentMemory:
 
     def inbox(self) -> Waiting:
         """As a person, one's memories that another would replace, and those that a source has made sensitive."""
-        return self._service.desk.inboxes.waiting(self._viewer())
+        return self._service.inboxes.waiting(self._viewer())
 
     def release_all(self, ids: Sequence[str], *, revisions: Mapping[str, int] | None = None) -> None:
         """As a person, let agents have several withheld memories: all or none."""
@@ -159,8 +159,8 @@ class AgentMemory:
         self._service.escalator.deny(self._viewer(), id)
 
     def log(self, **filters: Any) -> list[LogEntry]:
-        """As a person, the decision log, newest first."""
-        return self._service.log.read(self._viewer(), _wire(**filters)).entries
+        """As a person, the audit log, newest first."""
+        return self._service.audit.read(self._viewer(), _wire(**filters)).entries
 
     def close(self) -> None:
         self._service.close()

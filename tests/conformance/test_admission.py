@@ -141,7 +141,7 @@ def test_a_write_is_no_way_to_guess_at_the_values_that_were_not_shown(ana):
 def test_text_counts_that_was_raised_since_or_fetched_by_the_harness_in_this_turn(world, ana):
     story, agent = ana.remember("Dave", DIVORCE), ana.agent()
     assert agent.sees(story)
-    world.service.log.flush()
+    world.service.audit.flush()
     ana.revise(story, sensitivity="sensitive")
     turn = ana.harness().in_turn()
     turn.consent(ids=[story])
@@ -155,7 +155,7 @@ def test_text_counts_that_was_raised_after_more_updates_than_are_looked_through(
         ana.remember()
     story, agent = ana.remember("Dave", DIVORCE), ana.agent()
     assert agent.sees(story)
-    world.service.log.flush()
+    world.service.audit.flush()
     ana.revise(story, sensitivity="sensitive")
     assert "withheld" in ok(agent.create("Team news", RESTATED))
 

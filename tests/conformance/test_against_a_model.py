@@ -154,7 +154,7 @@ class Machine(RuleBasedStateMachine):
             assert pinned == {key for key in active if (actor.user, key) in self.model.pins}
             if not actor.is_agent:
                 waiting = {key for key in expected if expected[key]["proposedReplacements"] is not None}
-                assert {each.id for each in self.service.desk.inboxes.waiting(viewer).replaced} == waiting
+                assert {each.id for each in self.service.inboxes.waiting(viewer).replaced} == waiting
                 self.outcomes.update(["a proposal"] * len(waiting))
         for key, note in self.model.notes.items():
             if (

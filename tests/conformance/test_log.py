@@ -1,4 +1,4 @@
-"""The decision log."""
+"""The audit log."""
 
 import json
 
@@ -113,7 +113,7 @@ def test_a_flood_of_reads_cannot_push_out_a_consent(world, ana):
     note = ana.remember("Lunch", "At noon.")
     for _ in range(5):
         agent.get(note)
-    world.service.log.flush()
+    world.service.audit.flush()
     with world.service.core.database.write() as tx:
         tx.decisions.prune(0, routine_per_user=2)
     assert [each["verdict"] for each in ana.log()] == ["pass", "pass", "minimal", None]

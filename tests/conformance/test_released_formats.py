@@ -58,7 +58,7 @@ def check(service, clock):
     assert [
         name(each.id) for each in service.reader.bootstrap(agents["ana"], {}).memories if each.section == "pinned"
     ] == ["fridays"]
-    waiting = service.desk.inboxes.waiting(people["ana"]).replaced
+    waiting = service.inboxes.waiting(people["ana"]).replaced
     assert {name(each.id) for each in waiting} == {"rule", "backups", "vpn", "lunch-old"}
 
     before = given("ana")

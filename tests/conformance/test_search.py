@@ -1,4 +1,4 @@
-"""Both lanes, their filters, and the listings."""
+"""Both retrievers, their filters, and the listings."""
 
 import unicodedata
 

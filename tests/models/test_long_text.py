@@ -10,7 +10,7 @@ import yaml
 from agent_memory.errors import Unavailable
 from agent_memory.warrant import Judge, Record, Warrant
 from agent_memory.warrant.policy import Policy
-from tests.support.moving import Model, Tools, flair_row, write_json, write_rows
+from tests.support.transfer import Model, Tools, flair_row, write_json, write_rows
 from tests.support.world import DIVORCE, ok
 
 CONTEXT_WORDS = 3000

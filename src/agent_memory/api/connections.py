@@ -14,7 +14,7 @@ _LEAST_BYTES = 64 * 1024
 _MOST_PIPELINED = 16
 
 
-def drop_the_deaf(listener: socket.socket) -> None:
+def close_stalled_connections(listener: socket.socket) -> None:
     """Have Linux close a connection that takes nothing. Closing it here would wait for what is unsent, for ever."""
     if option := getattr(socket, "TCP_USER_TIMEOUT", None):
         listener.setsockopt(socket.IPPROTO_TCP, option, int(PATIENCE_SECONDS * 1000))

@@ -48,7 +48,7 @@ def bootstrap(request: Request, service: Served, viewer: Caller) -> Response:
 @memory.get("/inbox", **described(Waiting))
 def inbox(service: Served, viewer: Caller) -> Response:
     """As a person, one's memories that another would replace, and those that a source has made sensitive."""
-    return reply(service.desk.inboxes.waiting(viewer))
+    return reply(service.inboxes.waiting(viewer))
 
 
 @memory.post("/release", **described(Released, body=Release))

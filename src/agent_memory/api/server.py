@@ -17,7 +17,7 @@ from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from agent_memory.api.app import build_app
-from agent_memory.api.connections import Connection, Listener, drop_the_deaf
+from agent_memory.api.connections import Connection, Listener, close_stalled_connections
 from agent_memory.common.logs import log_to_stderr
 from agent_memory.errors import BadSetting, Unavailable
 from agent_memory.service import Service
@@ -37,7 +37,7 @@ def listen(host: str, port: int) -> Listener:
         raise BadSetting(f"Cannot listen on {host}:{port}: {cause}. Choose another --host or --port.") from None
     # Connections inherit this. Without it, each reply on a kept connection waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    drop_the_deaf(listener)
+    close_stalled_connections(listener)
     return Listener(fileno=listener.detach())
 
 

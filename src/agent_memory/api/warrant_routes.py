@@ -87,5 +87,5 @@ def scan(service: Served, body: Body) -> Response:
 
 @router.get("/log", **described(Log, query=LogQuery))
 def log(request: Request, service: Served, viewer: Caller) -> Response:
-    """As a person, the decision log, newest first."""
-    return reply(service.log.read(viewer, query(request, LogQuery)))
+    """As a person, the audit log, newest first."""
+    return reply(service.audit.read(viewer, query(request, LogQuery)))

@@ -83,7 +83,7 @@ def import_flair(
     from agent_memory.transfer.flair import importer as flair
     from agent_memory.transfer.flair import report as flair_report
     from agent_memory.transfer.flair.classifier import Classifier
-    from agent_memory.transfer.model_pool import Panel
+    from agent_memory.transfer.model_pool import ModelPool
     from agent_memory.transfer.output import as_json, new_file
     from agent_memory.transfer.pipeline import Plan
     from agent_memory.transfer.target import local_policy
@@ -105,7 +105,7 @@ def import_flair(
         decided = flair_report.decide(plan, sources, decisions) if decisions else None
         flair.connect(plan, sources, local_policy())
         if proposals:
-            sorter = Classifier(Panel(classifier, classifier_model, concurrency), org_map, lessons, local_policy())
+            sorter = Classifier(ModelPool(classifier, classifier_model, concurrency), org_map, lessons, local_policy())
             proposed = sorter.report(flair_report.shared_rows(plan), sources)
             proposals.write(as_json(proposed.model_dump(), indent=2))
             summary = sorter.summary(proposed) | {"skipped": plan.skipped}

@@ -77,7 +77,7 @@ def withdraw(id: str, reason: str = "", revision: Revision = None, _person: Pers
 def inbox(as_json: AsJson = False, _person: Person = False) -> None:
     """List your memories that another would replace, and those that a source has made sensitive."""
     with acting(as_person=True) as (service, viewer):
-        found = service.desk.inboxes.waiting(viewer)
+        found = service.inboxes.waiting(viewer)
     if as_json:
         print_json(found.model_dump(mode="json"))
         return

@@ -32,7 +32,7 @@ def backfill_supersession(
     """As a person, have a model find memories that replace others, then link those that you approve."""
     from agent_memory.transfer import backfill
     from agent_memory.transfer.json_input import document
-    from agent_memory.transfer.model_pool import Panel
+    from agent_memory.transfer.model_pool import ModelPool
     from agent_memory.transfer.output import as_json, new_file
 
     require(bool(report) != bool(apply), "Give either --report or --apply.")
@@ -41,7 +41,7 @@ def backfill_supersession(
         with as_a_person(target) as store:
             conclude(backfill.apply(store, edited))
     elif report:
-        panel = Panel(judge, model, concurrency)
+        panel = ModelPool(judge, model, concurrency)
         with new_file(report) as file, as_a_person(target) as store:
             proposed, summary = backfill.propose(store, panel)
             file.write(as_json(proposed.model_dump(), indent=2))
@@ -62,7 +62,7 @@ def eval_recall(
     cases = evaluation.cases_in(dataset)
     with as_an_agent(target, evaluation.hook_audience(), evaluation.hook_seconds()) as store:
         if isinstance(store, LocalStore):
-            # The hook meets a server that has loaded its model and its lanes.
+            # The hook meets a server that has loaded its model and its retrievers.
             store.recall("ready", limit=1)
         conclude(evaluation.evaluate(store, cases, k, watch=not no_watch))
 

@@ -103,7 +103,7 @@ def release(
     if bool(ids) == inbox:
         raise typer.BadParameter("Give ids, or --inbox.")
     with acting(as_person=True) as (service, viewer):
-        listed = {each.id: each.revision for each in service.desk.inboxes.waiting(viewer).withheld} if inbox else {}
+        listed = {each.id: each.revision for each in service.inboxes.waiting(viewer).withheld} if inbox else {}
         ids = ids or list(listed)
         if len(ids) == 1 and not inbox:
             service.lifecycle.release(viewer, ids[0])
@@ -206,13 +206,13 @@ def log(
     as_json: AsJson = False,
     _person: Person = False,
 ) -> None:
-    """Print the decision log, newest first."""
+    """Print the audit log, newest first."""
     query = given({"scope": scope, "user": user, "memory": memory, "since": since, "until": until})
     most = limit or (None if as_json else 50)
     entries: list[dict[str, str]] = []
     with acting(as_person=True) as (service, viewer):
         while len(entries) != most:
-            page = service.log.read(
+            page = service.audit.read(
                 viewer, {**query, "limit": min(most - len(entries), 1000) if most else 1000}
             ).entries
             if not page:

@@ -90,7 +90,7 @@ class WarrantCalls(Caller):
 
     @call
     async def log(self, **filters: Unpack[LogPage]) -> list[LogEntry]:
-        """As a person, the decision log, newest first."""
+        """As a person, the audit log, newest first."""
         return await self._log(known(LogPage, filters))
 
     @paged

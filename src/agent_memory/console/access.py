@@ -8,43 +8,43 @@ from agent_memory.console.visit import Visit
 
 
 def tokens(visit: Visit, made: str | None = None) -> Response:
-    return visit.render("tokens", tokens=visit.desk.tokens.usable(visit.viewer), made=made)
+    return visit.render("tokens", tokens=visit.service.tokens.usable(visit.viewer), made=made)
 
 
 def create_token(visit: Visit) -> Response:
     """The reply shows the token, since a redirect would have to keep it somewhere."""
     limits = {name: visit.patterns(name) for name in ("read", "write", "audience")}
     fields = {"kind": visit.field("kind"), "days": visit.field("days").strip() or None, **limits}
-    return tokens(visit, visit.desk.tokens.create(visit.viewer, fields))
+    return tokens(visit, visit.service.tokens.create(visit.viewer, fields))
 
 
 def revoke_token(visit: Visit) -> Response:
-    visit.desk.tokens.revoke(visit.viewer, visit.field("id"))
+    visit.service.tokens.revoke(visit.viewer, visit.field("id"))
     return visit.go("/tokens", "revoke")
 
 
 def users(visit: Visit) -> Response:
-    return visit.render("users", users=visit.desk.administration.users(visit.viewer))
+    return visit.render("users", users=visit.service.administration.users(visit.viewer))
 
 
 def add_user(visit: Visit) -> Response:
     name, role = visit.field("name").strip(), visit.field("role").strip()
-    visit.desk.administration.add_user(visit.viewer, name, role, visit.field("password") or None)
+    visit.service.administration.add_user(visit.viewer, name, role, visit.field("password") or None)
     return visit.go("/users", "add-user")
 
 
 def set_password(visit: Visit) -> Response:
-    visit.desk.administration.set_password(visit.viewer, visit.field("user"), visit.field("password"))
+    visit.service.administration.set_password(visit.viewer, visit.field("user"), visit.field("password"))
     return visit.go("/users", "password")
 
 
 def remove_user(visit: Visit) -> Response:
-    visit.desk.administration.remove_user(visit.viewer, visit.field("user"))
+    visit.service.administration.remove_user(visit.viewer, visit.field("user"))
     return visit.go("/users", "remove-user")
 
 
 def grants(visit: Visit) -> Response:
-    administration = visit.desk.administration
+    administration = visit.service.administration
     listed, holder = administration.grants(visit.viewer), visit.query.get("holder", "")
     chosen = next((each for each in listed if each.id == holder), Grant(holder))
     values = {"holder": holder, "read": joined_labels(chosen.read), "write": joined_labels(chosen.write)}
@@ -54,5 +54,5 @@ def grants(visit: Visit) -> Response:
 
 def set_grant(visit: Visit) -> Response:
     grant = Grant(visit.field("holder").strip(), visit.patterns("read") or [], visit.patterns("write") or [])
-    visit.desk.administration.set_grant(visit.viewer, grant)
+    visit.service.administration.set_grant(visit.viewer, grant)
     return visit.go("/grants", "grant")

@@ -91,7 +91,7 @@ def _serve(visit: Visit, resolve: Resolver, page: Page, action: Page | None) -> 
         if action:
             visit.require_own_form()
         if page is not login.page:
-            viewer = resolve(visit.request, visit.service, partial(visit.desk.sessions.viewer, visit.secret))
+            viewer = resolve(visit.request, visit.service, partial(visit.service.logins.viewer, visit.secret))
             viewer.require_person()
             visit.admit(viewer)
         if action:

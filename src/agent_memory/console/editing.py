@@ -35,7 +35,7 @@ def create(visit: Visit) -> Response:
 
 def edit(visit: Visit) -> Response:
     """After a refusal, the person's changes lie over the memory as it is now."""
-    memory = visit.desk.browser.to_edit(visit.viewer, visit.path["id"])
+    memory = visit.service.browser.to_edit(visit.viewer, visit.path["id"])
     current, changed = as_fields(memory), _changed(visit)
     is_overtaken = bool(visit.form) and visit.field("revision") != str(memory.revision)
     theirs = [name for name in current if is_overtaken and visit.field(f"was.{name}") != fingerprint(current[name])]

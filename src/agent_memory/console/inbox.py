@@ -7,18 +7,18 @@ from agent_memory.errors import InvalidInput
 
 
 def page(visit: Visit) -> Response:
-    inbox = visit.desk.inboxes.of(visit.viewer)
+    inbox = visit.service.inboxes.of(visit.viewer)
     escalations = visit.service.escalator.pending(visit.viewer).escalations
     sources = [task.memory.needs_review.source_id for task in inbox.to_review.tasks if task.memory.needs_review]
     sources += (each for task in inbox.replaced.tasks for each in task.memory.proposed_replacements or ())
     sources += (each.source_id for task in inbox.withheld.tasks for each in task.memory.withheld if each.source_id)
-    named = visit.desk.browser.named(visit.viewer, sources)
+    named = visit.service.browser.named(visit.viewer, sources)
     return visit.render("inbox", inbox=inbox, escalations=escalations[::-1], named=named)
 
 
 def state(visit: Visit) -> Response:
     """For pages to poll. The change feed would not do, as it has no escalations."""
-    inbox = visit.desk.inboxes.of(visit.viewer)
+    inbox = visit.service.inboxes.of(visit.viewer)
     count = f"{inbox.count or ''}{'+' * inbox.has_more}"
     return JSONResponse({"count": count, "version": inbox.version}, headers={"Cache-Control": "no-store"})
 

@@ -1,4 +1,4 @@
-"""The decision log and its chart."""
+"""The audit log and its chart."""
 
 from collections import Counter
 from typing import NamedTuple, get_args
@@ -18,7 +18,7 @@ class Bar(NamedTuple):
 
 def page(visit: Visit) -> Response:
     filters = visit.filled("memory", "user", "verdict", "since", "until")
-    activity = visit.attempt(lambda: visit.desk.activities.read(visit.viewer, filters | visit.filled("before")))
+    activity = visit.attempt(lambda: visit.service.activities.read(visit.viewer, filters | visit.filled("before")))
     bars = _bars(activity) if activity else []
     ids = [each.memory_id for each in activity.entries if each.memory_id] if activity else []
     return visit.render(
@@ -26,7 +26,7 @@ def page(visit: Visit) -> Response:
         activity=activity,
         filters=filters,
         verdicts=[(each, each) for each in get_args(LogVerdict)],
-        named=visit.desk.browser.named(visit.viewer, ids),
+        named=visit.service.browser.named(visit.viewer, ids),
         bars=bars,
         tallest=max((bar.counts.total() for bar in bars), default=0),
         totals={series: sum(bar.counts[series] for bar in bars) for series in SERIES},

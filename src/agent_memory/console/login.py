@@ -20,7 +20,7 @@ def required(visit: Visit) -> Response:
 
 
 def log_in(visit: Visit) -> Response:
-    sessions, client, earlier = visit.desk.sessions, visit.request.client, visit.secret
+    sessions, client, earlier = visit.service.logins, visit.request.client, visit.secret
     if "token" in visit.form:
         visit.secret = sessions.begin_by_token(visit.field("token"))
     else:
@@ -31,5 +31,5 @@ def log_in(visit: Visit) -> Response:
 
 
 def log_out(visit: Visit) -> Response:
-    visit.desk.sessions.end(visit.secret)
+    visit.service.logins.end(visit.secret)
     return visit.go("/login", "logout")

@@ -23,14 +23,14 @@ def listing(visit: Visit) -> Response:
 
     def read() -> Page:
         lists = {"scope": split_labels(visit.query.get("scope", "")), "tag": split_tags(visit.query.get("tag", ""))}
-        return visit.desk.browser.page(visit.viewer, filters | visit.filled("before") | lists)
+        return visit.service.browser.page(visit.viewer, filters | visit.filled("before") | lists)
 
     return visit.render("memories", page=visit.attempt(read), filters=filters)
 
 
 def one(visit: Visit) -> Response:
     viewer, reader = visit.viewer, visit.service.reader
-    around = visit.desk.browser.around(viewer, visit.path["id"])
+    around = visit.service.browser.around(viewer, visit.path["id"])
     earlier = reader.history(viewer, around.memory.id, {"limit": _CHANGES_LISTED, **visit.filled("before")}).revisions
     revisions = earlier if visit.filled("before") else [around.memory, *earlier]
     # One that is no credential can share its value with one that is, so all are masked alike.
@@ -91,5 +91,5 @@ def act(visit: Visit) -> Response:
         raise NotFound("not_found", "There is no such action.")
     if restored:
         return visit.go(f"/memories/{restored[0]}", "came-back")
-    is_readable = visit.desk.browser.named(viewer, [memory_id])
+    is_readable = visit.service.browser.named(viewer, [memory_id])
     return visit.go(visit.field("next") or (f"/memories/{memory_id}" if is_readable else "/"), action)

@@ -8,9 +8,9 @@ from agent_memory.service.review.preview import Preview
 
 
 def page(visit: Visit, preview: Preview | None = None) -> Response:
-    tokens = [each for each in visit.desk.tokens.usable(visit.viewer) if each.kind is not Kind.PERSON]
+    tokens = [each for each in visit.service.tokens.usable(visit.viewer) if each.kind is not Kind.PERSON]
     spans = preview.checked.spans if preview and preview.checked else ()
-    named = visit.desk.browser.named(visit.viewer, [each.id for each in spans if each.id])
+    named = visit.service.browser.named(visit.viewer, [each.id for each in spans if each.id])
     return visit.render("preview", tokens=tokens, preview=preview, named=named)
 
 
@@ -22,4 +22,4 @@ def rehearse(visit: Visit) -> Response:
         "audience": visit.patterns("audience"),
         "draft": visit.field("draft"),
     }
-    return page(visit, visit.desk.previews.rehearse(visit.viewer, fields))
+    return page(visit, visit.service.previews.rehearse(visit.viewer, fields))

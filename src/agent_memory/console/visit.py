@@ -28,7 +28,7 @@ class Visit:
     viewer: Viewer
 
     def __init__(self, request: Request, service: Service, body: bytes = b"") -> None:
-        self.request, self.service, self.desk = request, service, service.desk
+        self.request, self.service = request, service
         self.query, self.path = request.query_params, request.path_params
         self.base = quote(request.scope.get("root_path", ""))
         self.error: AgentMemoryError | None = None

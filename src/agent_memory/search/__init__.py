@@ -1,1 +1,1 @@
-"""Embedders, the two lanes, and their fusion."""
+"""Embedders, the two retrievers, and their fusion."""

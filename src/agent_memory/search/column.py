@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Mask = NDArray[np.bool_]
 Arrays = Mapping[str, NDArray[Any]]
-"""The lanes, or a part of them, packed for a snapshot."""
+"""The retrievers, or a part of them, packed for a snapshot."""
 Scored = tuple[NDArray[np.intp], NDArray[np.floating[Any]]]
 """Slots of the index, and a score for each."""
 NOTHING: Scored = (np.empty(0, np.intp), np.empty(0, np.float32))

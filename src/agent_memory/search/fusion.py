@@ -7,15 +7,15 @@ from operator import itemgetter
 Ranking = Sequence[tuple[int, float]]
 """Memory numbers with their scores, best first."""
 
-LANE_DEPTH = 50
+RETRIEVER_DEPTH = 50
 _TEXT_WEIGHT = 0.55
 
 
 def fuse(by_text: Ranking, by_vector: Ranking) -> Ranking:
-    """Of two equal scores, the one that the text lane ranks higher comes first."""
+    """Of two equal scores, the one that the text retriever ranks higher comes first."""
     scores: dict[int, float] = {}
-    for lane, weight in ((by_text, _TEXT_WEIGHT), (by_vector, 1 - _TEXT_WEIGHT)):
-        for number, lead in leads(lane, is_cut=len(lane) >= LANE_DEPTH):
+    for retriever, weight in ((by_text, _TEXT_WEIGHT), (by_vector, 1 - _TEXT_WEIGHT)):
+        for number, lead in leads(retriever, is_cut=len(retriever) >= RETRIEVER_DEPTH):
             scores[number] = scores.get(number, 0) + weight * lead
     return ranked(scores)
 
@@ -23,7 +23,7 @@ def fuse(by_text: Ranking, by_vector: Ranking) -> Ranking:
 def leads(ranking: Ranking, *, is_cut: bool) -> Ranking:
     """How far each hit is ahead of what was left out, scaled to unit length.
 
-    Unlike ranks, this lets a lane with one clear winner outvote a lane that cannot tell its hits apart.
+    Unlike ranks, this lets a retriever with one clear winner outvote a retriever that cannot tell its hits apart.
     """
     if not ranking:
         return []

@@ -1,4 +1,4 @@
-"""Both lanes, held in this process's memory."""
+"""Both retrievers, held in this process's memory."""
 
 from bisect import bisect_right, insort
 from collections.abc import Callable, Iterable, Sequence
@@ -10,11 +10,11 @@ import numpy as np
 from agent_memory.domain.indexing import terms_of
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.search.column import NOTHING, Arrays, Column, Mask, Scored
-from agent_memory.search.fusion import LANE_DEPTH, Ranking
+from agent_memory.search.fusion import RETRIEVER_DEPTH, Ranking
 from agent_memory.search.postings import COUNT_BITS, Postings
-from agent_memory.search.retrievers import Lanes
-from agent_memory.search.text_retriever import TextLane
-from agent_memory.search.vector_retriever import VectorLane
+from agent_memory.search.retrievers import Retrievers
+from agent_memory.search.text_retriever import TextRetriever
+from agent_memory.search.vector_retriever import VectorRetriever
 from agent_memory.store.tables.memories import Selection
 from agent_memory.store.tables.vectors import Entry, Vectors
 
@@ -31,7 +31,7 @@ class _Scorers:
     by_size: dict[int, Callable[[Vectors, int], Scored]]
 
 
-class HeldLanes(Lanes):
+class InProcessRetrievers(Retrievers):
     """Each version of a memory takes the next slot. The slot that it had before is retired: it matches no status."""
 
     def __init__(self, saved: Arrays, guided: Iterable[tuple[int, Memory]] = ()) -> None:
@@ -43,9 +43,9 @@ class HeldLanes(Lanes):
         self.retired = 0
         self._tagged = Postings("tags", saved)
         self.highest_key = int(self._keys.values.max(initial=0))
-        self._text = TextLane(saved)
+        self._text = TextRetriever(saved)
         # By dimension: an endpoint can change its model and keep its name.
-        self._vectors = {size: VectorLane(size, saved) for size in (saved["dimensions"].tolist() if saved else ())}
+        self._vectors = {size: VectorRetriever(size, saved) for size in (saved["dimensions"].tolist() if saved else ())}
         self._expiries: list[int] = np.unique(self._valid_until.values).tolist()
         self._prepared: dict[object, _Scorers] = {}
         self.guided: dict[int, Memory] = dict(guided)
@@ -59,8 +59,8 @@ class HeldLanes(Lanes):
         live = self._statuses.values != 0
         packed = {name: column.values[live] for name, column in self._columns.items()}
         packed |= {**self._tagged.packed(live), **self._text.packed(live)}
-        for lane in self._vectors.values():
-            packed |= lane.packed(live)
+        for retriever in self._vectors.values():
+            packed |= retriever.packed(live)
         return packed | {"dimensions": np.fromiter(self._vectors, int), "guided": np.fromiter(self.guided, int)}
 
     def put(self, entry: Entry) -> None:
@@ -87,11 +87,11 @@ class HeldLanes(Lanes):
         if embedded is not None:
             dimensions = embedded.shape[1]
             if dimensions not in self._vectors:
-                self._vectors[dimensions] = VectorLane(dimensions, {})
+                self._vectors[dimensions] = VectorRetriever(dimensions, {})
             self._vectors[dimensions].add(slot, embedded)
 
     def by_text(self, words: Sequence[str], selection: Selection) -> Ranking:
-        return self._best(self._scorers(selection).by_text(words, LANE_DEPTH), LANE_DEPTH)
+        return self._best(self._scorers(selection).by_text(words, RETRIEVER_DEPTH), RETRIEVER_DEPTH)
 
     def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking:
         scorer = self._scorers(selection).by_size.get(len(vector))
@@ -108,7 +108,7 @@ class HeldLanes(Lanes):
             if len(self._prepared) >= _PREPARED_SELECTIONS:
                 del self._prepared[next(iter(self._prepared))]
             selected = self._mask(selection)
-            by_size = {dimensions: lane.over(selected) for dimensions, lane in self._vectors.items()}
+            by_size = {dimensions: retriever.over(selected) for dimensions, retriever in self._vectors.items()}
             scorers = self._prepared[key] = _Scorers(self._text.over(selected), by_size)
         return scorers
 

@@ -1,4 +1,4 @@
-"""What a search asks of its two lanes, wherever they are kept."""
+"""What a search asks of its two retrievers, wherever they are kept."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from agent_memory.domain.indexing import terms_asked, words_asked
 from agent_memory.domain.memory import Memory
-from agent_memory.search.fusion import LANE_DEPTH, Ranking, fuse
+from agent_memory.search.fusion import RETRIEVER_DEPTH, Ranking, fuse
 from agent_memory.search.text_retriever import K1, B
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables import search_index
@@ -17,15 +17,15 @@ _RELEVANT_COSINE = 0.2
 _MOST_SIMILAR = 400
 
 
-class Lanes(ABC):
-    """A lane's answer depends on the selected rows alone, and its ties go to the newer memory."""
+class Retrievers(ABC):
+    """A retriever's answer depends on the selected rows alone, and its ties go to the newer memory."""
 
     highest_key: int
     guided: Mapping[int, Memory]
     """Memories with guidance that are at hand, by number. Most gated searches want some, and are spared a query."""
 
     def search(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
-        """Both lanes, fused. With no vector, full text answers alone."""
+        """Both retrievers, fused. With no vector, full text answers alone."""
         return self._fused(terms_asked(query), vector, selection, None)
 
     def relevant(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
@@ -35,7 +35,7 @@ class Lanes(ABC):
     def _fused(
         self, terms: Sequence[str], vector: Vectors | None, selection: Selection, at_least: float | None
     ) -> Ranking:
-        by_vector = [] if vector is None else self.by_vector(vector, selection, LANE_DEPTH, at_least)
+        by_vector = [] if vector is None else self.by_vector(vector, selection, RETRIEVER_DEPTH, at_least)
         return fuse(self.by_text(terms, selection), by_vector)
 
     def similar(self, vector: Vectors, selection: Selection, at_least: float) -> Ranking:
@@ -49,21 +49,21 @@ class Lanes(ABC):
     def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking: ...
 
 
-class StoredLanes(Lanes):
+class DatabaseRetrievers(Retrievers):
     def __init__(self, tx: Transaction, model: str) -> None:
-        self._rows, self._model = tx.lanes, model
-        self.highest_key, self.guided = tx.lanes.highest_key(), {}
+        self._rows, self._model = tx.search_index, model
+        self.highest_key, self.guided = tx.search_index.highest_key(), {}
 
     def by_text(self, words: Sequence[str], selection: Selection) -> Ranking:
-        return self._rows.ranking(search_index.by_text(words, selection, LANE_DEPTH, K1, B))
+        return self._rows.ranking(search_index.by_text(words, selection, RETRIEVER_DEPTH, K1, B))
 
     def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking:
         ranking = self._rows.ranking(search_index.by_vector(self._model, vector, selection, limit))
         return [hit for hit in ranking if at_least is None or hit[1] >= at_least]
 
 
-class StoredIndex:
-    """For an engine that holds the lanes."""
+class DatabaseIndex:
+    """For an engine that holds the retrievers."""
 
     is_warm = True
 
@@ -71,8 +71,8 @@ class StoredIndex:
         self._model = model
 
     @contextmanager
-    def current(self, tx: Transaction) -> Iterator[Lanes]:
-        yield StoredLanes(tx, self._model)
+    def current(self, tx: Transaction) -> Iterator[Retrievers]:
+        yield DatabaseRetrievers(tx, self._model)
 
     def keep_up(self) -> None:
         """Each write does."""

@@ -1,4 +1,4 @@
-"""A file of the held lanes, which spares a start their rebuilding. It can be deleted at any time."""
+"""A file of the in-process retrievers, which spares a start their rebuilding. It can be deleted at any time."""
 
 import logging
 import os
@@ -40,7 +40,7 @@ class Snapshot:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Lanes are read for the file under this lock, so that an erasure comes wholly before or removes the file."""
+        """The index is read for the file under this lock, so an erasure comes wholly before, or removes the file."""
         try:
             with FileLock(self._lock, _WAIT_SECONDS, mode=0o600):
                 try:

@@ -20,7 +20,7 @@ B = 0.2
 _SEEK_COST = 20
 
 
-class TextLane:
+class TextRetriever:
     def __init__(self, saved: Arrays) -> None:
         self._postings = Postings("text", saved)
         self._lengths = Column(saved["text.lengths"] if saved else np.empty(0, np.int32))
@@ -36,7 +36,7 @@ class TextLane:
     def over(self, selected: Mask) -> Callable[[Sequence[str], int], Scored]:
         """A function that gives at least so many of the best slots with any of some terms.
 
-        It is good until the lane grows.
+        It is good until the retriever grows.
         """
         chosen = np.flatnonzero(selected)
         rows, lowest = len(chosen), (chosen << COUNT_BITS).astype(np.uint32)

@@ -27,7 +27,7 @@ _Rows = NDArray[np.intp]
 """In rising order, so that the passages of a memory are neighbours."""
 
 
-class VectorLane:
+class VectorRetriever:
     def __init__(self, dimensions: int, saved: Arrays) -> None:
         bits = np.packbits(np.empty((0, dimensions), np.bool_), axis=1)
         empty: Arrays = {
@@ -62,7 +62,7 @@ class VectorLane:
     def over(self, selected: Mask) -> Callable[[Vectors, int], Scored]:
         """A function that gives at least so many of the closest slots, each with the cosine of its closest passage.
 
-        It is good until the lane grows.
+        It is good until the retriever grows.
         """
         rows = np.flatnonzero(selected.take(self._slots.values))
         if len(rows) <= _FEW_ROWS:

@@ -14,24 +14,30 @@ from agent_memory.service.consent.explanation import Inspector
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.consent.webhook import WEBHOOK_JOB
 from agent_memory.service.core import EMBED_JOB, Core
-from agent_memory.service.desk import Desk
 from agent_memory.service.events.feed import Feed
 from agent_memory.service.events.watches import Watches
 from agent_memory.service.health import Health
 from agent_memory.service.identity.accounts import Accounts
+from agent_memory.service.identity.administration import Administration
 from agent_memory.service.identity.authentication import Authenticator
+from agent_memory.service.identity.logins import Logins
+from agent_memory.service.identity.tokens import OwnTokens
 from agent_memory.service.jobs.reembedding import SURVEY_JOB, Reembedder
-from agent_memory.service.jobs.tasks import PRUNE_JOB, Chores
+from agent_memory.service.jobs.tasks import PRUNE_JOB, Tasks
 from agent_memory.service.jobs.worker import Worker
 from agent_memory.service.policy import CLASSIFY_JOB
 from agent_memory.service.policy_changes import PolicyChanges
 from agent_memory.service.recall.pins import Pins
 from agent_memory.service.recall.reader import Reader
+from agent_memory.service.review.activity import Activities
+from agent_memory.service.review.browser import Browser
+from agent_memory.service.review.inbox import Inboxes
+from agent_memory.service.review.preview import Previews
 from agent_memory.service.write.admission import HUBNESS_JOB, Admission
 from agent_memory.service.write.bulk_import import Importer
 from agent_memory.service.write.candidates import CandidateFinder
 from agent_memory.service.write.changeset import EXPIRY_JOB
-from agent_memory.service.write.customer_check import CUSTOMER_JOB, Quarantine
+from agent_memory.service.write.customer_check import CUSTOMER_JOB, CustomerCheck
 from agent_memory.service.write.erasure import SCRUB_JOB, Eraser
 from agent_memory.service.write.lifecycle import Lifecycle
 from agent_memory.service.write.links import Linker
@@ -68,48 +74,54 @@ class Service:
         if is_due:
             with core.changing() as change:
                 core.policies.adopt(change)
-        self.log = core.log
+        self.audit = core.audit
         self.accounts = Accounts(core)
         self.authenticator = Authenticator(core, self.accounts)
-        quarantine, admission = Quarantine(core), Admission(core)
+        customer_check, admission = CustomerCheck(core), Admission(core)
         self.watches = Watches(core)
         self.feed = Feed(core)
         self.reader = Reader(core, self.watches)
         self.candidates = CandidateFinder(core)
-        self.writer = Writer(core, quarantine, admission, self.candidates)
+        self.writer = Writer(core, customer_check, admission, self.candidates)
         self.lifecycle = Lifecycle(core)
-        self.linker = Linker(core, quarantine)
+        self.linker = Linker(core, customer_check)
         self.eraser = Eraser(core)
         self.reembedder = Reembedder(core)
         self.policy_changes = PolicyChanges(core)
         self.pins = Pins(core)
-        self.importer = Importer(core, quarantine, admission)
+        self.importer = Importer(core, customer_check, admission)
         self.archiver = Archiver(core)
         self.turns = Turns(core)
         self.escalator = Escalator(core, self.turns)
         self.checks = Checks(core, self.turns)
         self.health = Health(core)
         self.inspector = Inspector(core)
-        self.desk = Desk(core, self.accounts, self.authenticator, self.reader, self.turns, self.checks)
-        chores = Chores(core)
+        self.logins = Logins(core, self.authenticator)
+        self.tokens = OwnTokens(core, self.accounts)
+        self.administration = Administration(self.accounts)
+        self.browser = Browser(core, self.reader)
+        self.inboxes = Inboxes(core)
+        self.activities = Activities(core)
+        self.previews = Previews(core, self.reader, self.turns, self.checks, self.tokens)
+        tasks = Tasks(core)
         self.worker = Worker(
             core,
             {
                 EMBED_JOB: self.reembedder.embed_one,
                 SURVEY_JOB: self.reembedder.survey,
-                CUSTOMER_JOB: quarantine.ask_model,
+                CUSTOMER_JOB: customer_check.ask_model,
                 HUBNESS_JOB: admission.score_late,
                 EXPIRY_JOB: self.linker.on_expiry,
                 SCRUB_JOB: self.eraser.scrub,
-                CLASSIFY_JOB: chores.classify,
-                WEBHOOK_JOB: chores.notify,
-                PRUNE_JOB: chores.prune,
+                CLASSIFY_JOB: tasks.classify,
+                WEBHOOK_JOB: tasks.notify,
+                PRUNE_JOB: tasks.prune,
             },
         )
 
     @property
     def is_on_postgres(self) -> bool:
-        return self.core.database.holds_lanes
+        return self.core.database.holds_index
 
     def close(self) -> None:
         if self not in open_services:
@@ -117,7 +129,7 @@ class Service:
         open_services.remove(self)
         self.worker.stop()
         try:
-            self.log.flush()
+            self.audit.flush()
             self.core.index.save()
         finally:
             self.core.embedder.close()

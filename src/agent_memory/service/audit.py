@@ -1,4 +1,4 @@
-"""The decision log: who was given what, and why. Routine entries are written in batches, so that reads stay reads."""
+"""The audit log: who was given what, and why. Routine entries are written in batches, so that reads stay reads."""
 
 import threading
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ def concerning(viewer: Viewer) -> str | None:
     return None if viewer.principal.super_user else viewer.id
 
 
-class DecisionLog:
+class AuditLog:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock

@@ -20,7 +20,7 @@ class Archiver:
     def entries(self, viewer: Viewer) -> Generator[Entry, None, None]:
         """From one snapshot, whatever is written meanwhile."""
         viewer.require_administrator()
-        self._core.log.flush()
+        self._core.audit.flush()
         with self._core.database.read() as tx:
             yield from ArchiveRows(tx).entries()
 

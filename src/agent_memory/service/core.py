@@ -12,11 +12,11 @@ from agent_memory.errors import reportable
 from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
 from agent_memory.search.passages import passages
-from agent_memory.search.retrievers import StoredIndex
+from agent_memory.search.retrievers import DatabaseIndex
 from agent_memory.search.snapshot import Snapshot
-from agent_memory.service.audit import DecisionLog
-from agent_memory.service.authz.key_cache import Keyring
-from agent_memory.service.authz.redaction import show_one
+from agent_memory.service.audit import AuditLog
+from agent_memory.service.authz.key_cache import KeyCache
+from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import HOST
 from agent_memory.service.policy import CLASSIFY_JOB, Policies
 from agent_memory.service.write.changeset import Changeset
@@ -39,10 +39,10 @@ class Core:
         self.embedder = Embedder(settings.embedder)
         self.snapshot = Snapshot(home)
         model = self.embedder.name
-        self.index = StoredIndex(model) if database.holds_lanes else Index(database, model, self.snapshot)
-        self.keyring = Keyring()
+        self.index = DatabaseIndex(model) if database.holds_index else Index(database, model, self.snapshot)
+        self.key_cache = KeyCache()
         self.policies = Policies(settings)
-        self.log = DecisionLog(database, clock)
+        self.audit = AuditLog(database, clock)
         self.commit_listeners: list[Callable[[], object]] = []
 
     @contextmanager
@@ -98,6 +98,6 @@ def _tell_sinks(tx: Transaction, changed: Sequence[Memory]) -> None:
         for memory in changed:
             tell = sink.withdraw if memory.status is Status.WITHDRAWN else sink.write
             try:
-                tell(show_one(HOST, tx, memory), tx.connection)
+                tell(redact_one(HOST, tx, memory), tx.connection)
             except Exception as error:
                 raise reportable(error) from error

@@ -17,7 +17,7 @@ class Health:
         with self._core.database.read() as tx:
             tx.changes.head()
         if not self._core.index.is_warm:
-            raise Unavailable("The search lanes are being built.")
+            raise Unavailable("The search index is being built.")
 
     def verify_store(self) -> None:
         self._core.database.verify()

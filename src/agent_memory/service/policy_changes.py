@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agent_memory.contract.memory import MemoryView
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import BadSetting, Conflict
-from agent_memory.service.authz.redaction import show_one
+from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.policy import in_force
@@ -51,7 +51,7 @@ class PolicyChanges:
         keys = tuple(number for number, key in tx.memories.keys_after(0) if key.sensitivity is Sensitivity.SENSITIVE)
         withheld = tx.memories.last_updated(Selection(keys, frozenset({Status.ACTIVE, Status.SUPERSEDED})), None)
         gains = [
-            Gain(show_one(viewer, tx, each), outcome) for each in withheld if (outcome := _gain(each, stored, wanted))
+            Gain(redact_one(viewer, tx, each), outcome) for each in withheld if (outcome := _gain(each, stored, wanted))
         ]
         return PolicyPlan(self._core.policies.loosened_keys(tx), gains)
 

@@ -12,7 +12,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from agent_memory.errors import BadSetting, Unavailable
 from agent_memory.store import schema
 from agent_memory.store.tables.accounts import AccountRows
-from agent_memory.store.tables.audit import DecisionRows
+from agent_memory.store.tables.audit import AuditRows
 from agent_memory.store.tables.changes import ChangeLog
 from agent_memory.store.tables.jobs import JobRows
 from agent_memory.store.tables.memories import MemoryRows
@@ -20,7 +20,7 @@ from agent_memory.store.tables.pins import PinRows
 from agent_memory.store.tables.policies import PolicyRows
 from agent_memory.store.tables.revisions import RevisionRows
 from agent_memory.store.tables.rows import Rows
-from agent_memory.store.tables.search_index import LaneRows
+from agent_memory.store.tables.search_index import SearchIndexRows
 from agent_memory.store.tables.sessions import SessionRows
 from agent_memory.store.tables.turns import EscalationRows, TurnRows
 from agent_memory.store.tables.vectors import VectorRows
@@ -30,8 +30,8 @@ _REVISION = select(column("version_num", Text)).select_from(table("alembic_versi
 
 
 class Engine(Protocol):
-    holds_lanes: bool
-    """Whether it holds the search lanes. If not, each process keeps its own in memory."""
+    holds_index: bool
+    """Whether it holds the search index. If not, each process keeps its own in memory."""
 
     def opening(self) -> AbstractContextManager[None]:
         """Prepare the database, and keep other starting processes out while it is migrated."""
@@ -66,10 +66,10 @@ class Transaction:
         self.connection = connection
         self.accounts = AccountRows(connection)
         self.changes = ChangeLog(connection)
-        self.decisions = DecisionRows(connection)
+        self.decisions = AuditRows(connection)
         self.escalations = EscalationRows(connection)
         self.jobs = JobRows(connection)
-        self.lanes = LaneRows(connection)
+        self.search_index = SearchIndexRows(connection)
         self.memories = MemoryRows(connection)
         self.pins = PinRows(connection)
         self.policies = PolicyRows(connection)
@@ -92,7 +92,7 @@ class Database:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.holds_lanes, self.listen = engine.holds_lanes, engine.listen
+        self.holds_index, self.listen = engine.holds_index, engine.listen
         with ExitStack() as unless_opened, _driver_errors():
             unless_opened.callback(engine.close)
             with engine.opening():
@@ -140,10 +140,10 @@ class Database:
                 _SchemaRevision(connection).require_current()
 
     def keep_up(self, tx: Transaction) -> None:
-        """Bring the lanes in step with the rows. A long write calls this as it goes, to stay small."""
-        if self.holds_lanes:
-            tx.lanes.post(tx.memories.touched)
-            tx.lanes.add_passages(tx.memories.touched | tx.vectors.touched)
+        """Bring the retrievers in step with the rows. A long write calls this as it goes, to stay small."""
+        if self.holds_index:
+            tx.search_index.post(tx.memories.touched)
+            tx.search_index.add_passages(tx.memories.touched | tx.vectors.touched)
         tx.memories.touched.clear()
         tx.vectors.touched.clear()
 

@@ -1,4 +1,4 @@
-"""All that is particular to PostgreSQL, but for the search lanes.
+"""All that is particular to PostgreSQL, but for the search index.
 
 Every lock and setting ends with its transaction, so a pooler may hand each transaction another connection.
 """
@@ -67,7 +67,7 @@ _VECTOR = "SELECT string_to_array(extversion, '.')::int[] >= '{0,7}' FROM pg_ext
 
 
 class PostgreSQL:
-    holds_lanes = True
+    holds_index = True
 
     def __init__(self, url: str) -> None:
         url = url.strip().replace("postgresql+psycopg://", "postgresql://", 1)

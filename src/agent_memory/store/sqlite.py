@@ -22,7 +22,7 @@ _MOST_WAITING = 32
 
 
 class SQLite:
-    holds_lanes = False
+    holds_index = False
 
     def __init__(self, path: Path) -> None:
         self._path = path

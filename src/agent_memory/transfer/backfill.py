@@ -16,7 +16,7 @@ from agent_memory.models.asking import Answer
 from agent_memory.models.parts import parts
 from agent_memory.service.write.comparison import overall, parts_of_new
 from agent_memory.transfer.json_input import Edited, Row, Summary
-from agent_memory.transfer.model_pool import Panel
+from agent_memory.transfer.model_pool import ModelPool
 from agent_memory.transfer.output import digest, progress
 from agent_memory.transfer.target import Target, find
 from agent_memory.warrant.classification import Classification, Reason
@@ -51,7 +51,7 @@ class Report(Edited):
     pairs: list[Pair]
 
 
-def propose(target: Target, panel: Panel) -> tuple[Report, Summary]:
+def propose(target: Target, panel: ModelPool) -> tuple[Report, Summary]:
     counts = Counter({"memories": 0, "notOwned": 0})
     pairs = panel.map("Judging", lambda found: _judged(panel, *found), list(_candidates(target, counts)))
     verdicts = Counter(pair.verdict or "none" for pair in pairs)
@@ -94,7 +94,7 @@ def _candidates(target: Target, counts: Counter[str]) -> Iterator[_Found]:
             yield from ((new, old, each.similarity) for each in candidates if (old := find(target, each.id)))
 
 
-def _ruling(panel: Panel, new: MemoryView, old: MemoryView) -> _Ruling | None:
+def _ruling(panel: ModelPool, new: MemoryView, old: MemoryView) -> _Ruling | None:
     """Notes too long to be read together are compared in parts, and every question must be answered."""
     new_note, old_note = ({"title": each.title, "content": each.content} for each in (new, old))
     new_parts, room = parts_of_new(new_note, [old_note], panel.room)
@@ -110,7 +110,7 @@ def _ruling(panel: Panel, new: MemoryView, old: MemoryView) -> _Ruling | None:
     return next(agreeing, _Ruling(verdict=verdict, rationale="The new note replaces only a part of the old one."))
 
 
-def _judged(panel: Panel, new: MemoryView, old: MemoryView, similarity: float) -> Pair:
+def _judged(panel: ModelPool, new: MemoryView, old: MemoryView, similarity: float) -> Pair:
     if _is_a_credential(new) or _is_a_credential(old):
         ruling, why = None, "One holds a credential, so no model was shown them."
     else:

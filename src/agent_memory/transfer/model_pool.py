@@ -23,7 +23,7 @@ _T = TypeVar("_T")
 _R = TypeVar("_R")
 
 
-class Panel:
+class ModelPool:
     """`name` is an entry of `models.generative`, or a back end that needs no settings."""
 
     def __init__(self, name: str, model: str | None, concurrency: int) -> None:

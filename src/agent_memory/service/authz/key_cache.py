@@ -22,7 +22,7 @@ class KeyFilter:
     only_sensitive: bool = False
 
     def admits(self, key: AccessKey) -> bool:
-        return self.asks_for(key) and self.viewer.sees(key)
+        return self.asks_for(key) and self.viewer.may_read(key)
 
     def asks_for(self, key: AccessKey) -> bool:
         return (
@@ -48,11 +48,11 @@ class WithheldKeys:
         return (
             (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
             and (not self.only_steering or key.guided or viewer.may_be_informed(key, self.informing))
-            and (viewer.could_be_allowed(key) if self.only_allowable else viewer.withholds(key))
+            and (viewer.consent_could_free(key) if self.only_allowable else viewer.withholds(key))
         )
 
 
-class Keyring:
+class KeyCache:
     """Keys never change and a viewer holds its own grants, so an answer is only ever extended."""
 
     def __init__(self) -> None:

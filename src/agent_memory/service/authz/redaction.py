@@ -19,17 +19,17 @@ _MOST_RIVALS = 10
 _HOLD_NOTE = "It is held from other people's agents until a person has reviewed it."
 
 
-def show(
+def redact(
     viewer: Viewer, tx: Transaction, memories: Sequence[Memory], scores: Mapping[str, float] | None = None
 ) -> list[MemoryView]:
     """The viewer decides once more on the way out, so a fault in a query leaves a memory out and leaks nothing."""
     seen = [part for memory in memories if (part := _disclosed(viewer, memory))]
-    lens = Lens(viewer, tx, seen)
-    return [lens.view(memory, scores[memory.id] if scores else None) for memory in seen]
+    redactor = Redactor(viewer, tx, seen)
+    return [redactor.view(memory, scores[memory.id] if scores else None) for memory in seen]
 
 
 def _disclosed(viewer: Viewer, memory: Memory) -> Memory | None:
-    if viewer.has(memory):
+    if viewer.may_read_whole(memory):
         return memory
     names = viewer.allowed(memory)
     if not names:
@@ -37,26 +37,26 @@ def _disclosed(viewer: Viewer, memory: Memory) -> Memory | None:
     return replace(memory.without_text(), title=", ".join(names), content=variables.only(memory.content, names))
 
 
-def show_one(viewer: Viewer, tx: Transaction, memory: Memory) -> MemoryView:
-    for view in show(viewer, tx, [memory]):
+def redact_one(viewer: Viewer, tx: Transaction, memory: Memory) -> MemoryView:
+    for view in redact(viewer, tx, [memory]):
         return view
     raise memory_not_found()
 
 
-def show_changed(viewer: Viewer, change: Changeset, before: Memory, after: Memory) -> OneMemory:
+def change_reply(viewer: Viewer, change: Changeset, before: Memory, after: Memory) -> OneMemory:
     """The reply to one's own change, which may have hidden the memory. It holds no text that was hidden before."""
-    if not viewer.sees(before.key):
+    if not viewer.may_read(before.key):
         after = after.without_text()
     return OneMemory(memory=_with_restored(viewer, change, after))
 
 
 def _with_restored(viewer: Viewer, change: Changeset, memory: Memory) -> MemoryView:
-    view = Lens(viewer, change.tx, [memory]).view(memory)
-    restored = tuple(each.id for each in change.restored if each.id != memory.id and viewer.sees(each.key))
+    view = Redactor(viewer, change.tx, [memory]).view(memory)
+    restored = tuple(each.id for each in change.restored if each.id != memory.id and viewer.may_read(each.key))
     return view.model_copy(update={"restored": restored}) if restored else view
 
 
-def show_rivals(viewer: Viewer, tx: Transaction, memory: Memory, older_ids: Iterable[str]) -> tuple[Rival, ...]:
+def visible_rivals(viewer: Viewer, tx: Transaction, memory: Memory, older_ids: Iterable[str]) -> tuple[Rival, ...]:
     """The other active memories that supersede any of these older ones, directly or through a chain."""
     rivals: dict[str, Rival] = {}
     waiting, seen = deque((each, each) for each in older_ids), {memory.id}
@@ -65,16 +65,16 @@ def show_rivals(viewer: Viewer, tx: Transaction, memory: Memory, older_ids: Iter
         for newer in (each for each in tx.memories.superseding(memory_id) if each.id not in seen):
             seen.add(newer.id)
             waiting.append((newer.id, replaced))
-            if newer.status is Status.ACTIVE and newer.id not in memory.supersedes and viewer.sees(newer.key):
+            if newer.status is Status.ACTIVE and newer.id not in memory.supersedes and viewer.may_read(newer.key):
                 rivals[newer.id] = Rival(id=newer.id, owner_id=newer.owner_id, replaces=replaced)
     return tuple(rivals.values())[:_MOST_RIVALS]
 
 
-def show_written(viewer: Viewer, change: Changeset, memory: Memory, *, created: bool) -> Written:
+def write_reply(viewer: Viewer, change: Changeset, memory: Memory, *, created: bool) -> Written:
     """The reply to one's own write. It holds no text, so it is given even if the memory is withheld."""
     view = _with_restored(viewer, change, memory)
     shared = {field: value for field, value in view if field in Written.model_fields}
-    shared["rivals"] = show_rivals(viewer, change.tx, memory, view.supersedes)
+    shared["rivals"] = visible_rivals(viewer, change.tx, memory, view.supersedes)
     shared["guidance_approved"] = False if memory.awaits_approval else None
     if not view.withheld and viewer.withholds(memory.key):
         shared["withheld"] = (Withholding(class_name=None, rule="audience"),)
@@ -82,22 +82,22 @@ def show_written(viewer: Viewer, change: Changeset, memory: Memory, *, created: 
     return Written(**shared, created=created, candidates=[], quarantine_note=note)
 
 
-def successors_seen(viewer: Viewer, tx: Transaction, memory: Memory) -> list[Memory]:
+def visible_successors(viewer: Viewer, tx: Transaction, memory: Memory) -> list[Memory]:
     """What supersedes a memory or proposes to, as far as the viewer may read it. Replacements come first."""
     return [
-        each for each in successors(memory, tx.memories.superseding, memory.updated_at).all if viewer.sees(each.key)
+        each for each in successors(memory, tx.memories.superseding, memory.updated_at).all if viewer.may_read(each.key)
     ]
 
 
-def show_candidates(viewer: Viewer, similar: Sequence[tuple[Memory, float]]) -> list[Candidate]:
+def visible_candidates(viewer: Viewer, similar: Sequence[tuple[Memory, float]]) -> list[Candidate]:
     return [
         Candidate(id=memory.id, title=memory.title, similarity=min(round(similarity, 4), 1))
         for memory, similarity in similar
-        if viewer.sees(memory.key)
+        if viewer.may_read(memory.key)
     ]
 
 
-class Lens:
+class Redactor:
     """Takes out of some memories each mention of another that the viewer may not know of."""
 
     def __init__(self, viewer: Viewer, tx: Transaction, memories: Sequence[Memory]) -> None:
@@ -159,21 +159,21 @@ class Lens:
     def _knows_of(self, memory_id: str) -> bool:
         # An id that names nothing is left out too, or a gap would show where something is hidden.
         key = self._keys.get(memory_id)
-        return self._viewer.knows_of(key) if key else self._viewer.is_administrator
+        return self._viewer.may_know_of(key) if key else self._viewer.is_administrator
 
     def _if_seen(self, memory_id: str | None) -> str | None:
         key = self._keys.get(memory_id or "")
-        return memory_id if (self._viewer.sees(key) if key else self._viewer.is_administrator) else None
+        return memory_id if (self._viewer.may_read(key) if key else self._viewer.is_administrator) else None
 
     def _replacement(self, memory: Memory) -> str | None:
         if memory.status is not Status.SUPERSEDED or self._if_seen(memory.superseded_by):
             return memory.superseded_by
-        return next((each.id for each in successors_seen(self._viewer, self._tx, memory)), None)
+        return next((each.id for each in visible_successors(self._viewer, self._tx, memory)), None)
 
     def _proposals(self, memory: Memory) -> list[str] | None:
-        if self._viewer.gated or not self._viewer.owns(memory):
+        if self._viewer.gated or not self._viewer.acts_as_owner(memory):
             return None
-        return [each.id for each in successors_seen(self._viewer, self._tx, memory)]
+        return [each.id for each in visible_successors(self._viewer, self._tx, memory)]
 
     def _review(self, memory: Memory) -> object:
         known = (review for review in memory.reviews if self._knows_of(review.source_id))

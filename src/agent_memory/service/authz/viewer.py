@@ -112,39 +112,41 @@ class Viewer:
         me = self.principal
         return Identity(id=me.id, kind=me.kind, read=sorted(me.read.entries), write=sorted(me.write.entries))
 
-    def sees(self, key: AccessKey) -> bool:
+    def may_read(self, key: AccessKey) -> bool:
         """Whether the caller may be given a memory. One that it may not must look absent."""
         if key.withdrawn and not (self.is_administrator or (key.owner == self.id and self.principal.audience is None)):
             return False
-        return self.knows_of(key)
+        return self.may_know_of(key)
 
-    def knows_of(self, key: AccessKey) -> bool:
+    def may_know_of(self, key: AccessKey) -> bool:
         """The same, but for withdrawal: a former reader may still meet the id in another memory."""
-        return self._may_read(key) and (not self.gated or self._verdict(key) is Verdict.PASS)
+        return self._has_access(key) and (not self.gated or self._verdict(key) is Verdict.PASS)
 
-    def hears(self, then: AccessKey, now: AccessKey, *, is_withdrawal: bool) -> bool:
+    def may_be_told(self, then: AccessKey, now: AccessKey, *, is_withdrawal: bool) -> bool:
         """Whether the caller is told of a change: they may read the memory both as it left it and as it is."""
-        return (self.knows_of(then) if is_withdrawal else self.sees(then)) and (now is then or self.knows_of(now))
+        return (self.may_know_of(then) if is_withdrawal else self.may_read(then)) and (
+            now is then or self.may_know_of(now)
+        )
 
     def withholds(self, key: AccessKey) -> bool:
         """Whether the user may read a memory, and only the warrant keeps it from this caller."""
-        return self._may_read(key) and (not key.withdrawn or key.owner == self.id) and not self.sees(key)
+        return self._has_access(key) and (not key.withdrawn or key.owner == self.id) and not self.may_read(key)
 
     def why_withheld(self, memory: Memory) -> str:
         return memory.classification.why or "audience"
 
-    def could_be_allowed(self, key: AccessKey) -> bool:
+    def consent_could_free(self, key: AccessKey) -> bool:
         """Whether a consent would free a withheld memory. It never widens read rights or an audience."""
         return self.withholds(key) and not key.withdrawn and self._verdict(key, consented=True) is Verdict.MINIMAL
 
     def allowed(self, memory: Memory) -> tuple[str, ...] | None:
         """What a consent frees of a withheld memory: some variables, or with an empty tuple all of it."""
         variables = self.allowances.get((memory.id, memory.revision))
-        return variables if variables is not None and self.could_be_allowed(memory.key) else None
+        return variables if variables is not None and self.consent_could_free(memory.key) else None
 
-    def has(self, memory: Memory) -> bool:
+    def may_read_whole(self, memory: Memory) -> bool:
         """Whether the caller may be given the whole of a memory, by a consent or without."""
-        return self.sees(memory.key) or self.allowed(memory) == ()
+        return self.may_read(memory.key) or self.allowed(memory) == ()
 
     def readable_part(self, memory: Memory) -> Memory:
         """A memory without the text that no model gets: all of a withdrawn one, and guidance that nobody approved."""
@@ -154,10 +156,10 @@ class Viewer:
 
     def may_be_informed(self, key: AccessKey, informing: frozenset[str]) -> bool:
         return (
-            self.is_harness and bool(key.classes) and informing.issuperset(key.classes) and self.could_be_allowed(key)
+            self.is_harness and bool(key.classes) and informing.issuperset(key.classes) and self.consent_could_free(key)
         )
 
-    def _may_read(self, key: AccessKey) -> bool:
+    def _has_access(self, key: AccessKey) -> bool:
         me = self.principal
         if key.held and self.gated and key.owner != me.id:
             return False
@@ -185,14 +187,14 @@ class Viewer:
 
     def find(self, tx: Transaction, memory_id: str) -> Memory | None:
         memory = tx.memories.get(memory_id)
-        return memory if memory and self.sees(memory.key) else None
+        return memory if memory and self.may_read(memory.key) else None
 
     def fetch(self, tx: Transaction, memory_id: str) -> Memory:
         if memory := self.find(tx, memory_id):
             return memory
         raise memory_not_found()
 
-    def wrote(self, memory: Memory) -> bool:
+    def wrote_last(self, memory: Memory) -> bool:
         """Whether this credential made the last edit, and may still act for the memory's owner."""
         return memory.written_with == self.signature and (memory.owner_id == self.id or self.reads_any(memory.scopes))
 
@@ -220,7 +222,7 @@ class Viewer:
         if not self.is_administrator:
             raise Forbidden("super_user_required", "Only a super user may do this, with a credential of full reach.")
 
-    def owns(self, memory: Memory) -> bool:
+    def acts_as_owner(self, memory: Memory) -> bool:
         return memory.owner_id == self.id or self.principal.super_user
 
     @property
@@ -228,7 +230,7 @@ class Viewer:
         """To review what may hold a customer's details."""
         return self.principal.read.covers(ALL_CUSTOMERS) and self.principal.write.covers(ALL_CUSTOMERS)
 
-    def reviews(self, key: AccessKey) -> bool:
+    def may_review(self, key: AccessKey) -> bool:
         """Whether a memory waits for a review that this caller's user may give. Nobody reviews their own hold."""
         if key.flagged and self.is_cleared:
             return True
@@ -239,7 +241,7 @@ class Viewer:
         return is_another and all(map(self.principal.write.covers, key.shared_with))
 
     def require_owner(self, memory: Memory) -> None:
-        if not self.owns(memory):
+        if not self.acts_as_owner(memory):
             raise Forbidden("not_memory_owner", "Only the owner of a memory may do this.")
 
     def require_editor(self, memory: Memory) -> None:

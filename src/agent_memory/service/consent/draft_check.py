@@ -44,7 +44,7 @@ class Checks:
         result = GateResult.of(rulings)
         # Another store's id is the caller's text, so the log has the verdict and the reason alone.
         notable = dict.fromkeys((ruling.verdict, ruling.reason) for ruling in rulings if ruling.verdict != "pass")
-        core.log.record(
+        core.audit.record(
             [
                 decision(
                     now, "given" if verdict == "minimal" else "withheld", f"another store: {reason}", verdict, viewer
@@ -77,7 +77,7 @@ class Checks:
         reasons = {
             finding: (result.failure if finding.reason == "failure" else None) or finding.reason for finding in about
         }
-        core.log.record(
+        core.audit.record(
             [decision(now, "check", reasons[each], "block", viewer, about[each]) for each in about],
             at_once=result.blocked,
         )
@@ -98,7 +98,7 @@ class Checks:
     def _count(self, viewer: Viewer) -> None:
         """A check can confirm a guess, so each one is logged first, and their rate is limited."""
         core = self._core
-        core.log.flush()
+        core.audit.flush()
         with core.database.write() as tx:
             now = core.clock()
             checks = tx.decisions.checks_since(viewer.id, viewer.principal.credential, now - MINUTE, now)
@@ -114,7 +114,7 @@ class Checks:
             records = {
                 memory.id: (memory, memory.classed().record, self._agent_wrote(viewer, memory)) for memory in unseen
             }
-            given = shown(core, tx, viewer, core.keyring.admitted(tx, WithheldKeys(agent)))
+            given = shown(core, tx, viewer, core.key_cache.admitted(tx, WithheldKeys(agent)))
             records |= {memory.id: (memory, record, True) for memory, record in given}
             turn = viewer.turn if viewer.is_trusted else None
             # A rehearsal's turn is not stored.
@@ -137,11 +137,11 @@ class Checks:
     def _unseen(self, tx: Transaction, agent: Viewer, draft: str) -> list[Memory]:
         """Every secret, and of what only the audience is kept from, which can be most of the store, the likest."""
         core = self._core
-        with core.index.current(tx) as lanes:
-            withheld = core.keyring.admitted(tx, WithheldKeys(agent))
-            sensitive = core.keyring.admitted(tx, WithheldKeys(agent, only_sensitive=True))
+        with core.index.current(tx) as retrievers:
+            withheld = core.key_cache.admitted(tx, WithheldKeys(agent))
+            sensitive = core.key_cache.admitted(tx, WithheldKeys(agent, only_sensitive=True))
             others = Selection(tuple(sorted(set(withheld) - set(sensitive))), _EVERY_STATUS)
-            likest = lanes.relevant(unescaped(draft), None, others) if others.keys else []
+            likest = retrievers.relevant(unescaped(draft), None, others) if others.keys else []
         secrets = tx.memories.last_updated(Selection(sensitive, _EVERY_STATUS), None)
         return secrets + tx.memories.numbered([number for number, _ in likest])
 

@@ -20,7 +20,7 @@ from agent_memory.errors import Conflict, InvalidInput, NotFound, TooManyRequest
 from agent_memory.hooks import call_escalation_hooks
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.key_cache import WithheldKeys
-from agent_memory.service.authz.redaction import show
+from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.consent.webhook import WEBHOOK_JOB, notice_of
@@ -74,7 +74,7 @@ class Escalator:
             delivery = Delivery(core, replace(asker, turn=None))
             delivery.begin(tx)
             picked = tx.memories.many(memory_id for memory_id, _ in asker.allowances)
-            views = show(asker, tx, [picked[memory_id] for memory_id in sorted(picked)])
+            views = redact(asker, tx, [picked[memory_id] for memory_id in sorted(picked)])
         status = "approved" if escalation.status == "approved" else "pending"
         return EscalationResult(id=escalation.id, status=status, memories=delivery.finish(views).memories)
 
@@ -96,7 +96,7 @@ class Escalator:
             allowances: list[Allowance] = []
             for memory in (viewer.fetch(tx, each) for each in dict.fromkeys(approval.ids)):
                 require_if_named(memory, seen.get(memory.id) if seen else None)
-                if not asker or not (asker.could_be_allowed(memory.key) or asker.sees(memory.key)):
+                if not asker or not (asker.consent_could_free(memory.key) or asker.may_read(memory.key)):
                     raise Conflict("beyond_consent", "The asker or its audience may not read one of these memories.")
                 names = tuple(name for name in variables(memory.content) if name in approval.variables)
                 if approval.variables and not names:
@@ -119,11 +119,11 @@ class Escalator:
     def _with_matches(self, viewer: Viewer, escalation: Escalation) -> OpenEscalation:
         core = self._core
         vector = core.embed_query(escalation.need)
-        with core.database.read() as tx, core.index.current(tx) as lanes:
+        with core.database.read() as tx, core.index.current(tx) as retrievers:
             asker = _asker(tx, escalation)
-            keys = core.keyring.admitted(tx, WithheldKeys(asker, only_allowable=True)) if asker else ()
-            ranking = lanes.relevant(escalation.need, vector, Selection(keys, unexpired_at=core.clock()))
-            matches = show(viewer, tx, tx.memories.numbered([number for number, _ in ranking[:_MATCHES]]))
+            keys = core.key_cache.admitted(tx, WithheldKeys(asker, only_allowable=True)) if asker else ()
+            ranking = retrievers.relevant(escalation.need, vector, Selection(keys, unexpired_at=core.clock()))
+            matches = redact(viewer, tx, tx.memories.numbered([number for number, _ in ranking[:_MATCHES]]))
         return OpenEscalation(**dict(notice_of(escalation)), matches=matches)
 
 

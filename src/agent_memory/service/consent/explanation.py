@@ -12,7 +12,7 @@ from agent_memory.contract.memory import Withholding
 from agent_memory.contract.validation import check_id, parse
 from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
-from agent_memory.service.authz.redaction import show_one
+from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.warrant.adapters.folder import from_file, from_texts
@@ -37,7 +37,7 @@ class Inspector:
         policy = self.policy()
         with self._core.database.read() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))
-            causes = show_one(viewer, tx, memory).withheld
+            causes = redact_one(viewer, tx, memory).withheld
         return _explanation(memory.id, memory.classification, causes, memory.content, memory.approved_guidance, policy)
 
     def scan(self, fields: object) -> Scanned:

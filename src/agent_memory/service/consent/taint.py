@@ -48,7 +48,7 @@ def _as_shown(tx: Transaction, memory: Memory, revision: int) -> Memory | None:
 
 def lately_seen(core: Core, tx: Transaction, viewer: Viewer) -> list[tuple[Memory, Record]]:
     """The sensitive memories that a writer was lately shown, each with the part of it that was."""
-    keys = core.keyring.admitted(tx, WithheldKeys(viewer.as_agent(), only_sensitive=True))
+    keys = core.key_cache.admitted(tx, WithheldKeys(viewer.as_agent(), only_sensitive=True))
     if not keys:
         return []
     seen = {each.id: (each, record) for each, record in shown(core, tx, viewer, keys, _ORDINARY_ENTRIES)}

@@ -100,9 +100,9 @@ class Turns:
         """Words and classes are matched with current memories alone, or an old password would make them ambiguous."""
         core = self._core
         with core.database.read() as tx:
-            found = [each for each in tx.memories.many(consent.ids).values() if viewer.could_be_allowed(each.key)]
+            found = [each for each in tx.memories.many(consent.ids).values() if viewer.consent_could_free(each.key)]
             if consent.phrases or consent.classes or consent.need:
-                keys = core.keyring.admitted(tx, WithheldKeys(viewer, only_allowable=True))
+                keys = core.key_cache.admitted(tx, WithheldKeys(viewer, only_allowable=True))
                 found += tx.memories.last_updated(Selection(keys, unexpired_at=core.clock()), None)
             policy = core.policies.gate(tx).policy
         memories = {memory.id: memory for memory in found}

@@ -125,7 +125,7 @@ class Feed:
 
     def _changes(self, tx: Transaction, entries: Sequence[changes.Entry]) -> list[Change]:
         highest = max(max(each.key_then, each.key_now, each.key_of_cause or 0) for each in entries)
-        keys = self._core.keyring.keys(tx, highest)
+        keys = self._core.key_cache.keys(tx, highest)
         watches = defaultdict(list)
         for watch in tx.watches.of([each.memory_id for each in entries]):
             watches[watch.memory_id].append(watch)
@@ -181,8 +181,8 @@ class Subscription:
             for each in changes
             if each.seq > after.seq
             and self._is_about(each)
-            and viewer.hears(each.then, each.now, is_withdrawal=each.kind == "withdrawn")
-            and (each.cause is None or viewer.knows_of(each.cause))
+            and viewer.may_be_told(each.then, each.now, is_withdrawal=each.kind == "withdrawn")
+            and (each.cause is None or viewer.may_know_of(each.cause))
         ]
 
     def _is_about(self, change: Change) -> bool:

@@ -14,7 +14,7 @@ _LASTS = 12 * HOUR
 _PER_USER = 50
 
 
-class Sessions:
+class Logins:
     def __init__(self, core: Core, authenticator: Authenticator) -> None:
         self._database, self._clock = core.database, core.clock
         self._authenticator = authenticator

@@ -17,7 +17,7 @@ PRUNE_JOB = "prune"
 _ROUTINE_DECISIONS_PER_USER = 1_000_000
 
 
-class Chores:
+class Tasks:
     def __init__(self, core: Core) -> None:
         self._core = core
 
@@ -33,7 +33,7 @@ class Chores:
                 found = judge.classify(replace(read.classed().record, content=whole), gate.policy)
             except JudgeFailed as failure:
                 if job.attempts == 1:
-                    core.log.record([decision(core.clock(), "judge", failure.message, "block", None, read)])
+                    core.audit.record([decision(core.clock(), "judge", failure.message, "block", None, read)])
                 raise
         with core.changing() as change:
             memory = change.tx.memories.get(job.subject)

@@ -1,6 +1,6 @@
 """Background work. Jobs are rows, so they survive a restart. Any process can do them, one at a time of each kind.
 
-One thread writes the decision log, keeps the index up and looks for due jobs. It runs none itself: each kind of job
+One thread writes the audit log, keeps the index up and looks for due jobs. It runs none itself: each kind of job
 gets a thread while it has work, so a slow model or webhook holds up only its own kind.
 """
 
@@ -77,7 +77,7 @@ class Worker:
         elsewhere: set[str] = set()
         core = self._core
         for _ in islice(count(), most):
-            core.log.flush()
+            core.audit.flush()
             with core.database.read() as tx:
                 due = tx.jobs.due(core.clock(), {*but_for, *failed, *elsewhere})
             if self._stopping.is_set() or due is None:
@@ -108,7 +108,7 @@ class Worker:
         pause = _POLL_SECONDS
         while not self._stopping.is_set():
             try:
-                self._core.log.flush()
+                self._core.audit.flush()
                 self._core.index.keep_up()
                 self._start_due_kinds()
                 pause = _POLL_SECONDS

@@ -7,7 +7,7 @@ from agent_memory.common.terms import content_terms
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.recall import Informed, Query
 from agent_memory.domain.memory import Memory
-from agent_memory.search.retrievers import Lanes
+from agent_memory.search.retrievers import Retrievers
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.key_cache import WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
@@ -45,19 +45,23 @@ class Delivery:
         self._informing = self._gate.policy.informing if self._gate and viewer.is_harness else frozenset()
         self._tx = tx
 
-    def gather(self, lanes: Lanes | None, query: Query, vector: Vectors | None) -> None:
+    def gather(self, retrievers: Retrievers | None, query: Query, vector: Vectors | None) -> None:
         """Find the withheld memories that have something to give, and are pinned or relevant."""
         viewer, tx, now = self._viewer, self._tx, self._core.clock()
         wanted = WithheldKeys(viewer, only_steering=True, informing=self._informing)
-        keys = self._core.keyring.admitted(tx, wanted, lanes.highest_key if lanes else None) if viewer.gated else ()
+        keys = (
+            self._core.key_cache.admitted(tx, wanted, retrievers.highest_key if retrievers else None)
+            if viewer.gated
+            else ()
+        )
         if not keys:
             return
         selection = Selection(keys, unexpired_at=now)
         # On the path of every search, where the whole query would cost several times as much.
         found = [] if tx.pins.keys(viewer.id).isdisjoint(keys) else tx.pins.memories(viewer.id, selection)
-        if lanes:
-            numbers = [number for number, _ in lanes.relevant(query.q, vector, selection)[:_MOST_RELEVANT]]
-            at_hand = [lanes.guided[number] for number in numbers if number in lanes.guided]
+        if retrievers:
+            numbers = [number for number, _ in retrievers.relevant(query.q, vector, selection)[:_MOST_RELEVANT]]
+            at_hand = [retrievers.guided[number] for number in numbers if number in retrievers.guided]
             relevant = at_hand if len(at_hand) == len(numbers) else tx.memories.numbered(numbers)
             found += (each for each in relevant if _is_no_oracle(each, query.q))
         self._steering = {each.id: each for each in found if viewer.allowed(each) != ()}
@@ -91,7 +95,7 @@ class Delivery:
                 entries.append(decision(now, "withheld", ruling.reason, ruling.verdict, viewer, view))
         for memory in self._steering.values():
             entries += self._steer(memory, guidance, inform, now)
-        self._core.log.record(entries, at_once=any(entry.verdict in ("minimal", "inform") for entry in entries))
+        self._core.audit.record(entries, at_once=any(entry.verdict in ("minimal", "inform") for entry in entries))
         # Sorted, so that the order tells nothing of the memories behind it.
         return Delivered(given, tuple(sorted(set(guidance))), tuple(inform))
 

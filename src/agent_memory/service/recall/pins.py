@@ -5,7 +5,7 @@ from agent_memory.contract.recall import Pin
 from agent_memory.contract.validation import check_id
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import Conflict
-from agent_memory.service.authz.redaction import show_one
+from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.write.preconditions import require_not_withdrawn
@@ -17,7 +17,7 @@ _MAX_PINS = 50
 class Pins:
     def __init__(self, core: Core) -> None:
         self._database = core.database
-        self._log = core.log
+        self._log = core.audit
         self._policies = core.policies
 
     def pin(self, viewer: Viewer, memory_id: str) -> Pin:
@@ -29,7 +29,7 @@ class Pins:
             for pinned in tx.pins.memories(viewer.id):
                 if pinned.status is Status.WITHDRAWN:
                     tx.pins.remove(viewer.id, pinned.id)
-                elif viewer.sees(pinned.key):
+                elif viewer.may_read(pinned.key):
                     held.append(pinned.id)
             if memory_id not in held:
                 if len(held) >= _MAX_PINS:
@@ -47,4 +47,4 @@ class Pins:
 
     def _shown(self, viewer: Viewer, tx: Transaction, memory: Memory, reason: str) -> MemoryView:
         self._log.note_given(viewer, [memory], reason)
-        return show_one(viewer, tx, self._policies.in_passing(tx, viewer, memory))
+        return redact_one(viewer, tx, self._policies.in_passing(tx, viewer, memory))

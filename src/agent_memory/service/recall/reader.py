@@ -13,7 +13,7 @@ from agent_memory.errors import Forbidden, InvalidInput
 from agent_memory.search.fusion import Ranking
 from agent_memory.search.reranking import DEPTH, Matches, Reranker, reranked
 from agent_memory.service.audit import decision
-from agent_memory.service.authz.redaction import show
+from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
 from agent_memory.service.core import Core
 from agent_memory.service.events.watches import Watches
@@ -37,10 +37,10 @@ class Reader:
         with self._core.database.read() as tx:
             delivery.begin(tx)
             memory = tx.memories.get(check_id(memory_id))
-            views = show(viewer, tx, [memory] if memory else [])
+            views = redact(viewer, tx, [memory] if memory else [])
         if memory and not views and viewer.withholds(memory.key):
             why = viewer.why_withheld(memory)
-            self._core.log.note([decision(self._core.clock(), "withheld", why, "block", viewer, memory)])
+            self._core.audit.note([decision(self._core.clock(), "withheld", why, "block", viewer, memory)])
         for view in delivery.finish(views).memories:
             return OneMemory(memory=view)
         raise memory_not_found()
@@ -56,9 +56,9 @@ class Reader:
             found = self._ranked(viewer, tx, query, vector, matches, delivery)
             if query.order:
                 selection = selection_for(self._core, viewer, tx, query)
-                found = show(viewer, tx, tx.memories.first_created(selection, query.limit, query.after))
+                found = redact(viewer, tx, tx.memories.first_created(selection, query.limit, query.after))
             elif not query.q:
-                found += show(
+                found += redact(
                     viewer, tx, tx.memories.last_updated(selection_for(self._core, viewer, tx, query), query.limit)
                 )
         given = delivery.finish(found[: query.limit])
@@ -78,13 +78,16 @@ class Reader:
             relevant = self._ranked(viewer, tx, query, vector, matches, delivery)
             selection = selection_for(self._core, viewer, tx, query)
             flagged = (
-                view for memory in tx.memories.to_review(selection, viewer.id) for view in show(viewer, tx, [memory])
+                view for memory in tx.memories.to_review(selection, viewer.id) for view in redact(viewer, tx, [memory])
             )
             sections: dict[str, list[MemoryView]] = {
-                "pinned": show(viewer, tx, tx.pins.memories(viewer.id, selection)),
+                "pinned": redact(viewer, tx, tx.pins.memories(viewer.id, selection)),
                 "needsReview": list(islice((view for view in flagged if view.needs_review), _TO_REVIEW)),
-                **{name: show(viewer, tx, _current(tx, ids, query, self._core.clock())) for name, ids in added.items()},
-                "recent": show(viewer, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id)),
+                **{
+                    name: redact(viewer, tx, _current(tx, ids, query, self._core.clock()))
+                    for name, ids in added.items()
+                },
+                "recent": redact(viewer, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id)),
                 "relevant": relevant,
             }
         packed: dict[str, MemoryView] = {}
@@ -112,8 +115,8 @@ class Reader:
                 before = page[-1].revision
                 for each in page:
                     is_flagged = each.key.flagged or each.revision <= current.flagged_through
-                    found += [each] if viewer.sees(replace(each.key, flagged=is_flagged)) else []
-            return History(revisions=show(viewer, tx, found[: wanted.limit]))
+                    found += [each] if viewer.may_read(replace(each.key, flagged=is_flagged)) else []
+            return History(revisions=redact(viewer, tx, found[: wanted.limit]))
 
     def scan(self, viewer: Viewer, fields: dict[str, object]) -> Iterator[MemoryView]:
         """All that a query finds, oldest first. Each page is a read of its own."""
@@ -127,9 +130,9 @@ class Reader:
         if not (self._reranker and query.q):
             return {}
         with self._core.database.read() as tx:
-            with self._core.index.current(tx) as lanes:
-                selection = selection_for(self._core, viewer, tx, query, lanes.highest_key)
-                numbers = [number for number, _ in lanes.search(query.q, vector, selection)[:DEPTH]]
+            with self._core.index.current(tx) as retrievers:
+                selection = selection_for(self._core, viewer, tx, query, retrievers.highest_key)
+                numbers = [number for number, _ in retrievers.search(query.q, vector, selection)[:DEPTH]]
             hits = dict(zip(numbers, tx.memories.numbered(numbers), strict=True))
         return self._reranker.matches(query.q, hits)
 
@@ -144,19 +147,19 @@ class Reader:
     ) -> list[MemoryView]:
         """The first read of `tx`. Single values that the user asked for lead the hits."""
         ranking: Ranking = []
-        with self._core.index.current(tx) if query.q else nullcontext() as lanes:
+        with self._core.index.current(tx) if query.q else nullcontext() as retrievers:
             delivery.begin(tx)
-            delivery.gather(lanes, query, vector)
-            if lanes:
-                selection = selection_for(self._core, viewer, tx, query, lanes.highest_key)
-                ranking = lanes.search(query.q, vector, selection)
+            delivery.gather(retrievers, query, vector)
+            if retrievers:
+                selection = selection_for(self._core, viewer, tx, query, retrievers.highest_key)
+                ranking = retrievers.search(query.q, vector, selection)
         if ranking and matches:
             ranking = reranked(tx, ranking, matches, selection)
         hits = list(loaded(tx, ranking[: query.limit], page=query.limit))
         # They are not ranked, or a search could probe the rest of their memory word by word.
         values = [(memory, 1.0) for memory in consented(viewer, tx, query) if viewer.allowed(memory) and not query.tag]
         scores = {memory.id: round(score, 6) for memory, score in values + hits} if query.q else None
-        return show(viewer, tx, [memory for memory, _ in values + hits], scores)
+        return redact(viewer, tx, [memory for memory, _ in values + hits], scores)
 
 
 def permitted(viewer: Viewer, query: Query) -> Query:

@@ -20,9 +20,9 @@ def selection_for(
         Status.SUPERSEDED: query.include_superseded,
         Status.WITHDRAWN: query.include_withdrawn,
     }
-    whole = [each.id for each in consented(viewer, tx, query) if viewer.has(each)]
+    whole = [each.id for each in consented(viewer, tx, query) if viewer.may_read_whole(each)]
     return Selection(
-        keys=core.keyring.admitted(tx, _wanted(viewer, query), highest_key),
+        keys=core.key_cache.admitted(tx, _wanted(viewer, query), highest_key),
         statuses=frozenset(status for status in included if included[status]),
         unexpired_at=None if query.include_expired else core.clock(),
         tags=tuple(query.tag),

@@ -1,4 +1,4 @@
-"""The decision log over a stretch of time: its newest entries, and how many there are of each verdict."""
+"""The audit log over a stretch of time: its newest entries, and how many there are of each verdict."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Activities:
 
     def read(self, viewer: Viewer, fields: object) -> Activity:
         core, user, query = self._core, concerning(viewer), parse(LogQuery, fields)
-        core.log.flush()
+        core.audit.flush()
         last = core.clock() if query.until is None else query.until - 1
         since = max(0, (last // DAY + 1 - _DEFAULT_DAYS) * DAY if query.since is None else query.since)
         if since > last:

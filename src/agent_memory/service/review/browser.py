@@ -9,7 +9,7 @@ from agent_memory.contract.recall import Query
 from agent_memory.contract.validation import check_id, parse
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import AgentMemoryError
-from agent_memory.service.authz.redaction import show, show_one, successors_seen
+from agent_memory.service.authz.redaction import redact, redact_one, visible_successors
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.recall.reader import Reader, permitted
@@ -58,16 +58,18 @@ class Browser:
             hits = self._reader.answer(viewer, query.model_copy(update={"limit": _PAGE}), vector).memories
             with core.database.read() as tx:
                 return Page(hits, frozenset(each.id for each in tx.pins.memories(viewer.id)), False)
-        with core.database.read() as tx, core.index.current(tx) if query.q else nullcontext() as lanes:
+        with core.database.read() as tx, core.index.current(tx) if query.q else nullcontext() as retrievers:
             selection = selection_for(core, viewer, tx, query)
             found = pins = tx.pins.memories(viewer.id, selection)
-            if lanes:
+            if retrievers:
                 selection = replace(selection, keys=(), also=tx.memories.numbers([each.id for each in pins]))
-                found = tx.memories.numbered([number for number, _ in lanes.search(query.q, vector, selection)[:_PAGE]])
+                found = tx.memories.numbered(
+                    [number for number, _ in retrievers.search(query.q, vector, selection)[:_PAGE]]
+                )
             elif not wanted.pinned:
                 found = tx.memories.page(selection, _PAGE + 1, wanted.before and _place(viewer, tx, *wanted.before))
             has_more = not wanted.pinned and len(found) > _PAGE
-            listed = show(viewer, tx, found[:_PAGE] if has_more else found)
+            listed = redact(viewer, tx, found[:_PAGE] if has_more else found)
             return Page(listed, frozenset(each.id for each in pins), has_more)
 
     def around(self, viewer: Viewer, memory_id: str) -> Surroundings:
@@ -77,16 +79,16 @@ class Browser:
             is_pinned = any(each.id == memory.id for each in tx.pins.memories(viewer.id))
             pinning = {"unpin"} if is_pinned else set() if memory.key.withdrawn else {"pin"}
             offered = actions(viewer, memory) | pinning
-            heirs = (each for each in tx.memories.linking_to(memory.id, "inherits") if viewer.sees(each.key))
+            heirs = (each for each in tx.memories.linking_to(memory.id, "inherits") if viewer.may_read(each.key))
             if "edit" in offered and not memory.hold and any(each.classification.reasons for each in heirs):
                 offered |= {"release"}
             return Surroundings(
-                show_one(viewer, tx, memory),
+                redact_one(viewer, tx, memory),
                 offered,
                 replaces=_named(viewer, tx, memory.supersedes),
-                replaced_by=show(viewer, tx, successors_seen(viewer, tx, memory)),
+                replaced_by=redact(viewer, tx, visible_successors(viewer, tx, memory)),
                 cites=_named(viewer, tx, memory.cites),
-                cited_by=show(viewer, tx, tx.memories.linking_to(memory.id, "cites")[::-1]),
+                cited_by=redact(viewer, tx, tx.memories.linking_to(memory.id, "cites")[::-1]),
             )
 
     def to_edit(self, viewer: Viewer, memory_id: str) -> MemoryView:
@@ -94,7 +96,7 @@ class Browser:
         viewer.require_person()
         with self._core.database.read() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))
-            view, classed = show_one(viewer, tx, memory), memory.classification
+            view, classed = redact_one(viewer, tx, memory), memory.classification
         declared = {"sensitivity": classed.declared, "classes": classed.declared_classes}
         return view.model_copy(update=declared) if view.withheld else view
 
@@ -119,7 +121,7 @@ def actions(viewer: Viewer, memory: Memory) -> frozenset[str]:
         "approve-guidance": edits and memory.awaits_approval,
         "restore": owns and (memory.status is Status.SUPERSEDED or memory.has_proposals),
         "accept-replacement": owns and memory.has_proposals,
-        "withdraw": stands and (owns or viewer.reviews(memory.key)),
+        "withdraw": stands and (owns or viewer.may_review(memory.key)),
         "erase": owns and not memory.erased,
         "lift-hold": stands and memory.hold and viewer.may_lift_hold(memory.key),
         "confirm-scope": clears,
@@ -137,7 +139,7 @@ def _passes(requirement: Callable[[], None]) -> bool:
 
 
 def _named(viewer: Viewer, tx: Transaction, ids: Iterable[str]) -> list[MemoryView]:
-    return show(viewer, tx, sorted(tx.memories.many(ids).values(), key=lambda each: each.created_order, reverse=True))
+    return redact(viewer, tx, sorted(tx.memories.many(ids).values(), key=lambda each: each.created_order, reverse=True))
 
 
 def _place(viewer: Viewer, tx: Transaction, updated_at: int, memory_id: str) -> tuple[int, int]:

@@ -9,16 +9,16 @@ from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.write import MAX_RELEASED, Waiting
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.service.authz.key_cache import KeyFilter
-from agent_memory.service.authz.redaction import show
+from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.escalations import waiting_for
 from agent_memory.service.core import Core
 from agent_memory.service.review.browser import actions
 from agent_memory.store.database import Transaction
-from agent_memory.store.tables.memories import Chore, Selection
+from agent_memory.store.tables.memories import InboxReason, Selection
 
 _LISTED, _RELEASED_AT_ONCE = 10, 100
-_BY_OTHERS: tuple[Chore, Chore] = ("has_proposals", "newly_withheld")
+_BY_OTHERS: tuple[InboxReason, InboxReason] = ("has_proposals", "newly_withheld")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,31 +98,33 @@ class Inboxes:
         viewer.require_person()
         with self._core.database.read() as tx:
             replaced, withheld = (
-                [task.memory for task in _own(viewer, tx, chore, MAX_RELEASED).tasks] for chore in _BY_OTHERS
+                [task.memory for task in _own(viewer, tx, reason, MAX_RELEASED).tasks] for reason in _BY_OTHERS
             )
         return Waiting(replaced=replaced, withheld=withheld)
 
     def _quarantined(self, viewer: Viewer, tx: Transaction) -> list[Memory]:
         """Those that the viewer may review, and their own, which they can reword."""
-        keyring = self._core.keyring
-        seen = keyring.admitted(tx, KeyFilter(viewer, only_flagged=True))
-        keys = keyring.keys(tx, max(seen, default=0))
-        wanted = tuple(each for each in seen if keys[each].owner == viewer.id or viewer.reviews(keys[each]))
+        key_cache = self._core.key_cache
+        seen = key_cache.admitted(tx, KeyFilter(viewer, only_flagged=True))
+        keys = key_cache.keys(tx, max(seen, default=0))
+        wanted = tuple(each for each in seen if keys[each].owner == viewer.id or viewer.may_review(keys[each]))
         standing = frozenset({Status.ACTIVE, Status.SUPERSEDED})
         return tx.memories.page(Selection(wanted, standing), _LISTED + 1) if wanted else []
 
 
-def _own(viewer: Viewer, tx: Transaction, chore: Chore, most: int = _LISTED) -> Pile:
+def _own(viewer: Viewer, tx: Transaction, reason: InboxReason, most: int = _LISTED) -> Pile:
     tasks: list[Task] = []
-    with closing(tx.memories.with_chore(chore, viewer.id)) as memories:
+    with closing(tx.memories.waiting_for(reason, viewer.id)) as memories:
         while len(tasks) <= most and (batch := list(islice(memories, most + 1))):
             # A release of the whole pile must not lift a cause that a memory has since gained of its own.
-            batch = [each for each in batch if each.classification.is_only_inherited or chore != "newly_withheld"]
+            batch = [each for each in batch if each.classification.is_only_inherited or reason != "newly_withheld"]
             # A flag whose source is hidden does not show, and so must not count.
-            tasks += (each for each in _tasks(viewer, tx, batch) if each.memory.needs_review or chore != "needs_review")
+            tasks += (
+                each for each in _tasks(viewer, tx, batch) if each.memory.needs_review or reason != "needs_review"
+            )
     return Pile.of(tasks, most)
 
 
 def _tasks(viewer: Viewer, tx: Transaction, memories: list[Memory]) -> list[Task]:
     stored = {each.id: each for each in memories}
-    return [Task(view, actions(viewer, stored[view.id])) for view in show(viewer, tx, memories)]
+    return [Task(view, actions(viewer, stored[view.id])) for view in redact(viewer, tx, memories)]

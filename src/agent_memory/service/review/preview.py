@@ -14,8 +14,8 @@ from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.recall import Memories, Query
 from agent_memory.contract.validation import Input, parse, text
 from agent_memory.domain.memory import Memory
-from agent_memory.service.audit import DecisionLog
-from agent_memory.service.authz.redaction import show
+from agent_memory.service.audit import AuditLog
+from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.draft_check import Checks
 from agent_memory.service.consent.turns import Turns
@@ -54,7 +54,7 @@ class Preview:
     checked: Checked | None
 
 
-class _Unwritten(DecisionLog):
+class _Unwritten(AuditLog):
     """Keeps what would have been logged, which is also what would have counted as shown."""
 
     def __init__(self) -> None:
@@ -79,7 +79,7 @@ class Previews:
         vector = self._core.embed_query(query.q)
         readable = self._reader.answer(viewer, query, vector).memories
         stage, log = copy(self._core), _Unwritten()
-        stage.log = log
+        stage.audit = log
         found = Reader(stage, Watches(stage)).answer(agent, query, vector)
         outcomes = self._outcomes(viewer, agent, readable, found, log.entries)
         derivations = sorted(set(found.guidance).difference(each.guidance for each in outcomes))
@@ -103,7 +103,7 @@ class Previews:
         ids = list(dict.fromkeys([*(each.id for each in readable), *decided]))
         with self._core.database.read() as tx:
             stored = tx.memories.many(ids)
-            views = show(viewer, tx, [stored[each] for each in ids])
+            views = redact(viewer, tx, [stored[each] for each in ids])
         outcomes = []
         for view in views:
             verdict, reason = decided.get(view.id) or _left_out(agent, stored[view.id])
@@ -121,6 +121,6 @@ class Previews:
 
 
 def _left_out(agent: Viewer, memory: Memory) -> tuple[str, str]:
-    if agent.withholds(memory.key) and not agent.has(memory):
+    if agent.withholds(memory.key) and not agent.may_read_whole(memory):
         return "block", agent.why_withheld(memory)
-    return "absent", "outranked" if agent.has(memory) else "held" if memory.hold else "unreadable"
+    return "absent", "outranked" if agent.may_read_whole(memory) else "held" if memory.hold else "unreadable"

@@ -6,22 +6,22 @@ from agent_memory.contract.bulk_import import Import, Imported, ImportResult, Im
 from agent_memory.contract.validation import parse
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Conflict, InvalidInput, Unavailable
-from agent_memory.service.authz.redaction import Lens
+from agent_memory.service.authz.redaction import Redactor
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core, Embeddings
 from agent_memory.service.write import edits
 from agent_memory.service.write.admission import Admission, Hubs
 from agent_memory.service.write.changeset import SupersedeCycle
-from agent_memory.service.write.customer_check import Quarantine
+from agent_memory.service.write.customer_check import CustomerCheck
 from agent_memory.warrant.gate import Gate
 
 _ROWS_PER_THREAD = 25
 
 
 class Importer:
-    def __init__(self, core: Core, quarantine: Quarantine, admission: Admission) -> None:
+    def __init__(self, core: Core, customer_check: CustomerCheck, admission: Admission) -> None:
         self._core = core
-        self._quarantine = quarantine
+        self._customer_check = customer_check
         self._admission = admission
 
     def import_rows(self, viewer: Viewer, fields: object) -> Imported:
@@ -41,7 +41,7 @@ class Importer:
                 raise Unavailable("The policy changed during the import. Send it again.")
             taken = change.tx.memories.many(rows)
             checked = (
-                self._quarantine.checked(change, None, row, imported=True) for row in fresh if row.id not in taken
+                self._customer_check.checked(change, None, row, imported=True) for row in fresh if row.id not in taken
             )
             try:
                 created = change.save(*(self._admission.admitted(change, None, row, hubs) for row in checked))
@@ -51,9 +51,9 @@ class Importer:
             for memory in created:
                 core.keep_vectors(change.tx, memory, embeddings, is_new=True)
                 core.ask_judge(change.tx, memory)
-            lens = Lens(viewer, change.tx, created)
+            redactor = Redactor(viewer, change.tx, created)
             results = {
-                memory.id: ImportResult(id=memory.id, result="created", withheld=lens.withheld(memory))
+                memory.id: ImportResult(id=memory.id, result="created", withheld=redactor.withheld(memory))
                 for memory in created
             }
         for stored in taken.values():

@@ -12,7 +12,7 @@ from agent_memory.domain.memory import Memory
 from agent_memory.errors import Unavailable
 from agent_memory.models.asking import Asker
 from agent_memory.models.chat import chat_with
-from agent_memory.service.authz.redaction import show_candidates
+from agent_memory.service.authz.redaction import visible_candidates
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.recall.selection import loaded, selection_for
@@ -99,20 +99,20 @@ class CandidateFinder:
             return []
         core = self._core
         with core.database.read() as tx:
-            with core.index.current(tx) as lanes:
-                selection = selection_for(core, viewer, tx, Query(scope=list(memory.scopes)), lanes.highest_key)
-                ranking = lanes.similar(vectors[0], selection, self._wanted.similarity)
+            with core.index.current(tx) as retrievers:
+                selection = selection_for(core, viewer, tx, Query(scope=list(memory.scopes)), retrievers.highest_key)
+                ranking = retrievers.similar(vectors[0], selection, self._wanted.similarity)
             others = (
                 (other, similarity)
                 for other, similarity in loaded(tx, ranking, page=_MOST + 1)
-                if other.id not in (memory.id, *memory.supersedes) and viewer.sees(other.key)
+                if other.id not in (memory.id, *memory.supersedes) and viewer.may_read(other.key)
                 if not only_older or other.created_order < memory.created_order
             )
             return list(islice(others, _MOST))
 
     def _shown(self, viewer: Viewer, similar: Similar) -> list[Candidate]:
-        self._core.log.note_given(viewer, [other for other, _ in similar], "title of a candidate")
-        return show_candidates(viewer, similar)
+        self._core.audit.note_given(viewer, [other for other, _ in similar], "title of a candidate")
+        return visible_candidates(viewer, similar)
 
 
 def _note(memory: Memory) -> dict[str, str | None]:

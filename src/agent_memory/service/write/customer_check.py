@@ -29,7 +29,7 @@ class _Found(Answer):
     customer_detail: bool
 
 
-class Quarantine:
+class CustomerCheck:
     def __init__(self, core: Core) -> None:
         self._core = core
         wanted = core.settings.customer_content_check

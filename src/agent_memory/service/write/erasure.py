@@ -10,7 +10,7 @@ from agent_memory.domain.memory import AccessKey, Memory, Status
 from agent_memory.domain.quotations import Quotations
 from agent_memory.errors import Conflict, Unavailable
 from agent_memory.service.audit import decision
-from agent_memory.service.authz.redaction import show, show_changed
+from agent_memory.service.authz.redaction import change_reply, redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.write import edits, preconditions
@@ -45,7 +45,7 @@ class Eraser:
             memory = viewer.fetch(change.tx, check_id(memory_id))
             preconditions.require_if_named(memory, expected)
             [tombstone] = self._wipe(viewer, change, [memory])
-            reply = show_changed(viewer, change, memory, tombstone)
+            reply = change_reply(viewer, change, memory, tombstone)
         self.finish()
         return reply
 
@@ -61,7 +61,7 @@ class Eraser:
                 named = [viewer.fetch(tx, each) for each in dict.fromkeys(wanted.ids)]
                 for memory in named:
                     viewer.require_editor(memory)
-                return Plan(show(viewer, tx, [each for each in named if _matches(wanted, each.key)]), {}, [], wanted)
+                return Plan(redact(viewer, tx, [each for each in named if _matches(wanted, each.key)]), {}, [], wanted)
             every = tx.memories.keys_after(0)
             keys = [number for number, key in every if _matches(wanted, key)]
             flagged = [number for number, key in every if key.flagged and not _matches(wanted, key)]
@@ -74,7 +74,7 @@ class Eraser:
                 if each.id not in erasing and (_matches(wanted, each.key) or _is_flagged_for(wanted, each)):
                     revisions.setdefault(each.id, []).append(each.revision)
             mentions = [each.id for each in others if not each.erased and _is_flagged_for(wanted, each)]
-            return Plan(show(viewer, tx, [each for each in found if not each.erased]), revisions, mentions, wanted)
+            return Plan(redact(viewer, tx, [each for each in found if not each.erased]), revisions, mentions, wanted)
 
     def carry_out(self, viewer: Viewer, plan: Plan) -> list[str]:
         """No more than was planned and still matches. In batches, so that other writers get their turn.
@@ -87,7 +87,7 @@ class Eraser:
             with self._core.changing() as change:
                 memories = (viewer.fetch(change.tx, each) for each in batch)
                 self._wipe(viewer, change, [each for each in memories if _matches(plan.wanted, each.key)])
-                restored += (each.id for each in change.restored if viewer.sees(each.key))
+                restored += (each.id for each in change.restored if viewer.may_read(each.key))
         if plan.revisions:
             with self._core.changing() as change:
                 earlier = (each for memory_id in plan.revisions for each in change.tx.revisions.all_of(memory_id))
@@ -104,7 +104,7 @@ class Eraser:
 
     def scrub(self, job: Job) -> None:
         try:
-            if not self._core.database.holds_lanes:
+            if not self._core.database.holds_index:
                 self._core.snapshot.remove()
         finally:
             self._core.database.scrub()

@@ -9,7 +9,7 @@ from agent_memory.contract.write import Release, Released, Withdrawal
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Conflict, Forbidden, PreconditionRequired
 from agent_memory.service.audit import decision
-from agent_memory.service.authz.redaction import Lens, show_changed
+from agent_memory.service.authz.redaction import Redactor, change_reply
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
 from agent_memory.service.consent.taint import lately_seen, restated
 from agent_memory.service.core import Core
@@ -32,10 +32,10 @@ class Lifecycle:
         sources = restated(gate, seen, reason, memory_id)
         with self._core.changing() as change:
             memory = change.tx.memories.get(memory_id)
-            if memory is None or not (viewer.sees(memory.key) or viewer.wrote(memory)):
+            if memory is None or not (viewer.may_read(memory.key) or viewer.wrote_last(memory)):
                 raise memory_not_found()
-            is_a_review = viewer.reviews(memory.key) and memory.owner_id != viewer.id
-            if is_a_review and not viewer.owns(memory):
+            is_a_review = viewer.may_review(memory.key) and memory.owner_id != viewer.id
+            if is_a_review and not viewer.acts_as_owner(memory):
                 viewer.require_person()
             else:
                 viewer.require_editor(memory)
@@ -57,7 +57,7 @@ class Lifecycle:
             memory = editable(viewer, change.tx, memory_id)
             preconditions.require_active(memory)
             preconditions.require_if_named(memory, expected)
-            unseen = Lens(viewer, change.tx, [memory]).unseen_reviews(memory)
+            unseen = Redactor(viewer, change.tx, [memory]).unseen_reviews(memory)
             confirmed = replace(memory, confirmed=viewer.stamp(change.now), reviews=unseen, newly_withheld=False)
             return self._saved(viewer, change, memory, confirmed)
 
@@ -127,8 +127,8 @@ class Lifecycle:
 
 
 def reply_to_change(core: Core, viewer: Viewer, change: Changeset, before: Memory, saved: Memory) -> OneMemory:
-    core.log.note_given(viewer, [saved] if viewer.sees(before.key) else [], "own change")
-    return show_changed(viewer, change, before, core.policies.in_passing(change.tx, viewer, saved))
+    core.audit.note_given(viewer, [saved] if viewer.may_read(before.key) else [], "own change")
+    return change_reply(viewer, change, before, core.policies.in_passing(change.tx, viewer, saved))
 
 
 def log_review(viewer: Viewer, change: Changeset, memory: Memory, outcome: str) -> None:

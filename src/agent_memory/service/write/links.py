@@ -9,11 +9,11 @@ from agent_memory.contract.write import MAX_SUPERSEDES, Links
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.service.audit import decision
-from agent_memory.service.authz.redaction import Lens, show_rivals
+from agent_memory.service.authz.redaction import Redactor, visible_rivals
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.write import edits, preconditions
-from agent_memory.service.write.customer_check import Quarantine
+from agent_memory.service.write.customer_check import CustomerCheck
 from agent_memory.service.write.lifecycle import editable, own, reply_to_change
 from agent_memory.service.write.preconditions import Revisions
 from agent_memory.store.database import Transaction
@@ -21,9 +21,9 @@ from agent_memory.store.tables.jobs import Job
 
 
 class Linker:
-    def __init__(self, core: Core, quarantine: Quarantine) -> None:
+    def __init__(self, core: Core, customer_check: CustomerCheck) -> None:
         self._core = core
-        self._quarantine = quarantine
+        self._customer_check = customer_check
 
     def supersede(self, viewer: Viewer, memory_id: str, expected: Revisions, fields: object) -> OneMemory:
         """Make a memory the replacement of others that exist."""
@@ -33,7 +33,7 @@ class Linker:
         with self._core.changing() as change:
             memory = editable(viewer, change.tx, memory_id)
             preconditions.require_revision(memory, expected)
-            known = Lens(viewer, change.tx, [memory]).as_known(memory).supersedes
+            known = Redactor(viewer, change.tx, [memory]).as_known(memory).supersedes
             new_ids = [each for each in links.ids if each not in known]
             for old in (viewer.fetch(change.tx, each) for each in new_ids):
                 preconditions.require_replaceable(old, memory)
@@ -42,13 +42,13 @@ class Linker:
             if len(known) + len(new_ids) > MAX_SUPERSEDES:
                 raise InvalidInput("supersedes_too_many", f"A memory supersedes at most {MAX_SUPERSEDES} others.")
             linked = replace(memory, supersedes=(*memory.supersedes, *new_ids))
-            linked = self._quarantine.checked(
+            linked = self._customer_check.checked(
                 change, memory, replace(linked, scope_confirmed=None) if new_ids else linked
             )
             saved, *_ = change.save(linked, *accepted_by_linking(viewer, change.tx, memory_id, links.ids))
             reply = reply_to_change(self._core, viewer, change, memory, saved).memory
             return OneMemory(
-                memory=reply.model_copy(update={"rivals": show_rivals(viewer, change.tx, saved, links.ids)})
+                memory=reply.model_copy(update={"rivals": visible_rivals(viewer, change.tx, saved, links.ids)})
             )
 
     def accept(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
@@ -73,7 +73,7 @@ class Linker:
             newer = [
                 each for each in rows.superseding(memory_id) if not each.key.withdrawn or rows.superseding(each.id)
             ]
-            cut = (self._quarantine.checked(change, each, edits.unlinked(each, [memory_id])) for each in newer)
+            cut = (self._customer_check.checked(change, each, edits.unlinked(each, [memory_id])) for each in newer)
             saved, *_ = change.save(replace(memory, accepted_replacements=(), awaits_replacement=False), *cut)
             return reply_to_change(self._core, viewer, change, memory, saved)
 

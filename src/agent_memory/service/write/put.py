@@ -8,14 +8,14 @@ from agent_memory.contract.validation import check_id, parse
 from agent_memory.contract.write import Draft, Written
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import Conflict, InvalidInput
-from agent_memory.service.authz.redaction import Lens, show_written
+from agent_memory.service.authz.redaction import Redactor, write_reply
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.taint import lately_seen, new_words, restated
 from agent_memory.service.core import Core
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.admission import Admission
 from agent_memory.service.write.candidates import CandidateFinder
-from agent_memory.service.write.customer_check import Quarantine
+from agent_memory.service.write.customer_check import CustomerCheck
 from agent_memory.service.write.lifecycle import log_review
 from agent_memory.service.write.links import accepted_by_linking
 from agent_memory.service.write.preconditions import Revisions
@@ -27,9 +27,11 @@ _CUSTOMERS = Patterns.of([ALL_CUSTOMERS])
 
 
 class Writer:
-    def __init__(self, core: Core, quarantine: Quarantine, admission: Admission, candidates: CandidateFinder) -> None:
+    def __init__(
+        self, core: Core, customer_check: CustomerCheck, admission: Admission, candidates: CandidateFinder
+    ) -> None:
         self._core = core
-        self._quarantine = quarantine
+        self._customer_check = customer_check
         self._admission = admission
         self._candidates = candidates
 
@@ -75,7 +77,7 @@ class Writer:
             if memory != stored:
                 memory = edits.inheriting(memory, sources)
                 memory = self._admission.admitted(
-                    change, stored, self._quarantine.checked(change, stored, memory), hubs
+                    change, stored, self._customer_check.checked(change, stored, memory), hubs
                 )
                 accepted = accepted_by_linking(viewer, change.tx, memory.id, draft.supersedes)
                 memory, *_ = change.save(
@@ -89,14 +91,14 @@ class Writer:
             vectors = embeddings.get(memory.prose)
             if vectors is None:
                 vectors = change.tx.vectors.of(memory.id, core.embedder.name)
-            written = show_written(viewer, change, memory, created=stored is None)
+            written = write_reply(viewer, change, memory, created=stored is None)
         return written.model_copy(update={"candidates": self._candidates.after_write(viewer, memory, vectors, judged)})
 
 
 def _is_a_review(viewer: Viewer, draft: Draft, stored: Memory) -> bool:
     """Whether a reviewer is moving a flagged memory to the customers that it is about. An owner's agent just edits."""
     is_to_customers = draft.model_fields_set == {"scopes"} and all(map(_CUSTOMERS.covers, draft.scopes))
-    is_an_edit = viewer.gated and viewer.owns(stored)
+    is_an_edit = viewer.gated and viewer.acts_as_owner(stored)
     return is_to_customers and bool(stored.content_flag) and viewer.is_cleared and not is_an_edit
 
 
@@ -125,8 +127,8 @@ class _Put:
                 raise preconditions.stale()
             return None, self._checked(tx, None, self._created(now))
 
-        visible = self.viewer.has(stored)
-        if not visible and not self.viewer.wrote(stored):
+        visible = self.viewer.may_read_whole(stored)
+        if not visible and not self.viewer.wrote_last(stored):
             raise _id_unavailable()
         is_a_review = _is_a_review(self.viewer, self.draft, stored)
         if is_a_review:
@@ -134,12 +136,14 @@ class _Put:
         else:
             self.viewer.require_editor(stored)
         preconditions.require_not_withdrawn(stored)
-        lens = Lens(self.viewer, tx, [stored])
-        if self.expected is None and self._is_a_retry(stored, lens, now):
+        redactor = Redactor(self.viewer, tx, [stored])
+        if self.expected is None and self._is_a_retry(stored, redactor, now):
             return stored, stored
         if not visible:
             # Its writer may repeat the write that hid it, and do no more.
-            if self.expected is None or (stored.revision in self.expected and self._revised(stored, lens) != stored):
+            if self.expected is None or (
+                stored.revision in self.expected and self._revised(stored, redactor) != stored
+            ):
                 raise _id_unavailable()
             preconditions.require_revision(stored, self.expected)
             return stored, stored
@@ -148,7 +152,7 @@ class _Put:
             raise preconditions.stale()
         preconditions.require_active(stored)
         preconditions.require_revision(stored, self.expected)
-        memory = self._revised(stored, lens)
+        memory = self._revised(stored, redactor)
         if is_a_review:
             # The customer's readers are too few for it to go on replacing what everyone reads.
             wider = [
@@ -161,7 +165,7 @@ class _Put:
         memory = replace(memory, last_editor=self.viewer.stamp(now))
         if is_a_review:
             return stored, replace(memory, content_flag=None)
-        return stored, replace(memory, reviews=lens.unseen_reviews(stored), written_with=self.viewer.signature)
+        return stored, replace(memory, reviews=redactor.unseen_reviews(stored), written_with=self.viewer.signature)
 
     def _created(self, now: int) -> Memory:
         memory = edits.created(
@@ -174,25 +178,27 @@ class _Put:
         )
         return replace(memory, written_with=self.viewer.signature)
 
-    def _is_a_retry(self, stored: Memory, lens: Lens, now: int) -> bool:
+    def _is_a_retry(self, stored: Memory, redactor: Redactor, now: int) -> bool:
         if not (self.draft.has("title") and self.draft.has("content")):
             return False
         again = self._created(now)
         # Only its creator has seen all of it, and only while nobody has edited it.
-        saw_it_all = self.viewer.wrote(stored) and stored.last_editor is None
-        return edits.repeats(again, lens.as_known(stored)) or (saw_it_all and edits.repeats(again, stored))
+        saw_it_all = self.viewer.wrote_last(stored) and stored.last_editor is None
+        return edits.repeats(again, redactor.as_known(stored)) or (saw_it_all and edits.repeats(again, stored))
 
-    def _revised(self, stored: Memory, lens: Lens) -> Memory:
+    def _revised(self, stored: Memory, redactor: Redactor) -> Memory:
         if self.draft.has("supersedes"):
             raise InvalidInput("supersedes_not_allowed", "A revision cannot set supersedes. Link the memories instead.")
-        return edits.revised(stored, self.draft, lens.unseen_evidence(stored), self.policy, gated=self.viewer.gated)
+        return edits.revised(stored, self.draft, redactor.unseen_evidence(stored), self.policy, gated=self.viewer.gated)
 
     def _checked(self, tx: Transaction, stored: Memory | None, memory: Memory) -> Memory:
         self.viewer.require_writable(memory.scopes)
         if self.draft.has("evidence"):
-            known = Lens(self.viewer, tx, [stored]).as_known(stored).cites if stored else ()
+            known = Redactor(self.viewer, tx, [stored]).as_known(stored).cites if stored else ()
             for cited in (item.ref for item in self.draft.evidence if item.kind == "memory" and item.ref not in known):
-                if cited == memory.id or not ((source := tx.memories.get(cited)) and self.viewer.has(source)):
+                if cited == memory.id or not (
+                    (source := tx.memories.get(cited)) and self.viewer.may_read_whole(source)
+                ):
                     raise InvalidInput(
                         "invalid_evidence", "evidence: each cited memory must be another that you can read."
                     )

@@ -1,4 +1,4 @@
-"""The decision log. No column holds memory text."""
+"""The audit log. No column holds memory text."""
 
 import os
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ _updated = select(memories.c.access_key).where(memories.c.updated_at > bindparam
 _MAY_BE_UPDATED = select(or_(func.count() == _most, func.count().filter(among(_updated.c.access_key, "keys")) > 0))
 
 
-class DecisionRows(Rows):
+class AuditRows(Rows):
     def add(self, entries: Sequence[Decision]) -> None:
         if entries:
             # An entry's number would tell a reader how many others there are, so it is known by a random id.

@@ -13,7 +13,7 @@ from agent_memory.store.schema import IN_THE_INBOX, STANDING, access_keys, links
 from agent_memory.store.tables.rows import Rows, among
 
 LinkKind = Literal["supersedes", "cites", "inherits"]
-Chore = Literal["needs_review", "awaits_approval", "has_proposals", "newly_withheld"]
+InboxReason = Literal["needs_review", "awaits_approval", "has_proposals", "newly_withheld"]
 
 _Value = TypeVar("_Value")
 _RECENT_ROWS = 1000
@@ -134,14 +134,14 @@ class MemoryRows(Rows):
         tagged = [row.id.in_(select(tags.c.memory_id).filter_by(tag=tag)) for tag in selection.tags]
         return self.numbered(self._db.scalars(query.where(*tagged) if tagged else query.where(STANDING)).all())
 
-    def with_chore(self, chore: Chore, owner: str) -> Generator[Memory]:
+    def waiting_for(self, reason: InboxReason, owner: str) -> Generator[Memory]:
         """Those of an owner's memories that wait for something, last updated first. Each is read as it is asked for."""
         query = (
             select(memories.c.record)
             .filter_by(owner_id=owner)
-            .where(IN_THE_INBOX.get(chore, memories.c[chore] == true()))
+            .where(IN_THE_INBOX.get(reason, memories.c[reason] == true()))
         )
-        if chore != "has_proposals":
+        if reason != "has_proposals":
             query = query.filter_by(status=Status.ACTIVE)
         with self._db.scalars(_newest_first(query)) as records:
             yield from map(decode, records)

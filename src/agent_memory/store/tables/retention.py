@@ -1,4 +1,4 @@
-"""How far back the decision log is kept, measured so that a clock which jumps ahead cannot empty it."""
+"""How far back the audit log is kept, measured so that a clock which jumps ahead cannot empty it."""
 
 from sqlalchemy import Connection, func, select
 

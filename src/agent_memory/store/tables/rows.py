@@ -39,7 +39,7 @@ class Rows:
     def __init__(self, connection: Connection) -> None:
         self._db = connection
         self.touched: set[str] = set()
-        """The ids of the memories whose rows were written, for the groups that a search lane repeats."""
+        """The ids of the memories whose rows were written, for the groups that a search retriever repeats."""
 
     def _run(self, statement: Statement, **values: object) -> Iterable[Sequence[Any]]:
         """For the constant statements of every search and write. Only lists are converted.

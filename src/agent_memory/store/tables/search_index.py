@@ -1,6 +1,6 @@
-"""The search lanes as PostgreSQL tables, which each write keeps in step.
+"""The search index as PostgreSQL tables, which each write keeps in step.
 
-Both repeat what a selection filters on, so that a lane is one scan of an index, over the selected rows alone.
+Both repeat what a selection filters on, so that a retriever is one scan of an index, over the selected rows alone.
 """
 
 import zlib
@@ -77,7 +77,7 @@ def by_vector(model: str, vector: Vectors, selection: Selection, limit: int) -> 
     return _over(_BY_VECTOR, selection, **query, shortlist=_SHORTLIST, limit=limit)
 
 
-class LaneRows(Rows):
+class SearchIndexRows(Rows):
     def ranking(self, statement: Statement) -> list[tuple[int, float]]:
         return [(number, score) for number, score in self._db.exec_driver_sql(*statement).all()]
 

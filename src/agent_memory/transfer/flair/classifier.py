@@ -15,7 +15,7 @@ from agent_memory.transfer.flair.importer import FlairRow
 from agent_memory.transfer.flair.org_map import organizations_in
 from agent_memory.transfer.flair.report import CUSTOMER, UNCLASSIFIED, Lesson, Proposal, Report
 from agent_memory.transfer.json_input import Row, Summary
-from agent_memory.transfer.model_pool import Panel
+from agent_memory.transfer.model_pool import ModelPool
 from agent_memory.transfer.withheld import own_class
 from agent_memory.warrant.policy import Policy
 
@@ -42,7 +42,7 @@ class _Drawn(Answer):
 
 
 class Classifier:
-    def __init__(self, panel: Panel, org_map: Path | None, wants_lessons: bool, policy: Policy) -> None:
+    def __init__(self, panel: ModelPool, org_map: Path | None, wants_lessons: bool, policy: Policy) -> None:
         names = list(organizations_in(org_map)) if org_map else []
         self._known = Customers(CustomerPatterns(), names)
         self._labels = {label for label, _ in names}

@@ -1,4 +1,4 @@
-"""The policy, turns, escalations and the decision log."""
+"""The policy, turns, escalations and the audit log."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,4 +1,4 @@
-"""Counts of wrong passwords, and on PostgreSQL the search lanes."""
+"""Counts of wrong passwords, and on PostgreSQL the search index."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from tests.support.moving import Tools, flair_row, write_json, write_rows
 from tests.support.stand_ins import first_calls_get
+from tests.support.transfer import Tools, flair_row, write_json, write_rows
 
 
 def test_a_run_over_many_rows_waits_out_a_rate_limit(model):

@@ -18,7 +18,7 @@ from agent_memory.store.postgres import PostgreSQL
 from agent_memory.store.sqlite import SQLite
 from agent_memory.store.tables.archive import ArchiveRows
 from agent_memory.transfer import archive
-from tests.support.moving import Killed, Tools, held_by
+from tests.support.transfer import Killed, Tools, held_by
 from tests.support.world import DIVORCE, SECRET, Caller, World, citing, ids, ok, row
 
 ROOT = Path(__file__).parents[2]

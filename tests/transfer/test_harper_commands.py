@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from agent_memory.common.connection import write_env_file
-from tests.support.moving import FLAIR_PASS, Flair, Tools, flair_row, write_json, write_rows
+from tests.support.transfer import FLAIR_PASS, Flair, Tools, flair_row, write_json, write_rows
 
 PASSWORD = "a long enough password"
 FROZEN = "import-flair --from-jsonl flair-memories.jsonl --principal-map principals.json"

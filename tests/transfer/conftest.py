@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from tests.support.moving import Model, Tools
+from tests.support.transfer import Model, Tools
 
 
 @pytest.fixture(autouse=True)

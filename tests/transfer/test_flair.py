@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.moving import FLAIR_PASS, Flair, Tools, flair_row, held_by, killed_after, write_json, write_rows
+from tests.support.transfer import FLAIR_PASS, Flair, Tools, flair_row, held_by, killed_after, write_json, write_rows
 from tests.support.world import SECRET, row
 
 OWNERS = ("--principal-map", "owners.json")

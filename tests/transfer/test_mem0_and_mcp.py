@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.moving import Tools, held_by, killed_after, write_json, write_rows
+from tests.support.transfer import Tools, held_by, killed_after, write_json, write_rows
 from tests.support.world import SECRET
 
 

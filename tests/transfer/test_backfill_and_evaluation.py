@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from agent_memory.transfer import evaluation
-from tests.support.moving import Tools, write_json, write_rows
 from tests.support.plugin import PLUGIN, Machine
 from tests.support.stand_ins import StandIn
+from tests.support.transfer import Tools, write_json, write_rows
 from tests.support.world import SECRET, ids
 
 REPORT = ("backfill-supersession", "--judge", "small", "--report", "pairs.json")

@@ -9,7 +9,7 @@ import pytest
 from agent_memory.errors import InvalidInput
 from agent_memory.transfer.flair import importer as flair
 from agent_memory.transfer.output import new_file
-from tests.support.moving import FLAIR_PASS, Flair, Tools, flair_row, write_json
+from tests.support.transfer import FLAIR_PASS, Flair, Tools, flair_row, write_json
 
 
 def sparse(name, size):

@@ -9,7 +9,7 @@ from agent_memory.common.connection import write_env_file
 from agent_memory.service import Service
 from agent_memory.transfer.claude import importer as claude_memory
 from agent_memory.transfer.claude.files import MemoryFile
-from tests.support.moving import Tools, held_by, killed_after
+from tests.support.transfer import Tools, held_by, killed_after
 from tests.support.world import SECRET
 
 COMMAND = "import-claude-memory"

@@ -1,7 +1,7 @@
 import pytest
 
 from agent_memory.common.connection import write_env_file
-from tests.support.moving import Harper, Tools, held_by, killed_after
+from tests.support.transfer import Harper, Tools, held_by, killed_after
 from tests.support.world import DIVORCE, SECRET, citing, ids, ok, row
 
 CUSTOMERS = {"patterns": {"hosts": [{"label": "customer:acme", "host": "db.acme.test"}]}}

@@ -1,10 +1,10 @@
-"""The vector lane, with enough rows for each of its passes."""
+"""The vector retriever, with enough rows for each of its passes."""
 
 import numpy as np
 import pytest
 
-from agent_memory.search.fusion import LANE_DEPTH
-from agent_memory.search.vector_retriever import VectorLane
+from agent_memory.search.fusion import RETRIEVER_DEPTH
+from agent_memory.search.vector_retriever import VectorRetriever
 
 ROWS = 5000
 
@@ -19,10 +19,10 @@ def vectors(count, dimensions, lean=0):
 
 def scorer(memories, selected):
     dimensions = memories[0].shape[1] if len(memories) else 1
-    lane = VectorLane(dimensions, {})
+    retriever = VectorRetriever(dimensions, {})
     for slot, passages in enumerate(memories):
-        lane.add(slot, passages)
-    return lane.over(selected)
+        retriever.add(slot, passages)
+    return retriever.over(selected)
 
 
 def top_ten(slots, cosines):
@@ -61,7 +61,7 @@ def scattered(count):
 def test_signs_that_tell_too_little_are_not_trusted():
     queries, rows = np.split(scattered(40 + 25_000), [40])
     score = scorer(rows[:, None], np.ones(len(rows), bool))
-    found = [np.isin(top_ten(*score(query, LANE_DEPTH)), np.argsort(rows @ query)[-10:]) for query in queries]
+    found = [np.isin(top_ten(*score(query, RETRIEVER_DEPTH)), np.argsort(rows @ query)[-10:]) for query in queries]
     assert np.mean(found) >= 0.99
 
 
