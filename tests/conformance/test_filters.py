@@ -31,6 +31,7 @@ def test_an_unknown_or_empty_parameter_is_refused_with_the_nearest_right_one(ana
         ("hunter2+is+my+password", "unknown_parameter", "takes tag, scope, q"),
         ("scope=", "empty_parameter", "scope is empty"),
         ("tags=ops&tags=+", "empty_parameter", "tags is empty"),
+        ("scopes=[]", "empty_parameter", "scopes is empty"),
         ("q=y", "repeated_parameter", "q takes one"),
     ]:
         response = ana.request("GET", f"{path}?q=x&{query}")

@@ -68,7 +68,7 @@ def check(service, clock):
 
     service.linker.restore(people["ana"], "released-rule---")
     service.lifecycle.release(people["ana"], "released-pay----")
-    assert given("ana") == before - {"expiring"} | {"rule", "pay", "heir"}
+    assert given("ana") == before - {"expiring"} | {"rule", "pay"}
 
 
 @pytest.mark.parametrize("starts", [1, 2])

@@ -74,6 +74,17 @@ def test_releasing_a_cleaned_source_frees_nothing_that_may_have_copied_it(ana, b
     assert [ben.agent().sees(each) for each in (earlier, edited, later)] == [True, False, False]
 
 
+def test_a_release_covers_only_the_words_that_the_source_still_has(ana, ben):
+    rewritten, mended = ana.share(content="We buy Initech."), ana.share(content="We by Initech.")
+    heirs = [ben.share(evidence=citing(each)) for each in (rewritten, mended)]
+    ana.revise(rewritten, content="A deal is being discussed.", sensitivity="sensitive")
+    ana.revise(mended, content="We buy Initech.")
+    ana.revise(mended, content="PRIVATE: We buy Initech.")
+
+    ok(release_all(ana, [rewritten, mended]))
+    assert [ben.agent().sees(each) for each in heirs] == [False, True]
+
+
 def test_an_heir_of_two_sources_needs_both_released(ana, ben):
     first, second = ana.share(tags=["private"]), ana.share(content=f"PRIVATE: {TEXT}")
     heir = ben.share(evidence=citing(first, second))

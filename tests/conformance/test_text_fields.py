@@ -102,3 +102,19 @@ def test_an_erasure_reaches_the_messages_and_needs_that_quote_it(world, ana, ben
         assert word.encode() not in files
     assert ok(ben.request("GET", "/Warrant/escalations"))["escalations"][0]["need"].startswith("The rota.")
     assert turn.search().is_success
+
+
+def test_an_erasure_confirms_no_guess_and_widens_no_consent(ana, ben):
+    text = "Prepare the spring budget review slides for the board, in room 481516."
+    guesses = "Is it room 481515 or room 481516, for the spring budget review?"
+    own, shared = ana.remember(content=text), ana.share(content="See the spring budget review.")
+    for need in (guesses, f"You said: {text}"):
+        ok(ben.agent().warrant("escalations", need=need))
+    turn = ben.harness().in_turn("Show me my private spring budget review note.")
+
+    ok(ana.post(own, "erase"))
+    quoted, guessed = (each["need"] for each in ok(ben.request("GET", "/Warrant/escalations"))["escalations"])
+    assert (guessed, "481516" in quoted) == (guesses, False)
+
+    ok(ana.post(shared, "erase"))
+    assert ok(turn.warrant("gate", records=[{"content": f"PRIVATE: {DIVORCE}"}]))["records"] == []

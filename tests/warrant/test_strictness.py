@@ -27,6 +27,7 @@ def judged(*jobs, **more):
         (hr(tags=["hr"]), hr(tags=["hr"], exposure="inform"), "classes.hr.exposure"),
         ({}, {"classes": {"private": {"exposure": "inform"}}}, "classes.private.exposure"),
         ({}, {"classes": {"private": {"disable": ["hard-rule"]}}}, "classes.private.disable"),
+        (hr(tags=["hr"]), hr(tags=["hr"], aliases=["notes"]), "classes.hr.aliases"),
         ({}, {"confidenceThreshold": 0.5}, "confidenceThreshold"),
         ({}, {"logRetentionDays": 1}, "logRetentionDays"),
         (judged("classify"), {}, "judge"),
@@ -39,6 +40,12 @@ def test_a_change_loosens_one_way_and_tightens_the_other(strict, loose, key):
     assert loosened_keys(strict, loose, ()) == [key]
     assert loosened_keys(strict, tightened(strict, loose, ()), ()) == []
     assert loosened_keys(loose, strict, ()) == []
+
+
+def test_two_folders_with_different_rules_settle_on_one_policy():
+    first, second = (Policy.model_validate(hr(tags=[name], paths=[name])) for name in ("hr", "payroll"))
+    both = tightened(first, second, ())
+    assert tightened(both, first, ()).model_dump() == tightened(both, second, ()).model_dump() == both.model_dump()
 
 
 def test_a_new_class_may_inform_unless_memories_already_have_it():

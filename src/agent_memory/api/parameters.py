@@ -23,7 +23,7 @@ def query(request: HTTPConnection, model: type[Input] | None = None) -> dict[str
         if name not in is_a_list:
             raise _unknown(name, list(is_a_list))
         values = request.query_params.getlist(name)
-        if not all(map(str.strip, values)) and name not in _MAY_BE_EMPTY:
+        if any(value.replace(" ", "") in ("", "[]") for value in values) and name not in _MAY_BE_EMPTY:
             raise InvalidInput("empty_parameter", f"{name} is empty. Give it a value, or leave it out.")
         if is_a_list[name]:
             fields[name] = [entry for value in values for entry in as_list(name, value)]

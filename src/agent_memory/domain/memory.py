@@ -135,6 +135,8 @@ class Memory:
     """A newer memory would replace it, and waits for its owner's decision."""
     newly_withheld: bool = False
     """A source has made it sensitive, and its owner has not yet answered."""
+    has_unnamed_sources: bool = False
+    """It inherited classes under edition 1 of the rules, which kept only the first source of each."""
 
     @property
     def key(self) -> AccessKey:

@@ -1,6 +1,8 @@
 """Finds and cuts out what another text quotes of some memories, so that an erasure leaves no copy in a message."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import count
 
 import regex
 
@@ -12,47 +14,52 @@ from agent_memory.warrant.draft_check.copies import squashed
 
 _WORD = regex.compile(rf"{UNSPACED}|[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]+", regex.V1)
 _CODE = regex.compile(r"(?=.*\p{L})(?=.*\p{N}).{5,}|\p{N}{6,}")
-_RUN = 3
 _CUT = "…"
+_SHORT_RUN, _LONG_RUN = 3, 8
 
 _Words = tuple[str, ...]
+_folded = lru_cache(maxsize=1 << 14)(squashed)
 
 
 class Quotations:
-    """A quotation is three words in a row, a whole field that is shorter, a secret value, or a code such as `x7k2p`.
+    """What counts as a quotation of some memories, in the text of one user. Case, accents and punctuation do not count.
 
-    Case, accents and punctuation do not count.
+    Of a memory that the user could read, it is three words in a row, a whole field that is shorter, a secret value, or a
+    code such as `x7k2p`. Of any other it is eight words in a row, as a shorter cut would confirm a guess at the text.
     """
 
-    def __init__(self, memories: Iterable[Memory]) -> None:
+    def __init__(self, readable: Iterable[Memory], others: Iterable[Memory]) -> None:
         self._known: set[_Words] = set()
-        for text in {
-            plain(text)
-            for memory in memories
-            for text in (memory.title, memory.content, *memory.remarks, memory.source)
-            if text
-        }:
+        for text in _texts(readable):
             words = _words(text)
-            values = (_words(value) for _, value in credentials.findings(text, None))
-            self._known.update(_runs(words), *map(_runs, values), ((word,) for word in words if _CODE.fullmatch(word)))
+            for phrase in (words, *(_words(value) for _, value in credentials.findings(text, None))):
+                self._known.update(_runs(phrase, min(len(phrase), _SHORT_RUN)))
+            self._known.update((word,) for word in words if _CODE.fullmatch(word))
+        for text in _texts(others):
+            self._known.update(_runs(_words(text), _LONG_RUN))
+        self._sizes = {len(each) for each in self._known}
 
     def cut_from(self, text: str) -> str:
         """The text with `…` for each quoted word. A text that quotes nothing comes back as it is."""
-        found = list(_WORD.finditer(readable := plain(text)))
-        words = tuple(squashed(each[0]) for each in found)
+        words = _words(readable := plain(text))
         quoted = {
-            found[at].start()
-            for size in range(1, _RUN + 1)
-            for start in range(len(words) - size + 1)
-            if (run := words[start : start + size]) in self._known and content_terms(" ".join(run))
+            at
+            for size in self._sizes
+            for start, run in enumerate(_runs(words, size))
+            if run in self._known and content_terms(" ".join(run))
             for at in range(start, start + size)
         }
-        return _WORD.sub(lambda word: _CUT if word.start() in quoted else word[0], readable) if quoted else text
+        places = count()
+        return _WORD.sub(lambda word: _CUT if next(places) in quoted else word[0], readable) if quoted else text
+
+
+def _texts(memories: Iterable[Memory]) -> set[str]:
+    return {plain(text) for memory in memories for text in memory.wording if text not in memory.tags}
 
 
 def _words(text: str) -> _Words:
-    return tuple(map(squashed, _WORD.findall(text)))
+    return tuple(map(_folded, _WORD.findall(text)))
 
 
-def _runs(words: _Words) -> Iterator[_Words]:
-    return (words[start : start + _RUN] for start in range(max(len(words) - _RUN, 0) + 1))
+def _runs(words: _Words, size: int) -> Iterator[_Words]:
+    return zip(*(words[skipped:] for skipped in range(size)), strict=False)

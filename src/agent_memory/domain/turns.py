@@ -38,11 +38,12 @@ class Turn:
     allowances: tuple[Allowance, ...] = ()
 
     def reworded(self, edit: Callable[[str], str]) -> "Turn":
-        """With an edit applied to each piece of the user's words."""
-        consents = (
-            replace(each, need=edit(each.need), phrases=tuple(map(edit, each.phrases))) for each in self.consents
-        )
-        return replace(self, message=edit(self.message), consents=tuple(consents))
+        """The turn with an edit applied to the user's message.
+
+        A consent whose words the edit would change is dropped, since what is left of them could name something else.
+        """
+        kept = (each for each in self.consents if all(edit(words) == words for words in (each.need, *each.phrases)))
+        return replace(self, message=edit(self.message), consents=tuple(kept))
 
 
 @dataclass(frozen=True, slots=True, repr=False)

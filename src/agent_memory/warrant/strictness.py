@@ -26,6 +26,8 @@ def tightened(stored: Policy, wanted: Policy, classes_in_use: Container[str]) ->
             update={
                 **{key: _union(getattr(new, key), getattr(old, key)) for key in _RULES},
                 "paths": _paths(old.paths, new.paths),
+                # An alias is one more way to consent to the whole class.
+                "aliases": tuple(each for each in new.aliases if is_new or each in old.aliases),
                 "disable": tuple(each for each in new.disable if each in old.disable),
                 "exposure": new.exposure if is_new or old.exposure == "inform" else "sealed",
                 "description": old.description if keeps_description else new.description,
@@ -59,7 +61,8 @@ def _differences(strict: object, wanted: object, path: tuple[str, ...]) -> Itera
 
 
 def _union(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
-    return (*first, *(each for each in second if each not in first))
+    """`first` if it has all of `second`. Else `second` leads, so that merging the same entries again changes nothing."""
+    return tuple(first) if set(second) <= set(first) else (*second, *(each for each in first if each not in second))
 
 
 def _paths(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
@@ -69,7 +72,7 @@ def _paths(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
         return _union(new, [each for each in old if not each.startswith("!")])
     kept = [each for each in old if each in new or not each.startswith("!")]
     is_stricter = [each for each in new if each in old or each in exceptions] == kept
-    return tuple(new) if is_stricter else _union(kept, [each for each in new if each not in exceptions])
+    return tuple(new) if is_stricter else (*kept, *(each for each in new if each not in (*kept, *exceptions)))
 
 
 def _judge(old: JudgeSettings | None, new: JudgeSettings | None) -> JudgeSettings | None:

@@ -1,7 +1,10 @@
 """Removes memories' words for good: from the rows, the history, the vectors and the data folder's files."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
+from agent_memory.access.principals import Kind
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.memory import MemoryView, OneMemory
 from agent_memory.contract.validation import check_id, parse
@@ -13,6 +16,7 @@ from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import change_reply, redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.identity.authentication import holder_of
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.preconditions import Revisions
@@ -146,9 +150,20 @@ class Eraser:
 
 def _cut_quotations(tx: Transaction, erased: list[Memory]) -> None:
     """Users' messages and agents' needs are stored too, and may quote what is being erased."""
-    quotations = Quotations(erased)
-    tx.turns.reword(quotations.cut_from)
-    tx.escalations.reword(quotations.cut_from)
+    keys = {each.key for each in erased}
+
+    @cache
+    def quotations(readable: frozenset[AccessKey]) -> Quotations:
+        return Quotations((each for each in erased if each.key in readable), erased)
+
+    @cache
+    def edit_for(user: str) -> Callable[[str], str]:
+        # A removed user can confirm no guess.
+        person = holder_of(tx, user, "local", Kind.PERSON)
+        return quotations(frozenset(key for key in keys if not person or person.may_know_of(key))).cut_from
+
+    tx.turns.reword(edit_for)
+    tx.escalations.reword(edit_for)
 
 
 def _matches(wanted: Erasure, key: AccessKey) -> bool:

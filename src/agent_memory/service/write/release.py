@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from agent_memory.domain.memory import Memory
 from agent_memory.service.audit import decision
@@ -23,9 +24,6 @@ def release(viewer: Viewer, change: Changeset, memory: Memory) -> Memory:
             if not (heir.classification.reasons and _vouches_for(history, heir)):
                 continue
             classed = heir.classification.freed_from(source.id, source.classification.passed_on)
-            # An upgraded store names only the first source of each class.
-            for other in tx.memories.many(set(heir.derives_from) - {source.id}).values():
-                classed = classed.inheriting(other.id, other.classification.passed_on)
             [saved] = change.save(replace(heir, classification=classed))
             if classed.passed_on < heir.classification.passed_on:
                 tx.decisions.add([decision(change.now, "release", "through its source", None, viewer, saved)])
@@ -36,16 +34,19 @@ def release(viewer: Viewer, change: Changeset, memory: Memory) -> Memory:
 def _vouches_for(history: Sequence[Memory], heir: Memory) -> bool:
     """Whether releasing a source as it reads now covers what an heir may have copied from it.
 
-    It does if the source reads as it did when the heir was last written, or as it did whenever it was sensitive.
-    `history` is every revision of the source, oldest first.
+    It does if the source still has every word that it had while sensitive before the heir was last written, and every
+    word that it had just before it next became sensitive. `history` is every revision of the source, oldest first.
     """
     source = history[-1]
-    if len(history) < source.revision:
-        return False  # Some revisions were erased, so nobody knows what they said.
+    if heir.has_unnamed_sources or len(history) < source.revision:
+        return False  # Nobody knows what the other sources, or the erased revisions, said.
     written_at = (heir.last_editor or heir.author).at
-    earlier = [each for each in history if each.updated_at <= written_at] or history[:1]
-    return {source.text} in ({earlier[-1].text} | _sensitive_texts(earlier), _sensitive_texts(history))
+    then = max(sum(each.updated_at <= written_at for each in history), 1)
+    copied = [each for each in history[:then] if each.classification.passed_on]
+    copied += list(takewhile(lambda each: not each.classification.passed_on, history[then - 1 :]))[-1:]
+    return all(_words(each) <= _words(source) for each in copied)
 
 
-def _sensitive_texts(revisions: Sequence[Memory]) -> set[object]:
-    return {each.text for each in revisions if each.classification.passed_on}
+def _words(memory: Memory) -> set[str]:
+    """Without the tags, which are how a memory is marked."""
+    return {word for text in memory.wording if text not in memory.tags for word in text.split()}

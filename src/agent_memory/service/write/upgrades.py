@@ -19,6 +19,7 @@ def upgrading(change: Changeset, edition: int) -> Iterator[None]:
     rows = change.tx.memories
     if edition < 2:
         _cut_outdated_chains(change)
+        _mark_heirs(change)
         rows.reindex_unapproved_guidance()
     linked = rows.ids_with_successors()
     for memory in (rows.many([each])[each] for each in linked):
@@ -54,6 +55,16 @@ def _cut_outdated_chains(change: Changeset) -> None:
             if later and (older.id in later or vouched_at > (tombstone.withdrawn_at or 0)):
                 with change.without_settling():
                     change.save(edits.unlinked(tombstone, [older.id]))
+
+
+def _mark_heirs(change: Changeset) -> None:
+    """Only its own release frees an heir of edition 1. Its owner is told if its sources are no longer sensitive."""
+    rows = change.tx.memories
+    for heir in (rows.many([each])[each] for each in rows.ids_of_heirs()):
+        sources = rows.many(heir.classification.sources).values()
+        is_stranded = not any(each.classification.passed_on for each in sources) and not heir.key.withdrawn
+        is_news = is_stranded and heir.classification.is_only_inherited
+        rows.save(replace(heir, has_unnamed_sources=True, newly_withheld=is_news), heir)
 
 
 def _all_newer(change: Changeset, memory: Memory) -> set[str]:

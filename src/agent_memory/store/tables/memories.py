@@ -98,6 +98,9 @@ class MemoryRows(Rows):
         query = select(memories.c.id).where(is_listed | memories.c.record.contains('"awaits_replacement":true'))
         return list(self._db.scalars(query.order_by(memories.c.number)))
 
+    def ids_of_heirs(self) -> list[str]:
+        return list(self._db.scalars(select(memories.c.id).where(memories.c.record.contains('"inherited":[{'))))
+
     def reindex_unapproved_guidance(self) -> None:
         self.touched.update(self._db.scalars(select(memories.c.id).filter_by(awaits_approval=True)))
 

@@ -55,10 +55,10 @@ class TurnRows(Rows):
         """Drop the turns that released one of these memories, since they hold its words."""
         _forget(self._db, turns, _TURN.validate_json, memory_ids)
 
-    def reword(self, edit: Callable[[str], str]) -> None:
-        """Apply an edit to the user's words in every turn."""
+    def reword(self, edit_for: Callable[[str], Callable[[str], str]]) -> None:
+        """Edit the message of every turn. `edit_for` gives the edit for a user's name."""
         stored = map(_TURN.validate_json, self._db.scalars(select(turns.c.record)))
-        for turn in [edited for each in stored if (edited := each.reworded(edit)) != each]:
+        for turn in [edited for each in stored if (edited := each.reworded(edit_for(each.user))) != each]:
             self.update(turn)
 
     def prune(self, before: int) -> None:
@@ -89,10 +89,10 @@ class EscalationRows(Rows):
     def forget(self, memory_ids: Container[str]) -> None:
         _forget(self._db, escalations, _ESCALATION.validate_json, memory_ids)
 
-    def reword(self, edit: Callable[[str], str]) -> None:
-        """Apply an edit to the need of every escalation."""
+    def reword(self, edit_for: Callable[[str], Callable[[str], str]]) -> None:
+        """Edit the need of every escalation. `edit_for` gives the edit for a user's name."""
         for each in map(_ESCALATION.validate_json, self._db.scalars(select(escalations.c.record)).all()):
-            if (need := edit(each.need)) != each.need:
+            if (need := edit_for(each.user)(each.need)) != each.need:
                 self.save(replace(each, need=need))
 
     def prune(self, before: int) -> None:

@@ -1,6 +1,4 @@
-"""What waits in an owner's inbox, and links from each memory to those whose classes it inherited."""
-
-import json
+"""What waits in an owner's inbox."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,9 +14,3 @@ def upgrade() -> None:
         op.create_index(
             f"memories_{name}", "memories", ["owner_id", "updated_at"], sqlite_where=where, postgresql_where=where
         )
-
-    db, record = op.get_bind(), sa.table("memories", sa.column("record")).c.record
-    links = sa.table("links", *map(sa.column, ["memory_id", "kind", "target"]))
-    for memory in map(json.loads, db.scalars(sa.select(record).where(record.contains('"inherited":[{'))).all()):
-        for source in {each["source_id"] for each in memory["classification"]["inherited"]} - {None}:
-            db.execute(links.insert().values(memory_id=memory["id"], kind="inherits", target=source))
