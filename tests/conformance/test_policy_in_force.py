@@ -36,6 +36,7 @@ def test_a_start_without_the_section_leaves_it_alone_and_applying_an_empty_one_c
     for config in ({}, {"warrant": ORIGINS}):
         adopt(world, **config)
         assert (ana.get(story)["classes"], ana.get(story)["revision"]) == (["origins"], 1)
+    heir = ana.remember(evidence=citing(story))
     adopt(world, warrant={})
     assert not ana.agent().sees(story)
 
@@ -43,7 +44,9 @@ def test_a_start_without_the_section_leaves_it_alone_and_applying_an_empty_one_c
         viewer = node.authenticator.by_token(root.token)
         plan = node.policy_changes.plan(viewer)
         assert plan.loosened == ["classes.origins"]
-        assert [(each.memory.id, each.outcome) for each in plan.gains] == [(story, "the whole memory")]
+        assert [(each.memory.id, each.outcome) for each in plan.gains] == [
+            (each, "the whole memory") for each in (heir, story)
+        ]
         for other, code in ((ana, "super_user_required"), (root.agent(), "person_required")):
             with pytest.raises(AgentMemoryError) as refused:
                 node.policy_changes.apply(node.authenticator.by_token(other.token), plan)
@@ -54,6 +57,7 @@ def test_a_start_without_the_section_leaves_it_alone_and_applying_an_empty_one_c
             node.policy_changes.apply(viewer, plan)
         node.policy_changes.apply(viewer, node.policy_changes.plan(viewer))
     assert ana.agent().sees(story)
+    assert ana.agent().sees(heir)
 
 
 def test_a_start_with_an_older_policy_says_so_and_only_tightens(world, ana, caplog):

@@ -56,7 +56,7 @@ def _unknown(name: str, known: list[str]) -> InvalidInput:
     """The error names only our own words: the caller's may be a query that lost its `q=`."""
     meanings = {header.removeprefix("Memory-").lower(): f"the header {header}" for header in HEADERS}
     meanings |= {"query": "q", "search": "q"} if "q" in known else {}
-    meanings |= {"user": "scope=user:<name>", "owner": "scope=user:<name>"} if "scopes" in known else {}
+    meanings |= {"user": "scope=user:<name>"} if "scopes" in known else {}
     meanings |= {each.lower(): each for each in known}
     nearest = get_close_matches(name[:64].lower(), meanings, 1, 0.5)
     guess = f" Did you mean {meanings[nearest[0]]}?" if nearest else ""

@@ -1,6 +1,6 @@
 """`review`: memories that are flagged for customer details or held, and the owner's own inbox."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +8,9 @@ from agent_memory.cli.caller import Person, acting
 from agent_memory.cli.summaries import came_back, causes, excerpt, why_in_review
 from agent_memory.cli.terminal import AsJson, print_json, print_table, say
 from agent_memory.errors import Conflict, InvalidInput
+
+if TYPE_CHECKING:
+    from agent_memory.contract.memory import MemoryView
 
 commands = typer.Typer(
     help="Review flagged and held memories, and your inbox. This needs a yes at the terminal, or a person's"
@@ -82,20 +85,18 @@ def inbox(as_json: AsJson = False, _person: Person = False) -> None:
         print_json(found.model_dump(mode="json"))
         return
     if found.replaced:
-        rows = (
-            [each.id, each.title or "", " ".join(each.proposed_replacements or ["one that you may not read"])]
-            for each in found.replaced
-        )
-        print_table(["id", "title", "would be replaced by"], rows)
-        say("Decide each with `agent-memory review accept ID` or `agent-memory review restore ID`.")
+        print_table(["id", "title", "would be replaced by", "until you decide"], map(_proposal, found.replaced))
+        say("Some readers of each cannot be given its replacement. If you accept, they get neither memory.")
+        say("Decide with `agent-memory review accept ID`, or keep yours with `agent-memory review restore ID`.")
     if found.withheld:
         print_table(
             ["id", "title", "withheld as"],
             ([each.id, each.title or "", causes(each.withheld)] for each in found.withheld),
         )
         say("To release them all: agent-memory warrant release --inbox")
+        say("If a source was marked by mistake, its owner's release of it frees them too.")
     if not (found.replaced or found.withheld):
-        say("Nothing waits for you.")
+        say("None of your memories waits for a decision. Flagged and held ones are in `agent-memory review list`.")
 
 
 @commands.command()
@@ -112,3 +113,8 @@ def restore(id: str, revision: Revision = None, _person: Person = False) -> None
     with acting(as_person=True) as (service, viewer):
         service.linker.restore(viewer, id, [revision] if revision else None)
     say(f"{id} is active.")
+
+
+def _proposal(memory: "MemoryView") -> list[str]:
+    newer = " ".join(memory.proposed_replacements or ["one that you may not read"])
+    return [memory.id, memory.title or "", newer, "it stays active" if memory.status == "active" else "it stays hidden"]

@@ -24,8 +24,8 @@ _folded = lru_cache(maxsize=1 << 14)(squashed)
 class Quotations:
     """What counts as a quotation of some memories, in the text of one user. Case, accents and punctuation do not count.
 
-    Of a memory that the user could read, it is three words in a row, a whole field that is shorter, a secret value, or a
-    code such as `x7k2p`. Of any other it is eight words in a row, as a shorter cut would confirm a guess at the text.
+    Of a memory that the user could read, it is three words in a row, a whole field that is shorter, a secret value, or
+    a code such as `x7k2p`. Of any other it is eight words in a row, as a shorter cut would confirm a guess at the text.
     """
 
     def __init__(self, readable: Iterable[Memory], others: Iterable[Memory]) -> None:

@@ -88,7 +88,7 @@ class Policies:
         if self._settings.warrant or reclassed:
             summary = f"classes {', '.join(wanted.descriptions)}; {reclassed} memories classed anew"
             tx.decisions.add([decision(change.now, "policy", summary, None, by)])
-            log.info("The warrant's policy has changed: %s.", summary)
+            log.info("The warrant's policy in force now has the %s.", summary)
 
     def _at_start(self, tx: Transaction) -> Policy:
         stored, wanted = in_force(tx)[0], self._settings.warrant

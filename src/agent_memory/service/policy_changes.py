@@ -9,6 +9,7 @@ from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.policy import in_force
+from agent_memory.service.write.release import free_heirs, vouches_for
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.memories import Selection
 from agent_memory.warrant.decision import Sensitivity
@@ -44,15 +45,18 @@ class PolicyChanges:
                     "policy_plan_outdated", "The store changed meanwhile, so nothing was applied. Look again."
                 )
             self._core.policies.store(change, self._wanted(), viewer)
+            free_heirs(viewer, change, change.tx.memories.many(each.memory.id for each in plan.gains).values())
 
     def _plan(self, viewer: Viewer, tx: Transaction) -> PolicyPlan:
         viewer.require_administrator()
         stored, wanted = in_force(tx)[0], self._wanted()
         keys = tuple(number for number, key in tx.memories.keys_after(0) if key.sensitivity is Sensitivity.SENSITIVE)
         withheld = tx.memories.last_updated(Selection(keys, frozenset({Status.ACTIVE, Status.SUPERSEDED})), None)
-        gains = [
-            Gain(redact_one(viewer, tx, each), outcome) for each in withheld if (outcome := _gain(each, stored, wanted))
-        ]
+        freed = _freed(tx, [each.scanned(wanted) for each in withheld])
+        outcomes = (
+            (each, "the whole memory" if each.id in freed else _gain(each, stored, wanted)) for each in withheld
+        )
+        gains = [Gain(redact_one(viewer, tx, each), outcome) for each, outcome in outcomes if outcome]
         return PolicyPlan(self._core.policies.loosened_keys(tx), gains)
 
     def _wanted(self) -> Policy:
@@ -63,11 +67,22 @@ class PolicyChanges:
         return self._core.settings.warrant
 
 
+def _freed(tx: Transaction, memories: list[Memory]) -> set[str]:
+    """The ids of those that have no cause left, and of those whose only causes came from such memories."""
+    histories: dict[str | None, list[Memory]] = {}
+
+    def is_free(memory: Memory) -> bool:
+        sources = (histories.get(each.source_id) for each in memory.classification.reasons)
+        return all(history and vouches_for(history, memory) for history in sources)
+
+    while found := [each for each in memories if each.id not in histories and is_free(each)]:
+        histories |= {each.id: [*tx.revisions.all_of(each.id), *tx.memories.many([each.id]).values()] for each in found}
+    return set(filter(None, histories))
+
+
 def _gain(memory: Memory, stored: Policy, wanted: Policy) -> str | None:
-    """What agents would get of a withheld memory that they do not get now."""
+    """What agents would get, and do not get now, of a memory that stays withheld."""
     before, after = memory.classification, memory.scanned(wanted).classification
-    if not after.reasons:
-        return "the whole memory"
     if after.is_only_in(wanted.informing) and not before.is_only_in(stored.informing):
         return "its text, for a harness"
     lost = sorted(set(before.classes) - set(after.classes))

@@ -61,7 +61,7 @@ def _differences(strict: object, wanted: object, path: tuple[str, ...]) -> Itera
 
 
 def _union(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
-    """`first` if it has all of `second`. Else `second` leads, so that merging the same entries again changes nothing."""
+    """`first` if it has all of `second`. Else `second` leads, so that the same merge again changes nothing."""
     return tuple(first) if set(second) <= set(first) else (*second, *(each for each in first if each not in second))
 
 

@@ -1,6 +1,6 @@
 """A person's release of a withheld memory, which also frees what was withheld only through it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -15,23 +15,28 @@ def release(viewer: Viewer, change: Changeset, memory: Memory) -> Memory:
     tx = change.tx
     if why := memory.classification.why:
         tx.decisions.add([decision(change.now, "release", why, None, viewer, memory)])
-    waiting = change.save(replace(memory, classification=memory.classification.release()))
+    free_heirs(viewer, change, change.save(replace(memory, classification=memory.classification.release())))
+    return tx.memories.many([memory.id])[memory.id]
+
+
+def free_heirs(viewer: Viewer, change: Changeset, sources: Iterable[Memory]) -> None:
+    """Take from the heirs of these memories, to any depth, the classes that their sources no longer have."""
+    tx, waiting = change.tx, list(sources)
     while waiting:
         source = waiting.pop()
         heirs = [each.id for each in tx.memories.linking_to(source.id, "inherits")]
         history = change.history(source.id) if heirs else []
         for heir in (tx.memories.many([each])[each] for each in heirs):
-            if not (heir.classification.reasons and _vouches_for(history, heir)):
+            if not (heir.classification.reasons and vouches_for(history, heir)):
                 continue
             classed = heir.classification.freed_from(source.id, source.classification.passed_on)
             [saved] = change.save(replace(heir, classification=classed))
             if classed.passed_on < heir.classification.passed_on:
                 tx.decisions.add([decision(change.now, "release", "through its source", None, viewer, saved)])
                 waiting.append(saved)
-    return tx.memories.many([memory.id])[memory.id]
 
 
-def _vouches_for(history: Sequence[Memory], heir: Memory) -> bool:
+def vouches_for(history: Sequence[Memory], heir: Memory) -> bool:
     """Whether releasing a source as it reads now covers what an heir may have copied from it.
 
     It does if the source still has every word that it had while sensitive before the heir was last written, and every
