@@ -13,6 +13,8 @@ import httpx2
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind
 from agent_memory.common.times import SECOND
+from agent_memory.contract.consent import ESCALATE
+from agent_memory.contract.write import PUT
 from agent_memory.domain.memory import Hold, Review
 from agent_memory.service import Service
 from agent_memory.service.audit import decision
@@ -92,13 +94,13 @@ def _furnish(service: Service, size: int) -> None:
         service.accounts.add_user(name, "super_user" if read is None else "member", None)
         service.accounts.set_grant(Grant(f"user:{name}", read or (), read or ()))
         person = service.authenticator.by_token(service.accounts.create_token(name, Kind.PERSON))
-        old = service.writer.put(person, None, {"title": "Deploy day", "content": "Mondays."}).id
+        old = service.run(PUT, person, None, {"title": "Deploy day", "content": "Mondays."}).id
         note = {"title": "Deploy day", "content": "Fridays.", "tags": ["deploy"], "supersedes": [old]}
-        service.writer.put(person, _own_note(name), note)
-        service.writer.put(person, _own_note(name), {"content": "Thursdays."}, [1])
-        service.writer.put(person, None, {"title": "Staging", "content": "FTP_PASS=plum-7-harbour"})
+        service.run(PUT, person, _own_note(name), note)
+        service.run(PUT, person, _own_note(name), {"content": "Thursdays."}, [1])
+        service.run(PUT, person, None, {"title": "Staging", "content": "FTP_PASS=plum-7-harbour"})
         service.pins.pin(person, _own_note(name))
-        service.escalator.ask(person.as_agent(), {"need": "The staging FTP password, to upload the build."})
+        service.run(ESCALATE, person.as_agent(), fields={"need": "The staging FTP password, to upload the build."})
     _log(service, _LOG_ENTRIES)
 
 

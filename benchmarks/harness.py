@@ -23,6 +23,7 @@ import numpy as np
 
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind
+from agent_memory.contract.bulk_import import IMPORT_ROWS
 from agent_memory.domain.memory import Memory, Stamp
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
@@ -96,7 +97,7 @@ def load(service: Service, memories: Sequence[Row]) -> None:
         for each in memories
     ]
     for start in range(0, len(batch), 100):
-        service.importer.import_rows(loader, {"rows": batch[start : start + 100]})
+        service.run(IMPORT_ROWS, loader, fields={"rows": batch[start : start + 100]})
 
 
 def _locomo_time(date: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean, median, quantiles
 
+from agent_memory.contract.recall import SEARCH
 from benchmarks.harness import Figure, Row, agent, fresh_store, load, memory_id, opened, rows
 
 Answered = tuple[Row, Sequence[str]]
@@ -53,7 +54,7 @@ def _answers(folder: Path) -> dict[str, tuple[list[Answered], list[float]]]:
             for service, (answers, times) in zip((plain, reranking), found.values(), strict=True):
                 for question in questions:
                     started = time.perf_counter()
-                    hits = service.reader.search(viewer, {"q": question["prompt"]}).memories
+                    hits = service.run(SEARCH, viewer, fields={"q": question["prompt"]}).memories
                     times.append(time.perf_counter() - started)
                     answers.append((question, [hit.id for hit in hits]))
     return found

@@ -9,7 +9,8 @@ from statistics import median
 import numpy as np
 
 from agent_memory.access.principals import Kind
-from agent_memory.contract.recall import Query
+from agent_memory.contract.recall import SEARCH, Query
+from agent_memory.contract.write import PUT
 from agent_memory.service import Service
 from benchmarks.harness import Figure, add_secrets, agent, corpus, filled, made_up, median_ms
 
@@ -34,7 +35,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
             yield Figure(f"{name} readable: search / scan", searching / scanning, at_most=target)
             times = []
             for at in range(50):
-                service.writer.put(viewer, None, {"title": "Note", "content": sentences[at], "scopes": ["team:0"]})
+                service.run(PUT, viewer, None, {"title": "Note", "content": sentences[at], "scopes": ["team:0"]})
                 started = time.perf_counter()
                 search(at)
                 times.append(1000 * (time.perf_counter() - started))
@@ -53,7 +54,7 @@ def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Ite
             # Far apart, since the model remembers its last texts.
             question = questions[(at + (token == agent_token) * _QUERIES // 2) % _QUERIES]
             started = time.perf_counter()
-            service.reader.search(service.authenticator.by_token(token), {"q": question})
+            service.run(SEARCH, service.authenticator.by_token(token), fields={"q": question})
             # As often as a busy server's worker would.
             if token == agent_token and at % 25 == 24:
                 service.audit.flush()

@@ -13,6 +13,7 @@ import yaml
 
 from agent_memory import AgentMemory
 from agent_memory.access.principals import Kind
+from agent_memory.contract.recall import SEARCH
 from agent_memory.errors import Unavailable
 from agent_memory.service import Service
 from tests.support.processes import PROGRAM
@@ -266,7 +267,8 @@ def test_vectors_made_ahead_let_a_new_model_answer_at_once(command, embeddings):
     command.configure(settings)
     with Service(command.home) as service:
         assert [
-            each.id for each in service.reader.search(service.authenticator.locally(), {"q": "automobile"}).memories
+            each.id
+            for each in service.run(SEARCH, service.authenticator.locally(), fields={"q": "automobile"}).memories
         ] == [car]
     assert command.attempt("reembed", "--drop-others").stderr == "Memories embedded: 0.\n"
     assert command.attempt("reembed", "--model", "default").stderr == "Memories embedded: 1.\n"

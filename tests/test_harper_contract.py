@@ -7,6 +7,8 @@ import subprocess
 import pytest
 import yaml
 
+from agent_memory.contract.validation import parse
+from agent_memory.contract.write import Erasure
 from agent_memory.settings import load_settings
 from tests.support.console import words
 from tests.support.transfer import Tools
@@ -153,5 +155,5 @@ def test_a_host_rules_name_survives_a_copy_and_is_never_taken_for_a_scope(open_w
     assert 'value="customer:acme"' in tab.get(f"/memories/{note}/rescope").text
 
     viewer = world.service.authenticator.by_token(root.token)
-    plan = world.service.eraser.plan(viewer, {"scopes": ["customer:acme"]})
+    plan = world.service.eraser.plan(viewer, parse(Erasure, {"scopes": ["customer:acme"]}))
     assert (plan.memories, plan.mentions) == ([], [note])

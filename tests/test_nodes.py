@@ -16,6 +16,7 @@ import pytest
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind
 from agent_memory.api import hub
+from agent_memory.contract.write import PUT
 from agent_memory.errors import AgentMemoryError
 from agent_memory.service import Service
 from agent_memory.store.postgres import PostgreSQL
@@ -170,7 +171,7 @@ def test_a_notification_wakes_a_stream_with_no_polling(tmp_path, postgres, monke
             stream.frame()
             listening = "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'LISTEN%' AND datname = current_database()"
             eventually(lambda: database.execute(listening).fetchone())
-            note = other.writer.put(other.authenticator.by_token(ana.token), None, {"title": "A", "content": "B"})
+            note = other.run(PUT, other.authenticator.by_token(ana.token), None, {"title": "A", "content": "B"})
             assert stream.take(1) == [(note.id, "created", 1)]
 
 

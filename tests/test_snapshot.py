@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from agent_memory.contract.recall import SEARCH
 from agent_memory.search import index
 from agent_memory.store.tables.vectors import VectorRows
 from tests.support.world import SECRET, ids, ok
@@ -84,7 +85,7 @@ def test_a_damaged_snapshot_changes_no_answer(world, ana, file):
         file.write_bytes(content)
         with world.another_node() as node:
             viewer = node.authenticator.by_token(ana.token)
-            found = node.reader.search(viewer, QUERIES[0]).model_dump(mode="json")
+            found = node.run(SEARCH, viewer, fields=QUERIES[0]).model_dump(mode="json")
         assert found == expected[0]
 
 

@@ -9,6 +9,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from agent_memory.contract.recall import BOOTSTRAP, HISTORY
 from agent_memory.errors import BadSetting
 from agent_memory.service import Service
 from agent_memory.store import schema
@@ -62,7 +63,9 @@ def test_a_store_of_each_format_opens_whole(tmp_path, dump):
         for memory in then["memories"]:
             assert service.reader.get(person, memory["id"]).memory.model_dump(mode="json").items() >= memory.items()
         agent = service.authenticator.by_token(then["token"])
-        assert [[each.id, each.section] for each in service.reader.bootstrap(agent, {}).memories] == then["bootstrap"]
+        assert [[each.id, each.section] for each in service.run(BOOTSTRAP, agent, fields={}).memories] == then[
+            "bootstrap"
+        ]
         for memory_id, revisions in then.get("history", {}).items():
-            kept = service.reader.history(person, memory_id, {}).model_dump(mode="json")["revisions"]
+            kept = service.run(HISTORY, person, memory_id, {}).model_dump(mode="json")["revisions"]
             assert all(now.items() >= old.items() for now, old in zip(kept, revisions, strict=True))

@@ -1,6 +1,7 @@
 """This product, on a store that `harness.fill` made. Each call presents an agent's token and passes the warrant."""
 
 from agent_memory.contract.recall import Query
+from agent_memory.contract.write import PUT
 from agent_memory.search.fusion import RETRIEVER_DEPTH
 from agent_memory.search.passages import passages
 from agent_memory.service import Service
@@ -32,7 +33,7 @@ class Store:
         self._service.core.embedder.embed([each for text in texts for each in passages(_TITLE, text)])
 
     def write(self, text, _vector):
-        self._service.writer.put(self._viewer(0), None, {"title": _TITLE, "content": text, "scopes": ["team:0"]})
+        self._service.run(PUT, self._viewer(0), None, {"title": _TITLE, "content": text, "scopes": ["team:0"]})
         self._service.core.index.keep_up()
 
     def _viewer(self, team):

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from agent_memory.client import AsyncClient, Client, wires
+from agent_memory.client import AsyncClient, Client, transports
 from tests.support.clients import Awaited, Network
 
 
@@ -35,9 +35,9 @@ def pauses(monkeypatch):
     """What the client would have slept."""
     slept = []
 
-    async def pause(_wire, seconds):
+    async def pause(_transport, seconds):
         slept.append(seconds)
 
-    for wire in (wires.BlockingWire, wires.AwaitingWire):
-        monkeypatch.setattr(wire, "pause", pause)
+    for transport in (transports.BlockingTransport, transports.AwaitingTransport):
+        monkeypatch.setattr(transport, "pause", pause)
     return slept

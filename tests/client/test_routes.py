@@ -69,6 +69,11 @@ def test_every_route_of_the_server_is_reached(connect, root, network):
     assert (agent.escalation(wanted).memories[0].content, client.escalation(unwanted).status) == (SECRET, "denied")
     assert not client.release(secret.id).withheld
     assert client.log(memory=secret.id, limit=1)[0].event == "release"
+    proposal = agent.remember("Deploy day", "We ship hourly.", supersedes=[new.id], sensitivity="sensitive")
+    assert [each.id for each in client.inbox().replaced] == list(proposal.pending_supersedes) == [new.id]
+    assert client.accept_replacement(new.id).status == "superseded"
+    client.release_all([proposal.id])
+    assert not client.get(proposal.id).withheld
 
     paths = ok(root.request("GET", "/openapi.json"))["paths"]
     reached = {(each.method.lower(), re.sub("[0-9a-f]{32}", "{id}", each.url.path)) for each in network.requests}
@@ -77,7 +82,7 @@ def test_every_route_of_the_server_is_reached(connect, root, network):
 
 def test_each_embedded_method_with_a_route_is_there_with_its_parameters(network):
     with Client(NOWHERE, "unused", transport=network) as client:
-        for name in (name for name in vars(AgentMemory) if name[0] != "_" and name != "erase_all"):
+        for name in (name for name in dir(AgentMemory) if name[0] != "_" and name != "erase_all"):
             embedded = list(inspect.signature(getattr(AgentMemory, name)).parameters)[1:]
             assert [
                 each for each in inspect.signature(getattr(client, name)).parameters if each in embedded
@@ -141,7 +146,7 @@ def test_a_refusal_has_its_class_code_and_index(connect, root):
     [
         *((lambda c, id=id: c.get(id), "invalid_id") for id in ("", "..", "bootstrap", f"{ABSENT}/history", "a?b#c")),
         (lambda c: c.remember("A", "B", id=""), "invalid_id"),
-        (lambda c: c.recall(tags=["misspelt"]), "unsupported_fields"),
+        (lambda c: c.recall(tagz=["misspelt"]), "unsupported_fields"),
         (lambda c: c.recall("hush " * 20_000), "invalid_payload"),
         (lambda c: c.recall("hush \ud800"), "invalid_payload"),
         (lambda c: c.remember("hush \ud800", "B"), "invalid_payload"),

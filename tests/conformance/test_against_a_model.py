@@ -1,6 +1,7 @@
 """Random operations by several users and their agents give what the reference model gives."""
 
 import itertools
+from functools import partial
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -8,6 +9,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind
+from agent_memory.contract.recall import BOOTSTRAP, SEARCH
+from agent_memory.contract.write import PUT, SUPERSEDE, WITHDRAW
 from agent_memory.errors import AgentMemoryError, NotFound
 from agent_memory.service import Service
 from agent_memory.service.write.preconditions import ANY_REVISION
@@ -100,25 +103,29 @@ class Machine(RuleBasedStateMachine):
         labels, fields = self.fields(actor.user, scopes, trouble)
         fields |= {"title": "t", "evidence": citing(*cites), "supersedes": older}
         key = f"memory-{next(self.serial):09}"
-        self.both(self.model.create, self.service.writer.put, actor, key, (labels, cites, older, trouble), [fields])
+        self.both(
+            self.model.create, partial(self.service.run, PUT), actor, key, (labels, cites, older, trouble), [fields]
+        )
 
     @rule(editor=editors, place=places, scopes=scope_sets, trouble=troubles)
     def revise(self, editor, place, scopes, trouble):
         actor, key = self.edit(editor, place)
         labels, fields = self.fields(actor.user, scopes, trouble)
-        self.both(self.model.revise, self.service.writer.put, actor, key, (labels, trouble), (fields, ANY_REVISION))
+        self.both(
+            self.model.revise, partial(self.service.run, PUT), actor, key, (labels, trouble), (fields, ANY_REVISION)
+        )
 
     @rule(editor=editors, place=places)
     def withdraw(self, editor, place):
         self.both(
-            self.model.withdraw, self.service.lifecycle.withdraw, *self.edit(editor, place), (), (ANY_REVISION, {})
+            self.model.withdraw, partial(self.service.run, WITHDRAW), *self.edit(editor, place), (), ({}, ANY_REVISION)
         )
 
     @rule(editor=editors, place=places, other=places)
     def link(self, editor, place, other):
         old = self.key(other)
-        links = (ANY_REVISION, {"ids": [old]})
-        self.both(self.model.link, self.service.linker.supersede, *self.edit(editor, place), [old], links)
+        links = ({"ids": [old]}, ANY_REVISION)
+        self.both(self.model.link, partial(self.service.run, SUPERSEDE), *self.edit(editor, place), [old], links)
 
     @rule(actor=actors, place=st.integers(0, 2), trouble=troubles)
     def replace_a_recent_one(self, actor, place, trouble):
@@ -139,7 +146,6 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def everyone_sees_what_the_model_says(self):
-        reader = self.service.reader
         for actor in ACTORS:
             viewer = self.viewer(actor)
             expected = {key: self.model.view(actor, key) for key in self.model.notes if self.model.sees(actor, key)}
@@ -149,8 +155,12 @@ class Machine(RuleBasedStateMachine):
                 key for key in expected if expected[key]["status"] == "active" and not self.model.notes[key].expired
             }
             for query in ({}, {"q": "note"}, {"order": "created"}):
-                assert {each.id for each in reader.search(viewer, {**query, "limit": 50}).memories} == active
-            pinned = {each.id for each in reader.bootstrap(viewer, {}).memories if each.section == "pinned"}
+                assert {
+                    each.id for each in self.service.run(SEARCH, viewer, fields={**query, "limit": 50}).memories
+                } == active
+            pinned = {
+                each.id for each in self.service.run(BOOTSTRAP, viewer, fields={}).memories if each.section == "pinned"
+            }
             assert pinned == {key for key in active if (actor.user, key) in self.model.pins}
             if not actor.is_agent:
                 waiting = {key for key in expected if expected[key]["proposedReplacements"] is not None}

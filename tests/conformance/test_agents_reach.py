@@ -1,6 +1,7 @@
 """An agent has no more than its user means it to, whatever the user's role, and cannot disturb its harness."""
 
 from agent_memory import HostUser, set_principal_resolver
+from agent_memory.contract.recall import SEARCH
 from tests.support.world import SECRET, Caller, ids, ok, refusal
 
 
@@ -28,7 +29,7 @@ def test_a_super_users_model_gets_nothing_of_another_users_private_memories(worl
     assert root.sees(private)
 
     local = world.service.authenticator.locally()
-    assert {each.id for each in world.service.reader.search(local, {}).memories} == {shared, own}
+    assert {each.id for each in world.service.run(SEARCH, local, fields={}).memories} == {shared, own}
 
 
 def test_a_hosts_user_escalates_with_the_role_that_the_host_gave(world, ana, root):

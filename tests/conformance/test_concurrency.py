@@ -3,6 +3,7 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+from agent_memory.contract.write import PUT
 from agent_memory.errors import AgentMemoryError
 from tests.support.world import ids, new_id
 
@@ -27,9 +28,7 @@ def test_of_racing_revisions_on_two_nodes_exactly_one_wins(world, ana):
         def revise(number):
             node = other if number % 2 else world.service
             try:
-                return node.writer.put(
-                    node.authenticator.by_token(ana.token), note, {"title": f"{number}"}, [1]
-                ).revision
+                return node.run(PUT, node.authenticator.by_token(ana.token), note, {"title": f"{number}"}, [1]).revision
             except AgentMemoryError as error:
                 return error.code
 

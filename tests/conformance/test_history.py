@@ -6,6 +6,9 @@ import pytest
 from sqlalchemy import select, text
 
 from agent_memory.common.times import MINUTE
+from agent_memory.contract.recall import SEARCH
+from agent_memory.contract.validation import parse
+from agent_memory.contract.write import Erasure
 from agent_memory.errors import AgentMemoryError, Unavailable
 from agent_memory.store.database import Database
 from agent_memory.store.schema import jobs, metadata, vectors
@@ -29,7 +32,7 @@ def traces(world):
 
 def erase_where(world, caller, **fields):
     viewer = world.service.authenticator.by_token(caller.token)
-    plan = world.service.eraser.plan(viewer, fields)
+    plan = world.service.eraser.plan(viewer, parse(Erasure, fields))
     world.service.eraser.carry_out(viewer, plan)
     return plan
 
@@ -89,13 +92,13 @@ def test_after_an_erasure_the_text_is_in_no_answer_and_no_file(world, ana, root,
     ana.withdraw(note, reason=WORD)
     with world.another_node() as node:
         admin = node.authenticator.by_token(root.token)
-        assert node.reader.search(admin, {"q": WORD, "includeWithdrawn": True}).memories
+        assert node.run(SEARCH, admin, fields={"q": WORD, "includeWithdrawn": True}).memories
         assert traces(world)
 
         ok(ana.post(note, "erase"))
 
         assert traces(world) == []
-        assert node.reader.search(admin, {"q": WORD, "includeWithdrawn": True}).memories == []
+        assert node.run(SEARCH, admin, fields={"q": WORD, "includeWithdrawn": True}).memories == []
     world.restart()
     world.service.worker.plan()
     assert world.service.worker.run_due()
@@ -173,7 +176,7 @@ def test_a_customers_details_go_from_the_history_of_a_note_that_was_cleaned(open
 def test_what_changed_since_the_preview_is_left_and_reported(world, root):
     moved, gone = (root.remember(scopes=["customer:acme"]) for _ in range(2))
     viewer = world.service.authenticator.by_token(root.token)
-    plan = world.service.eraser.plan(viewer, {"scopes": ["customer:acme"]})
+    plan = world.service.eraser.plan(viewer, parse(Erasure, {"scopes": ["customer:acme"]}))
     root.revise(moved, scopes=["team:web"])
     late = root.remember(scopes=["customer:acme"])
     with pytest.raises(AgentMemoryError, match="Erase again"):

@@ -9,6 +9,7 @@ from websockets.exceptions import InvalidStatus
 from agent_memory.api import hub
 from agent_memory.api.app import build_app
 from agent_memory.common.times import DAY, HOUR, MINUTE
+from agent_memory.contract.write import PUT
 from tests.support.listening import EVENT_STREAM, over_sse, over_websocket
 from tests.support.world import ABSENT, SECRET, citing, eventually, new_id, ok, refusal, row
 
@@ -80,7 +81,7 @@ def test_a_changed_grant_applies_to_an_open_stream_from_any_node(world, ana, ben
             note = ana.remember(scopes=["team:web"])
             assert stream.until(ana.share()) == [(note, "created", 1)] * expected
         with world.another_node() as node:
-            written = node.writer.put(node.authenticator.by_token(ben.token), None, {"title": "A", "content": "B"})
+            written = node.run(PUT, node.authenticator.by_token(ben.token), None, {"title": "A", "content": "B"})
         assert stream.take(1) == [(written.id, "created", 1)]
 
 

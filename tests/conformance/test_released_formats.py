@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from agent_memory.common.times import DAY, parse_time
+from agent_memory.contract.recall import BOOTSTRAP, HISTORY, SEARCH
 from agent_memory.service import Service
 from agent_memory.store.sqlite import SQLite
 from agent_memory.transfer import archive
@@ -39,7 +40,7 @@ def check(service, clock):
     )
 
     def given(user):
-        return {name(each.id) for each in service.reader.search(agents[user], {"limit": 50}).memories}
+        return {name(each.id) for each in service.run(SEARCH, agents[user], fields={"limit": 50}).memories}
 
     assert json.loads(service.inspector.policy().model_dump_json()) == THEN["policy"]
     for then in THEN["memories"]:
@@ -49,14 +50,14 @@ def check(service, clock):
             changed | {"revision", "updatedAt"} if changed else set()
         )
     for memory_id, revisions in THEN["history"].items():
-        kept = service.reader.history(people["root"], memory_id, {}).model_dump(mode="json")["revisions"]
+        kept = service.run(HISTORY, people["root"], memory_id, {}).model_dump(mode="json")["revisions"]
         assert all(now.items() >= old.items() for now, old in zip(kept[-len(revisions) :], revisions, strict=True))
 
     for user in ("ana", "ben"):
         assert given(user) == set(map(name, THEN["given"][user])) - set(NOW_HIDDEN)
     assert given("root") == set(map(name, THEN["given"]["root"])) - {*NOW_HIDDEN, "own", "rota"}
     assert [
-        name(each.id) for each in service.reader.bootstrap(agents["ana"], {}).memories if each.section == "pinned"
+        name(each.id) for each in service.run(BOOTSTRAP, agents["ana"], fields={}).memories if each.section == "pinned"
     ] == ["fridays"]
     waiting = service.inboxes.waiting(people["ana"]).replaced
     assert {name(each.id) for each in waiting} == {"rule", "backups", "vpn", "lunch-old"}

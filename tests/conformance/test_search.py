@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from agent_memory.common.times import DAY
+from agent_memory.contract.write import PUT
 from agent_memory.store.schema import changes
 from tests.support.world import ids, refusal, row
 
@@ -134,10 +135,10 @@ def test_a_write_by_another_node_is_found_at_once_even_past_a_pruned_log(world, 
     assert ana.recall("walrus") == []
     with world.another_node() as node:
         writer = node.authenticator.by_token(ana.token)
-        first = node.writer.put(writer, None, {"title": "One", "content": "walrus"}).id
+        first = node.run(PUT, writer, None, {"title": "One", "content": "walrus"}).id
         assert ids(ana.recall("walrus")) == [first]
 
-        later = [node.writer.put(writer, None, {"title": "More", "content": "walrus"}).id for _ in range(3)]
+        later = [node.run(PUT, writer, None, {"title": "More", "content": "walrus"}).id for _ in range(3)]
         world.clock.now += 31 * DAY
         node.worker.plan()
         node.worker.run_due()

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from agent_memory.common.times import MINUTE
+from agent_memory.contract.write import PUT
 from agent_memory.service import Service
 from tests.support.plugin import entries
 from tests.support.processes import PROGRAM
@@ -85,7 +86,7 @@ def test_doctor_names_each_fault_of_a_local_store(laptop, judge, embeddings):
     (laptop.home / "config.yaml").write_text(yaml.safe_dump(settings))
     laptop.home.chmod(0o755)
     with Service(laptop.home, clock=(clock := Clock())) as service:
-        service.writer.put(service.authenticator.locally(), None, {"title": "Lunch", "content": "Soup."})
+        service.run(PUT, service.authenticator.locally(), None, {"title": "Lunch", "content": "Soup."})
         for _ in range(2):
             clock.now += MINUTE
             service.worker.run_due()

@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from agent_memory.cli import app
-from agent_memory.client.wires import BlockingWire
+from agent_memory.client.transports import BlockingTransport
 from agent_memory.errors import AgentMemoryError
 from agent_memory.service.authz.viewer import HOST
 from tests.support.stand_ins import ChatEndpoint, StandIn
@@ -57,15 +57,15 @@ class Killed(Exception):
 @contextmanager
 def killed_after(writes):
     """The tool dies once the server has stored that many of its writes, before it hears of the last."""
-    read, left = BlockingWire.read, iter(range(writes - 1, -1, -1))
+    read, left = BlockingTransport.read, iter(range(writes - 1, -1, -1))
 
-    async def dying(wire, response):
-        await read(wire, response)
+    async def dying(transport, response):
+        await read(transport, response)
         if response.request.method != "GET" and not next(left):
             raise Killed
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
-        patch.setattr(BlockingWire, "read", dying)
+        patch.setattr(BlockingTransport, "read", dying)
         yield
 
 

@@ -9,6 +9,7 @@ import pytest
 from agent_memory import AgentMemory
 from agent_memory.access.principals import Kind
 from agent_memory.common.connection import write_env_file
+from agent_memory.contract.recall import SEARCH
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Conflict
 from agent_memory.service import Service
@@ -76,7 +77,7 @@ def test_a_restored_store_exports_the_same_archive_and_withholds_the_same(source
 
     with World(tmp_path, elsewhere, {}) as world:
         world.service.accounts.welcome()
-        assert not world.service.reader.search(HOST, {"q": "deploys"}).memories
+        assert not world.service.run(SEARCH, HOST, fields={"q": "deploys"}).memories
         restored(world.service, first)
         assert exported(world.service) == first
 

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agent_memory.api import monitoring, openapi, routes, streams, warrant_routes
+from agent_memory.api import monitoring, openapi, routes, streams
 from agent_memory.api.hub import Hub
 from agent_memory.api.metrics import Measured
 from agent_memory.api.parameters import query
@@ -42,11 +42,11 @@ def build_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.hub = service, Hub(service.feed)
-    for module in (routes, streams):
-        app.include_router(module.memory, prefix=f"/{service.settings.url_path}")
-        app.include_router(module.events, prefix=f"/{service.settings.url_path}Events")
-    for router in (routes.root, monitoring.router, warrant_routes.router):
-        app.include_router(router)
+    url_path = service.settings.url_path
+    app.include_router(routes.router(url_path))
+    app.include_router(monitoring.router)
+    app.include_router(streams.memory, prefix=f"/{url_path}")
+    app.include_router(streams.events, prefix=f"/{url_path}Events")
     if service.settings.mcp:
         mcp = _Mcp(service)
         for path in ("/mcp", "/mcp/"):

@@ -1,37 +1,38 @@
 """The routes for a load balancer and for Prometheus."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from agent_memory.api.metrics import exposition
 from agent_memory.api.replies import reply
-from agent_memory.api.requests import Caller, Served
-from agent_memory.contract.identity import Health
+from agent_memory.api.requests import caller
+from agent_memory.contract.identity import HEALTH, READY, Health
 from agent_memory.service import Service
+from agent_memory.service.authz.viewer import HOST
 
 router = APIRouter()
 
 
-@router.get("/health", response_model=Health)
-async def health(service: Served) -> Response:
-    """Whether the process is alive. Needs no credential."""
-    return _alive(service)
+@router.get("/health", response_model=Health, description=HEALTH.summary)
+async def health(request: Request) -> Response:
+    # It takes no thread, so that it answers while all of them are busy.
+    return reply(request.app.state.service.run(HEALTH, HOST))
 
 
-@router.get("/ready", response_model=Health, responses={503: {"description": "It cannot search yet."}})
-def ready(service: Served) -> Response:
-    """Whether this node can answer a search. Needs no credential."""
-    service.health.require_ready()
-    return _alive(service)
+@router.get(
+    "/ready",
+    response_model=Health,
+    description=READY.summary,
+    responses={503: {"description": "It cannot search yet."}},
+)
+def ready(request: Request) -> Response:
+    return reply(request.app.state.service.run(READY, HOST))
 
 
 @router.get("/metrics", include_in_schema=False)
-def metrics(service: Served, viewer: Caller) -> Response:
-    """The counts tell of hidden writes, so they are not for everyone."""
-    viewer.require_super_user()
+def metrics(request: Request) -> Response:
+    """Only a super user may read the metrics, since their counts tell of hidden writes."""
+    service: Service = request.app.state.service
+    caller(request, service).require_super_user()
     waiting = {kind: count for kind, (count, _) in service.health.backlog().items()}
     return Response(exposition(waiting, not service.health.embedder_is_down), media_type=CONTENT_TYPE_LATEST)
-
-
-def _alive(service: Service) -> Response:
-    return reply(Health(embedder="down" if service.health.embedder_is_down else "ok"))

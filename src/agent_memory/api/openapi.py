@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from agent_memory.api.parameters import query as read_query
-from agent_memory.contract.validation import ID_PATTERN, Input
+from agent_memory.contract.operation import Operation
+from agent_memory.contract.operations import OPERATIONS
+from agent_memory.contract.validation import ID_PATTERN
 from agent_memory.contract.view import View
+from agent_memory.contract.write import PUT, Receipt
 
 _REFERENCE = "#/components/schemas/{model}"
-_bodies: dict[str, type[Input]] = {}
 _HEADERS = {
     "If-Match": 'The revision that you read, as `"3"`, or `*`.',
     "If-None-Match": "`*` means create only.",
@@ -30,42 +31,47 @@ class Error(BaseModel):
     index: int | None = None
 
 
-def described(
-    returns: type[View], *, body: type[Input] | None = None, query: type[Input] | None = None, headers: str = ""
-) -> dict[str, Any]:
-    """The arguments of a route's decorator."""
-    parameters = [
-        {"in": "header", "name": name, "description": _HEADERS[name], "schema": {"type": "string"}}
-        for name in [*headers.split(), "Memory-As", "Memory-Audience", "Memory-Turn"]
+_FAILURES = {"4XX": {"model": Error, "description": "Refused."}, "503": {"model": Error, "description": "Retry."}}
+_ID = {"in": "path", "name": "id", "required": True, "schema": {"type": "string", "title": "Id", "pattern": ID_PATTERN}}
+
+
+def described(operation: Operation[View]) -> dict[str, Any]:
+    """The arguments with which FastAPI documents an operation's route."""
+    headers = [
+        *["If-Match"] * operation.takes_revision,
+        *operation.headers,
+        "Memory-As",
+        "Memory-Audience",
+        "Memory-Turn",
     ]
-    if query:
-        properties = query.model_json_schema()["properties"]
-        parameters += [{"in": "query", "name": name, "schema": schema} for name, schema in properties.items()]
+    parameters: list[object] = [_ID] if operation.takes_id else []
+    parameters += [
+        {"in": "header", "name": name, "description": _HEADERS[name], "schema": {"type": "string"}} for name in headers
+    ]
     extra: dict[str, Any] = {"parameters": parameters, "security": [{"token": []}, {"password": []}]}
-    if body:
-        _bodies[body.__name__] = body
-        schema = {"$ref": _REFERENCE.format(model=body.__name__)}
+    if operation.request and operation.has_body:
+        schema = {"$ref": _REFERENCE.format(model=operation.request.__name__)}
         extra["requestBody"] = {"required": True, "content": {"application/json": {"schema": schema}}}
-    responses = {"4XX": {"model": Error, "description": "Refused."}, "503": {"model": Error, "description": "Retry."}}
-    # A route that takes parameters checks them as it reads them.
-    checks = [] if query else [Depends(_without_parameters)]
-    return {"response_model": returns, "responses": responses, "openapi_extra": extra, "dependencies": checks}
-
-
-async def _without_parameters(request: Request) -> None:
-    read_query(request)
+    elif operation.request:
+        properties = operation.request.model_json_schema()["properties"]
+        parameters += [{"in": "query", "name": name, "schema": schema} for name, schema in properties.items()]
+    created = {"201": {"model": Receipt, "description": "Created."}} if operation is PUT else {}
+    return {
+        "name": operation.name,
+        "description": operation.summary,
+        "response_model": Receipt if operation is PUT else operation.reply,
+        "responses": _FAILURES | created,
+        "openapi_extra": extra,
+    }
 
 
 def document(app: FastAPI) -> dict[str, Any]:
     whole = get_openapi(title=app.title, version=app.version, routes=app.routes)
-    _, bodies = models_json_schema([(model, "validation") for model in _bodies.values()], ref_template=_REFERENCE)
+    models = [each.request for each in OPERATIONS if each.request and each.has_body]
+    _, bodies = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
     whole["components"]["schemas"] |= bodies["$defs"]
     whole["components"]["securitySchemes"] = {
         "token": {"type": "http", "scheme": "bearer"},
         "password": {"type": "http", "scheme": "basic"},
     }
-    for operation in (operation for path in whole["paths"].values() for operation in path.values()):
-        for parameter in operation.get("parameters", ()):
-            if parameter["name"] == "id":
-                parameter["schema"]["pattern"] = ID_PATTERN
     return whole

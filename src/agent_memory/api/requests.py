@@ -3,11 +3,10 @@
 import base64
 import codecs
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from itertools import islice
-from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Request
 from pydantic_core import from_json
 from starlette.requests import HTTPConnection
 
@@ -15,6 +14,7 @@ from agent_memory import hooks
 from agent_memory.access.labels import split_labels
 from agent_memory.access.principals import HostUser
 from agent_memory.api.parameters import require_known_headers
+from agent_memory.contract.operation import Operation
 from agent_memory.errors import InvalidInput, TooLarge
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import ResolvedPrincipal, Viewer
@@ -22,23 +22,14 @@ from agent_memory.service.identity.authentication import principal_required
 from agent_memory.service.write.preconditions import ANY_REVISION, Revisions
 
 MIB = 1 << 20
-MAX_BODY_BYTES = 2 * MIB
-MAX_IMPORT_BYTES = 32 * MIB
+MAX_BODY_BYTES = Operation.max_body_mib * MIB
 
 # Once parsed, an empty list takes twenty times its room in the body. The fullest import has about half this many.
 _MAX_PARTS = 200_000
 _PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
 
 
-async def _service(request: HTTPConnection) -> Service:
-    service: Service = request.app.state.service
-    return service
-
-
-Served = Annotated[Service, Depends(_service)]
-
-
-def caller(request: HTTPConnection, service: Served) -> Viewer:
+def caller(request: HTTPConnection, service: Service) -> Viewer:
     """Each header can only narrow what the credential gives, so every copy of one counts."""
     viewer = resolved(request, service, lambda: _authenticated(request, service))
     require_known_headers(request)
@@ -53,9 +44,6 @@ def caller(request: HTTPConnection, service: Served) -> Viewer:
     for handle in request.headers.getlist("Memory-Turn"):
         viewer = service.turns.enter(viewer, handle)
     return viewer
-
-
-Caller = Annotated[Viewer, Depends(caller)]
 
 
 def resolved(request: HTTPConnection, service: Service, own: Callable[[], Viewer]) -> Viewer:
@@ -89,30 +77,23 @@ def _utf8(header: str) -> str:
     return header.encode("latin-1").decode(errors="surrogateescape")
 
 
-def json_body(limit: int) -> Callable[[Request, Viewer], Awaitable[object]]:
-    """JSON, whatever the content type says, so that `curl -d` works. It is read once the caller is known."""
-
-    async def read(request: Request, _known: Caller) -> object:
-        too_large = TooLarge("payload_too_large", f"The body is over {limit // MIB} MiB.")
-        if int(request.headers.get("Content-Length", 0)) > limit:
+async def json_body(request: Request, most_mib: int) -> object:
+    """The body as JSON, whatever the content type says, so that `curl -d` works."""
+    too_large = TooLarge("payload_too_large", f"The body is over {most_mib} MiB.")
+    if int(request.headers.get("Content-Length", 0)) > most_mib * MIB:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > most_mib * MIB:
             raise too_large
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise too_large
-        if len(body) > _MAX_PARTS and any(islice(_PART.finditer(body), _MAX_PARTS, None)):
-            raise TooLarge("payload_too_large", f"The body has over {_MAX_PARTS:,} strings, commas and brackets.")
-        try:
-            return from_json(body.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False, cache_strings=False)
-        except ValueError as error:
-            # The parser's message is a fixed phrase and a position.
-            raise InvalidInput("invalid_payload", f"The body is not JSON in UTF-8: {error}.") from None
-
-    return read
-
-
-Body = Annotated[object, Depends(json_body(MAX_BODY_BYTES))]
+    if len(body) > _MAX_PARTS and any(islice(_PART.finditer(body), _MAX_PARTS, None)):
+        raise TooLarge("payload_too_large", f"The body has over {_MAX_PARTS:,} strings, commas and brackets.")
+    try:
+        return from_json(body.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False, cache_strings=False)
+    except ValueError as error:
+        # The parser's message is a fixed phrase and a position.
+        raise InvalidInput("invalid_payload", f"The body is not JSON in UTF-8: {error}.") from None
 
 
 def if_match(request: Request) -> Revisions:

@@ -36,7 +36,7 @@ def erase(
     wanted = given({"ids": ids, "scopes": scopes, "owner": owner})
     parse(Erasure, wanted).require_a_filter()
     with acting(as_person=True) as (service, viewer):
-        plan = service.eraser.plan(viewer, wanted)
+        plan = service.eraser.plan(viewer, parse(Erasure, wanted))
         if not as_json:
             _preview(plan)
         is_anything = bool(plan.memories or plan.revisions)

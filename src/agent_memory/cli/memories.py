@@ -51,6 +51,8 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Store a memory. It is private unless you give a scope. With no title, its first words serve."""
+    from agent_memory.contract.write import PUT
+
     fields: dict[str, object] = {**_text(words or [], file), "validUntil": valid_until, "guidance": guidance}
     fields |= given({"tags": tags, "scopes": scopes, "supersedes": supersedes, "sensitivity": sensitivity})
     with acting(as_person) as (service, viewer):
@@ -58,7 +60,7 @@ def remember(
             from agent_memory.service.consent.explanation import marks_of
 
             fields |= marks_of(file, service.inspector.policy())
-        written = service.writer.put(viewer, id, fields)
+        written = service.run(PUT, viewer, id, fields)
         service.worker.run_due(JOBS_PER_COMMAND)
     if as_json:
         print_json(written.model_dump(mode="json"))
@@ -93,10 +95,12 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Search by meaning and by words. With no query, list the last updated."""
+    from agent_memory.contract.recall import SEARCH
+
     query = {"q": " ".join(words or []), "limit": limit, **given({"tag": tags, "scope": scopes})}
     with acting(as_person) as (service, viewer):
-        found = service.reader.search(
-            viewer, {**query, "includeSuperseded": include_superseded, "includeExpired": include_expired}
+        found = service.run(
+            SEARCH, viewer, fields={**query, "includeSuperseded": include_superseded, "includeExpired": include_expired}
         )
     if as_json:
         print_json(found.model_dump(mode="json"))
@@ -143,8 +147,10 @@ def get(id: str, as_person: AsPerson = False, as_json: AsJson = False) -> None:
 @commands.command()
 def history(id: str, limit: int = 50, as_json: AsJson = False, _person: Person = False) -> None:
     """As a person, list a memory's earlier revisions, newest first."""
+    from agent_memory.contract.recall import HISTORY
+
     with acting(as_person=True) as (service, viewer):
-        found = service.reader.history(viewer, id, {"limit": limit})
+        found = service.run(HISTORY, viewer, id, {"limit": limit})
     if as_json:
         print_json(found.model_dump(mode="json"))
     elif found.revisions:
@@ -163,11 +169,12 @@ def withdraw(
     as_json: AsJson = False,
 ) -> None:
     """Take back a memory, for good. Older memories that only it replaced come back."""
+    from agent_memory.contract.write import WITHDRAW
     from agent_memory.service.write.preconditions import ANY_REVISION
 
     expected = ANY_REVISION if revision is None else [revision]
     with acting(as_person) as (service, viewer):
-        one = service.lifecycle.withdraw(viewer, id, expected, {"reason": reason})
+        one = service.run(WITHDRAW, viewer, id, {"reason": reason}, expected)
     if as_json:
         print_json(one.model_dump(mode="json"))
     else:

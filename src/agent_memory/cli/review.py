@@ -60,19 +60,23 @@ def rescope(
     _person: Person = False,
 ) -> None:
     """Move a flagged memory to the customers that it is about."""
+    from agent_memory.contract.write import PUT
+
     if not all(scope.startswith("customer:") for scope in scopes):
         raise InvalidInput("invalid_scope_label", "A review can move a memory only to customer: labels.")
     with acting(as_person=True) as (service, viewer):
-        service.writer.put(viewer, id, {"scopes": scopes}, [revision or service.reader.get(viewer, id).memory.revision])
+        service.run(PUT, viewer, id, {"scopes": scopes}, [revision or service.reader.get(viewer, id).memory.revision])
     say(f"Moved {id}.")
 
 
 @commands.command()
 def withdraw(id: str, reason: str = "", revision: Revision = None, _person: Person = False) -> None:
     """Take it back for its owner, who can read the reason."""
+    from agent_memory.contract.write import WITHDRAW
+
     with acting(as_person=True) as (service, viewer):
         expected = [revision or service.reader.get(viewer, id).memory.revision]
-        restored = service.lifecycle.withdraw(viewer, id, expected, {"reason": reason}).memory.restored
+        restored = service.run(WITHDRAW, viewer, id, {"reason": reason}, expected).memory.restored
     say(f"Withdrew {id}.{came_back(restored)}")
 
 

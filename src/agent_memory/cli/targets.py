@@ -37,7 +37,8 @@ def local_service() -> "Service":
 @contextmanager
 def as_a_person(url: str | None) -> Iterator["Target"]:
     from agent_memory.client import Client
-    from agent_memory.transfer.target import PATIENCE, LocalStore, server_url
+    from agent_memory.embedded import LocalStore
+    from agent_memory.transfer.target import PATIENCE, server_url
 
     if url := server_url(url):
         with Client(url, timeout=PATIENCE) as client:
@@ -48,13 +49,14 @@ def as_a_person(url: str | None) -> Iterator["Target"]:
     with local_service() as service:
         viewer = the_person(service)
         service.worker.catch_up(JOBS_PER_COMMAND)
-        yield LocalStore(service, viewer)
+        yield LocalStore(service, lambda: viewer)
 
 
 @contextmanager
 def as_an_agent(url: str | None, audience: Sequence[str] | None = None, seconds: float = 30) -> Iterator["Target"]:
     from agent_memory.client import Client
-    from agent_memory.transfer.target import LocalStore, server_url
+    from agent_memory.embedded import LocalStore
+    from agent_memory.transfer.target import server_url
 
     if url := server_url(url):
         with Client(url, as_agent=True, audience=audience, timeout=seconds, retries=0) as client:
@@ -62,7 +64,7 @@ def as_an_agent(url: str | None, audience: Sequence[str] | None = None, seconds:
         return
     with local_service() as service:
         viewer = service.authenticator.locally().as_agent()
-        yield LocalStore(service, viewer if audience is None else viewer.speaking_to(audience))
+        yield LocalStore(service, lambda: viewer if audience is None else viewer.speaking_to(audience))
 
 
 class Destination(ExitStack):

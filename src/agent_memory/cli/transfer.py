@@ -56,8 +56,8 @@ def eval_recall(
     target: TargetUrl = None,
 ) -> None:
     """Measure what the Claude Code plugin would recall, and how fast."""
+    from agent_memory.embedded import LocalStore
     from agent_memory.transfer import evaluation
-    from agent_memory.transfer.target import LocalStore
 
     cases = evaluation.cases_in(dataset)
     with as_an_agent(target, evaluation.hook_audience(), evaluation.hook_seconds()) as store:

@@ -100,6 +100,8 @@ def release(
     _person: Person = False,
 ) -> None:
     """Let agents have withheld memories, until their text changes."""
+    from agent_memory.contract.write import RELEASE_ALL
+
     if bool(ids) == inbox:
         raise typer.BadParameter("Give ids, or --inbox.")
     with acting(as_person=True) as (service, viewer):
@@ -108,7 +110,7 @@ def release(
         if len(ids) == 1 and not inbox:
             service.lifecycle.release(viewer, ids[0])
         elif ids:
-            service.lifecycle.release_all(viewer, {"ids": ids, "revisions": listed})
+            service.run(RELEASE_ALL, viewer, fields={"ids": ids, "revisions": listed})
     say(f"Released {' '.join(ids)}." if ids else "Nothing in your inbox is withheld.")
 
 
@@ -182,8 +184,10 @@ def approve(
     _person: Person = False,
 ) -> None:
     """Give these memories to the agent that asked, for ten minutes."""
+    from agent_memory.contract.consent import APPROVE
+
     with acting(as_person=True) as (service, viewer):
-        service.escalator.approve(viewer, escalation, {"ids": ids, "variables": variables or []})
+        service.run(APPROVE, viewer, escalation, {"ids": ids, "variables": variables or []})
     say("Approved.")
 
 
@@ -207,13 +211,15 @@ def log(
     _person: Person = False,
 ) -> None:
     """Print the audit log, newest first."""
+    from agent_memory.contract.audit import LOG
+
     query = given({"scope": scope, "user": user, "memory": memory, "since": since, "until": until})
     most = limit or (None if as_json else 50)
     entries: list[dict[str, str]] = []
     with acting(as_person=True) as (service, viewer):
         while len(entries) != most:
-            page = service.audit.read(
-                viewer, {**query, "limit": min(most - len(entries), 1000) if most else 1000}
+            page = service.run(
+                LOG, viewer, fields={**query, "limit": min(most - len(entries), 1000) if most else 1000}
             ).entries
             if not page:
                 break

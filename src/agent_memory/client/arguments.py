@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, Literal, TypedDict
 
+from pydantic.alias_generators import to_camel
+
 from agent_memory.contract.memory import EvidenceView
 from agent_memory.errors import InvalidInput
 
@@ -55,6 +57,7 @@ class LogFilters(TypedDict, total=False):
     scope: str
     user: str
     memory: str
+    verdict: str
     since: date | str
     until: date | str
 
@@ -68,4 +71,13 @@ def known(form: type, filters: Mapping[str, object]) -> dict[str, object]:
     """Refuse a misspelt filter before it is sent, naming the right ones as Python spells them."""
     if not filters.keys() <= form.__annotations__.keys():
         raise InvalidInput("unsupported_fields", f"Only these filters may be given: {', '.join(form.__annotations__)}.")
-    return dict(filters)
+    return {to_camel(name): value for name, value in filters.items()}
+
+
+def camel(value: Any) -> Any:
+    """A value with the keys of every mapping in it as REST spells them."""
+    if isinstance(value, Mapping):
+        return {to_camel(name): camel(each) for name, each in value.items()}
+    if isinstance(value, EvidenceView):
+        return value.model_dump()
+    return [camel(each) for each in value] if isinstance(value, list | tuple) else value

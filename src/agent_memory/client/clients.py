@@ -6,26 +6,16 @@ from typing import Self
 
 import httpx2
 
-from agent_memory.client.drivers import Awaiting, Blocking, call, finished, iterated
-from agent_memory.client.memory_calls import MemoryCalls
+from agent_memory.client.drivers import Awaiting, Blocking, finished, iterated
 from agent_memory.client.streams import Streams
-from agent_memory.client.warrant_calls import WarrantCalls
-from agent_memory.client.wires import AwaitingWire, BlockingWire
+from agent_memory.client.transports import AwaitingTransport, BlockingTransport
 from agent_memory.common.connection import Connection
 from agent_memory.contract.events import Event
 
 _TIMEOUT, _RETRIES, _PATIENCE = 30, 2, 300
 
 
-class _Calls(MemoryCalls, WarrantCalls, Streams):
-    @call
-    async def close(self) -> None:
-        """A turn shares its client's connections, and leaves them open."""
-        if self._owns_wire:
-            await self._wire.close()
-
-
-class Client(_Calls, Blocking):
+class Client(Streams, Blocking):
     """One caller's access to a server. It can be shared between threads.
 
     Without `url` or `token`, they come from the environment or the env file. `scope` is where new memories go when
@@ -45,7 +35,7 @@ class Client(_Calls, Blocking):
         transport: httpx2.BaseTransport | None = None,
     ) -> None:
         connection = Connection.find(url, token)
-        super().__init__(BlockingWire(transport), connection, as_agent, audience, scope, timeout, retries)
+        super().__init__(BlockingTransport(transport), connection, as_agent, audience, scope, timeout, retries)
 
     @contextmanager
     def turn(
@@ -69,7 +59,7 @@ class Client(_Calls, Blocking):
         self.close()
 
 
-class AsyncClient(_Calls, Awaiting):
+class AsyncClient(Streams, Awaiting):
     """`Client` for one event loop."""
 
     def __init__(
@@ -85,7 +75,7 @@ class AsyncClient(_Calls, Awaiting):
         transport: httpx2.AsyncBaseTransport | None = None,
     ) -> None:
         connection = Connection.find(url, token)
-        super().__init__(AwaitingWire(transport), connection, as_agent, audience, scope, timeout, retries)
+        super().__init__(AwaitingTransport(transport), connection, as_agent, audience, scope, timeout, retries)
 
     @asynccontextmanager
     async def turn(

@@ -1,4 +1,4 @@
-"""Each call is written once, as a coroutine. Over a blocking wire it never suspends, so it runs with no event loop."""
+"""Each method is written once, as a coroutine. In a blocking client it never suspends, so it needs no event loop."""
 
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from functools import wraps

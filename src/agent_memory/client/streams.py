@@ -5,41 +5,46 @@ from contextlib import aclosing
 
 import httpx2
 
-from agent_memory.client.caller import Call, Caller
+from agent_memory.client.http import HttpMethods
+from agent_memory.client.methods import Call
 from agent_memory.client.replies import Failure, failure_of, parsed, unreached
-from agent_memory.contract.events import Event, Events
+from agent_memory.contract.events import WATCHED_EVENTS, Event
+from agent_memory.contract.operation import Operation
+from agent_memory.contract.recall import GET, SEARCH
+from agent_memory.contract.view import View
 from agent_memory.errors import InvalidInput, Unavailable
 
 _EVENT_STREAM = "text/event-stream"
 _HEARTBEAT_SECONDS = 25
 
 
-class Streams(Caller):
+class Streams(HttpMethods):
     async def _stream(
         self, id: str | None, watched: bool, after: str | None, patience: float
     ) -> AsyncGenerator[Event, None]:
         if watched and id is not None:
             raise InvalidInput("invalid_watched", "A stream is of one memory or of the watched ones, not both.")
-        path = "/MemoryEvents" if watched else "/Memory" if id is None else "/Memory/{id}"
+        operation = WATCHED_EVENTS if watched else SEARCH if id is None else GET
         # Fixed now, so that nothing is missed between this call and the first read.
         if after in (None, "", "now"):
-            after = (await self._ask(Events, Call("GET", "/MemoryEvents"))).cursor
-        return self._follow(path, id, after, patience)
+            after = (await self._send(Call(WATCHED_EVENTS))).cursor
+        return self._follow(operation, id, after, patience)
 
     async def _follow(
-        self, path: str, id: str | None, cursor: str | None, patience: float
+        self, operation: Operation[View], id: str | None, cursor: str | None, patience: float
     ) -> AsyncGenerator[Event, None]:
         failures, waited = 0, 0.0
         while True:
             # As a parameter and not a header, which makes each heartbeat a cursor, so that a quiet one never expires.
-            request = self._request(
-                Call("GET", path, id=id, query={"after": cursor}), _EVENT_STREAM, _HEARTBEAT_SECONDS
-            )
+            request = self._request(Call(operation, id, {"after": cursor}), _EVENT_STREAM, _HEARTBEAT_SECONDS)
             failure = Failure(Unavailable("The stream keeps ending."), False)
             try:
-                async with self._wire.opened(request) as response, aclosing(self._wire.frames(response)) as frames:
+                async with (
+                    self._transport.opened(request) as response,
+                    aclosing(self._transport.frames(response)) as frames,
+                ):
                     if not response.is_success:
-                        await self._wire.read(response)
+                        await self._transport.read(response)
                         failure = failure_of(response)
                     else:
                         async for frame in frames:
@@ -55,4 +60,4 @@ class Streams(Caller):
             failures, waited = failures + 1, waited + pause
             if not failure.may_pass or waited > patience:
                 raise failure.error
-            await self._wire.pause(pause)
+            await self._transport.pause(pause)

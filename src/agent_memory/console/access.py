@@ -5,6 +5,8 @@ from starlette.responses import Response
 from agent_memory.access.grants import Grant, grant_ids
 from agent_memory.console.fields import joined_labels
 from agent_memory.console.visit import Visit
+from agent_memory.contract.validation import parse
+from agent_memory.service.identity.tokens import NewToken
 
 
 def tokens(visit: Visit, made: str | None = None) -> Response:
@@ -15,7 +17,7 @@ def create_token(visit: Visit) -> Response:
     """The reply shows the token, since a redirect would have to keep it somewhere."""
     limits = {name: visit.patterns(name) for name in ("read", "write", "audience")}
     fields = {"kind": visit.field("kind"), "days": visit.field("days").strip() or None, **limits}
-    return tokens(visit, visit.service.tokens.create(visit.viewer, fields))
+    return tokens(visit, visit.service.tokens.create(visit.viewer, parse(NewToken, fields)))
 
 
 def revoke_token(visit: Visit) -> Response:

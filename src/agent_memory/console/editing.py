@@ -8,6 +8,7 @@ from agent_memory.access.labels import own_label
 from agent_memory.console.differences import between_texts
 from agent_memory.console.fields import LABELS, as_draft, as_fields, fingerprint, joined_labels
 from agent_memory.console.visit import Visit
+from agent_memory.contract.write import PUT
 from agent_memory.errors import Conflict, PreconditionFailed
 
 
@@ -25,8 +26,8 @@ def new(visit: Visit) -> Response:
 def create(visit: Visit) -> Response:
     replaces = {"supersedes": [visit.field("replaces")]} if visit.field("replaces") else {}
     try:
-        written = visit.service.writer.put(
-            visit.viewer, visit.field("id"), as_draft(_typed(visit)) | replaces, only_new=True
+        written = visit.service.run(
+            PUT, visit.viewer, visit.field("id"), as_draft(_typed(visit)) | replaces, only_new=True
         )
     except PreconditionFailed:
         raise Conflict("form_used", "This form has made a memory already. Save again to make another.") from None
@@ -57,7 +58,7 @@ def revise(visit: Visit) -> Response:
         # Alone, a lower sensitivity would drop the classes that the form still shows.
         changed["classes"] = visit.field("classes")
     if changed:
-        visit.service.writer.put(visit.viewer, memory_id, as_draft(changed), visit.revision_seen())
+        visit.service.run(PUT, visit.viewer, memory_id, as_draft(changed), visit.revision_seen())
     return visit.go(f"/memories/{memory_id}", "save" if changed else "unchanged")
 
 

@@ -3,6 +3,8 @@
 from starlette.responses import JSONResponse, Response
 
 from agent_memory.console.visit import Visit
+from agent_memory.contract.consent import APPROVE
+from agent_memory.contract.write import RELEASE_ALL
 from agent_memory.errors import InvalidInput
 
 
@@ -34,7 +36,7 @@ def answer(visit: Visit) -> Response:
     if not ids or (names and (len(ids) > 1 or len(names) < len(picks))):
         raise InvalidInput("invalid_ids", "Tick what the agent may have: whole memories, or values of one memory.")
     seen = {each: visit.revision_seen(f"revision.{each}") for each in ids}
-    escalator.approve(visit.viewer, escalation_id, {"ids": ids, "variables": names}, seen)
+    visit.service.run(APPROVE, visit.viewer, escalation_id, {"ids": ids, "variables": names}, seen=seen)
     return visit.go("/inbox", "approve")
 
 
@@ -45,7 +47,7 @@ def decide_withheld(visit: Visit) -> Response:
         raise InvalidInput("invalid_ids", "Tick at least one memory.")
     seen = {each: max(visit.revision_seen(f"revision.{each}"), default=0) for each in ids}
     if visit.field("answer") == "release":
-        lifecycle.release_all(visit.viewer, {"ids": ids, "revisions": seen})
+        visit.service.run(RELEASE_ALL, visit.viewer, fields={"ids": ids, "revisions": seen})
         return visit.go("/inbox", "release-all")
     for memory_id, revision in seen.items():
         lifecycle.confirm(visit.viewer, memory_id, [revision])

@@ -7,7 +7,8 @@ from starlette.responses import Response
 
 from agent_memory.console.visit import Visit
 from agent_memory.console.wording import SERIES, series_of
-from agent_memory.contract.audit import LogVerdict
+from agent_memory.contract.audit import LogQuery, LogVerdict
+from agent_memory.contract.validation import parse
 from agent_memory.service.review.activity import Activity
 
 
@@ -18,7 +19,9 @@ class Bar(NamedTuple):
 
 def page(visit: Visit) -> Response:
     filters = visit.filled("memory", "user", "verdict", "since", "until")
-    activity = visit.attempt(lambda: visit.service.activities.read(visit.viewer, filters | visit.filled("before")))
+    activity = visit.attempt(
+        lambda: visit.service.activities.read(visit.viewer, parse(LogQuery, filters | visit.filled("before")))
+    )
     bars = _bars(activity) if activity else []
     ids = [each.memory_id for each in activity.entries if each.memory_id] if activity else []
     return visit.render(

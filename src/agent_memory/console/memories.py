@@ -11,8 +11,11 @@ from agent_memory.console.masking import is_a_credential
 from agent_memory.console.visit import Visit
 from agent_memory.console.wording import QUESTIONS
 from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.recall import HISTORY
+from agent_memory.contract.validation import parse
+from agent_memory.contract.write import PUT, WITHDRAW
 from agent_memory.errors import Conflict, NotFound
-from agent_memory.service.review.browser import Page
+from agent_memory.service.review.browser import Browse, Page
 
 _SWITCHES = ("pinned", "withheld", "flagged", "includeSuperseded", "includeExpired", "includeWithdrawn")
 _CHANGES_LISTED = 10
@@ -23,15 +26,17 @@ def listing(visit: Visit) -> Response:
 
     def read() -> Page:
         lists = {"scope": split_labels(visit.query.get("scope", "")), "tag": split_tags(visit.query.get("tag", ""))}
-        return visit.service.browser.page(visit.viewer, filters | visit.filled("before") | lists)
+        return visit.service.browser.page(visit.viewer, parse(Browse, filters | visit.filled("before") | lists))
 
     return visit.render("memories", page=visit.attempt(read), filters=filters)
 
 
 def one(visit: Visit) -> Response:
-    viewer, reader = visit.viewer, visit.service.reader
+    viewer = visit.viewer
     around = visit.service.browser.around(viewer, visit.path["id"])
-    earlier = reader.history(viewer, around.memory.id, {"limit": _CHANGES_LISTED, **visit.filled("before")}).revisions
+    earlier = visit.service.run(
+        HISTORY, viewer, around.memory.id, {"limit": _CHANGES_LISTED, **visit.filled("before")}
+    ).revisions
     revisions = earlier if visit.filled("before") else [around.memory, *earlier]
     # One that is no credential can share its value with one that is, so all are masked alike.
     causes = next((each.withheld for each in [around.memory, *revisions] if is_a_credential(each)), ())
@@ -84,9 +89,11 @@ def act(visit: Visit) -> Response:
     elif action in ("pin", "unpin"):
         (service.pins.pin if action == "pin" else service.pins.unpin)(viewer, memory_id)
     elif action == "withdraw":
-        restored = lifecycle.withdraw(viewer, memory_id, revision, {"reason": visit.field("reason")}).memory.restored
+        restored = visit.service.run(
+            WITHDRAW, viewer, memory_id, {"reason": visit.field("reason")}, revision
+        ).memory.restored
     elif action == "rescope":
-        service.writer.put(viewer, memory_id, {"scopes": split_labels(visit.field("scopes"))}, revision)
+        service.run(PUT, viewer, memory_id, {"scopes": split_labels(visit.field("scopes"))}, revision)
     else:
         raise NotFound("not_found", "There is no such action.")
     if restored:

@@ -4,7 +4,8 @@ from starlette.responses import Response
 
 from agent_memory.access.principals import Kind
 from agent_memory.console.visit import Visit
-from agent_memory.service.review.preview import Preview
+from agent_memory.contract.validation import parse
+from agent_memory.service.review.preview import Preview, Rehearsal
 
 
 def page(visit: Visit, preview: Preview | None = None) -> Response:
@@ -22,4 +23,4 @@ def rehearse(visit: Visit) -> Response:
         "audience": visit.patterns("audience"),
         "draft": visit.field("draft"),
     }
-    return page(visit, visit.service.previews.rehearse(visit.viewer, fields))
+    return page(visit, visit.service.previews.rehearse(visit.viewer, parse(Rehearsal, fields)))

@@ -6,6 +6,7 @@ from pydantic import Field, StrictStr
 
 from agent_memory.access.labels import is_name
 from agent_memory.contract.memory import Cursor
+from agent_memory.contract.operation import Operation
 from agent_memory.contract.validation import Id, Input, Label, Time, satisfying
 from agent_memory.contract.view import Moment, View
 
@@ -41,3 +42,6 @@ class LogEntry(View):
 
 class Log(View):
     entries: list[LogEntry]
+
+
+LOG = Operation("log", "GET /Warrant/log", "As a person, the audit log, newest first.", Log, LogQuery, caller="person")

@@ -6,6 +6,7 @@ from pydantic import Field, PlainValidator, StrictBool, StrictStr
 
 from agent_memory.access.labels import is_flag_label
 from agent_memory.contract.memory import ClassName, Content, Name, Remark, Scopes, Withholding
+from agent_memory.contract.operation import Operation, Retry
 from agent_memory.contract.validation import Distinct, Id, Input, SortedSet, Time, satisfying, text
 from agent_memory.contract.view import Omittable, View
 from agent_memory.contract.write import MAX_SUPERSEDES, Details
@@ -69,3 +70,15 @@ class ImportResult(View):
 
 class Imported(View):
     results: list[ImportResult]
+
+
+IMPORT_ROWS = Operation(
+    "import_rows",
+    "POST /Memory/import",
+    "As a super user, store up to 100 memories with their owners, times and links: all or none.",
+    Imported,
+    Import,
+    Retry.NEVER,
+    "administrator",
+    max_body_mib=32,
+)

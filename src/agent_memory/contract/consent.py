@@ -6,6 +6,7 @@ from pydantic import Field, StrictFloat, StrictStr
 
 from agent_memory.access.labels import MAX_SCOPES, is_pattern
 from agent_memory.contract.memory import ClassName, MemoryView, Withholding
+from agent_memory.contract.operation import Operation, Retry
 from agent_memory.contract.validation import Id, Input, Label, satisfying, text
 from agent_memory.contract.view import Moment, Omittable, View
 from agent_memory.domain.turns import EscalationStatus
@@ -169,3 +170,60 @@ class Explanation(View):
     lines: list[int]
     """The first lines that match a rule by themselves."""
     agent_gets: str
+
+
+OPEN_TURN = Operation(
+    "open_turn", "POST /Warrant/turns", "Begin a turn, and end the session's last one.", TurnView, NewTurn, Retry.NEVER
+)
+CONSENT = Operation(
+    "consent",
+    "POST /Warrant/consents",
+    "The user's explicit yes, from a person or relayed by a harness.",
+    TurnView,
+    NewConsent,
+    Retry.NEVER,
+    "trusted",
+)
+ESCALATE = Operation(
+    "escalate",
+    "POST /Warrant/escalations",
+    "Ask a person for something that may be withheld.",
+    EscalationView,
+    NewEscalation,
+    Retry.NEVER,
+)
+ESCALATIONS = Operation(
+    "escalations",
+    "GET /Warrant/escalations",
+    "As a person, the escalations that wait, with the memories that match.",
+    Escalations,
+    caller="person",
+)
+ESCALATION = Operation(
+    "escalation", "GET /Warrant/escalations/{id}", "What was approved, for the credential that asked.", EscalationResult
+)
+APPROVE = Operation(
+    "approve",
+    "POST /Warrant/escalations/{id}/approve",
+    "As a person, give memories to the agent that asked.",
+    EscalationView,
+    Approval,
+    Retry.SAFE,
+    "person",
+)
+DENY = Operation(
+    "deny",
+    "POST /Warrant/escalations/{id}/deny",
+    "As a person, turn an escalation down.",
+    EscalationView,
+    None,
+    Retry.SAFE,
+    "person",
+)
+CHECK = Operation(
+    "check", "POST /Warrant/check", "Whether a draft gives away something that is withheld.", Checked, CheckRequest
+)
+GATE = Operation("gate", "POST /Warrant/gate", "The decision for records of another store.", Gated, GateRequest)
+SCAN = Operation(
+    "scan", "POST /Warrant/scan", "Which parts of the caller's files may never surface.", Scanned, ScanRequest
+)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictInt, StrictStr
 
+from agent_memory.contract.operation import Operation, Retry
 from agent_memory.contract.validation import Distinct, Id, Input
 from agent_memory.contract.view import Moment, Omittable, View
 
@@ -35,3 +36,21 @@ class Event(View):
 class Events(View):
     events: list[Event]
     cursor: str
+
+
+WATCH = Operation(
+    "watch",
+    "POST /Memory/watch",
+    "Put these memories' changes on the user's event feed for a while.",
+    Watched,
+    Watch,
+    Retry.SAFE,
+)
+WATCHED_EVENTS = Operation(
+    "watched_events",
+    "GET /MemoryEvents",
+    "Changes to what the user watches, and flags on their own memories. Also as an event stream or a WebSocket.",
+    Events,
+    FeedQuery,
+    headers=("Last-Event-ID",),
+)

@@ -6,6 +6,7 @@ from pydantic import Field, StrictStr
 
 from agent_memory.access.grants import is_grant_id
 from agent_memory.access.principals import Kind
+from agent_memory.contract.operation import Operation, Retry
 from agent_memory.contract.validation import Input, satisfying
 from agent_memory.contract.view import Omittable, View
 
@@ -41,3 +42,15 @@ class Identity(View):
 class Health(View):
     status: Literal["ok"] = "ok"
     embedder: Literal["ok", "down"]
+
+
+UPSERT_GRANTS = Operation(
+    "upsert_grants", "POST /", "As a super user, set grants.", Upserted, GrantUpsert, Retry.NEVER, "administrator"
+)
+WHOAMI = Operation("whoami", "GET /whoami", "The caller's user, kind and grants.", Identity)
+HEALTH = Operation(
+    "health", "GET /health", "Whether the process is alive. Needs no credential.", Health, caller="anonymous"
+)
+READY = Operation(
+    "ready", "GET /ready", "Whether this node can answer a search. Needs no credential.", Health, caller="anonymous"
+)

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictStr
 
-from agent_memory.contract.memory import Cursor, MemoryView, Tags
+from agent_memory.contract.memory import Cursor, MemoryView, OneMemory, Tags
+from agent_memory.contract.operation import Operation, Retry
 from agent_memory.contract.validation import Input, Label, text
 from agent_memory.contract.view import Omittable, View
 from agent_memory.domain.memory import Memory
@@ -89,3 +90,30 @@ class Pin(View):
     pinned: bool
     memory_id: str
     memory: Omittable[MemoryView | None] = None
+
+
+SEARCH = Operation(
+    "search",
+    "GET /Memory",
+    "Search by meaning and by words, or list. As an event stream or a WebSocket: every readable change.",
+    Memories,
+    Query,
+)
+BOOTSTRAP = Operation(
+    "bootstrap",
+    "GET /Memory/bootstrap",
+    "What an agent should know as it starts, packed into a budget.",
+    Bootstrap,
+    BootstrapQuery,
+)
+GET = Operation("get", "GET /Memory/{id}", "Read a memory. As an event stream or a WebSocket: its changes.", OneMemory)
+HISTORY = Operation(
+    "history",
+    "GET /Memory/{id}/history",
+    "As a person, the earlier revisions, newest first.",
+    History,
+    HistoryQuery,
+    caller="person",
+)
+PIN = Operation("pin", "POST /Memory/{id}/pin", "Put a memory first in the user's bootstrap.", Pin, retry=Retry.SAFE)
+UNPIN = Operation("unpin", "POST /Memory/{id}/unpin", "Undo a pin.", Pin, retry=Retry.SAFE)

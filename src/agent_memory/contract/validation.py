@@ -53,12 +53,12 @@ class Input(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _with_plurals_merged(cls, raw: object) -> object:
-        if not isinstance(raw, dict) or cls.plurals.keys().isdisjoint(raw):
+        if not (cls.plurals and isinstance(raw, dict)):
             return raw
         merged = dict(raw)
-        for plural in cls.plurals.keys() & raw.keys():
-            name, more = cls.plurals[plural], merged.pop(plural)
-            merged[name] = [*as_list(name, raw.get(name, [])), *as_list(plural, more)]
+        for plural, name in cls.plurals.items():
+            if name in raw or plural in raw:
+                merged[name] = [*as_list(name, raw.get(name, [])), *as_list(plural, merged.pop(plural, []))]
         return merged
 
     @model_validator(mode="before")
@@ -84,13 +84,14 @@ def parse(model: type[_Model], raw: object, limits: Limits | None = None) -> _Mo
 def as_list(name: str, value: object) -> list[Any]:
     """A list field as people and models write it: a list, JSON text, one entry, or names with commas between.
 
-    Only `tag` is always one name, so that a tag with a comma in it can be asked for.
+    `tag` and `scope` are always one name, so that a name with a comma in it can be asked for.
     """
-    if isinstance(value, str) and name != "tag":
+    if isinstance(value, str):
         if value.lstrip().startswith("["):
             with suppress(ValueError):
                 return list(from_json(value))
-        return [entry.strip() for entry in value.split(",") if entry.strip()] or [value]
+        if name not in ("tag", "scope"):
+            return [entry.strip() for entry in value.split(",") if entry.strip()] or [value]
     return list(value) if isinstance(value, list | tuple) else [value]
 
 

@@ -11,6 +11,7 @@ from agent_memory.contract.memory import (
     HoldView,
     MemoryView,
     Name,
+    OneMemory,
     Remark,
     ReviewView,
     Rival,
@@ -19,6 +20,7 @@ from agent_memory.contract.memory import (
     Title,
     Withholding,
 )
+from agent_memory.contract.operation import Caller, Operation, Retry
 from agent_memory.contract.validation import Distinct, Id, Input, Label, SortedSet, Time, text
 from agent_memory.contract.view import Omittable, View
 from agent_memory.domain.memory import Evidence, EvidenceKind, Status
@@ -134,8 +136,14 @@ class Receipt(View):
     guidance_approved: Omittable[bool | None] = None
 
 
-class Written(Receipt):
-    """The reply to `remember` and `revise`."""
+class Saved(Receipt):
+    """What a client makes of that reply. The status code tells whether the memory is new."""
+
+    created: bool = False
+
+
+class Written(Saved):
+    """The reply to `remember` and `revise`, over MCP and in the same process."""
 
     created: bool
     scopes: list[str]
@@ -153,3 +161,70 @@ class Waiting(View):
 
     replaced: list[MemoryView]
     withheld: list[MemoryView]
+
+
+def _change(name: str, summary: str, caller: Caller = "person") -> Operation[OneMemory]:
+    """An operation that changes one memory, at `POST /Memory/{id}/<name>`."""
+    route = f"POST /Memory/{{id}}/{name.replace('_', '-')}"
+    return Operation(name, route, summary, OneMemory, None, Retry.AT_A_REVISION, caller, takes_revision=True)
+
+
+PUT = Operation(
+    "put",
+    "PUT /Memory/{id}",
+    "Create a memory, or with `If-Match` revise it.",
+    Written,
+    Draft,
+    Retry.SAFE,
+    takes_revision=True,
+    headers=("If-None-Match", "Memory-Scope"),
+)
+WITHDRAW = Operation(
+    "withdraw",
+    "DELETE /Memory/{id}",
+    "Withdraw a memory. Its owner can still read it.",
+    OneMemory,
+    Withdrawal,
+    Retry.SAFE,
+    takes_revision=True,
+)
+SUPERSEDE = Operation(
+    "supersede",
+    "POST /Memory/{id}/supersedes",
+    "Make this memory the replacement of others.",
+    OneMemory,
+    Links,
+    Retry.AT_A_REVISION,
+    takes_revision=True,
+)
+CANDIDATES = Operation(
+    "candidates", "GET /Memory/{id}/candidates", "The older memories that this one may replace.", Candidates
+)
+INBOX = Operation(
+    "inbox",
+    "GET /Memory/inbox",
+    "As a person, one's memories that another would replace, and those that a source has made sensitive.",
+    Waiting,
+    caller="person",
+)
+RELEASE_ALL = Operation(
+    "release_all",
+    "POST /Memory/release",
+    "As a person, let agents have several withheld memories: all or none.",
+    Released,
+    Release,
+    Retry.NEVER,
+    "person",
+)
+CONFIRM = _change("confirm", "Say that a memory still holds, which clears `needsReview`.", "any")
+CONFIRM_SCOPE = _change("confirm_scope", "As a reviewer, say that a flagged memory may stay where it is.", "any")
+ERASE = _change("erase", "As a person, withdraw one's memory and remove its text, history and vectors for good.")
+RESTORE = _change("restore", "As a person, cut the links that supersede one's memory, or that propose to.")
+ACCEPT_REPLACEMENT = _change(
+    "accept_replacement",
+    "As a person, let a newer memory hide one's own, though some of its readers cannot be given the newer.",
+)
+RELEASE = _change(
+    "release", "As a person, let agents have a withheld memory until its text changes. As a reviewer, lift a hold."
+)
+APPROVE_GUIDANCE = _change("approve_guidance", "As a person, let guidance that an agent wrote count.")

@@ -36,7 +36,7 @@ __all__ = ["memory_guardrail", "memory_tool_guardrail", "memory_tools"]
 log = logging.getLogger(__name__)
 
 _PROBE_SECONDS = 3
-# A client and its turns share a wire and a credential, so the server is asked for the credential's kind only once.
+# A client and its turns share a transport and a credential, so the server is asked for the credential's kind only once.
 _KINDS: WeakKeyDictionary[object, Kind] = WeakKeyDictionary()
 
 
@@ -105,15 +105,15 @@ def memory_tool_guardrail(client: Client | AsyncClient) -> ToolInputGuardrail[An
 
 def _require_trusted(client: Client | AsyncClient) -> None:
     """Refuse an agent's client. If the server cannot say yet what the credential is, `_checked` asks again."""
-    if not client._is_agent and client._wire not in _KINDS:
+    if not client._is_agent and client._transport not in _KINDS:
         with suppress(AgentMemoryError):
             if identity := client._whoami_at_once(_PROBE_SECONDS):
-                _KINDS[client._wire] = identity.kind
+                _KINDS[client._transport] = identity.kind
     _refuse_an_agent(client)
 
 
 def _refuse_an_agent(client: Client | AsyncClient) -> None:
-    if client._is_agent or _KINDS.get(client._wire) is Kind.AGENT:
+    if client._is_agent or _KINDS.get(client._transport) is Kind.AGENT:
         raise Forbidden(
             "harness_required",
             "A guardrail needs a harness's or a person's credential, without as_agent: "
@@ -124,8 +124,8 @@ def _refuse_an_agent(client: Client | AsyncClient) -> None:
 async def _checked(client: Client | AsyncClient, draft: Callable[[], object]) -> Checked | None:
     """The check of the JSON value that `draft` gives, or None if it could not be checked against the store."""
     try:
-        if client._wire not in _KINDS:
-            _KINDS[client._wire] = (await _result(client.whoami)).kind
+        if client._transport not in _KINDS:
+            _KINDS[client._transport] = (await _result(client.whoami)).kind
         _refuse_an_agent(client)
         checked: Checked = await _result(lambda: client.check("\n".join(_texts(draft()))))
     except Exception as error:

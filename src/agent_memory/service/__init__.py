@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Self
 
 from agent_memory.common.times import Clock, system_clock
+from agent_memory.contract.operation import Operation, Reply
+from agent_memory.contract.validation import check_id, parse
 from agent_memory.errors import BadSetting
+from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.backup import Archiver
 from agent_memory.service.consent.draft_check import Checks
 from agent_memory.service.consent.escalations import Escalator
@@ -16,7 +19,8 @@ from agent_memory.service.consent.webhook import WEBHOOK_JOB
 from agent_memory.service.core import EMBED_JOB, Core
 from agent_memory.service.events.feed import Feed
 from agent_memory.service.events.watches import Watches
-from agent_memory.service.health import Health
+from agent_memory.service.handlers import handlers_of
+from agent_memory.service.health import HealthChecks
 from agent_memory.service.identity.accounts import Accounts
 from agent_memory.service.identity.administration import Administration
 from agent_memory.service.identity.authentication import Authenticator
@@ -41,6 +45,7 @@ from agent_memory.service.write.customer_check import CUSTOMER_JOB, CustomerChec
 from agent_memory.service.write.erasure import SCRUB_JOB, Eraser
 from agent_memory.service.write.lifecycle import Lifecycle
 from agent_memory.service.write.links import Linker
+from agent_memory.service.write.preconditions import Revisions
 from agent_memory.service.write.put import Writer
 from agent_memory.settings import load_settings
 from agent_memory.store.database import Database, Engine
@@ -94,7 +99,7 @@ class Service:
         self.turns = Turns(core)
         self.escalator = Escalator(core, self.turns)
         self.checks = Checks(core, self.turns)
-        self.health = Health(core)
+        self.health = HealthChecks(core)
         self.inspector = Inspector(core)
         self.logins = Logins(core, self.authenticator)
         self.tokens = OwnTokens(core, self.accounts)
@@ -103,6 +108,7 @@ class Service:
         self.inboxes = Inboxes(core)
         self.activities = Activities(core)
         self.previews = Previews(core, self.reader, self.turns, self.checks, self.tokens)
+        self._handlers = handlers_of(vars(self).values())
         tasks = Tasks(core)
         self.worker = Worker(
             core,
@@ -118,6 +124,25 @@ class Service:
                 PRUNE_JOB: tasks.prune,
             },
         )
+
+    def run(
+        self,
+        operation: Operation[Reply],
+        viewer: Viewer,
+        id: str | None = None,
+        fields: object = None,
+        expected: Revisions = None,
+        **options: object,
+    ) -> Reply:
+        """Check what a front door received against an operation's declaration, and call the method that handles it."""
+        viewer.require(operation.caller)
+        arguments: list[object] = [id if id is None else check_id(id)] if operation.takes_id else []
+        if operation.request:
+            arguments.append(parse(operation.request, fields, self.settings.limits))
+        if operation.takes_revision:
+            arguments.append(expected)
+        reply: Reply = self._handlers[operation](viewer, *arguments, **options)
+        return reply
 
     @property
     def is_on_postgres(self) -> bool:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from agent_memory.common.times import Clock
-from agent_memory.contract.audit import Log, LogQuery
+from agent_memory.contract.audit import LOG, Log, LogQuery
 from agent_memory.contract.memory import MemoryView
-from agent_memory.contract.validation import parse
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Forbidden
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.handlers import handles
 from agent_memory.store.database import Database
 from agent_memory.store.tables.audit import Decision, Event
 
@@ -78,8 +78,9 @@ class AuditLog:
                 tx.decisions.add([*batch, *more])
             del self._waiting[: len(batch)]
 
-    def read(self, viewer: Viewer, fields: object) -> Log:
-        user, query = concerning(viewer), parse(LogQuery, fields)
+    @handles(LOG)
+    def read(self, viewer: Viewer, query: LogQuery) -> Log:
+        user = concerning(viewer)
         self.flush()
         with self._database.read() as tx:
             return Log(entries=tx.decisions.newest(query, user))

@@ -1,10 +1,13 @@
 """How the store, the embedder and the background jobs are doing."""
 
+from agent_memory.contract.identity import HEALTH, READY, Health
 from agent_memory.errors import Unavailable
+from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 
 
-class Health:
+class HealthChecks:
     def __init__(self, core: Core) -> None:
         self._core = core
 
@@ -13,11 +16,17 @@ class Health:
         """As of its last use."""
         return self._core.embedder.is_down
 
-    def require_ready(self) -> None:
+    @handles(HEALTH)
+    def alive(self, _viewer: Viewer) -> Health:
+        return Health(embedder="down" if self.embedder_is_down else "ok")
+
+    @handles(READY)
+    def ready(self, viewer: Viewer) -> Health:
         with self._core.database.read() as tx:
             tx.changes.head()
         if not self._core.index.is_warm:
             raise Unavailable("The search index is being built.")
+        return self.alive(viewer)
 
     def verify_store(self) -> None:
         self._core.database.verify()

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent_memory.client import Client
-from agent_memory.client.caller import Call
 from agent_memory.client.drivers import call
+from agent_memory.client.methods import Call
 from agent_memory.contract.bulk_import import MAX_IMPORT_ROWS, ImportRow
+from agent_memory.contract.operation import Operation
 from agent_memory.contract.validation import parse
 from agent_memory.contract.view import View
 from agent_memory.errors import BadSetting, Conflict, Unavailable
@@ -28,6 +29,9 @@ class _Page(View):
 
     memories: list[dict[str, Any]]
     include_withdrawn: bool = False
+
+
+_LIST = Operation("list", "GET /Memory/", "A search, as a Harper-hosted server answers it too.", _Page)
 
 
 class Side(Client):
@@ -55,9 +59,9 @@ class Side(Client):
 
     @call
     async def _page(self, after: str | None) -> list[Row]:
-        everything = dict.fromkeys(["include_superseded", "include_expired", "include_withdrawn"], True)
+        everything = dict.fromkeys(["includeSuperseded", "includeExpired", "includeWithdrawn"], True)
         query = {"order": "created", "limit": 50, "after": after, **everything}
-        page = await self._ask(_Page, Call("GET", "/Memory/", query=query))
+        page = await self._send(Call(_LIST, fields=query))
         if not page.include_withdrawn:
             raise Conflict("withdrawn_not_listed", f"The server of {self._name} does not list withdrawn memories.")
         return page.memories

@@ -14,7 +14,7 @@ from agent_memory.access.labels import (
     own_label,
 )
 from agent_memory.access.principals import Kind, Principal
-from agent_memory.contract.identity import Identity
+from agent_memory.contract.operation import Caller
 from agent_memory.domain.memory import AccessKey, Memory, Stamp, Status
 from agent_memory.domain.turns import Allowance, Turn
 from agent_memory.errors import Forbidden, InvalidInput, NotFound
@@ -108,10 +108,6 @@ class Viewer:
     def stamp(self, now: int) -> Stamp:
         return Stamp(self.id, self.principal.source, now)
 
-    def identity(self) -> Identity:
-        me = self.principal
-        return Identity(id=me.id, kind=me.kind, read=sorted(me.read.entries), write=sorted(me.write.entries))
-
     def may_read(self, key: AccessKey) -> bool:
         """Whether the caller may be given a memory. One that it may not must look absent."""
         if key.withdrawn and not (self.is_administrator or (key.owner == self.id and self.principal.audience is None)):
@@ -200,6 +196,16 @@ class Viewer:
 
     def an_agent_wrote(self, memory: Memory) -> bool:
         return memory.owner_id == self.id and (memory.written_with or "").endswith(GATED)
+
+    def require(self, caller: Caller) -> None:
+        """Refuse a caller that is less than an operation asks for."""
+        match caller:
+            case "trusted":
+                self.require_trusted()
+            case "person":
+                self.require_person()
+            case "administrator":
+                self.require_administrator()
 
     def require_person(self) -> None:
         if self.gated:

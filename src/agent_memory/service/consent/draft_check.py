@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from agent_memory.common.times import MINUTE
-from agent_memory.contract.consent import Checked, CheckRequest, Gated, GateRequest, RecordView, Span
-from agent_memory.contract.validation import parse
+from agent_memory.contract.consent import CHECK, GATE, Checked, CheckRequest, Gated, GateRequest, RecordView, Span
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import TooManyRequests
 from agent_memory.service.audit import decision
@@ -13,6 +12,7 @@ from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.taint import SEEN_FOR, shown
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.memories import Selection
 from agent_memory.warrant.draft_check.copies import unescaped
@@ -32,9 +32,10 @@ class Checks:
         self._core = core
         self._turns = turns
 
-    def gate(self, viewer: Viewer, fields: object) -> Gated:
+    @handles(GATE)
+    def gate(self, viewer: Viewer, request: GateRequest) -> Gated:
         """The caller has these records already, so nothing here touches a stored memory."""
-        core, request = self._core, parse(GateRequest, fields)
+        core = self._core
         viewer, now = self._turns.enter(viewer, request.turn), core.clock()
         with core.database.read() as tx:
             gate = core.policies.gate(tx)
@@ -55,9 +56,10 @@ class Checks:
         inform = result.inform if viewer.is_trusted else []
         return Gated(records=[*map(_view, result.records)], guidance=result.guidance, inform=tuple(map(_view, inform)))
 
-    def check(self, viewer: Viewer, fields: object, rehearsing: Viewer | None = None) -> Checked:
+    @handles(CHECK)
+    def check(self, viewer: Viewer, request: CheckRequest, rehearsing: Viewer | None = None) -> Checked:
         """A person may rehearse another's check. It counts and is logged as their own."""
-        core, request = self._core, parse(CheckRequest, fields)
+        core = self._core
         is_person = not viewer.gated
         viewer = self._turns.enter(viewer, request.turn)
         self._count(viewer)

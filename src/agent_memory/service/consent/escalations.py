@@ -7,6 +7,11 @@ from dataclasses import replace
 from agent_memory.access.principals import Kind
 from agent_memory.common.times import HOUR
 from agent_memory.contract.consent import (
+    APPROVE,
+    DENY,
+    ESCALATE,
+    ESCALATION,
+    ESCALATIONS,
     Approval,
     EscalationResult,
     Escalations,
@@ -14,7 +19,7 @@ from agent_memory.contract.consent import (
     NewEscalation,
     OpenEscalation,
 )
-from agent_memory.contract.validation import check_id, parse
+from agent_memory.contract.validation import check_id
 from agent_memory.domain.turns import Allowance, Escalation
 from agent_memory.errors import Conflict, InvalidInput, NotFound, TooManyRequests
 from agent_memory.hooks import call_escalation_hooks
@@ -25,6 +30,7 @@ from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.consent.webhook import WEBHOOK_JOB, notice_of
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.service.identity.authentication import holder_of
 from agent_memory.service.recall.gate import Delivery
 from agent_memory.service.write.preconditions import Revisions, require_if_named
@@ -42,9 +48,10 @@ class Escalator:
         self._core = core
         self._turns = turns
 
-    def ask(self, viewer: Viewer, fields: object) -> EscalationView:
+    @handles(ESCALATE)
+    def ask(self, viewer: Viewer, asked: NewEscalation) -> EscalationView:
         """No memory is looked at here, so nothing in the reply can depend on one."""
-        core, asked = self._core, parse(NewEscalation, fields)
+        core = self._core
         viewer = self._turns.enter(viewer, asked.turn)
         with core.database.write() as tx:
             now = core.clock()
@@ -62,6 +69,7 @@ class Escalator:
         call_escalation_hooks(notice_of(new))
         return EscalationView(id=new.id, status="pending")
 
+    @handles(ESCALATION)
     def result(self, viewer: Viewer, escalation_id: str) -> EscalationResult:
         core = self._core
         with core.database.read() as tx:
@@ -78,18 +86,17 @@ class Escalator:
         status = "approved" if escalation.status == "approved" else "pending"
         return EscalationResult(id=escalation.id, status=status, memories=delivery.finish(views).memories)
 
+    @handles(ESCALATIONS)
     def pending(self, viewer: Viewer) -> Escalations:
-        viewer.require_person()
         with self._core.database.read() as tx:
             waiting = waiting_for(viewer, tx)
         return Escalations(escalations=[self._with_matches(viewer, each) for each in waiting])
 
+    @handles(APPROVE)
     def approve(
-        self, viewer: Viewer, escalation_id: str, fields: object, seen: Mapping[str, Revisions] | None = None
+        self, viewer: Viewer, escalation_id: str, approval: Approval, seen: Mapping[str, Revisions] | None = None
     ) -> EscalationView:
         """`seen` has, by id, the revisions that the person was looking at."""
-        viewer.require_person()
-        approval = parse(Approval, fields)
         with self._core.database.write() as tx:
             escalation, now = _unanswered(tx, viewer, escalation_id), self._core.clock()
             asker = _asker(tx, escalation)
@@ -108,8 +115,8 @@ class Escalator:
             tx.escalations.save(replace(escalation, status="approved", allowances=tuple(allowances)))
         return EscalationView(id=escalation.id, status="approved")
 
+    @handles(DENY)
     def deny(self, viewer: Viewer, escalation_id: str) -> EscalationView:
-        viewer.require_person()
         with self._core.database.write() as tx:
             escalation = _unanswered(tx, viewer, escalation_id)
             tx.escalations.save(replace(escalation, status="denied"))

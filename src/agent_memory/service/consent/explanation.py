@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import cast
 
 from agent_memory.common.files import read_text
-from agent_memory.contract.consent import Explanation, Scanned, ScannedFile, ScanRequest
+from agent_memory.contract.consent import SCAN, Explanation, Scanned, ScannedFile, ScanRequest
 from agent_memory.contract.memory import Withholding
-from agent_memory.contract.validation import check_id, parse
+from agent_memory.contract.validation import check_id
 from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.warrant.adapters.folder import from_file, from_texts
 from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.gate import Gate
@@ -40,9 +41,10 @@ class Inspector:
             causes = redact_one(viewer, tx, memory).withheld
         return _explanation(memory.id, memory.classification, causes, memory.content, memory.approved_guidance, policy)
 
-    def scan(self, fields: object) -> Scanned:
+    @handles(SCAN)
+    def scan(self, _viewer: Viewer, request: ScanRequest) -> Scanned:
         """By the rules alone. The caller has these files already, so nothing here touches a stored memory."""
-        files, policy = parse(ScanRequest, fields).files, self.policy()
+        files, policy = request.files, self.policy()
         texts = [(each.source, re.sub(r"^\ufeff|\r(?=\n)", "", each.content)) for each in files]
         lines: list[set[int]] = [set() for _ in files]
         for record, classed in by_the_rules(from_texts(texts), policy):

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from agent_memory.access.credentials import hash_token, new_handle
 from agent_memory.common.times import HOUR
-from agent_memory.contract.consent import NewConsent, NewTurn, TurnView
-from agent_memory.contract.validation import parse
+from agent_memory.contract.consent import CONSENT, OPEN_TURN, NewConsent, NewTurn, TurnView
 from agent_memory.domain.memory import Memory
 from agent_memory.domain.turns import AGENT_SESSION, Allowance, Turn
 from agent_memory.errors import InvalidInput, NotFound
@@ -14,6 +13,7 @@ from agent_memory.service.audit import decision
 from agent_memory.service.authz.key_cache import WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.audit import Decision
 from agent_memory.store.tables.memories import Selection
@@ -31,10 +31,11 @@ class Turns:
     def __init__(self, core: Core) -> None:
         self._core = core
 
-    def open(self, viewer: Viewer, fields: object) -> TurnView:
+    @handles(OPEN_TURN)
+    def open(self, viewer: Viewer, wanted: NewTurn) -> TurnView:
         """The reply is the same whatever the message names."""
         handle = new_handle()
-        turn, entries = self.planned(viewer, parse(NewTurn, fields), handle)
+        turn, entries = self.planned(viewer, wanted, handle)
         with self._core.database.write() as tx:
             tx.turns.begin(turn, _TURNS_PER_USER)
             tx.decisions.add(entries)
@@ -69,10 +70,10 @@ class Turns:
             turn, entries = _with(turn, consent, covered), _logged(viewer, covered, "the user's message", now)
         return turn, entries
 
-    def consent(self, viewer: Viewer, fields: object) -> TurnView:
+    @handles(CONSENT)
+    def consent(self, viewer: Viewer, given: NewConsent) -> TurnView:
         """The user's explicit yes. The reply is the same whatever it covers."""
-        viewer.require_trusted()
-        core, given = self._core, parse(NewConsent, fields)
+        core = self._core
         if not given.ids and (given.variables or not (given.classes or given.need)):
             raise InvalidInput("ids_required", "Name classes, ids or a need. variables needs ids.")
         viewer, now = self.enter(viewer, given.turn), core.clock()

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from agent_memory.contract.events import Event, EventKind, Events
+from agent_memory.contract.events import WATCHED_EVENTS, Event, EventKind, Events, FeedQuery
 from agent_memory.domain.memory import AccessKey
 from agent_memory.errors import Gone
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.events.cursors import Cursors, Place, Position
+from agent_memory.service.handlers import handles
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables import changes
 
@@ -91,8 +92,9 @@ class Feed:
             self._is_listening = True
             self._core.database.listen(self._core.tell_listeners)
 
-    def poll(self, authenticate: Callable[[], Viewer], after: str | None) -> Events:
-        subscription = self.subscribe(authenticate, "watched", after)
+    @handles(WATCHED_EVENTS)
+    def poll(self, viewer: Viewer, query: FeedQuery) -> Events:
+        subscription = self.subscribe(lambda: viewer, "watched", query.after)
         heard: list[Change] = []
         while len(heard) < _MOST_POLLED:
             page = subscription.pull()

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from agent_memory.common.times import HOUR, SECOND
-from agent_memory.contract.events import Watch, Watched
+from agent_memory.contract.events import WATCH, Watch, Watched
 from agent_memory.contract.memory import MemoryView
-from agent_memory.contract.validation import parse
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.store.database import Transaction
 
 _PER_USER = 10_000
@@ -17,8 +17,8 @@ class Watches:
     def __init__(self, core: Core) -> None:
         self._core = core
 
-    def watch(self, viewer: Viewer, fields: object) -> Watched:
-        wanted = parse(Watch, fields)
+    @handles(WATCH)
+    def watch(self, viewer: Viewer, wanted: Watch) -> Watched:
         with self._core.database.write() as tx:
             ids = [viewer.fetch(tx, each).id for each in wanted.ids]
             return self._add(viewer, tx, ids, wanted.ttl_seconds * SECOND)

@@ -9,12 +9,12 @@ from agent_memory.access.credentials import MAX_PASSWORD_CHARS, hash_password, h
 from agent_memory.access.grants import MAX_PATTERNS, SUPER_USER, Grant, in_force, is_grant_id
 from agent_memory.access.labels import is_name, is_pattern
 from agent_memory.access.principals import Kind, Token, User
-from agent_memory.contract.identity import GrantUpsert, Upserted
-from agent_memory.contract.validation import parse
+from agent_memory.contract.identity import UPSERT_GRANTS, GrantUpsert, Upserted
 from agent_memory.errors import Conflict, InvalidInput, NotFound
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.store.database import Transaction
 
 PatternList = Sequence[str] | None
@@ -89,10 +89,10 @@ class Accounts:
         with self._database.write() as tx:
             self._save_grant(tx, grant, by)
 
-    def upsert_grants(self, viewer: Viewer, fields: object) -> Upserted:
+    @handles(UPSERT_GRANTS)
+    def upsert_grants(self, viewer: Viewer, upsert: GrantUpsert) -> Upserted:
         """A list that a record leaves out stays as it is."""
-        viewer.require_administrator()
-        records = parse(GrantUpsert, fields).records
+        records = upsert.records
         ignored = 0
         with self._database.write() as tx:
             for record in records:

@@ -8,9 +8,11 @@ from agent_memory.access.credentials import MAX_PASSWORD_CHARS, PasswordChecker,
 from agent_memory.access.grants import grant_ids
 from agent_memory.access.labels import is_name
 from agent_memory.access.principals import HostUser, Kind, Principal, User
+from agent_memory.contract.identity import WHOAMI, Identity
 from agent_memory.errors import Conflict, NotAuthenticated
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.service.identity.accounts import Accounts
 from agent_memory.service.identity.throttle import Throttle
 from agent_memory.store.database import Transaction
@@ -26,6 +28,11 @@ class Authenticator:
         self._clock = core.clock
         self._accounts = accounts
         self._passwords = PasswordChecker(core.clock, Throttle(core.database, core.clock))
+
+    @handles(WHOAMI)
+    def whoami(self, viewer: Viewer) -> Identity:
+        me = viewer.principal
+        return Identity(id=me.id, kind=me.kind, read=sorted(me.read.entries), write=sorted(me.write.entries))
 
     def by_token(self, secret: str) -> Viewer:
         with self._database.read() as tx:

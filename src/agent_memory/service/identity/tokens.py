@@ -7,7 +7,7 @@ from pydantic import Field, StrictStr
 from agent_memory.access.labels import EVERYTHING, UNLIMITED, Patterns
 from agent_memory.access.principals import Kind, Token
 from agent_memory.common.times import DAY
-from agent_memory.contract.validation import Input, parse
+from agent_memory.contract.validation import Input
 from agent_memory.errors import Forbidden, NotFound
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
@@ -43,10 +43,10 @@ class OwnTokens:
                 return token
         raise NotFound("token_not_found", "No such token.")
 
-    def create(self, viewer: Viewer, fields: object) -> str:
+    def create(self, viewer: Viewer, wanted: NewToken) -> str:
         """The token itself, which cannot be had again."""
         viewer.require_person()
-        me, wanted = viewer.principal, parse(NewToken, fields)
+        me = viewer.principal
         if me.source == "host":
             # The stored user may have another role than the host gives, and the token would outlast the host's word.
             raise Forbidden("own_credential_required", "To make a token, log in with a password or a token.")

@@ -1,13 +1,14 @@
 """Pins put a memory first in a user's bootstrap."""
 
 from agent_memory.contract.memory import MemoryView
-from agent_memory.contract.recall import Pin
+from agent_memory.contract.recall import PIN, UNPIN, Pin
 from agent_memory.contract.validation import check_id
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import Conflict
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.service.write.preconditions import require_not_withdrawn
 from agent_memory.store.database import Transaction
 
@@ -20,6 +21,7 @@ class Pins:
         self._log = core.audit
         self._policies = core.policies
 
+    @handles(PIN)
     def pin(self, viewer: Viewer, memory_id: str) -> Pin:
         with self._database.write() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))
@@ -37,6 +39,7 @@ class Pins:
                 tx.pins.add(viewer.id, memory_id)
             return Pin(pinned=True, memory_id=memory_id, memory=self._shown(viewer, tx, memory, "pin"))
 
+    @handles(UNPIN)
     def unpin(self, viewer: Viewer, memory_id: str) -> Pin:
         with self._database.write() as tx:
             memory = viewer.find(tx, check_id(memory_id))

@@ -6,7 +6,18 @@ from dataclasses import replace
 from itertools import islice
 
 from agent_memory.contract.memory import MemoryView, OneMemory, cursor_at
-from agent_memory.contract.recall import Bootstrap, BootstrapQuery, History, HistoryQuery, Memories, Query
+from agent_memory.contract.recall import (
+    BOOTSTRAP,
+    GET,
+    HISTORY,
+    SEARCH,
+    Bootstrap,
+    BootstrapQuery,
+    History,
+    HistoryQuery,
+    Memories,
+    Query,
+)
 from agent_memory.contract.validation import check_id, parse
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Forbidden, InvalidInput
@@ -17,6 +28,7 @@ from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
 from agent_memory.service.core import Core
 from agent_memory.service.events.watches import Watches
+from agent_memory.service.handlers import handles
 from agent_memory.service.recall import extensions
 from agent_memory.service.recall.gate import Delivery
 from agent_memory.service.recall.selection import consented, loaded, selection_for
@@ -32,6 +44,7 @@ class Reader:
         self._watches = watches
         self._reranker = Reranker(core.settings.reference_model) if core.settings.rerank else None
 
+    @handles(GET)
     def get(self, viewer: Viewer, memory_id: str) -> OneMemory:
         delivery = Delivery(self._core, viewer)
         with self._core.database.read() as tx:
@@ -45,8 +58,9 @@ class Reader:
             return OneMemory(memory=view)
         raise memory_not_found()
 
-    def search(self, viewer: Viewer, fields: object) -> Memories:
-        query = permitted(viewer, parse(Query, fields))
+    @handles(SEARCH)
+    def search(self, viewer: Viewer, query: Query) -> Memories:
+        query = permitted(viewer, query)
         return self.answer(viewer, query, self._core.embed_query(query.q))
 
     def answer(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Memories:
@@ -67,9 +81,9 @@ class Reader:
         given = given._replace(memories=extensions.annotated(viewer, given.memories))
         return Memories(**given._asdict(), include_withdrawn=query.include_withdrawn or None)
 
-    def bootstrap(self, viewer: Viewer, fields: object) -> Bootstrap:
+    @handles(BOOTSTRAP)
+    def bootstrap(self, viewer: Viewer, wanted: BootstrapQuery) -> Bootstrap:
         """What an agent should know as it starts, packed into a budget."""
-        wanted = parse(BootstrapQuery, fields)
         query = Query(q=wanted.q, tag=wanted.tag, scope=wanted.scope, limit=_RELEVANT)
         vector = self._core.embed_query(query.q)
         added = extensions.sections(viewer, query.q)
@@ -103,10 +117,9 @@ class Reader:
             self._watches.follow(viewer, given.memories)
         return Bootstrap(**given._asdict(), budget=wanted.budget, used=sum(map(_size, given.memories)))
 
-    def history(self, viewer: Viewer, memory_id: str, fields: object) -> History:
+    @handles(HISTORY)
+    def history(self, viewer: Viewer, memory_id: str, wanted: HistoryQuery) -> History:
         """Earlier revisions, newest first. Each is shown only to a reader of both it and the current one."""
-        viewer.require_person()
-        wanted = parse(HistoryQuery, fields)
         with self._core.database.read() as tx:
             current = viewer.fetch(tx, check_id(memory_id))
             found: list[Memory] = []
@@ -121,7 +134,7 @@ class Reader:
     def scan(self, viewer: Viewer, fields: dict[str, object]) -> Iterator[MemoryView]:
         """All that a query finds, oldest first. Each page is a read of its own."""
         fields = {**fields, "order": "created", "limit": 50}
-        while page := self.search(viewer, fields).memories:
+        while page := self.search(viewer, parse(Query, fields)).memories:
             yield from page
             fields["after"] = cursor_at(page[-1].created_at, page[-1].id)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from agent_memory.common.times import DAY, HOUR, MINUTE
 from agent_memory.contract.audit import LogEntry, LogQuery
-from agent_memory.contract.validation import parse
 from agent_memory.errors import InvalidInput
 from agent_memory.service.audit import concerning
 from agent_memory.service.authz.viewer import Viewer
@@ -31,8 +30,8 @@ class Activities:
     def __init__(self, core: Core) -> None:
         self._core = core
 
-    def read(self, viewer: Viewer, fields: object) -> Activity:
-        core, user, query = self._core, concerning(viewer), parse(LogQuery, fields)
+    def read(self, viewer: Viewer, query: LogQuery) -> Activity:
+        core, user = self._core, concerning(viewer)
         core.audit.flush()
         last = core.clock() if query.until is None else query.until - 1
         since = max(0, (last // DAY + 1 - _DEFAULT_DAYS) * DAY if query.since is None else query.since)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from agent_memory.contract.memory import Cursor, MemoryView
 from agent_memory.contract.recall import Query
-from agent_memory.contract.validation import check_id, parse
+from agent_memory.contract.validation import check_id
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import AgentMemoryError
 from agent_memory.service.authz.redaction import redact, redact_one, visible_successors
@@ -49,10 +49,10 @@ class Browser:
     def __init__(self, core: Core, reader: Reader) -> None:
         self._core, self._reader = core, reader
 
-    def page(self, viewer: Viewer, fields: object) -> Page:
+    def page(self, viewer: Viewer, wanted: Browse) -> Page:
         """The best hits for `q`, or without it the last updated. `pinned` keeps only the user's pins."""
         viewer.require_person()
-        core, wanted = self._core, parse(Browse, fields)
+        core = self._core
         query, vector = permitted(viewer, wanted), core.embed_query(wanted.q)
         if query.q and not wanted.pinned:
             hits = self._reader.answer(viewer, query.model_copy(update={"limit": _PAGE}), vector).memories

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from itertools import islice
 
 from agent_memory.contract.memory import MemoryView
-from agent_memory.contract.write import MAX_RELEASED, Waiting
+from agent_memory.contract.write import INBOX, MAX_RELEASED, Waiting
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.escalations import waiting_for
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.service.review.browser import actions
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.memories import InboxReason, Selection
@@ -93,9 +94,9 @@ class Inboxes:
                 _own(viewer, tx, "newly_withheld", _RELEASED_AT_ONCE),
             )
 
+    @handles(INBOX)
     def waiting(self, viewer: Viewer) -> Waiting:
         """The last two piles, for REST and the command line."""
-        viewer.require_person()
         with self._core.database.read() as tx:
             replaced, withheld = (
                 [task.memory for task in _own(viewer, tx, reason, MAX_RELEASED).tasks] for reason in _BY_OTHERS

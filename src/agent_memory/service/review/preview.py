@@ -9,7 +9,7 @@ from pydantic import StrictStr
 
 from agent_memory.access.credentials import new_handle
 from agent_memory.access.principals import Kind
-from agent_memory.contract.consent import Checked, NewTurn
+from agent_memory.contract.consent import Checked, CheckRequest, NewTurn
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.recall import Memories, Query
 from agent_memory.contract.validation import Input, parse, text
@@ -72,9 +72,8 @@ class Previews:
         self._core = core
         self._reader, self._turns, self._checks, self._tokens = reader, turns, checks, tokens
 
-    def rehearse(self, viewer: Viewer, fields: object) -> Preview:
+    def rehearse(self, viewer: Viewer, wanted: Rehearsal) -> Preview:
         viewer.require_person()
-        wanted = parse(Rehearsal, fields)
         agent, query = self._agent(viewer, wanted), Query(q=wanted.message)
         vector = self._core.embed_query(query.q)
         readable = self._reader.answer(viewer, query, vector).memories
@@ -117,7 +116,7 @@ class Previews:
             return None
         turn = agent.turn and replace(agent.turn, is_trusted=True)
         harness = replace(agent, principal=replace(agent.principal, kind=Kind.HARNESS), turn=turn)
-        return self._checks.check(viewer, {"draft": draft}, harness)
+        return self._checks.check(viewer, parse(CheckRequest, {"draft": draft}), harness)
 
 
 def _left_out(agent: Viewer, memory: Memory) -> tuple[str, str]:

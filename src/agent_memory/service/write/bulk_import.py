@@ -2,13 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from agent_memory.contract.bulk_import import Import, Imported, ImportResult, ImportRow
+from agent_memory.contract.bulk_import import IMPORT_ROWS, Import, Imported, ImportResult, ImportRow
 from agent_memory.contract.validation import parse
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Conflict, InvalidInput, Unavailable
 from agent_memory.service.authz.redaction import Redactor
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core, Embeddings
+from agent_memory.service.handlers import handles
 from agent_memory.service.write import edits
 from agent_memory.service.write.admission import Admission, Hubs
 from agent_memory.service.write.changeset import SupersedeCycle
@@ -24,13 +25,13 @@ class Importer:
         self._customer_check = customer_check
         self._admission = admission
 
-    def import_rows(self, viewer: Viewer, fields: object) -> Imported:
+    @handles(IMPORT_ROWS)
+    def import_rows(self, viewer: Viewer, request: Import) -> Imported:
         """All rows or none. A row whose id is taken changes nothing."""
-        viewer.require_administrator()
         core = self._core
         with core.database.read() as tx:
             gate = core.policies.gate(tx)
-        rows = self._parsed(fields, gate)
+        rows = self._parsed(request, gate)
         with core.database.read() as tx:
             taken = tx.memories.many(rows)
         fresh = [row for row in rows.values() if row.id not in taken]
@@ -75,10 +76,10 @@ class Importer:
             list(pool.map(work, range(0, len(rows), _ROWS_PER_THREAD)))
         return embeddings, hubs
 
-    def _parsed(self, fields: object, gate: Gate) -> dict[str, Memory]:
+    def _parsed(self, request: Import, gate: Gate) -> dict[str, Memory]:
         rows: dict[str, Memory] = {}
         now = self._core.clock()
-        for index, raw in enumerate(parse(Import, fields).rows):
+        for index, raw in enumerate(request.rows):
             try:
                 memory = edits.imported(parse(ImportRow, raw, self._core.settings.limits), now, gate.policy)
                 if memory.guidance:

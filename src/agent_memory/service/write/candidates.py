@@ -7,7 +7,7 @@ from itertools import islice
 
 from agent_memory.contract.recall import Query
 from agent_memory.contract.validation import check_id
-from agent_memory.contract.write import Candidate, Candidates, Relation
+from agent_memory.contract.write import CANDIDATES, Candidate, Candidates, Relation
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Unavailable
 from agent_memory.models.asking import Asker
@@ -15,6 +15,7 @@ from agent_memory.models.chat import chat_with
 from agent_memory.service.authz.redaction import visible_candidates
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.service.recall.selection import loaded, selection_for
 from agent_memory.service.write.comparison import compare
 from agent_memory.store.database import Transaction
@@ -41,6 +42,7 @@ class CandidateFinder:
         is_judged = wanted.judge and wanted.mode != "off"
         self._judge = Asker(chat_with(core.settings.models.generative[wanted.judge or ""])) if is_judged else None
 
+    @handles(CANDIDATES)
     def older_than(self, viewer: Viewer, memory_id: str) -> Candidates:
         with self._core.database.read() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))

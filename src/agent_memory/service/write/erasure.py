@@ -7,8 +7,8 @@ from functools import cache
 from agent_memory.access.principals import Kind
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.memory import MemoryView, OneMemory
-from agent_memory.contract.validation import check_id, parse
-from agent_memory.contract.write import Erasure
+from agent_memory.contract.validation import check_id
+from agent_memory.contract.write import ERASE, Erasure
 from agent_memory.domain.memory import AccessKey, Memory, Status
 from agent_memory.domain.quotations import Quotations
 from agent_memory.errors import Conflict, Unavailable
@@ -16,6 +16,7 @@ from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import change_reply, redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.service.identity.authentication import holder_of
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.changeset import Changeset
@@ -43,8 +44,8 @@ class Eraser:
     def __init__(self, core: Core) -> None:
         self._core = core
 
+    @handles(ERASE)
     def erase(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
-        viewer.require_person()
         with self._core.changing() as change:
             memory = viewer.fetch(change.tx, check_id(memory_id))
             preconditions.require_if_named(memory, expected)
@@ -53,10 +54,9 @@ class Eraser:
         self.finish()
         return reply
 
-    def plan(self, viewer: Viewer, fields: object) -> Plan:
+    def plan(self, viewer: Viewer, wanted: Erasure) -> Plan:
         """By scope or owner it takes an administrator, as nobody else can see all that there is."""
         viewer.require_person()
-        wanted = parse(Erasure, fields)
         wanted.require_a_filter()
         if not wanted.ids:
             viewer.require_administrator()
@@ -100,7 +100,7 @@ class Eraser:
                     change.tx.revisions.clear(memory_id, numbers)
                 self._owe_scrub(change)
         self.finish()
-        left = self.plan(viewer, plan.wanted.model_dump(by_alias=True))
+        left = self.plan(viewer, plan.wanted)
         if left.revisions or not all(each.erased for each in left.memories):
             raise Conflict("erasure_incomplete", "More was written meanwhile, and is still there. Erase again.")
         erased = {each.id for each in plan.memories}

@@ -4,8 +4,18 @@ from dataclasses import replace
 
 from agent_memory.access.principals import Kind
 from agent_memory.contract.memory import OneMemory
-from agent_memory.contract.validation import check_id, parse
-from agent_memory.contract.write import Release, Released, Withdrawal
+from agent_memory.contract.validation import check_id
+from agent_memory.contract.write import (
+    APPROVE_GUIDANCE,
+    CONFIRM,
+    CONFIRM_SCOPE,
+    RELEASE,
+    RELEASE_ALL,
+    WITHDRAW,
+    Release,
+    Released,
+    Withdrawal,
+)
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Conflict, Forbidden, PreconditionRequired
 from agent_memory.service.audit import decision
@@ -13,6 +23,7 @@ from agent_memory.service.authz.redaction import Redactor, change_reply
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
 from agent_memory.service.consent.taint import lately_seen, restated
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.preconditions import Revisions
@@ -24,9 +35,10 @@ class Lifecycle:
     def __init__(self, core: Core) -> None:
         self._core = core
 
-    def withdraw(self, viewer: Viewer, memory_id: str, expected: Revisions, fields: object) -> OneMemory:
+    @handles(WITHDRAW)
+    def withdraw(self, viewer: Viewer, memory_id: str, withdrawal: Withdrawal, expected: Revisions) -> OneMemory:
         check_id(memory_id)
-        reason = parse(Withdrawal, fields).reason
+        reason = withdrawal.reason
         with self._core.database.read() as tx:
             gate, seen = self._core.policies.gate(tx), lately_seen(self._core, tx, viewer) if reason else []
         sources = restated(gate, seen, reason, memory_id)
@@ -51,6 +63,7 @@ class Lifecycle:
                 edits.inheriting(edits.withdrawn(memory, reason, change.now, policy), sources),
             )
 
+    @handles(CONFIRM)
     def confirm(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Say that a memory still holds, which clears its review flag and the notice that it is newly withheld."""
         with self._core.changing() as change:
@@ -61,9 +74,9 @@ class Lifecycle:
             confirmed = replace(memory, confirmed=viewer.stamp(change.now), reviews=unseen, newly_withheld=False)
             return self._saved(viewer, change, memory, confirmed)
 
+    @handles(RELEASE)
     def release(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Let agents have a withheld memory, until its text changes. Of one that is held, this lifts the hold alone."""
-        viewer.require_person()
         with self._core.changing() as change:
             if (memory := viewer.fetch(change.tx, check_id(memory_id))).hold:
                 if not viewer.may_lift_hold(memory.key):
@@ -82,10 +95,9 @@ class Lifecycle:
             preconditions.require_if_named(memory, expected)
             return reply_to_change(self._core, viewer, change, memory, release(viewer, change, memory))
 
-    def release_all(self, viewer: Viewer, fields: object) -> Released:
+    @handles(RELEASE_ALL)
+    def release_all(self, viewer: Viewer, wanted: Release) -> Released:
         """Release several withheld memories, all or none. Holds stay as they are."""
-        viewer.require_person()
-        wanted = parse(Release, fields)
         with self._core.changing() as change:
             for memory in (editable(viewer, change.tx, each) for each in wanted.ids):
                 if wanted.revisions.get(memory.id, memory.revision) != memory.revision:
@@ -95,6 +107,7 @@ class Lifecycle:
                 release(viewer, change, viewer.fetch(change.tx, memory_id))
         return Released(released=wanted.ids)
 
+    @handles(CONFIRM_SCOPE)
     def confirm_scope(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Say that a flagged memory may stay where it is, until its text changes."""
         # Not `require_person`: MCP has this tool, where even a person's credential reads through the gate.
@@ -112,9 +125,9 @@ class Lifecycle:
             confirmed = replace(memory, content_flag=None, scope_confirmed=viewer.stamp(change.now))
             return self._saved(viewer, change, memory, confirmed)
 
+    @handles(APPROVE_GUIDANCE)
     def approve_guidance(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Let guidance that an agent wrote count."""
-        viewer.require_person()
         with self._core.changing() as change:
             memory = editable(viewer, change.tx, memory_id)
             preconditions.require_if_named(memory, expected)

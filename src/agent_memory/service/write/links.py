@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agent_memory.contract.memory import OneMemory
-from agent_memory.contract.validation import parse
-from agent_memory.contract.write import MAX_SUPERSEDES, Links
+from agent_memory.contract.write import ACCEPT_REPLACEMENT, MAX_SUPERSEDES, RESTORE, SUPERSEDE, Links
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import Redactor, visible_rivals
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.customer_check import CustomerCheck
 from agent_memory.service.write.lifecycle import editable, own, reply_to_change
@@ -25,9 +25,9 @@ class Linker:
         self._core = core
         self._customer_check = customer_check
 
-    def supersede(self, viewer: Viewer, memory_id: str, expected: Revisions, fields: object) -> OneMemory:
+    @handles(SUPERSEDE)
+    def supersede(self, viewer: Viewer, memory_id: str, links: Links, expected: Revisions) -> OneMemory:
         """Make a memory the replacement of others that exist."""
-        links = parse(Links, fields)
         if memory_id in links.ids:
             raise edits.self_supersede()
         with self._core.changing() as change:
@@ -51,9 +51,9 @@ class Linker:
                 memory=reply.model_copy(update={"rivals": visible_rivals(viewer, change.tx, saved, links.ids)})
             )
 
+    @handles(ACCEPT_REPLACEMENT)
     def accept(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Let the newer memories that wait in the inbox hide this one, though some of its readers cannot have them."""
-        viewer.require_person()
         with self._core.changing() as change:
             memory = own(viewer, change.tx, memory_id)
             preconditions.require_if_named(memory, expected)
@@ -63,9 +63,9 @@ class Linker:
             [saved] = change.save(memory.accepting(each.id for each in change.successors(memory).all))
             return reply_to_change(self._core, viewer, change, memory, saved)
 
+    @handles(RESTORE)
     def restore(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         """Cut the links that supersede a memory or propose to, whoever made them."""
-        viewer.require_person()
         with self._core.changing() as change:
             rows, memory = change.tx.memories, own(viewer, change.tx, memory_id)
             preconditions.require_if_named(memory, expected)

@@ -4,14 +4,15 @@ import uuid
 from dataclasses import dataclass, replace
 
 from agent_memory.access.labels import ALL_CUSTOMERS, Patterns
-from agent_memory.contract.validation import check_id, parse
-from agent_memory.contract.write import Draft, Written
+from agent_memory.contract.validation import check_id
+from agent_memory.contract.write import PUT, Draft, Written
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.service.authz.redaction import Redactor, write_reply
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.taint import lately_seen, new_words, restated
 from agent_memory.service.core import Core
+from agent_memory.service.handlers import handles
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.admission import Admission
 from agent_memory.service.write.candidates import CandidateFinder
@@ -35,11 +36,12 @@ class Writer:
         self._admission = admission
         self._candidates = candidates
 
+    @handles(PUT)
     def put(
         self,
         viewer: Viewer,
         memory_id: str | None,
-        fields: object,
+        draft: Draft,
         expected: Revisions = None,
         *,
         only_new: bool = False,
@@ -47,7 +49,6 @@ class Writer:
         """Revise a memory at an expected revision, or with none create it. With no id, one is made up."""
         core = self._core
         memory_id = uuid.uuid4().hex if memory_id is None else check_id(memory_id)
-        draft = parse(Draft, fields, core.settings.limits)
         if not draft.model_fields_set:
             raise InvalidInput("empty_payload", "Send at least one field.")
         if draft.sensitivity is Sensitivity.PUBLIC:

@@ -14,12 +14,12 @@ import httpx2
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=3)
 
 
-class BlockingWire:
+class BlockingTransport:
     def __init__(self, transport: httpx2.BaseTransport | None) -> None:
         self._transport = transport or httpx2.HTTPTransport(limits=_LIMITS)
 
     @contextmanager
-    def blocking(self) -> Iterator["BlockingWire"]:
+    def blocking(self) -> Iterator["BlockingTransport"]:
         yield self
 
     @asynccontextmanager
@@ -42,19 +42,19 @@ class BlockingWire:
         self._transport.close()
 
 
-class AwaitingWire:
+class AwaitingTransport:
     def __init__(self, transport: httpx2.AsyncBaseTransport | None) -> None:
         self._transport = transport or httpx2.AsyncHTTPTransport(limits=_LIMITS)
         self._is_direct = transport is None
 
     @contextmanager
-    def blocking(self) -> Iterator[BlockingWire | None]:
-        """A blocking wire that takes the same route. There is none for a caller's own transport, such as a proxy's."""
+    def blocking(self) -> Iterator[BlockingTransport | None]:
+        """A blocking transport to the same server. There is none if the caller gave its own, such as a proxy's."""
         if not self._is_direct:
             yield None
             return
         with httpx2.HTTPTransport() as transport:
-            yield BlockingWire(transport)
+            yield BlockingTransport(transport)
 
     @asynccontextmanager
     async def opened(self, request: httpx2.Request) -> AsyncIterator[httpx2.Response]:
@@ -79,4 +79,4 @@ class AwaitingWire:
         await self._transport.aclose()
 
 
-Wire = BlockingWire | AwaitingWire
+Transport = BlockingTransport | AwaitingTransport
