@@ -6,7 +6,7 @@ from typing import get_type_hints
 
 import pytest
 
-from agent_memory.domain.memory import Evidence, Memory
+from agent_memory.domain.memory import TEXT_FIELDS, Evidence, Memory
 from agent_memory.mcp.tools import TOOLS
 from tests.support.world import SECRET, citing, ok, row
 
@@ -230,7 +230,7 @@ def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed,
     assert hits > 100
 
 
-def test_the_scenario_marks_every_text_field():
+def test_every_text_field_is_declared_and_marked_by_the_scenario():
     def texts(kind, prefix=""):
         hints = get_type_hints(kind)
         return {prefix + name for name in hints if hints[name] in (str, str | None, tuple[str, ...])}
@@ -246,6 +246,7 @@ def test_the_scenario_marks_every_text_field():
         "written_with",
     }
     assert texts(Memory) - names_and_ids | texts(Evidence, "evidence.") == set(IN_EACH_TEXT_FIELD)
+    assert texts(Memory) - names_and_ids | {"evidence"} == set(TEXT_FIELDS)
 
 
 def test_hidden_pins_do_not_count_towards_the_limit(ana, root):

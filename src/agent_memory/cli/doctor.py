@@ -159,8 +159,8 @@ def _store(home: Path, saved: dict[str, str]) -> Iterator[Finding]:
             service.health.verify_store()
             yield Finding("store", "The database is sound.")
             if saved:
-                by_token = service.authenticator.by_token
-                yield from _tokens(saved.get("AGENT_MEMORY_TOKEN"), saved, lambda token: by_token(token).identity())
+                whoami, by_token = service.authenticator.whoami, service.authenticator.by_token
+                yield from _tokens(saved.get("AGENT_MEMORY_TOKEN"), saved, lambda token: whoami(by_token(token)))
             if cause := service.health.embedder_failure():
                 yield Finding("model", cause, "Check the network, or models.embedding in config.yaml.")
             else:

@@ -8,7 +8,7 @@ from agent_memory.contract.memory import Cursor, MemoryView, OneMemory, Tags
 from agent_memory.contract.operation import Operation, Retry
 from agent_memory.contract.validation import Input, Label, text
 from agent_memory.contract.view import Omittable, View
-from agent_memory.domain.memory import Memory
+from agent_memory.domain.filters import Condition, Tagged
 
 QueryText = Annotated[StrictStr, text(1000, blank=True)]
 
@@ -21,8 +21,10 @@ class Filters(Input):
     tag: Tags = Field(default_factory=list, description="Every one must match.")
     scope: list[Label] = Field(default_factory=list, max_length=64, description="Any one may match.")
 
-    def admit(self, memory: Memory) -> bool:
-        return set(self.tag) <= set(memory.tags) and not (self.scope and set(self.scope).isdisjoint(memory.scopes))
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """The filters on a memory's own fields. Those on its access key, such as `scope`, are in `KeyFilter`."""
+        return tuple(map(Tagged, self.tag))
 
 
 class Query(Filters):

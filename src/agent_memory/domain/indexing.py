@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from agent_memory.common.terms import content_terms, terms
 from agent_memory.common.times import to_datetime
-from agent_memory.domain.memory import Memory
+from agent_memory.domain.memory import INDEXED, Memory
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {name[:end]: number for number, name in enumerate(_MONTHS, start=1) for end in (3, 4, None)}
@@ -19,7 +19,8 @@ _ISO_DATE = re.compile(r"\b(\d{4}-\d\d)(?:-(\d\d))?(?!\d)", re.ASCII)
 def terms_of(memory: Memory) -> list[str]:
     """Its words, and the month and the day of its making in UTC."""
     made = to_datetime(memory.author.at).date().isoformat()
-    words = terms(" ".join([memory.title or "", memory.content, memory.approved_guidance or "", *memory.tags]))
+    hidden = memory.hidden_from_agents
+    words = terms(" ".join(memory.pieces(name for name in INDEXED if name not in hidden)))
     return words + _date_terms(made[:7], made[8:])
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from agent_memory.access.labels import own_label
+from agent_memory.domain.fields import Text, text_fields
 from agent_memory.warrant import markings
 from agent_memory.warrant.classification import Classification, Reason
 from agent_memory.warrant.decision import Sensitivity
@@ -16,6 +17,7 @@ from agent_memory.warrant.record import Classed, Record
 EvidenceKind = Literal["memory", "doc", "pr", "commit", "url", "text"]
 ReviewCause = Literal["superseded", "withdrawn"]
 FlagSource = Literal["pattern", "model"]
+Prose = tuple[str | None, str]
 
 
 class Status(StrEnum):
@@ -93,14 +95,18 @@ _shared_key = lru_cache(maxsize=1024)(AccessKey)
 class Memory:
     id: str
     owner_id: str
-    title: str | None
-    content: str
+    title: Annotated[str | None, Text(scanned=True, indexed=True, embedded=True, shown_to_agents="always")]
+    content: Annotated[str, Text(scanned=True, indexed=True, embedded=True, shown_to_agents="always", blank="")]
     scopes: tuple[str, ...]
     author: Stamp
     updated_at: int
-    tags: tuple[str, ...] = ()
-    evidence: tuple[Evidence, ...] = ()
-    source: str | None = None
+    tags: Annotated[
+        tuple[str, ...], Text(scanned=True, indexed=True, embedded=False, shown_to_agents="always", blank=())
+    ] = ()
+    evidence: Annotated[
+        tuple[Evidence, ...], Text(scanned=True, indexed=False, embedded=False, shown_to_agents="always", blank=())
+    ] = ()
+    source: Annotated[str | None, Text(scanned=True, indexed=False, embedded=False, shown_to_agents="always")] = None
     valid_until: int | None = None
     supersedes: tuple[str, ...] = ()
     status: Status = Status.ACTIVE
@@ -117,8 +123,12 @@ class Memory:
     """The credential behind the last edit, which may retry or withdraw it even if it may not read it."""
     confirmed: Stamp | None = None
     withdrawn_at: int | None = None
-    withdrawn_reason: str | None = None
-    guidance: str | None = None
+    withdrawn_reason: Annotated[
+        str | None, Text(scanned=True, indexed=False, embedded=False, shown_to_agents="never", editable=False)
+    ] = None
+    guidance: Annotated[
+        str | None, Text(scanned=True, indexed=True, embedded=False, shown_to_agents="once approved")
+    ] = None
     guidance_approved: bool = False
     text_revision: int = 1
     """The revision that last changed the text."""
@@ -172,26 +182,38 @@ class Memory:
         cited = (item.memory_id for item in self.evidence if item.memory_id and item.derived)
         return tuple(dict.fromkeys([*cited, *self.supersedes]))
 
+    def pieces(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Each piece of text in these text fields."""
+        found: list[str | None] = []
+        for value in (getattr(self, name) for name in names):
+            for item in value if isinstance(value, tuple) else [value]:
+                found += (item.ref, item.note) if isinstance(item, Evidence) else [item]
+        return tuple(filter(None, found))
+
     @property
-    def prose(self) -> tuple[str | None, str]:
-        """What the vectors are made from."""
-        return self.title, self.content
+    def prose(self) -> Prose:
+        """The text that the vectors are made from: the title, and the other embedded fields."""
+        return self.title, "\n\n".join(self.pieces(_EMBEDDED_BODY))
 
     @property
     def text(self) -> tuple[object, ...]:
-        """All the words of the author: what a release or a confirmation vouches for."""
-        return self.title, self.content, self.tags, self.evidence, self.source, self.guidance
+        """The values of the author's text fields. A release or a confirmation lasts until they change."""
+        return tuple(getattr(self, name) for name in EDITABLE)
 
     @property
     def wording(self) -> tuple[str, ...]:
-        """Each piece of text that a reader is given."""
-        return tuple(filter(None, [self.title, self.content, *self.tags, self.source, *self.remarks]))
+        """Each piece of text in the memory."""
+        return self.pieces(TEXT_FIELDS)
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        """The text beside the title, content, tags and source: evidence, guidance and the reason for a withdrawal."""
-        cited = (text for item in self.evidence for text in (item.ref, item.note))
-        return tuple(filter(None, [*cited, self.guidance, self.withdrawn_reason]))
+        """The scanned text that a warrant `Record` has no field for, such as evidence and guidance."""
+        return self.pieces(_REMARKS)
+
+    @property
+    def hidden_from_agents(self) -> tuple[str, ...]:
+        """The names of the text fields that agents do not get, even when they get the memory."""
+        return _NEVER_SHOWN if self.guidance_approved else _NOT_ALWAYS_SHOWN
 
     @property
     def shared_with(self) -> frozenset[str]:
@@ -201,10 +223,10 @@ class Memory:
         """Whoever could read a memory must be able to read what replaces it."""
         return set(labels) <= set(self.scopes)
 
-    def without_text(self) -> "Memory":
-        return replace(
-            self, title=None, content="", tags=(), evidence=(), source=None, guidance=None, withdrawn_reason=None
-        )
+    def without_text(self, names: Iterable[str] | None = None) -> "Memory":
+        """The memory with these text fields blank, or with all of them blank."""
+        blanks: dict[str, Any] = {name: TEXT_FIELDS[name].blank for name in (TEXT_FIELDS if names is None else names)}
+        return replace(self, **blanks)
 
     def is_expired(self, now: int) -> bool:
         return self.valid_until is not None and self.valid_until <= now
@@ -230,6 +252,17 @@ class Memory:
         return Classed(
             Record(self.id, self.content, self.title, self.source, self.tags, self.scopes), self.classification
         )
+
+
+TEXT_FIELDS = text_fields(Memory)
+EDITABLE = tuple(name for name, text in TEXT_FIELDS.items() if text.editable)
+INDEXED = tuple(name for name, text in TEXT_FIELDS.items() if text.indexed)
+_EMBEDDED_BODY = tuple(name for name, text in TEXT_FIELDS.items() if text.embedded and name != "title")
+_REMARKS = tuple(
+    name for name, text in TEXT_FIELDS.items() if text.scanned and name not in ("title", "content", "tags", "source")
+)
+_NEVER_SHOWN = tuple(name for name, text in TEXT_FIELDS.items() if text.shown_to_agents == "never")
+_NOT_ALWAYS_SHOWN = tuple(name for name, text in TEXT_FIELDS.items() if text.shown_to_agents != "always")
 
 
 def marks_in(guidance: str | None, policy: Policy) -> set[Reason]:

@@ -2,11 +2,11 @@
 
 from bisect import bisect_right, insort
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
-from operator import attrgetter
+from dataclasses import dataclass
 
 import numpy as np
 
+from agent_memory.domain.filters import NEVER, NUMERIC_COLUMNS, Above, Selection
 from agent_memory.domain.indexing import terms_of
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.search.column import NOTHING, Arrays, Column, Mask, Scored
@@ -15,14 +15,11 @@ from agent_memory.search.postings import COUNT_BITS, Postings
 from agent_memory.search.retrievers import Retrievers
 from agent_memory.search.text_retriever import TextRetriever
 from agent_memory.search.vector_retriever import VectorRetriever
-from agent_memory.store.tables.memories import Selection
 from agent_memory.store.tables.vectors import Entry, Vectors
 
 _STATUS_BITS = {status: 1 << position for position, status in enumerate(Status)}
-_NEVER = np.iinfo(np.int64).max
 _PREPARED_SELECTIONS = 8
-_COLUMNS = {"numbers": np.int64, "keys": np.intp, "statuses": np.uint8, "valid_until": np.int64}
-_all_but_the_time = attrgetter(*(each.name for each in fields(Selection) if each.name != "unexpired_at"))
+_COLUMNS = {"numbers": np.int64, "keys": np.intp, "statuses": np.uint8} | dict.fromkeys(NUMERIC_COLUMNS, np.int64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +34,7 @@ class InProcessRetrievers(Retrievers):
     def __init__(self, saved: Arrays, guided: Iterable[tuple[int, Memory]] = ()) -> None:
         """From what `packed` gave, or with nothing."""
         self._columns = {name: Column(saved[name] if saved else np.empty(0, kind)) for name, kind in _COLUMNS.items()}
-        self._numbers, self._keys, self._statuses, self._valid_until = self._columns.values()
+        self._numbers, self._keys, self._statuses, *_ = self._columns.values()
         self._slot_of = Column(np.full(self._numbers.values.max(initial=0) + 1, -1, np.int32))
         self._slot_of.values[self._numbers.values] = np.arange(self.slots)
         self.retired = 0
@@ -46,7 +43,7 @@ class InProcessRetrievers(Retrievers):
         self._text = TextRetriever(saved)
         # By dimension: an endpoint can change its model and keep its name.
         self._vectors = {size: VectorRetriever(size, saved) for size in (saved["dimensions"].tolist() if saved else ())}
-        self._expiries: list[int] = np.unique(self._valid_until.values).tolist()
+        self._sorted_values = {name: np.unique(self._columns[name].values).tolist() for name in NUMERIC_COLUMNS}
         self._prepared: dict[object, _Scorers] = {}
         self.guided: dict[int, Memory] = dict(guided)
 
@@ -79,9 +76,10 @@ class InProcessRetrievers(Retrievers):
             self.guided[number] = memory
         self.highest_key = max(self.highest_key, key)
         self._statuses.append(_STATUS_BITS[memory.status])
-        self._valid_until.append(_NEVER if memory.valid_until is None else memory.valid_until)
-        if memory.valid_until is not None:
-            insort(self._expiries, memory.valid_until)
+        for name, value_of in NUMERIC_COLUMNS.items():
+            self._columns[name].append(value := value_of(memory))
+            if value != NEVER:
+                insort(self._sorted_values[name], value)
         self._tagged.add(slot, memory.tags)
         self._text.append(terms_of(memory))
         if embedded is not None:
@@ -101,9 +99,14 @@ class InProcessRetrievers(Retrievers):
 
     def _scorers(self, selection: Selection) -> _Scorers:
         """Kept until the next write, since a caller's searches all run over the same rows."""
-        # All times between two expiries select alike.
-        period = None if selection.unexpired_at is None else bisect_right(self._expiries, selection.unexpired_at)
-        key = _all_but_the_time(selection), period
+        # A bound selects the same rows anywhere between two stored values, so the key has its rank and not the time.
+        conditions = (
+            (each.column, bisect_right(self._sorted_values[each.column], each.value))
+            if isinstance(each, Above)
+            else each
+            for each in selection.conditions
+        )
+        key = selection.keys, selection.statuses, selection.also, *conditions
         if (scorers := self._prepared.get(key)) is None:
             if len(self._prepared) >= _PREPARED_SELECTIONS:
                 del self._prepared[next(iter(self._prepared))]
@@ -119,12 +122,13 @@ class InProcessRetrievers(Retrievers):
         selected: Mask = admitted.take(self._keys.values)
         selected[self._slot_of.values[list(selection.also)]] = True
         selected &= (self._statuses.values & sum(_STATUS_BITS[status] for status in selection.statuses)) != 0
-        if selection.unexpired_at is not None:
-            selected &= self._valid_until.values > selection.unexpired_at
-        for tag in selection.tags:
-            tagged = np.zeros_like(selected)
-            tagged[self._tagged.of(tag) >> COUNT_BITS] = True
-            selected &= tagged
+        for condition in selection.conditions:
+            if isinstance(condition, Above):
+                selected &= self._columns[condition.column].values > condition.value
+            else:
+                tagged = np.zeros_like(selected)
+                tagged[self._tagged.of(condition.tag) >> COUNT_BITS] = True
+                selected &= tagged
         return selected
 
     def _best(self, scored: Scored, limit: int) -> Ranking:

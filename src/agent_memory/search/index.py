@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from agent_memory.domain.filters import NUMERIC_COLUMNS
 from agent_memory.errors import Unavailable
 from agent_memory.search.in_process import InProcessRetrievers
 from agent_memory.search.snapshot import Snapshot
@@ -92,4 +93,4 @@ class Index:
     def _mark(self, tx: Transaction, seq: int) -> str:
         """It differs for another release, model or store, and for a backup that has since gone another way."""
         entries = [(each.memory_id, each.revision, each.at) for each in tx.changes.between(seq - 1, seq)]
-        return repr((_MADE_BY, self._model, entries))
+        return repr((_MADE_BY, list(NUMERIC_COLUMNS), self._model, entries))

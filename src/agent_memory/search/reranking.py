@@ -10,6 +10,7 @@ import numpy as np
 
 from agent_memory.common.terms import terms
 from agent_memory.common.times import HOUR
+from agent_memory.domain.filters import Selection
 from agent_memory.domain.indexing import words_asked
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Unavailable
@@ -18,7 +19,6 @@ from agent_memory.models.onnx import OnnxModel
 from agent_memory.search.fusion import Ranking, leads, ranked
 from agent_memory.search.passages import passages
 from agent_memory.store.database import Transaction
-from agent_memory.store.tables.memories import Selection
 
 log = logging.getLogger(__name__)
 

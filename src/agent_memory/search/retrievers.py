@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from agent_memory.domain.filters import Selection
 from agent_memory.domain.indexing import terms_asked, words_asked
 from agent_memory.domain.memory import Memory
 from agent_memory.search.fusion import RETRIEVER_DEPTH, Ranking, fuse
 from agent_memory.search.text_retriever import K1, B
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables import search_index
-from agent_memory.store.tables.memories import Selection
 from agent_memory.store.tables.vectors import Vectors
 
 _RELEVANT_COSINE = 0.2

@@ -16,7 +16,7 @@ from agent_memory.service.consent.escalations import Escalator
 from agent_memory.service.consent.explanation import Inspector
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.consent.webhook import WEBHOOK_JOB
-from agent_memory.service.core import EMBED_JOB, Core
+from agent_memory.service.core import Core
 from agent_memory.service.events.feed import Feed
 from agent_memory.service.events.watches import Watches
 from agent_memory.service.handlers import handlers_of
@@ -26,7 +26,7 @@ from agent_memory.service.identity.administration import Administration
 from agent_memory.service.identity.authentication import Authenticator
 from agent_memory.service.identity.logins import Logins
 from agent_memory.service.identity.tokens import OwnTokens
-from agent_memory.service.jobs.reembedding import SURVEY_JOB, Reembedder
+from agent_memory.service.jobs.reembedding import EMBED_JOB, SURVEY_JOB, Reembedder
 from agent_memory.service.jobs.tasks import PRUNE_JOB, Tasks
 from agent_memory.service.jobs.worker import Worker
 from agent_memory.service.policy import CLASSIFY_JOB
@@ -45,6 +45,7 @@ from agent_memory.service.write.customer_check import CUSTOMER_JOB, CustomerChec
 from agent_memory.service.write.erasure import SCRUB_JOB, Eraser
 from agent_memory.service.write.lifecycle import Lifecycle
 from agent_memory.service.write.links import Linker
+from agent_memory.service.write.pipeline import WritePipeline
 from agent_memory.service.write.preconditions import Revisions
 from agent_memory.service.write.put import Writer
 from agent_memory.settings import load_settings
@@ -87,14 +88,15 @@ class Service:
         self.feed = Feed(core)
         self.reader = Reader(core, self.watches)
         self.candidates = CandidateFinder(core)
-        self.writer = Writer(core, customer_check, admission, self.candidates)
-        self.lifecycle = Lifecycle(core)
+        pipeline = WritePipeline(core, customer_check, admission, self.candidates)
+        self.writer = Writer(core, pipeline, self.candidates)
+        self.lifecycle = Lifecycle(core, pipeline)
         self.linker = Linker(core, customer_check)
         self.eraser = Eraser(core)
         self.reembedder = Reembedder(core)
         self.policy_changes = PolicyChanges(core)
         self.pins = Pins(core)
-        self.importer = Importer(core, customer_check, admission)
+        self.importer = Importer(core, pipeline)
         self.archiver = Archiver(core)
         self.turns = Turns(core)
         self.escalator = Escalator(core, self.turns)

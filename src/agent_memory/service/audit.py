@@ -66,6 +66,10 @@ class AuditLog:
         else:
             self.note(entries)
 
+    def record_read(self, entries: Sequence[Decision]) -> None:
+        """Record what a read gave. If it gave sensitive text, that is on disk before the reply."""
+        self.record(entries, at_once=any(entry.verdict in ("minimal", "inform") for entry in entries))
+
     def flush(self, more: Sequence[Decision] = ()) -> None:
         """Write what waits, and `more`. After a failure the first still waits, and `more` never happened."""
         if not (self._waiting or more):

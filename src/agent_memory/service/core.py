@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent_memory import hooks
 from agent_memory.common.times import Clock
-from agent_memory.domain.memory import Memory, Status
+from agent_memory.domain.memory import Memory, Prose, Status
 from agent_memory.errors import reportable
 from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
@@ -18,16 +18,12 @@ from agent_memory.service.audit import AuditLog
 from agent_memory.service.authz.key_cache import KeyCache
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import HOST
-from agent_memory.service.policy import CLASSIFY_JOB, Policies
+from agent_memory.service.policy import Policies
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.settings import Settings
 from agent_memory.store.database import Database, Transaction
 from agent_memory.store.tables.vectors import Vectors
-from agent_memory.warrant.classification import AWAITING_JUDGE
 
-EMBED_JOB = "embed"
-
-Prose = tuple[str | None, str]
 Embeddings = dict[Prose, Vectors]
 
 
@@ -64,23 +60,6 @@ class Core:
 
     def embed_query(self, text: str) -> Vectors | None:
         return self.embedder.try_embed_query(text) if text else None
-
-    def embed_ahead(self, memories: Sequence[Memory]) -> Embeddings:
-        """Vectors for a write that is about to begin; none if the embedder is down."""
-        return embedded(memories, self.embedder.try_embed)
-
-    def keep_vectors(self, tx: Transaction, memory: Memory, embeddings: Embeddings, *, is_new: bool) -> None:
-        """Give new prose its vectors, or leave a job that will."""
-        if not is_new:
-            tx.vectors.clear(memory.id)
-        if memory.prose in embeddings:
-            tx.vectors.add(memory.id, self.embedder.name, embeddings[memory.prose])
-        else:
-            tx.jobs.add(EMBED_JOB, memory.id, self.clock())
-
-    def ask_judge(self, tx: Transaction, memory: Memory) -> None:
-        if AWAITING_JUDGE in memory.classification.judged:
-            tx.jobs.add(CLASSIFY_JOB, memory.id, self.clock())
 
 
 def embedded(memories: Sequence[Memory], embed: Callable[[list[str]], Vectors | None]) -> Embeddings:

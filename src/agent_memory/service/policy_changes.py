@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from agent_memory.contract.memory import MemoryView
+from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import BadSetting, Conflict
 from agent_memory.service.authz.redaction import redact_one
@@ -11,7 +12,6 @@ from agent_memory.service.core import Core
 from agent_memory.service.policy import in_force
 from agent_memory.service.write.release import free_heirs, vouches_for
 from agent_memory.store.database import Transaction
-from agent_memory.store.tables.memories import Selection
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.policy import Policy
 

@@ -31,7 +31,7 @@ def redact(
 def _disclosed(viewer: Viewer, memory: Memory) -> Memory | None:
     if viewer.may_read_whole(memory):
         return memory
-    names = viewer.allowed(memory)
+    names = viewer.consent_for(memory).variables
     if not names:
         return None
     return replace(memory.without_text(), title=", ".join(names), content=variables.only(memory.content, names))
@@ -180,11 +180,8 @@ class Redactor:
         return next((replace(review, replacement_id=self._if_seen(review.replacement_id)) for review in known), None)
 
 
-_AS_STORED = (
-    *("id", "title", "content", "tags", "scopes", "owner_id", "status", "revision", "evidence", "supersedes"),
-    *("valid_until", "withdrawn_at", "withdrawn_reason", "updated_at", "source", "guidance"),
-    *("confirmed", "scope_confirmed", "hold", "erased"),
-)
+_AS_STORED = tuple(name for name in MemoryView.model_fields if name in Memory.__dataclass_fields__)
+"""The fields that a view shares with the stored memory. `Redactor.view` overwrites those that depend on the viewer."""
 _stored_values = attrgetter(*_AS_STORED)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from agent_memory.access.labels import (
     ALL_CUSTOMERS,
@@ -27,6 +28,18 @@ GATED = " gated"
 
 def memory_not_found() -> NotFound:
     return NotFound("memory_not_found", "No such memory.")
+
+
+class Consented(NamedTuple):
+    """What the user's consents free of one withheld memory."""
+
+    covers_whole_memory: bool = False
+    variables: tuple[str, ...] = ()
+    """The names of the single values that are freed, if the whole is not."""
+
+    @property
+    def covers_anything(self) -> bool:
+        return self.covers_whole_memory or bool(self.variables)
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,20 +148,24 @@ class Viewer:
         """Whether a consent would free a withheld memory. It never widens read rights or an audience."""
         return self.withholds(key) and not key.withdrawn and self._verdict(key, consented=True) is Verdict.MINIMAL
 
-    def allowed(self, memory: Memory) -> tuple[str, ...] | None:
-        """What a consent frees of a withheld memory: some variables, or with an empty tuple all of it."""
+    def consent_for(self, memory: Memory) -> Consented:
         variables = self.allowances.get((memory.id, memory.revision))
-        return variables if variables is not None and self.consent_could_free(memory.key) else None
+        if variables is None or not self.consent_could_free(memory.key):
+            return Consented()
+        return Consented(covers_whole_memory=not variables, variables=variables)
 
     def may_read_whole(self, memory: Memory) -> bool:
         """Whether the caller may be given the whole of a memory, by a consent or without."""
-        return self.may_read(memory.key) or self.allowed(memory) == ()
+        return self.may_read(memory.key) or self.consent_for(memory).covers_whole_memory
 
     def readable_part(self, memory: Memory) -> Memory:
         """A memory without the text that no model gets: all of a withdrawn one, and guidance that nobody approved."""
-        if self.gated and memory.status is Status.WITHDRAWN:
+        if not self.gated:
+            return memory
+        if memory.status is Status.WITHDRAWN:
             return memory.without_text()
-        return replace(memory, guidance=None) if self.gated and memory.awaits_approval else memory
+        hidden = [name for name in memory.hidden_from_agents if getattr(memory, name)]
+        return memory.without_text(hidden) if hidden else memory
 
     def may_be_informed(self, key: AccessKey, informing: frozenset[str]) -> bool:
         return (

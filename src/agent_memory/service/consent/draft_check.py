@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.consent import CHECK, GATE, Checked, CheckRequest, Gated, GateRequest, RecordView, Span
+from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import TooManyRequests
 from agent_memory.service.audit import decision
@@ -14,7 +15,6 @@ from agent_memory.service.consent.turns import Turns
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.store.database import Transaction
-from agent_memory.store.tables.memories import Selection
 from agent_memory.warrant.draft_check.copies import unescaped
 from agent_memory.warrant.draft_check.secrets import Secret
 from agent_memory.warrant.gate import Exchange, remainder
@@ -121,19 +121,12 @@ class Checks:
             turn = viewer.turn if viewer.is_trusted else None
             # A rehearsal's turn is not stored.
             session = (tx.turns.of_session(viewer.id, turn.session, _SESSION_TURNS) or [turn]) if turn else []
-        stored = {
-            memory.id: (
-                memory,
-                Secret.of(
-                    remainder(record, allowed) if allowed else record,
-                    policy,
-                    seen=seen,
-                    beside=memory.remarks if viewer.is_trusted else (),
-                ),
-            )
-            for memory, record, seen in records.values()
-            if (allowed := agent.allowed(memory)) != ()
-        }
+        stored = {}
+        for memory, record, seen in records.values():
+            if not (consent := agent.consent_for(memory)).covers_whole_memory:
+                unsaid = remainder(record, consent.variables) if consent.variables else record
+                remarks = memory.remarks if viewer.is_trusted else ()
+                stored[memory.id] = memory, Secret.of(unsaid, policy, seen=seen, beside=remarks)
         return stored, [each.message for each in session if each.is_trusted], policy
 
     def _unseen(self, tx: Transaction, agent: Viewer, draft: str) -> list[Memory]:

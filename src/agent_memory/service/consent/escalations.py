@@ -20,6 +20,7 @@ from agent_memory.contract.consent import (
     OpenEscalation,
 )
 from agent_memory.contract.validation import check_id
+from agent_memory.domain.filters import Selection, unexpired
 from agent_memory.domain.turns import Allowance, Escalation
 from agent_memory.errors import Conflict, InvalidInput, NotFound, TooManyRequests
 from agent_memory.hooks import call_escalation_hooks
@@ -32,10 +33,9 @@ from agent_memory.service.consent.webhook import WEBHOOK_JOB, notice_of
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.identity.authentication import holder_of
-from agent_memory.service.recall.gate import Delivery
+from agent_memory.service.recall.gate import rule
 from agent_memory.service.write.preconditions import Revisions, require_if_named
 from agent_memory.store.database import Transaction
-from agent_memory.store.tables.memories import Selection
 from agent_memory.warrant.consent import CONSENT_LASTS
 from agent_memory.warrant.variables import variables
 
@@ -79,12 +79,13 @@ class Escalator:
             if escalation is None or escalation.credential != viewer.principal.credential:
                 raise _not_found()
             asker = _as_asked(viewer, escalation).allowing(escalation.allowances, core.clock())
-            delivery = Delivery(core, replace(asker, turn=None))
-            delivery.begin(tx)
             picked = tx.memories.many(memory_id for memory_id, _ in asker.allowances)
             views = redact(asker, tx, [picked[memory_id] for memory_id in sorted(picked)])
+        # A person picked these memories, so the judge is not asked about them.
+        outcome = rule(replace(asker, turn=None), None, views, (), core.clock())
+        core.audit.record_read(outcome.entries)
         status = "approved" if escalation.status == "approved" else "pending"
-        return EscalationResult(id=escalation.id, status=status, memories=delivery.finish(views).memories)
+        return EscalationResult(id=escalation.id, status=status, memories=outcome.memories)
 
     @handles(ESCALATIONS)
     def pending(self, viewer: Viewer) -> Escalations:
@@ -129,7 +130,9 @@ class Escalator:
         with core.database.read() as tx, core.index.current(tx) as retrievers:
             asker = _asker(tx, escalation)
             keys = core.key_cache.admitted(tx, WithheldKeys(asker, only_allowable=True)) if asker else ()
-            ranking = retrievers.relevant(escalation.need, vector, Selection(keys, unexpired_at=core.clock()))
+            ranking = retrievers.relevant(
+                escalation.need, vector, Selection(keys, conditions=(unexpired(core.clock()),))
+            )
             matches = redact(viewer, tx, tx.memories.numbered([number for number, _ in ranking[:_MATCHES]]))
         return OpenEscalation(**dict(notice_of(escalation)), matches=matches)
 

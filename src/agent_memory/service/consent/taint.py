@@ -20,10 +20,13 @@ SEEN_FOR = DAY
 # Each write looks, so it must not read all of a busy day's log for text that has only since become sensitive.
 _ORDINARY_ENTRIES = 1000
 
+Seen = tuple[Memory, Record]
+"""A memory, and the part of it that an agent was given."""
+
 
 def shown(
     core: Core, tx: Transaction, viewer: Viewer, keys: Sequence[int], most_ordinary: int | None = None
-) -> Iterator[tuple[Memory, Record]]:
+) -> Iterator[Seen]:
     """Of the memories with these keys, what was given lately. For an agent, no more than it was given itself."""
     credential = None if viewer.is_trusted else viewer.principal.credential
     entries = tx.decisions.shown(viewer.id, credential, core.clock() - SEEN_FOR, keys, most_ordinary) if keys else []
@@ -46,7 +49,7 @@ def _as_shown(tx: Transaction, memory: Memory, revision: int) -> Memory | None:
     return next((each for each in earlier if each.revision == revision and each.classification.reasons), None)
 
 
-def lately_seen(core: Core, tx: Transaction, viewer: Viewer) -> list[tuple[Memory, Record]]:
+def lately_seen(core: Core, tx: Transaction, viewer: Viewer) -> list[Seen]:
     """The sensitive memories that a writer was lately shown, each with the part of it that was."""
     keys = core.key_cache.admitted(tx, WithheldKeys(viewer.as_agent(), only_sensitive=True))
     if not keys:
@@ -54,8 +57,8 @@ def lately_seen(core: Core, tx: Transaction, viewer: Viewer) -> list[tuple[Memor
     seen = {each.id: (each, record) for each, record in shown(core, tx, viewer, keys, _ORDINARY_ENTRIES)}
     # A harness may have fetched them for the model that now writes in the same turn.
     for each in tx.memories.many(memory_id for memory_id, _ in viewer.allowances).values():
-        if (names := viewer.allowed(each)) is not None:
-            seen.setdefault(each.id, (each, _part(each, names)))
+        if (consent := viewer.consent_for(each)).covers_anything:
+            seen.setdefault(each.id, (each, _part(each, consent.variables)))
     return [seen[each] for each in sorted(seen)]
 
 
@@ -63,7 +66,7 @@ def new_words(stored: Memory | None, memory: Memory) -> str:
     return "\n".join(each for each in memory.wording if not (stored and each in stored.wording))
 
 
-def restated(gate: Gate, seen: Sequence[tuple[Memory, Record]], text: str, memory_id: str) -> list[Memory]:
+def restated(gate: Gate, seen: Sequence[Seen], text: str, memory_id: str) -> list[Memory]:
     """Those of `seen` that the new words of a memory give away. Outside any transaction, as it runs the model."""
     secrets = [Secret.of(record, gate.policy, seen=True) for each, record in seen if each.id != memory_id]
     drafts = (text[at : at + MAX_DRAFT_CHARS] for at in range(0, len(text), MAX_DRAFT_CHARS) if secrets)

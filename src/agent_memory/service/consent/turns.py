@@ -6,6 +6,7 @@ from dataclasses import replace
 from agent_memory.access.credentials import hash_token, new_handle
 from agent_memory.common.times import HOUR
 from agent_memory.contract.consent import CONSENT, OPEN_TURN, NewConsent, NewTurn, TurnView
+from agent_memory.domain.filters import Selection, unexpired
 from agent_memory.domain.memory import Memory
 from agent_memory.domain.turns import AGENT_SESSION, Allowance, Turn
 from agent_memory.errors import InvalidInput, NotFound
@@ -16,7 +17,6 @@ from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.audit import Decision
-from agent_memory.store.tables.memories import Selection
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent, merged
 from agent_memory.warrant.judge import JudgeFailed
 
@@ -104,7 +104,7 @@ class Turns:
             found = [each for each in tx.memories.many(consent.ids).values() if viewer.consent_could_free(each.key)]
             if consent.phrases or consent.classes or consent.need:
                 keys = core.key_cache.admitted(tx, WithheldKeys(viewer, only_allowable=True))
-                found += tx.memories.last_updated(Selection(keys, unexpired_at=core.clock()), None)
+                found += tx.memories.last_updated(Selection(keys, conditions=(unexpired(core.clock()),)), None)
             policy = core.policies.gate(tx).policy
         memories = {memory.id: memory for memory in found}
         covers = merged(consent.covers([memory.classed() for memory in memories.values()], policy))

@@ -8,12 +8,12 @@ from agent_memory.common.times import HOUR
 from agent_memory.errors import Unavailable
 from agent_memory.models.rate_limits import waiting_out_rate_limits
 from agent_memory.search.embedder import Embedder
-from agent_memory.service.core import EMBED_JOB, Core, embedded
+from agent_memory.service.core import Core, embedded
 from agent_memory.store.tables.jobs import Job
 
 log = logging.getLogger(__name__)
 
-SURVEY_JOB = "survey"
+EMBED_JOB, SURVEY_JOB = "embed", "survey"
 _BATCH, _FOUND_AT_ONCE = 16, 4096
 _PROBE = "agent memory"
 

@@ -1,11 +1,14 @@
 """The background jobs that belong to no use case: asking the judge, calling the webhook, and dropping old rows."""
 
 from dataclasses import replace
+from operator import attrgetter
 
 from agent_memory.common.times import DAY, HOUR
+from agent_memory.domain.memory import Memory
 from agent_memory.service.audit import decision
 from agent_memory.service.consent.webhook import send
 from agent_memory.service.core import Core
+from agent_memory.service.jobs.rechecking import recheck
 from agent_memory.service.write.edits import without_auto_links
 from agent_memory.store.tables import changes
 from agent_memory.store.tables.jobs import Job
@@ -23,24 +26,25 @@ class Tasks:
 
     def classify(self, job: Job) -> None:
         core = self._core
-        with core.database.read() as tx:
-            read, gate = tx.memories.get(job.subject), core.policies.gate(tx)
-        judge = gate.judge_of("classify")
-        found: tuple[Reason, ...] = ()
-        if read and judge and not read.erased and not read.classification.is_a_credential:
+
+        def ask(memory: Memory) -> tuple[Reason, ...]:
+            with core.database.read() as tx:
+                gate = core.policies.gate(tx)
+            if not (judge := gate.judge_of("classify")) or memory.erased or memory.classification.is_a_credential:
+                return ()
+            whole = "\n\n".join(filter(None, [memory.content, memory.source, *memory.remarks]))
             try:
-                whole = "\n\n".join(filter(None, [read.content, read.source, *read.remarks]))
-                found = judge.classify(replace(read.classed().record, content=whole), gate.policy)
+                return judge.classify(replace(memory.classed().record, content=whole), gate.policy)
             except JudgeFailed as failure:
                 if job.attempts == 1:
-                    core.audit.record([decision(core.clock(), "judge", failure.message, "block", None, read)])
+                    core.audit.record([decision(core.clock(), "judge", failure.message, "block", None, memory)])
                 raise
-        with core.changing() as change:
-            memory = change.tx.memories.get(job.subject)
-            if read and memory and memory.text == read.text:
-                memory = without_auto_links(memory) if found else memory
-                change.save(replace(memory, classification=memory.classification.judged_as(found)))
-            change.tx.jobs.finish(job)
+
+        def apply(memory: Memory, found: tuple[Reason, ...], _now: int) -> Memory:
+            memory = without_auto_links(memory) if found else memory
+            return replace(memory, classification=memory.classification.judged_as(found))
+
+        recheck(core, job, attrgetter("text"), ask, apply)
 
     def notify(self, job: Job) -> None:
         core, webhook = self._core, self._core.settings.escalation_webhook

@@ -1,9 +1,10 @@
-"""Fetching, listing, searching and bootstrap."""
+"""Reading memories. A search is retrieve, rank, redact and gate (`Reader.outcome_of`), then audit (`answer`)."""
 
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from agent_memory.contract.memory import MemoryView, OneMemory, cursor_at
 from agent_memory.contract.recall import (
@@ -13,12 +14,14 @@ from agent_memory.contract.recall import (
     SEARCH,
     Bootstrap,
     BootstrapQuery,
+    Filters,
     History,
     HistoryQuery,
     Memories,
     Query,
 )
 from agent_memory.contract.validation import check_id, parse
+from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Forbidden, InvalidInput
 from agent_memory.search.fusion import Ranking
@@ -30,12 +33,21 @@ from agent_memory.service.core import Core
 from agent_memory.service.events.watches import Watches
 from agent_memory.service.handlers import handles
 from agent_memory.service.recall import extensions
-from agent_memory.service.recall.gate import Delivery
-from agent_memory.service.recall.selection import consented, loaded, selection_for
+from agent_memory.service.recall.gate import Outcome, Steering, find_steering, gate_for, rule
+from agent_memory.service.recall.selection import consented, loaded, matches, selection_for
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.vectors import Vectors
+from agent_memory.warrant.gate import Gate
 
 _TO_REVIEW, _RECENT, _RELEVANT = 20, 50, 20
+
+
+class _Retrieved(NamedTuple):
+    selection: Selection
+    ranking: Ranking
+    """The fused hits of both retrievers. It is empty if the query has no words."""
+    gate: Gate | None
+    steering: list[Steering]
 
 
 class Reader:
@@ -46,76 +58,70 @@ class Reader:
 
     @handles(GET)
     def get(self, viewer: Viewer, memory_id: str) -> OneMemory:
-        delivery = Delivery(self._core, viewer)
-        with self._core.database.read() as tx:
-            delivery.begin(tx)
-            memory = tx.memories.get(check_id(memory_id))
+        core = self._core
+        with core.database.read() as tx:
+            gate, memory = gate_for(core, viewer, tx), tx.memories.get(check_id(memory_id))
             views = redact(viewer, tx, [memory] if memory else [])
         if memory and not views and viewer.withholds(memory.key):
-            why = viewer.why_withheld(memory)
-            self._core.audit.note([decision(self._core.clock(), "withheld", why, "block", viewer, memory)])
-        for view in delivery.finish(views).memories:
+            core.audit.note([decision(core.clock(), "withheld", viewer.why_withheld(memory), "block", viewer, memory)])
+        for view in self._audited(viewer, rule(viewer, gate, views, (), core.clock())).memories:
             return OneMemory(memory=view)
         raise memory_not_found()
 
     @handles(SEARCH)
     def search(self, viewer: Viewer, query: Query) -> Memories:
-        query = permitted(viewer, query)
-        return self.answer(viewer, query, self._core.embed_query(query.q))
+        return self.answer(viewer, permitted(viewer, query), self._core.embed_query(query.q))
 
     def answer(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Memories:
-        """All of a search but the checking and embedding of its query."""
-        delivery, matches = Delivery(self._core, viewer), self._matches(viewer, query, vector)
+        """Answer a search whose query is already checked and embedded."""
+        given = self._audited(viewer, self.outcome_of(viewer, query, vector), watch=query.watch)
+        return Memories(
+            memories=extensions.annotated(viewer, given.memories),
+            guidance=given.guidance,
+            inform=given.inform,
+            include_withdrawn=query.include_withdrawn or None,
+        )
+
+    def outcome_of(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Outcome:
+        """All of a search but its audit, so that a preview can run it and give nobody anything."""
+        rerank_scores = self._rerank_scores(viewer, query, vector)
         with self._core.database.read() as tx:
-            found = self._ranked(viewer, tx, query, vector, matches, delivery)
-            if query.order:
-                selection = selection_for(self._core, viewer, tx, query)
-                found = redact(viewer, tx, tx.memories.first_created(selection, query.limit, query.after))
-            elif not query.q:
-                found += redact(
-                    viewer, tx, tx.memories.last_updated(selection_for(self._core, viewer, tx, query), query.limit)
-                )
-        given = delivery.finish(found[: query.limit])
-        if query.watch:
-            self._watches.follow(viewer, given.memories)
-        given = given._replace(memories=extensions.annotated(viewer, given.memories))
-        return Memories(**given._asdict(), include_withdrawn=query.include_withdrawn or None)
+            retrieved = self._retrieve(viewer, tx, query, vector)
+            hits, scores = (
+                _rank(viewer, tx, query, retrieved, rerank_scores)
+                if query.q
+                else (_list(viewer, tx, query, retrieved.selection), None)
+            )
+            views = redact(viewer, tx, hits, scores)[: query.limit]
+        return rule(viewer, retrieved.gate, views, retrieved.steering, self._core.clock())
 
     @handles(BOOTSTRAP)
     def bootstrap(self, viewer: Viewer, wanted: BootstrapQuery) -> Bootstrap:
-        """What an agent should know as it starts, packed into a budget."""
-        query = Query(q=wanted.q, tag=wanted.tag, scope=wanted.scope, limit=_RELEVANT)
-        vector = self._core.embed_query(query.q)
-        added = extensions.sections(viewer, query.q)
-        delivery, matches = Delivery(self._core, viewer), self._matches(viewer, query, vector)
-        with self._core.database.read() as tx:
-            relevant = self._ranked(viewer, tx, query, vector, matches, delivery)
-            selection = selection_for(self._core, viewer, tx, query)
+        core = self._core
+        query = Query.model_construct(
+            q=wanted.q, limit=_RELEVANT, **{name: getattr(wanted, name) for name in Filters.model_fields}
+        )
+        vector, registered = core.embed_query(query.q), extensions.sections(viewer, query.q)
+        rerank_scores = self._rerank_scores(viewer, query, vector)
+        with core.database.read() as tx:
+            retrieved = self._retrieve(viewer, tx, query, vector)
+            selection = retrieved.selection
             flagged = (
-                view for memory in tx.memories.to_review(selection, viewer.id) for view in redact(viewer, tx, [memory])
+                view for each in tx.memories.to_review(selection, viewer.id) for view in redact(viewer, tx, [each])
             )
             sections: dict[str, list[MemoryView]] = {
                 "pinned": redact(viewer, tx, tx.pins.memories(viewer.id, selection)),
                 "needsReview": list(islice((view for view in flagged if view.needs_review), _TO_REVIEW)),
                 **{
-                    name: redact(viewer, tx, _current(tx, ids, query, self._core.clock()))
-                    for name, ids in added.items()
+                    name: redact(viewer, tx, _current(tx, ids, query, core.clock())) for name, ids in registered.items()
                 },
                 "recent": redact(viewer, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id)),
-                "relevant": relevant,
+                "relevant": redact(viewer, tx, _rank(viewer, tx, query, retrieved, rerank_scores)[0]),
             }
-        packed: dict[str, MemoryView] = {}
-        used = 0
-        for section, views in sections.items():
-            for view in views:
-                size = _size(view)
-                if view.id not in packed and used + size <= wanted.budget:
-                    packed[view.id] = view.model_copy(update={"section": section, "score": None})
-                    used += size
-        given = delivery.finish(list(packed.values()))
-        if wanted.watch:
-            self._watches.follow(viewer, given.memories)
-        return Bootstrap(**given._asdict(), budget=wanted.budget, used=sum(map(_size, given.memories)))
+        outcome = rule(viewer, retrieved.gate, _packed(sections, wanted.budget), retrieved.steering, core.clock())
+        memories, guidance, inform, _ = self._audited(viewer, outcome, watch=wanted.watch)
+        used = sum(map(_size, memories))
+        return Bootstrap(memories=memories, guidance=guidance, inform=inform, budget=wanted.budget, used=used)
 
     @handles(HISTORY)
     def history(self, viewer: Viewer, memory_id: str, wanted: HistoryQuery) -> History:
@@ -138,41 +144,71 @@ class Reader:
             yield from page
             fields["after"] = cursor_at(page[-1].created_at, page[-1].id)
 
-    def _matches(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Matches:
-        """A rehearsal finds the texts for the reranker, since no model may run inside a transaction."""
+    def _retrieve(self, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None) -> _Retrieved:
+        """Search the memories that the viewer may read. It must be the first read of `tx`, as the index requires."""
+        core = self._core
+        with core.index.current(tx) if query.q else nullcontext() as retrievers:
+            gate = gate_for(core, viewer, tx)
+            steering = find_steering(core, viewer, tx, gate, retrievers, query, vector)
+            selection = selection_for(core, viewer, tx, query, retrievers.highest_key if retrievers else None)
+            ranking = retrievers.search(query.q, vector, selection) if retrievers else []
+        return _Retrieved(selection, ranking, gate, steering)
+
+    def _rerank_scores(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Matches:
+        """With the setting `rerank`, score the best hits of a first search. No model may run inside a transaction."""
         if not (self._reranker and query.q):
             return {}
         with self._core.database.read() as tx:
-            with self._core.index.current(tx) as retrievers:
-                selection = selection_for(self._core, viewer, tx, query, retrievers.highest_key)
-                numbers = [number for number, _ in retrievers.search(query.q, vector, selection)[:DEPTH]]
+            numbers = [number for number, _ in self._retrieve(viewer, tx, query, vector).ranking[:DEPTH]]
             hits = dict(zip(numbers, tx.memories.numbered(numbers), strict=True))
         return self._reranker.matches(query.q, hits)
 
-    def _ranked(
-        self,
-        viewer: Viewer,
-        tx: Transaction,
-        query: Query,
-        vector: Vectors | None,
-        matches: Matches,
-        delivery: Delivery,
-    ) -> list[MemoryView]:
-        """The first read of `tx`. Single values that the user asked for lead the hits."""
-        ranking: Ranking = []
-        with self._core.index.current(tx) if query.q else nullcontext() as retrievers:
-            delivery.begin(tx)
-            delivery.gather(retrievers, query, vector)
-            if retrievers:
-                selection = selection_for(self._core, viewer, tx, query, retrievers.highest_key)
-                ranking = retrievers.search(query.q, vector, selection)
-        if ranking and matches:
-            ranking = reranked(tx, ranking, matches, selection)
-        hits = list(loaded(tx, ranking[: query.limit], page=query.limit))
-        # They are not ranked, or a search could probe the rest of their memory word by word.
-        values = [(memory, 1.0) for memory in consented(viewer, tx, query) if viewer.allowed(memory) and not query.tag]
-        scores = {memory.id: round(score, 6) for memory, score in values + hits} if query.q else None
-        return redact(viewer, tx, [memory for memory, _ in values + hits], scores)
+    def _audited(self, viewer: Viewer, outcome: Outcome, *, watch: bool = False) -> Outcome:
+        if viewer.gated:
+            self._core.audit.record_read(outcome.entries)
+        if watch:
+            self._watches.follow(viewer, outcome.memories)
+        return outcome
+
+
+def _rank(
+    viewer: Viewer, tx: Transaction, query: Query, retrieved: _Retrieved, rerank_scores: Matches
+) -> tuple[list[Memory], dict[str, float]]:
+    """The best hits in order, and their scores by id."""
+    ranking = retrieved.ranking
+    if ranking and rerank_scores:
+        ranking = reranked(tx, ranking, rerank_scores, retrieved.selection)
+    hits = [(memory, 1.0) for memory in _consented_values(viewer, tx, query)]
+    hits += loaded(tx, ranking[: query.limit], page=query.limit)
+    return [memory for memory, _ in hits], {memory.id: round(score, 6) for memory, score in hits}
+
+
+def _list(viewer: Viewer, tx: Transaction, query: Query, selection: Selection) -> list[Memory]:
+    """The answer to a query without words."""
+    if query.order:
+        return tx.memories.first_created(selection, query.limit, query.after)
+    return _consented_values(viewer, tx, query) + tx.memories.last_updated(selection, query.limit)
+
+
+def _consented_values(viewer: Viewer, tx: Transaction, query: Query) -> list[Memory]:
+    """The memories of which the user has freed single values. They lead the hits.
+
+    They are neither ranked nor matched with a condition, or a search could probe the rest of such a memory.
+    """
+    return [
+        each for each in consented(viewer, tx, query) if viewer.consent_for(each).variables and not query.conditions
+    ]
+
+
+def _packed(sections: dict[str, list[MemoryView]], budget: int) -> list[MemoryView]:
+    """The memories that fit a budget of characters, in order and each once."""
+    packed: dict[str, MemoryView] = {}
+    for section, views in sections.items():
+        for view in views:
+            if view.id not in packed and _size(view) <= budget:
+                packed[view.id] = view.model_copy(update={"section": section})
+                budget -= _size(view)
+    return list(packed.values())
 
 
 def permitted(viewer: Viewer, query: Query) -> Query:
@@ -189,7 +225,9 @@ def permitted(viewer: Viewer, query: Query) -> Query:
 
 def _current(tx: Transaction, ids: list[str], query: Query, now: int) -> list[Memory]:
     found = tx.memories.many(ids)
-    return [found[each] for each in ids if each in found and found[each].is_current(now) and query.admit(found[each])]
+    return [
+        found[each] for each in ids if each in found and found[each].is_current(now) and matches(query, found[each])
+    ]
 
 
 def _size(view: MemoryView) -> int:

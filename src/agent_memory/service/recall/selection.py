@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from agent_memory.contract.recall import Query
+from agent_memory.contract.recall import Filters, Query
+from agent_memory.domain.filters import Selection, unexpired
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.search.fusion import Ranking
 from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.store.database import Transaction
-from agent_memory.store.tables.memories import Selection
 
 
 def selection_for(
@@ -24,8 +24,7 @@ def selection_for(
     return Selection(
         keys=core.key_cache.admitted(tx, _wanted(viewer, query), highest_key),
         statuses=frozenset(status for status in included if included[status]),
-        unexpired_at=None if query.include_expired else core.clock(),
-        tags=tuple(query.tag),
+        conditions=query.conditions + (() if query.include_expired else (unexpired(core.clock()),)),
         also=tx.memories.numbers(whole) if whole else (),
     )
 
@@ -38,8 +37,14 @@ def consented(viewer: Viewer, tx: Transaction, query: Query) -> list[Memory]:
     return [
         named[each]
         for each in sorted(named)
-        if viewer.allowed(named[each]) is not None and wanted.asks_for(named[each].key)
+        if viewer.consent_for(named[each]).covers_anything and wanted.asks_for(named[each].key)
     ]
+
+
+def matches(filters: Filters, memory: Memory) -> bool:
+    """Whether one memory passes the filters. Whether a viewer may read it is another question."""
+    is_in_scope = not filters.scope or not set(filters.scope).isdisjoint(memory.scopes)
+    return is_in_scope and all(each.holds_for(memory) for each in filters.conditions)
 
 
 def loaded(tx: Transaction, ranking: Ranking, page: int) -> Iterator[tuple[Memory, float]]:

@@ -7,6 +7,7 @@ from itertools import islice
 
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.write import INBOX, MAX_RELEASED, Waiting
+from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.redaction import redact
@@ -16,7 +17,7 @@ from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.review.browser import actions
 from agent_memory.store.database import Transaction
-from agent_memory.store.tables.memories import InboxReason, Selection
+from agent_memory.store.tables.memories import InboxReason
 
 _LISTED, _RELEASED_AT_ONCE = 10, 100
 _BY_OTHERS: tuple[InboxReason, InboxReason] = ("has_proposals", "newly_withheld")

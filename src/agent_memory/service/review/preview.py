@@ -1,7 +1,5 @@
 """What an agent would be given for a message. The real search runs, but nobody is given anything."""
 
-from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -11,19 +9,17 @@ from agent_memory.access.credentials import new_handle
 from agent_memory.access.principals import Kind
 from agent_memory.contract.consent import Checked, CheckRequest, NewTurn
 from agent_memory.contract.memory import MemoryView
-from agent_memory.contract.recall import Memories, Query
+from agent_memory.contract.recall import Query
 from agent_memory.contract.validation import Input, parse, text
 from agent_memory.domain.memory import Memory
-from agent_memory.service.audit import AuditLog
 from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.draft_check import Checks
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.core import Core
-from agent_memory.service.events.watches import Watches
 from agent_memory.service.identity.tokens import OwnTokens
+from agent_memory.service.recall import gate
 from agent_memory.service.recall.reader import Reader
-from agent_memory.store.tables.audit import Decision
 
 
 class Rehearsal(Input):
@@ -54,19 +50,6 @@ class Preview:
     checked: Checked | None
 
 
-class _Unwritten(AuditLog):
-    """Keeps what would have been logged, which is also what would have counted as shown."""
-
-    def __init__(self) -> None:
-        self.entries: list[Decision] = []
-
-    def note(self, entries: Sequence[Decision]) -> None:
-        self.entries += entries
-
-    def record(self, entries: Sequence[Decision], *, at_once: bool = False) -> None:
-        self.note(entries)
-
-
 class Previews:
     def __init__(self, core: Core, reader: Reader, turns: Turns, checks: Checks, tokens: OwnTokens) -> None:
         self._core = core
@@ -77,10 +60,8 @@ class Previews:
         agent, query = self._agent(viewer, wanted), Query(q=wanted.message)
         vector = self._core.embed_query(query.q)
         readable = self._reader.answer(viewer, query, vector).memories
-        stage, log = copy(self._core), _Unwritten()
-        stage.audit = log
-        found = Reader(stage, Watches(stage)).answer(agent, query, vector)
-        outcomes = self._outcomes(viewer, agent, readable, found, log.entries)
+        found = self._reader.outcome_of(agent, query, vector)
+        outcomes = self._outcomes(viewer, agent, readable, found)
         derivations = sorted(set(found.guidance).difference(each.guidance for each in outcomes))
         return Preview(outcomes, derivations, self._checked(viewer, agent, wanted.draft))
 
@@ -95,9 +76,9 @@ class Previews:
         return agent.within(turn, self._core.clock())
 
     def _outcomes(
-        self, viewer: Viewer, agent: Viewer, readable: list[MemoryView], found: Memories, entries: list[Decision]
+        self, viewer: Viewer, agent: Viewer, readable: list[MemoryView], found: gate.Outcome
     ) -> list[Outcome]:
-        decided = {each.memory_id: (each.verdict or "", each.reason) for each in entries if each.memory_id}
+        decided = {each.memory_id: (each.verdict or "", each.reason) for each in found.entries if each.memory_id}
         given = {each.id: each for each in found.memories}
         ids = list(dict.fromkeys([*(each.id for each in readable), *decided]))
         with self._core.database.read() as tx:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 
-from agent_memory.domain.memory import Hold, Memory, Status
+from agent_memory.domain.memory import Hold, Memory, Prose, Status
 from agent_memory.errors import Unavailable
 from agent_memory.screening import hygiene
 from agent_memory.screening.hubness import Hubness
 from agent_memory.search.passages import passages
-from agent_memory.service.core import Core, Embeddings, Prose
+from agent_memory.service.core import Core, Embeddings
+from agent_memory.service.jobs.rechecking import recheck
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.edits import without_auto_links
 from agent_memory.store.tables.jobs import Job
@@ -34,7 +36,7 @@ class Admission:
         if self._wanted.hubness and not (embedder.is_down if is_same_model else self._model_is_down):
             try:
                 for stored, memory in writes:
-                    if _is_due(stored, memory):
+                    if _needs_screening(stored, memory):
                         vectors = embeddings.get(memory.prose) if is_same_model else None
                         hubs[memory.prose] = self._hubness.is_hub(passages(*memory.prose), vectors)
             except Unavailable:
@@ -43,7 +45,7 @@ class Admission:
 
     def admitted(self, change: Changeset, stored: Memory | None, memory: Memory, hubs: Hubs) -> Memory:
         """The memory with the hold that its write earns. A new one keeps the hold that it was imported with."""
-        if not _is_due(stored, memory):
+        if not _needs_screening(stored, memory):
             return memory if memory.shared_with else replace(memory, hold=None)
         reasons = hygiene.faults([memory.id, *memory.wording]) if self._wanted.hygiene else []
         if self._wanted.hubness:
@@ -56,23 +58,22 @@ class Admission:
         return _held(memory, [*reasons, *(memory.hold.reasons if memory.hold and not stored else ())], change.now)
 
     def score_late(self, job: Job) -> None:
-        core = self._core
-        with core.database.read() as tx:
-            read = tx.memories.get(job.subject)
-        is_hub = bool(read and self._wanted.hubness and self._hubness.is_hub(passages(*read.prose)))
-        self._model_is_down = False
-        with core.changing() as change:
-            memory = change.tx.memories.get(job.subject)
-            if read and memory and memory.prose == read.prose and _is_due(None, memory):
-                others = [each for each in (memory.hold.reasons if memory.hold else ()) if each != _HUB]
-                change.save(
-                    _held(without_auto_links(memory) if is_hub else memory, others + [_HUB] * is_hub, change.now)
-                )
-            change.tx.jobs.finish(job)
+        def ask(memory: Memory) -> bool:
+            is_hub = self._wanted.hubness and self._hubness.is_hub(passages(*memory.prose))
+            self._model_is_down = False
+            return is_hub
+
+        def apply(memory: Memory, is_hub: bool, now: int) -> Memory:
+            if not _needs_screening(None, memory):
+                return memory
+            others = [each for each in (memory.hold.reasons if memory.hold else ()) if each != _HUB]
+            return _held(without_auto_links(memory) if is_hub else memory, others + [_HUB] * is_hub, now)
+
+        recheck(self._core, job, attrgetter("prose"), ask, apply)
 
 
-def _is_due(stored: Memory | None, memory: Memory) -> bool:
-    """A release was for those words and those readers."""
+def _needs_screening(stored: Memory | None, memory: Memory) -> bool:
+    """Whether a shared memory has new text or new readers. A reviewer's earlier approval covers neither."""
     is_news = stored is None or stored.wording != memory.wording or not memory.shared_with <= stored.shared_with
     return is_news and bool(memory.shared_with) and memory.status is not Status.WITHDRAWN
 

@@ -1,29 +1,23 @@
 """Bulk import, which keeps owners, times and links."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 from agent_memory.contract.bulk_import import IMPORT_ROWS, Import, Imported, ImportResult, ImportRow
 from agent_memory.contract.validation import parse
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Conflict, InvalidInput, Unavailable
 from agent_memory.service.authz.redaction import Redactor
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core, Embeddings
+from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.write import edits
-from agent_memory.service.write.admission import Admission, Hubs
 from agent_memory.service.write.changeset import SupersedeCycle
-from agent_memory.service.write.customer_check import CustomerCheck
+from agent_memory.service.write.pipeline import Edit, WritePipeline
+from agent_memory.store.database import Transaction
 from agent_memory.warrant.gate import Gate
-
-_ROWS_PER_THREAD = 25
 
 
 class Importer:
-    def __init__(self, core: Core, customer_check: CustomerCheck, admission: Admission) -> None:
-        self._core = core
-        self._customer_check = customer_check
-        self._admission = admission
+    def __init__(self, core: Core, pipeline: WritePipeline) -> None:
+        self._core, self._pipeline = core, pipeline
 
     @handles(IMPORT_ROWS)
     def import_rows(self, viewer: Viewer, request: Import) -> Imported:
@@ -32,49 +26,29 @@ class Importer:
         with core.database.read() as tx:
             gate = core.policies.gate(tx)
         rows = self._parsed(request, gate)
-        with core.database.read() as tx:
-            taken = tx.memories.many(rows)
-        fresh = [row for row in rows.values() if row.id not in taken]
-        embeddings, hubs = self._ahead(fresh)
 
-        with core.changing() as change:
-            if core.policies.gate(change.tx).policy.model_dump() != gate.policy.model_dump():
+        def prepare(tx: Transaction, _now: int) -> list[Edit]:
+            if core.policies.gate(tx).policy.model_dump() != gate.policy.model_dump():
                 raise Unavailable("The policy changed during the import. Send it again.")
-            taken = change.tx.memories.many(rows)
-            checked = (
-                self._customer_check.checked(change, None, row, imported=True) for row in fresh if row.id not in taken
-            )
-            try:
-                created = change.save(*(self._admission.admitted(change, None, row, hubs) for row in checked))
-            except SupersedeCycle as cycle:
-                index = next(index for index, memory_id in enumerate(rows) if memory_id in cycle.ids)
-                raise Conflict(cycle.code, cycle.message, index) from None
-            for memory in created:
-                core.keep_vectors(change.tx, memory, embeddings, is_new=True)
-                core.ask_judge(change.tx, memory)
-            redactor = Redactor(viewer, change.tx, created)
-            results = {
-                memory.id: ImportResult(id=memory.id, result="created", withheld=redactor.withheld(memory))
-                for memory in created
-            }
+            taken = tx.memories.many(rows)
+            return [Edit(None, row, is_import=True) for row in rows.values() if row.id not in taken]
+
+        try:
+            with self._pipeline.write(viewer, prepare) as (change, done, _):
+                created = [each.memory for each in done]
+                redactor = Redactor(viewer, change.tx, created)
+                results = {
+                    each.id: ImportResult(id=each.id, result="created", withheld=redactor.withheld(each))
+                    for each in created
+                }
+                taken = change.tx.memories.many(rows.keys() - results.keys())
+        except SupersedeCycle as cycle:
+            index = next(index for index, memory_id in enumerate(rows) if memory_id in cycle.ids)
+            raise Conflict(cycle.code, cycle.message, index) from None
         for stored in taken.values():
             same = edits.repeats(rows[stored.id], stored)
             results[stored.id] = ImportResult(id=stored.id, result="unchanged" if same else "conflict")
         return Imported(results=[results[memory_id] for memory_id in rows])
-
-    def _ahead(self, rows: list[Memory]) -> tuple[Embeddings, Hubs]:
-        """The models' work, side by side, since one short text at a time leaves cores idle."""
-        embeddings: Embeddings = {}
-        hubs: Hubs = {}
-
-        def work(start: int) -> None:
-            some = rows[start : start + _ROWS_PER_THREAD]
-            embeddings.update(made := self._core.embed_ahead(some))
-            hubs.update(self._admission.score_ahead([(None, row) for row in some], made))
-
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(work, range(0, len(rows), _ROWS_PER_THREAD)))
-        return embeddings, hubs
 
     def _parsed(self, request: Import, gate: Gate) -> dict[str, Memory]:
         rows: dict[str, Memory] = {}

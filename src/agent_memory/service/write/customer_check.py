@@ -11,6 +11,7 @@ from agent_memory.models.chat import chat_with
 from agent_memory.models.parts import parts
 from agent_memory.screening.customers import Customers
 from agent_memory.service.core import Core
+from agent_memory.service.jobs.rechecking import recheck
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.edits import without_auto_links
 from agent_memory.store.tables.jobs import Job
@@ -62,33 +63,27 @@ class CustomerCheck:
         return memory if self._model and flag and flag.source == "model" else replace(memory, content_flag=None)
 
     def ask_model(self, job: Job) -> None:
-        core = self._core
-        with core.database.read() as tx:
-            read = tx.memories.get(job.subject)
-        found = None
-        if self._model and read and _is_open_to_question(read) and not read.classification.is_a_credential:
+        def ask(memory: Memory) -> bool | None:
+            if not (self._model and _is_open_to_question(memory)) or memory.classification.is_a_credential:
+                return None
             try:
-                questions = parts({"texts": _texts(read)}, self._model.room)
-                found = any(self._model.ask(_TASK, each, _Found).customer_detail for each in questions)
+                questions = parts({"texts": _texts(memory)}, self._model.room)
+                return any(self._model.ask(_TASK, each, _Found).customer_detail for each in questions)
             except Unavailable as cause:
                 if job.attempts == 1:
                     log.warning("The customer check's model failed (%s), and will be asked again.", cause)
                 raise
-        with core.changing() as change:
-            memory = change.tx.memories.get(job.subject)
-            if (
-                found is not None
-                and read
-                and memory
-                and _is_open_to_question(memory)
-                and _texts(memory) == _texts(read)
-            ):
-                if not found:
-                    change.save(replace(memory, content_flag=None))
-                elif not memory.content_flag:
-                    flag = ContentFlag(change.now, "model")
-                    change.save(replace(without_auto_links(memory), content_flag=flag, flagged_through=memory.revision))
-            change.tx.jobs.finish(job)
+
+        def apply(memory: Memory, found: bool | None, now: int) -> Memory:
+            if found is None or not _is_open_to_question(memory) or (found and memory.content_flag):
+                return memory
+            if not found:
+                return replace(memory, content_flag=None)
+            return replace(
+                without_auto_links(memory), content_flag=ContentFlag(now, "model"), flagged_through=memory.revision
+            )
+
+        recheck(self._core, job, _texts, ask, apply)
 
 
 def _texts(memory: Memory) -> tuple[str, ...]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Container, Iterable
 from dataclasses import replace
+from typing import Any
 
 from agent_memory.access.labels import GLOBAL, own_label
 from agent_memory.contract.bulk_import import ImportRow
-from agent_memory.contract.write import Details, Draft
-from agent_memory.domain.memory import ContentFlag, Evidence, Hold, Memory, Review, Stamp, Status, marks_in
+from agent_memory.contract.write import Details, Draft, EvidenceInput
+from agent_memory.domain.memory import EDITABLE, ContentFlag, Evidence, Hold, Memory, Review, Stamp, Status, marks_in
 from agent_memory.errors import InvalidInput
+from agent_memory.service.authz.viewer import Viewer
 from agent_memory.warrant.classification import AWAITING_JUDGE, Classification
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.policy import Policy
@@ -28,16 +30,14 @@ def revised(
     memory: Memory, draft: Draft, unseen_evidence: tuple[Evidence, ...], policy: Policy, *, gated: bool
 ) -> Memory:
     """Fields left out stay, and so does evidence that the editor was not shown."""
-    sent = {field: getattr(draft, field) for field in ("title", "content", "source", "valid_until") if draft.has(field)}
+    sent = _sent(draft)
+    if "evidence" in sent:
+        shown = tuple(item for item in memory.evidence if item not in unseen_evidence)
+        sent["evidence"] = memory.evidence if sent["evidence"] == shown else sent["evidence"] + unseen_evidence
     edited = replace(memory, **sent, scopes=_scopes(draft, memory.owner_id) or memory.scopes)
-    if draft.has("tags"):
-        edited = replace(edited, tags=tuple(draft.tags))
-    shown = tuple(item for item in memory.evidence if item not in unseen_evidence)
-    if draft.has("evidence") and (evidence := tuple(item.stored() for item in draft.evidence)) != shown:
-        edited = replace(edited, evidence=evidence + unseen_evidence)
-    if draft.has("guidance") and (guidance := draft.guidance or None) != memory.guidance:
+    if edited.guidance != memory.guidance:
         edited = replace(
-            edited, guidance=guidance, guidance_approved=bool(guidance) and not gated and not marks_in(guidance, policy)
+            edited, guidance_approved=bool(edited.guidance) and not gated and not marks_in(edited.guidance, policy)
         )
     if GLOBAL in memory.scopes and GLOBAL not in edited.scopes:
         edited = replace(edited, content_flag=None)
@@ -141,15 +141,24 @@ def _with_details(memory: Memory, details: Details, supersedes: list[str], *, ap
         raise self_supersede()
     return replace(
         memory,
-        tags=tuple(details.tags),
-        evidence=tuple(item.stored() for item in details.evidence),
-        source=details.source,
-        guidance=details.guidance or None,
+        **_sent(details),
         guidance_approved=approved and bool(details.guidance),
-        valid_until=details.valid_until,
         supersedes=tuple(supersedes),
         classification=Classification(details.sensitivity, tuple(details.classes)),
     )
+
+
+def _sent(details: Details) -> dict[str, Any]:
+    """The text fields and the expiry that a caller sent, as a memory stores them."""
+
+    def stored(value: object) -> object:
+        if isinstance(value, list):
+            return tuple(item.stored() if isinstance(item, EvidenceInput) else item for item in value)
+        return None if value == "" else value
+
+    return {
+        name: stored(getattr(details, name)) for name in (*EDITABLE, "valid_until") if name in details.model_fields_set
+    }
 
 
 def self_supersede() -> InvalidInput:
@@ -170,3 +179,14 @@ def _declared(classification: Classification, draft: Draft) -> Classification:
         classes = classification.declared_classes if draft.sensitivity is Sensitivity.SENSITIVE else ()
         classification = replace(classification, declared=draft.sensitivity, declared_classes=classes)
     return replace(classification, declared_classes=tuple(draft.classes)) if draft.has("classes") else classification
+
+
+def accepted_by_linking(viewer: Viewer, newer_id: str, older: Iterable[Memory]) -> list[Memory]:
+    """The viewer's own memories among the older ones, marked as accepting the newer, if the viewer is a person."""
+    if viewer.gated:
+        return []
+    return [
+        each.accepting([newer_id])
+        for each in older
+        if each.owner_id == viewer.id and each.status is not Status.WITHDRAWN
+    ]

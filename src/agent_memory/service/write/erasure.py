@@ -9,6 +9,7 @@ from agent_memory.common.times import MINUTE
 from agent_memory.contract.memory import MemoryView, OneMemory
 from agent_memory.contract.validation import check_id
 from agent_memory.contract.write import ERASE, Erasure
+from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import AccessKey, Memory, Status
 from agent_memory.domain.quotations import Quotations
 from agent_memory.errors import Conflict, Unavailable
@@ -23,7 +24,7 @@ from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.preconditions import Revisions
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.jobs import Job
-from agent_memory.store.tables.memories import Selection, in_batches
+from agent_memory.store.tables.memories import in_batches
 
 SCRUB_JOB = "scrub"
 

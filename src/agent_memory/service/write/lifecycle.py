@@ -21,47 +21,42 @@ from agent_memory.errors import Conflict, Forbidden, PreconditionRequired
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import Redactor, change_reply
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
-from agent_memory.service.consent.taint import lately_seen, restated
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.changeset import Changeset
+from agent_memory.service.write.pipeline import Edit, WritePipeline
 from agent_memory.service.write.preconditions import Revisions
 from agent_memory.service.write.release import release
 from agent_memory.store.database import Transaction
 
 
 class Lifecycle:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, core: Core, pipeline: WritePipeline) -> None:
+        self._core, self._pipeline = core, pipeline
 
     @handles(WITHDRAW)
     def withdraw(self, viewer: Viewer, memory_id: str, withdrawal: Withdrawal, expected: Revisions) -> OneMemory:
-        check_id(memory_id)
-        reason = withdrawal.reason
-        with self._core.database.read() as tx:
-            gate, seen = self._core.policies.gate(tx), lately_seen(self._core, tx, viewer) if reason else []
-        sources = restated(gate, seen, reason, memory_id)
-        with self._core.changing() as change:
-            memory = change.tx.memories.get(memory_id)
+        def is_a_review(memory: Memory) -> bool:
+            return viewer.may_review(memory.key) and memory.owner_id != viewer.id
+
+        def prepare(tx: Transaction, now: int) -> list[Edit]:
+            memory = tx.memories.get(check_id(memory_id))
             if memory is None or not (viewer.may_read(memory.key) or viewer.wrote_last(memory)):
                 raise memory_not_found()
-            is_a_review = viewer.may_review(memory.key) and memory.owner_id != viewer.id
-            if is_a_review and not viewer.acts_as_owner(memory):
+            if is_a_review(memory) and not viewer.acts_as_owner(memory):
                 viewer.require_person()
             else:
                 viewer.require_editor(memory)
             preconditions.require_not_withdrawn(memory)
             preconditions.require_revision(memory, expected)
-            if is_a_review:
-                log_review(viewer, change, memory, "withdrawn")
-            policy = self._core.policies.gate(change.tx).policy
-            return self._saved(
-                viewer,
-                change,
-                memory,
-                edits.inheriting(edits.withdrawn(memory, reason, change.now, policy), sources),
-            )
+            return [Edit(memory, edits.withdrawn(memory, withdrawal.reason, now, self._core.policies.gate(tx).policy))]
+
+        with self._pipeline.write(viewer, prepare) as (change, [(stored, tombstone, _)], _):
+            assert stored
+            if is_a_review(stored):
+                log_review(viewer, change, stored, "withdrawn")
+            return reply_to_change(self._core, viewer, change, stored, tombstone)
 
     @handles(CONFIRM)
     def confirm(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:

@@ -1,11 +1,9 @@
 """Linking a newer memory to older ones, and the owner's decision on a link: accepting it, or restoring the older."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from agent_memory.contract.memory import OneMemory
 from agent_memory.contract.write import ACCEPT_REPLACEMENT, MAX_SUPERSEDES, RESTORE, SUPERSEDE, Links
-from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import Redactor, visible_rivals
@@ -16,7 +14,6 @@ from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.customer_check import CustomerCheck
 from agent_memory.service.write.lifecycle import editable, own, reply_to_change
 from agent_memory.service.write.preconditions import Revisions
-from agent_memory.store.database import Transaction
 from agent_memory.store.tables.jobs import Job
 
 
@@ -45,7 +42,9 @@ class Linker:
             linked = self._customer_check.checked(
                 change, memory, replace(linked, scope_confirmed=None) if new_ids else linked
             )
-            saved, *_ = change.save(linked, *accepted_by_linking(viewer, change.tx, memory_id, links.ids))
+            saved, *_ = change.save(
+                linked, *edits.accepted_by_linking(viewer, memory_id, change.tx.memories.many(links.ids).values())
+            )
             reply = reply_to_change(self._core, viewer, change, memory, saved).memory
             return OneMemory(
                 memory=reply.model_copy(update={"rivals": visible_rivals(viewer, change.tx, saved, links.ids)})
@@ -82,13 +81,3 @@ class Linker:
         with self._core.changing() as change:
             change.tx.jobs.finish(job)
             change.settle([job.subject])
-
-
-def accepted_by_linking(viewer: Viewer, tx: Transaction, newer_id: str, older_ids: Iterable[str]) -> list[Memory]:
-    """The viewer's own memories among the older ones, marked as accepting the newer, if the viewer is a person."""
-    older = () if viewer.gated else tx.memories.many(older_ids).values()
-    return [
-        each.accepting([newer_id])
-        for each in older
-        if each.owner_id == viewer.id and each.status is not Status.WITHDRAWN
-    ]

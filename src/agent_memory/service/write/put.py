@@ -10,15 +10,12 @@ from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.service.authz.redaction import Redactor, write_reply
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.consent.taint import lately_seen, new_words, restated
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.write import edits, preconditions
-from agent_memory.service.write.admission import Admission
 from agent_memory.service.write.candidates import CandidateFinder
-from agent_memory.service.write.customer_check import CustomerCheck
 from agent_memory.service.write.lifecycle import log_review
-from agent_memory.service.write.links import accepted_by_linking
+from agent_memory.service.write.pipeline import Edit, WritePipeline
 from agent_memory.service.write.preconditions import Revisions
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.decision import Sensitivity
@@ -28,13 +25,8 @@ _CUSTOMERS = Patterns.of([ALL_CUSTOMERS])
 
 
 class Writer:
-    def __init__(
-        self, core: Core, customer_check: CustomerCheck, admission: Admission, candidates: CandidateFinder
-    ) -> None:
-        self._core = core
-        self._customer_check = customer_check
-        self._admission = admission
-        self._candidates = candidates
+    def __init__(self, core: Core, pipeline: WritePipeline, candidates: CandidateFinder) -> None:
+        self._core, self._pipeline, self._candidates = core, pipeline, candidates
 
     @handles(PUT)
     def put(
@@ -54,46 +46,19 @@ class Writer:
         if draft.sensitivity is Sensitivity.PUBLIC:
             viewer.require_person()
 
-        def plan(tx: Transaction, now: int) -> tuple[Memory | None, Memory]:
+        def prepare(tx: Transaction, now: int) -> list[Edit]:
             policy = core.policies.gate(tx).policy
-            return _Put(viewer, memory_id, draft, expected, only_new, policy).plan(tx, now)
+            return [Edit(*_Put(viewer, memory_id, draft, expected, only_new, policy).plan(tx, now))]
 
-        # A rehearsal finds the text for the models, since none may be called inside the transaction.
-        with core.database.read() as tx:
-            stored, memory = plan(tx, core.clock())
-            gate, words = core.policies.gate(tx), new_words(stored, memory)
-            seen = lately_seen(core, tx, viewer) if words else []
-        vetted = _guided(stored), _guided(memory)
-        if memory.guidance and _guided(memory) != _guided(stored):
-            gate.require_discreet(memory.guidance, memory.classed().record)
-        embeddings = core.embed_ahead([memory] if _has_new_prose(stored, memory) else [])
-        hubs = self._admission.score_ahead([(stored, memory)], embeddings)
-        sources = restated(gate, seen, words, memory.id)
-        judged = self._candidates.judge_ahead(viewer, memory, embeddings.get(memory.prose))
-
-        with core.changing() as change:
-            stored, memory = plan(change.tx, change.now)
-            if memory.guidance and _guided(memory) not in vetted:
-                raise preconditions.stale()
-            if memory != stored:
-                memory = edits.inheriting(memory, sources)
-                memory = self._admission.admitted(
-                    change, stored, self._customer_check.checked(change, stored, memory), hubs
-                )
-                accepted = accepted_by_linking(viewer, change.tx, memory.id, draft.supersedes)
-                memory, *_ = change.save(
-                    memory if stored else self._candidates.linked(change.tx, memory, judged), *accepted
-                )
-                if stored and _is_a_review(viewer, draft, stored):
-                    log_review(viewer, change, stored, f"moved to {' '.join(memory.scopes)}")
-                core.ask_judge(change.tx, memory)
-            if _has_new_prose(stored, memory):
-                core.keep_vectors(change.tx, memory, embeddings, is_new=stored is None)
-            vectors = embeddings.get(memory.prose)
+        with self._pipeline.write(viewer, prepare) as (change, [(stored, memory, _)], analysis):
+            if stored and memory != stored and _is_a_review(viewer, draft, stored):
+                log_review(viewer, change, stored, f"moved to {' '.join(memory.scopes)}")
+            vectors = analysis.embeddings.get(memory.prose)
             if vectors is None:
                 vectors = change.tx.vectors.of(memory.id, core.embedder.name)
             written = write_reply(viewer, change, memory, created=stored is None)
-        return written.model_copy(update={"candidates": self._candidates.after_write(viewer, memory, vectors, judged)})
+        candidates = self._candidates.after_write(viewer, memory, vectors, analysis.judged[memory_id])
+        return written.model_copy(update={"candidates": candidates})
 
 
 def _is_a_review(viewer: Viewer, draft: Draft, stored: Memory) -> bool:
@@ -101,14 +66,6 @@ def _is_a_review(viewer: Viewer, draft: Draft, stored: Memory) -> bool:
     is_to_customers = draft.model_fields_set == {"scopes"} and all(map(_CUSTOMERS.covers, draft.scopes))
     is_an_edit = viewer.gated and viewer.acts_as_owner(stored)
     return is_to_customers and bool(stored.content_flag) and viewer.is_cleared and not is_an_edit
-
-
-def _guided(memory: Memory | None) -> object:
-    return memory and (memory.guidance, memory.prose)
-
-
-def _has_new_prose(stored: Memory | None, memory: Memory) -> bool:
-    return stored is None or stored.prose != memory.prose
 
 
 @dataclass(frozen=True, slots=True)

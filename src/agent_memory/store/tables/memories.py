@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Select, Table, bindparam, exists, or_, select, true, tuple_
 
+from agent_memory.domain.filters import Condition, Selection, Tagged
 from agent_memory.domain.memory import AccessKey, Memory, Status
 from agent_memory.store.schema import IN_THE_INBOX, STANDING, access_keys, links, memories, tags
 from agent_memory.store.tables.rows import Rows, among
@@ -57,18 +57,6 @@ def has_key(table: Table, keys: Sequence[int]) -> ColumnElement[bool]:
 def in_batches(ids: Sequence[str]) -> list[Sequence[str]]:
     """Short enough for any engine's limit on bound values."""
     return [ids[start : start + 500] for start in range(0, len(ids), 500)]
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    """The rows that a listing or a search runs over. It is applied before any ranking or limit."""
-
-    keys: tuple[int, ...]
-    statuses: frozenset[Status] = frozenset({Status.ACTIVE})
-    unexpired_at: int | None = None
-    tags: tuple[str, ...] = ()
-    also: tuple[int, ...] = ()
-    """The numbers of memories that count whatever their key, since a consent names them."""
 
 
 class MemoryRows(Rows):
@@ -134,7 +122,11 @@ class MemoryRows(Rows):
         # Going by tag or by key costs a look-up for each, which is spared where the latest rows fill the page.
         if len(recent := self._db.scalars(query.where(row.updated_at > floor)).all()) == limit:
             return self.numbered(recent)
-        tagged = [row.id.in_(select(tags.c.memory_id).filter_by(tag=tag)) for tag in selection.tags]
+        tagged = [
+            row.id.in_(select(tags.c.memory_id).filter_by(tag=each.tag))
+            for each in selection.conditions
+            if isinstance(each, Tagged)
+        ]
         return self.numbered(self._db.scalars(query.where(*tagged) if tagged else query.where(STANDING)).all())
 
     def waiting_for(self, reason: InboxReason, owner: str) -> Generator[Memory]:
@@ -210,12 +202,15 @@ def selected(selection: Selection) -> Select[str]:
     admitted = has_key(memories, selection.keys)
     if selection.also:
         admitted |= memories.c.number.in_(selection.also)
-    query = select(memories.c.record).where(admitted, memories.c.status.in_(selection.statuses))
-    if selection.unexpired_at is not None:
-        query = query.where(or_(memories.c.valid_until.is_(None), memories.c.valid_until > selection.unexpired_at))
-    return query.where(
-        *(exists().where(tags.c.memory_id == memories.c.id, tags.c.tag == tag) for tag in selection.tags)
-    )
+    has_status = memories.c.status.in_(selection.statuses)
+    return select(memories.c.record).where(admitted, has_status, *map(_in_sql, selection.conditions))
+
+
+def _in_sql(condition: Condition) -> ColumnElement[bool]:
+    if isinstance(condition, Tagged):
+        return exists().where(tags.c.memory_id == memories.c.id, tags.c.tag == condition.tag)
+    column = memories.c[condition.column]
+    return or_(column.is_(None), column > condition.value)
 
 
 def _newest_first(query: Select[_Value]) -> Select[_Value]:

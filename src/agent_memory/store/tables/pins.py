@@ -2,9 +2,10 @@
 
 from sqlalchemy import bindparam, select
 
+from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory
 from agent_memory.store.schema import memories, pins
-from agent_memory.store.tables.memories import Selection, decode, selected
+from agent_memory.store.tables.memories import decode, selected
 from agent_memory.store.tables.rows import Rows
 
 _KEYS = select(memories.c.access_key).join(pins).where(pins.c.user_name == bindparam("user"))

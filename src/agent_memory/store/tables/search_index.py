@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from agent_memory.common.terms import MAX_COUNT
+from agent_memory.domain.filters import NEVER, Condition, Selection, Tagged
 from agent_memory.domain.indexing import terms_of
-from agent_memory.store.tables.memories import Selection, decode, in_batches
+from agent_memory.store.tables.memories import decode, in_batches
 from agent_memory.store.tables.rows import Rows
 from agent_memory.store.tables.vectors import Vectors
 
@@ -20,19 +21,18 @@ from agent_memory.store.tables.vectors import Vectors
 _SHORTLIST = 400
 # Each memory has a posting for the empty term, which gives the number of rows and their mean length.
 _EVERY_ROW = ""
-_NEVER = 2**63 - 1
 
 _FILTERED = "number, access_key, status, valid_until"
 _POST = f"""
 INSERT INTO postings (term, count, length, {_FILTERED})
-SELECT term, count, length, number, access_key, status, coalesce(valid_until, {_NEVER})
+SELECT term, count, length, number, access_key, status, coalesce(valid_until, {NEVER})
 FROM unnest(%s::bigint[], %s::text[], %s::int[], %s::int[]) AS new (number, term, count, length)
 JOIN memories USING (number)
 """
 _ADD_PASSAGES = f"""
 INSERT INTO passages (space, position, signs, embedding, {_FILTERED})
 SELECT space, position, binary_quantize(embedding), embedding,
-  number, access_key, status, coalesce(valid_until, {_NEVER})
+  number, access_key, status, coalesce(valid_until, {NEVER})
 FROM unnest(%s::bigint[], %s::bigint[], %s::int[], %s::text[]::halfvec[]) AS new (number, space, position, embedding)
 JOIN memories USING (number)
 """
@@ -121,19 +121,20 @@ class SearchIndexRows(Rows):
 def _over(query: str, selection: Selection, **values: Any) -> Statement:
     admitted = "access_key = ANY(%(keys)s::bigint[])"
     conditions = [f"({admitted} OR number = ANY(%(also)s::bigint[]))" if selection.also else admitted]
-    conditions += ["status = ANY(%(statuses)s::text[])", "valid_until > %(now)s"]
-    conditions += (
-        f"number IN (SELECT number FROM tags JOIN memories ON id = memory_id WHERE tag = %(tag{at})s)"
-        for at in range(len(selection.tags))
-    )
-    return query.format(selected=" AND ".join(conditions)), {
-        **values,
-        **{f"tag{at}": tag for at, tag in enumerate(selection.tags)},
-        "keys": _array(selection.keys),
-        "also": _array(selection.also),
-        "statuses": _array(selection.statuses),
-        "now": -_NEVER if selection.unexpired_at is None else selection.unexpired_at,
-    }
+    conditions.append("status = ANY(%(statuses)s::text[])")
+    for at, condition in enumerate(selection.conditions):
+        conditions.append(_in_sql(condition, f"%(condition{at})s"))
+        values[f"condition{at}"] = condition[-1]
+    arrays = {name: _array(getattr(selection, name)) for name in ("keys", "also", "statuses")}
+    return query.format(selected=" AND ".join(conditions)), values | arrays
+
+
+def _in_sql(condition: Condition, placeholder: str) -> str:
+    if isinstance(condition, Tagged):
+        return f"number IN (SELECT number FROM tags JOIN memories ON id = memory_id WHERE tag = {placeholder})"
+    if condition.column in _FILTERED.split(", "):
+        return f"{condition.column} > {placeholder}"
+    return f"number IN (SELECT number FROM memories WHERE coalesce({condition.column}, {NEVER}) > {placeholder})"
 
 
 def _array(values: Iterable[object]) -> str:

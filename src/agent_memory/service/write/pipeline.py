@@ -1,0 +1,166 @@
+"""The one way in which new text reaches the store, for a put, an import and a withdrawal: prepare, analyse, commit."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.consent.taint import Seen, lately_seen, new_words, restated
+from agent_memory.service.core import Core, Embeddings, embedded
+from agent_memory.service.jobs.reembedding import EMBED_JOB
+from agent_memory.service.policy import CLASSIFY_JOB
+from agent_memory.service.write import edits, preconditions
+from agent_memory.service.write.admission import Admission, Hubs
+from agent_memory.service.write.candidates import CandidateFinder, Judged
+from agent_memory.service.write.changeset import Changeset
+from agent_memory.service.write.customer_check import CustomerCheck
+from agent_memory.store.database import Transaction
+from agent_memory.warrant.classification import AWAITING_JUDGE
+from agent_memory.warrant.gate import Gate
+
+_MEMORIES_PER_THREAD = 25
+
+
+class Edit(NamedTuple):
+    """One memory of a write: as it is stored, if it is, and as it is to be."""
+
+    stored: Memory | None
+    memory: Memory
+    is_import: bool = False
+
+    @property
+    def is_withdrawal(self) -> bool:
+        return self.stored is not None and self.memory.status is Status.WITHDRAWN
+
+    @property
+    def has_new_prose(self) -> bool:
+        return self.stored is None or self.stored.prose != self.memory.prose
+
+
+Prepare = Callable[[Transaction, int], list[Edit]]
+"""Checks a write against the store at a time, and returns its edits. It changes nothing, and is called twice."""
+
+
+class Analysis(NamedTuple):
+    """What the models found in the text of a write."""
+
+    embeddings: Embeddings
+    hubs: Hubs
+    restated: dict[str, list[Memory]]
+    """By id, the sensitive memories that the new words give away."""
+    judged: dict[str, list[Judged]]
+    """By id, the judge's verdicts on the memories that the new text may replace."""
+    checked_guidance: set[object]
+    """Each guidance that is known not to give its memory away, together with that memory's text."""
+
+
+class Committed(NamedTuple):
+    change: Changeset
+    edits: list[Edit]
+    """With each memory as it now stands, side effects included."""
+    analysis: Analysis
+
+
+class WritePipeline:
+    def __init__(
+        self, core: Core, customer_check: CustomerCheck, admission: Admission, candidates: CandidateFinder
+    ) -> None:
+        self._core, self._customer_check, self._admission, self._candidates = (
+            core,
+            customer_check,
+            admission,
+            candidates,
+        )
+
+    @contextmanager
+    def write(self, viewer: Viewer, prepare: Prepare) -> Iterator[Committed]:
+        """Carry out a write. The block runs inside its transaction, to add to it and to build the reply.
+
+        No model may run under the write lock. So the write is prepared in a read transaction, the models analyse that
+        text, and it is prepared again under the lock, where the store may have changed.
+        """
+        core = self._core
+        with core.database.read() as tx:
+            planned, gate = prepare(tx, core.clock()), core.policies.gate(tx)
+            has_new_words = any(new_words(each.stored, each.memory) for each in planned if not each.is_import)
+            seen = lately_seen(core, tx, viewer) if has_new_words else []
+        analysis = self._analyse(viewer, gate, seen, planned)
+        with core.changing() as change:
+            yield Committed(change, self._commit(viewer, change, prepare(change.tx, change.now), analysis), analysis)
+
+    def _analyse(self, viewer: Viewer, gate: Gate, seen: Sequence[Seen], planned: list[Edit]) -> Analysis:
+        # An import has checked its own guidance, and its words are nobody's restatement or replacement.
+        written = [each for each in planned if not each.is_import]
+        for stored, memory, _ in written:
+            if memory.guidance and _guided(memory) != _guided(stored):
+                gate.require_discreet(memory.guidance, memory.classed().record)
+        embeddings, hubs = self._embed(planned)
+        return Analysis(
+            embeddings,
+            hubs,
+            {new.id: restated(gate, seen, new_words(old, new), new.id) for old, new, _ in written},
+            {new.id: self._candidates.judge_ahead(viewer, new, embeddings.get(new.prose)) for _, new, _ in written},
+            {_guided(memory) for each in planned for memory in (each.stored, each.memory)},
+        )
+
+    def _embed(self, planned: list[Edit]) -> tuple[Embeddings, Hubs]:
+        """The vectors of new text, and whether it is a hub. A large import is shared between threads."""
+        embeddings: Embeddings = {}
+        hubs: Hubs = {}
+
+        def work(start: int) -> None:
+            some = planned[start : start + _MEMORIES_PER_THREAD]
+            embeddings.update(
+                made := embedded([each.memory for each in some if each.has_new_prose], self._core.embedder.try_embed)
+            )
+            hubs.update(self._admission.score_ahead([(each.stored, each.memory) for each in some], made))
+
+        if len(planned) <= _MEMORIES_PER_THREAD:
+            work(0)
+        else:
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(work, range(0, len(planned), _MEMORIES_PER_THREAD)))
+        return embeddings, hubs
+
+    def _commit(self, viewer: Viewer, change: Changeset, planned: list[Edit], analysis: Analysis) -> list[Edit]:
+        tx, changed = change.tx, [each for each in planned if each.memory != each.stored]
+        if any(each.memory.guidance and _guided(each.memory) not in analysis.checked_guidance for each in changed):
+            raise preconditions.stale()
+        created = (each.memory for each in changed if not (each.stored or each.is_import))
+        accepted = [
+            older
+            for new in created
+            for older in edits.accepted_by_linking(viewer, new.id, tx.memories.many(new.supersedes).values())
+        ]
+        saved = {
+            each.id: each
+            for each in change.save(*(self._screened(change, each, analysis) for each in changed), *accepted)
+        }
+        for edit in changed:
+            memory = saved[edit.memory.id]
+            if AWAITING_JUDGE in memory.classification.judged and not edit.is_withdrawal:
+                tx.jobs.add(CLASSIFY_JOB, memory.id, change.now)
+            if edit.has_new_prose:
+                if edit.stored:
+                    tx.vectors.clear(memory.id)
+                if memory.prose in analysis.embeddings:
+                    tx.vectors.add(memory.id, self._core.embedder.name, analysis.embeddings[memory.prose])
+                else:
+                    tx.jobs.add(EMBED_JOB, memory.id, change.now)
+        return [each._replace(memory=saved.get(each.memory.id, each.memory)) for each in planned]
+
+    def _screened(self, change: Changeset, edit: Edit, analysis: Analysis) -> Memory:
+        """A memory with the classes, the content flag, the hold and the judge's links that its new text earns."""
+        stored, memory = edit.stored, edits.inheriting(edit.memory, analysis.restated.get(edit.memory.id, ()))
+        if edit.is_withdrawal:
+            return memory
+        memory = self._customer_check.checked(change, stored, memory, imported=edit.is_import)
+        memory = self._admission.admitted(change, stored, memory, analysis.hubs)
+        judged = analysis.judged.get(memory.id)
+        return self._candidates.linked(change.tx, memory, judged) if judged and not stored else memory
+
+
+def _guided(memory: Memory | None) -> object:
+    return memory and (memory.guidance, memory.prose)
