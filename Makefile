@@ -8,9 +8,13 @@ PINNED := $(PIP) --only-binary :all: --constraint constraints.txt --editable
 INSTALL = $(PINNED) $(1) $(if $(CI),,2> .venv/pinned.log || { \
 	echo "The pinned versions do not install here (see .venv/pinned.log). Trying those that pyproject.toml allows."; \
 	$(PIP) --prefer-binary --editable $(1); })
+# Without cached bytecode, every test process and every command that a test starts compiles the source again.
+unexport PYTHONDONTWRITEBYTECODE
+# The test processes already fill the cores, and numpy's idle threads would spin on them.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -ra --numprocesses auto --maxprocesses 4 --dist worksteal
 STRESS := STRESS=1 $(BIN)/pytest tests/faults --quiet -raP -p no:cacheprovider
 
-.PHONY: serve demo test stress lint bench
+.PHONY: serve demo test test-slow test-all stress lint bench
 
 serve: .venv/runtime
 	@$(BIN)/agent-memory serve $(if $(HOST),--host $(HOST)) $(if $(PORT),--port $(PORT))
@@ -18,8 +22,16 @@ serve: .venv/runtime
 demo: .venv/runtime
 	@$(BIN)/agent-memory demo
 
+# Every rule of the product, on SQLite.
 test: .venv/dev
-	$(BIN)/pytest -ra --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# The rest: PostgreSQL, the browser, the hosts, real processes and the faults.
+test-slow: .venv/dev
+	$(PYTEST) -m slow $(ARGS)
+
+test-all: .venv/dev
+	$(PYTEST) $(ARGS)
 
 # The load and the kills take longest, so they run beside the rest.
 stress: .venv/dev

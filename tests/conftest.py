@@ -1,6 +1,8 @@
+import gc
 import os
 from collections import defaultdict
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,22 +13,42 @@ from agent_memory.store.sqlite import SQLite
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support import shortcuts  # noqa: E402
 from tests.support.console import Tab, plain_client  # noqa: E402
-from tests.support.postgres import Postgres  # noqa: E402
+from tests.support.postgres import ENGINES, Postgres  # noqa: E402
 from tests.support.processes import Command  # noqa: E402
 from tests.support.stand_ins import ChatEndpoint, Embeddings  # noqa: E402
 from tests.support.world import World  # noqa: E402
+
+CONFORMANCE = Path(__file__).with_name("conformance")
+# A test that uses one of these needs PostgreSQL, a browser, curl or real processes, so `make test` leaves it out.
+SLOW_FIXTURES = {"postgres", "browser", "curl", "site", "laptop"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported stays for good, so the garbage collector need not look through it, now or later."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def pytest_generate_tests(metafunc):
     if "engine" in metafunc.fixturenames:
-        is_conformance = metafunc.definition.path.parent.name == "conformance" or metafunc.module.__name__.endswith(
-            "test_store"
-        )
-        metafunc.parametrize("engine", ["sqlite", "postgres"] if is_conformance else ["sqlite"], indirect=True)
+        path = metafunc.definition.path
+        runs_on_both = path.is_relative_to(CONFORMANCE) or path.name == "test_store.py"
+        metafunc.parametrize("engine", ENGINES if runs_on_both else ["sqlite"], indirect=True)
+
+
+def pytest_itemcollected(item):
+    if SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -35,6 +57,13 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shortcuts():
+    with pytest.MonkeyPatch.context() as patch:
+        shortcuts.take_all(patch)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -130,6 +159,7 @@ def judge():
 
 
 @pytest.fixture
-def command(tmp_path):
-    with Command(tmp_path / "home") as installed:
+def command(request, tmp_path):
+    """The `agent-memory` command. A slow test starts the installed program; a quick one calls it in this process."""
+    with Command(tmp_path / "home", in_process=not request.node.get_closest_marker("slow")) as installed:
         yield installed

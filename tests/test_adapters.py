@@ -7,7 +7,6 @@ import time
 import uuid
 from pathlib import Path
 
-import chromadb
 import psycopg
 import pytest
 from psycopg.rows import dict_row
@@ -43,6 +42,9 @@ def refusal(call, *arguments, **keywords):
 
 @pytest.fixture
 def collection():
+    # It takes seconds to import, which every test process would otherwise spend.
+    import chromadb
+
     client = chromadb.EphemeralClient(chromadb.Settings(anonymized_telemetry=False))
     made = client.create_collection(uuid.uuid4().hex, embedding_function=None)
     yield made
@@ -60,7 +62,11 @@ def folder(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("code", EXAMPLES, ids=range(len(EXAMPLES)))
+@pytest.mark.parametrize(
+    "code",
+    [pytest.param(code, marks=[pytest.mark.slow] if "DATABASE_URL" in code else []) for code in EXAMPLES],
+    ids=range(len(EXAMPLES)),
+)
 def test_an_example_runs(code, request, monkeypatch):
     assert code.splitlines()[-1].startswith("assert ")
     if "DATABASE_URL" in code:

@@ -1,7 +1,5 @@
 """The installed command, on a store with no server."""
 
-import os
-import pty
 import re
 import shutil
 import subprocess
@@ -16,19 +14,7 @@ from agent_memory.access.principals import Kind
 from agent_memory.contract.recall import SEARCH
 from agent_memory.errors import Unavailable
 from agent_memory.service import Service
-from tests.support.processes import PROGRAM
 from tests.support.world import ENV_FILE, SECRET, ids
-
-
-def at_a_terminal(command, answer, *arguments):
-    keyboard, terminal = pty.openpty()
-    os.write(keyboard, answer)
-    done = subprocess.run(
-        [PROGRAM, *arguments], stdin=terminal, env=command.environment, capture_output=True, text=True
-    )
-    os.close(keyboard)
-    os.close(terminal)
-    return done
 
 
 def test_remember_recall_get_and_withdraw_need_no_set_up(command):
@@ -56,8 +42,8 @@ def test_a_secret_needs_a_yes_at_a_terminal(command):
     assert (withheld.stdout, withheld.stderr) == (nothing_stored.stdout, nothing_stored.stderr)
     assert "--person" in withheld.stderr
     assert "person_required" in command.error("get", secret, "--person", stdin="y\n")
-    assert SECRET not in at_a_terminal(command, b"n\n", "get", secret, "--person").stdout
-    assert SECRET in at_a_terminal(command, b"y\n", "get", secret, "--person").stdout
+    assert SECRET not in command.at_a_terminal(b"n\n", "get", secret, "--person").stdout
+    assert SECRET in command.at_a_terminal(b"y\n", "get", secret, "--person").stdout
 
 
 def test_stored_text_cannot_drive_the_terminal(command):
@@ -67,6 +53,7 @@ def test_stored_text_cannot_drive_the_terminal(command):
         assert not {"\x1b", "\x07"} & set(output)
 
 
+@pytest.mark.slow
 def test_users_grants_and_tokens_apply_to_a_running_server(command):
     command.serve()
 
@@ -210,7 +197,7 @@ def test_a_file_is_classed_with_its_front_matter_and_its_links(command, tmp_path
 
 def test_guidance_is_shown_before_it_is_approved(command):
     note = command.run("remember", "Dave", "Private: Dave is away.", "--guidance", "Pick the first option.")
-    declined = at_a_terminal(command, b"y\nn\n", "warrant", "approve-guidance", note)
+    declined = command.at_a_terminal(b"y\nn\n", "warrant", "approve-guidance", note)
     assert "Pick the first option." in declined.stderr
     assert command.json("recall", "Dave") == {"memories": []}
 
@@ -232,7 +219,7 @@ def test_erase_previews_asks_and_refuses_an_empty_filter(command):
     assert "person_required" in command.error("erase", "--scope", "customer:acme", "--yes")
     preview = command.json("erase", "--scope", "customer:acme", AGENT_MEMORY_TOKEN=token)
     assert (preview["erased"], preview["ids"]) == (False, [gone])
-    done = at_a_terminal(command, b"y\ny\n", "erase", "--scope", "customer:acme")
+    done = command.at_a_terminal(b"y\ny\n", "erase", "--scope", "customer:acme")
 
     assert (gone in done.stdout, "1 in customer:acme" in done.stderr) == (True, True)
     assert "Outage" in command.run("history", kept, AGENT_MEMORY_TOKEN=token)
@@ -282,11 +269,12 @@ def test_erasing_again_finishes_what_a_failed_erasure_left_in_the_files(command,
     def fail(_self):
         raise Unavailable("A reader is in the way.")
 
-    monkeypatch.setattr("agent_memory.store.sqlite.SQLite.scrub", fail)
     with AgentMemory(command.home, token=token) as memory:
         memory.remember("Outage", "zanzibarquux again", scopes=["customer:acme"])
-        with pytest.raises(Unavailable, match="Erase again"):
-            memory.erase_all(scopes=["customer:acme"])
+        with monkeypatch.context() as patch:
+            patch.setattr("agent_memory.store.sqlite.SQLite.scrub", fail)
+            with pytest.raises(Unavailable, match="Erase again"):
+                memory.erase_all(scopes=["customer:acme"])
         assert b"zanzibarquux" in (command.home / "memory.db-wal").read_bytes()
         command.run("erase", "--scope", "customer:acme", AGENT_MEMORY_TOKEN=token)
         assert not any(b"zanzibarquux" in file.read_bytes() for file in command.home.iterdir())

@@ -31,6 +31,7 @@ def kim(command):
         return Caller(command, "kim", service.accounts.create_token("kim", Kind.PERSON))
 
 
+@pytest.mark.slow
 def test_a_mounted_server_has_every_door_and_stops_with_its_host(command, kim):
     host = start(command)
     report = command.url.replace("/memory", "/report")
@@ -50,6 +51,7 @@ def test_a_mounted_server_has_every_door_and_stops_with_its_host(command, kim):
     assert "Traceback" not in command.output
 
 
+@pytest.mark.slow
 def test_an_outbox_row_commits_or_rolls_back_with_its_memory_across_a_crash(command, kim):
     host = start(command)
     old = kim.remember()

@@ -7,6 +7,10 @@ import sys
 from pathlib import Path
 from zipfile import ZipFile
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 BACKEND = """
 import shutil
 

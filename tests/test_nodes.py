@@ -27,6 +27,8 @@ from tests.support.processes import PROGRAM, Command
 from tests.support.stand_ins import ChatEndpoint, Embeddings
 from tests.support.world import ENV_FILE, SECRET, Caller, Clock, World, eventually, ids, new_id, ok, refusal
 
+pytestmark = pytest.mark.slow
+
 
 class Cluster:
     """Two nodes that start together, each with a data folder of its own."""

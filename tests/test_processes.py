@@ -18,6 +18,7 @@ from tests.support.tour import tour
 from tests.support.world import SECRET, Caller, eventually, ids, ok
 
 
+@pytest.mark.slow
 def test_the_first_start_shows_once_lines_that_work(command):
     server = command.serve()
     eventually(lambda: "For more tokens" in command.output)
@@ -44,6 +45,7 @@ def test_the_first_start_shows_once_lines_that_work(command):
     assert "amt_" not in command.output
 
 
+@pytest.mark.slow
 def test_with_no_model_the_server_says_so_answers_by_words_and_catches_up(command, tmp_path):
     with Hub() as hub:
         hub.is_open = False
@@ -60,6 +62,7 @@ def test_with_no_model_the_server_says_so_answers_by_words_and_catches_up(comman
         assert "Traceback" not in command.output
 
 
+@pytest.mark.slow
 def test_eight_processes_write_at_once_while_another_reads(command, embeddings):
     command.configure(embeddings.settings())
     script = """
@@ -85,6 +88,7 @@ with AgentMemory() as memory:
 
 
 @pytest.mark.parametrize("era", ["auto", "legacy"])
+@pytest.mark.slow
 def test_stdio_needs_no_server_and_no_set_up(command, era):
     async def run():
         program = mcp.StdioServerParameters(command=PROGRAM, args=["mcp"], env=command.environment)
@@ -95,6 +99,7 @@ def test_stdio_needs_no_server_and_no_set_up(command, era):
     assert "Deploy day" in command.run("recall")
 
 
+@pytest.mark.slow
 def test_stdio_refuses_a_message_past_the_limit_by_its_id_and_goes_on(command, embeddings):
     command.configure(embeddings.settings())
     huge = {"jsonrpc": "2.0", "method": "tools/call", "params": {"arguments": {"content": "x" * (5 << 20), "id": 9}}}
@@ -110,6 +115,7 @@ def test_stdio_refuses_a_message_past_the_limit_by_its_id_and_goes_on(command, e
     assert "result" in replies[-1]
 
 
+@pytest.mark.slow
 def test_stdout_is_json_rpc_alone_with_debug_logging_and_a_first_download(command, tmp_path):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
     messages = [

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import httpx2
+import pytest
 from websockets.exceptions import WebSocketException
 
 from agent_memory.access.grants import Grant
@@ -19,6 +20,8 @@ from agent_memory.access.principals import Kind
 from agent_memory.service import Service
 from tests.support.listening import over_sse, over_websocket
 from tests.support.world import Caller, eventually, new_id, ok
+
+pytestmark = pytest.mark.slow
 
 PLACES = {
     "all": {"scopes": ["global"]},

@@ -22,6 +22,7 @@ for module, names in [
 
 
 @pytest.mark.parametrize("preamble", ["", WITHOUT_POSIX], ids=["as it is", "without what Windows lacks"])
+@pytest.mark.slow
 def test_a_first_start_stores_a_note_and_finds_it_by_meaning(tmp_path, preamble):
     program = [sys.executable, "-c", f"{preamble}\nfrom agent_memory.cli import main; main()", "serve", "--port", "0"]
     environment = os.environ | {"AGENT_MEMORY_HOME": str(tmp_path / "home")}

@@ -13,6 +13,8 @@ from tests.support.listening import over_sse
 from tests.support.processes import PROGRAM
 from tests.support.world import Caller, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server(command, postgres, embeddings):

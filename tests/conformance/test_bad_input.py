@@ -142,6 +142,7 @@ def test_an_unexpected_failure_tells_and_logs_no_text(ana, monkeypatch, caplog):
     assert CANARY.upper() not in caplog.text + response.text
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_undescribed_reply(world, root, tmp_path):
     root.remember()
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

@@ -68,6 +68,7 @@ def test_a_pooling_that_cannot_be_done_is_refused(folder):
 
 
 @pytest.mark.parametrize(("config", "suffix"), [(FLAGS, "pooling=cls"), (None, ".onnx")])
+@pytest.mark.slow
 def test_the_hub_is_asked_once_how_a_model_pools(command, tmp_path, config, suffix):
     command.configure({"models": {"embedding": {"default": {"backend": "onnx", "model": DEFAULT_EMBEDDER.model}}}})
     with Hub() as hub:
@@ -88,6 +89,7 @@ def test_a_damaged_file_in_a_folder_is_named(folder, file):
         embedder(folder).embed(["A car."])
 
 
+@pytest.mark.slow
 def test_damaged_files_in_the_cache_are_named_and_fetched_again(command, tmp_path):
     with Hub() as hub:
         environment = hub.environment(tmp_path / "cache")

@@ -67,6 +67,7 @@ def test_a_proxy_that_cannot_be_used_is_named_and_the_server_works_on(
     assert "hunter2" not in caplog.text
 
 
+@pytest.mark.slow
 def test_a_mirror_of_the_hub_on_this_machine_is_reached_directly(command, proxy, tmp_path):
     with Hub() as hub:
         environment = hub.environment(tmp_path / "cache") | {"NO_PROXY": "", "no_proxy": "", "http_proxy": proxy.url}
@@ -74,6 +75,7 @@ def test_a_mirror_of_the_hub_on_this_machine_is_reached_directly(command, proxy,
     assert proxy.received == []
 
 
+@pytest.mark.slow
 def test_a_download_names_a_proxy_that_cannot_be_used(command, proxy, tmp_path):
     environment = {"HF_ENDPOINT": ELSEWHERE, "HF_HUB_CACHE": str(tmp_path / "cache")}
     assert "ALL_PROXY" in command.error("reembed", all_proxy=proxy.url.replace("http", "socks5"), **environment)

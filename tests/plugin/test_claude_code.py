@@ -8,6 +8,8 @@ import pytest
 from tests.support.plugin import PLUGIN, ROOT, TOOL
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, ok
 
+pytestmark = pytest.mark.slow
+
 VALUE = SECRET.partition("=")[2]
 RELEASE = (f"{TOOL}release", {"need": "the staging FTP password"})
 

@@ -16,6 +16,7 @@ import pytest
 from agent_memory.store.database import Database
 from agent_memory.store.postgres import PostgreSQL
 
+ENGINES = ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
 MISSING = (
     "needs PostgreSQL with pgvector: run `micromamba create -p /tmp/postgres -c conda-forge postgresql pgvector`, "
     "then set POSTGRES_BIN=/tmp/postgres/bin"

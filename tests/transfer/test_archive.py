@@ -19,6 +19,7 @@ from agent_memory.store.postgres import PostgreSQL
 from agent_memory.store.sqlite import SQLite
 from agent_memory.store.tables.archive import ArchiveRows
 from agent_memory.transfer import archive
+from tests.support.postgres import ENGINES
 from tests.support.transfer import Killed, Tools, held_by
 from tests.support.world import DIVORCE, SECRET, Caller, World, citing, ids, ok, row
 
@@ -60,7 +61,7 @@ def source(open_world):
     return open_world(warrant={"classes": {"people": {"markers": ["divorce"]}}})
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=ENGINES)
 def elsewhere(request, tmp_path):
     """Opens the database of another store."""
     if request.param == "sqlite":

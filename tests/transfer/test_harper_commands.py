@@ -102,6 +102,7 @@ def test_flair_is_classified_and_imported_by_the_edited_report(world, admin, cla
     assert world.token("boss").get(general["id"])["scopes"] == ["global"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
 def test_supersessions_are_reported_approved_with_jq_and_applied(world, admin, ana, claude):
     old, new = (ana.share("Staging", f"Staging runs Postgres {each}.") for each in (14, "15 now"))
