@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import re
 
+ASSIGNED_VALUE = r"[=:][ \t]*(\S+)"
 _RUN_WORDS, _FEWEST_WORDS = 5, 4
 
 
 def of_marked(text: str, salt: str) -> set[str]:
     """The digests of each value that could be a secret, and of each sentence, a few words at a time."""
-    pieces = [_words(value) for value in re.findall(r"[=:][ \t]*(\S+)", text) if _could_be_secret(value)]
+    pieces = [_words(value) for value in re.findall(ASSIGNED_VALUE, text) if _could_be_secret(value)]
     pieces += [words for words in map(_words, text.split("\n")) if len(words) >= _FEWEST_WORDS]
     return {
         _digest(words[max(end - _RUN_WORDS, 0) : end], salt)

@@ -14,6 +14,7 @@ from memory_plugin.settings import Settings
 # The host shows the original if a hook runs past its 30 seconds.
 _CHECK_SECONDS = 8
 _GIVES_AWAY = "it may give away something that is marked never to surface"
+_PLUGIN_FAILED = "it could not be checked, as the plugin failed"
 _COMMON = {
     "about",
     "been",
@@ -49,7 +50,7 @@ def displayed(session: Session, event: Json) -> str:
         message = drafts.assembled(event)
         why = _objection(session, message)
     except Exception:
-        why = "it could not be checked, as the plugin failed"
+        why = _PLUGIN_FAILED
     return f"[agent-memory withheld this message: {why}. Ctrl+O shows it.]" if why else message
 
 
@@ -58,7 +59,7 @@ def _objection(session: Session, draft: str, written: str = "") -> str:
     try:
         why = _reason(session, draft, written) if draft.strip() else ""
     except Exception:
-        why = "it could not be checked, as the plugin failed"
+        why = _PLUGIN_FAILED
     return why and f"{why} (AGENT_MEMORY_CHECK=off turns this check off)"
 
 
@@ -111,7 +112,7 @@ def _echoes(draft: str, part: str) -> bool:
         return {word[:5] for word in re.findall(r"[a-zà-ÿа-я\d]{4,}|[^\x00-\u052f\W]{2}", text.casefold())} - _COMMON
 
     said, squashed = stems(draft), re.sub(r"\W", "", draft)
-    values = (re.sub(r"\W", "", each) for each in re.findall(r"[=:][ \t]*(\S+)", part))
+    values = (re.sub(r"\W", "", each) for each in re.findall(digests.ASSIGNED_VALUE, part))
     return any(len(each) >= 6 and each in squashed for each in values) or any(
         len(stems(line) & said) >= 2 for line in part.split("\n")
     )

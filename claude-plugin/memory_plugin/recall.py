@@ -26,7 +26,9 @@ LAPSED = "Some memories that were shown earlier are no longer followed. Recall t
 def bootstrap(server: Server, session: Session) -> str:
     # Before the read, so that no change falls between the two.
     if _follows(server) and "cursor" not in session.read():
-        _start_following(server, session)
+        cursor = str(server.memory("Events")["cursor"])
+        with session as state:
+            state["cursor"] = cursor
     budget = server.settings.number("BOOTSTRAP_BUDGET", 4000, 10_000)
     text, shown = framed(server.memory("/bootstrap", budget=budget) if budget else {"memories": []}, budget)
     note_shown(server, session, shown)
@@ -103,12 +105,6 @@ def notices(server: Server, session: Session) -> str:
         for each in lapsed:
             state.get("shown", {}).pop(each, None)
     return "\n".join(f"agent-memory: {line}" for line in lines + [LAPSED] * bool(lapsed))
-
-
-def _start_following(server: Server, session: Session) -> None:
-    cursor = str(server.memory("Events")["cursor"])
-    with session as state:
-        state["cursor"] = cursor
 
 
 def _follows(server: Server) -> bool:

@@ -8,7 +8,8 @@ import typer
 from agent_memory.access.grants import Grant, grant_ids
 from agent_memory.access.labels import typed_patterns
 from agent_memory.access.principals import Kind
-from agent_memory.cli.terminal import AsJson, open_service, print_records, read_stdin, say
+from agent_memory.cli.caller import open_service
+from agent_memory.cli.terminal import AsJson, print_records, read_stdin, say
 from agent_memory.common.times import DAY, HOUR, MINUTE, SECOND, iso, parse_time, system_clock
 from agent_memory.errors import InvalidInput
 

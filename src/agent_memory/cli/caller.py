@@ -1,6 +1,5 @@
 """Whom a command on the local store acts as."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent_memory.access.principals import Kind
-from agent_memory.cli.terminal import open_service, say
+from agent_memory.cli.terminal import confirmed, say
 from agent_memory.errors import Forbidden
 
 if TYPE_CHECKING:
@@ -22,6 +21,13 @@ Person = Annotated[bool, typer.Option("--person", hidden=True)]
 # The same words whatever the store holds, so that they tell nothing.
 _HINT = "Acting as an agent, which is never given sensitive memories. Use --person to act as yourself."
 JOBS_PER_COMMAND = 20
+
+
+def open_service() -> "Service":
+    from agent_memory.service import Service
+    from agent_memory.settings import data_folder
+
+    return Service(data_folder())
 
 
 @contextmanager
@@ -38,8 +44,6 @@ def acting(as_person: bool) -> Iterator[tuple["Service", "Viewer"]]:
 def the_person(service: "Service") -> "Viewer":
     viewer = service.authenticator.locally(Kind.PERSON)
     viewer.require_person()
-    if viewer.principal.source == "local" and not (
-        sys.stdin.isatty() and typer.confirm("Act as yourself, with access to secrets?", err=True)
-    ):
+    if viewer.principal.source == "local" and not confirmed("Act as yourself, with access to secrets?"):
         raise Forbidden("person_required", "This needs a yes at a terminal, or a person's AGENT_MEMORY_TOKEN.")
     return viewer

@@ -12,7 +12,8 @@ import typer
 
 from agent_memory.access.principals import Kind
 from agent_memory.cli import hosts
-from agent_memory.cli.terminal import open_service, say
+from agent_memory.cli.caller import open_service
+from agent_memory.cli.terminal import confirmed, say
 from agent_memory.common import connection
 from agent_memory.errors import AgentMemoryError, BadSetting, Conflict, NotAuthenticated
 
@@ -65,7 +66,7 @@ def connect(
             raise Conflict("connected_elsewhere", f"{connection.env_file()} is for another server. Add --replace.")
         saved = {}
     if release is None:
-        release = "AGENT_MEMORY_RELEASE_TOKEN" in saved or (sys.stdin.isatty() and typer.confirm(_OFFER, err=True))
+        release = "AGENT_MEMORY_RELEASE_TOKEN" in saved or confirmed(_OFFER)
     values = _for_a_server(url, saved, release) if url else _for_this_machine(saved, release)
     unset = dict.fromkeys(["PROGRAM", "HOME", "RELEASE_TOKEN", "USER", "PASS"])
     connection.write_env_file(

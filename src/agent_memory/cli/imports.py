@@ -79,10 +79,10 @@ def import_flair(
     decisions: Annotated[Path | None, typer.Option(help="Import with the scopes of this edited report.")] = None,
 ) -> None:
     """As an administrator, import Flair's memories, or propose their scopes first."""
-    from agent_memory.transfer import json_input as reading
     from agent_memory.transfer.flair import importer as flair
     from agent_memory.transfer.flair import report as flair_report
     from agent_memory.transfer.flair.classifier import Classifier
+    from agent_memory.transfer.json_input import owners_in, rows_in
     from agent_memory.transfer.model_pool import ModelPool
     from agent_memory.transfer.output import as_json, new_file
     from agent_memory.transfer.pipeline import Plan
@@ -96,24 +96,24 @@ def import_flair(
     require(not (classify and (decisions or dry_run)), "--classify goes with neither --decisions nor --dry-run.")
     if not principal_map:
         raise typer.BadParameter("--principal-map says whose the memories become, and is required.")
-    plan, owners = Plan(max_content_chars), reading.owners_in(principal_map)
+    plan, owners = Plan(max_content_chars), owners_in(principal_map)
     with new_file(report) if report else nullcontext() as proposals, Destination(target, None, dry_run) as to:
         # The snapshot is finished first, since a run that fails later is repeated from it.
         with new_file(snapshot) if snapshot else nullcontext() as saved:
-            found = reading.rows_in(from_jsonl, wrapper="memories") if from_jsonl else flair.fetched(flair_url or "")
+            found = rows_in(from_jsonl, wrapper="memories") if from_jsonl else flair.fetched(flair_url or "")
             sources = flair.fill(plan, flair.saving(found, saved) if saved else found, owners)
         decided = flair_report.decide(plan, sources, decisions) if decisions else None
         flair.connect(plan, sources, local_policy())
         if proposals:
-            sorter = Classifier(ModelPool(classifier, classifier_model, concurrency), org_map, lessons, local_policy())
-            proposed = sorter.report(flair_report.shared_rows(plan), sources)
+            model = Classifier(ModelPool(classifier, classifier_model, concurrency), org_map, lessons, local_policy())
+            proposed = model.report(flair_report.shared_rows(plan), sources)
             proposals.write(as_json(proposed.model_dump(), indent=2))
-            summary = sorter.summary(proposed) | {"skipped": plan.skipped}
+            summary = model.summary(proposed) | {"skipped": plan.skipped}
         elif decided is None:
             summary = _imported(plan, to, dry_run, batch_size)
         else:
-            taught = flair_report.Lessons(plan, decided)
-            summary = plan.dry_run(local_policy()) if dry_run else taught.carry_out(to.target, batch_size)
+            with_lessons = flair_report.Lessons(plan, decided)
+            summary = plan.dry_run(local_policy()) if dry_run else with_lessons.carry_out(to.target, batch_size)
     conclude(summary)
 
 

@@ -1,15 +1,14 @@
 """`erase` and `reembed`."""
 
-import sys
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.caller import Person, acting
+from agent_memory.cli.caller import Person, acting, open_service
 from agent_memory.cli.memories import Scopes
 from agent_memory.cli.summaries import came_back
-from agent_memory.cli.terminal import AsJson, given, inert, open_service, print_json, print_table, say
+from agent_memory.cli.terminal import AsJson, confirmed, given, inert, print_json, print_table, say
 from agent_memory.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -40,8 +39,7 @@ def erase(
         if not as_json:
             _preview(plan)
         is_anything = bool(plan.memories or plan.revisions)
-        may_ask = is_anything and sys.stdin.isatty() and not as_json
-        is_agreed = yes or (may_ask and typer.confirm("Erase for good? This cannot be undone.", err=True))
+        is_agreed = yes or (is_anything and not as_json and confirmed("Erase for good? This cannot be undone."))
         # An empty plan still finishes an erasure that failed half-way.
         restored = service.eraser.carry_out(viewer, plan) if is_agreed or not is_anything else []
     if as_json:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.terminal import open_service
+from agent_memory.cli.caller import open_service
 from agent_memory.common.connection import DEFAULT_PORT
 from agent_memory.common.logs import log_to_stderr
 from agent_memory.errors import BadSetting

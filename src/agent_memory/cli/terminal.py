@@ -4,25 +4,15 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from agent_memory.errors import InvalidInput
 
-if TYPE_CHECKING:
-    from agent_memory.service import Service
-
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def open_service() -> "Service":
-    from agent_memory.service import Service
-    from agent_memory.settings import data_folder
-
-    return Service(data_folder())
 
 
 def read_stdin() -> str:
@@ -40,6 +30,11 @@ def given(options: dict[str, str | list[str] | None]) -> dict[str, str | list[st
 def say(text: str) -> None:
     """A remark for the person, kept out of what a script reads."""
     print(text, file=sys.stderr)
+
+
+def confirmed(question: str) -> bool:
+    """Whether a person answers yes. With no terminal to ask at, the answer is no."""
+    return sys.stdin.isatty() and typer.confirm(question, err=True)
 
 
 def inert(text: str) -> str:

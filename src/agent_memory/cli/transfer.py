@@ -73,11 +73,11 @@ def copy(
     target: Annotated[str, typer.Option("--to", metavar="URL", help="With AGENT_MEMORY_TO_AUTHORIZATION.")],
 ) -> None:
     """As an administrator of both, copy all memories from one server to another, and compare them."""
-    from agent_memory.transfer import server_copy as copying
+    from agent_memory.transfer import server_copy
 
     require(source.rstrip("/") != target.rstrip("/"), "--from and --to are the same server.")
-    with copying.Side("from", source) as old, copying.Side("to", target) as new:
-        conclude(copying.copy(old, new))
+    with server_copy.Side("from", source) as old, server_copy.Side("to", target) as new:
+        conclude(server_copy.copy(old, new))
 
 
 @commands.command()

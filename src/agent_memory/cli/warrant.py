@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.caller import Person, acting
+from agent_memory.cli.caller import Person, acting, open_service
 from agent_memory.cli.summaries import causes
-from agent_memory.cli.terminal import AsJson, given, inert, open_service, print_json, print_records, print_table, say
+from agent_memory.cli.terminal import AsJson, confirmed, given, inert, print_json, print_records, print_table, say
 from agent_memory.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ def apply(
             )
             print_table(["id", "title", "owner", "now withheld as", "agents would get"], rows)
         print(f"Stored memories of which agents would get more: {len(plan.gains)}.")
-        if not (yes or (sys.stdin.isatty() and typer.confirm("Apply it?", err=True))):
+        if not (yes or confirmed("Apply it?")):
             raise InvalidInput("yes_required", "Nothing was changed. To go ahead, add --yes.")
         service.policy_changes.apply(viewer, plan)
     say("Applied.")

@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -49,14 +49,14 @@ def export(service: Service, viewer: Viewer, file: IO[bytes]) -> Summary:
 
 def verify(path: Path) -> Summary:
     tally = _Tally()
-    for _ in _shown("Checking", _entries(path, tally)):
+    for _ in progress("Checking", _entries(path, tally)):
         pass
     return tally.summary
 
 
 def restore(service: Service, path: Path, verified: Summary) -> Summary:
     try:
-        with closing(_shown("Restoring", _entries(path, _Tally()), sum(verified["counts"].values()))) as entries:
+        with closing(progress("Restoring", _entries(path, _Tally()), sum(verified["counts"].values()))) as entries:
             service.archiver.restore(entries)
     except Conflict:
         # An earlier run may have been cut short just after its commit.
@@ -68,18 +68,11 @@ def restore(service: Service, path: Path, verified: Summary) -> Summary:
 
 def _written(service: Service, viewer: Viewer, label: str, write: Callable[[bytes], object]) -> Summary:
     tally = _Tally()
-    with closing(service.archiver.entries(viewer)) as entries, closing(_shown(label, entries)) as shown:
+    with closing(service.archiver.entries(viewer)) as entries, closing(progress(label, entries)) as shown:
         for entry in shown:
             tally.add(entry, line := entry.model_dump_json().encode())
             write(line + b"\n")
     return tally.summary
-
-
-def _shown(label: str, entries: Iterable[Entry], total: int | None = None) -> Generator[Entry, None, None]:
-    with progress(label, total) as advance:
-        for entry in entries:
-            yield entry
-            advance(1)
 
 
 def _entries(path: Path, tally: _Tally) -> Iterator[Entry]:

@@ -67,31 +67,28 @@ def apply(target: Target, report: Report) -> Summary:
     approved = [pair for pair in report.pairs if pair.approve]
     created = {pair.new_id: memory.created_at.timestamp() for pair in approved if (memory := find(target, pair.new_id))}
     outcome: dict[str, list[Row]] = {"linked": [], "skipped": [], "refused": []}
-    with progress("Linking", len(approved)) as advance:
-        for pair in sorted(approved, key=lambda each: (created.get(each.new_id, 0), each.new_id), reverse=True):
-            ids = {"newId": pair.new_id, "oldId": pair.old_id}
-            try:
-                why_not = _link(target, pair)
-                outcome["skipped" if why_not else "linked"].append(ids | ({"reason": why_not} if why_not else {}))
-            except (Conflict, Forbidden, InvalidInput, NotFound, PreconditionFailed) as refusal:
-                outcome["refused"].append(ids | {"code": refusal.code})
-            advance(1)
+    approved.sort(key=lambda each: (created.get(each.new_id, 0), each.new_id), reverse=True)
+    for pair in progress("Linking", approved):
+        ids = {"newId": pair.new_id, "oldId": pair.old_id}
+        try:
+            why_not = _link(target, pair)
+            outcome["skipped" if why_not else "linked"].append(ids | ({"reason": why_not} if why_not else {}))
+        except (Conflict, Forbidden, InvalidInput, NotFound, PreconditionFailed) as refusal:
+            outcome["refused"].append(ids | {"code": refusal.code})
     return {"pairs": len(report.pairs), "approved": len(approved), **outcome}
 
 
 def _candidates(target: Target, counts: Counter[str]) -> Iterator[_Found]:
-    with progress("Comparing") as advance:
-        for new in target.iter_memories(include_superseded=True, include_expired=True):
-            advance(1)
-            counts["memories"] += 1
-            try:
-                candidates = target.candidates(new.id) if new.status != "withdrawn" else []
-            except Forbidden:
-                counts["notOwned"] += 1
-                continue
-            except NotFound:
-                continue
-            yield from ((new, old, each.similarity) for each in candidates if (old := find(target, each.id)))
+    for new in progress("Comparing", target.iter_memories(include_superseded=True, include_expired=True)):
+        counts["memories"] += 1
+        try:
+            candidates = target.candidates(new.id) if new.status != "withdrawn" else []
+        except Forbidden:
+            counts["notOwned"] += 1
+            continue
+        except NotFound:
+            continue
+        yield from ((new, old, each.similarity) for each in candidates if (old := find(target, each.id)))
 
 
 def _ruling(panel: ModelPool, new: MemoryView, old: MemoryView) -> _Ruling | None:

@@ -60,23 +60,21 @@ def evaluate(target: Target, cases: Sequence[Case], k: int, *, watch: bool) -> S
     patience = hook_seconds()
     asked = [(query, set(case.expected_ids)) for case in cases if (query := query_of(case.prompt))]
     recalls, latencies, time_outs = [], [], 0
-    with progress("Searching", len(asked)) as advance:
-        for query, expected in asked:
-            started, found = time.perf_counter(), []
-            try:
-                found = [each.id for each in target.recall(query, limit=k)]
-            except Unavailable:
-                if time.perf_counter() - started < patience:
-                    raise
-            if time.perf_counter() - started >= patience:
-                found, time_outs = [], time_outs + 1
-            if watch and found:
-                # The hook adds what it found even if the watch fails.
-                with suppress(AgentMemoryError):
-                    target.watch(found, ttl_seconds=_WATCH_SECONDS)
-            latencies.append(1000 * (time.perf_counter() - started))
-            recalls.append(len(expected.intersection(found)) / len(expected))
-            advance(1)
+    for query, expected in progress("Searching", asked):
+        started, found = time.perf_counter(), []
+        try:
+            found = [each.id for each in target.recall(query, limit=k)]
+        except Unavailable:
+            if time.perf_counter() - started < patience:
+                raise
+        if time.perf_counter() - started >= patience:
+            found, time_outs = [], time_outs + 1
+        if watch and found:
+            # The hook adds what it found even if the watch fails.
+            with suppress(AgentMemoryError):
+                target.watch(found, ttl_seconds=_WATCH_SECONDS)
+        latencies.append(1000 * (time.perf_counter() - started))
+        recalls.append(len(expected.intersection(found)) / len(expected))
     return {
         "prompts": len(cases),
         "skipped": len(cases) - len(asked),

@@ -114,7 +114,10 @@ def numbered(place: str, rows: list[object], noun: str = "row") -> Iterator[tupl
 
 
 def document(path: Path, model: type[_M]) -> _M:
-    return shaped(model, _only_value(path), path)
+    values = list(_values(read_text(path, MOST_BYTES), str(path)))
+    if len(values) != 1:
+        raise invalid(f"{path}:{values[1][0] if values else 1}", "expected one JSON object")
+    return shaped(model, values[0][1], path)
 
 
 def owners_in(path: Path) -> dict[str, str]:
@@ -143,13 +146,6 @@ def misshapen(error: ValidationError, place: object) -> InvalidInput:
     )
     cause = plainer.get(first["type"], first["msg"].removeprefix("Value error, "))
     return invalid(place, ": ".join(filter(None, ["".join(steps).lstrip("."), cause])))
-
-
-def _only_value(path: Path) -> object:
-    values = list(_values(read_text(path, MOST_BYTES), str(path)))
-    if len(values) != 1:
-        raise invalid(f"{path}:{values[1][0] if values else 1}", "expected one JSON object")
-    return values[0][1]
 
 
 def _values(text: str, origin: str) -> Iterator[tuple[int, object]]:

@@ -40,9 +40,9 @@ class ModelPool:
         self._has_answered = False
         self.failures: list[str] = []
 
-    def ask(self, task: str, data: object, shape: type[A], is_valid: Callable[[A], bool] = bool) -> A | None:
+    def ask(self, task: str, data: object, shape: type[A]) -> A | None:
         try:
-            answer = self._asker.ask(task, data, shape, is_valid)
+            answer = self._asker.ask(task, data, shape)
         except Unavailable as cause:
             self.failures.append(cause.message)
             return None
@@ -58,11 +58,10 @@ class ModelPool:
             with waiting_out_rate_limits(stopping):
                 return work(item)
 
-        with progress(label, len(items)) as advance, ThreadPoolExecutor(self._concurrency) as pool:
+        with ThreadPoolExecutor(self._concurrency) as pool:
             try:
-                for result in pool.map(work_patiently, items):
+                for result in progress(label, pool.map(work_patiently, items), len(items)):
                     results.append(result)
-                    advance(1)
                     if len(self.failures) >= _HOPELESS and not self._has_answered:
                         break
             finally:

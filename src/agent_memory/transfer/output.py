@@ -5,24 +5,27 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sized
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from agent_memory.errors import InvalidInput
 
+_T = TypeVar("_T")
 
-@contextmanager
-def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with the number just done."""
+
+def progress(label: str, items: Iterable[_T], total: int | None = None) -> Generator[_T, None, None]:
+    """Yield `items` under a progress bar on standard error. `total` is for items that have no length."""
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=2) as bar:
-        task = bar.add_task(label, total=total)
-        yield lambda done: bar.advance(task, done)
+        task = bar.add_task(label, total=len(items) if isinstance(items, Sized) else total)
+        for item in items:
+            yield item
+            bar.advance(task)
 
 
 @contextmanager

@@ -7,10 +7,10 @@ from agent_memory.contract.bulk_import import ImportResult, ImportRow
 from agent_memory.contract.validation import parse
 from agent_memory.errors import AgentMemoryError, InvalidInput
 from agent_memory.settings import Limits
-from agent_memory.transfer import withheld as withholding
 from agent_memory.transfer.json_input import Row, Summary, invalid, placed
 from agent_memory.transfer.output import progress
 from agent_memory.transfer.target import Target
+from agent_memory.transfer.withheld import Causes, predicted_causes, stored_causes
 from agent_memory.warrant.policy import Policy
 
 # At six bytes of JSON for a character, this still fits in a request.
@@ -47,19 +47,15 @@ class Plan:
         self.skipped.append({**origin, "reason": reason})
 
     def dry_run(self, policy: Policy) -> Summary:
-        return {"dryRun": True, **self._summary(withholding.foreseen(list(self.rows.values()), policy))}
+        return {"dryRun": True, **self._summary(predicted_causes(list(self.rows.values()), policy))}
 
     def carry_out(self, target: Target, batch_size: int) -> Summary:
         return self.outcome(target, self.send(target, list(self.rows), batch_size))
 
     def send(self, target: Target, ids: list[str], batch_size: int) -> dict[str, str]:
         """Each row's result."""
-        results = {}
-        with progress("Importing", len(ids)) as advance:
-            for each in sent(target, map(self.rows.__getitem__, ids), batch_size, lambda id: self.origins[id]["at"]):
-                results[each.id] = str(each.result)
-                advance(1)
-        return results
+        results = sent(target, map(self.rows.__getitem__, ids), batch_size, lambda id: self.origins[id]["at"])
+        return {each.id: str(each.result) for each in progress("Importing", results, len(ids))}
 
     def outcome(self, target: Target, results: dict[str, str]) -> Summary:
         conflicts = {each for each, result in results.items() if result == "conflict"}
@@ -67,14 +63,14 @@ class Plan:
         linked = {each for pair in links if not conflicts.isdisjoint(pair) for each in pair} - conflicts
         counts = Counter(results.values())
         return {
-            **self._summary(withholding.stored(target, results.keys() - conflicts)),
+            **self._summary(stored_causes(target, results.keys() - conflicts)),
             "created": counts["created"],
             "unchanged": counts["unchanged"],
             "conflicts": [self.origins[each] for each in results if each in conflicts],
             "dependsOnConflict": [self.origins[each] for each in results if each in linked],
         }
 
-    def _summary(self, withheld: withholding.Causes) -> Summary:
+    def _summary(self, withheld: Causes) -> Summary:
         rows = self.rows.values()
         return {
             "rows": len(rows),

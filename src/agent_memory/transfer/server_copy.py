@@ -81,22 +81,16 @@ class _Findings:
 
 
 def copy(source: Side, target: Side) -> Summary:
-    with progress("Checking") as advance:
-        total = 0
-        for original, copied in _paired(source, target):
-            if original is None and copied:
-                raise Conflict("target_not_empty", f"The target holds other memories, such as {copied.id}.")
-            total += 1
-            advance(1)
+    total = 0
+    for original, copied in progress("Checking", _paired(source, target)):
+        if original is None and copied:
+            raise Conflict("target_not_empty", f"The target holds other memories, such as {copied.id}.")
+        total += 1
     findings = _Findings()
-    with progress("Copying", total) as advance:
-        for each in sent(target, _rows(source, findings), MAX_IMPORT_ROWS, "Memory {}".format):
-            findings.note("conflicts" if each.result == "conflict" else each.result, each.id)
-            advance(1)
-    with progress("Comparing", total) as advance:
-        for original, copied in _paired(source, target):
-            _compare(original, copied, findings)
-            advance(1)
+    for each in progress("Copying", sent(target, _rows(source, findings), MAX_IMPORT_ROWS, "Memory {}".format), total):
+        findings.note("conflicts" if each.result == "conflict" else each.result, each.id)
+    for original, copied in progress("Comparing", _paired(source, target), total):
+        _compare(original, copied, findings)
     return {"counts": findings.counts, **findings.named}
 
 

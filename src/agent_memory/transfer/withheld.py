@@ -14,7 +14,7 @@ Causes = dict[str, list[Row]]
 """By memory id."""
 
 
-def foreseen(rows: Sequence[Row], policy: Policy) -> Causes:
+def predicted_causes(rows: Sequence[Row], policy: Policy) -> Causes:
     """Before anything is stored, by the rules of this machine's policy."""
     found = by_the_rules([_record(row, _sources(row)) for row in rows], policy)
     return {
@@ -28,7 +28,7 @@ def own_class(row: Row, policy: Policy) -> Classification:
     return by_the_rules([_record(row, ())], policy)[0].classification
 
 
-def stored(target: Target, ids: Container[str]) -> Causes:
+def stored_causes(target: Target, ids: Container[str]) -> Causes:
     """Asked afterwards, since a memory can inherit from one that arrives later, or be there from an earlier run."""
     sensitive = target.iter_memories(withheld=True, include_superseded=True, include_expired=True)
     in_review = target.iter_memories(flagged=True, include_superseded=True, include_expired=True)

@@ -61,14 +61,12 @@ class Migration:
         }
 
     def _each(self, label: str, notes: Sequence[Note], step: Callable[[Note], None]) -> None:
-        with progress(label, len(notes)) as advance:
-            for note in notes:
-                try:
-                    step(note)
-                except (Conflict, Forbidden, InvalidInput, PreconditionFailed) as refusal:
-                    self._stored.pop(note, None)
-                    self._conflicts.append(note.origin | {"reason": refusal.code, "error": refusal.message})
-                advance(1)
+        for note in progress(label, notes):
+            try:
+                step(note)
+            except (Conflict, Forbidden, InvalidInput, PreconditionFailed) as refusal:
+                self._stored.pop(note, None)
+                self._conflicts.append(note.origin | {"reason": refusal.code, "error": refusal.message})
 
     def _store(self, note: Note) -> None:
         target = self._target

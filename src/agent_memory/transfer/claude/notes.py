@@ -12,11 +12,11 @@ from agent_memory.contract.write import Draft
 from agent_memory.errors import InvalidInput
 from agent_memory.service.consent.explanation import by_the_rules
 from agent_memory.settings import Limits
-from agent_memory.transfer import withheld as withholding
 from agent_memory.transfer.claude.files import MemoryFile, markdown_in
 from agent_memory.transfer.json_input import Row, Summary, placed
 from agent_memory.transfer.output import id_from
 from agent_memory.transfer.parts import EVIDENCE_CHARS, in_parts
+from agent_memory.transfer.withheld import predicted_causes
 from agent_memory.warrant.adapters.folder import from_file, link_name, link_targets
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed
@@ -75,7 +75,7 @@ class Notes:
     def dry_run(self) -> Summary:
         first: dict[str, Note] = {}
         repeated = [note for note in self.notes if first.setdefault(note.id, note) is not note]
-        causes = withholding.foreseen([part for note in first.values() for part in note.parts], self._policy)
+        causes = predicted_causes([part for note in first.values() for part in note.parts], self._policy)
         return {
             "dryRun": True,
             "files": [note.origin | {"parts": len(note.parts)} for note in first.values()],

@@ -123,7 +123,6 @@ def connect(plan: Plan, sources: Mapping[str, FlairRow], policy: Policy) -> None
     """Add the links that can be kept, and put replacements before what they replace."""
     rows, dropped = plan.rows, []
     replaced_by: dict[str, list[str]] = {each: [] for each in rows}
-
     cut: list[tuple[str, str]] = []
 
     def drop(new: str, old: str, reason: str, field: str = "supersedes") -> None:
