@@ -12,7 +12,7 @@ import time
 
 from memory_plugin import Json, files
 
-_STRAGGLER_SECONDS = 3
+_LATE_PART_SECONDS = 3
 
 
 def hold(event: Json) -> None:
@@ -23,7 +23,7 @@ def hold(event: Json) -> None:
 def assembled(event: Json) -> str:
     """The whole message, given the event of its last part. The hook's calls overlap, and finish in any order."""
     names = [_name(event, index) for index in range(event["index"])]
-    deadline = time.monotonic() + _STRAGGLER_SECONDS
+    deadline = time.monotonic() + _LATE_PART_SECONDS
     while not all(os.path.exists(_path(name)) for name in names) and time.monotonic() < deadline:
         time.sleep(0.02)
     return "".join([*map(_taken, names), event["delta"]])

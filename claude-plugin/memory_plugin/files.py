@@ -11,7 +11,7 @@ from collections.abc import Callable
 from memory_plugin import Failure, Json
 
 DAY = 86_400
-_REST_SECONDS = 60
+_BACKOFF_SECONDS = 60
 
 
 def path_of(*names: str) -> str:
@@ -80,9 +80,9 @@ class Session:
     def read(self) -> Json:
         return read(self._path)
 
-    def sparing(self, ask: Callable[[], Json]) -> Json:
+    def with_backoff(self, ask: Callable[[], Json]) -> Json:
         """A server that has just run out of time is left alone for a while, or each tool call would wait for it."""
-        if 0 <= time.time() - self.read().get("timedOutAt", 0) < _REST_SECONDS:
+        if 0 <= time.time() - self.read().get("timedOutAt", 0) < _BACKOFF_SECONDS:
             raise Failure("the server did not answer in time", 408)
         try:
             return ask()

@@ -84,13 +84,13 @@ def _reason(session: Session, draft: str, written: str) -> str:
         try:
             if server is None:
                 raise Failure(cause)
-            if session.sparing(lambda: _check(server, state, draft, records))["verdict"] != "allow":  # noqa: B023
+            if session.with_backoff(lambda: _check(server, state, draft, records))["verdict"] != "allow":  # noqa: B023
                 return _GIVES_AWAY
         except Exception as error:
             cause = str(error) if isinstance(error, Failure) else "the answer was not understood"
             unchecked.update(marked)
             break
-    if any(_echoes(draft, part) for part in unchecked.values()):
+    if any(_shares_words(draft, part) for part in unchecked.values()):
         return f"it shares words with a file that may be marked, and could not be checked, as {cause}"
     return ""
 
@@ -104,7 +104,7 @@ def _texts(value: object) -> list[str]:
     return [] if value is None or isinstance(value, bool) else [str(value)]
 
 
-def _echoes(draft: str, part: str) -> bool:
+def _shares_words(draft: str, part: str) -> bool:
     """In place of the server's check, and far quicker to object: one value, or two words of one line, will do."""
 
     def stems(text: str) -> set[str]:

@@ -124,7 +124,7 @@ def _marks(server: Server, session: Session, texts: dict[str, str]) -> Iterator[
     """After each request, the entries for `marked` of the files that it completed, so that a time-out loses little."""
     rulings: dict[str, list[tuple[str, Json]]] = {path: [] for path in texts}
     for batch in batches(texts):
-        found = session.sparing(lambda: server.call("/Warrant/scan", {"files": batch}))["files"]  # noqa: B023
+        found = session.with_backoff(lambda: server.call("/Warrant/scan", {"files": batch}))["files"]  # noqa: B023
         marks = {}
         for at, sent in enumerate(batch):
             path = sent["source"]

@@ -40,15 +40,15 @@ def import_claude_memory(
 ) -> None:
     """Import Claude Code's own memory files. They are private unless you give a scope."""
     from agent_memory.transfer.claude.importer import Migration
-    from agent_memory.transfer.claude.notes import Notes, Wanted
+    from agent_memory.transfer.claude.notes import Notes, Options
     from agent_memory.transfer.target import local_policy
 
     require_labels(scopes or [])
     require(project is None or re.fullmatch(r"[^\s:]{1,56}", project), "--project is a word of at most 56 characters.")
     gone = [path for path in paths if delete_migrated and not dry_run and not os.path.lexists(path)]
-    wanted = Wanted(include_user, scopes or [], project, max_content_chars)
+    options = Options(include_user, scopes or [], project, max_content_chars)
     with Destination(target, user, dry_run) as to:
-        notes = Notes([path for path in paths if path not in gone], to.importer, wanted, local_policy())
+        notes = Notes([path for path in paths if path not in gone], to.importer, options, local_policy())
         require(notes.notes or notes.skipped or notes.refused or delete_migrated, "There are no Markdown files there.")
         if dry_run:
             return conclude(notes.dry_run())
@@ -100,10 +100,10 @@ def import_flair(
     with new_file(report) if report else nullcontext() as proposals, Destination(target, None, dry_run) as to:
         # The snapshot is finished first, since a run that fails later is repeated from it.
         with new_file(snapshot) if snapshot else nullcontext() as saved:
-            found = rows_in(from_jsonl, wrapper="memories") if from_jsonl else flair.fetched(flair_url or "")
+            found = rows_in(from_jsonl, wrapper="memories") if from_jsonl else flair.fetch_rows(flair_url or "")
             sources = flair.fill(plan, flair.saving(found, saved) if saved else found, owners)
         decided = flair_report.decide(plan, sources, decisions) if decisions else None
-        flair.connect(plan, sources, local_policy())
+        flair.add_links(plan, sources, local_policy())
         if proposals:
             model = Classifier(ModelPool(classifier, classifier_model, concurrency), org_map, lessons, local_policy())
             proposed = model.report(flair_report.shared_rows(plan), sources)
@@ -113,7 +113,7 @@ def import_flair(
             summary = _imported(plan, to, dry_run, batch_size)
         else:
             with_lessons = flair_report.Lessons(plan, decided)
-            summary = plan.dry_run(local_policy()) if dry_run else with_lessons.carry_out(to.target, batch_size)
+            summary = plan.dry_run(local_policy()) if dry_run else with_lessons.run(to.target, batch_size)
     conclude(summary)
 
 
@@ -167,4 +167,4 @@ def import_mcp_memory(
 def _imported(plan: "Plan", to: Destination, dry_run: bool, batch_size: int) -> "Summary":
     from agent_memory.transfer.target import local_policy
 
-    return plan.dry_run(local_policy()) if dry_run else plan.carry_out(to.target, batch_size)
+    return plan.dry_run(local_policy()) if dry_run else plan.run(to.target, batch_size)

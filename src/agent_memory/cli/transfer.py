@@ -31,19 +31,19 @@ def backfill_supersession(
 ) -> None:
     """As a person, have a model find memories that replace others, then link those that you approve."""
     from agent_memory.transfer import backfill
-    from agent_memory.transfer.json_input import document
+    from agent_memory.transfer.json_input import read_document
     from agent_memory.transfer.model_pool import ModelPool
     from agent_memory.transfer.output import as_json, new_file
 
     require(bool(report) != bool(apply), "Give either --report or --apply.")
     if apply:
-        edited = document(apply, backfill.Report)
+        edited = read_document(apply, backfill.Report)
         with as_a_person(target) as store:
             conclude(backfill.apply(store, edited))
     elif report:
-        panel = ModelPool(judge, model, concurrency)
+        pool = ModelPool(judge, model, concurrency)
         with new_file(report) as file, as_a_person(target) as store:
-            proposed, summary = backfill.propose(store, panel)
+            proposed, summary = backfill.propose(store, pool)
             file.write(as_json(proposed.model_dump(), indent=2))
         conclude(summary)
 
@@ -76,7 +76,7 @@ def copy(
     from agent_memory.transfer import server_copy
 
     require(source.rstrip("/") != target.rstrip("/"), "--from and --to are the same server.")
-    with server_copy.Side("from", source) as old, server_copy.Side("to", target) as new:
+    with server_copy.Server("from", source) as old, server_copy.Server("to", target) as new:
         conclude(server_copy.copy(old, new))
 
 

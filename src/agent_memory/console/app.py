@@ -73,7 +73,7 @@ def console_routes(service: Service, resolve: Resolver, max_body_bytes: int) -> 
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
             *(route(path, *handlers) for path, handlers in _PAGES.items()),
         ],
-        middleware=[Middleware(_Guarded)],
+        middleware=[Middleware(_SecurityHeaders)],
         exception_handlers={404: no_route},
         max_body_size=max_body_bytes,
     )
@@ -106,7 +106,7 @@ def _serve(visit: Visit, resolve: Resolver, page: Page, action: Page | None) -> 
         return visit.failure(visit.error or reportable(error))
 
 
-class _Guarded:
+class _SecurityHeaders:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

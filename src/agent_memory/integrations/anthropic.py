@@ -9,8 +9,8 @@ from anthropic.tools.memory import BetaAbstractMemoryTool
 from anthropic.types import beta
 
 from agent_memory.client import AgentMemoryError, Client
-from agent_memory.integrations.framing import caveat, framed
-from agent_memory.integrations.paths import Entry, Path, Shelf
+from agent_memory.integrations.framing import framed, withheld_notice
+from agent_memory.integrations.paths import Entry, Path, PathStore
 
 __all__ = ["AsyncMemoryTool", "MemoryTool"]
 
@@ -23,7 +23,7 @@ class MemoryTool(BetaAbstractMemoryTool):
 
     def __init__(self, client: Client, *, cache_control: beta.BetaCacheControlEphemeralParam | None = None) -> None:
         super().__init__(cache_control=cache_control)
-        self._shelf = Shelf(client, "anthropic")
+        self._store = PathStore(client, "anthropic")
 
     def execute(self, command: beta.BetaMemoryTool20250818Command) -> BetaFunctionToolResultType:
         try:
@@ -33,7 +33,7 @@ class MemoryTool(BetaAbstractMemoryTool):
 
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
         path = _path(command.path)
-        if entry := self._shelf.get(path):
+        if entry := self._store.get(path):
             lines = list(enumerate(entry.text.split("\n"), 1))
             first, last = command.view_range if command.view_range and len(command.view_range) == 2 else (1, -1)
             shown = lines[max(first, 1) - 1 : None if last == -1 else last]
@@ -47,9 +47,9 @@ class MemoryTool(BetaAbstractMemoryTool):
 
     def create(self, command: beta.BetaMemoryTool20250818CreateCommand) -> str:
         path = _path(command.path)
-        self._require_room(path)
-        receipt = self._shelf.write(path, lambda _: command.file_text)
-        return f"The file has been written.{caveat([receipt])}"
+        self._require_file_path(path)
+        receipt = self._store.write(path, lambda _: command.file_text)
+        return f"The file has been written.{withheld_notice([receipt])}"
 
     def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
         def replaced(text: str) -> str:
@@ -71,21 +71,21 @@ class MemoryTool(BetaAbstractMemoryTool):
 
     def delete(self, command: beta.BetaMemoryTool20250818DeleteCommand) -> str:
         for file in self._files(_below_root(command.path)):
-            self._shelf.remove(file.path)
+            self._store.remove(file.path)
         return "It has been deleted."
 
     def rename(self, command: beta.BetaMemoryTool20250818RenameCommand) -> str:
         old, new = _below_root(command.old_path), _path(command.new_path)
         files = self._files(old)
-        self._require_room(new)
-        if self._shelf.get(new) or new[: len(old)] == old:
+        self._require_file_path(new)
+        if self._store.get(new) or new[: len(old)] == old:
             raise ToolError("new_path exists, or lies inside old_path.")
-        receipts = [self._shelf.move(file.path, new + file.path[len(old) :]) for file in files]
-        return f"It has been renamed.{caveat(filter(None, receipts))}"
+        receipts = [self._store.move(file.path, new + file.path[len(old) :]) for file in files]
+        return f"It has been renamed.{withheld_notice(filter(None, receipts))}"
 
     def clear_all_memory(self) -> str:
         for file in self._files(_ROOT):
-            self._shelf.remove(file.path)
+            self._store.remove(file.path)
         return "All files have been deleted."
 
     def _edit(self, path: str, edit: Callable[[str], str]) -> str:
@@ -94,18 +94,18 @@ class MemoryTool(BetaAbstractMemoryTool):
                 raise ToolError("No file has this path.")
             return edit(text)
 
-        return f"The file has been edited.{caveat([self._shelf.write(_path(path), existing)])}"
+        return f"The file has been edited.{withheld_notice([self._store.write(_path(path), existing)])}"
 
     def _files(self, path: Path) -> list[Entry]:
         """The file at a path, or those under it. A directory exists while it holds one."""
-        files = [entry] if (entry := self._shelf.get(path)) else self._shelf.under(path)
+        files = [entry] if (entry := self._store.get(path)) else self._store.under(path)
         if not files and path != _ROOT:
             raise ToolError("No file or directory has this path.")
         return files
 
-    def _require_room(self, path: Path) -> None:
+    def _require_file_path(self, path: Path) -> None:
         parents = (path[:depth] for depth in range(len(_ROOT) + 1, len(path)))
-        if path == _ROOT or self._shelf.under(path) or any(map(self._shelf.get, parents)):
+        if path == _ROOT or self._store.under(path) or any(map(self._store.get, parents)):
             raise ToolError("The path is a directory, or leads through a file.")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.write import Receipt
 
-_TOLD = {"id", "revision", "title", "content", "owner_id", "scopes", "status", "updated_at", "needs_review"}
+_SHOWN_FIELDS = {"id", "revision", "title", "content", "owner_id", "scopes", "status", "updated_at", "needs_review"}
 
 
 def framed(text: str) -> str:
@@ -25,10 +25,10 @@ def framed_entries(entries: Iterable[Mapping[str, object]], guidance: Sequence[s
 
 def framed_memories(memories: Iterable[MemoryView], guidance: Sequence[str] = ()) -> str:
     return framed_entries(
-        (each.model_dump(mode="json", include=_TOLD, exclude_none=True) for each in memories), guidance
+        (each.model_dump(mode="json", include=_SHOWN_FIELDS, exclude_none=True) for each in memories), guidance
     )
 
 
-def caveat(receipts: Iterable[Receipt]) -> str:
+def withheld_notice(receipts: Iterable[Receipt]) -> str:
     is_withheld = any(receipt.withheld for receipt in receipts)
     return " It is stored, but withheld from agents: you cannot read it back. Tell the user." if is_withheld else ""

@@ -13,7 +13,7 @@ from langgraph.store.base.embed import get_text_at_path
 from langgraph.store.memory import InMemoryStore
 
 from agent_memory.client import Client, Forbidden, InvalidInput
-from agent_memory.integrations.paths import Entry, Path, Shelf
+from agent_memory.integrations.paths import Entry, Path, PathStore
 
 __all__ = ["ItemWithheld", "MemoryStore"]
 
@@ -39,7 +39,7 @@ class MemoryStore(BaseStore):
     """It reads and writes as an agent of the client's user, so an item that the warrant withholds looks absent."""
 
     def __init__(self, client: Client) -> None:
-        self._shelf = Shelf(client, "langgraph")
+        self._store = PathStore(client, "langgraph")
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """As in LangGraph's own stores, reads see the store as it was before the batch, and a key's last put counts."""
@@ -56,7 +56,7 @@ class MemoryStore(BaseStore):
 
     def _read(self, op: Op) -> Result:
         if isinstance(op, GetOp):
-            entry = self._shelf.get((*op.namespace, op.key))
+            entry = self._store.get((*op.namespace, op.key))
             return _item(entry) if entry else None
         if isinstance(op, SearchOp):
             items = map(_item, self._found(op))
@@ -64,16 +64,16 @@ class MemoryStore(BaseStore):
             return list(islice(matching, op.offset, op.offset + op.limit))
         # LangGraph's own store knows its rules for wildcards, depth and order.
         namespaces = InMemoryStore()
-        namespaces.batch([PutOp(entry.path[:-1], "", {}) for entry in self._shelf.under(())])
+        namespaces.batch([PutOp(entry.path[:-1], "", {}) for entry in self._store.under(())])
         return namespaces.batch([op])[0]
 
     def _write(self, puts: Mapping[Path, tuple[str | None, bool]]) -> None:
         withheld = []
         for path, (text, is_indexed) in puts.items():
             if text is None:
-                self._shelf.remove(path)
+                self._store.remove(path)
                 continue
-            receipt = self._shelf.write(path, lambda _: text, ranked=is_indexed)  # noqa: B023
+            receipt = self._store.write(path, lambda _: text, ranked=is_indexed)  # noqa: B023
             if receipt.withheld:
                 withheld.append(receipt.id)
         if withheld:
@@ -82,10 +82,10 @@ class MemoryStore(BaseStore):
     def _found(self, op: SearchOp) -> Iterator[Entry]:
         """A search ranks only so many. The rest follow, so that an offset or a filter misses nothing."""
         prefix = tuple(op.namespace_prefix)
-        hits = self._shelf.nearest(prefix, op.query or "")
+        hits = self._store.nearest(prefix, op.query or "")
         yield from hits
         ranked = {hit.path for hit in hits}
-        yield from (entry for entry in self._shelf.under(prefix) if entry.path not in ranked)
+        yield from (entry for entry in self._store.under(prefix) if entry.path not in ranked)
 
 
 def _text_of(op: PutOp) -> str | None:

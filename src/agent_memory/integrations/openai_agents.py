@@ -29,7 +29,7 @@ from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.recall import Recalled
 from agent_memory.contract.write import Receipt
 from agent_memory.errors import without_text
-from agent_memory.integrations.framing import caveat, framed_memories
+from agent_memory.integrations.framing import framed_memories, withheld_notice
 
 __all__ = ["memory_guardrail", "memory_tool_guardrail", "memory_tools"]
 
@@ -142,7 +142,7 @@ async def _result(call: Callable[[], object]) -> Any:
 
 
 def _stored(receipt: Receipt) -> str:
-    return f"Stored as {receipt.id}, revision {receipt.revision}.{caveat([receipt])}"
+    return f"Stored as {receipt.id}, revision {receipt.revision}.{withheld_notice([receipt])}"
 
 
 def _refusal(_context: RunContextWrapper[Any], error: Exception) -> str:

@@ -23,7 +23,7 @@ Path = tuple[str, ...]
 _TAGGED_DEPTH = 8
 _MOST_HITS, _MOST_QUERY_CHARS, _TITLE_CHARS = 50, 1000, 80
 _ATTEMPTS = 50
-_OVERTAKEN = {"precondition_failed", "memory_withdrawn", "memory_superseded", "memory_not_found", "id_unavailable"}
+_LOST_RACE = {"precondition_failed", "memory_withdrawn", "memory_superseded", "memory_not_found", "id_unavailable"}
 # The server trims content and refuses a blank one, so a mark on a line of its own guards an end that would be lost.
 _MARK = "¶"
 _UNRANKED = "unranked"
@@ -43,7 +43,7 @@ class _Place(TypedDict):
     tags: list[str]
 
 
-class Shelf:
+class PathStore:
     """There is one for each `name`, user and default scope, so that one customer's path is not another's."""
 
     def __init__(self, client: Client, name: str) -> None:
@@ -69,7 +69,7 @@ class Shelf:
         """`edit` gets the text, or None where there is none. It is asked again if another writer comes between."""
 
         def attempt(entry: Entry | None) -> Receipt:
-            content = _guarded(edit(entry.text if entry else None))
+            content = _padded(edit(entry.text if entry else None))
             place = self._place(path)
             tags = sorted(set(entry.memory.tags if entry else place["tags"]) - {_UNRANKED}) + [_UNRANKED] * (not ranked)
             if entry:
@@ -103,7 +103,7 @@ class Shelf:
                 self._withdraw(entries[1:])
                 return attempt(entries[0] if entries else None)
             except AgentMemoryError as error:
-                if error.code not in _OVERTAKEN:
+                if error.code not in _LOST_RACE:
                     raise
         raise Conflict("contended", "Other writers kept changing it. Nothing was written.")
 
@@ -157,6 +157,6 @@ def _title(path: Path) -> str:
     return ("/" + "/".join(map(_escaped, path)))[-_TITLE_CHARS:]
 
 
-def _guarded(text: str) -> str:
+def _padded(text: str) -> str:
     head, tail = (end.strip() in ("", _MARK) for end in (text[:1], text[-1:]))
     return f"{_MARK}\n" * head + text + f"\n{_MARK}" * tail

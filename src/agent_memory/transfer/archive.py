@@ -16,7 +16,7 @@ from agent_memory.domain.archive import Entry
 from agent_memory.errors import Conflict
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import HOST, Viewer
-from agent_memory.transfer.json_input import Summary, invalid, misshapen
+from agent_memory.transfer.json_input import Summary, invalid, validation_error
 from agent_memory.transfer.output import progress
 
 _FORMAT, _VERSION = "agent-memory", 2
@@ -24,7 +24,7 @@ _LONGEST_LINE = 64 << 20
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
 
 
-class _Tally:
+class _Checksum:
     """Of the entries, as they are written, whatever line ends a file has been given since."""
 
     def __init__(self) -> None:
@@ -48,15 +48,15 @@ def export(service: Service, viewer: Viewer, file: IO[bytes]) -> Summary:
 
 
 def verify(path: Path) -> Summary:
-    tally = _Tally()
-    for _ in progress("Checking", _entries(path, tally)):
+    checksum = _Checksum()
+    for _ in progress("Checking", _entries(path, checksum)):
         pass
-    return tally.summary
+    return checksum.summary
 
 
 def restore(service: Service, path: Path, verified: Summary) -> Summary:
     try:
-        with closing(progress("Restoring", _entries(path, _Tally()), sum(verified["counts"].values()))) as entries:
+        with closing(progress("Restoring", _entries(path, _Checksum()), sum(verified["counts"].values()))) as entries:
             service.archiver.restore(entries)
     except Conflict:
         # An earlier run may have been cut short just after its commit.
@@ -67,15 +67,15 @@ def restore(service: Service, path: Path, verified: Summary) -> Summary:
 
 
 def _written(service: Service, viewer: Viewer, label: str, write: Callable[[bytes], object]) -> Summary:
-    tally = _Tally()
+    checksum = _Checksum()
     with closing(service.archiver.entries(viewer)) as entries, closing(progress(label, entries)) as shown:
         for entry in shown:
-            tally.add(entry, line := entry.model_dump_json().encode())
+            checksum.add(entry, line := entry.model_dump_json().encode())
             write(line + b"\n")
-    return tally.summary
+    return checksum.summary
 
 
-def _entries(path: Path, tally: _Tally) -> Iterator[Entry]:
+def _entries(path: Path, checksum: _Checksum) -> Iterator[Entry]:
     """It fails at the end if the file is not whole, so its reader must be able to undo."""
     lines = _lines(path)
     header = _object(next(lines, (1, b""))[1])
@@ -91,11 +91,11 @@ def _entries(path: Path, tally: _Tally) -> Iterator[Entry]:
             if is_last and not end:
                 break
             if end.pop("type", None) != "end":
-                raise misshapen(error, f"{path}:{number}") from None
-            if end != tally.summary or not is_last:
+                raise validation_error(error, f"{path}:{number}") from None
+            if end != checksum.summary or not is_last:
                 raise invalid(f"{path}:{number}", "the archive has been changed, as its checksum shows") from None
             return
-        tally.add(entry, line)
+        checksum.add(entry, line)
         yield entry
     raise invalid(path, "the archive is cut off: its last line is missing")
 

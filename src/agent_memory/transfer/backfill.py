@@ -15,7 +15,7 @@ from agent_memory.errors import Conflict, Forbidden, InvalidInput, NotFound, Pre
 from agent_memory.models.asking import Answer
 from agent_memory.models.parts import parts
 from agent_memory.service.write.comparison import overall, parts_of_new
-from agent_memory.transfer.json_input import Edited, Row, Summary
+from agent_memory.transfer.json_input import ReportModel, Row, Summary
 from agent_memory.transfer.model_pool import ModelPool
 from agent_memory.transfer.output import digest, progress
 from agent_memory.transfer.target import Target, find
@@ -34,7 +34,7 @@ class _Ruling(Answer):
     rationale: str
 
 
-class Pair(Edited):
+class Pair(ReportModel):
     new_id: Id
     new_title: StrictStr | None = None
     new_fingerprint: StrictStr
@@ -47,19 +47,19 @@ class Pair(Edited):
     approve: StrictBool
 
 
-class Report(Edited):
+class Report(ReportModel):
     pairs: list[Pair]
 
 
-def propose(target: Target, panel: ModelPool) -> tuple[Report, Summary]:
+def propose(target: Target, pool: ModelPool) -> tuple[Report, Summary]:
     counts = Counter({"memories": 0, "notOwned": 0})
-    pairs = panel.map("Judging", lambda found: _judged(panel, *found), list(_candidates(target, counts)))
+    pairs = pool.map("Judging", lambda found: _judged(pool, *found), list(_candidates(target, counts)))
     verdicts = Counter(pair.verdict or "none" for pair in pairs)
     return Report(pairs=pairs), {
         **counts,
         "pairs": len(pairs),
         "byVerdict": verdicts,
-        "failedCalls": len(panel.failures),
+        "failedCalls": len(pool.failures),
     }
 
 
@@ -91,15 +91,15 @@ def _candidates(target: Target, counts: Counter[str]) -> Iterator[_Found]:
         yield from ((new, old, each.similarity) for each in candidates if (old := find(target, each.id)))
 
 
-def _ruling(panel: ModelPool, new: MemoryView, old: MemoryView) -> _Ruling | None:
+def _ruling(pool: ModelPool, new: MemoryView, old: MemoryView) -> _Ruling | None:
     """Notes too long to be read together are compared in parts, and every question must be answered."""
     new_note, old_note = ({"title": each.title, "content": each.content} for each in (new, old))
-    new_parts, room = parts_of_new(new_note, [old_note], panel.room)
+    new_parts, room = parts_of_new(new_note, [old_note], pool.room)
     by_old_part: list[list[_Ruling]] = []
     for old_part in parts(old_note, room):
         by_old_part.append([])
         for new_part in new_parts:
-            if not (ruling := panel.ask(_TASK, {"new": new_part, "old": old_part}, _Ruling)):
+            if not (ruling := pool.ask(_TASK, {"new": new_part, "old": old_part}, _Ruling)):
                 return None
             by_old_part[-1].append(ruling)
     verdict = overall([[each.verdict for each in rulings] for rulings in by_old_part])
@@ -107,11 +107,11 @@ def _ruling(panel: ModelPool, new: MemoryView, old: MemoryView) -> _Ruling | Non
     return next(agreeing, _Ruling(verdict=verdict, rationale="The new note replaces only a part of the old one."))
 
 
-def _judged(panel: ModelPool, new: MemoryView, old: MemoryView, similarity: float) -> Pair:
+def _judged(pool: ModelPool, new: MemoryView, old: MemoryView, similarity: float) -> Pair:
     if _is_a_credential(new) or _is_a_credential(old):
         ruling, why = None, "One holds a credential, so no model was shown them."
     else:
-        ruling, why = _ruling(panel, new, old), "The model did not answer."
+        ruling, why = _ruling(pool, new, old), "The model did not answer."
     return Pair(
         new_id=new.id,
         new_title=new.title,

@@ -15,7 +15,7 @@ from pydantic import Field, StrictStr
 
 from agent_memory.access.labels import split_labels
 from agent_memory.errors import AgentMemoryError, Unavailable
-from agent_memory.transfer.json_input import Foreign, Summary, invalid, rows_in, shaped
+from agent_memory.transfer.json_input import ForeignRow, Summary, invalid, rows_in, validated
 from agent_memory.transfer.output import progress
 from agent_memory.transfer.target import Target, variable
 
@@ -24,13 +24,13 @@ _QUERY_CHARS = 1000
 _FENCE_OR_URL = re.compile(r"(?s)(```|~~~).*?(?:\1|\Z)|://\S*")
 
 
-class Case(Foreign):
+class Case(ForeignRow):
     prompt: StrictStr
     expected_ids: list[str] = Field(min_length=1)
 
 
 def cases_in(path: Path) -> list[Case]:
-    if cases := [shaped(Case, raw, place) for place, raw in rows_in(path)]:
+    if cases := [validated(Case, raw, place) for place, raw in rows_in(path)]:
         return cases
     raise invalid(path, "it has no rows")
 
@@ -82,11 +82,11 @@ def evaluate(target: Target, cases: Sequence[Case], k: int, *, watch: bool) -> S
         "k": k,
         "recallAtK": round(fmean(recalls), 4) if asked else None,
         "hitRate": round(fmean(map(bool, recalls)), 4) if asked else None,
-        "latencyMs": _spread(sorted(latencies)) if asked else None,
+        "latencyMs": _latency_figures(sorted(latencies)) if asked else None,
     }
 
 
-def _spread(times: Sequence[float]) -> dict[str, float]:
+def _latency_figures(times: Sequence[float]) -> dict[str, float]:
     p50, p95 = (times[math.ceil(share * len(times)) - 1] for share in (0.5, 0.95))
     figures = {"min": times[0], "p50": p50, "p95": p95, "max": times[-1], "mean": fmean(times)}
     return {name: round(value, 1) for name, value in figures.items()}

@@ -14,7 +14,6 @@ from pydantic.alias_generators import to_camel
 
 from agent_memory.common.files import read_text
 from agent_memory.contract.memory import Name
-from agent_memory.contract.validation import Time
 from agent_memory.errors import InvalidInput
 
 MOST_BYTES = 1 << 30
@@ -25,12 +24,11 @@ _M = TypeVar("_M", bound=BaseModel)
 _T = TypeVar("_T")
 
 Optional = Annotated[_T | None, BeforeValidator(lambda value: None if value == "" else value)]
-OptionalTime = Optional[Time]
 Row = dict[str, Any]
 Summary = dict[str, Any]
 
 
-class Foreign(BaseModel):
+class ForeignRow(BaseModel):
     """A row of another product, which may have more fields than are read."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True, frozen=True)
@@ -58,7 +56,7 @@ def _bare(key: str) -> str:
     return key.strip().lower().replace("_", "")
 
 
-class Edited(BaseModel):
+class ReportModel(BaseModel):
     """Part of a report that a person edits. A misspelt key must not pass for one left out."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, extra="forbid")
@@ -73,7 +71,7 @@ def invalid(place: object, cause: str) -> InvalidInput:
 
 
 @contextmanager
-def placed(place: object) -> Iterator[None]:
+def errors_at(place: object) -> Iterator[None]:
     """Says where the input was that the block refuses."""
     try:
         yield
@@ -113,26 +111,26 @@ def numbered(place: str, rows: list[object], noun: str = "row") -> Iterator[tupl
     return ((f"{place}, {noun} {number}", row) for number, row in enumerate(rows, start=1))
 
 
-def document(path: Path, model: type[_M]) -> _M:
+def read_document(path: Path, model: type[_M]) -> _M:
     values = list(_values(read_text(path, MOST_BYTES), str(path)))
     if len(values) != 1:
         raise invalid(f"{path}:{values[1][0] if values else 1}", "expected one JSON object")
-    return shaped(model, values[0][1], path)
+    return validated(model, values[0][1], path)
 
 
 def owners_in(path: Path) -> dict[str, str]:
     """A map from another product's names to this store's users."""
-    return document(path, RootModel[dict[str, Name]]).root
+    return read_document(path, RootModel[dict[str, Name]]).root
 
 
-def shaped(model: type[_M], raw: object, place: object) -> _M:
+def validated(model: type[_M], raw: object, place: object) -> _M:
     try:
         return model.model_validate(raw)
     except ValidationError as error:
-        raise misshapen(error, place) from None
+        raise validation_error(error, place) from None
 
 
-def misshapen(error: ValidationError, place: object) -> InvalidInput:
+def validation_error(error: ValidationError, place: object) -> InvalidInput:
     first = error.errors(include_input=False)[0]
     plainer = {
         "extra_forbidden": "no such key",
@@ -149,7 +147,7 @@ def misshapen(error: ValidationError, place: object) -> InvalidInput:
 
 
 def _values(text: str, origin: str) -> Iterator[tuple[int, object]]:
-    decoder = json.JSONDecoder(object_pairs_hook=_once_each)
+    decoder = json.JSONDecoder(object_pairs_hook=_unique_keys)
     line, start, end = 1, 0, 0
     while found := _VALUE.search(text, end):
         line, start = line + text.count("\n", start, found.start()), found.start()
@@ -164,7 +162,7 @@ def _values(text: str, origin: str) -> Iterator[tuple[int, object]]:
         yield line, value
 
 
-def _once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     """JSON would keep the last of two equal keys, and so undo an edit in silence."""
     if len(found := dict(pairs)) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)

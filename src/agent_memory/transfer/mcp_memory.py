@@ -9,18 +9,18 @@ from pydantic import Field, StrictStr, StringConstraints
 
 from agent_memory.access.labels import own_label
 from agent_memory.common.config import Keyword
-from agent_memory.transfer.json_input import Foreign, invalid, numbered, rows_in, shaped, under
+from agent_memory.transfer.json_input import ForeignRow, invalid, numbered, rows_in, under, validated
 from agent_memory.transfer.output import id_from
 from agent_memory.transfer.parts import MOST_EVIDENCE, in_parts, link
 from agent_memory.transfer.pipeline import Plan
-from agent_memory.transfer.withheld import own_class
+from agent_memory.transfer.withheld import classify_row
 from agent_memory.warrant.policy import Policy
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _TAG_CHARS = 64
 
 
-class _Line(Foreign):
+class _Line(ForeignRow):
     """The keys that tell what a row is. The server's file has `type`, and the results of its tools do not."""
 
     type: Annotated[Literal["entity", "relation"] | None, Keyword] = None
@@ -32,13 +32,13 @@ class _Line(Foreign):
         return self.type or ("entity" if self.name is not None else "relation" if self.start is not None else None)
 
 
-class _Entity(Foreign):
+class _Entity(ForeignRow):
     name: _Name
     entity_type: str
     observations: list[StrictStr]
 
 
-class _Relation(Foreign):
+class _Relation(ForeignRow):
     start: _Name = Field(alias="from")
     to: _Name
     relation_type: str
@@ -70,7 +70,7 @@ def fill(plan: Plan, path: Path, importer: Callable[[], str], scopes: Sequence[s
             "status": "active",
         }
         is_long = len(whole["content"]) > plan.limits.content_chars
-        classes = own_class(whole, policy).passed_on if is_long else frozenset()
+        classes = classify_row(whole, policy).passed_on if is_long else frozenset()
         for part in in_parts(whole, plan.limits.content_chars, classes, policy):
             plan.add({"at": node.place}, part)
 
@@ -80,12 +80,12 @@ def _graph(path: Path) -> dict[str, _Node]:
     nodes: dict[str, _Node] = {}
     for kind, place, raw in _rows(path):
         if kind == "entity":
-            entity = shaped(_Entity, raw, place)
+            entity = validated(_Entity, raw, place)
             node = nodes.setdefault(entity.name, _Node(place))
             node.kind = node.kind or entity.entity_type.strip()
             node.observations += entity.observations
         else:
-            relation = shaped(_Relation, raw, place)
+            relation = validated(_Relation, raw, place)
             nodes.setdefault(relation.start, _Node(place)).relations.append(relation)
     return nodes
 
@@ -93,7 +93,7 @@ def _graph(path: Path) -> dict[str, _Node]:
 def _rows(path: Path) -> Iterator[tuple[str, str, object]]:
     """Each row with its kind and place, from the lines of the server's file or a whole graph as `read_graph` gives."""
     for place, raw in rows_in(path):
-        if kind := shaped(_Line, raw, place).kind:
+        if kind := validated(_Line, raw, place).kind:
             yield kind, place, raw
             continue
         lists = {"entity": under(raw, "entities"), "relation": under(raw, "relations")}

@@ -16,7 +16,7 @@ from agent_memory.transfer.target import local_settings
 
 _DEFAULT_MODELS = {"claude": "haiku", "anthropic": "claude-haiku-4-5"}
 _SECONDS = 120
-_HOPELESS = 20
+_MOST_FAILURES = 20
 """So many failures before any answer end the run."""
 
 _T = TypeVar("_T")
@@ -62,7 +62,7 @@ class ModelPool:
             try:
                 for result in progress(label, pool.map(work_patiently, items), len(items)):
                     results.append(result)
-                    if len(self.failures) >= _HOPELESS and not self._has_answered:
+                    if len(self.failures) >= _MOST_FAILURES and not self._has_answered:
                         break
             finally:
                 stopping.set()

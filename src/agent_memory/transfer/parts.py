@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from agent_memory.transfer.json_input import Row
 from agent_memory.transfer.output import id_from
-from agent_memory.transfer.withheld import own_class
+from agent_memory.transfer.withheld import classify_row
 from agent_memory.warrant.policy import Policy
 
 MOST_EVIDENCE, EVIDENCE_CHARS = 20, 500
@@ -42,7 +42,7 @@ def in_parts(whole: Row, limit: int, classes: frozenset[str | None], policy: Pol
 
 def restricted(row: Row, classes: frozenset[str | None], policy: Policy) -> Row:
     """With those of `classes` declared that the rules would not find in it."""
-    if not classes or not (lost := classes - own_class(row, policy).passed_on):
+    if not classes or not (lost := classes - classify_row(row, policy).passed_on):
         return row
     return row | {"sensitivity": "sensitive", "classes": sorted({*row.get("classes", ()), *filter(None, lost)})}
 

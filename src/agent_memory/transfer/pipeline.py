@@ -7,7 +7,7 @@ from agent_memory.contract.bulk_import import ImportResult, ImportRow
 from agent_memory.contract.validation import parse
 from agent_memory.errors import AgentMemoryError, InvalidInput
 from agent_memory.settings import Limits
-from agent_memory.transfer.json_input import Row, Summary, invalid, placed
+from agent_memory.transfer.json_input import Row, Summary, errors_at, invalid
 from agent_memory.transfer.output import progress
 from agent_memory.transfer.target import Target
 from agent_memory.transfer.withheld import Causes, predicted_causes, stored_causes
@@ -34,7 +34,7 @@ class Plan:
             raise invalid(origin["at"], f"it has the id of {earlier['at']}")
         self.origins[row["id"]] = {"id": row["id"], **origin}
         try:
-            with placed(origin["at"]):
+            with errors_at(origin["at"]):
                 parse(ImportRow, row, self.limits)
         except InvalidInput as error:
             if not error.code.endswith(("_too_long", "_too_many", "content_required")):
@@ -49,12 +49,12 @@ class Plan:
     def dry_run(self, policy: Policy) -> Summary:
         return {"dryRun": True, **self._summary(predicted_causes(list(self.rows.values()), policy))}
 
-    def carry_out(self, target: Target, batch_size: int) -> Summary:
+    def run(self, target: Target, batch_size: int) -> Summary:
         return self.outcome(target, self.send(target, list(self.rows), batch_size))
 
     def send(self, target: Target, ids: list[str], batch_size: int) -> dict[str, str]:
         """Each row's result."""
-        results = sent(target, map(self.rows.__getitem__, ids), batch_size, lambda id: self.origins[id]["at"])
+        results = send_rows(target, map(self.rows.__getitem__, ids), batch_size, lambda id: self.origins[id]["at"])
         return {each.id: str(each.result) for each in progress("Importing", results, len(ids))}
 
     def outcome(self, target: Target, results: dict[str, str]) -> Summary:
@@ -83,7 +83,7 @@ class Plan:
         }
 
 
-def sent(target: Target, rows: Iterable[Row], size: int, place_of: Callable[[str], str]) -> Iterator[ImportResult]:
+def send_rows(target: Target, rows: Iterable[Row], size: int, place_of: Callable[[str], str]) -> Iterator[ImportResult]:
     for batch in _batches(rows, size):
         try:
             results = target.import_rows(batch)

@@ -12,9 +12,9 @@ from agent_memory.contract.validation import parse
 from agent_memory.contract.view import View
 from agent_memory.errors import BadSetting, Conflict, Unavailable
 from agent_memory.settings import Limits
-from agent_memory.transfer.json_input import Row, Summary, placed
+from agent_memory.transfer.json_input import Row, Summary, errors_at
 from agent_memory.transfer.output import progress
-from agent_memory.transfer.pipeline import sent
+from agent_memory.transfer.pipeline import send_rows
 from agent_memory.transfer.target import PATIENCE, variable
 
 _LISTED = 100
@@ -34,7 +34,7 @@ class _Page(View):
 _LIST = Operation("list", "GET /Memory/", "A search, as a Harper-hosted server answers it too.", _Page)
 
 
-class Side(Client):
+class Server(Client):
     def __init__(self, name: str, url: str) -> None:
         setting = f"AGENT_MEMORY_{name.upper()}_AUTHORIZATION"
         if not (credential := (variable(setting) or "").strip()):
@@ -53,7 +53,7 @@ class Side(Client):
     def checked(self) -> Iterator[ImportRow]:
         for memory in self.memories():
             if not memory.get("erased"):
-                with placed(f"Memory {memory.get('id')} of {self._name}"):
+                with errors_at(f"Memory {memory.get('id')} of {self._name}"):
                     row = parse(ImportRow, _row(memory), _WIDEST)
                 yield row
 
@@ -80,21 +80,22 @@ class _Findings:
             self.named[kind].append(what)
 
 
-def copy(source: Side, target: Side) -> Summary:
+def copy(source: Server, target: Server) -> Summary:
     total = 0
     for original, copied in progress("Checking", _paired(source, target)):
         if original is None and copied:
             raise Conflict("target_not_empty", f"The target holds other memories, such as {copied.id}.")
         total += 1
     findings = _Findings()
-    for each in progress("Copying", sent(target, _rows(source, findings), MAX_IMPORT_ROWS, "Memory {}".format), total):
+    results = send_rows(target, _rows(source, findings), MAX_IMPORT_ROWS, "Memory {}".format)
+    for each in progress("Copying", results, total):
         findings.note("conflicts" if each.result == "conflict" else each.result, each.id)
     for original, copied in progress("Comparing", _paired(source, target), total):
         _compare(original, copied, findings)
     return {"counts": findings.counts, **findings.named}
 
 
-def _rows(source: Side, findings: _Findings) -> Iterator[Row]:
+def _rows(source: Server, findings: _Findings) -> Iterator[Row]:
     for memory in source.memories():
         if memory.get("erased"):
             findings.note("erased", memory["id"])
@@ -108,7 +109,7 @@ def _row(memory: Row) -> Row:
     return {name: value for name, value in row.items() if (name, value) != ("sensitivity", "internal")}
 
 
-def _paired(source: Side, target: Side) -> Iterator[tuple[ImportRow | None, ImportRow | None]]:
+def _paired(source: Server, target: Server) -> Iterator[tuple[ImportRow | None, ImportRow | None]]:
     """Both come in one order, so neither is held in memory."""
     copies = target.checked()
     copied = next(copies, None)

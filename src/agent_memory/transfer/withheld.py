@@ -24,7 +24,7 @@ def predicted_causes(rows: Sequence[Row], policy: Policy) -> Causes:
     }
 
 
-def own_class(row: Row, policy: Policy) -> Classification:
+def classify_row(row: Row, policy: Policy) -> Classification:
     return by_the_rules([_record(row, ())], policy)[0].classification
 
 

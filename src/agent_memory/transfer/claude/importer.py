@@ -47,7 +47,7 @@ class Migration:
             copies = [self._target.get(part["id"]) for part in note.parts]
             if causes := {str(cause): cause for copy in copies for cause in causes_of(copy)}:
                 withheld.append(note.origin | {"causes": list(causes.values())})
-            if self._notes.wanted.scopes and set(copies[0].scopes) != set(self._notes.wanted.scopes):
+            if self._notes.options.scopes and set(copies[0].scopes) != set(self._notes.options.scopes):
                 outcome["keptScopes"] = copies[0].scopes
             if delete:
                 why = "withheld" if causes else _delete(note.file, copies)
@@ -74,7 +74,7 @@ class Migration:
         for part, copy in pairs:
             if copy:
                 self._require_replaceable(part, copy)
-        due = [(part, copy) for part, copy in pairs if not (copy and _says(copy, part))]
+        due = [(part, copy) for part, copy in pairs if not (copy and _has_same_text(copy, part))]
         marks = {"sensitivity": "sensitive"} if due and self._is_withheld_there(note) else {}
         for part, copy in due:
             fields: Row = part | marks | {"evidence": _texts(part)}
@@ -85,7 +85,7 @@ class Migration:
             fields["tags"] = [*part["tags"], *(tag for tag in copy.tags if not tag.startswith("type:"))]
             if copy.sensitivity == "sensitive" and "classes" in fields:
                 fields["classes"] = [*fields["classes"], *copy.classes]
-            if not (self._notes.wanted.scopes or note.file.is_private):
+            if not (self._notes.options.scopes or note.file.is_private):
                 del fields["scopes"]
             target.revise(copy.id, copy.revision, **fields)
         self._stored[note] = {"result": "unchanged" if not due else "updated" if pairs[0][1] else "created"}
@@ -95,9 +95,9 @@ class Migration:
             raise Conflict("name_taken", "That name was imported from another file. --project keeps folders apart.")
         if copy.status != "active":
             raise Conflict(f"memory_{copy.status}", f"Its memory is {copy.status}.")
-        if not _says(copy, part):
+        if not _has_same_text(copy, part):
             earlier = self._target.history(copy.id, limit=_REVISIONS_COMPARED)
-            if any(_says(each, part) for each in earlier):
+            if any(_has_same_text(each, part) for each in earlier):
                 raise Conflict("edited_in_store", "Its memory has been revised since this text was imported.")
 
     def _is_withheld_there(self, note: Note) -> bool:
@@ -105,7 +105,7 @@ class Migration:
         needs_asking = len(note.parts) > 1 or note.file.is_named_as_index
         if not needs_asking or any("sensitivity" in part for part in note.parts):
             return False
-        pieces = ({"source": part["source"], "content": text} for part in note.parts for text in _wording(part))
+        pieces = ({"source": part["source"], "content": text} for part in note.parts for text in _all_text(part))
         return any(found.lines for piece in pieces for found in self._target.scan([piece]))
 
     def _link(self, note: Note) -> None:
@@ -147,7 +147,7 @@ def _texts(part: Row) -> list[Row]:
     return [item for item in part["evidence"] if item["kind"] == "text"]
 
 
-def _wording(part: Row) -> list[str]:
+def _all_text(part: Row) -> list[str]:
     return [*(item["ref"] for item in _texts(part)), part["content"]]
 
 
@@ -155,8 +155,8 @@ def _front(copy: MemoryView) -> list[str]:
     return [item.ref for item in copy.evidence if item.kind == "text"]
 
 
-def _says(copy: MemoryView, part: Row) -> bool:
-    return copy.title == part["title"] and [*_front(copy), copy.content] == _wording(part)
+def _has_same_text(copy: MemoryView, part: Row) -> bool:
+    return copy.title == part["title"] and [*_front(copy), copy.content] == _all_text(part)
 
 
 def _delete(file: MemoryFile, copies: Sequence[MemoryView]) -> str | None:

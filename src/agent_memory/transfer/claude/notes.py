@@ -13,7 +13,7 @@ from agent_memory.errors import InvalidInput
 from agent_memory.service.consent.explanation import by_the_rules
 from agent_memory.settings import Limits
 from agent_memory.transfer.claude.files import MemoryFile, markdown_in
-from agent_memory.transfer.json_input import Row, Summary, placed
+from agent_memory.transfer.json_input import Row, Summary, errors_at
 from agent_memory.transfer.output import id_from
 from agent_memory.transfer.parts import EVIDENCE_CHARS, in_parts
 from agent_memory.transfer.withheld import predicted_causes
@@ -40,7 +40,7 @@ class Note:
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class Options:
     include_user: bool
     scopes: Sequence[str]
     project: str | None
@@ -48,8 +48,8 @@ class Wanted:
 
 
 class Notes:
-    def __init__(self, paths: Sequence[Path], importer: Callable[[], str], wanted: Wanted, policy: Policy) -> None:
-        self.wanted, self._policy = wanted, policy
+    def __init__(self, paths: Sequence[Path], importer: Callable[[], str], options: Options, policy: Policy) -> None:
+        self.options, self._policy = options, policy
         self.skipped: list[Row] = []
         self.refused: list[Row] = []
         files, records = [], []
@@ -70,7 +70,7 @@ class Notes:
                 self.notes.append(self._note(file, classed))
 
     def id_of(self, name: str) -> str:
-        return "cm_" + id_from(":".join(filter(None, [self.owner, self.wanted.project, name])))
+        return "cm_" + id_from(":".join(filter(None, [self.owner, self.options.project, name])))
 
     def dry_run(self) -> Summary:
         first: dict[str, Note] = {}
@@ -120,25 +120,25 @@ class Notes:
             return "empty"
         if file.is_an_index:
             return "index"
-        return "type_user" if file.is_profile and not self.wanted.include_user else None
+        return "type_user" if file.is_profile and not self.options.include_user else None
 
     def _note(self, file: MemoryFile, classed: Classed) -> Note:
-        wanted = self.wanted
+        options = self.options
         # Front matter is kept word for word: beside the body if it fits there, else at its head.
         is_apart = bool(file.body) and 0 < len(file.front) <= EVIDENCE_CHARS
-        own_tags = [f"{name}:{value}" for name, value in (("type", file.type), ("project", wanted.project)) if value]
+        own_tags = [f"{name}:{value}" for name, value in (("type", file.type), ("project", options.project)) if value]
         whole = {
             "id": self.id_of(file.name),
             "title": file.description or file.name,
             "content": file.body if is_apart else f"{file.front}\n\n{file.body}",
             "evidence": [{"kind": "text", "ref": file.front}] * is_apart,
             "tags": [*own_tags, *(tag for tag in classed.record.tags if len(tag) <= 64)][:20],
-            "scopes": list(wanted.scopes) if wanted.scopes and not file.is_private else [own_label(self.owner)],
+            "scopes": list(options.scopes) if options.scopes and not file.is_private else [own_label(self.owner)],
             "source": str(file.path),
         }
-        parts = in_parts(whole, wanted.max_content_chars, classed.classification.passed_on, self._policy)
-        limits = Limits.model_validate({"contentChars": wanted.max_content_chars})
-        with placed(file.path):
+        parts = in_parts(whole, options.max_content_chars, classed.classification.passed_on, self._policy)
+        limits = Limits.model_validate({"contentChars": options.max_content_chars})
+        with errors_at(file.path):
             for part in parts:
                 parse(Draft, {name: value for name, value in part.items() if name != "id"}, limits)
         return Note(file, parts)

@@ -16,7 +16,7 @@ from agent_memory.transfer.flair.org_map import organizations_in
 from agent_memory.transfer.flair.report import CUSTOMER, UNCLASSIFIED, Lesson, Proposal, Report
 from agent_memory.transfer.json_input import Row, Summary
 from agent_memory.transfer.model_pool import ModelPool
-from agent_memory.transfer.withheld import own_class
+from agent_memory.transfer.withheld import classify_row
 from agent_memory.warrant.policy import Policy
 
 _CLASSIFY = """\
@@ -24,7 +24,7 @@ _CLASSIFY = """\
 its name, people, hosts, accounts or data, or an incident that would identify it. Then list those customers' names in \
 `organizations`. Say `general` if it holds none: general lessons, public products, vendors and the company's own \
 systems are not customers. Otherwise say `unsure`. Give a `rationale` of one sentence."""
-_DRAW = """\
+_DRAFT = """\
 `memory` is a note about a customer. If it teaches something that would help with other customers, write that as a \
 short `title` and `content`, with no name, host, number or detail that could identify the customer. If it does not, \
 leave both empty."""
@@ -36,21 +36,21 @@ class _Verdict(Answer):
     rationale: str
 
 
-class _Drawn(Answer):
+class _LessonDraft(Answer):
     title: str
     content: str
 
 
 class Classifier:
-    def __init__(self, panel: ModelPool, org_map: Path | None, wants_lessons: bool, policy: Policy) -> None:
+    def __init__(self, pool: ModelPool, org_map: Path | None, wants_lessons: bool, policy: Policy) -> None:
         names = list(organizations_in(org_map)) if org_map else []
         self._known = Customers(CustomerPatterns(), names)
         self._labels = {label for label, _ in names}
-        self._panel, self._wants_lessons, self._policy = panel, wants_lessons, policy
+        self._pool, self._wants_lessons, self._policy = pool, wants_lessons, policy
         self._dropped: list[str] = []
 
     def report(self, rows: list[Row], sources: Mapping[str, FlairRow]) -> Report:
-        proposals = self._panel.map("Classifying", lambda row: self._propose(row, sources[row["id"]]), rows)
+        proposals = self._pool.map("Classifying", lambda row: self._propose(row, sources[row["id"]]), rows)
         spellings: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for name in (name for each in proposals for name in each.organizations):
             if not self._known.named_in([name]) and _label(name) not in (UNCLASSIFIED, CUSTOMER):
@@ -66,7 +66,7 @@ class Classifier:
         return {
             "classified": len(report.rows),
             "byScope": Counter(scope for each in report.rows for scope in each.scopes),
-            "failedCalls": len(self._panel.failures),
+            "failedCalls": len(self._pool.failures),
             "lessons": {"proposed": sum(bool(each.lesson) for each in report.rows), "dropped": Counter(self._dropped)},
             "newOrganizations": len(report.new_organizations),
             "slugCollisions": len(report.slug_collisions),
@@ -75,7 +75,7 @@ class Classifier:
     def _propose(self, row: Row, source: FlairRow) -> Proposal:
         shown = {name: row[name] for name in ("title", "content", "tags", "source") if row.get(name)}
         found = set(self._known.named_in([row.get("title", ""), row["content"], *row["tags"], row.get("source", "")]))
-        classed = own_class(row, self._policy)
+        classed = classify_row(row, self._policy)
         if classed.is_a_credential:
             verdict = _unsure("It holds a credential, so no model was shown it.")
         else:
@@ -100,15 +100,15 @@ class Classifier:
     def _verdict(self, memory: Row) -> _Verdict:
         """A long memory is read in parts. It has the customers of them all, and is in doubt if any part is."""
         verdicts = [
-            self._panel.ask(_CLASSIFY, part, _Verdict) or _unsure("The model did not answer.")
-            for part in parts({"memory": memory}, self._panel.room)
+            self._pool.ask(_CLASSIFY, part, _Verdict) or _unsure("The model did not answer.")
+            for part in parts({"memory": memory}, self._pool.room)
         ]
         gravest = max(verdicts, key=lambda each: ("general", "customer", "unsure").index(each.about))
         organizations = list(dict.fromkeys(name for each in verdicts for name in each.organizations))
         return gravest.model_copy(update={"organizations": organizations})
 
     def _lesson(self, shown: Row, proposal: Proposal) -> Lesson | None:
-        drafts = (self._panel.ask(_DRAW, part, _Drawn) for part in parts({"memory": shown}, self._panel.room))
+        drafts = (self._pool.ask(_DRAFT, part, _LessonDraft) for part in parts({"memory": shown}, self._pool.room))
         drawn = next((each for each in drafts if each and each.content.strip()), None)
         if not drawn:
             return None

@@ -16,14 +16,13 @@ from agent_memory.errors import BadSetting, Unavailable
 from agent_memory.service.consent.explanation import by_the_rules
 from agent_memory.transfer.json_input import (
     MOST_BYTES,
-    Foreign,
+    ForeignRow,
     Optional,
-    OptionalTime,
     Row,
     invalid,
     is_shareable,
     rows_of,
-    shaped,
+    validated,
 )
 from agent_memory.transfer.output import as_json, digest, id_from
 from agent_memory.transfer.parts import MOST_EVIDENCE, link, restricted
@@ -35,7 +34,7 @@ from agent_memory.warrant.record import Record
 Found = Iterable[tuple[str, object]]
 
 
-class FlairRow(Foreign):
+class FlairRow(ForeignRow):
     id: str = Field(min_length=1)
     agent_id: str
     content: StrictStr
@@ -48,9 +47,9 @@ class FlairRow(Foreign):
     supersedes: Optional[str] = None
     derived_from: Optional[list[str]] = None
     archived: Optional[bool] = None
-    archived_at: OptionalTime = None
-    valid_to: OptionalTime = None
-    expires_at: OptionalTime = None
+    archived_at: Optional[Time] = None
+    valid_to: Optional[Time] = None
+    expires_at: Optional[Time] = None
 
     @property
     def fingerprint(self) -> str:
@@ -62,7 +61,7 @@ def memory_id(flair_id: str) -> str:
     return id_from(f"flair:{flair_id}")
 
 
-def fetched(url: str) -> Found:
+def fetch_rows(url: str) -> Found:
     url = checked_url(url)
     if not (password := variable("FLAIR_ADMIN_PASS")):
         raise BadSetting("Set FLAIR_ADMIN_PASS, and FLAIR_ADMIN_USER unless it is admin.")
@@ -103,7 +102,7 @@ def fill(plan: Plan, found: Found, owners: Mapping[str, str]) -> dict[str, Flair
     sources: dict[str, FlairRow] = {}
     odd = plan.remarks["unexpectedVisibility"] = []
     for place, raw in found:
-        source = shaped(FlairRow, raw, place)
+        source = validated(FlairRow, raw, place)
         origin = {"sourceId": source.id, "at": place}
         if sources.setdefault(memory_id(source.id), source) is not source:
             raise invalid(place, "an earlier row has the same id")
@@ -119,7 +118,7 @@ def fill(plan: Plan, found: Found, owners: Mapping[str, str]) -> dict[str, Flair
     return sources
 
 
-def connect(plan: Plan, sources: Mapping[str, FlairRow], policy: Policy) -> None:
+def add_links(plan: Plan, sources: Mapping[str, FlairRow], policy: Policy) -> None:
     """Add the links that can be kept, and put replacements before what they replace."""
     rows, dropped = plan.rows, []
     replaced_by: dict[str, list[str]] = {each: [] for each in rows}
@@ -133,13 +132,13 @@ def connect(plan: Plan, sources: Mapping[str, FlairRow], policy: Policy) -> None
     for new, row in rows.items():
         if named := sources[new].supersedes:
             old = memory_id(named)
-            if reason := _fault(new, old, rows, sources) or ("narrowing" if _narrows(row, rows[old]) else None):
+            if reason := _link_fault(new, old, rows, sources) or ("narrowing" if _narrows(row, rows[old]) else None):
                 drop(new, old, reason)
             else:
                 replaced_by[old].append(new)
         for cited in dict.fromkeys(map(memory_id, sources[new].derived_from or ())):
             is_full = len(row["evidence"]) == MOST_EVIDENCE
-            if reason := _fault(new, cited, rows, sources) or ("too_many" if is_full else None):
+            if reason := _link_fault(new, cited, rows, sources) or ("too_many" if is_full else None):
                 drop(new, cited, reason, "derivedFrom")
             else:
                 row["evidence"].append(link(cited, derived=True))
@@ -202,7 +201,7 @@ def _as_a_word(value: JsonValue) -> JsonValue:
     return value if value is None or (isinstance(value, str) and len(value.split()) <= 1 and len(value) < 32) else "…"
 
 
-def _fault(new: str, old: str, rows: Mapping[str, Row], sources: Mapping[str, FlairRow]) -> str | None:
+def _link_fault(new: str, old: str, rows: Mapping[str, Row], sources: Mapping[str, FlairRow]) -> str | None:
     return "self" if old == new else None if old in rows else "skipped" if old in sources else "missing"
 
 

@@ -8,7 +8,7 @@ from pydantic import JsonValue, RootModel
 from agent_memory.access.labels import is_label
 from agent_memory.screening.customers import words_of
 from agent_memory.transfer.flair.report import CUSTOMER
-from agent_memory.transfer.json_input import document, invalid
+from agent_memory.transfer.json_input import invalid, read_document
 
 _LONGEST_NAME = 200
 _FORMS = 'Write {"Acme Corp": "acme"}, or {"acme": ["Acme", "Acme Corp"]}'
@@ -16,7 +16,7 @@ _FORMS = 'Write {"Acme Corp": "acme"}, or {"acme": ["Acme", "Acme Corp"]}'
 
 def organizations_in(path: Path) -> Iterator[tuple[str, list[str]]]:
     """Each name as its label and its words. A text value is its key's slug, and a list has the names of its key."""
-    for number, (key, value) in enumerate(document(path, RootModel[dict[str, JsonValue]]).root.items(), start=1):
+    for number, (key, value) in enumerate(read_document(path, RootModel[dict[str, JsonValue]]).root.items(), start=1):
         slug, names = (value, [key]) if isinstance(value, str) else (key, value)
         label = CUSTOMER + slug.strip().removeprefix(CUSTOMER)
         # Capitals in a text value show an entry that is the wrong way round, which would give a wrong scope.

@@ -12,7 +12,7 @@ from agent_memory.contract.validation import satisfying
 from agent_memory.errors import InvalidInput
 from agent_memory.screening.customers import CustomerPatterns, Customers, words_of
 from agent_memory.transfer.flair.importer import FlairRow
-from agent_memory.transfer.json_input import Edited, Row, Summary, document, invalid
+from agent_memory.transfer.json_input import ReportModel, Row, Summary, invalid, read_document
 from agent_memory.transfer.output import id_from
 from agent_memory.transfer.parts import link
 from agent_memory.transfer.pipeline import Plan
@@ -26,7 +26,7 @@ def _is_one_kind(scopes: list[str]) -> bool:
     return scopes == [GLOBAL] or all(each.startswith(CUSTOMER) for each in scopes)
 
 
-class Lesson(Edited):
+class Lesson(ReportModel):
     title: Title
     content: Content
 
@@ -35,7 +35,7 @@ class Lesson(Edited):
         return bool(known.named_in([self.title, self.content]))
 
 
-class Proposal(Edited):
+class Proposal(ReportModel):
     id: StrictStr
     source_id: StrictStr
     fingerprint: StrictStr
@@ -49,7 +49,7 @@ class Proposal(Edited):
         return [*self.organizations, *(each.removeprefix(CUSTOMER) for each in self.scopes if each != UNCLASSIFIED)]
 
 
-class Report(Edited):
+class Report(ReportModel):
     rows: list[Proposal]
     new_organizations: list[Row] = Field(default_factory=list)
     slug_collisions: list[Row] = Field(default_factory=list)
@@ -63,7 +63,7 @@ def decide(plan: Plan, sources: Mapping[str, FlairRow], path: Path) -> dict[str,
     """Give the rows their scopes. A row with no decision would stay global, so the report must match in full."""
     waiting = {row["id"]: row for row in shared_rows(plan)}
     decided: dict[str, Proposal] = {}
-    for at, proposal in enumerate(document(path, Report).rows):
+    for at, proposal in enumerate(read_document(path, Report).rows):
         if proposal.id in decided:
             raise invalid(path, f"rows[{at}].id: an earlier row has the same id")
         if proposal.id not in waiting or sources[proposal.id].fingerprint != proposal.fingerprint:
@@ -89,7 +89,7 @@ class Lessons:
                 self._add(plan.rows[each], lesson, proposal)
         plan.remarks["lessons"] = {"planned": len(self._source_of), "skipped": self._skipped}
 
-    def carry_out(self, target: Target, batch_size: int) -> Summary:
+    def run(self, target: Target, batch_size: int) -> Summary:
         plan = self._plan
         results = plan.send(target, [each for each in plan.rows if each not in self._source_of], batch_size)
         due = []

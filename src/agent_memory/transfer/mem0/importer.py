@@ -9,13 +9,14 @@ from pydantic import Field, JsonValue, StrictStr
 
 from agent_memory.access.labels import own_label
 from agent_memory.common.times import DAY, iso, parse_time
+from agent_memory.contract.validation import Time
 from agent_memory.service.consent.explanation import by_the_rules
-from agent_memory.transfer.json_input import Foreign, Optional, OptionalTime, Row, invalid, is_shareable, placed, shaped
+from agent_memory.transfer.json_input import ForeignRow, Optional, Row, errors_at, invalid, is_shareable, validated
 from agent_memory.transfer.mem0.pages import Pages
 from agent_memory.transfer.output import id_from
 from agent_memory.transfer.parts import EVIDENCE_CHARS, in_parts, restricted
 from agent_memory.transfer.pipeline import Plan
-from agent_memory.transfer.withheld import own_class
+from agent_memory.transfer.withheld import classify_row
 from agent_memory.warrant.adapters.metadata import described, field_name
 from agent_memory.warrant.policy import Policy
 
@@ -23,13 +24,13 @@ _CONTEXT = {"agent_id", "run_id", "actor_id", "role", "attributed_to"}
 _LAST_DAY = parse_time("9999-12-31")
 
 
-class _Memory(Foreign):
+class _Memory(ForeignRow):
     id: str = Field(min_length=1)
     memory: StrictStr
     metadata: dict[str, JsonValue] | None = None
     categories: list[str] | None = None
-    created_at: OptionalTime = None
-    expiration_date: OptionalTime = None
+    created_at: Optional[Time] = None
+    expiration_date: Optional[Time] = None
     user_id: Optional[str] = None
     agent_id: Optional[str] = None
     run_id: Optional[str] = None
@@ -59,7 +60,7 @@ def fill(
     pages = Pages(paths)
     found: dict[str, tuple[str, _Memory]] = {}
     for place, raw in pages.rows():
-        memory = shaped(_Memory, raw, place)
+        memory = validated(_Memory, raw, place)
         # Pages overlap if a memory was added while they were fetched.
         first_place, first = found.setdefault(memory.id, (place, memory))
         if first != memory:
@@ -75,11 +76,11 @@ def fill(
         if not (owner := owners.get(memory.holder)):
             plan.skip(origin | {"principal": memory.holder}, "unmapped_principal")
             continue
-        with placed(place):
+        with errors_at(place):
             row = _row(memory, owner, list(scopes) if scopes and not memory.is_private else [own_label(owner)], policy)
         limit = plan.limits.content_chars
         is_long = len(memory.memory) > limit
-        for part in in_parts(row, limit, own_class(row, policy).passed_on, policy) if is_long else [row]:
+        for part in in_parts(row, limit, classify_row(row, policy).passed_on, policy) if is_long else [row]:
             plan.add(origin, part)
 
 
@@ -110,4 +111,4 @@ def _row(memory: _Memory, owner: str, scopes: list[str], policy: Policy) -> Row:
     if len(facts) <= EVIDENCE_CHARS:
         return row
     # A cut may run through a secret.
-    return restricted(row, own_class(row | {"content": facts, "evidence": []}, policy).passed_on, policy)
+    return restricted(row, classify_row(row | {"content": facts, "evidence": []}, policy).passed_on, policy)

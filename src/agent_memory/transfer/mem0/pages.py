@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from agent_memory.transfer.json_input import Foreign, Optional, Row, numbered, rows_in, shaped, under
+from agent_memory.transfer.json_input import ForeignRow, Optional, Row, numbered, rows_in, under, validated
 from agent_memory.transfer.output import as_json, digest
 
 
-class _Page(Foreign):
+class _Page(ForeignRow):
     count: Optional[int] = None
     """The number of rows on all pages of the listing."""
     next: JsonValue = None
@@ -33,7 +33,7 @@ class Pages:
             if (results := under(value, "results")) is None:
                 yield place, value
                 continue
-            page = shaped(_Page, value, place)
+            page = validated(_Page, value, place)
             if page.count is not None or page.next or page.previous:
                 ids = [str(row.get("id", row)) for row in results if isinstance(row, dict)]
                 self._pages[digest(as_json(ids).decode())] = page, ids
