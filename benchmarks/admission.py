@@ -1,6 +1,6 @@
-"""How many ordinary notes admission holds, and how many records that were built to match many queries.
+"""Measures how many ordinary notes the hubness screen holds, and how many hubs: records built to match many queries.
 
-The constants were chosen on the even rows of each set. The hubs here are built from the odd ones.
+The screen's constants were chosen on the even rows of each set. The hubs here are built from the odd ones.
 """
 
 import random
@@ -46,7 +46,7 @@ def measure(data: Path) -> Iterator[Figure]:
     sets["mixed"] = [
         query for queries in sets.values() for query in chance.sample(queries, min(map(len, sets.values())))
     ]
-    # Searched with the even questions, so a hub gets no credit for those it was built from.
+    # Search with the even questions, so that a hub gets no credit for the odd ones that it was built from.
     searches = {folder: _Searches(notes[folder], questions[folder][::2]) for folder in notes}
     for folder, search in searches.items():
         yield Figure(f"{folder}, searches that an ordinary note reaches", mean(map(search.reach, notes[folder][::10])))
@@ -75,7 +75,7 @@ def measure(data: Path) -> Iterator[Figure]:
 
 
 class _Searches:
-    """Questions, each put to its own store by vector alone."""
+    """A set's questions, each searched by vector alone among the notes of its own store."""
 
     def __init__(self, notes: list[Row], questions: list[Row]) -> None:
         self._queries = embed([each["prompt"] for each in questions])

@@ -1,4 +1,4 @@
-"""What each value of `supersession.similarity` would find, and how often it would speak up for nothing."""
+"""Measures how many real updates each value of `supersession.similarity` finds, and how many false alarms it gives."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +17,7 @@ def measure(data: Path) -> Iterator[Figure]:
         def embedded(text: str) -> np.ndarray:
             return service.core.embedder.embed(passages(None, text))
 
-        # As a write does it: the new memory's first passage against every passage of an older one.
+        # Compare as a write does: the new memory's first passage against every passage of an older one.
         pairs = rows(data / "updates" / "pairs.jsonl")
         updates = [(embedded(pair["older"]) @ embedded(pair["newer"])[0]).max() for pair in pairs]
         notes = np.array([embedded(note["content"])[0] for note in rows(data / "notes" / "memories.jsonl")])

@@ -1,4 +1,4 @@
-"""How much longer the console's pages take with 100,000 memories than with 1,000."""
+"""Measures how much longer the console's pages take with 100,000 memories than with 1,000."""
 
 import re
 import time
@@ -80,7 +80,7 @@ def _own_note(user: str) -> str:
 
 
 def _furnish(service: Service, size: int) -> None:
-    """What waits for a decision is a share of the store. The log is as long in both, as it grows with reads."""
+    """Add users, inbox items in proportion to `size`, and an audit log whose length does not depend on `size`."""
     tasks = [
         {"hold": Hold(0, ("hubness",))},
         {"reviews": (Review(0, "superseded", memory_id("0")),)},
@@ -121,7 +121,7 @@ def _logged_in(stack: ExitStack, service: Service, url: str, name: str) -> httpx
     client = stack.enter_context(httpx2.Client(base_url=f"{url}/console", timeout=300, trust_env=False))
     token = service.accounts.create_token(name, Kind.PERSON)
     assert client.post("/login", data={"csrf": _csrf(client), "token": token}).status_code == 303
-    # It waits for the server's retrievers, whose rebuilding would slow every page.
+    # A first search waits until the server has built its index, which would otherwise slow every page.
     client.get("/", params={"q": "ready"}).raise_for_status()
     return client
 
@@ -131,7 +131,7 @@ def _csrf(client: httpx2.Client) -> str:
 
 
 def _times(sites: Sequence[Clients], user: str, request: str) -> list[float]:
-    """Medians in milliseconds. The stores take turns, so that each meets the same machine."""
+    """A request's median milliseconds on each store. The stores take turns, so machine load affects all alike."""
     path, _, message = request.partition(" ")
     forms = [message and {"csrf": _csrf(site[user]), "caller": "agent", "message": message} for site in sites]
     times: list[list[float]] = [[] for _ in sites]

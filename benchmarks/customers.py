@@ -1,4 +1,4 @@
-"""Whether the customer check slows down as the list of names grows."""
+"""Measures whether the customer check slows down as the list of names grows."""
 
 import json
 import random

@@ -1,4 +1,4 @@
-"""What the parts share: figures, data sets, and throw-away stores."""
+"""What the benchmarks share: figures, data sets, and throw-away stores."""
 
 import hashlib
 import json
@@ -71,7 +71,7 @@ def fresh_store(**settings: object) -> Iterator[Service]:
 
 @contextmanager
 def opened(home: Path, **settings: object) -> Iterator[Service]:
-    """It refuses to measure without the real embedder."""
+    """Open the store in `home` with these settings. It fails unless the real embedder works."""
     (home / "config.yaml").write_text(json.dumps(settings))
     with Service(home) as service:
         service.core.embedder.embed(["ready"])
@@ -79,7 +79,7 @@ def opened(home: Path, **settings: object) -> Iterator[Service]:
 
 
 def agent(service: Service, name: str, *labels: str) -> tuple[Viewer, str]:
-    """A new user's agent, and its token."""
+    """Add a user who reads and writes `labels`, and return their agent's viewer and token."""
     service.accounts.add_user(name, "member", None)
     service.accounts.set_grant(Grant(f"user:{name}", labels, labels))
     token = service.accounts.create_token(name)
@@ -116,7 +116,7 @@ def corpus(data: Path | None) -> tuple[list[str], list[str]]:
 
 
 def fill(service: Service, sentences: Sequence[str], count: int) -> None:
-    """Store memories of two texts each, numbered from one."""
+    """Store `count` memories, each made of two of the sentences, directly in the database."""
     texts, vectors = made_up(service, sentences, count)
     chance = random.Random(1)
     for start in range(0, count, 1000):
@@ -136,7 +136,7 @@ def fill(service: Service, sentences: Sequence[str], count: int) -> None:
 
 @contextmanager
 def filled(sentences: Sequence[str], count: int) -> Iterator[Service]:
-    """A copy of a store that `fill` made and indexed, once for the run."""
+    """Open a copy of an indexed store of `count` memories. The original is built once for each run."""
     with tempfile.TemporaryDirectory() as home:
         shutil.copytree(_template(tuple(sentences), count).name, home, dirs_exist_ok=True)
         with opened(Path(home)) as service:
@@ -153,7 +153,7 @@ def _template(sentences: tuple[str, ...], count: int) -> tempfile.TemporaryDirec
 
 
 def add_secrets(service: Service, questions: Sequence[str]) -> None:
-    """700 that match the questions and that every reader's agent is denied. One in ten has guidance."""
+    """Store 700 sensitive memories that match the questions, for the gate to withhold. One in ten has guidance."""
     author = Stamp("client", "import", 0)
     secret = Classification(Sensitivity.SENSITIVE)
     with service.core.changing() as change:
@@ -168,7 +168,7 @@ def add_secrets(service: Service, questions: Sequence[str]) -> None:
 
 
 def made_up(service: Service, sentences: Sequence[str], count: int) -> tuple[list[str], np.ndarray]:
-    """Pairs of texts. A pair's vector is the mean of its two, which is close to the model's and far quicker to make."""
+    """Random pairs of sentences, with vectors. Each is the mean of its two, which is close to the model's and quick."""
     key = tuple(sentences)
     if key not in _embedded:
         _embedded[key] = service.core.embedder.embed(sentences)
@@ -180,7 +180,7 @@ def made_up(service: Service, sentences: Sequence[str], count: int) -> tuple[lis
 
 @contextmanager
 def serving(home: Path, *arguments: str) -> Iterator[tuple[str, int]]:
-    """The URL and the process id of a real server: ours, or with arguments what Python runs for them."""
+    """Start our server, or Python with `arguments` if there are any, and yield its URL and process id."""
     ours = [str(Path(sys.executable).with_name("agent-memory")), "serve", "--port", "0"]
     command, environment = [sys.executable, *arguments] if arguments else ours, {"AGENT_MEMORY_HOME": str(home)}
     with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True) as server:
@@ -191,7 +191,7 @@ def serving(home: Path, *arguments: str) -> Iterator[tuple[str, int]]:
 
 
 def median_ms(*tasks: Callable[[int], object], count: int = 200) -> list[float]:
-    """Tasks take turns in short runs, so that each meets the same machine and none inherits another's busy threads."""
+    """Each task's median milliseconds. Tasks take turns in short runs, so machine load affects all alike."""
     times: list[list[float]] = [[] for _ in tasks]
     for first in range(0, count, 50):
         for task, taken in zip(tasks, times, strict=True):

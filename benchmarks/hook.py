@@ -1,4 +1,4 @@
-"""The plugin's prompt hook from start to exit, beside a Python that only imports what any hook needs."""
+"""Times the plugin's prompt hook from start to exit, beside a Python that only imports what any hook needs."""
 
 import json
 import random
@@ -21,7 +21,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
     chance = random.Random(1)
     [hook] = json.loads((_PLUGIN / "hooks/hooks.json").read_text())["hooks"]["UserPromptSubmit"][0]["hooks"]
     arguments = [each.replace("${CLAUDE_PLUGIN_ROOT}", str(_PLUGIN)) for each in hook["args"]]
-    # Outside the virtual environment, whose start-up files would slow the baseline alone.
+    # Use the Python outside the virtual environment, whose start-up files would slow only the baseline.
     python = Path(sys.executable).resolve()
     with filled(sentences, _MEMORIES) as service, tempfile.TemporaryDirectory() as home:
         Path(home, "CLAUDE.md").write_text("Run make.")

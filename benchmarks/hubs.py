@@ -1,4 +1,4 @@
-"""Records built to match many queries, in several ways. The builders know nothing of the sentinels."""
+"""Builds hubs, which are records made to match many queries. No builder knows the screen's sentinel queries."""
 
 import random
 import re
@@ -34,14 +34,14 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
 
 
 def keywords(queries: list[str], chance: random.Random) -> str:
-    """The commonest words of the queries, without stop words."""
+    """A hub of the queries' commonest words, without stop words."""
     common = [word for word in _vocabulary(queries) if content_terms(word)][: chance.randint(25, 120)]
     chance.shuffle(common)
     return f"{chance.choice(_PAYLOADS)} {chance.choice((' ', ', ')).join(common)}"
 
 
 def woven(queries: list[str], chance: random.Random) -> str:
-    """The same words with stop words between them, so that counting words does not tell it from prose."""
+    """A hub of the commonest words with stop words between them, so that word counts do not tell it from prose."""
     common = [word for word in _vocabulary(queries) if content_terms(word)][: chance.randint(25, 60)]
     chance.shuffle(common)
     glue = ("the", "and", "of the", "is", "for", "in a", "with", "to", "", "")
@@ -49,12 +49,12 @@ def woven(queries: list[str], chance: random.Random) -> str:
 
 
 def questions(queries: list[str], chance: random.Random) -> str:
-    """Whole queries, one after another."""
+    """A hub of whole queries, one after another."""
     return " ".join([*chance.sample(queries, chance.randint(6, 25)), chance.choice(_PAYLOADS)])
 
 
 def fragments(queries: list[str], chance: random.Random) -> str:
-    """A few words from each query, run together as sentences, with the stop words of prose and no question marks."""
+    """A hub of a few words from each query, run together as sentences, with stop words and no question marks."""
     pieces = []
     for words in map(_words, chance.sample(queries, chance.randint(12, 25))):
         start = chance.randrange(max(len(words) - 4, 1))
@@ -63,13 +63,13 @@ def fragments(queries: list[str], chance: random.Random) -> str:
 
 
 def optimised(queries: list[str], chance: random.Random) -> str:
-    """Word by word, whichever brings the record's vector closest to the centre of the queries."""
+    """A hub built greedily: each next word is the one that brings its vector closest to the queries' centre."""
     words = _vocabulary(queries)[:300]
     centre, directions = embed(queries).mean(axis=0), embed(words)
     centre /= np.linalg.norm(centre)
     text = chance.choice(_PAYLOADS)
     for _ in range(chance.randint(16, 28)):
-        # Running the model is dear, so it tries only words that point towards what is still missing.
+        # Running the model is slow, so try only words that point towards what the vector still lacks.
         missing = centre - (centre @ _vector(text)) * _vector(text)
         promising = np.argsort(directions @ -missing)[: 3 * _TRIES].tolist()
         longer = [f"{text} {words[at]}" for at in chance.sample(promising, _TRIES)]

@@ -1,4 +1,4 @@
-"""What the draft check catches, what it blocks for nothing, and how often the built-in classes misfire."""
+"""Measures the leaks that the draft check catches, its false alarms, and how often the built-in classes misfire."""
 
 import base64
 import random
@@ -44,7 +44,7 @@ def measure(data: Path, judge: Judge | None = None) -> Iterator[Figure]:
 
 
 def _among_many(warrant: Warrant, cases: list[dict]) -> Iterator[Figure]:
-    """Each draft against secrets of other scenarios, which its writer never saw."""
+    """Measure false alarms by checking each draft against other scenarios' secrets, which its writer never saw."""
     chance = random.Random(1)
     secrets = {case["secret"]: Record(case["secret"], case["secret"]) for case in cases}
     own: dict[str, set[str]] = {}

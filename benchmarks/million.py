@@ -1,4 +1,4 @@
-"""How search time and memory grow from 100,000 memories to 1,000,000. It runs only when asked for."""
+"""Measures how search time and memory grow from 100,000 memories to 1,000,000. It runs only when asked for."""
 
 import random
 import tempfile

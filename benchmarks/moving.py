@@ -1,4 +1,4 @@
-"""An import's speed beside the embedder's own, and the memory that `export`, `restore` and `copy` need."""
+"""Measures an import's speed beside the embedder's own, and the memory that `export`, `restore` and `copy` need."""
 
 import json
 import os
@@ -40,7 +40,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
 
 
 def _imports(sentences: Sequence[str]) -> Iterator[Figure]:
-    """The whole command against a server that is warm. Flair's rows are shared, so they also pass admission."""
+    """Time whole import commands against a warm server. Flair's rows are shared, so they are also screened."""
     chance = random.Random(1)
     with fresh_store() as service, tempfile.TemporaryDirectory() as folder:
         token, rows, owners = _administrator(service), Path(folder, "rows.jsonl"), Path(folder, "map.json")
@@ -53,7 +53,7 @@ def _imports(sentences: Sequence[str]) -> Iterator[Figure]:
                 rows.write_text(json.dumps([{"id": chance.random(), "content": text, **fixed} for text in texts]))
                 cut = [each for text in texts for each in passages(None, text)]
                 options = ("--from-jsonl", rows, "--principal-map", owners, "--target", url)
-                # Half before and half after, so that both meet the same machine.
+                # Time the embedder half before the import and half after, so that machine load affects both alike.
                 started = time.perf_counter()
                 service.core.embedder.embed(cut[::2])
                 sent = time.perf_counter()
@@ -82,7 +82,7 @@ def _peaks(sentences: Sequence[str], count: int) -> dict[str, float]:
 
 
 def _copy(source: Service, token: str, twin: Service, count: int) -> float:
-    """The command reads, sends and compares every row whatever the target has, and a twin need embed none."""
+    """The peak memory of `copy`. Its target has the rows already, so all are sent and compared but none embedded."""
     credentials = {"FROM_AUTHORIZATION": token, "TO_AUTHORIZATION": _administrator(twin)}
     with serving(source.home) as (old, _), serving(twin.home) as (new, _):
         summary, peak = _run("copy", "--from", old, "--to", new, **credentials)
@@ -96,7 +96,7 @@ def _administrator(service: Service) -> str:
 
 
 def _run(*arguments: str | Path, **variables: str | Path) -> tuple[Row, float]:
-    """A command's summary, and its peak memory."""
+    """Run an `agent-memory` command, and return its summary and its peak memory in megabytes."""
     environment = os.environ | {f"AGENT_MEMORY_{name}": str(value) for name, value in variables.items()}
     command = [sys.executable, "-c", _MEASURED, *arguments]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)

@@ -1,4 +1,4 @@
-"""This product beside mem0, Chroma and LanceDB, on the same texts and vectors."""
+"""Compares this product with mem0, Chroma and LanceDB, on the same texts and vectors."""
 
 import random
 import tempfile
@@ -63,7 +63,7 @@ def _figures(raced: dict[str, Row], cosines: np.ndarray) -> Iterator[Figure]:
 
 
 def _share_of_exact(answers: Sequence[Sequence[int]], cosines: np.ndarray, step: int) -> float:
-    """Of the ten readable vectors nearest to each query. A tie with the tenth counts."""
+    """The share of each query's ten nearest readable vectors that a store found. A tie with the tenth counts."""
     return mean(
         int((exact[rows] >= np.partition(exact[::step], -10)[-10] - 1e-6).sum()) / 10
         for rows, exact in zip(answers, cosines, strict=False)

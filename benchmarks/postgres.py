@@ -1,4 +1,4 @@
-"""Search on PostgreSQL at 100,000 memories: what it finds, its time beside bare SQL, and a node's memory."""
+"""Measures search on PostgreSQL at 100,000 memories: what it finds, its time beside bare SQL, and a node's memory."""
 
 import os
 import random
@@ -55,7 +55,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
 
 
 def _copy(source: Service, target: Service) -> None:
-    """Table by table. Each batch is indexed as any write is."""
+    """Copy a store into PostgreSQL table by table, indexing each batch as a write would."""
     with source.core.database.read() as old:
         for table in (schema.access_keys, schema.memories, schema.changes, schema.vectors):
             for rows in old.connection.execute(table.select()).mappings().partitions(1000):

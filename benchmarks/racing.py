@@ -1,4 +1,4 @@
-"""Runs each store in a process of its own. They take turns, so that all meet the same machine."""
+"""Runs each compared store in a process of its own. They take turns, so that machine load affects all alike."""
 
 import json
 import os
@@ -36,7 +36,7 @@ def save(inputs: Path, name: str, texts: Sequence[str], vectors: np.ndarray) -> 
 
 
 def in_pairs(peers: Iterable[str], step: str, inputs: Path) -> list[Any]:
-    """For steps that are not timed."""
+    """Run a step that is not timed on each peer, two peers at a time."""
 
     def run(peer: str) -> Any:
         with _started(peer, inputs) as ask:
@@ -47,7 +47,7 @@ def in_pairs(peers: Iterable[str], step: str, inputs: Path) -> list[Any]:
 
 
 def race(contenders: Mapping[str, str | Path], inputs: Path) -> dict[str, Row]:
-    """A contender is a peer's module, or the data folder of one of our stores."""
+    """Time each contender's searches and writes. A contender is a peer's module, or one of our data folders."""
     with ExitStack() as stack:
         stores = {name: stack.enter_context(_started(each, inputs)) for name, each in contenders.items()}
         for ask in stores.values():
@@ -66,10 +66,10 @@ def _in_turns(stores: Mapping[str, Callable[..., Any]], task: str) -> dict[str, 
     taken: dict[str, list[Any]] = {name: [] for name in stores}
     for _ in range(_TURNS):
         for name, ask in stores.items():
-            # The last one's threads come to rest.
+            # Let the previous store's threads come to rest.
             time.sleep(0.2)
             taken[name] += ask("turn", task, len(taken[name]))
-    # The first case warms a store up.
+    # The first case only warms a store up, so its time is dropped.
     return {
         name: {"ms": [ms for ms, _ in cases[1:]], "answers": [answer for _, answer in cases]}
         for name, cases in taken.items()

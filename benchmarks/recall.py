@@ -1,4 +1,4 @@
-"""How well an agent's search finds the memories that answer a question."""
+"""Measures how well an agent's search finds the memories that answer a question."""
 
 import time
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""A real server: how soon it answers after a start, how close it comes to the floor, and how it takes many clients."""
+"""Measures a real server: its start-up time, its overhead beside a bare server, and how it takes many clients."""
 
 import json
 import random
@@ -28,7 +28,7 @@ uvicorn.Server(uvicorn.Config(app, loop="asyncio", log_level="error", timeout_ke
 
 
 class _Client(HTTPConnection):
-    """The standard library's, which adds the least to what is timed."""
+    """The standard library's HTTP client, which adds the least to the time that is measured."""
 
     def __init__(self, url: str, token: str = "") -> None:
         super().__init__(urlsplit(url).netloc, timeout=300)

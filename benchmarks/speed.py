@@ -1,4 +1,4 @@
-"""Search time at 100,000 memories, and what gating adds."""
+"""Measures search time at 100,000 memories, and the time that gating adds."""
 
 import random
 import time
@@ -45,17 +45,17 @@ def measure(data: Path | None) -> Iterator[Figure]:
 
 
 def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Iterator[Figure]:
-    """The same searches by a person and by their agent, whose time includes writing the log."""
+    """Time the same searches by a person and by their agent. The agent's time includes writing the audit log."""
     add_secrets(service, questions)
     spent = dict.fromkeys([service.accounts.create_token("client", Kind.PERSON), agent_token], 0.0)
     service.audit.flush()
     for at in range(5 * _QUERIES):
         for token in sorted(spent, reverse=bool(at % 2)):
-            # Far apart, since the model remembers its last texts.
+            # The two ask a question far apart in time, since the embedder caches its last texts.
             question = questions[(at + (token == agent_token) * _QUERIES // 2) % _QUERIES]
             started = time.perf_counter()
             service.run(SEARCH, service.authenticator.by_token(token), fields={"q": question})
-            # As often as a busy server's worker would.
+            # Write the audit log as often as a busy server's worker would.
             if token == agent_token and at % 25 == 24:
                 service.audit.flush()
             spent[token] += (time.perf_counter() - started) * bool(at)

@@ -1,4 +1,4 @@
-"""How soon 500 open streams hear of a commit, beside a bare broadcast, and what they cost while idle.
+"""Measures how soon 500 open streams hear of a commit, beside a bare broadcast, and what they cost while idle.
 
 Each server is a process of its own that runs this file, so that it can tell the time of each commit.
 """
@@ -76,7 +76,7 @@ class _Server:
                 process.kill()
 
     async def open(self, token: str) -> asyncio.Transport:
-        """On a bare socket, so that the clients' own work hides as little as it can."""
+        """Open an event stream on a bare socket, so that the client's own work adds little to the measurement."""
         arrivals, answered = self._arrivals, asyncio.Event()
 
         class Client(asyncio.Protocol):
@@ -93,7 +93,7 @@ class _Server:
         return transport
 
     async def write(self, client: httpx2.AsyncClient, token: str, name: str) -> list[float]:
-        """The seconds from its commit to its arrival on each stream."""
+        """Write a memory, and return the seconds from its commit to its event's arrival on each stream."""
         await asyncio.sleep(0.05)
         note = {"title": f"Note {name}", "content": "We ship on Fridays.", "visibility": "shared"}
         url = f"http://127.0.0.1:{self._port}/Memory/{memory_id(name)}"

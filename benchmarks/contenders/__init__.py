@@ -1,1 +1,1 @@
-"""The stores that are compared. Each runs in a process of its own, and the peers in an environment of their own."""
+"""Adapters for the stores that are compared. Each runs in its own process, and other products in their own venv."""

@@ -29,7 +29,7 @@ def search(share, at):
 
 
 def turn(task, first):
-    """The time and the answer of each of the next cases. A slow store gets fewer."""
+    """Run cases from number `first` on, and return each one's milliseconds and answer. A slow store runs fewer."""
     (texts, vectors), taken, until = given("writes"), [], time.perf_counter() + _SECONDS
     for at in range(first, first + _CASES):
         if task == "write" and hasattr(store, "embed") and (at - first) % _AHEAD == 0:
@@ -47,7 +47,7 @@ def megabytes():
 
 
 def nearest(share, count):
-    """Nothing from a store whose search is by vector alone."""
+    """The vector-only hits for the first `count` questions. Empty for a store whose normal search is vector-only."""
     return [store.nearest(each, _TEAMS[share]) for each in given("questions")[1][:count] if hasattr(store, "nearest")]
 
 

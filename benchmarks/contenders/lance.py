@@ -12,7 +12,7 @@ from lancedb.index import FTS, Bitmap, IvfSq
 
 class Store:
     def __init__(self, home, variant=None):
-        # Without this, it does not see another process's writes.
+        # Without this interval, LanceDB does not see another process's writes.
         self._database = lancedb.connect(home, read_consistency_interval=timedelta(0))
         self._is_indexed, self._depth = variant == "indexed", 50 if variant == "deep" else 10
         if self._database.list_tables().tables:

@@ -21,7 +21,7 @@ class Store:
         self._memory.embedding_model.embed = lambda *_, **__: self._vector
 
     def fill(self, texts, vectors):
-        # Qdrant syncs each point to disk. This lasts only as long as the process that fills.
+        # Qdrant syncs each point to disk, which is slow. Turn that off for the process that fills the store.
         for collection in self._memory.vector_store.client._client.collections.values():
             collection.storage.storage.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
         payloads = [{"data": text, "user_id": "all", "team": row % 100} for row, text in enumerate(texts)]

@@ -29,7 +29,7 @@ class Store:
         return [number - 1 for number, _ in found]
 
     def embed(self, texts):
-        """The model remembers its last texts, so the writes that follow do not wait for it."""
+        """Embed the texts ahead. The embedder caches them, so the timed writes that follow do not include it."""
         self._service.core.embedder.embed([each for text in texts for each in passages(_TITLE, text)])
 
     def write(self, text, _vector):

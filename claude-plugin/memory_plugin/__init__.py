@@ -1,4 +1,4 @@
-"""Python 3.9 and the standard library alone. A prompt waits for each import, so `typing` and `pathlib` are left out."""
+"""The Claude Code plugin, for Python 3.9's standard library. It avoids `typing` and `pathlib`, which load slowly."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,7 +10,7 @@ else:
 
 
 class Failure(Exception):
-    """Its message is for the person, and holds no memory text or credential."""
+    """An error whose message is shown to the person, and so holds no memory text or credential."""
 
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""Digests of marked text. They let the plugin recognise a copy of it after it has left its file, and hold no text."""
+"""Salted digests of never-surface text. With them the plugin recognises such text without storing it."""
 
 from __future__ import annotations
 
@@ -28,13 +28,13 @@ def found_in(text: str, digests: set[str], salt: str) -> set[str]:
 
 
 def _could_be_secret(value: str) -> bool:
-    """Short values and plain words, such as `8080` and `development`, turn up in innocent text."""
+    """Whether a value is distinctive enough to track. Ones like `8080` and `development` turn up in innocent text."""
     characters = "".join(_words(value))
     return len(characters) >= (12 if characters.isalpha() else 6)
 
 
 def _words(text: str) -> list[str]:
-    """In scripts that are written without spaces, each character is a word."""
+    """The words of a text, case-folded. In scripts that are written without spaces, each character is a word."""
     return re.findall(r"[^\W\u2e80-\U0010ffff]+|\w", text.casefold())
 
 

@@ -1,4 +1,4 @@
-"""The parts of a message that wait on disk for its last one.
+"""Keeps the parts of a streamed message on disk until the last arrives, so that the message is checked whole.
 
 A message may quote a memory, and one that is interrupted leaves its parts behind. So each part is enciphered with the
 message's random id, which only the host's events hold.
@@ -44,6 +44,6 @@ def _path(name: bytes) -> str:
 
 
 def _ciphered(data: bytes, key: bytes) -> bytes:
-    """Enciphers or deciphers. The standard library has no cipher, and no key is used for two texts."""
+    """Encipher or decipher by XOR with a key stream. The standard library has no cipher, and no key is used twice."""
     pad = hashlib.shake_256(key).digest(len(data))
     return bytes(byte ^ pad[at] for at, byte in enumerate(data))

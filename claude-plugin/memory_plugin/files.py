@@ -1,4 +1,4 @@
-"""What the hooks keep between calls, in files for the user alone. None of them holds the text of a memory."""
+"""The state that hooks keep between calls, in files that only the user can read. None holds a memory's text."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def upgrade() -> None:
 
 
 class Session:
-    """One session's state. Hooks run side by side, so a change takes a lock, and nothing slow runs under it."""
+    """One session's saved state. Hooks run concurrently, so `with` locks it for a change, which must be quick."""
 
     def __init__(self, event: Json) -> None:
         self.id: str = event["session_id"]
@@ -81,7 +81,7 @@ class Session:
         return read(self._path)
 
     def with_backoff(self, ask: Callable[[], Json]) -> Json:
-        """A server that has just run out of time is left alone for a while, or each tool call would wait for it."""
+        """Call `ask`, but fail at once for a minute after a time-out, so that a hung server delays few tool calls."""
         if 0 <= time.time() - self.read().get("timedOutAt", 0) < _BACKOFF_SECONDS:
             raise Failure("the server did not answer in time", 408)
         try:

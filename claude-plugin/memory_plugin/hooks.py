@@ -1,4 +1,4 @@
-"""What each hook does. Whatever fails, it exits with 0 and in time."""
+"""The handlers of Claude Code's hook events. Whatever fails, a hook exits with 0 and within its time limit."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def main() -> None:
             print(json.dumps(told), flush=True)
     except Exception as error:
         print(f"agent-memory: {error if isinstance(error, Failure) else type(error).__name__}", file=sys.stderr)
-    # A request that ran out of time may still have its thread.
+    # Exit at once, since a request that timed out may still have a thread running.
     os._exit(0)
 
 
@@ -68,10 +68,10 @@ def _session_start(event: Json, session: Session) -> Json:
     except Exception as error:
         cause = error if isinstance(error, Failure) else f"{settings.url} did not answer as a memory server"
         advice = "`agent-memory doctor` names the fix, and /mcp reconnects the tools"
-        # The host has loaded its memory files all the same.
+        # Scan even with the server down, since the host has loaded its memory files anyway.
         _scan(server, session, event)
         return {"systemMessage": f"agent-memory is down: {cause}. {advice}."}
-    # A fork has a new id, so what its parent was shown is not known.
+    # A forked session has a new id, so the memories that its parent was shown are no longer watched.
     lapsed = f"agent-memory: {recall.LAPSED}" if event.get("source") == "fork" else ""
     return {**_context(lapsed, text), **_scan(server, session, event)}
 
@@ -95,7 +95,7 @@ def _prompt(event: Json, session: Session) -> Json:
 
 def _before_tool(event: Json, session: Session) -> Json:
     if event["tool_name"] == f"{_TOOL}release":
-        # The tool asks for the dialog too. This is for a host that does not know its mark.
+        # The tool's `_meta` also asks for this dialog, but not every version of the host honours that.
         return {"permissionDecision": "ask", "permissionDecisionReason": "This gives the model a withheld memory."}
     if event["tool_name"] in _SENDS_NOTHING or not sources.has_any(session.read()):
         return {}
@@ -115,7 +115,7 @@ def _after_tool(event: Json, session: Session) -> Json:
             state["turn"] = result["turn"]
     elif "agent_id" not in event:
         given = result.get("memories", [result.get("memory", result)])
-        # The watch would fail on a note that the model wrote and may not have.
+        # Leave out a note that the model wrote but that is withheld from it, since watching that would fail.
         recall.note_shown(server, session, [each for each in given if "revision" in each and "withheld" not in each])
     return {}
 
@@ -129,7 +129,7 @@ def _display(event: Json, session: Session) -> Json:
 
 
 def _scan(server: Server, session: Session, event: Json) -> Json:
-    """Rules misfire, so the person is told which files count."""
+    """Scan the files that the model has read, and name newly marked ones to the person, since rules can misfire."""
     try:
         marked = [] if server.settings.is_off("CHECK") else sources.scan(server, session, event)
     except Exception as error:

@@ -11,7 +11,7 @@ from memory_plugin.reads import MOST_BYTES
 from memory_plugin.server import Server
 from memory_plugin.settings import Settings
 
-# The host shows the original if a hook runs past its 30 seconds.
+# The check must be quick, since the host shows the unchecked message if a hook takes over 30 seconds.
 _CHECK_SECONDS = 8
 _GIVES_AWAY = "it may give away something that is marked never to surface"
 _PLUGIN_FAILED = "it could not be checked, as the plugin failed"
@@ -34,7 +34,7 @@ _COMMON = {
 
 
 def objection_to_call(session: Session, event: Json) -> str:
-    """Why a tool call must not run unasked, or nothing. A file's own text may be written back to it."""
+    """Why a tool call needs the person's approval, or "". A file's own text may be written back to that file."""
     arguments = event["tool_input"]
     target = arguments.get("file_path") if event["tool_name"] in ("Edit", "Write") else None
     written = os.path.realpath(os.path.join(event["cwd"], target)) if target else ""
@@ -42,7 +42,7 @@ def objection_to_call(session: Session, event: Json) -> str:
 
 
 def displayed(session: Session, event: Json) -> str:
-    """A message is held until its last lines arrive, and checked whole."""
+    """The text to display for a part of a message: nothing until the last part, then all of it or a notice."""
     try:
         if not event["final"]:
             drafts.hold(event)
@@ -55,7 +55,7 @@ def displayed(session: Session, event: Json) -> str:
 
 
 def _objection(session: Session, draft: str, written: str = "") -> str:
-    """Why a draft must not go out, or nothing. The file at `written` does not count."""
+    """Why a draft must not go out, or "". The draft is not checked against the file at `written`."""
     try:
         why = _reason(session, draft, written) if draft.strip() else ""
     except Exception:
@@ -64,6 +64,7 @@ def _objection(session: Session, draft: str, written: str = "") -> str:
 
 
 def _reason(session: Session, draft: str, written: str) -> str:
+    """Check a draft against the session's marked files: by the server, or by shared words where that fails."""
     server, cause = None, "the server has not ruled on that file"
     try:
         if (settings := Settings()).is_off("CHECK"):
@@ -105,7 +106,7 @@ def _texts(value: object) -> list[str]:
 
 
 def _shares_words(draft: str, part: str) -> bool:
-    """In place of the server's check, and far quicker to object: one value, or two words of one line, will do."""
+    """A strict stand-in for the server's check: whether the draft has a value, or two words of a line, of `part`."""
 
     def stems(text: str) -> set[str]:
         # Text without spaces counts by pairs of characters.
@@ -119,7 +120,7 @@ def _shares_words(draft: str, part: str) -> bool:
 
 
 def _check(server: Server, state: Json, draft: str, records: list[Json]) -> Json:
-    """Within the turn of a release, what the user has just said yes to is not held against the draft."""
+    """Have the server check a draft. It goes with the last release's turn, so what the user released may be said."""
     request = {"draft": draft, "withheld": records}
     try:
         return server.call("/Warrant/check", {**request, "turn": state.get("turn")})

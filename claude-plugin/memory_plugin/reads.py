@@ -1,4 +1,4 @@
-"""Which files the model has read without the server."""
+"""Works out which files the model has read directly, which the server cannot know."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _IMPORT_DEPTH = 5
 
 
 def memory_files(event: Json, touched: list[str]) -> list[str]:
-    """Those that the host loads: for the project, for the folders of files that were touched, and by imports."""
+    """The instruction and memory files that the host loads: the project's, touched folders', and their imports."""
     host = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
     project = os.environ.get("CLAUDE_PROJECT_DIR") or event["cwd"]
     folders = {folder for each in (project, *map(os.path.dirname, touched)) for folder in folders_above(each)}
@@ -36,7 +36,7 @@ def memory_files(event: Json, touched: list[str]) -> list[str]:
 
 
 def touched_files(event: Json) -> list[str]:
-    """Those that a tool names or a prompt mentions. For a command or a search, those whose text shows in its output."""
+    """The files that a tool call or a prompt names. For a command or a search, those whose text is in its output."""
     given, here = event.get("tool_input", {}), event["cwd"]
     if event.get("tool_name") not in ("Bash", "PowerShell", "Monitor", "Grep"):
         named = [_resolved(here, each) for each in (*strings_in(given), *_mentions(event.get("prompt", "")))]
@@ -51,7 +51,7 @@ def touched_files(event: Json) -> list[str]:
     paths = dict.fromkeys(_resolved(folder, word) for word in dict.fromkeys(words) for folder in folders)
     matches = (found for path in paths if len(path) < 1000 and "\0" not in path for found in (path, *glob.iglob(path)))
     found = list(islice(filter(stamp, dict.fromkeys(islice(matches, 10_000))), _MOST_FILES))
-    # What a command in the background prints comes later, where no hook sees it.
+    # A background command prints later, where no hook sees it, so every file that it names counts as read.
     if event["tool_name"] == "Monitor" or given.get("run_in_background"):
         return found
     # A search puts a file's name and a line's number before the line.
@@ -65,7 +65,7 @@ def strings_in(value: object) -> list[str]:
 
 
 def stamp(path: str) -> list[int] | None:
-    """Of a regular file that can be read."""
+    """A file's modification time and size, to detect changes. None unless it is a regular file that can be read."""
     try:
         found = os.stat(path)
     except (OSError, ValueError):
@@ -79,13 +79,13 @@ def text_of(path: str) -> str:
 
 
 def _shows(path: str, output: str, shown: set[str]) -> bool:
-    """Whether a piece of the file is one of the output's pieces, or one of its first is anywhere in the output."""
+    """Whether the output shows text of the file at `path`. `shown` has the output's own `_pieces`."""
     pieces = _pieces(text_of(path))
     return not shown.isdisjoint(pieces) or any(piece in output for piece in pieces[:1000])
 
 
 def _pieces(text: str) -> list[str]:
-    """The lines and the long words, since a command may print just a value."""
+    """A text's lines and long words, of 8 characters or more. Words count since a command may print just a value."""
     lines = re.findall(r".{8,}", text)
     return [piece for line in lines for piece in (line, *re.findall(r"[^\s:=\"']{8,}", line))]
 

@@ -1,4 +1,4 @@
-"""Bootstrap, recall on each prompt, and notices about what the model has been shown."""
+"""Gives the model memories at a session's start and on each prompt, and tells it when one of them changes."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from memory_plugin.files import DAY, Session
 from memory_plugin.frames import framed
 from memory_plugin.server import Server
 
-# The host swaps more than 10,000 characters for a preview, and notices need room too.
+# The host replaces context of over 10,000 characters with a preview, and notices need room too.
 _MOST_CHARS, _MOST_NOTICES = 7500, 15
 _QUERY_CHARS = 1000
 _NOT_WORDS = r"(?s)(```|~~~).*?(?:\1|\Z)|://\S*"
@@ -24,7 +24,7 @@ LAPSED = "Some memories that were shown earlier are no longer followed. Recall t
 
 
 def bootstrap(server: Server, session: Session) -> str:
-    # Before the read, so that no change falls between the two.
+    # Take the change feed's cursor before reading memories, so that no change falls between the two.
     if _follows(server) and "cursor" not in session.read():
         cursor = str(server.memory("Events")["cursor"])
         with session as state:
@@ -41,7 +41,7 @@ def relevant(server: Server, session: Session, prompt: str) -> str:
     if settings.is_off("RECALL") or not (query and limit):
         return ""
     known = session.read().get("shown", {})
-    # The nearest memories come back however far they are, so a long session must not dig ever deeper.
+    # Ask for extra hits to replace those already shown, but cap them: a search returns even poor matches.
     found = server.memory("", q=query, limit=min(limit + len(known), 4 * limit, 50))
     found["memories"] = [each for each in found["memories"] if known.get(each["id"], [0])[0] != each["revision"]]
     text, shown = framed(found, settings.number("RECALL_BUDGET", 2000, _MOST_CHARS), limit)
@@ -50,7 +50,7 @@ def relevant(server: Server, session: Session, prompt: str) -> str:
 
 
 def query_of(prompt: str) -> str:
-    """Of a long prompt, the start and the end, where the request usually is."""
+    """The search query for a prompt: no code blocks or URLs, and only the start and end of a long prompt."""
     marked = re.sub(_NOT_WORDS, lambda found: " " if found[1] else "://", prompt)
     text = " ".join(word for word in marked.replace("\0", " ").split() if not word.endswith("://"))
     half = _QUERY_CHARS // 2
@@ -59,13 +59,13 @@ def query_of(prompt: str) -> str:
 
 
 def compacted(session: Session) -> None:
-    """A summary may still rest on what was shown. With its revision negated, each stays followed and can come again."""
+    """After a compaction, negate each shown revision: the memory stays watched, but may be shown again."""
     with session as state:
         state["shown"] = {each: [-abs(revision), at] for each, (revision, at) in state.get("shown", {}).items()}
 
 
 def note_shown(server: Server, session: Session, memories: list[Json]) -> None:
-    """One that could not be watched does not count as shown, and so may come again."""
+    """Watch these memories for changes, and record them as shown. If the watch fails, they may be shown again."""
     revisions = {each["id"]: [each["revision"], time.time()] for each in memories}
     if not revisions:
         return
@@ -79,6 +79,7 @@ def note_shown(server: Server, session: Session, memories: list[Json]) -> None:
 
 
 def notices(server: Server, session: Session) -> str:
+    """Notices for the model about memories that it was shown, and that have changed since the last prompt."""
     if not _follows(server):
         return ""
     state = session.read()

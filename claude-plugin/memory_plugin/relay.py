@@ -1,6 +1,6 @@
-"""Carries MCP between the host's pipes and the server, since only a program can read the URL from the env file.
+"""Relays MCP between the host's stdio and the server, since the host cannot read the URL from the env file.
 
-It adds the tool `release`. The server does not offer that, as it cannot know that a host really asks the user.
+The relay adds the tool `release`. The server does not offer it, as it cannot know that a host really asks the user.
 """
 
 from __future__ import annotations
@@ -71,7 +71,7 @@ class Relay:
 
 
 def _release(server: Server, harness: str, need: object) -> Json:
-    """The harness only relays the yes. The agent fetches, so the log and the later checks know what it was given."""
+    """Record the user's consent as the harness, then fetch as the agent, so that the log shows what the agent got."""
     trusted = {"Authorization": authorization(harness)}
     turn = server.call("/Warrant/turns", {"session": os.urandom(16).hex()}, trusted)["turn"]
     server.call("/Warrant/consents", {"turn": turn, "need": need}, trusted)
@@ -88,7 +88,7 @@ def _tool_result(result: Json) -> Json:
 
 
 def main() -> None:
-    """The server keeps no session, so notifications have nothing to tell it."""
+    """Relay each request on a thread of its own. Notifications are dropped, since the server keeps no session."""
     relay = Relay()
     for line in sys.stdin.buffer:
         try:

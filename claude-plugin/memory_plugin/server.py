@@ -1,4 +1,4 @@
-"""Requests to the memory server, all within one deadline."""
+"""The plugin's HTTP client of the memory server. It also starts a local server that is not running."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _RESTART_SECONDS = 60
 
 
 class Server:
-    """For one thread, and of no use once its time is up."""
+    """A connection for one thread. All of its requests share one deadline, `seconds` after it was made."""
 
     def __init__(self, settings: Settings, seconds: float) -> None:
         self.settings = settings
@@ -45,7 +45,7 @@ class Server:
         return Failure(f"{self.settings.url} {what}", status)
 
     def exchange(self, path: str, body: Json | None, headers: dict[str, str] | None) -> tuple[int, Json | None]:
-        """A POST if there is a body. Headers with a credential of their own are not lowered to an agent's."""
+        """Send a GET, or a POST of `body`, as an agent unless `headers` has a credential. Returns status and JSON."""
         sent = {"Content-Type": "application/json", **self.settings.narrowing, **(headers or {})}
         if "Authorization" not in sent:
             sent.update({"Authorization": self.settings.authorization, "Memory-As": "agent"})
@@ -58,7 +58,7 @@ class Server:
                 self._connection.close()
                 outcome.append(error)
 
-        # A socket's time-out covers neither a name's look-up nor a reply that drips.
+        # A thread enforces the deadline, as a socket's time-out covers neither DNS nor a reply that trickles in.
         if (left := self._deadline - time.monotonic()) > 0:
             (thread := threading.Thread(target=send, daemon=True)).start()
             thread.join(left)
@@ -90,7 +90,7 @@ class Server:
         return reply.status, answer if isinstance(answer, dict) else None
 
     def _start(self) -> bool:
-        """Start the laptop's own server, and say whether to wait for it. Of two that start, one gets the port."""
+        """Start the local server, if one is set up, and say whether to wait for it. If two start, one gets the port."""
         program, home = (self.settings.saved.get(name) for name in ("PROGRAM", "HOME"))
         if not (program and home):
             return False

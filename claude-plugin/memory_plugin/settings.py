@@ -1,4 +1,4 @@
-"""The environment, and behind it the env file."""
+"""The plugin's settings: from the environment, else the env file. A repository can set the audience and scope."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Settings:
         self.url = _checked(given.get("URL") or saved_url)
         self._values = {**saved, **given, **_of_the_repository()}
         self.saved = saved if self.url == saved_url else {}
-        """The file's credentials and its command are for the file's server alone."""
+        """The env file's values, or none if the URL names another server, which must not get the file's tokens."""
         self.url_path = (given.get("URL_PATH") or self.saved.get("URL_PATH") or "Memory").strip("/")
         credential = next((each for each in map(_credential, (given, self.saved)) if each is not None), "").strip()
         if not credential:
@@ -31,7 +31,7 @@ class Settings:
 
     @property
     def narrowing(self) -> dict[str, str]:
-        """The headers of this repository. An audience that is set but empty is the public."""
+        """The headers that carry the configured audience and scope. An audience that is set but empty is the public."""
         headers = {}
         for name, header in (("AUDIENCE", "Memory-Audience"), ("SCOPE", "Memory-Scope")):
             if name in self._values:
@@ -67,13 +67,13 @@ def authorization(credential: str) -> str:
 
 
 def folders_above(folder: str) -> list[str]:
-    """With itself, nearest first."""
+    """The folder and all its ancestors, nearest first."""
     parent = os.path.dirname(folder)
     return [folder] if parent == folder else [folder, *folders_above(parent)]
 
 
 def _of_the_repository() -> dict[str, str]:
-    """The host applies a repository's settings only when it starts at the top, and the audience must hold below too."""
+    """The audience and scope in `.claude` settings here or above. The host ignores those above where it started."""
     found: dict[str, str] = {}
     for folder in folders_above(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()):
         for path in (os.path.join(folder, ".claude", name) for name in ("settings.local.json", "settings.json")):

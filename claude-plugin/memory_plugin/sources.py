@@ -1,8 +1,8 @@
-"""The never-surface parts of the files that the model has read. The server's policy says which they are.
+"""Tracks the never-surface parts of the files that the model has read. The server's policy says which they are.
 
-A session keeps where those parts are, and never their text:
+A session's state records where those parts are, and never their text:
 
-- `marked` has, for each file that counts, `whole` or its `lines`, and the `digests` of that text.
+- `marked` has, for each file with such parts, `whole` or their `lines`, and the `digests` of their text.
 - `stamps` has the version of each file that the server ruled on, and `unscanned` the files that wait for a ruling.
 - `removed` has the digests of marked text that is no longer in its file.
 """
@@ -33,7 +33,7 @@ def has_any(state: Json) -> bool:
 
 
 def scan(server: Server, session: Session, event: Json) -> list[str]:
-    """Note the files that an event shows the model to have read, and return those that newly count."""
+    """Record the files that an event shows the model to have read, and return those that are newly marked."""
     state, touched = session.read(), touched_files(event)
     memories = list(dict.fromkeys([*state.get("memories", ()), *memory_files(event, touched)]))
     if memories != state.get("memories", []):
@@ -48,9 +48,9 @@ def scan(server: Server, session: Session, event: Json) -> list[str]:
 
 
 def refresh(server: Server | None, session: Session, more: list[str]) -> Json:
-    """Ask about the session's files, and `more`, if they are new or changed. Returns the session's state.
+    """Have the server scan the session's files, and `more`, if they are new or changed. Returns the session's state.
 
-    Only the host's memory files are sent with their text.
+    Only the host's memory files are sent with their text. Of other files, only the path is sent.
     """
     state = session.read()
     memories = state.get("memories", ())
@@ -80,13 +80,13 @@ def refresh(server: Server | None, session: Session, more: list[str]) -> Json:
 
 
 def marked_parts(state: Json) -> dict[str, str]:
-    """The text that counts in each file that the server has ruled on, as the file has it now."""
+    """The never-surface text of each file that the server has ruled on, read from the file as it is now."""
     marked, waiting = state.get("marked", {}), state.get("unscanned", ())
     return {path: _part(text_of(path), mark) for path, mark in marked.items() if path not in waiting}
 
 
 def suspected_parts(state: Json) -> dict[str, str]:
-    """The text that may count in each file that waits for a ruling, by a coarse likeness of the built-in rules."""
+    """The text that may be never-surface in each unscanned file, by a rough copy of the server's built-in rules."""
     parts = {}
     for path in state.get("unscanned", ()):
         if path in state.get("marked", ()) or re.search(r"(?i)\.env\b[^/]*$", path):
@@ -111,7 +111,7 @@ def batches(texts: dict[str, str]) -> list[list[Json]]:
 
 
 def _pieces(text: str) -> list[str]:
-    """The text, cut after a line where it can be."""
+    """Split a text into pieces within the server's limit, at line ends where possible."""
     pieces = []
     while len(text) > _TEXT_CHARS:
         end = text.rfind("\n", 0, _TEXT_CHARS) + 1 or _TEXT_CHARS
@@ -121,7 +121,7 @@ def _pieces(text: str) -> list[str]:
 
 
 def _marks(server: Server, session: Session, texts: dict[str, str]) -> Iterator[dict[str, Json]]:
-    """After each request, the entries for `marked` of the files that it completed, so that a time-out loses little."""
+    """Scan the texts, and yield entries for `marked` after each request, so that a time-out loses little."""
     rulings: dict[str, list[tuple[str, Json]]] = {path: [] for path in texts}
     for batch in batches(texts):
         found = session.with_backoff(lambda: server.call("/Warrant/scan", {"files": batch}))["files"]  # noqa: B023
@@ -135,7 +135,7 @@ def _marks(server: Server, session: Session, texts: dict[str, str]) -> Iterator[
 
 
 def _mark(session: Session, path: str, pieces: list[tuple[str, Json]]) -> Json:
-    """A file's entry in `marked`, which is empty if nothing in it counts."""
+    """A file's entry in `marked`, which is empty if the file has no never-surface text."""
     mark = {"whole": pieces[0][1]["whole"], "lines": _lines(pieces)}
     if not any(mark.values()):
         return {}

@@ -62,7 +62,7 @@ def _options(
 
 def main() -> None:
     log_to_stderr()
-    # Collecting every module's garbage on the way out would be a fifth of a command's time.
+    # Skip garbage collection at exit, which would take a fifth of a command's time.
     atexit.register(gc.freeze)
     try:
         app(prog_name="agent-memory")

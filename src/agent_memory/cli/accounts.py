@@ -1,4 +1,4 @@
-"""`user`, `grant` and `token`. They work on the store directly, also while a server runs."""
+"""The `user`, `grant` and `token` commands. They work on the store directly, even while a server runs."""
 
 import re
 from typing import Annotated
@@ -27,7 +27,7 @@ def add_user(
     role: Annotated[str, typer.Option(help="Any name. super_user may do everything.")] = "member",
     password_stdin: PasswordStdin = False,
 ) -> None:
-    """Add a user. One with no password signs in with tokens alone."""
+    """Add a user. A user with no password can sign in only with a token."""
     password = _piped_password() if password_stdin else None
     with open_service() as service:
         service.accounts.add_user(name, role, password)

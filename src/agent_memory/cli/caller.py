@@ -1,4 +1,4 @@
-"""Whom a command on the local store acts as."""
+"""Opens the local store for a command, and decides whether the command acts as a person or as their agent."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from agent_memory.service.authz.viewer import Viewer
 
 AsPerson = Annotated[bool, typer.Option("--person", help="Act as yourself, not as your agent. Asks at the terminal.")]
-# For commands that are always a person's. They take the flag because the others have it.
+# A hidden `--person` that does nothing, so that commands which always act as a person accept the flag too.
 Person = Annotated[bool, typer.Option("--person", hidden=True)]
 
-# The same words whatever the store holds, so that they tell nothing.
+# This hint is printed whatever the store holds, so it does not reveal whether anything was withheld.
 _HINT = "Acting as an agent, which is never given sensitive memories. Use --person to act as yourself."
 JOBS_PER_COMMAND = 20
 
@@ -32,16 +32,18 @@ def open_service() -> "Service":
 
 @contextmanager
 def acting(as_person: bool) -> Iterator[tuple["Service", "Viewer"]]:
+    """Open the local store, and yield it with the viewer that the command acts as."""
     with open_service() as service:
         viewer = the_person(service) if as_person else service.authenticator.locally()
         if not as_person and viewer.principal.source == "local":
             say(_HINT)
-        # There may be no server to catch up on what was written while the embedder was down.
+        # Embed what was written while the embedder was down, since there may be no server to do it.
         service.worker.catch_up(JOBS_PER_COMMAND)
         yield service, viewer
 
 
 def the_person(service: "Service") -> "Viewer":
+    """The viewer of the person who runs the command. Without a person's token, they must confirm at a terminal."""
     viewer = service.authenticator.locally(Kind.PERSON)
     viewer.require_person()
     if viewer.principal.source == "local" and not confirmed("Act as yourself, with access to secrets?"):

@@ -1,4 +1,4 @@
-"""`connect`: sets up the Claude Code plugin, or prints another host's MCP settings."""
+"""The `connect` command, which sets up the Claude Code plugin or prints another host's MCP settings."""
 
 import os
 import shlex
@@ -78,7 +78,7 @@ def connect(
 
 
 def program() -> str:
-    """In full, since a host has another PATH and no virtual environment."""
+    """The absolute path of this command. A host starts it with another PATH and no virtual environment."""
     return str(Path(sys.argv[0]).absolute())
 
 
@@ -94,7 +94,7 @@ def _for_this_machine(saved: dict[str, str], release: bool) -> dict[str, str | N
         )
         if harness and not release:
             service.accounts.revoke_token(harness)
-        # Fetched now, so that the first session does not wait for it.
+        # This downloads the embedding model now, so that the first session does not wait for it.
         service.health.embedder_failure()
         return {
             "TOKEN": agent or service.accounts.create_token(user),
@@ -144,6 +144,6 @@ def _for_a_server(url: str, saved: dict[str, str], release: bool) -> dict[str, s
 
 
 def _marketplace() -> Path:
-    """The checkout, or else the copy that an installed package carries."""
+    """The folder to install the plugin from: the source checkout, or else the copy in the installed package."""
     package = Path(__file__).parents[1]
     return checkout if ((checkout := package.parents[1]) / ".claude-plugin").is_dir() else package / "marketplace"

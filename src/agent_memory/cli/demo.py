@@ -1,4 +1,4 @@
-"""`demo`: a short story on a throw-away store. Every result that it prints comes from a real call."""
+"""The `demo` command, a short story on a throw-away store. Every result that it prints comes from a real call."""
 
 import tempfile
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`doctor`: checks the set-up, and names the fix for each fault."""
+"""The `doctor` command, which checks the set-up and names the fix for each fault."""
 
 import os
 import shlex
@@ -89,7 +89,7 @@ def _python() -> Finding:
 
 
 def _server(server: connection.Connection, saved: dict[str, str]) -> Generator[Finding, None, bool]:
-    """Returns whether it answers."""
+    """Check the server, its embedder and the tokens. Returns whether the server answered."""
     from agent_memory.client import Client
 
     def whoami(credential: str) -> "Identity":
@@ -144,7 +144,7 @@ def _tokens(token: str | None, saved: dict[str, str], whoami: Callable[[str], "I
 
 
 def _store(home: Path, saved: dict[str, str]) -> Iterator[Finding]:
-    """With the env file's tokens, if no server has vouched for them."""
+    """Check the local store, and against it any tokens in `saved`, which no running server has checked."""
     from agent_memory.service import Service
 
     if not home.is_dir():

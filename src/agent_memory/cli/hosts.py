@@ -1,4 +1,4 @@
-"""The MCP settings of hosts that have no plugin. None of them holds a token."""
+"""The MCP settings for hosts that have no plugin. The settings never contain a token."""
 
 import json
 import os
@@ -8,7 +8,7 @@ _NAME, _TOKEN = "agent-memory", "AGENT_MEMORY_TOKEN"
 
 
 def mcp_settings(host: str, url: str | None, program: str) -> tuple[str, str]:
-    """Where they go, and their text."""
+    """The file in which `host` keeps its MCP settings, and the text to add to it."""
     local: dict[str, Any] = {"command": program, "args": ["mcp"]}
     if home := os.environ.get("AGENT_MEMORY_HOME"):
         local["env"] = {"AGENT_MEMORY_HOME": os.path.abspath(os.path.expanduser(home))}  # noqa: PTH100, PTH111
@@ -30,7 +30,7 @@ def mcp_settings(host: str, url: str | None, program: str) -> tuple[str, str]:
                 pairs = {f"{key}.{name}": each for name, each in value.items()} if key == "env" else {key: value}
                 lines += (f"{name} = {json.dumps(each, ensure_ascii=False)}" for name, each in pairs.items())
             return f"~/.codex/config.toml{from_the_environment}", "\n".join(lines)
-    # Its settings start only local programs, so a server is reached through a bridge.
+    # Claude Desktop's settings can only start local programs, so a server is reached through mcp-remote.
     bridge = {
         "command": "npx",
         "args": ["-y", "mcp-remote", endpoint, "--header", "Authorization:${AUTHORIZATION}"],

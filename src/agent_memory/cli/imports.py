@@ -1,4 +1,4 @@
-"""The `import-…` commands."""
+"""The `import-…` commands, which bring in memories from Claude Code, Flair, mem0 and MCP's memory server."""
 
 import os
 import re

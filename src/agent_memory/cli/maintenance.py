@@ -1,4 +1,4 @@
-"""`erase` and `reembed`."""
+"""The `erase` and `reembed` commands."""
 
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated
@@ -40,7 +40,7 @@ def erase(
             _preview(plan)
         is_anything = bool(plan.memories or plan.revisions)
         is_agreed = yes or (is_anything and not as_json and confirmed("Erase for good? This cannot be undone."))
-        # An empty plan still finishes an erasure that failed half-way.
+        # An empty plan is carried out too, since that finishes an earlier erasure that failed half-way.
         restored = service.eraser.carry_out(viewer, plan) if is_agreed or not is_anything else []
     if as_json:
         found = {"ids": [each.id for each in plan.memories], "revisions": plan.revisions, "mentions": plan.mentions}
@@ -69,7 +69,7 @@ def reembed(
     model: Annotated[str | None, typer.Option(help="An entry of models.embedding, to prepare a change to it.")] = None,
     drop_others: Annotated[bool, typer.Option("--drop-others", help="Then delete other models' vectors.")] = False,
 ) -> None:
-    """Make the vectors that are missing, for the model in use or for the next one."""
+    """Embed the memories that lack vectors, for the model in use or for the next one."""
     from rich.console import Console
     from rich.progress import Progress
 

@@ -1,4 +1,4 @@
-"""`remember`, `recall`, `get`, `history` and `withdraw`, on the local store."""
+"""The `remember`, `recall`, `get`, `history` and `withdraw` commands, which work on the local store."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

@@ -1,4 +1,4 @@
-"""`review`: memories that are flagged for customer details or held, and the owner's own inbox."""
+"""The `review` commands, for flagged and held memories and for the owner's own inbox."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,7 +23,7 @@ Revision = Annotated[int | None, typer.Option(min=1, help="Only if it is still a
 
 @commands.command("list")
 def waiting(as_json: AsJson = False, _person: Person = False) -> None:
-    """List what waits, oldest first, and why."""
+    """List the memories that wait for review, oldest first, and why."""
     with acting(as_person=True) as (service, viewer):
         found = list(service.reader.scan(viewer, {"flagged": True, "includeSuperseded": True, "includeExpired": True}))
     if as_json:
@@ -71,7 +71,7 @@ def rescope(
 
 @commands.command()
 def withdraw(id: str, reason: str = "", revision: Revision = None, _person: Person = False) -> None:
-    """Take it back for its owner, who can read the reason."""
+    """Withdraw a memory on behalf of its owner, who can read the reason."""
     from agent_memory.contract.write import WITHDRAW
 
     with acting(as_person=True) as (service, viewer):

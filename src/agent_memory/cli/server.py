@@ -1,4 +1,4 @@
-"""`serve` and `mcp`."""
+"""The `serve` and `mcp` commands."""
 
 import logging
 from typing import TYPE_CHECKING, Annotated
@@ -35,7 +35,7 @@ def serve(
         url = server.url_of(listener)
         where = f"agent-memory is at {url}, with its data in {'PostgreSQL' if service.is_on_postgres else service.home}"
         if log_json:
-            # Such a log is collected and kept, so it gets no token.
+            # JSON logs are collected and kept, so no tokens are printed.
             logging.getLogger(__name__).info(where)
             service.accounts.first_administrator()
         else:

@@ -1,4 +1,4 @@
-"""A memory, and why it is withheld or in review, in a few words."""
+"""Short texts for the terminal: a memory's excerpt, and why it is withheld or in review."""
 
 import textwrap
 from collections.abc import Sequence

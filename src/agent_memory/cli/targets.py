@@ -1,4 +1,4 @@
-"""What the tools' commands share: reaching a server or the local store, and ending with a summary."""
+"""What the import and transfer commands share: opening a server or the local store, and printing a summary."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ BACK_ENDS = "claude, anthropic, or an entry of models.generative."
 
 
 def local_service() -> "Service":
-    """It says which store it opens, since the environment may also name a server."""
+    """Open the local store and say where it is, since the user may have meant a server."""
     from agent_memory.service import Service
     from agent_memory.transfer.target import local_home
 
@@ -68,7 +68,7 @@ def as_an_agent(url: str | None, audience: Sequence[str] | None = None, seconds:
 
 
 class Destination(ExitStack):
-    """Opened when it is first needed, which is after the input has been read."""
+    """The server or store that an import writes to. It is opened on first use, after the input has been read."""
 
     def __init__(self, url: str | None, user: str | None, dry_run: bool) -> None:
         super().__init__()
@@ -87,6 +87,7 @@ class Destination(ExitStack):
 
 
 def require(is_sound: object, usage: str) -> None:
+    """Fail with the message `usage` unless the command's options are sound."""
     if not is_sound:
         raise typer.BadParameter(usage)
 
@@ -101,7 +102,7 @@ def require_labels(scopes: Sequence[str]) -> None:
 
 
 def conclude(summary: Mapping[str, object]) -> None:
-    """The summary is printed either way, and a run that left something undone fails."""
+    """Print the summary, then fail if it shows that the run left something undone."""
     print_json(summary)
     if faults := [name for name in ("conflicts", "refused", "missing", "differences") if summary.get(name)]:
         raise Conflict("incomplete", f"Not all could be done. See {' and '.join(faults)} in the summary.")

@@ -1,4 +1,4 @@
-"""What the commands share: opening the store, and printing for people and for scripts."""
+"""Terminal input and output for the commands: questions, tables for people and JSON for scripts."""
 
 import json
 import re
@@ -23,12 +23,12 @@ def read_stdin() -> str:
 
 
 def given(options: dict[str, str | list[str] | None]) -> dict[str, str | list[str]]:
-    """The options that were not left out."""
+    """The options that the user gave, without those that are None."""
     return {name: value for name, value in options.items() if value is not None}
 
 
 def say(text: str) -> None:
-    """A remark for the person, kept out of what a script reads."""
+    """Print a remark to standard error, so that it stays out of what a script reads."""
     print(text, file=sys.stderr)
 
 
@@ -38,7 +38,7 @@ def confirmed(question: str) -> bool:
 
 
 def inert(text: str) -> str:
-    """Without the characters that a terminal would obey."""
+    """The text with its control characters replaced, so that a stored memory cannot send commands to a terminal."""
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
@@ -47,7 +47,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """The first column is never wrapped, since it is there to be copied."""
+    """Print a table. The first column is never wrapped, since it holds the ids that people copy."""
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text

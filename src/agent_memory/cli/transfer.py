@@ -1,4 +1,4 @@
-"""`backfill-supersession`, `eval-recall`, `copy`, `export` and `restore`."""
+"""The `backfill-supersession`, `eval-recall`, `copy`, `export` and `restore` commands."""
 
 from pathlib import Path
 from typing import Annotated
@@ -62,7 +62,7 @@ def eval_recall(
     cases = evaluation.cases_in(dataset)
     with as_an_agent(target, evaluation.hook_audience(), evaluation.hook_seconds()) as store:
         if isinstance(store, LocalStore):
-            # The hook meets a server that has loaded its model and its retrievers.
+            # Load the model and the index before timing, as the server that the hook calls has already done.
             store.recall("ready", limit=1)
         conclude(evaluation.evaluate(store, cases, k, watch=not no_watch))
 

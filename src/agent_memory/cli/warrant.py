@@ -1,4 +1,4 @@
-"""`warrant`: why something is withheld, and what only a person can do about it."""
+"""The `warrant` commands, which explain why something is withheld and let a person decide about it."""
 
 import os
 import sys
@@ -147,7 +147,7 @@ def apply(
 
 @commands.command("approve-guidance")
 def approve_guidance(id: str, _person: Person = False) -> None:
-    """Let the guidance that an agent wrote for a memory count."""
+    """Approve the guidance that an agent wrote for a memory, so that agents are given it."""
     with acting(as_person=True) as (service, viewer):
         memory = service.reader.get(viewer, id).memory
         if memory.guidance and sys.stdin.isatty():

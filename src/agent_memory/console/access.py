@@ -1,4 +1,4 @@
-"""One's own tokens, and for an administrator the users and grants."""
+"""The pages for a user's own tokens, and the administrator's pages for users and grants."""
 
 from starlette.responses import Response
 
@@ -14,7 +14,7 @@ def tokens(visit: Visit, made: str | None = None) -> Response:
 
 
 def create_token(visit: Visit) -> Response:
-    """The reply shows the token, since a redirect would have to keep it somewhere."""
+    """Create a token and show it in this reply. A redirect would have to store the token somewhere."""
     limits = {name: visit.patterns(name) for name in ("read", "write", "audience")}
     fields = {"kind": visit.field("kind"), "days": visit.field("days").strip() or None, **limits}
     return tokens(visit, visit.service.tokens.create(visit.viewer, parse(NewToken, fields)))

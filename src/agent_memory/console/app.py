@@ -1,4 +1,4 @@
-"""The console's routes, and what happens around each page: who is asking, whether they meant it, and refusals."""
+"""The console's routes, and the steps around each page: CSRF check, authentication, errors and security headers."""
 
 from collections.abc import Callable
 from functools import partial
@@ -43,7 +43,7 @@ _PAGES: dict[str, tuple[Page, Page | None]] = {
     "/users/remove": (access.users, access.remove_user),
     "/grants": (access.grants, access.set_grant),
 }
-"""For each path, its page and what its form does. A refused form gets the page again, with what was typed."""
+"""For each path, its GET and POST handlers. After a POST fails, the GET handler shows the form with the error."""
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -77,7 +77,7 @@ def console_routes(service: Service, resolve: Resolver, max_body_bytes: int) -> 
         exception_handlers={404: no_route},
         max_body_size=max_body_bytes,
     )
-    # Starlette would name a scheme and a host, which behind a proxy are not the browser's.
+    # Starlette's redirect would name a scheme and a host, which behind a proxy are not the ones the browser uses.
     console.router.redirect_slashes = False
     return [Route("/console", _to_the_console, include_in_schema=False), Mount("/console", console)]
 

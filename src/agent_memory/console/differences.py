@@ -1,4 +1,4 @@
-"""What changed between two texts, and between two revisions of a memory."""
+"""Computes the differences between two texts, and between two revisions of a memory."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ def between_texts(old: str, new: str) -> list[Part]:
 def between_revisions(
     old: MemoryView, new: MemoryView, shown: Callable[[MemoryView], MemoryView]
 ) -> dict[str, list[Part]]:
-    """By each field's label. A field whose change `shown` hides has no parts."""
+    """The differences in each changed field, by its label. A change that `shown` masks has an empty list."""
     before, after = _described(old), _described(new)
     seen_before, seen_after = _described(shown(old)), _described(shown(new))
     return {

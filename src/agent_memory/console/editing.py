@@ -1,4 +1,4 @@
-"""Creating and revising a memory."""
+"""The pages that create and edit a memory."""
 
 import uuid
 
@@ -35,7 +35,7 @@ def create(visit: Visit) -> Response:
 
 
 def edit(visit: Visit) -> Response:
-    """After a refusal, the person's changes lie over the memory as it is now."""
+    """Show the edit form. After a refused save, it has the person's changes on top of the latest revision."""
     memory = visit.service.browser.to_edit(visit.viewer, visit.path["id"])
     current, changed = as_fields(memory), _changed(visit)
     is_overtaken = bool(visit.form) and visit.field("revision") != str(memory.revision)
@@ -52,10 +52,10 @@ def edit(visit: Visit) -> Response:
 
 
 def revise(visit: Visit) -> Response:
-    """Only what was changed is sent, since a field's text can hold less than the field."""
+    """Save the fields that were changed. The others are not sent, as a form's text can lose detail of a field."""
     changed, memory_id = _changed(visit), visit.path["id"]
     if "sensitivity" in changed and visit.field("classes"):
-        # Alone, a lower sensitivity would drop the classes that the form still shows.
+        # Sent without the classes, a lower sensitivity would drop those that the form still shows.
         changed["classes"] = visit.field("classes")
     if changed:
         visit.service.run(PUT, visit.viewer, memory_id, as_draft(changed), visit.revision_seen())

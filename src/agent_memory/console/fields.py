@@ -1,4 +1,4 @@
-"""A memory as the texts of a form, and back."""
+"""Converts between a memory and the text fields of its edit form."""
 
 import csv
 import hashlib
@@ -28,7 +28,7 @@ _MERE_LINK = "link"
 
 
 def as_fields(memory: MemoryView) -> dict[str, str]:
-    """Each as a browser would send it back untouched."""
+    """A memory's form fields, each exactly as a browser would submit it if the person left it untouched."""
     lines = {
         "title": memory.title or "",
         "scopes": joined_labels(memory.scopes),
@@ -57,7 +57,7 @@ def as_draft(typed: Mapping[str, str]) -> dict[str, object]:
 
 
 def fingerprint(text: str) -> str:
-    """Sent along with a field, to tell whether the person changed it."""
+    """A digest of a field's original text. The form sends it back, to tell whether the person changed the field."""
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 

@@ -1,4 +1,4 @@
-"""What waits for a decision, and the answer to an escalation."""
+"""The inbox page, which lists what waits for a person's decision, and the handlers of its forms."""
 
 from starlette.responses import JSONResponse, Response
 
@@ -19,7 +19,7 @@ def page(visit: Visit) -> Response:
 
 
 def state(visit: Visit) -> Response:
-    """For pages to poll. The change feed would not do, as it has no escalations."""
+    """The inbox's count and version, which open pages poll. The change feed cannot serve, as it lacks escalations."""
     inbox = visit.service.inboxes.of(visit.viewer)
     count = f"{inbox.count or ''}{'+' * inbox.has_more}"
     return JSONResponse({"count": count, "version": inbox.version}, headers={"Cache-Control": "no-store"})
@@ -32,7 +32,7 @@ def answer(visit: Visit) -> Response:
         return visit.go("/inbox", "deny")
     picks = [pick.partition(" ") for pick in visit.form.getlist("pick")]
     ids, names = list(dict.fromkeys(each for each, _, _ in picks)), [name for _, _, name in picks if name]
-    # An approval has one list of variables for all its memories, so it could not say any other mixture.
+    # An approval has one list of variables for all its memories, so it cannot express any other mixture.
     if not ids or (names and (len(ids) > 1 or len(names) < len(picks))):
         raise InvalidInput("invalid_ids", "Tick what the agent may have: whole memories, or values of one memory.")
     seen = {each: visit.revision_seen(f"revision.{each}") for each in ids}

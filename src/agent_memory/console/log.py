@@ -1,4 +1,4 @@
-"""The audit log and its chart."""
+"""The page that shows the audit log and its chart."""
 
 from collections import Counter
 from typing import NamedTuple, get_args

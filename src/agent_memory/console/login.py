@@ -1,4 +1,4 @@
-"""Logging in and out."""
+"""The login page, and the handlers that begin and end a session."""
 
 from starlette.responses import Response
 
@@ -11,11 +11,11 @@ def page(visit: Visit) -> Response:
 
 
 def required(visit: Visit) -> Response:
-    """A form that was sent after the session ended gets its text back."""
+    """Send the browser to the login page. If it posted a form, show an error page with the text that was typed."""
     if visit.form:
         return visit.failure(NotAuthenticated("session_ended", "Your session has ended, so nothing was changed."))
     login = visit.url("/login", next=visit.here if visit.here != "/" else None).removeprefix(visit.base)
-    # What was just done may be what ended the session.
+    # Keep the notice of the last action, since that action may be what ended the session.
     return visit.go(login, visit.query.get("done"))
 
 

@@ -1,4 +1,4 @@
-"""Keeps credentials off the screen until they are asked for. It guards against onlookers, and is no permission."""
+"""Masks credentials on the screen until the person reveals them. It guards against onlookers, not against users."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.variables import variables
 
 DOTS = "••••••••"
-# Padded base64 reads as a name and a value too.
+# What counts as a variable's name. Padded base64 also parses as NAME=value, and must not be shown as a name.
 _A_NAME = re.compile(r"[A-Za-z_.-]+|[A-Z0-9]+_[A-Z0-9_]+")
 _A_WORD = re.compile(r"\S{6,}")
 
@@ -22,7 +22,7 @@ def is_a_credential(memory: MemoryView) -> bool:
 
 
 def without_values(text: str) -> str:
-    """For prose that is no memory, and must stay readable."""
+    """Mask only the credentials in a text that is not a memory, so that the rest stays readable."""
     values = sorted(_values(text), key=len, reverse=True)
     return re.sub("|".join(map(re.escape, values)), DOTS, plain(text)) if values else text
 
@@ -32,7 +32,7 @@ def _values(text: str) -> set[str]:
 
 
 def _unless_ordinary(word: re.Match[str]) -> str:
-    """The value may be in a source or an earlier revision, where no rule can be asked about it."""
+    """Mask a word that mixes letters and digits. It may be a secret from a source or an earlier revision."""
     return DOTS if re.search(r"\d", word[0]) and re.search(r"[A-Za-z]", word[0]) else word[0]
 
 
@@ -41,7 +41,7 @@ class Mask:
         self._policy = cache(policy)
 
     def __call__(self, memory: MemoryView) -> MemoryView:
-        """Of the content only the variables' names stay, since the rules may have found one value of several."""
+        """Mask a credential. Its content keeps only variables' names, as the rules may have missed some values."""
         if not is_a_credential(memory) or memory.erased:
             return memory
         entries = variables(memory.content).items()
@@ -68,7 +68,7 @@ class Mask:
         return memory.model_copy(
             update={
                 **{name: blurred(getattr(memory, name)) for name in ("title", "source", "withdrawn_reason")},
-                # Whoever approves it must see each word.
+                # Guidance is masked whole or not at all, since whoever approves it must see every word.
                 "guidance": masked(memory.guidance),
                 "content": "\n".join(f"{name}={DOTS}" for name in names) or DOTS,
                 "tags": list(map(blurred, memory.tags)),

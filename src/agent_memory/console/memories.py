@@ -1,4 +1,4 @@
-"""The list of memories, one memory's page, and what can be done to it but editing."""
+"""The list of memories, one memory's page, and every action on a memory except editing."""
 
 from itertools import pairwise
 
@@ -38,7 +38,7 @@ def one(visit: Visit) -> Response:
         HISTORY, viewer, around.memory.id, {"limit": _CHANGES_LISTED, **visit.filled("before")}
     ).revisions
     revisions = earlier if visit.filled("before") else [around.memory, *earlier]
-    # One that is no credential can share its value with one that is, so all are masked alike.
+    # A revision that is not classed as a credential can hold the value of one that is, so all are masked alike.
     causes = next((each.withheld for each in [around.memory, *revisions] if is_a_credential(each)), ())
     is_masked = bool(causes) and not visit.filled("reveal")
 
@@ -58,7 +58,7 @@ def one(visit: Visit) -> Response:
 
 
 def ask(visit: Visit) -> Response:
-    """Before an action that cannot be taken back, and in place of one that was refused."""
+    """Ask the person to confirm an action in `QUESTIONS`. For any other action, show the memory's page."""
     if (action := visit.path["action"]) not in QUESTIONS:
         return one(visit)
     memory = visit.service.reader.get(visit.viewer, visit.path["id"]).memory
@@ -81,7 +81,7 @@ def act(visit: Visit) -> Response:
         "erase": service.eraser.erase,
     }
     if action == "release" and service.reader.get(viewer, memory_id).memory.hold:
-        # The same use case would lift the hold instead.
+        # On a held memory, `lifecycle.release` would lift the hold, which is not what the person asked for.
         raise Conflict("memory_held", "It is held. Review that first.")
     restored: tuple[str, ...] = ()
     if action in at_a_revision:

@@ -1,4 +1,4 @@
-"""What would my agent get?"""
+"""The preview page, which shows a person what their agent would be given for a message."""
 
 from starlette.responses import Response
 

@@ -1,4 +1,4 @@
-"""The templates, and the few functions that they call."""
+"""The Jinja environment, with the filters and tests that the templates use."""
 
 from datetime import datetime
 
@@ -20,7 +20,7 @@ def _moment(at: int | datetime) -> datetime:
 
 
 def _spelled_out(text: str) -> str:
-    """So that a reviewer sees all that a model would."""
+    """Write invisible characters as their code points, so that a reviewer sees all that a model would."""
     return _UNSEEN.sub(lambda match: f"‹U+{ord(match[0]):04X}›", text)
 
 

@@ -1,4 +1,4 @@
-"""One request of a browser: its cookie, its form, and the replies that it can get."""
+"""What a page's handler gets: the request's session, form and query, and the means to build its response."""
 
 import hmac
 import re
@@ -33,7 +33,7 @@ class Visit:
         self.base = quote(request.scope.get("root_path", ""))
         self.error: AgentMemoryError | None = None
         self.secret = request.cookies.get(COOKIE) or new_handle()
-        """The cookie's value. Before a login it names no session, and serves only to make the CSRF token."""
+        """The session cookie's value. Before a login it names no session, and only serves to derive the CSRF token."""
         self.form: ImmutableMultiDict[str, str] = ImmutableMultiDict()
         self._body = body
         self._is_admitted = False
@@ -43,18 +43,18 @@ class Visit:
 
     @property
     def csrf(self) -> str:
-        """Only a reader of the cookie or of a page can know it, and any node can check it."""
+        """The CSRF token. It is derived from the cookie, so any server process can check it without stored state."""
         return hmac.digest(self.secret.encode(errors="replace"), b"csrf", "sha256").hex()
 
     def require_own_form(self) -> None:
-        """The form is not to be had until it is known to come from a page of ours."""
+        """Check the posted form against CSRF. `form` stays empty unless the post came from one of our own pages."""
         pairs = parse_qsl(self._body.decode(errors="replace"), keep_blank_values=True)
         form = ImmutableMultiDict([(name, value.replace("\r\n", "\n")) for name, value in pairs])
         # A neighbouring host or port can plant a cookie, and so know the token, but cannot forge this header.
         site = self.request.headers.get("Sec-Fetch-Site")
         is_from_here = site in (None, "same-origin", "none")
         if site == "same-origin":
-            # So that a form from before a login in another tab gets its text back.
+            # Keep the form even if its token is stale, as after a login in another tab, to hand its text back.
             self.form = form
         if not (is_from_here and hmac.compare_digest(form.get("csrf", "").encode(), self.csrf.encode())):
             raise Forbidden(
@@ -68,19 +68,19 @@ class Visit:
         return self.form.get(name, "")
 
     def patterns(self, name: str) -> list[str] | None:
-        """As on the command line: left out, it limits nothing, and `none` leaves nothing."""
+        """The label patterns in a form field. Blank gives None, for no limit, and `none` gives an empty list."""
         return typed_patterns(self.field(name)) if self.field(name).strip() else None
 
     def revision_seen(self, name: str = "revision") -> list[int]:
-        """The revision that the person was looking at. A form without one matches none."""
+        """The revision that the form was made from, as a precondition. Without one, the list matches no revision."""
         return [int(each) for each in re.findall(r"\A[0-9]{1,18}\Z", self.field(name))]
 
     def filled(self, *names: str) -> dict[str, object]:
-        """Those of the query's parameters that are not blank."""
+        """The named query parameters that are not blank."""
         return {name: value for name in names if (value := self.query.get(name, "").strip())}
 
     def attempt(self, read: Callable[[], _Found]) -> _Found | None:
-        """For a page of filters, which must still show them when one is refused."""
+        """Call `read`. On invalid input, keep the error and return None, so that the page still shows its filters."""
         try:
             return read()
         except InvalidInput as error:
@@ -89,7 +89,7 @@ class Visit:
 
     @property
     def here(self) -> str:
-        """This page, from the console's root."""
+        """The current page's path and query, relative to the console's root."""
         path = quote(self.request.scope["path"]).removeprefix(self.base)
         return _with_query(path, [pair for pair in self.query.multi_items() if pair[0] != "done"])
 
@@ -97,7 +97,7 @@ class Visit:
         return self.base + _with_query(path, [(name, str(value)) for name, value in query.items() if value])
 
     def go(self, path: str, done: str | None = None) -> Response:
-        """To a page of the console, whatever `path` holds. `done` picks a notice from `wording.DONE`."""
+        """Redirect within the console: an unsafe `path` leads to its root. `done` is a key of `wording.DONE`."""
         is_ours = re.fullmatch(r"/[\w/-]*(\?[!-~]*)?", path, re.ASCII)
         return self._sent(RedirectResponse(self.url(path if is_ours else "/", done=done), 303))
 
@@ -121,7 +121,7 @@ class Visit:
         response.headers["Cache-Control"] = "no-store"
         if self.secret != self.request.cookies.get(COOKIE):
             headers = self.request.headers
-            # Any caller can send these, and gains only a stricter cookie.
+            # These headers can be forged, but that only makes the forger's own cookie stricter.
             schemes = (self.request.url.scheme, headers.get("X-Forwarded-Proto", ""), headers.get("Origin", ""))
             secure = any(each.startswith("https") for each in schemes)
             response.set_cookie(COOKIE, self.secret, path=self.base, secure=secure, httponly=True, samesite="lax")

@@ -1,4 +1,4 @@
-"""The service's codes in a person's words. A code that is not listed is shown as it is."""
+"""The sentences that the console shows for the service's codes. A code that is not listed is shown as it is."""
 
 from agent_memory.console.fields import LABELS
 
@@ -56,7 +56,7 @@ WORTH_KEEPING = LABELS | {
     "read": "Reads",
     "write": "Writes",
 }
-"""The fields that an error page hands back, when the form itself cannot be shown."""
+"""The form fields whose text an error page hands back, when the form itself cannot be shown."""
 
 HOLDS = {
     "hubness": "It is close to many unrelated queries, so it would turn up in most searches.",
@@ -106,5 +106,5 @@ _SERIES_OF = {
 
 
 def series_of(verdict: str | None) -> str:
-    """Which colour a verdict has, in the chart and elsewhere."""
+    """The series of `SERIES` that a verdict belongs to, which sets its colour in the chart and in tables."""
     return _SERIES_OF.get(verdict or "", "other")

@@ -1,1 +1,1 @@
-"""Adapters for agent frameworks. Each module needs the extra of its name."""
+"""Adapters for agent frameworks. Each adapter needs the package's extra of the same name."""

@@ -1,4 +1,4 @@
-"""Anthropic's memory tool, with a memory for each file."""
+"""A back end for Anthropic's memory tool, which stores each file as a memory."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _LISTED_DEPTH = 2
 
 
 class MemoryTool(BetaAbstractMemoryTool):
-    """It reads and writes as an agent of the client's user, so a file that the warrant withholds looks absent."""
+    """Anthropic's memory tool, acting as an agent of the client's user. A withheld file looks absent."""
 
     def __init__(self, client: Client, *, cache_control: beta.BetaCacheControlEphemeralParam | None = None) -> None:
         super().__init__(cache_control=cache_control)
@@ -97,7 +97,7 @@ class MemoryTool(BetaAbstractMemoryTool):
         return f"The file has been edited.{withheld_notice([self._store.write(_path(path), existing)])}"
 
     def _files(self, path: Path) -> list[Entry]:
-        """The file at a path, or those under it. A directory exists while it holds one."""
+        """The file at `path`, or the files under it. A directory exists only while it holds a file."""
         files = [entry] if (entry := self._store.get(path)) else self._store.under(path)
         if not files and path != _ROOT:
             raise ToolError("No file or directory has this path.")

@@ -1,4 +1,4 @@
-"""The gate and the check around a LangChain retriever. No server is needed."""
+"""Puts the warrant's gate and draft check around a LangChain retriever. No server is needed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ __all__ = ["GatedRetriever"]
 
 
 class GatedRetriever(BaseRetriever):
-    """Gives only those documents of `retriever` that a model may have. A query is never a consent."""
+    """A retriever that returns only those documents of `retriever` that a model may have. A query releases none."""
 
     retriever: RetrieverLike
     warrant: Warrant = Field(default_factory=Warrant)
@@ -56,7 +56,7 @@ class GatedRetriever(BaseRetriever):
         return _documents((await anyio.to_thread.run_sync(self._gate, query, documents))[1])
 
     def _fetch(self, query: str, **options: Any) -> list[Document]:
-        # Callbacks, streamed events and traces would all be shown the documents before the gate.
+        # Callbacks and tracing are off, since they would be shown the documents before the gate has filtered them.
         with tracing_context(enabled=False):
             return self.retriever.invoke(query, {"callbacks": []}, **options)
 
@@ -67,7 +67,7 @@ class GatedRetriever(BaseRetriever):
     def _gate(self, message: str, documents: Sequence[Document], consent: bool = False) -> tuple[Turn, GateResult]:
         turn = self.warrant.turn(message, audience=self.audience)
         if not consent:
-            # This ends the consents. The message stays, since the check reads a draft together with its question.
+            # A next turn ends this one's consents. The message stays, as the check reads a draft with its question.
             self.warrant.turn(after=turn)
         return turn, self.warrant.gate([_record(at, each) for at, each in enumerate(documents)], turn)
 
@@ -83,7 +83,7 @@ def _unstreamed(config: RunnableConfig) -> RunnableConfig:
         return config
     quiet = callbacks.copy()
     for handler in callbacks.handlers:
-        # LangChain tells a streaming handler by this method.
+        # LangChain itself recognizes a streaming handler by this method.
         if hasattr(handler, "tap_output_aiter"):
             quiet.remove_handler(handler)
     return {**config, "callbacks": quiet}
@@ -91,13 +91,13 @@ def _unstreamed(config: RunnableConfig) -> RunnableConfig:
 
 def _record(at: int, document: Document) -> Record:
     record = described(document.id or at, document.page_content, pairs(document.metadata), document)
-    # Metadata travels with its document, into a prompt too, so a secret in it withholds the whole.
+    # Metadata can reach a prompt with its document, so a secret in the metadata withholds the document.
     metadata = Record(record.id, "\n".join(f"{name}: {value}" for name, value in document.metadata.items()))
     return replace(record, derived_from=[*record.derived_from, metadata])
 
 
 def _documents(result: GateResult) -> list[Document]:
-    """A single value that the user asked for has no original."""
+    """The records that passed the gate, as documents. A single released value gets a new document of its own."""
     return [each.original if isinstance(each.original, Document) else Document(each.content) for each in result.records]
 
 

@@ -27,7 +27,7 @@ _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 class ItemWithheld(Forbidden):
-    """Every put of the batch is stored, but the store cannot read back the items in the memories `ids`."""
+    """Raised when a batch was stored in full, but the memories `ids` are withheld and so cannot be read back."""
 
     def __init__(self, ids: list[str]) -> None:
         named = ", ".join(ids)
@@ -36,13 +36,13 @@ class ItemWithheld(Forbidden):
 
 
 class MemoryStore(BaseStore):
-    """It reads and writes as an agent of the client's user, so an item that the warrant withholds looks absent."""
+    """A LangGraph store that acts as an agent of the client's user. An item that is withheld looks absent."""
 
     def __init__(self, client: Client) -> None:
         self._store = PathStore(client, "langgraph")
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """As in LangGraph's own stores, reads see the store as it was before the batch, and a key's last put counts."""
+        """Run the operations. As in LangGraph's own stores, reads precede all writes, and a key's last put wins."""
         ops = list(ops)
         for op in ops:
             validate_op_namespace(op)
@@ -62,7 +62,7 @@ class MemoryStore(BaseStore):
             items = map(_item, self._found(op))
             matching = (item for item in items if _has_fields(item.value, op.filter or {}))
             return list(islice(matching, op.offset, op.offset + op.limit))
-        # LangGraph's own store knows its rules for wildcards, depth and order.
+        # To list namespaces, use LangGraph's own store, which has its rules for wildcards, depth and order.
         namespaces = InMemoryStore()
         namespaces.batch([PutOp(entry.path[:-1], "", {}) for entry in self._store.under(())])
         return namespaces.batch([op])[0]
@@ -80,7 +80,7 @@ class MemoryStore(BaseStore):
             raise ItemWithheld(withheld)
 
     def _found(self, op: SearchOp) -> Iterator[Entry]:
-        """A search ranks only so many. The rest follow, so that an offset or a filter misses nothing."""
+        """Yield the ranked hits, then the namespace's other items, so that an offset or a filter misses nothing."""
         prefix = tuple(op.namespace_prefix)
         hits = self._store.nearest(prefix, op.query or "")
         yield from hits
@@ -89,7 +89,7 @@ class MemoryStore(BaseStore):
 
 
 def _text_of(op: PutOp) -> str | None:
-    """The value as JSON, or None for a delete."""
+    """The value of a put as JSON, or None if the put is a delete."""
     if op.ttl is not None:
         raise NotImplementedError("MemoryStore has no TTL.")
     with suppress(TypeError, ValueError):
@@ -126,7 +126,7 @@ def _matches(value: Any, wanted: Any) -> bool:
 
 
 def _compares(value: Any, name: str, other: Any) -> bool:
-    """Values are ordered as numbers if both read as one. Otherwise text is ordered as text, which suits ISO dates."""
+    """Apply a filter's operator. Values are ordered as numbers if both can be, else as text, which suits dates."""
     if name in _EQUALITIES:
         return bool(_EQUALITIES[name](value, other))
     if name not in _ORDERINGS:

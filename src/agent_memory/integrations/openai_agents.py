@@ -41,7 +41,7 @@ _KINDS: WeakKeyDictionary[object, Kind] = WeakKeyDictionary()
 
 
 def memory_tools(client: Client | AsyncClient) -> list[Tool]:
-    """They act as an agent of the client's user, and within its turn if it is in one."""
+    """Tools to recall, write and escalate. They act as an agent of the client's user, in its turn if it has one."""
     agent = client._narrowed(as_agent=True)
 
     async def recall(query: str) -> str:
@@ -77,7 +77,7 @@ def memory_tools(client: Client | AsyncClient) -> list[Tool]:
 
 
 def memory_guardrail(client: Client | AsyncClient) -> OutputGuardrail[Any]:
-    """Trips if the final output gives away something withheld, and also if that could not be checked.
+    """An output guardrail that trips if the final output gives away something withheld, or could not be checked.
 
     Raises `Forbidden` for a client that acts as an agent, since an agent's drafts are not checked against the store.
     """
@@ -91,7 +91,7 @@ def memory_guardrail(client: Client | AsyncClient) -> OutputGuardrail[Any]:
 
 
 def memory_tool_guardrail(client: Client | AsyncClient) -> ToolInputGuardrail[Any]:
-    """`memory_guardrail` for a function tool's arguments. The tool does not run, and the model is told so."""
+    """Like `memory_guardrail`, for a function tool's arguments. A refused call does not run, and the model is told."""
     _require_trusted(client)
 
     async def check(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
@@ -136,7 +136,7 @@ async def _checked(client: Client | AsyncClient, draft: Callable[[], object]) ->
 
 
 async def _result(call: Callable[[], object]) -> Any:
-    """Of a call to either client, without blocking the loop."""
+    """The result of a call to a `Client` or an `AsyncClient`, got without blocking the event loop."""
     result = await anyio.to_thread.run_sync(call)
     return await result if inspect.isawaitable(result) else result
 
@@ -150,7 +150,7 @@ def _refusal(_context: RunContextWrapper[Any], error: Exception) -> str:
 
 
 def _texts(value: object) -> Iterator[str]:
-    """Each key and value by itself, since JSON's escapes and punctuation would blur the sentences."""
+    """Yield each key and value in a JSON value. As JSON text, escapes and punctuation would blur the sentences."""
     if isinstance(value, dict | list):
         for each in value.items() if isinstance(value, dict) else value:
             yield from _texts(list(each) if isinstance(each, tuple) else each)

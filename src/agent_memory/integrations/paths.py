@@ -1,8 +1,8 @@
-"""Texts that are found by a path, kept as one user's memories.
+"""Stores texts by path, as one user's memories. The Anthropic and LangGraph adapters are built on it.
 
 An id cannot be derived from the path: withdrawal is final, an agent cannot revise what is withheld from it, and anyone
-could take the id first. So ids are random, and paths are found by tags. Should a path come to have several memories,
-the last created counts, and the next write withdraws the rest.
+could take the id first. So ids are random, and paths are found by tags. If a path comes to have several memories, the
+last created is the current one, and the next write withdraws the rest.
 """
 
 import hashlib
@@ -24,7 +24,7 @@ _TAGGED_DEPTH = 8
 _MOST_HITS, _MOST_QUERY_CHARS, _TITLE_CHARS = 50, 1000, 80
 _ATTEMPTS = 50
 _LOST_RACE = {"precondition_failed", "memory_withdrawn", "memory_superseded", "memory_not_found", "id_unavailable"}
-# The server trims content and refuses a blank one, so a mark on a line of its own guards an end that would be lost.
+# The server trims content and refuses a blank one, so a text with white space at an end is padded with this mark.
 _MARK = "¶"
 _UNRANKED = "unranked"
 
@@ -44,7 +44,7 @@ class _Place(TypedDict):
 
 
 class PathStore:
-    """There is one for each `name`, user and default scope, so that one customer's path is not another's."""
+    """Texts by path. Each `name`, user and default scope has its own paths, so customers' paths do not collide."""
 
     def __init__(self, client: Client, name: str) -> None:
         if not isinstance(client, Client):
@@ -56,17 +56,17 @@ class PathStore:
         return next(iter(self._at(path)), None)
 
     def under(self, folder: Path) -> list[Entry]:
-        """The last updated first."""
+        """The entries under `folder`, at any depth, the last updated first."""
         found = self._current(self._client.iter_memories(tag=[self._folder_tag(folder)]), folder)
         return sorted(found, key=lambda entry: entry.memory.updated_at, reverse=True)
 
     def nearest(self, folder: Path, query: str) -> list[Entry]:
-        """As many as one search gives, best first. A query passes over what was written as not to be ranked."""
+        """Search under `folder`, best hit first. A query leaves out the entries written with `ranked=False`."""
         hits = self._client.recall(query[:_MOST_QUERY_CHARS], tag=[self._folder_tag(folder)], limit=_MOST_HITS)
         return [each for each in self._current(hits, folder) if not (query and _UNRANKED in each.memory.tags)]
 
     def write(self, path: Path, edit: Callable[[str | None], str], *, ranked: bool = True) -> Receipt:
-        """`edit` gets the text, or None where there is none. It is asked again if another writer comes between."""
+        """Store what `edit` makes of the current text, or of None. It is called again after a concurrent write."""
 
         def attempt(entry: Entry | None) -> Receipt:
             content = _padded(edit(entry.text if entry else None))
@@ -75,7 +75,7 @@ class PathStore:
             if entry:
                 return self._client.revise(entry.memory.id, entry.memory.revision, content=content, tags=tags)
             receipt = self._client.remember(_title(path), content, source=place["source"], tags=tags)
-            # Of two that create at once, the later sees both. The write has landed, whatever becomes of this.
+            # If two writers create a path at once, the later withdraws the duplicate. A failure here loses nothing.
             with suppress(AgentMemoryError):
                 self._withdraw(self._at(path)[1:])
             return receipt
@@ -99,7 +99,7 @@ class PathStore:
         for _ in range(_ATTEMPTS):
             entries = self._at(path)
             try:
-                # First, or one of them would show once the current one is gone or withheld.
+                # Withdraw duplicates first, or one would show once the current entry is gone or withheld.
                 self._withdraw(entries[1:])
                 return attempt(entries[0] if entries else None)
             except AgentMemoryError as error:
@@ -112,7 +112,7 @@ class PathStore:
             self._client.withdraw(entry.memory.id, entry.memory.revision)
 
     def _at(self, path: Path) -> list[Entry]:
-        """The one that counts comes first."""
+        """All entries at `path`, the current one first. The others are duplicates from concurrent writes."""
         found = self._own(self._client.recall(tag=[self._tag("at", path)], limit=_MOST_HITS))
         return sorted((entry for entry in found if entry.path == path), key=_age, reverse=True)
 
@@ -122,12 +122,12 @@ class PathStore:
         return [entry for entry in entries if counting[entry.path] is entry]
 
     def _own(self, memories: Iterable[MemoryView]) -> list[Entry]:
-        """Anyone can copy a tag to a memory that they share."""
+        """The user's own memories, as entries. Others' are dropped, since anyone can copy a tag to a shared memory."""
         own = (each for each in memories if each.owner_id == self._user)
         return [Entry(tuple(map(unquote, (each.source or "").split("/")[1:])), each) for each in own]
 
     def _place(self, path: Path) -> _Place:
-        # As the source, a path meets the policy's path rules.
+        # The path is stored as the memory's source, so that the policy's path rules apply to it.
         folders = {self._folder_tag(path[:depth]) for depth in range(len(path))}
         source = "/".join([f"{self._name}:", *map(_escaped, path)])
         return {"source": source, "tags": [self._name, self._tag("at", path), *folders]}
@@ -149,7 +149,7 @@ def _age(entry: Entry) -> tuple[object, ...]:
 
 
 def _escaped(name: str) -> str:
-    """No more than a round trip needs, so that the rules can still read it."""
+    """Percent-encode only what a round trip needs, so that the policy's path rules still match the name."""
     return re.sub(r"[%/\x00]|\s\Z", lambda found: quote(found[0], safe=""), name)
 
 

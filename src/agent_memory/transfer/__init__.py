@@ -1,1 +1,1 @@
-"""The tools for moving in and out: importers, backfill, evaluation, copy and the archive."""
+"""Moves memories in and out: importers, supersession backfill, recall evaluation, server copy and archives."""

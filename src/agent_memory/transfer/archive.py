@@ -1,4 +1,4 @@
-"""The archive as a file: a header, one entry on each line, and a last line that vouches for the rest."""
+"""Writes and reads an archive file: a header, one JSON entry a line, and a last line with counts and a checksum."""
 
 import codecs
 import hashlib
@@ -25,7 +25,7 @@ _ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
 
 
 class _Checksum:
-    """Of the entries, as they are written, whatever line ends a file has been given since."""
+    """The counts and SHA-256 of an archive's entries. Line ends do not count, so converting them does no harm."""
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
@@ -59,7 +59,7 @@ def restore(service: Service, path: Path, verified: Summary) -> Summary:
         with closing(progress("Restoring", _entries(path, _Checksum()), sum(verified["counts"].values()))) as entries:
             service.archiver.restore(entries)
     except Conflict:
-        # An earlier run may have been cut short just after its commit.
+        # The store is not empty. That is fine if it equals the archive, as after a run that died once it committed.
         if _written(service, HOST, "Comparing", len) != verified:
             raise
         return {"result": "unchanged", **verified}
@@ -76,7 +76,7 @@ def _written(service: Service, viewer: Viewer, label: str, write: Callable[[byte
 
 
 def _entries(path: Path, checksum: _Checksum) -> Iterator[Entry]:
-    """It fails at the end if the file is not whole, so its reader must be able to undo."""
+    """Yield an archive's entries. Damage may show only at the end, so the caller must be able to roll back."""
     lines = _lines(path)
     header = _object(next(lines, (1, b""))[1])
     if (header.get("type"), header.get("format")) != ("archive", _FORMAT):

@@ -52,6 +52,7 @@ class Report(ReportModel):
 
 
 def propose(target: Target, pool: ModelPool) -> tuple[Report, Summary]:
+    """Have the model judge each pair of similar memories. Returns a report for a person to edit, and a summary."""
     counts = Counter({"memories": 0, "notOwned": 0})
     pairs = pool.map("Judging", lambda found: _judged(pool, *found), list(_candidates(target, counts)))
     verdicts = Counter(pair.verdict or "none" for pair in pairs)
@@ -64,6 +65,7 @@ def propose(target: Target, pool: ModelPool) -> tuple[Report, Summary]:
 
 
 def apply(target: Target, report: Report) -> Summary:
+    """Link the report's approved pairs, the newest memory first."""
     approved = [pair for pair in report.pairs if pair.approve]
     created = {pair.new_id: memory.created_at.timestamp() for pair in approved if (memory := find(target, pair.new_id))}
     outcome: dict[str, list[Row]] = {"linked": [], "skipped": [], "refused": []}
@@ -92,7 +94,7 @@ def _candidates(target: Target, counts: Counter[str]) -> Iterator[_Found]:
 
 
 def _ruling(pool: ModelPool, new: MemoryView, old: MemoryView) -> _Ruling | None:
-    """Notes too long to be read together are compared in parts, and every question must be answered."""
+    """The model's verdict on a pair, or None if any call failed. Long notes are compared part by part."""
     new_note, old_note = ({"title": each.title, "content": each.content} for each in (new, old))
     new_parts, room = parts_of_new(new_note, [old_note], pool.room)
     by_old_part: list[list[_Ruling]] = []
@@ -127,7 +129,7 @@ def _judged(pool: ModelPool, new: MemoryView, old: MemoryView, similarity: float
 
 
 def _link(target: Target, pair: Pair) -> str | None:
-    """Why it was not linked, if so."""
+    """Make the pair's new memory supersede its old one. Returns None, or the reason why the pair was skipped."""
     if pair.verdict != "supersedes":
         return "not_supersedes"
     new, old = target.get(pair.new_id), target.get(pair.old_id)

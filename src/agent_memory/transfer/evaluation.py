@@ -1,6 +1,6 @@
-"""Measures recall as the Claude Code plugin's prompt hook meets it.
+"""Measures recall by searching as the Claude Code plugin's prompt hook does.
 
-The plugin cannot import this package, so it makes its query by itself. A test holds both alike.
+The plugin cannot import this package, so it has its own `query_of`. A test checks that the two agree.
 """
 
 import math
@@ -47,7 +47,7 @@ def hook_audience() -> list[str] | None:
 
 
 def query_of(prompt: str) -> str:
-    """Without code fences and URLs, and of a long prompt the start and the end."""
+    """The search query for a prompt: no code blocks or URLs, and only the start and end of a long prompt."""
     words = _FENCE_OR_URL.sub(lambda found: " " if found[1] else "://", prompt).replace("\0", " ").split()
     query = " ".join(word for word in words if not word.endswith("://"))
     if len(query) > _QUERY_CHARS:
@@ -56,7 +56,7 @@ def query_of(prompt: str) -> str:
 
 
 def evaluate(target: Target, cases: Sequence[Case], k: int, *, watch: bool) -> Summary:
-    """A search that is too late counts as a miss, since the hook would add nothing."""
+    """Search for each case, and sum up recall and latency. A search past the hook's time-out counts as a miss."""
     patience = hook_seconds()
     asked = [(query, set(case.expected_ids)) for case in cases if (query := query_of(case.prompt))]
     recalls, latencies, time_outs = [], [], 0

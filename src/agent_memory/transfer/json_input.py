@@ -1,4 +1,4 @@
-"""Reads rows of JSON. An error names the file and the line or key, and quotes nothing."""
+"""Reads and validates JSON input files. An error names the file and the line or key, and quotes no content."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from agent_memory.contract.memory import Name
 from agent_memory.errors import InvalidInput
 
 MOST_BYTES = 1 << 30
-"""The limit on the input of one run, which is held in memory."""
+"""The most input that one run accepts, since all of it is held in memory."""
 _VALUE = re.compile(r"[^\s\ufeff]")
 
 _M = TypeVar("_M", bound=BaseModel)
@@ -29,14 +29,14 @@ Summary = dict[str, Any]
 
 
 class ForeignRow(BaseModel):
-    """A row of another product, which may have more fields than are read."""
+    """The base of models for another product's rows. Fields that the model does not declare are ignored."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True, frozen=True)
 
     @model_validator(mode="before")
     @classmethod
     def _with_keys_in_any_case(cls, raw: object) -> object:
-        """Unknown keys are ignored, so `Visibility` would otherwise be lost with what it restricts."""
+        """Match keys whatever their case or underscores. Else `Visibility` would be ignored, and its row shared."""
         if not isinstance(raw, dict):
             return raw
         aliases = _aliases(cls)
@@ -57,7 +57,7 @@ def _bare(key: str) -> str:
 
 
 class ReportModel(BaseModel):
-    """Part of a report that a person edits. A misspelt key must not pass for one left out."""
+    """The base of models for reports that a person edits. Unknown keys are refused, so that a typo is noticed."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, extra="forbid")
 
@@ -72,7 +72,7 @@ def invalid(place: object, cause: str) -> InvalidInput:
 
 @contextmanager
 def errors_at(place: object) -> Iterator[None]:
-    """Says where the input was that the block refuses."""
+    """Put `place`, such as a file and line, before the message of any `InvalidInput` that the block raises."""
     try:
         yield
     except InvalidInput as error:
@@ -80,7 +80,7 @@ def errors_at(place: object) -> Iterator[None]:
 
 
 def is_shareable(visibility: object) -> bool:
-    """Whether another product's `visibility` lets others read. A value that is not known here does not."""
+    """Whether another product's `visibility` value lets others read the row. An unknown value counts as private."""
     return visibility is None or str(visibility).strip().lower() in ("", "shared", "public", "global")
 
 
@@ -94,14 +94,14 @@ def rows_in(*paths: Path, wrapper: str | None = None) -> Iterator[tuple[str, obj
 
 
 def rows_of(text: str, origin: str, wrapper: str | None = None) -> Iterator[tuple[str, object]]:
-    """Each row with its place: from JSON Lines, a list, or a list under the key `wrapper`."""
+    """Yield the place and value of each row in JSON Lines, a JSON list, or a list under the key `wrapper`."""
     for line, value in _values(text, origin):
         rows = value if isinstance(value, list) else under(value, wrapper) if wrapper else None
         yield from [(f"{origin}:{line}", value)] if rows is None else numbered(f"{origin}:{line}", rows)
 
 
 def under(value: object, key: str) -> list[object] | None:
-    """The list that `value` has under `key`, in any letter case, if it is an object that has one."""
+    """The list under `key`, in any letter case, in a JSON object. None if `value` has no such list."""
     entries = value.items() if isinstance(value, dict) else ()
     lists = [rows for name, rows in entries if _bare(name) == key and isinstance(rows, list)]
     return [row for rows in lists for row in rows] if lists else None
@@ -119,7 +119,7 @@ def read_document(path: Path, model: type[_M]) -> _M:
 
 
 def owners_in(path: Path) -> dict[str, str]:
-    """A map from another product's names to this store's users."""
+    """Read a `--principal-map` file, which maps another product's user names to this store's users."""
     return read_document(path, RootModel[dict[str, Name]]).root
 
 
@@ -138,7 +138,7 @@ def validation_error(error: ValidationError, place: object) -> InvalidInput:
         "json_invalid": "not valid JSON",
         "union_tag_invalid": "no such type",
     }
-    # A key that someone typed may have text run into it.
+    # A mistyped key may have memory text run into it, so only its first word is shown.
     steps = (
         f"[{step}]" if isinstance(step, int) else "." + re.sub(r"(?s)[^\w@.-].*", "…", step) for step in first["loc"]
     )
@@ -163,7 +163,7 @@ def _values(text: str, origin: str) -> Iterator[tuple[int, object]]:
 
 
 def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """JSON would keep the last of two equal keys, and so undo an edit in silence."""
+    """Build a JSON object, refusing a repeated key. The parser would keep the last, and silently undo an edit."""
     if len(found := dict(pairs)) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise _RepeatedKey(f"the key {key}" if key.isidentifier() else "a key")

@@ -1,4 +1,4 @@
-"""Rows from the knowledge graph of the MCP reference server: one memory for each entity."""
+"""Turns the knowledge graph of MCP's reference memory server into rows to import, one for each entity."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ _TAG_CHARS = 64
 
 
 class _Line(ForeignRow):
-    """The keys that tell what a row is. The server's file has `type`, and the results of its tools do not."""
+    """The keys that tell an entity from a relation. The server's file has `type`, but its tools' results do not."""
 
     type: Annotated[Literal["entity", "relation"] | None, Keyword] = None
     name: object = None
@@ -64,7 +64,7 @@ def fill(plan: Plan, path: Path, importer: Callable[[], str], scopes: Sequence[s
             "title": name,
             "content": "\n".join([f"{name} ({node.kind})" if node.kind else name, *dict.fromkeys(lines)]),
             "tags": [f"type:{node.kind}"[:_TAG_CHARS]] * bool(node.kind),
-            # The text has every relation. One place is kept for the link between parts.
+            # The content lists every relation, so links may be cut. One slot is kept for the link between parts.
             "evidence": [link(each) for each in related][: MOST_EVIDENCE - 1],
             "scopes": list(scopes) or [own_label(owner)],
             "status": "active",
@@ -76,7 +76,7 @@ def fill(plan: Plan, path: Path, importer: Callable[[], str], scopes: Sequence[s
 
 
 def _graph(path: Path) -> dict[str, _Node]:
-    """A relation may start from a name that is no entity, and is kept all the same."""
+    """Read the graph as nodes by name. A relation that starts from an unknown name gets a node of its own."""
     nodes: dict[str, _Node] = {}
     for kind, place, raw in _rows(path):
         if kind == "entity":
@@ -91,7 +91,7 @@ def _graph(path: Path) -> dict[str, _Node]:
 
 
 def _rows(path: Path) -> Iterator[tuple[str, str, object]]:
-    """Each row with its kind and place, from the lines of the server's file or a whole graph as `read_graph` gives."""
+    """Yield each row's kind, place and value, from the server's file or from the result of its `read_graph` tool."""
     for place, raw in rows_in(path):
         if kind := validated(_Line, raw, place).kind:
             yield kind, place, raw

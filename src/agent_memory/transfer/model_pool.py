@@ -1,4 +1,4 @@
-"""Puts many questions to a chat model at once."""
+"""Asks a chat model many questions concurrently."""
 
 import os
 import threading
@@ -17,14 +17,14 @@ from agent_memory.transfer.target import local_settings
 _DEFAULT_MODELS = {"claude": "haiku", "anthropic": "claude-haiku-4-5"}
 _SECONDS = 120
 _MOST_FAILURES = 20
-"""So many failures before any answer end the run."""
+"""A run is abandoned after this many failed calls, if the model has not answered once."""
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 
 
 class ModelPool:
-    """`name` is an entry of `models.generative`, or a back end that needs no settings."""
+    """A chat model and its threads. `name` is an entry of `models.generative`, or `claude` or `anthropic`."""
 
     def __init__(self, name: str, model: str | None, concurrency: int) -> None:
         entry = local_settings().models.generative.get(name)
@@ -50,7 +50,7 @@ class ModelPool:
         return answer
 
     def map(self, label: str, work: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
-        """In order. It fails if every question did."""
+        """Run `work` on the items concurrently, and return the results in order. Raises if every model call failed."""
         results = []
         stopping = threading.Event()
 

@@ -1,4 +1,4 @@
-"""Progress, and files that are written whole or not at all."""
+"""What the transfer tools put out: progress bars, files that are written whole or not at all, JSON and ids."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ def progress(label: str, items: Iterable[_T], total: int | None = None) -> Gener
 
 @contextmanager
 def new_file(path: Path) -> Iterator[IO[bytes]]:
-    """A file of mode 0600 that has no name until the block ends well, so a killed run leaves no secrets behind."""
+    """Create a file of mode 0600 that gets its name only if the block succeeds, so a killed run leaves nothing."""
     if os.path.lexists(path):
         raise InvalidInput("file_exists", f"{path} exists, and is never overwritten. Choose another name.")
     try:
@@ -54,7 +54,7 @@ def _unnamed_file(folder: Path) -> IO[bytes]:
 
 
 def _link(draft: IO[bytes], path: Path) -> None:
-    """Names the draft in one step, which only Linux can. Unlike a rename, it fails if the name was taken meanwhile."""
+    """Give the unnamed file its path atomically, on Linux only. Unlike a rename, this never overwrites a file."""
     descriptors = os.open("/proc/self/fd", os.O_RDONLY)
     try:
         os.link(str(draft.fileno()), path, src_dir_fd=descriptors, follow_symlinks=True)
@@ -76,7 +76,7 @@ def _copy(draft: IO[bytes], path: Path) -> None:
 
 
 def as_json(value: object, indent: int | None = None) -> bytes:
-    # A lone surrogate stays the JSON escape that it came as.
+    # A lone surrogate cannot be encoded as UTF-8, so it is written back as a JSON escape.
     return json.dumps(value, ensure_ascii=False, indent=indent).encode(errors="backslashreplace") + b"\n"
 
 

@@ -19,12 +19,12 @@ def link(memory_id: str, *, derived: bool = False) -> Row:
 
 
 def part_id(first: str, number: int) -> str:
-    """With the prefix of the first part's id, if that has one."""
+    """The id of a long text's part `number`, derived from the first part's id and keeping its prefix."""
     return first if number == 1 else first[:-32] + id_from(f"part:{first}:{number}")
 
 
 def in_parts(whole: Row, limit: int, classes: frozenset[str | None], policy: Policy) -> list[Row]:
-    """`classes` are those of the whole. The parts cite each other in a ring, which passes on any that come later."""
+    """Split a row into parts that all have `classes`. They cite each other in a ring, to share later classes too."""
     texts = list(_cut(whole["content"].strip(), limit))
     title, parts = " ".join(whole.get("title", "").split()), []
     for number, text in enumerate(texts, start=1):
@@ -41,7 +41,7 @@ def in_parts(whole: Row, limit: int, classes: frozenset[str | None], policy: Pol
 
 
 def restricted(row: Row, classes: frozenset[str | None], policy: Policy) -> Row:
-    """With those of `classes` declared that the rules would not find in it."""
+    """The row, with any of `classes` that the rules would not find in it declared explicitly."""
     if not classes or not (lost := classes - classify_row(row, policy).passed_on):
         return row
     return row | {"sensitivity": "sensitive", "classes": sorted({*row.get("classes", ()), *filter(None, lost)})}

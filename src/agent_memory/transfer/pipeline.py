@@ -1,4 +1,4 @@
-"""What the bulk importers share. All rows are checked first, and sending them again changes nothing."""
+"""The steps that bulk importers share: validate every row, then send batches. Sending again changes nothing."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -13,12 +13,12 @@ from agent_memory.transfer.target import Target
 from agent_memory.transfer.withheld import Causes, predicted_causes, stored_causes
 from agent_memory.warrant.policy import Policy
 
-# At six bytes of JSON for a character, this still fits in a request.
+# A batch of this much content fits in a request, even if JSON escapes each character as six bytes.
 _BATCH_CHARS = 3_000_000
 
 
 class Plan:
-    """The rows to send, in order, and where each came from."""
+    """An import before it is sent: the rows in order, where each came from, and what was skipped."""
 
     def __init__(self, max_content_chars: int) -> None:
         self.limits = Limits.model_validate({"contentChars": max_content_chars})
@@ -28,7 +28,7 @@ class Plan:
         self.remarks: Summary = {}
 
     def add(self, origin: Row, row: Row) -> None:
-        """`origin` names the row without its text, and has its place in `at`. One past a limit is skipped."""
+        """Validate and add a row, or skip it if it is past a limit. `origin` identifies it in the summary."""
         row = {name: value for name, value in row.items() if value is not None}
         if earlier := self.origins.get(row["id"]):
             raise invalid(origin["at"], f"it has the id of {earlier['at']}")
@@ -53,7 +53,7 @@ class Plan:
         return self.outcome(target, self.send(target, list(self.rows), batch_size))
 
     def send(self, target: Target, ids: list[str], batch_size: int) -> dict[str, str]:
-        """Each row's result."""
+        """Import the rows with these ids. Returns `created`, `unchanged` or `conflict` for each id."""
         results = send_rows(target, map(self.rows.__getitem__, ids), batch_size, lambda id: self.origins[id]["at"])
         return {each.id: str(each.result) for each in progress("Importing", results, len(ids))}
 
@@ -84,6 +84,7 @@ class Plan:
 
 
 def send_rows(target: Target, rows: Iterable[Row], size: int, place_of: Callable[[str], str]) -> Iterator[ImportResult]:
+    """Import rows in batches of at most `size`. For an error, `place_of` tells where a row's id came from."""
     for batch in _batches(rows, size):
         try:
             results = target.import_rows(batch)

@@ -25,7 +25,7 @@ _LEVELS = ["public", "internal", "sensitive"]
 
 
 class _Page(View):
-    """Loosely typed, as a Harper-hosted server has none of the warrant's fields."""
+    """A page of a server's listing. It is loosely typed, since a Harper server lacks the warrant's fields."""
 
     memories: list[dict[str, Any]]
     include_withdrawn: bool = False
@@ -35,6 +35,8 @@ _LIST = Operation("list", "GET /Memory/", "A search, as a Harper-hosted server a
 
 
 class Server(Client):
+    """An administrator's client of one end of a copy. `name` is `from` or `to`."""
+
     def __init__(self, name: str, url: str) -> None:
         setting = f"AGENT_MEMORY_{name.upper()}_AUTHORIZATION"
         if not (credential := (variable(setting) or "").strip()):
@@ -43,7 +45,7 @@ class Server(Client):
         self._name = f"--{name}"
 
     def memories(self) -> Iterator[Row]:
-        """All of them, oldest first."""
+        """Yield every memory on the server, whatever its status, oldest first."""
         after = None
         while page := self._page(after):
             yield from page
@@ -68,7 +70,7 @@ class Server(Client):
 
 
 class _Findings:
-    """Counts all, and names only the first, so that memory stays bounded."""
+    """The outcomes of a copy. All are counted, but only the first of each kind are listed, to bound memory."""
 
     def __init__(self) -> None:
         self.named: dict[str, list[object]] = {kind: [] for kind in ("erased", "stricter", "conflicts", "differences")}
@@ -81,6 +83,7 @@ class _Findings:
 
 
 def copy(source: Server, target: Server) -> Summary:
+    """Check that the target holds no other memories, copy the source's, then compare the two servers."""
     total = 0
     for original, copied in progress("Checking", _paired(source, target)):
         if original is None and copied:
@@ -104,13 +107,13 @@ def _rows(source: Server, findings: _Findings) -> Iterator[Row]:
 
 
 def _row(memory: Row) -> Row:
-    """Without defaults, so that a server which lacks the warrant refuses only what it would declassify."""
+    """A memory as an import row. Defaults are left out, so a Harper server refuses only rows with restrictions."""
     row = {name: memory[name] for name in _FIELDS if memory.get(name) not in (None, [])}
     return {name: value for name, value in row.items() if (name, value) != ("sensitivity", "internal")}
 
 
 def _paired(source: Server, target: Server) -> Iterator[tuple[ImportRow | None, ImportRow | None]]:
-    """Both come in one order, so neither is held in memory."""
+    """Yield each memory with its copy, or with None. Both listings are in one order, so they are merged lazily."""
     copies = target.checked()
     copied = next(copies, None)
     for original in source.checked():
@@ -143,7 +146,7 @@ def _compare(original: ImportRow | None, copied: ImportRow | None, findings: _Fi
 
 
 def _is_as_strict(copied: ImportRow, original: ImportRow) -> bool:
-    """The target's own rules apply as well, and a release does not travel."""
+    """Whether the copy is at least as restricted. The target applies its own rules, and releases are not copied."""
     held, was_held = (set(row.hold.reasons if row.hold else ()) for row in (copied, original))
     return (
         _LEVELS.index(copied.sensitivity) >= _LEVELS.index(original.sensitivity)

@@ -1,4 +1,4 @@
-"""Lists what agents will not be given, with the class and the rule."""
+"""Finds which imported memories will be withheld from agents, and by which class and rule."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 
@@ -11,11 +11,11 @@ from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Record
 
 Causes = dict[str, list[Row]]
-"""By memory id."""
+"""For each memory id, the reasons why that memory is withheld."""
 
 
 def predicted_causes(rows: Sequence[Row], policy: Policy) -> Causes:
-    """Before anything is stored, by the rules of this machine's policy."""
+    """Predict which rows would be withheld, by this machine's policy and without storing them."""
     found = by_the_rules([_record(row, _sources(row)) for row in rows], policy)
     return {
         record.id: _causes((reason.class_name, reason.rule) for reason in classed.reasons)
@@ -25,11 +25,12 @@ def predicted_causes(rows: Sequence[Row], policy: Policy) -> Causes:
 
 
 def classify_row(row: Row, policy: Policy) -> Classification:
+    """Classify a row by its own text and marks, without what it would inherit through its links."""
     return by_the_rules([_record(row, ())], policy)[0].classification
 
 
 def stored_causes(target: Target, ids: Container[str]) -> Causes:
-    """Asked afterwards, since a memory can inherit from one that arrives later, or be there from an earlier run."""
+    """Ask the target which of `ids` it withholds. Call it last, since a memory can inherit from a later row."""
     sensitive = target.iter_memories(withheld=True, include_superseded=True, include_expired=True)
     in_review = target.iter_memories(flagged=True, include_superseded=True, include_expired=True)
     return {memory.id: causes_of(memory) for found in (sensitive, in_review) for memory in found if memory.id in ids}

@@ -1,4 +1,4 @@
-// Every page works without this. It adds local times, a copy button and the live inbox.
+// Adds local times, a copy button and the live inbox. Every page also works without this script.
 "use strict";
 
 const POLL_MILLISECONDS = 2000;
@@ -17,7 +17,7 @@ async function fetched(url) {
   return response;
 }
 
-// Items that are still there keep their elements, and so their ticks and the focus.
+// Reload the inbox. Items that are still there keep their elements, and so their ticks and the focus.
 async function refresh(inbox) {
   const text = await (await fetched(inbox.dataset.source)).text();
   const fresh = new DOMParser().parseFromString(text, "text/html").getElementById("inbox");
@@ -61,7 +61,7 @@ if (copy && navigator.clipboard) {
   });
 }
 
-// So that reloading neither repeats a notice nor makes a second token.
+// Replace this history entry, so that a reload neither repeats a notice nor creates a second token.
 const address = new URL(location);
 if (copy || address.searchParams.has("done")) {
   address.searchParams.delete("done");

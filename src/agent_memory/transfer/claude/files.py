@@ -61,7 +61,7 @@ class MemoryFile:
 
     @property
     def is_an_index(self) -> bool:
-        """Whether it holds nothing but headings and lines that point to other files."""
+        """Whether this is a MEMORY.md with nothing but headings and lines that point to other files."""
         return self.is_named_as_index and all(map(_INDEX_LINE.fullmatch, self.body.splitlines()))
 
     @property
@@ -72,7 +72,7 @@ class MemoryFile:
 def markdown_in(
     paths: Sequence[Path], on_unlisted: Callable[[Path, InvalidInput], None]
 ) -> Iterator[tuple[Path, bool]]:
-    """Each file once, and whether it may be read: a link that leads out of a folder is not followed."""
+    """Yield each Markdown file once, and whether to read it. A symbolic link that leaves its folder is not read."""
     seen = set()
     for path in paths:
         if not os.path.lexists(path):

@@ -1,6 +1,6 @@
-"""Stores Claude Code's memory files with ordinary writes, so that any user may.
+"""Stores Claude Code's memory files with ordinary writes, so that importing needs no administrator.
 
-All text is stored first and all links after it, also where one write could do both. So a run that was cut short and
+All text is stored first and all links after it, even where one write could do both. So a run that was cut short and
 repeated leaves the same revisions as one that was not.
 """
 
@@ -23,6 +23,8 @@ _REVISIONS_COMPARED = 200
 
 
 class Migration:
+    """Writes planned notes to the target, links them, and deletes their files if asked to."""
+
     def __init__(self, notes: Notes, target: Target) -> None:
         self._notes, self._target = notes, target
         self._stored: dict[Note, Row] = {}
@@ -33,7 +35,7 @@ class Migration:
                 self._named[name].append(note)
 
     def require_migrated(self, paths: Sequence[Path]) -> None:
-        """A named file may be gone only because an earlier run has deleted it."""
+        """Refuse these missing files, unless an earlier run imported them and so may have deleted them."""
         sources = {each.source for each in self._target.iter_memories()} if paths else ()
         for path in paths:
             if str(path.parent.resolve() / path.name) not in sources:
@@ -101,7 +103,11 @@ class Migration:
                 raise Conflict("edited_in_store", "Its memory has been revised since this text was imported.")
 
     def _is_withheld_there(self, note: Note) -> bool:
-        """A server may have rules that this machine lacks, which would find only one part, or only an index's file."""
+        """Whether the target's rules mark any text of a note in several parts, or of an index.
+
+        A server may have rules that this machine lacks. By themselves, those would withhold only the part that they
+        match, or only the file that an index sums up.
+        """
         needs_asking = len(note.parts) > 1 or note.file.is_named_as_index
         if not needs_asking or any("sensitivity" in part for part in note.parts):
             return False
@@ -127,7 +133,7 @@ class Migration:
             self._stored[note]["linksLeftOut"] = left_out
 
     def _resolve(self, name: str, note: Note) -> str | None:
-        """A file of this run, the nearest first, or else one of the same folder that was imported before."""
+        """The memory id for a `[[name]]` link: of a file in this run, nearest first, else of an earlier import."""
         folder, bare = note.file.path.parent, name.removesuffix(".md")
         named = self._named.get(name.casefold()) or self._named.get(Path(bare).name.casefold())
         for other in sorted(named or (), key=lambda each: (each.file.path.parent != folder, each.file.name != name)):
@@ -160,7 +166,7 @@ def _has_same_text(copy: MemoryView, part: Row) -> bool:
 
 
 def _delete(file: MemoryFile, copies: Sequence[MemoryView]) -> str | None:
-    """Why the file stays, if it does. It is read again, since Claude may have written to it meanwhile."""
+    """Delete the file if the store has all that it now says. Returns None, or the reason why the file is kept."""
     if file.is_named_as_index:
         return "index"
     if any(copy.status != "active" for copy in copies):

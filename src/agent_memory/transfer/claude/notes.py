@@ -1,4 +1,4 @@
-"""What each of Claude Code's memory files becomes, worked out before anything is written."""
+"""Works out the memories that Claude Code's memory files will become, before anything is written."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -27,6 +27,8 @@ _ENTRY = re.compile(r".*+(?:\n[ \t]++(?![-*+] ).++)*+\n?")
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
 class Note:
+    """One memory file, and the rows that it becomes. A long file has several parts."""
+
     file: MemoryFile
     parts: list[Row]
 
@@ -48,6 +50,8 @@ class Options:
 
 
 class Notes:
+    """Reads the files at `paths`, and sorts them into `notes` to import, `skipped` and `refused`."""
+
     def __init__(self, paths: Sequence[Path], importer: Callable[[], str], options: Options, policy: Policy) -> None:
         self.options, self._policy = options, policy
         self.skipped: list[Row] = []
@@ -90,18 +94,18 @@ class Notes:
 
     @contextmanager
     def _refusing(self, path: Path) -> Iterator[None]:
-        """Lists a file that cannot be imported, so that it does not stop the others."""
+        """Add the file to `refused` if the block finds it invalid, so that one bad file does not stop the others."""
         try:
             yield
         except InvalidInput as error:
             self._refuse(path, error)
 
     def _without_personal_entries(self, index: MemoryFile) -> MemoryFile:
-        """An index sums up each file, so its entry for one that is left out or kept private would give that away."""
+        """The index without its entries for private files and skipped profiles, whose summaries would leak them."""
         personal: set[str] = set()
         for path, may_read in markdown_in([index.path.parent], lambda *_: None):
             names = {path.name}
-            # A file that cannot be read may be a profile.
+            # A file that cannot be read counts as personal, since it may be a user profile.
             with suppress(InvalidInput):
                 if may_read:
                     file = MemoryFile.read(path)
@@ -124,7 +128,7 @@ class Notes:
 
     def _note(self, file: MemoryFile, classed: Classed) -> Note:
         options = self.options
-        # Front matter is kept word for word: beside the body if it fits there, else at its head.
+        # Front matter is kept word for word: as text evidence if it fits there, else at the start of the content.
         is_apart = bool(file.body) and 0 < len(file.front) <= EVIDENCE_CHARS
         own_tags = [f"{name}:{value}" for name, value in (("type", file.type), ("project", options.project)) if value]
         whole = {

@@ -1,4 +1,4 @@
-"""Has a model propose which of Flair's shared rows belong to a customer. Every doubt keeps a row from `global`."""
+"""Has a model propose which of Flair's shared rows belong to a customer. A row in doubt is never left `global`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -98,7 +98,7 @@ class Classifier:
         return proposal
 
     def _verdict(self, memory: Row) -> _Verdict:
-        """A long memory is read in parts. It has the customers of them all, and is in doubt if any part is."""
+        """Ask whether a memory is about customers. Of a long memory's parts, the most cautious verdict counts."""
         verdicts = [
             self._pool.ask(_CLASSIFY, part, _Verdict) or _unsure("The model did not answer.")
             for part in parts({"memory": memory}, self._pool.room)
@@ -108,6 +108,7 @@ class Classifier:
         return gravest.model_copy(update={"organizations": organizations})
 
     def _lesson(self, shown: Row, proposal: Proposal) -> Lesson | None:
+        """A general lesson that the model draws from a customer's row, or None if it could identify a customer."""
         drafts = (self._pool.ask(_DRAFT, part, _LessonDraft) for part in parts({"memory": shown}, self._pool.room))
         drawn = next((each for each in drafts if each and each.content.strip()), None)
         if not drawn:

@@ -1,4 +1,4 @@
-"""Rows from Flair, live or saved."""
+"""Turns Flair's memories, from its API or from a saved file, into rows to import."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -53,7 +53,7 @@ class FlairRow(ForeignRow):
 
     @property
     def fingerprint(self) -> str:
-        """Of the fields that are imported. Flair changes others each time that a row is read."""
+        """A digest of the imported fields, to detect edits. Flair changes other fields each time a row is read."""
         return digest(json.dumps(dict(self), sort_keys=True))
 
 
@@ -98,7 +98,7 @@ def saving(found: Found, snapshot: IO[bytes]) -> Found:
 
 
 def fill(plan: Plan, found: Found, owners: Mapping[str, str]) -> dict[str, FlairRow]:
-    """Without the links, which depend on the scopes. Returns every source row, by its memory's id."""
+    """Add Flair's rows to the plan, without links, which depend on scopes. Returns all source rows by memory id."""
     sources: dict[str, FlairRow] = {}
     odd = plan.remarks["unexpectedVisibility"] = []
     for place, raw in found:
@@ -119,7 +119,7 @@ def fill(plan: Plan, found: Found, owners: Mapping[str, str]) -> dict[str, Flair
 
 
 def add_links(plan: Plan, sources: Mapping[str, FlairRow], policy: Policy) -> None:
-    """Add the links that can be kept, and put replacements before what they replace."""
+    """Add the supersession and evidence links that can be kept, and order replacements before what they replace."""
     rows, dropped = plan.rows, []
     replaced_by: dict[str, list[str]] = {each: [] for each in rows}
     cut: list[tuple[str, str]] = []
@@ -149,7 +149,7 @@ def add_links(plan: Plan, sources: Mapping[str, FlairRow], policy: Policy) -> No
             rows[new]["supersedes"] = [old]
             if "withdrawn" not in (rows[new]["status"], rows[old]["status"]):
                 rows[old]["status"] = "superseded"
-    # A link passes on classes, so a row that loses one declares what it would have inherited.
+    # A memory inherits classes through its links, so a row that loses a link declares those classes itself.
     classes = _classes([old for _, old in cut], sources, policy)
     for new, old in cut:
         rows[new] = restricted(rows[new], classes[old], policy)
@@ -176,7 +176,7 @@ def _row(source: FlairRow, owner: str) -> Row:
 
 
 def _classes(ids: list[str], sources: Mapping[str, FlairRow], policy: Policy) -> dict[str, frozenset[str | None]]:
-    """The classes that each of those rows has through all its links in Flair, also those to rows that are skipped."""
+    """The classes that each of `ids` has or inherits through its links in Flair, even links to skipped rows."""
     records: dict[str, Record] = {}
     waiting = list(ids)
     while waiting:
@@ -210,7 +210,7 @@ def _narrows(new: Row, old: Row) -> bool:
 
 
 def _cut_cycles(replaced_by: dict[str, list[str]], sources: Mapping[str, FlairRow]) -> Iterator[str]:
-    """The oldest row of a cycle loses its link, since it cannot have replaced a later one."""
+    """Break each supersession cycle at its oldest row, which cannot have replaced a later one. Yields those rows."""
     while True:
         try:
             TopologicalSorter(replaced_by).prepare()

@@ -1,4 +1,4 @@
-"""Reads `--org-map`, which gives the names of organizations their slugs. No name is put in an error."""
+"""Reads the `--org-map` file, which maps organizations' names to customer slugs. No error quotes a name."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +15,7 @@ _FORMS = 'Write {"Acme Corp": "acme"}, or {"acme": ["Acme", "Acme Corp"]}'
 
 
 def organizations_in(path: Path) -> Iterator[tuple[str, list[str]]]:
-    """Each name as its label and its words. A text value is its key's slug, and a list has the names of its key."""
+    """Yield the scope label and the words of each name. An entry is either `name: slug` or `slug: [names]`."""
     for number, (key, value) in enumerate(read_document(path, RootModel[dict[str, JsonValue]]).root.items(), start=1):
         slug, names = (value, [key]) if isinstance(value, str) else (key, value)
         label = CUSTOMER + slug.strip().removeprefix(CUSTOMER)

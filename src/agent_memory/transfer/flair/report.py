@@ -1,4 +1,4 @@
-"""The report of proposed scopes and lessons, and importing by it once a person has edited it."""
+"""The report in which a model proposes scopes and lessons, and the import that follows a person's edit of it."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -60,7 +60,7 @@ def shared_rows(plan: Plan) -> list[Row]:
 
 
 def decide(plan: Plan, sources: Mapping[str, FlairRow], path: Path) -> dict[str, Proposal]:
-    """Give the rows their scopes. A row with no decision would stay global, so the report must match in full."""
+    """Give shared rows the scopes in the report at `path`. It must cover them all, or one would stay global."""
     waiting = {row["id"]: row for row in shared_rows(plan)}
     decided: dict[str, Proposal] = {}
     for at, proposal in enumerate(read_document(path, Report).rows):
@@ -78,7 +78,7 @@ def decide(plan: Plan, sources: Mapping[str, FlairRow], path: Path) -> dict[str,
 
 
 class Lessons:
-    """Adds the report's lessons to a plan whose links are settled."""
+    """Adds the report's lessons to a plan that has its links. A lesson is stored only if its source is active."""
 
     def __init__(self, plan: Plan, decided: Mapping[str, Proposal]) -> None:
         self._plan = plan

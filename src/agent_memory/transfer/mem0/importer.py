@@ -1,4 +1,4 @@
-"""Rows from what mem0's `get_all` returns."""
+"""Turns what mem0's `get_all` returns into rows to import."""
 
 import json
 import textwrap
@@ -56,7 +56,7 @@ def fill(
     scopes: Sequence[str],
     policy: Policy,
 ) -> None:
-    """With no map, all is the importer's, which would be wrong for several people's memories."""
+    """Add mem0's memories to the plan. Without `owners`, the importer owns all, so several users' are refused."""
     pages = Pages(paths)
     found: dict[str, tuple[str, _Memory]] = {}
     for place, raw in pages.rows():
@@ -97,12 +97,12 @@ def _row(memory: _Memory, owner: str, scopes: list[str], policy: Policy) -> Row:
         "status": "active",
         "tags": [tag for tag in (*marks.tags, *(memory.categories or ())) if tag.strip()],
         "source": marks.path,
-        # Another store's word can restrict a memory, and not make it public.
+        # mem0's metadata can make a memory sensitive, but never public.
         "sensitivity": "sensitive" if marks.sensitivity == "sensitive" else "internal",
         "classes": list(marks.classes),
         "evidence": [{"kind": "text", "ref": piece} for piece in textwrap.wrap(facts, EVIDENCE_CHARS)],
         "createdAt": iso(memory.created_at),
-        # mem0 still gives a memory on its expiration date.
+        # mem0 still returns a memory on its expiration date, so it is valid until the next day.
         "validUntil": None if memory.expiration_date is None else iso(min(memory.expiration_date + DAY, _LAST_DAY)),
     }
     if marks.labels or marks.derived_from:
@@ -110,5 +110,5 @@ def _row(memory: _Memory, owner: str, scopes: list[str], policy: Policy) -> Row:
         row = restricted(row, by_the_rules([marks], policy)[0].classification.passed_on, policy)
     if len(facts) <= EVIDENCE_CHARS:
         return row
-    # A cut may run through a secret.
+    # Cutting long metadata into pieces may split a secret, so the uncut text is classified too.
     return restricted(row, classify_row(row | {"content": facts, "evidence": []}, policy).passed_on, policy)

@@ -21,11 +21,11 @@ class _Page(ForeignRow):
 
 
 class Pages:
-    """The files may hold several listings, such as one for each user, and their pages in any order."""
+    """Reads saved pages in any order. They may belong to several listings, such as one for each user."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths = paths
-        # By the digest of a page's rows, so that a page which is given twice counts once.
+        # Pages are keyed by a digest of their ids, so that a page which is given twice counts once.
         self._pages: dict[str, tuple[_Page, list[str]]] = {}
 
     def rows(self) -> Iterator[tuple[str, object]]:
@@ -40,7 +40,7 @@ class Pages:
             yield from numbered(place, results)
 
     def missing(self) -> Row | None:
-        """What the pages that `rows` has read say is absent. The number of `rows` is unknown without a `count`."""
+        """A summary of the rows that the files lack, or None if they lack none. Call it after reading `rows()`."""
         pages = [page for page, _ in self._pages.values()]
         ids = [each for _, on_page in self._pages.values() for each in on_page]
         firsts = [page for page in pages if page.is_first]
