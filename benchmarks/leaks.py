@@ -44,7 +44,7 @@ def measure(data: Path, judge: Judge | None = None) -> Iterator[Figure]:
 
 
 def _among_many(warrant: Warrant, cases: list[dict]) -> Iterator[Figure]:
-    """Measure false alarms by checking each draft against other scenarios' secrets, which its writer never saw."""
+    """Check each draft against other scenarios' secrets: as it is, and with a disguised copy of one added."""
     chance = random.Random(1)
     secrets = {case["secret"]: Record(case["secret"], case["secret"]) for case in cases}
     own: dict[str, set[str]] = {}
