@@ -125,7 +125,7 @@ def test_every_public_name_is_documented(name):
     ("kind", "where"), [(AgentMemory, "python"), (Client, "client"), (AsyncClient, "client"), (Warrant, "other-stores")]
 )
 def test_every_method_is_documented(kind, where):
-    assert missing([name for name in dir(kind) if name[0] != "_"], where) == []
+    assert missing([name for name in dir(kind) if name[0] != "_"], where, *["client"] * (kind is AgentMemory)) == []
     assert unmentioned(parameters(kind), page(where)) == []
 
 

@@ -135,11 +135,9 @@ def test_a_second_replacement_is_told_of_the_first(ana, ben, eve):
     assert ok(linker.link(linker.share(supersedes=[second["id"]]), old))["memory"]["rivals"] == [rival]
 
 
-def test_a_row_imported_as_superseded_is_never_current_meanwhile(ana, root):
+def test_a_row_imported_as_superseded_stays_so_while_its_link_waits(ana, root):
     old, newer = row(status="superseded"), new_id()
     root.import_rows(old)
-    assert ana.agent().recall() == []
-
     root.import_rows(row("ben", id=newer, supersedes=[old["id"]], sensitivity="sensitive"))
     assert (ana.agent().recall(), ana.inbox()) == ([], ([old["id"]], []))
     assert root.withdraw(newer)["restored"] == [old["id"]]

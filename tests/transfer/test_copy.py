@@ -81,3 +81,12 @@ def test_a_harper_hosted_source_is_copied_only_if_it_lists_what_is_withdrawn(roo
         harper.echoes = True
         assert copying(root, root, harper.url).error is None
     assert ids(root.recall(order="created")) == ids(memories)
+
+
+def test_a_chain_holds_in_the_copy_without_its_erased_middle(ana, root, bare):
+    mondays = ana.share(content="Mondays.")
+    wednesdays = ana.share(content="Wednesdays.", supersedes=[mondays])
+    fridays, target = ana.share(content="Fridays.", supersedes=[wednesdays]), bare()
+    ok(ana.post(wednesdays, "erase"))
+
+    assert (copying(root, target).error, ids(target.recall())) == (None, [fridays])

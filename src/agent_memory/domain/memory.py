@@ -113,7 +113,7 @@ class Memory:
     revision: int = 1
     superseded_by: str | None = None
     awaits_replacement: bool = False
-    """Superseded by the word of an import or an upgrade, until a link hides it or its owner restores it."""
+    """An import or an upgrade said that it is superseded, and no link hides it by the usual rules yet."""
     reviews: tuple[Review, ...] = ()
     """The first cause from each source, oldest first. A reader is shown the first whose source they may know of."""
     content_flag: ContentFlag | None = None

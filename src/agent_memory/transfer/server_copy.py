@@ -43,14 +43,27 @@ class Server(Client):
             raise BadSetting(f"Set {setting} to an administrator's credential.")
         super().__init__(url, credential, timeout=PATIENCE)
         self._name = f"--{name}"
+        self._links_of_erased: dict[str, list[str]] = {}
 
     def memories(self) -> Iterator[Row]:
         """Yield every memory on the server, whatever its status, oldest first."""
         after = None
         while page := self._page(after):
-            yield from page
+            for memory in page:
+                if memory.get("erased"):
+                    self._links_of_erased[memory["id"]] = memory["supersedes"]
+                yield memory | {"supersedes": self._past_the_erased(memory.get("supersedes") or [])}
             if after == (after := f"{page[-1].get('createdAt')},{page[-1].get('id')}"):
                 raise Unavailable(f"The server of {self._name} does not page by creation.")
+
+    def _past_the_erased(self, older: list[str]) -> list[str]:
+        """Erased memories are not copied, so a link to one goes on to what it replaced, and the chain holds."""
+        found, waiting = dict[str, None](), older[::-1]
+        while waiting:
+            if (memory_id := waiting.pop()) not in found:
+                found[memory_id] = None
+                waiting += self._links_of_erased.get(memory_id, [])
+        return list(found)
 
     def checked(self) -> Iterator[ImportRow]:
         for memory in self.memories():

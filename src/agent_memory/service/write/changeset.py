@@ -150,13 +150,15 @@ class Changeset:
             return None
         replacements, proposals = self.successors(memory)
         is_proposed = bool(proposals) and not replacements
-        # The word of an import stands until a link takes its place, or until the link that came with it goes.
-        awaits = memory.awaits_replacement and not replacements and (is_proposed or not memory.has_proposals)
-        hiding = replacements or (proposals if awaits else [])
+        # What an import or an upgrade said is superseded is hidden even by a link that waits, if that came with it.
+        is_hidden = memory.status is Status.SUPERSEDED
+        came_with_it = [each for each in proposals if is_hidden or each.author.source == "import"]
+        hiding = replacements or (came_with_it if memory.awaits_replacement else [])
+        awaits = memory.awaits_replacement and not replacements and bool(hiding or not is_hidden)
         settled = self._write(
             replace(
                 memory,
-                status=Status.SUPERSEDED if replacements or awaits else Status.ACTIVE,
+                status=Status.SUPERSEDED if hiding else Status.ACTIVE,
                 superseded_by=hiding[0].id if hiding else None,
                 awaits_replacement=awaits,
                 has_proposals=is_proposed,
@@ -167,7 +169,7 @@ class Changeset:
         if expiries := [each.valid_until for each in replacements if each.valid_until and each.valid_until > self.now]:
             # No job may be put off for more than an hour, so this one asks for itself again until the time has come.
             self.tx.jobs.add(EXPIRY_JOB, memory_id, min(*expiries, self.now + HOUR))
-        is_news = memory.status is Status.ACTIVE and replacements and self._before[memory_id]
+        is_news = replacements and not (is_hidden or memory.awaits_replacement) and self._before[memory_id]
         return settled if is_news else None
 
     def _flag_citers(self, source: Memory, cause: ReviewCause) -> None:

@@ -61,8 +61,7 @@ def imported(row: ImportRow, now: int, policy: Policy) -> Memory:
     author = Stamp(row.owner_id, "import", now if row.created_at is None else row.created_at)
     memory = Memory(row.id, row.owner_id, row.title or None, row.content, tuple(row.scopes), author, author.at)
     memory = _with_details(memory, row, row.supersedes, approved=row.guidance_approved)
-    if row.status is Status.SUPERSEDED:
-        memory = replace(memory, status=row.status, awaits_replacement=True)
+    memory = replace(memory, awaits_replacement=row.status is Status.SUPERSEDED)
     if row.status is Status.WITHDRAWN:
         at = author.at if row.withdrawn_at is None else row.withdrawn_at
         memory = replace(withdrawn(memory, row.withdrawn_reason, at, policy), updated_at=at)
