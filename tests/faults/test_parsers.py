@@ -1,5 +1,6 @@
 """Seeded fuzzing of the project's own parsers. Each keeps its promise, or refuses with an error of ours."""
 
+import json
 import random
 import time
 from contextlib import suppress
@@ -76,6 +77,10 @@ OPENINGS = ["", "", "---\nname: a\n", "---\ntags: ", "warrant:\n  ", "FTP_PASS="
 SECRET = "tr0ub4dor-and-3"
 
 
+def printable(text):
+    return "".join(filter(str.isprintable, text))
+
+
 def check_terms(text, _):
     assert all(0 < len(term) <= 64 for term in terms(text))
     assert "zebra" in terms(f"{text} Zebras")
@@ -132,28 +137,45 @@ def check_memory_file(text, folder):
         assert "".join((file.front + file.body).split()) == "".join(text.removeprefix("\ufeff").split())
         assert file.name
         assert all(file.links)
-        assert file.is_an_index in (True, False)
+
+
+def check_well_formed_memory_file(text, folder):
+    """Whatever else its lines hold, a file of links is an index, and a file with a sentence of its own is not."""
+    path, line = folder / "MEMORY.md", printable(text)
+    path.write_bytes(f"---\nname: Notes\n---\n# Notes\n- [Deploys](deploys.md) {line}".encode())
+    assert MemoryFile.read(path).is_an_index
+    path.write_bytes(f"---\nname: Notes\n---\nWe ship on [[Fridays]].\n{line}".encode())
+    file = MemoryFile.read(path)
+    assert (file.name, file.links[0], file.is_an_index) == ("Notes", "Fridays", False)
 
 
 def check_rows(text, _):
+    assert [row for _, row in rows_of(json.dumps({"rows": [{"a": text}]}), "file", "rows")] == [{"a": text}]
     with suppress(AgentMemoryError):
         assert all(place.startswith("file:") for place, _ in rows_of(text, "file", "rows"))
 
 
 def check_settings(text, folder):
+    (folder / "config.yaml").write_bytes(f"# {printable(text)}\nurlPath: Notes".encode())
+    assert load_settings(folder).url_path == "Notes"
     (folder / "config.yaml").write_bytes(text.encode())
     with suppress(AgentMemoryError):
         assert load_settings(folder).url_path
 
 
 def check_env_file(text, _):
-    value = "".join(filter(str.isprintable, text))
+    plain = {"AGENT_MEMORY_PASS": "a" + "".join(filter(str.isalnum, text))}
+    connection.write_env_file(plain)
+    assert connection.read_env_file() == plain
+    value = printable(text)
     with suppress(AgentMemoryError):
         connection.write_env_file({"AGENT_MEMORY_PASS": value})
         assert connection.read_env_file() == {"AGENT_MEMORY_PASS": value}
 
 
 def check_lists(text, _):
+    words = ["a", "b" + "".join(filter(str.isalnum, text))[:20]]
+    assert [tag.strip() for tag in split_tags(joined_tags(words))] == words
     labels = list(filter(is_label, split_labels(text)))
     assert split_labels(joined_labels(labels)) == labels
     with suppress(AgentMemoryError):
