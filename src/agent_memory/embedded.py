@@ -49,7 +49,7 @@ class AgentMemory(LocalStore):
             raise
 
     def turn(self, message: str = "", *, audience: Sequence[str] | None = None, session: str | None = None) -> str:
-        """The same as `open_turn`."""
+        """Begin a turn, and return its handle. This is another name for `open_turn`."""
         return self.open_turn(message, audience=audience, session=session)
 
     def erase_all(self, *, scopes: Sequence[str] = (), owner: str | None = None) -> list[str]:

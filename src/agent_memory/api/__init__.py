@@ -1,1 +1,1 @@
-"""HTTP: the REST routes, and the mount of MCP. They translate, and decide nothing."""
+"""The HTTP layer: the REST routes and the MCP endpoint. They translate requests, and the service decides."""

@@ -28,7 +28,7 @@ _LOOPBACK_ORIGINS = [f"http://{host}{port}" for host in ("localhost", "127.0.0.1
 
 
 def build_app(service: Service) -> FastAPI:
-    """It needs no lifespan events, which Starlette does not send to a mounted application."""
+    """Build the application. It needs no lifespan events, since Starlette sends none to a mounted application."""
     app = FastAPI(
         title="agent-memory",
         version=version("agent-memory"),
@@ -61,7 +61,7 @@ def build_app(service: Service) -> FastAPI:
 
 
 class _Mcp:
-    """Streamable HTTP, for the same callers as REST."""
+    """The MCP endpoint, over Streamable HTTP. It authenticates its callers as the REST routes do."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -75,7 +75,7 @@ class _Mcp:
             self._server,
             json_response=True,
             stateless=True,
-            # Any host name may lead here, and a page that rebinds one has no credential to send.
+            # The Host header is not checked: any name may lead here, and a DNS-rebinding page has no credential.
             security_settings=TransportSecuritySettings(validate_host=False, allowed_origins=_LOOPBACK_ORIGINS),
             max_request_body_size=MAX_BODY_BYTES,
         )
@@ -84,7 +84,7 @@ class _Mcp:
 
 
 class _ErrorReplies:
-    """Answers every failure itself. Starlette would pass it on to the server's log, message and all."""
+    """Middleware that turns each exception into a reply. Starlette would log its message, which may hold user text."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

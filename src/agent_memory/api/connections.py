@@ -1,4 +1,4 @@
-"""Bounds on what one connection may hold. uvicorn has none for a request that is slow or never ends."""
+"""Limits on the time and memory that a connection may use. uvicorn has none for a slow or endless request."""
 
 import asyncio
 import errno
@@ -10,18 +10,18 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 PATIENCE_SECONDS = 30.0
 _MAX_HEAD_BYTES = 64 * 1024
 _LEAST_BYTES = 64 * 1024
-"""What an unfinished request must bring within each such wait."""
+"""The bytes that an unfinished request must send in each `PATIENCE_SECONDS`, or its connection is closed."""
 _MOST_PIPELINED = 16
 
 
 def close_stalled_connections(listener: socket.socket) -> None:
-    """Have Linux close a connection that takes nothing. Closing it here would wait for what is unsent, for ever."""
+    """Have Linux drop a connection whose client stops reading. `close` would wait for ever to send what is left."""
     if option := getattr(socket, "TCP_USER_TIMEOUT", None):
         listener.setsockopt(socket.IPPROTO_TCP, option, int(PATIENCE_SECONDS * 1000))
 
 
 class Listener(socket.socket):
-    """Out of descriptors, asyncio rests for a second, but first tries and logs once for each place in the backlog."""
+    """A listening socket that reports running out of file descriptors once. asyncio would log it per backlog slot."""
 
     _has_run_out = False
     _plain_copy: socket.socket | None = None
@@ -53,6 +53,8 @@ def _received(plain: socket.socket) -> Listener:
 
 
 class Connection(HttpToolsProtocol):
+    """uvicorn's HTTP protocol, with limits on header size, pipelined requests and slow senders."""
+
     _timer: asyncio.TimerHandle | None = None
     _since_timer = _head = 0
 
@@ -79,7 +81,7 @@ class Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._head = 0
         if len(self.pipeline) >= _MOST_PIPELINED:
-            # Any reply would be taken for that of an earlier request. Raising stops the parser.
+            # The client would take an error reply for that of an earlier request. Raising stops the parser.
             self.transport.abort()
             raise ConnectionAbortedError
         super().on_headers_complete()

@@ -1,4 +1,4 @@
-"""For a program that serves the memory routes inside its own application."""
+"""The functions for a program that serves the memory routes inside its own application."""
 
 import atexit
 import os
@@ -36,7 +36,7 @@ def resolve_principal(request: HTTPConnection, *, home: Home = None) -> Resolved
 
 
 def can_read_labels(principal: ResolvedPrincipal, labels: Iterable[str]) -> bool:
-    """The label rule alone: whether the caller's grants cover any of them."""
+    """Whether the caller's grants cover any of these labels. The warrant is not applied."""
     if not isinstance(principal, ResolvedPrincipal) or isinstance(labels, str):
         raise TypeError("Pass what resolve_principal returned, and a list of labels.")
     return principal._viewer.reads_any(labels)

@@ -23,17 +23,19 @@ log = logging.getLogger(__name__)
 MOST_BEHIND = 256
 STREAMS_PER_USER = 1000
 HEARTBEAT_SECONDS = 25.0
-# Commits of this process, and those that the engine announces, wake the hub at once. The rest are found by asking.
+# How often the hub polls the log. A commit of this process, or one that the engine announces, wakes it at once.
 _POLL_SECONDS = 1.0
-# A detached stream has no queue to overflow, so its consumer is timed instead.
+# A detached stream has no queue to overflow, so its client is cut off if it stalls for this long.
 STALL_SECONDS = 30.0
 
 
 class Stream:
+    """One client's open event stream, with the changes that wait to be sent to it."""
+
     def __init__(self, subscription: Subscription) -> None:
         self.subscription = subscription
         self.scope = anyio.CancelScope()
-        """Cancelled to cut the consumer off."""
+        """Cancelling this scope disconnects the client."""
         self.woken = asyncio.Event()
         self.waiting: list[Change] = []
         self.offered = subscription.position
@@ -63,7 +65,7 @@ class Hub:
             self._detach(stream)
 
     async def follow(self, stream: Stream) -> AsyncIterator[list[Change] | str]:
-        """Batches of changes, and as a heartbeat a cursor to resume from. Ends when the server does."""
+        """Yield batches of changes until the server stops. A heartbeat is yielded as a cursor to resume from."""
         subscription = stream.subscription
         while not self._is_closed:
             if stream in self._attached:
@@ -71,17 +73,17 @@ class Hub:
                 stream.woken.clear()
                 if stream not in self._attached:
                     continue
-                heard, stream.waiting, subscription.position = stream.waiting, [], stream.offered
+                to_send, stream.waiting, subscription.position = stream.waiting, [], stream.offered
             else:
                 stream.scope.deadline = math.inf
                 page = await asyncio.to_thread(subscription.pull)
-                heard, subscription.position = subscription.heard(page.changes), page.last
+                to_send, subscription.position = subscription.visible(page.changes), page.last
                 if page.is_all and not self._is_closed:
                     self._try_to_attach(stream)
                 if stream not in self._attached:
                     self._detach(stream)
-            if heard:
-                yield heard
+            if to_send:
+                yield to_send
             elif stream.owes_heartbeat and stream in self._attached:
                 stream.owes_heartbeat = False
                 yield self._feed.checkpoint(subscription.position)
@@ -131,7 +133,7 @@ class Hub:
                 log.error("The change feed failed: %s", without_text(error))
         finally:
             self._feed.listeners.remove(wake)
-            # Each then meets the failure itself, or starts a new pump.
+            # Each detached stream reads the log itself, and so meets the same failure or starts a new pump.
             self._detach(*self._attached)
 
     def _offer(self, page: Page, is_heartbeat: bool) -> None:
@@ -139,15 +141,15 @@ class Hub:
         for stream in list(self._attached):
             subscription = stream.subscription
             stream.owes_heartbeat |= is_heartbeat
-            heard = subscription.heard(page.changes, after=stream.offered)
+            to_send = subscription.visible(page.changes, after=stream.offered)
             if subscription.is_in_doubt(page.epoch, now):
-                if heard or is_heartbeat or page.epoch > subscription.epoch:
+                if to_send or is_heartbeat or page.epoch > subscription.epoch:
                     self._detach(stream)
                 continue
-            stream.waiting += heard
+            stream.waiting += to_send
             stream.offered = max(stream.offered, page.last)
             if len(stream.waiting) >= MOST_BEHIND:
                 self._detach(stream)
                 stream.scope.cancel()
-            elif heard or is_heartbeat:
+            elif to_send or is_heartbeat:
                 stream.woken.set()

@@ -1,4 +1,4 @@
-"""What a process counts, and the request log. A request is known by its route, never by its path or query."""
+"""Prometheus metrics and the request log. They name a request's route, never its path or query."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ log = logging.getLogger("agent_memory.requests")
 
 _METHODS = ("GET", "PUT", "POST", "DELETE")
 
-# Its own, so that a host program's metrics stay apart.
+# A separate registry keeps these metrics apart from those of a host program.
 _REGISTRY = CollectorRegistry()
 _SECONDS = Histogram(
     "agent_memory_request_seconds", "Time until an answer begins.", ["method", "route", "status"], registry=_REGISTRY
@@ -44,7 +44,7 @@ def exposition(jobs_waiting: Mapping[str, int], embedder_is_up: bool) -> bytes:
 
 
 def _forget_dead_workers(folder: Path) -> None:
-    """Or their streams would count as open for good. Only on POSIX does signal 0 do no more than ask."""
+    """Drop the open-stream counts of dead workers. POSIX only, since elsewhere signal 0 is not a harmless probe."""
     for file in folder.glob("gauge_livesum_*.db") if os.name == "posix" else ():
         try:
             os.kill(pid := int(file.stem.rpartition("_")[2]), 0)
@@ -54,6 +54,8 @@ def _forget_dead_workers(folder: Path) -> None:
 
 
 class Measured:
+    """Middleware that times each request, for the metrics and the request log."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

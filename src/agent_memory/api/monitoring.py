@@ -15,7 +15,7 @@ router = APIRouter()
 
 @router.get("/health", response_model=Health, description=HEALTH.summary)
 async def health(request: Request) -> Response:
-    # It takes no thread, so that it answers while all of them are busy.
+    # This route is async and uses no worker thread, so it answers even while all of them are busy.
     return reply(request.app.state.service.run(HEALTH, HOST))
 
 

@@ -11,7 +11,7 @@ from agent_memory.errors import InvalidInput
 HEADERS = ("Memory-As", "Memory-Audience", "Memory-Turn", "Memory-Scope")
 
 _KNOWN_HEADERS = {name.lower() for name in HEADERS}
-# These are no filters: an empty search box, a withdrawal with no reason, and the first page of a loop.
+# Parameters that may be empty: a blank search, a withdrawal with no reason, and the cursor of a first page.
 _MAY_BE_EMPTY = {"q", "reason", "after"}
 
 
@@ -35,7 +35,7 @@ def query(request: HTTPConnection, model: type[Input] | None = None) -> dict[str
 
 
 def require_known_headers(request: HTTPConnection) -> None:
-    """Each `Memory-` header narrows what a caller gets, so a misspelt one must not pass for none."""
+    """Refuse an unknown `Memory-` header. These headers narrow access, so a misspelt one must not be ignored."""
     for name in request.headers:
         if name.startswith("memory-") and name not in _KNOWN_HEADERS:
             [nearest] = get_close_matches(name.title(), HEADERS, 1, 0)
@@ -53,7 +53,7 @@ def _parameters_of(model: type[Input] | None) -> dict[str, bool]:
 
 
 def _unknown(name: str, known: list[str]) -> InvalidInput:
-    """The error names only our own words: the caller's may be a query that lost its `q=`."""
+    """The error for an unknown parameter. It does not quote the name, which may be a search that lost its `q=`."""
     meanings = {header.removeprefix("Memory-").lower(): f"the header {header}" for header in HEADERS}
     meanings |= {"query": "q", "search": "q"} if "q" in known else {}
     meanings |= {"user": "scope=user:<name>"} if "scopes" in known else {}

@@ -24,13 +24,14 @@ from agent_memory.service.write.preconditions import ANY_REVISION, Revisions
 MIB = 1 << 20
 MAX_BODY_BYTES = Operation.max_body_mib * MIB
 
-# Once parsed, an empty list takes twenty times its room in the body. The fullest import has about half this many.
+# The most strings, commas and brackets in a body, since parsed JSON can take twenty times its size. The largest import
+# has about half as many.
 _MAX_PARTS = 200_000
 _PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
 
 
 def caller(request: HTTPConnection, service: Service) -> Viewer:
-    """Each header can only narrow what the credential gives, so every copy of one counts."""
+    """Authenticate a request, and apply every copy of its `Memory-` headers. They can only narrow access."""
     viewer = resolved(request, service, lambda: _authenticated(request, service))
     require_known_headers(request)
     for role in request.headers.getlist("Memory-As"):
@@ -47,7 +48,7 @@ def caller(request: HTTPConnection, service: Service) -> Viewer:
 
 
 def resolved(request: HTTPConnection, service: Service, own: Callable[[], Viewer]) -> Viewer:
-    """Whom the host's resolver names, if there is one. `own` tries the server's own credentials."""
+    """The caller that the host's resolver names, or with no resolver the one that `own` authenticates."""
     for resolver in hooks.resolvers[-1:]:
         match resolver(request, lambda: ResolvedPrincipal.of(own())):
             case ResolvedPrincipal() as principal:

@@ -40,7 +40,7 @@ class _Route:
         self._operation = operation
 
     def without_body(self, request: Request) -> Response:
-        """FastAPI runs this on a thread, so a read costs one trip there."""
+        """Answer a request that has no body. FastAPI runs all of this on a thread, so a read switches thread once."""
         operation = self._operation
         if operation in _ALSO_STREAMS and streams.is_asked_for(request):
             topic = check_id(request.path_params["id"]) if operation.takes_id else _ALSO_STREAMS[operation]
@@ -51,7 +51,7 @@ class _Route:
         return self._answer(request, viewer, fields)
 
     async def with_body(self, request: Request) -> Response:
-        """The body is read only once the caller is known, and may make this call."""
+        """Answer a request that has a body. The body is read only after the caller is authenticated and allowed."""
         query(request)
         viewer = await run_in_threadpool(caller, request, request.app.state.service)
         viewer.require(self._operation.caller)

@@ -35,7 +35,7 @@ def listen(host: str, port: int) -> Listener:
         is_unknown_host = isinstance(error, socket.gaierror | UnicodeError)
         cause = "no such host" if is_unknown_host else str(getattr(error, "strerror", "")).partition(" (")[0]
         raise BadSetting(f"Cannot listen on {host}:{port}: {cause}. Choose another --host or --port.") from None
-    # Connections inherit this. Without it, each reply on a kept connection waits 40 ms for an acknowledgement.
+    # Connections inherit TCP_NODELAY. Without it, each reply on a kept connection waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     close_stalled_connections(listener)
     return Listener(fileno=listener.detach())
@@ -60,14 +60,14 @@ def http_server(service: Service) -> uvicorn.Server:
 
 
 def run(service: Service, listener: Listener) -> None:
-    """Until a signal, after which the requests in hand get ten seconds."""
+    """Serve until a signal arrives. Requests in progress then get ten seconds to finish."""
     _exit_on_sigterm()
     service.worker.start()
     http_server(service).run([listener])
 
 
 def run_workers(count: int, listener: Listener, *, json_log: bool) -> None:
-    """Each opens the store for itself, and one that dies is replaced."""
+    """Serve with several worker processes. Each opens the store for itself, and one that dies is replaced."""
     with tempfile.TemporaryDirectory(prefix="agent-memory-metrics-") as folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         config = _config(partial(_worker_app, json_log), factory=True, workers=count, timeout_worker_healthcheck=60)
@@ -76,13 +76,13 @@ def run_workers(count: int, listener: Listener, *, json_log: bool) -> None:
 
 class _Workers(Multiprocess):
     def keep_subprocess_alive(self) -> None:
-        # While the worker's end of the pipe is open here too, a check that it dies under waits out its whole minute.
+        # Close our copy of each worker's pipe end, or a health check on a dying worker would wait a whole minute.
         for each in self.processes:
             each.child_conn.close()
         super().keep_subprocess_alive()
 
     def terminate_all(self) -> None:
-        # Or the port would go on taking connections that nobody answers.
+        # Close the listeners first, or the port would go on accepting connections that nobody answers.
         for each in self.sockets:
             each.close()
         super().terminate_all()
@@ -111,7 +111,7 @@ def _worker_app(json_log: bool) -> FastAPI:
 
 
 def _exit_on_sigterm() -> None:
-    """uvicorn raises the signal again once it is done, which would end the process before the store is closed."""
+    """Exit cleanly on SIGTERM. uvicorn raises it again when done, which would kill us before the store is closed."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
@@ -121,14 +121,14 @@ def _config(app: Any, **more: Any) -> uvicorn.Config:
         loop="asyncio",
         http=Connection,
         ws="websockets-sansio",
-        # Clients have nothing to say, and a compressor for each would cost more than the events.
+        # Clients send no messages, and a compressor for each socket would cost more than it saves.
         ws_max_size=4096,
         ws_per_message_deflate=False,
         log_config=None,
         # A request line holds the query, which is a user's text.
         access_log=False,
         server_header=False,
-        # Longer than a load balancer keeps an idle connection, or it could send on one that is being closed.
+        # This outlasts a load balancer's idle timeout, so that it never sends on a connection that we are closing.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=10,
         **more,

@@ -1,4 +1,4 @@
-"""The feed over server-sent events and WebSocket."""
+"""Serves the event feed as server-sent events and over WebSocket."""
 
 import json
 from collections.abc import AsyncIterator
@@ -33,13 +33,13 @@ def is_asked_for(request: Request) -> bool:
 
 
 def resuming_after(connection: HTTPConnection) -> str | None:
-    """The header wins, since a client that reconnects sends it to the same URL."""
+    """The cursor to resume from. `Last-Event-ID` beats `after`, since a client reconnects to the same URL."""
     after = parse(FeedQuery, query(connection, FeedQuery)).after
     return connection.headers.get("Last-Event-ID") or after
 
 
 def _wants_checkpoints(connection: HTTPConnection) -> bool:
-    """A frame with a cursor and no event would trip a client that does not expect one."""
+    """Whether to send frames that hold only a cursor. They would break a client that did not ask with `after`."""
     return bool(connection.query_params.get("after"))
 
 
@@ -49,7 +49,7 @@ def _subscribe(connection: HTTPConnection, topic: Topic) -> Subscription:
 
 
 class EventStream(Response):
-    """Make it on a worker thread."""
+    """A response of server-sent events. Create it on a worker thread, since subscribing reads the database."""
 
     def __init__(self, request: Request, topic: Topic) -> None:
         super().__init__()
@@ -70,7 +70,7 @@ class EventStream(Response):
                 else:
                     yield f"id: {batch}\n\n".encode() if self._wants_checkpoints else b": alive\n\n"
         except Exception as error:
-            # The client reconnects, and is then told in a status.
+            # The status has been sent already. The client reconnects, and then gets the error as an HTTP status.
             yield f": {reportable(error).code}\n\n".encode()
 
 
@@ -113,7 +113,7 @@ async def _serve(socket: WebSocket, topic: Topic) -> None:
 
 
 async def _send(socket: WebSocket, hub: Hub, stream: Stream) -> None:
-    """A frame has no place for an id, so it gains a field for a client that asks to resume."""
+    """Send events over a WebSocket. Frames have no id, so a client that gave `after` gets the cursor in a field."""
     after = resuming_after(socket)
     async for batch in hub.follow(stream):
         if isinstance(batch, str):

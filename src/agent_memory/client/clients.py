@@ -1,4 +1,4 @@
-"""The two clients. Only their blocks are spelt twice, since `with` and `async with` share no form."""
+"""The blocking and the async client. Only their context managers are written twice, for `with` and `async with`."""
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, closing, contextmanager
@@ -41,14 +41,14 @@ class Client(Streams, Blocking):
     def turn(
         self, message: str = "", *, audience: Sequence[str] | None = None, session: str | None = None
     ) -> Iterator[Self]:
-        """This client within a new turn, where even a person reads through the gate."""
+        """Open a turn, and yield a client that works within it. There even a person is a gated caller."""
         yield from iterated(self._in_turn(message, audience, session))
 
     @contextmanager
     def stream(
         self, id: str | None = None, *, watched: bool = False, after: str | None = None, patience: float = _PATIENCE
     ) -> Iterator[Iterator[Event]]:
-        """Every change from now or from a cursor, or those of one memory, or of the watched ones."""
+        """Stream changes from now or from a cursor: all of them, those of one memory, or those of watched ones."""
         with closing(iterated(finished(self._stream(id, watched, after, patience)))) as events:
             yield events
 
@@ -60,7 +60,7 @@ class Client(Streams, Blocking):
 
 
 class AsyncClient(Streams, Awaiting):
-    """`Client` for one event loop."""
+    """The same as `Client`, with methods that are awaited. Use it within one event loop."""
 
     def __init__(
         self,

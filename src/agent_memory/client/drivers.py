@@ -1,4 +1,4 @@
-"""Each method is written once, as a coroutine. In a blocking client it never suspends, so it needs no event loop."""
+"""Lets one coroutine serve both clients. In the blocking client it never suspends, so it needs no event loop."""
 
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from functools import wraps
@@ -18,6 +18,7 @@ class Awaiting:
 
 
 def finished(coroutine: Coroutine[Any, Any, _T]) -> _T:
+    """Run a coroutine that never suspends, and return its result."""
     try:
         coroutine.send(None)
     except StopIteration as end:

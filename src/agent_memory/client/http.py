@@ -55,7 +55,7 @@ class HttpMethods(Methods[Saved]):
 
     @property
     def handle(self) -> str | None:
-        """Of the turn that this client is in, for another credential of the same user."""
+        """The handle of this client's turn. Another credential of the same user can join the turn with it."""
         return self._turn.handle if self._turn else None
 
     _current_turn = handle
@@ -77,7 +77,7 @@ class HttpMethods(Methods[Saved]):
         finally:
             turn.is_over = True
             if not session:
-                # Only its session's next turn ends a turn, and with it the consents.
+                # Open an empty turn, since that is the only way to end the session's last turn and its consents.
                 with suppress(AgentMemoryError):
                     await self._open_turn("", None, name)
 
@@ -110,7 +110,7 @@ class HttpMethods(Methods[Saved]):
             may_have_landed |= outcome.is_in_doubt and retry is not Retry.READS
             is_safe = not (may_have_landed and is_single)
             if not (is_safe and outcome.may_pass and failures < self._retries) or outcome.retry_after > _LONGEST_PAUSE:
-                # A repeat may have been refused just because the first attempt landed.
+                # The outcome is unknown even after a refusal, which the first attempt's success could have caused.
                 raise OutcomeUnknown(outcome.error.message, call.id) if may_have_landed else outcome.error
             await self._transport.pause(outcome.pause(failures))
             failures += 1
@@ -126,11 +126,11 @@ class HttpMethods(Methods[Saved]):
         return failure_of(response) if answer is None else (answer, response.status_code)
 
     def _request(self, call: Call[View], accept: str = "application/json", silence: float = 0) -> httpx2.Request:
-        """`silence` is how long the server may say nothing, beyond the timeout."""
+        """Build a call's HTTP request. `silence` is how long the server may say nothing, beyond the timeout."""
         operation = call.operation
         path = operation.path(self._connection.url_path)
         if operation.takes_id:
-            # Quoting would not do, as the server decodes a path before it routes it. An id needs none.
+            # The id is checked and not quoted, since the server decodes a path before it routes it.
             path = path.replace("{id}", check_id(call.id or ""))
         headers = [("Accept", accept), *self._headers(call)]
         with suppress(ValueError, TypeError, httpx2.InvalidURL):

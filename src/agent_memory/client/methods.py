@@ -31,6 +31,8 @@ _Saved = TypeVar("_Saved", bound=write.Saved)
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Call(Generic[Reply]):
+    """One call of an operation, with its arguments."""
+
     operation: Operation[Reply]
     id: str | None = None
     fields: Mapping[str, object] = field(default_factory=dict)
@@ -40,14 +42,14 @@ class Call(Generic[Reply]):
 
 
 class Methods(ABC, Generic[_Saved]):
-    """A subclass carries each `Call` to a store: over HTTP, or within this process."""
+    """The public methods. A subclass sends each `Call` to a store: over HTTP, or within this process."""
 
     @abstractmethod
     async def _send(self, call: Call[Reply]) -> Reply: ...
 
     @abstractmethod
     async def _put(self, call: Call[write.Written]) -> _Saved:
-        """The same for a write, whose reply has fewer fields over HTTP."""
+        """Send a write. It is apart from `_send`, because its reply has fewer fields over HTTP."""
 
     @property
     def _current_turn(self) -> str | None:
@@ -134,7 +136,7 @@ class Methods(ABC, Generic[_Saved]):
 
     @call
     async def inbox(self) -> write.Waiting:
-        """As a person, one's memories that another would replace, and those that a source has made sensitive."""
+        """As a person, list one's memories that another would replace, or that a source has made sensitive."""
         return await self._send(Call(write.INBOX))
 
     @call
@@ -163,7 +165,7 @@ class Methods(ABC, Generic[_Saved]):
 
     @call
     async def history(self, id: str, *, limit: int = 50, before: int | None = None) -> list[MemoryView]:
-        """As a person, the earlier revisions, newest first."""
+        """As a person, list a memory's earlier revisions, newest first."""
         return (await self._send(Call(HISTORY, id, {"limit": limit, "before": before}))).revisions
 
     @paged
@@ -243,12 +245,12 @@ class Methods(ABC, Generic[_Saved]):
 
     @call
     async def gate(self, records: Records, *, turn: str | None = None) -> warrant.Gated:
-        """Decide on records of another store, by this store's policy."""
+        """Decide which records of another store an agent may be given, by this store's policy."""
         return await self._send(Call(warrant.GATE, fields=camel({"records": records}), turn=turn))
 
     @call
     async def scan(self, files: Records) -> list[warrant.ScannedFile]:
-        """Which parts of some files may never surface. Each has a `source`, and perhaps its `content`."""
+        """Find the sensitive parts of some files. Each file has a `source`, and perhaps its `content`."""
         return (await self._send(Call(warrant.SCAN, fields=camel({"files": files})))).files
 
     @call
@@ -262,7 +264,7 @@ class Methods(ABC, Generic[_Saved]):
 
     @call
     async def escalations(self) -> list[warrant.OpenEscalation]:
-        """As a person, the escalations that wait, with the memories that match."""
+        """As a person, list the pending escalations, with the memories that match each."""
         return (await self._send(Call(warrant.ESCALATIONS))).escalations
 
     @call
@@ -275,7 +277,7 @@ class Methods(ABC, Generic[_Saved]):
 
     @call
     async def log(self, **filters: Unpack[LogPage]) -> list[audit.LogEntry]:
-        """As a person, the audit log, newest first."""
+        """As a person, read the audit log, newest first."""
         return (await self._send(Call(audit.LOG, fields=known(LogPage, filters)))).entries
 
     @paged

@@ -1,4 +1,4 @@
-"""Reads what came back.
+"""Parses the server's responses into replies or failures.
 
 A failure is returned and not raised, so that a parser's or a socket's error, which may quote text, is not its context.
 """
@@ -25,7 +25,7 @@ _REFUSALS = {
 
 
 class OutcomeUnknown(Unavailable):
-    """A write was sent, and may or may not have landed. `id` is what it was about, if it has one."""
+    """A write was sent, and may or may not have been applied. `id` names what it was about, if anything."""
 
     def __init__(self, cause: str, id: str | None = None) -> None:
         super().__init__(f"The change may or may not have been made. {cause}")
@@ -67,7 +67,7 @@ def unreached(error: httpx2.RequestError) -> Failure:
 
 
 def failure_of(response: httpx2.Response) -> Failure:
-    """Of a response that has been read, and is not the answer that was asked for."""
+    """The failure that an unexpected response stands for. Its body must have been read."""
     status, said = response.status_code, parsed(_Refusal, response.content)
     header = response.headers.get("Retry-After", "")
     seconds = int(header) if re.fullmatch(r"[0-9]{1,9}", header) else 0

@@ -25,7 +25,7 @@ class Streams(HttpMethods):
         if watched and id is not None:
             raise InvalidInput("invalid_watched", "A stream is of one memory or of the watched ones, not both.")
         operation = WATCHED_EVENTS if watched else SEARCH if id is None else GET
-        # Fixed now, so that nothing is missed between this call and the first read.
+        # Get the starting cursor now, so that no change is missed between this call and the first read.
         if after in (None, "", "now"):
             after = (await self._send(Call(WATCHED_EVENTS))).cursor
         return self._follow(operation, id, after, patience)
@@ -35,7 +35,7 @@ class Streams(HttpMethods):
     ) -> AsyncGenerator[Event, None]:
         failures, waited = 0, 0.0
         while True:
-            # As a parameter and not a header, which makes each heartbeat a cursor, so that a quiet one never expires.
+            # With `after` as a parameter, each heartbeat carries a cursor, so a quiet stream's cursor never expires.
             request = self._request(Call(operation, id, {"after": cursor}), _EVENT_STREAM, _HEARTBEAT_SECONDS)
             failure = Failure(Unavailable("The stream keeps ending."), False)
             try:

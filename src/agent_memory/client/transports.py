@@ -1,4 +1,4 @@
-"""All that differs between blocking and awaiting.
+"""The blocking and the async transport, which are all that differs between the two clients.
 
 Requests go straight to a transport. An `httpx2.Client` would log each URL, and a search's URL holds its query.
 """
@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, closing, contextmanager
 import anyio
 import httpx2
 
-# Shorter than a server or a proxy keeps one, or a write could meet a connection as it closes and be left in doubt.
+# Idle connections expire before a server's or proxy's do, or a write could be sent on one that is closing.
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=3)
 
 

@@ -1,1 +1,1 @@
-"""What callers may send and what they get back. Every front door is checked against these models."""
+"""The operations, with their requests and replies. REST, MCP and the Python methods all use these models."""

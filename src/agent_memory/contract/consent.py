@@ -156,7 +156,7 @@ class ScannedFile(View):
     source: str
     whole: bool
     lines: list[int]
-    """Those that may never surface, if not the whole file."""
+    """The numbers of the sensitive lines. It is empty if the whole file is sensitive."""
 
 
 class Scanned(View):

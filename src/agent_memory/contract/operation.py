@@ -10,7 +10,7 @@ from agent_memory.contract.view import View
 Reply = TypeVar("Reply", bound=View, covariant=True)
 
 Caller = Literal["anonymous", "any", "trusted", "person", "administrator"]
-"""The least that a caller must be. `anonymous` needs no credential, and `trusted` is a person or a harness."""
+"""The kind of caller that an operation needs. `anonymous` has no credential; `trusted` is a person or a harness."""
 
 
 class Retry(Enum):
@@ -37,9 +37,9 @@ class Operation(Generic[Reply]):
     retry: Retry = Retry.READS
     caller: Caller = "any"
     takes_revision: bool = False
-    """Whether it reads `If-Match`."""
+    """Whether the operation reads `If-Match`."""
     headers: tuple[str, ...] = ()
-    """The headers that it reads, beside those that every operation does."""
+    """The headers that the operation reads, beside those that every operation does."""
     max_body_mib: int = 2
 
     @property

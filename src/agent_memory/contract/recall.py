@@ -75,7 +75,7 @@ class Memories(_Found):
 
 
 class Recalled(list[MemoryView]):
-    """The hits, with what stands in for those that are withheld."""
+    """The hits of a search, with the guidance that is given in place of withheld memories."""
 
     def __init__(self, found: Memories) -> None:
         super().__init__(found.memories)

@@ -32,8 +32,8 @@ _MORE_THAN_ANY_FIELDS = 100
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
-def _as_sent(schema: dict[str, Any], model: type["Input"]) -> None:
-    # A client that filled them in would turn "leave it as it is" into a change.
+def _adjust_schema(schema: dict[str, Any], model: type["Input"]) -> None:
+    # Defaults are left out of the schema. A client that sent them would overwrite fields that it meant to keep.
     for field in schema["properties"].values():
         field.pop("default", None)
     schema["properties"] |= {plural: schema["properties"][name] for plural, name in model.plurals.items()}
@@ -45,7 +45,7 @@ class Input(BaseModel):
         extra="forbid",
         frozen=True,
         hide_input_in_errors=True,
-        json_schema_extra=_as_sent,
+        json_schema_extra=_adjust_schema,
     )
     plurals: ClassVar[dict[str, str]] = {}
     """Second names of list fields, such as `tags` for `tag`. What is sent under both names adds up."""
@@ -64,7 +64,7 @@ class Input(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _with_few_unknown_keys(cls, raw: object) -> object:
-        """Each costs an error of its own, and one is enough to refuse the whole."""
+        """Drop the keys of an oversized object. Each unknown key costs an error, and one is enough to refuse it."""
         if isinstance(raw, dict) and len(raw) > _MORE_THAN_ANY_FIELDS:
             return dict(islice(raw.items(), _MORE_THAN_ANY_FIELDS))
         return raw
@@ -112,7 +112,7 @@ def _refusal(model: type[Input], problem: ErrorDetails) -> InvalidInput:
     if kind in ("extra_forbidden", "invalid_key") and len(path) == 1:
         known = ", ".join(to_camel(name) for name in [*model.model_fields, *model.plurals])
         return InvalidInput("unsupported_fields", f"Only these fields may be sent: {known}.")
-    # Only the first step of the path is ours. A deeper one may be a key that the caller made up.
+    # Only the top-level field is named in the error. A deeper key may be the caller's own text.
     field = str(path[0])
     name = to_snake(field)
     match kind:
@@ -129,7 +129,7 @@ def _refusal(model: type[Input], problem: ErrorDetails) -> InvalidInput:
 
 
 def text(limit: int | Callable[[Limits], int], *, blank: bool = False) -> AfterValidator:
-    """Trimmed, bounded, and free of what no database can store."""
+    """A validator that trims text, limits its length, and refuses characters that a database cannot store."""
 
     def check(value: str, info: ValidationInfo) -> str:
         value = value.strip()

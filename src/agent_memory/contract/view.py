@@ -11,7 +11,7 @@ from agent_memory.common.times import format_time
 _T = TypeVar("_T")
 Moment = Annotated[datetime, PlainSerializer(format_time, str, when_used="json")]
 Omittable = Annotated[_T, Field(exclude_if=lambda value: value is None or value == ())]
-"""Left out of the JSON when it is empty."""
+"""A field that is left out of the JSON when it is empty."""
 
 
 class View(BaseModel):

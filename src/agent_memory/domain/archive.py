@@ -8,12 +8,12 @@ from agent_memory.access.principals import Kind
 from agent_memory.domain.memory import Memory
 
 Check = Literal["classify", "customer-check", "embed", "expiry", "hubness"]
-"""Background work that a memory can still be owed."""
+"""A background job that may still be pending for a memory."""
 CHECKS = get_args(Check)
 
 
 class Line(BaseModel):
-    # A field that this release does not know may be one that withholds.
+    # Unknown fields are refused, since a later release may use one to withhold a memory.
     model_config = ConfigDict(extra="forbid", frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
 
 

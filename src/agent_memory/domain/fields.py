@@ -9,16 +9,16 @@ class Text:
     """Marks a field that holds users' text."""
 
     scanned: bool
-    """Whether the never-surface rules and the judge read it."""
+    """Whether the policy's rules and the judge read the field."""
     indexed: bool
-    """Whether a search by words finds it. Only what agents are shown is indexed, or a search could probe the rest."""
+    """Whether full-text search finds it. Only text that agents get is indexed, or a search could reveal the rest."""
     embedded: bool
-    """Whether a search by meaning finds it."""
+    """Whether the field goes into the memory's vectors, for search by meaning."""
     shown_to_agents: Literal["always", "once approved", "never"]
     blank: object = None
-    """Its value once the text is erased or taken out of a reply."""
+    """The field's value once the text is erased or taken out of a reply."""
     editable: bool = True
-    """Whether its author writes and revises it."""
+    """Whether a memory's author can set and revise the field."""
 
 
 def text_fields(record: type) -> dict[str, Text]:

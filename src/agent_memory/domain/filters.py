@@ -23,6 +23,8 @@ class Tagged(NamedTuple):
 
 
 class Above(NamedTuple):
+    """The condition that a numeric column is greater than a value."""
+
     column: str
     value: int
 
@@ -48,4 +50,4 @@ class Selection:
     statuses: frozenset[Status] = frozenset({Status.ACTIVE})
     conditions: tuple[Condition, ...] = ()
     also: tuple[int, ...] = ()
-    """The numbers of memories that count whatever their key, since a consent names them."""
+    """The row numbers of memories that are selected whatever their key, since a consent names them."""

@@ -17,7 +17,7 @@ _ISO_DATE = re.compile(r"\b(\d{4}-\d\d)(?:-(\d\d))?(?!\d)", re.ASCII)
 
 
 def terms_of(memory: Memory) -> list[str]:
-    """Its words, and the month and the day of its making in UTC."""
+    """A memory's index terms: its words, and the month and the day of its creation in UTC."""
     made = to_datetime(memory.author.at).date().isoformat()
     hidden = memory.hidden_from_agents
     words = terms(" ".join(memory.pieces(name for name in INDEXED if name not in hidden)))
@@ -26,12 +26,12 @@ def terms_of(memory: Memory) -> list[str]:
 
 @lru_cache(maxsize=8)
 def words_asked(query: str) -> tuple[str, ...]:
-    """Distinct terms in a fixed order, without stop words unless there is nothing else."""
+    """A query's distinct words, sorted. Stop words are left out, unless there is nothing else."""
     return tuple(sorted(set(content_terms(query) or terms(query))))
 
 
 def terms_asked(query: str) -> tuple[str, ...]:
-    """The words, then the months and days that they name."""
+    """A query's search terms: its words, then the months and days that it names."""
     dates = _ISO_DATE.findall(query)
     for day_before, name, day_after, year in _SPELLED_DATE.findall(" ".join(query.lower().split())):
         dates.append((f"{year}-{_MONTH_NUMBERS[name]:02}", day_before or day_after))
@@ -39,5 +39,5 @@ def terms_asked(query: str) -> tuple[str, ...]:
 
 
 def _date_terms(month: str, day: str) -> list[str]:
-    """No word begins with `@`."""
+    """The terms for a date. They begin with `@`, so that they cannot be confused with a word."""
     return [f"@{month}", f"@{month}-{day:0>2}"] if day else [f"@{month}"]

@@ -49,6 +49,8 @@ class Stamp:
 
 @dataclass(frozen=True, slots=True)
 class Review:
+    """Why a memory has `needsReview`: a memory that it cites was superseded or withdrawn."""
+
     since: int
     cause: ReviewCause
     source_id: str
@@ -57,6 +59,8 @@ class Review:
 
 @dataclass(frozen=True, slots=True)
 class ContentFlag:
+    """Marks a global memory that may contain a customer's details."""
+
     since: int
     source: FlagSource
     labels: tuple[str, ...] = ()
@@ -72,7 +76,7 @@ class Hold:
 
 @dataclass(frozen=True, slots=True)
 class AccessKey:
-    """All that decides who gets a memory. Many memories share one key, so a search decides once per key."""
+    """The fields that decide who may read a memory. Many memories share a key, so a search decides once per key."""
 
     owner: str
     labels: tuple[str, ...]
@@ -113,9 +117,9 @@ class Memory:
     revision: int = 1
     superseded_by: str | None = None
     awaits_replacement: bool = False
-    """An import or an upgrade said that it is superseded, and no link hides it by the usual rules yet."""
+    """Whether an import or an upgrade marked it superseded, while no link yet hides it by the usual rules."""
     reviews: tuple[Review, ...] = ()
-    """The first cause from each source, oldest first. A reader is shown the first whose source they may know of."""
+    """The causes of `needsReview`, oldest first. A reader is shown the first whose source they may know of."""
     content_flag: ContentFlag | None = None
     classification: Classification = field(default_factory=Classification)
     last_editor: Stamp | None = None
@@ -136,17 +140,17 @@ class Memory:
     """Those of `supersedes` that the judge chose."""
     scope_confirmed: Stamp | None = None
     flagged_through: int = 0
-    """In the history, revisions up to this one count as flagged: the model faulted their text, or never read it."""
+    """Revisions up to this one count as flagged: the customer check's model flagged their text, or never read it."""
     hold: Hold | None = None
     erased: bool = False
     accepted_replacements: tuple[str, ...] = ()
-    """The newer memories that its owner, as a person, has let hide it."""
+    """The ids of the newer memories that its owner, as a person, has accepted as its replacements."""
     has_proposals: bool = False
-    """A newer memory would replace it, and waits for its owner's decision."""
+    """Whether a newer memory would replace this one, and the link waits for its owner's decision."""
     newly_withheld: bool = False
-    """A source has made it sensitive, and its owner has not yet answered."""
+    """Whether it became sensitive by inheritance, and its owner has not yet confirmed or released it."""
     has_unnamed_sources: bool = False
-    """It inherited classes under edition 1 of the rules, which kept only the first source of each."""
+    """Whether it inherited classes under edition 1 of the rules, which recorded only the first source of each."""
 
     @property
     def key(self) -> AccessKey:
@@ -220,7 +224,7 @@ class Memory:
         return self.key.shared_with
 
     def carries(self, labels: Iterable[str]) -> bool:
-        """Whoever could read a memory must be able to read what replaces it."""
+        """Whether the memory has all these scopes. A replacement must, so that the older one's readers keep access."""
         return set(labels) <= set(self.scopes)
 
     def without_text(self, names: Iterable[str] | None = None) -> "Memory":
@@ -238,7 +242,7 @@ class Memory:
         return replace(self, accepted_replacements=tuple(dict.fromkeys([*self.accepted_replacements, *newer_ids])))
 
     def scanned(self, policy: Policy) -> "Memory":
-        """With the never-surface rules applied to its fields as they are now."""
+        """The memory with its classes detected anew, by applying the policy's rules to its current fields."""
         detected = policy.detect(
             [self.id, self.title, self.content, *self.remarks], self.tags, self.scopes, self.source
         )
@@ -266,5 +270,5 @@ _NOT_ALWAYS_SHOWN = tuple(name for name, text in TEXT_FIELDS.items() if text.sho
 
 
 def marks_in(guidance: str | None, policy: Policy) -> set[Reason]:
-    """Why guidance is itself sensitive. A command such as "NEVER mention bars" is what guidance is for."""
+    """The reasons why guidance is itself sensitive. A command such as "NEVER mention bars" is not one."""
     return {each for each in policy.detect([guidance]) if each.rule not in markings.COMMANDS} if guidance else set()

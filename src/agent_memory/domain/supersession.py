@@ -12,7 +12,7 @@ from agent_memory.warrant.classification import AWAITING_JUDGE
 from agent_memory.warrant.decision import Sensitivity
 
 Linking = Callable[[str], Iterable[Memory]]
-"""Gives the memories that list an id in `supersedes`, withdrawn ones too."""
+"""A function that returns the memories which list an id in `supersedes`, withdrawn ones too."""
 
 _STRICTNESS = [Sensitivity.PUBLIC, Sensitivity.INTERNAL, Sensitivity.SENSITIVE]
 
@@ -21,9 +21,9 @@ class Successors(NamedTuple):
     """The memories that supersede an older one, directly or through a chain. None is withdrawn. Newest first."""
 
     replacements: list[Memory]
-    """Each of these hides the older memory."""
+    """The successors that hide the older memory."""
     proposals: list[Memory]
-    """None of these does, until the owner accepts it or it becomes available to all the older memory's readers."""
+    """The successors that do not hide it yet: the owner must accept them, or all its readers be able to get them."""
 
     @property
     def all(self) -> list[Memory]:
@@ -45,7 +45,7 @@ def successors(memory: Memory, linking: Linking, now: int) -> Successors:
                 continue
             seen.add((newer.id, standard.id))
             if newer.status is not Status.WITHDRAWN:
-                # Unread text hides nothing yet. What it hid before an edit does not come back for the judge's sake.
+                # Text that awaits the judge hides no active memory, and what it hid before an edit stays hidden.
                 is_unread = AWAITING_JUDGE in newer.classification.reasons and memory.status is Status.ACTIVE
                 is_available = any(_reaches_readers_of(each, newer, now) for each in (memory, standard))
                 if standard is newer or (is_available and not is_unread):
@@ -59,7 +59,7 @@ def successors(memory: Memory, linking: Linking, now: int) -> Successors:
 
 
 def ends_a_chain(memory: Memory, now: int) -> bool:
-    """Whether nothing keeps a memory from the readers of its scopes. What follows it then matters to no older one."""
+    """Whether all readers of a memory's scopes can be given it. If so, its own successors affect no older memory."""
     is_kept_back = memory.hold or memory.content_flag or memory.classification.reasons
     return memory.status is not Status.WITHDRAWN and not is_kept_back and not memory.is_expired(now)
 

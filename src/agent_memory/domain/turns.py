@@ -9,7 +9,7 @@ from agent_memory.warrant.consent import Consent
 EscalationStatus = Literal["pending", "approved", "denied"]
 
 AGENT_SESSION = "agent "
-"""Opens the name of each session of an agent's. Kept apart, no turn of an agent's can end a harness's or a person's."""
+"""The prefix of an agent's session names. It keeps an agent's turn from ending a harness's or a person's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Allowance:
 @dataclass(frozen=True, slots=True, repr=False)
 class Turn:
     id: str
-    """The hash of its handle."""
+    """The hash of the turn's handle."""
     user: str
     session: str
     created_at: int

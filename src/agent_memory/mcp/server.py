@@ -1,4 +1,4 @@
-"""The tools and the resource, on the official SDK's server."""
+"""The MCP server: the tools and the memory resource, on the official SDK."""
 
 import json
 from collections.abc import Callable
@@ -89,7 +89,7 @@ def build_server(service: Service, caller: Callable[[Context], Viewer]) -> Serve
 
 
 def serve_stdio(service: Service) -> None:
-    """Until the client closes standard input."""
+    """Serve MCP on standard input and output, until the client closes the input."""
     server = build_server(service, lambda _context: service.authenticator.locally())
 
     async def run() -> None:

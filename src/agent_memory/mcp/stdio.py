@@ -50,7 +50,7 @@ def _next_line(source: BinaryIO) -> str | types.JSONRPCError:
 
 
 def _request_id(head: bytes, tail: bytes) -> int | str | None:
-    """A client waits until a reply carries its request's id. Some clients write the id first, and others last."""
+    """Find an oversized request's id, which some clients write first and others last. The refusal must carry it."""
     last = _LAST_MEMBER_ID.search(tail)
     with suppress(ValueError):
         members = from_json(b"{%s}" % last[1] if last else head, allow_partial=True)

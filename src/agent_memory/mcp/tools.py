@@ -60,7 +60,7 @@ class Tool:
     required: tuple[str, ...] = ()
     destructive: bool = False
     for_people: bool = False
-    """It needs a person's credential, and asks the client to have the user approve each call."""
+    """Whether the tool needs a person's credential, and asks the client to have the user approve each call."""
 
     @property
     def fields(self) -> type[Input]:
@@ -84,7 +84,7 @@ class Tool:
 
     def call(self, service: Service, viewer: Viewer, arguments: Mapping[str, Any]) -> View:
         viewer = viewer.through_the_gate() if self.for_people else viewer.as_agent()
-        given = _as_meant(arguments, is_a_filter=issubclass(self.fields, Filters))
+        given = _normalized(arguments, is_a_filter=issubclass(self.fields, Filters))
         target = parse(self.target, {name: given.pop(name) for name in self.target.model_fields if name in given})
         # `supersedes` on a revision has an error of its own.
         if given.keys() - {"supersedes"} & set(self.without) or (given and self.fields is _Nothing):
@@ -94,8 +94,8 @@ class Tool:
         return service.run(self.operation, service.turns.enter(viewer, turn), memory_id, given, expected)
 
 
-def _as_meant(arguments: Mapping[str, Any], *, is_a_filter: bool) -> Arguments:
-    """Clients send null for an argument that they leave out, and a list as text.
+def _normalized(arguments: Mapping[str, Any], *, is_a_filter: bool) -> Arguments:
+    """Normalize a tool's arguments. Clients send null for one that they leave out, and a list as text.
 
     Empty text is an empty list, except in a filter: there it is refused, as it would widen the answer.
     """

@@ -1,4 +1,4 @@
-"""Both retrievers, held in this process's memory."""
+"""The full-text and the vector retriever, held in this process's memory."""
 
 from bisect import bisect_right, insort
 from collections.abc import Callable, Iterable, Sequence
@@ -29,10 +29,10 @@ class _Scorers:
 
 
 class InProcessRetrievers(Retrievers):
-    """Each version of a memory takes the next slot. The slot that it had before is retired: it matches no status."""
+    """An index with a slot for each version of a memory. An outdated slot is retired, and then matches no status."""
 
     def __init__(self, saved: Arrays, guided: Iterable[tuple[int, Memory]] = ()) -> None:
-        """From what `packed` gave, or with nothing."""
+        """Load the arrays that `packed` returned, or start empty if there are none."""
         self._columns = {name: Column(saved[name] if saved else np.empty(0, kind)) for name, kind in _COLUMNS.items()}
         self._numbers, self._keys, self._statuses, *_ = self._columns.values()
         self._slot_of = Column(np.full(self._numbers.values.max(initial=0) + 1, -1, np.int32))
@@ -41,7 +41,7 @@ class InProcessRetrievers(Retrievers):
         self._tagged = Postings("tags", saved)
         self.highest_key = int(self._keys.values.max(initial=0))
         self._text = TextRetriever(saved)
-        # By dimension: an endpoint can change its model and keep its name.
+        # There is one retriever per vector size, since an endpoint can change its model and keep its name.
         self._vectors = {size: VectorRetriever(size, saved) for size in (saved["dimensions"].tolist() if saved else ())}
         self._sorted_values = {name: np.unique(self._columns[name].values).tolist() for name in NUMERIC_COLUMNS}
         self._prepared: dict[object, _Scorers] = {}
@@ -52,7 +52,7 @@ class InProcessRetrievers(Retrievers):
         return len(self._numbers)
 
     def packed(self) -> Arrays:
-        """A copy with no trace of the retired slots."""
+        """The index as arrays to be saved, without the retired slots."""
         live = self._statuses.values != 0
         packed = {name: column.values[live] for name, column in self._columns.items()}
         packed |= {**self._tagged.packed(live), **self._text.packed(live)}
@@ -98,8 +98,8 @@ class InProcessRetrievers(Retrievers):
         return self._best((slots[close], cosines[close]), limit)
 
     def _scorers(self, selection: Selection) -> _Scorers:
-        """Kept until the next write, since a caller's searches all run over the same rows."""
-        # A bound selects the same rows anywhere between two stored values, so the key has its rank and not the time.
+        """The scoring functions for a selection. They are cached until the next write, as callers repeat selections."""
+        # The cache key holds a bound's rank among the stored values, since bounds of one rank select the same rows.
         conditions = (
             (each.column, bisect_right(self._sorted_values[each.column], each.value))
             if isinstance(each, Above)
@@ -132,9 +132,9 @@ class InProcessRetrievers(Retrievers):
         return selected
 
     def _best(self, scored: Scored, limit: int) -> Ranking:
-        """Ties go to the newer memory, and never by slot, so that every process ranks alike."""
+        """The top hits, best first. Ties go to the newer memory and not by slot, so that every process ranks alike."""
         slots, scores = scored
-        # Fewer are sorted as quickly as they are cut.
+        # Cutting to the top scores before sorting pays off only for a long list.
         if len(scores) > 4 * limit:
             top = np.flatnonzero(scores >= np.partition(scores, -limit)[-limit])
             slots, scores = slots.take(top), scores.take(top)

@@ -1,4 +1,4 @@
-"""One synchronous API behind every front door."""
+"""The service: one synchronous API behind REST, MCP, the console, the command line and the library."""
 
 import os
 from contextlib import ExitStack
@@ -136,7 +136,7 @@ class Service:
         expected: Revisions = None,
         **options: object,
     ) -> Reply:
-        """Check what a front door received against an operation's declaration, and call the method that handles it."""
+        """Check the caller and the raw input against an operation's declaration, and call its handler."""
         viewer.require(operation.caller)
         arguments: list[object] = [id if id is None else check_id(id)] if operation.takes_id else []
         if operation.request:

@@ -28,6 +28,7 @@ def decision(
     memory: About | None = None,
     variables: Sequence[str] = (),
 ) -> Decision:
+    """Build one entry of the audit log."""
     user, credential, turn, audience = viewer.in_the_log if viewer else (None, None, None, None)
     memory_id, revision, owner = (memory.id, memory.revision, memory.owner_id) if memory else (None, None, None)
     scopes, names = " ".join(memory.scopes) if memory else "", " ".join(variables)
@@ -52,7 +53,7 @@ class AuditLog:
         self._flushing = threading.Lock()
 
     def note(self, entries: Sequence[Decision]) -> None:
-        """For the next batch. Safe inside a transaction."""
+        """Queue entries for the next batch. This is safe to call inside a transaction."""
         self._waiting.extend(entries)
 
     def note_given(self, viewer: Viewer, memories: Sequence[About], reason: str) -> None:
@@ -60,23 +61,23 @@ class AuditLog:
             self.note([decision(self._clock(), "given", reason, "pass", viewer, memory) for memory in memories])
 
     def record(self, entries: Sequence[Decision], *, at_once: bool = False) -> None:
-        """Outside any transaction. If the log cannot be written, this fails, and so does the reply."""
+        """Queue or write entries. Call it outside any transaction. If the write fails, so does the request."""
         if at_once or len(self._waiting) + len(entries) > _MOST_WAITING:
             self.flush(entries)
         else:
             self.note(entries)
 
     def record_read(self, entries: Sequence[Decision]) -> None:
-        """Record what a read gave. If it gave sensitive text, that is on disk before the reply."""
+        """Record what a read returned. If that includes sensitive text, the entries are on disk before the reply."""
         self.record(entries, at_once=any(entry.verdict in ("minimal", "inform") for entry in entries))
 
     def flush(self, more: Sequence[Decision] = ()) -> None:
-        """Write what waits, and `more`. After a failure the first still waits, and `more` never happened."""
+        """Write the queued entries and `more`. After a failure the queue is kept, and `more` is dropped."""
         if not (self._waiting or more):
             return
         with ExitStack() as until_committed:
             with self._database.write() as tx:
-                # Taken second, so that callers queue for the database, which bounds their wait.
+                # This lock is taken after the database's, so that callers wait on the one that has a timeout.
                 until_committed.enter_context(self._flushing)
                 batch = self._waiting[:]
                 tx.decisions.add([*batch, *more])

@@ -1,4 +1,4 @@
-"""Takes everything out of a store, and puts it into another."""
+"""Exports a whole store as archive entries, and restores them into a new store."""
 
 from collections.abc import Generator, Iterable
 from itertools import islice
@@ -18,14 +18,14 @@ class Archiver:
         self._core = core
 
     def entries(self, viewer: Viewer) -> Generator[Entry, None, None]:
-        """From one snapshot, whatever is written meanwhile."""
+        """Yield every entry of the store from one snapshot, whatever is written meanwhile."""
         viewer.require_administrator()
         self._core.audit.flush()
         with self._core.database.read() as tx:
             yield from ArchiveRows(tx).entries()
 
     def restore(self, entries: Iterable[Entry]) -> None:
-        """In one transaction, so that no memory is ever there without its policy, its sources or its checks."""
+        """Load an archive in one transaction, so that no memory exists without its policy, sources or jobs."""
         core, waiting = self._core, iter(entries)
         with core.changing() as change:
             rows = ArchiveRows(change.tx)

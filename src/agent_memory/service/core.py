@@ -28,6 +28,8 @@ Embeddings = dict[Prose, Vectors]
 
 
 class Core:
+    """The database, settings, embedder, search index, policy and audit log of one open store."""
+
     def __init__(self, database: Database, settings: Settings, clock: Clock, home: Path) -> None:
         self.database = database
         self.settings = settings

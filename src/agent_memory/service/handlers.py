@@ -15,7 +15,7 @@ _Method = Callable[Concatenate[_UseCase, Viewer, _Arguments], Reply]
 def handles(
     operation: Operation[Reply],
 ) -> Callable[[_Method[_UseCase, _Arguments, Reply]], _Method[_UseCase, _Arguments, Reply]]:
-    """Mark a method as the one that carries out an operation, and refuse it to a lesser caller than that names.
+    """Mark a method as an operation's handler, and refuse callers that the operation does not allow.
 
     The method takes the viewer, then whichever of these the operation has: an id, a request, the expected revisions.
     """

@@ -13,7 +13,7 @@ class HealthChecks:
 
     @property
     def embedder_is_down(self) -> bool:
-        """As of its last use."""
+        """Whether the embedder failed when it was last used."""
         return self._core.embedder.is_down
 
     @handles(HEALTH)
@@ -32,7 +32,7 @@ class HealthChecks:
         self._core.database.verify()
 
     def embedder_failure(self) -> str | None:
-        """Tries it now."""
+        """Try the embedder now, and return its error message if it fails."""
         try:
             self._core.embedder.embed(["ready"])
         except Unavailable as error:

@@ -1,4 +1,4 @@
-"""The policy in force. It is kept in the store, so that every process classes and gates alike."""
+"""The policy in force. It is kept in the store, so that every process classifies and withholds alike."""
 
 import logging
 from contextlib import nullcontext
@@ -38,18 +38,18 @@ class Policies:
             latest = self._latest = version, Gate(policy, self._judge(policy), self._model.tokens)
         return latest[1]
 
-    def in_passing(self, tx: Transaction, viewer: Viewer, memory: Memory) -> Memory:
-        """For a reply that is no read, and so does not ask the judge: without the text, where a read would ask."""
+    def without_unjudged_text(self, tx: Transaction, viewer: Viewer, memory: Memory) -> Memory:
+        """A memory for the reply to a pin or a change. These skip the judge, so text that needs it is left out."""
         is_judged = viewer.turn and viewer.turn.message and self.gate(tx).policy.gives("confidence")
         return memory.without_text() if is_judged and memory.key.sensitivity is Sensitivity.INTERNAL else memory
 
     def is_due(self, tx: Transaction) -> bool:
-        """Whether a start has something to store: a stricter policy, or newer built-in rules."""
+        """Whether the stored policy needs updating: the settings are stricter, or the built-in rules are newer."""
         stored, edition = in_force(tx)
         return self._at_start(tx).model_dump() != stored.model_dump() or edition < EDITION
 
     def adopt(self, change: Changeset) -> None:
-        """Store what the settings tighten. Only `warrant apply` loosens a policy."""
+        """Store the parts of the settings' policy that are stricter. Only `warrant apply` loosens a policy."""
         if self.is_due(change.tx):
             self.store(change, self._at_start(change.tx))
 
@@ -64,7 +64,9 @@ class Policies:
     def loosened_keys(self, tx: Transaction) -> list[str]:
         """The settings in which this process's config.yaml is looser than the policy in force."""
         wanted = self._settings.warrant
-        return loosened_keys(in_force(tx)[0], wanted, _classes_in_use(tx)) if wanted and self._is_another(tx) else []
+        return (
+            loosened_keys(in_force(tx)[0], wanted, _classes_in_use(tx)) if wanted and self._settings_differ(tx) else []
+        )
 
     def store(self, change: Changeset, wanted: Policy, by: Viewer | None = None) -> None:
         """Put a policy in force and class every memory by it, in one transaction: no read falls in between."""
@@ -92,9 +94,11 @@ class Policies:
 
     def _at_start(self, tx: Transaction) -> Policy:
         stored, wanted = in_force(tx)[0], self._settings.warrant
-        return tightened(stored, wanted, _classes_in_use(tx)) if wanted and self._is_another(tx) else wanted or stored
+        return (
+            tightened(stored, wanted, _classes_in_use(tx)) if wanted and self._settings_differ(tx) else wanted or stored
+        )
 
-    def _is_another(self, tx: Transaction) -> bool:
+    def _settings_differ(self, tx: Transaction) -> bool:
         """Whether the store has a policy, and the settings a different one. A new store takes any policy whole."""
         wanted = self._settings.warrant
         return bool(wanted and tx.policies.version() and wanted.model_dump() != in_force(tx)[0].model_dump())

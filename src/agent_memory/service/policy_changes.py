@@ -18,6 +18,8 @@ from agent_memory.warrant.policy import Policy
 
 @dataclass(frozen=True, slots=True)
 class Gain:
+    """A withheld memory, and what agents would newly get of it under the new policy."""
+
     memory: MemoryView
     outcome: str
 
@@ -38,7 +40,7 @@ class PolicyChanges:
             return self._plan(viewer, tx)
 
     def apply(self, viewer: Viewer, plan: PolicyPlan) -> None:
-        """Refused if agents would gain anything but what the plan showed."""
+        """Put the settings' policy in force. It is refused if its effects are no longer those that the plan showed."""
         with self._core.changing() as change:
             if self._plan(viewer, change.tx) != plan:
                 raise Conflict(
@@ -68,7 +70,7 @@ class PolicyChanges:
 
 
 def _freed(tx: Transaction, memories: list[Memory]) -> set[str]:
-    """The ids of those that have no cause left, and of those whose only causes came from such memories."""
+    """The ids of the memories that are no longer sensitive, with those that were so only by inheriting from them."""
     histories: dict[str | None, list[Memory]] = {}
 
     def is_free(memory: Memory) -> bool:

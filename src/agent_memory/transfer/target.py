@@ -12,7 +12,7 @@ from agent_memory.settings import Settings, data_folder, load_settings
 from agent_memory.warrant.policy import Policy
 
 PATIENCE = 900
-"""Seconds for one request. A batch of long texts takes the server's embedder minutes."""
+"""The timeout of one request, in seconds. A batch of long texts takes the server's embedder minutes."""
 
 
 def variable(name: str) -> str | None:
@@ -20,7 +20,7 @@ def variable(name: str) -> str | None:
 
 
 def server_url(named: str | None) -> str | None:
-    """An env file that names a data folder is a laptop's, whose server runs only once the plugin has started it."""
+    """The server to use, if any. An env file with a data folder gives none, as its server may not be running."""
     if url := named or os.environ.get("AGENT_MEMORY_URL"):
         return url
     saved = read_env_file()

@@ -14,7 +14,7 @@ _REMEMBERED_FILTERS = 256
 
 @dataclass(frozen=True, slots=True)
 class KeyFilter:
-    """What a viewer sees, narrowed to what they asked for."""
+    """Selects the access keys that a viewer may read, narrowed by the query's filters."""
 
     viewer: Viewer
     scopes: frozenset[str] = frozenset()
@@ -34,13 +34,13 @@ class KeyFilter:
 
 @dataclass(frozen=True, slots=True)
 class WithheldKeys:
-    """What only the warrant keeps from a viewer."""
+    """Selects the access keys that the user may read, but the warrant withholds from this viewer."""
 
     viewer: Viewer
     only_sensitive: bool = False
     only_allowable: bool = False
     only_steering: bool = False
-    """With guidance to give, or in the classes of `informing`."""
+    """Whether to select only keys with approved guidance, or whose classes are all in `informing`."""
     informing: frozenset[str] = frozenset()
 
     def admits(self, key: AccessKey) -> bool:
@@ -53,7 +53,7 @@ class WithheldKeys:
 
 
 class KeyCache:
-    """Keys never change and a viewer holds its own grants, so an answer is only ever extended."""
+    """Caches which keys each filter admits. Keys and viewers never change, so an answer only grows with new keys."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -64,7 +64,11 @@ class KeyCache:
     def admitted(
         self, tx: Transaction, wanted: KeyFilter | WithheldKeys, highest: int | None = None
     ) -> tuple[int, ...]:
-        """`tx` must be a read: a write could add a key and roll it back. Knowing the highest in use saves a query."""
+        """The numbers of the keys that a filter admits.
+
+        `tx` must be a read, since a write could add a key and roll it back. Passing the highest key number in use saves
+        a query.
+        """
         with self._lock:
             self._load(tx, highest)
             judged, numbers = self._answers.pop(wanted, (0, ()))
@@ -75,7 +79,7 @@ class KeyCache:
             return numbers
 
     def keys(self, tx: Transaction, highest: int) -> Mapping[int, AccessKey]:
-        """The keys by number, at least up to one. `tx` must be a read."""
+        """The access keys by number, at least up to `highest`. `tx` must be a read."""
         with self._lock:
             self._load(tx, highest)
             return self._by_number

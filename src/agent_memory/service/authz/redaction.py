@@ -22,7 +22,7 @@ _HOLD_NOTE = "It is held from other people's agents until a person has reviewed 
 def redact(
     viewer: Viewer, tx: Transaction, memories: Sequence[Memory], scores: Mapping[str, float] | None = None
 ) -> list[MemoryView]:
-    """The viewer decides once more on the way out, so a fault in a query leaves a memory out and leaks nothing."""
+    """Build the views that a viewer may have. Access is checked again here, so a faulty query leaks nothing."""
     seen = [part for memory in memories if (part := _disclosed(viewer, memory))]
     redactor = Redactor(viewer, tx, seen)
     return [redactor.view(memory, scores[memory.id] if scores else None) for memory in seen]
@@ -111,7 +111,7 @@ class Redactor:
         return tuple(item for item in memory.evidence if item.memory_id and not self._knows_of(item.memory_id))
 
     def unseen_reviews(self, memory: Memory) -> tuple[Review, ...]:
-        """The flags that an agent cannot answer for, as it was not shown them."""
+        """The causes of `needsReview` that a gated caller is not shown, and so cannot clear."""
         return tuple(each for each in memory.reviews if self._viewer.gated and not self._knows_of(each.source_id))
 
     def as_known(self, memory: Memory) -> Memory:

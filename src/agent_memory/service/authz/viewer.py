@@ -1,4 +1,4 @@
-"""The one place that decides what a caller gets: the read rule, then the warrant."""
+"""The one place that decides what a caller gets: first by its grants, then by the warrant."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -44,30 +44,32 @@ class Consented(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Viewer:
-    """Two viewers are equal when they see the same keys. Allowances name single memories, and do not count."""
+    """A caller, with its turn and audience. Equality ignores consents, so equal viewers read the same access keys."""
 
     principal: Principal
     in_turn: bool = False
     default_scopes: tuple[str, ...] = field(default=(), compare=False)
     turn: Turn | None = field(default=None, compare=False)
     allowances: Mapping[tuple[str, int], tuple[str, ...]] = field(default_factory=dict, compare=False)
-    """The consents in force, by id and revision: the variables that may be given, or with none the whole memory."""
+    """The consents in force, by memory id and revision: the names of the freed values, or `()` for the whole memory."""
 
     def as_agent(self) -> "Viewer":
         return replace(self, principal=replace(self.principal, kind=Kind.AGENT))
 
     def through_the_gate(self) -> "Viewer":
+        """This viewer as a gated caller, even if it is a person."""
         return replace(self, in_turn=True)
 
     def within(self, turn: Turn, now: int) -> "Viewer":
-        heard = self if turn.audience is None else self.speaking_to(turn.audience)
-        return replace(heard.allowing(turn.allowances, now), turn=turn)
+        viewer = self if turn.audience is None else self.speaking_to(turn.audience)
+        return replace(viewer.allowing(turn.allowances, now), turn=turn)
 
     def allowing(self, allowances: Sequence[Allowance], now: int) -> "Viewer":
         in_force = (((each.memory_id, each.revision), each.variables) for each in allowances if now < each.until)
         return replace(self, in_turn=True, allowances=merged(in_force))
 
     def speaking_to(self, audience: Sequence[str]) -> "Viewer":
+        """This viewer, limited to what an audience may read."""
         return replace(self, principal=self.principal.speaking_to(audience_of(audience)))
 
     def writing_to(self, scopes: Sequence[str]) -> "Viewer":
@@ -86,7 +88,7 @@ class Viewer:
 
     @property
     def is_trusted(self) -> bool:
-        """To tell the user's words from all others."""
+        """Whether the caller is trusted to report what the user said: a person or a harness, never an agent."""
         return self.principal.kind is not Kind.AGENT
 
     @property
@@ -95,6 +97,7 @@ class Viewer:
 
     @property
     def is_narrowed(self) -> bool:
+        """Whether the caller's token was made to read less than its user may."""
         return self.principal.read_own != UNLIMITED
 
     @property
@@ -103,19 +106,19 @@ class Viewer:
 
     @property
     def in_the_log(self) -> tuple[str, str, str | None, str | None]:
-        """The user, the credential, the turn and the audience."""
+        """How the audit log names this caller: the user, the credential, the turn and the audience."""
         audience = self.audience
         turn = self.turn.id[:12] if self.turn else None
         return self.id, self.principal.credential, turn, None if audience is None else " ".join(audience)
 
     @property
     def is_administrator(self) -> bool:
-        """A super user, as a person, with a credential that narrows nothing."""
+        """Whether the caller is a super user who acts as a person, with a credential that is not narrowed."""
         return not self.gated and self.principal.read == self.principal.write == UNLIMITED
 
     @property
     def signature(self) -> str:
-        """Marks a write as this credential's own. Lowered to an agent's, a person's credential counts as another."""
+        """The credential's name as it is stored with a write. Its gated and ungated uses get different names."""
         return self.principal.credential + GATED * self.gated
 
     def stamp(self, now: int) -> Stamp:
@@ -128,11 +131,11 @@ class Viewer:
         return self.may_know_of(key)
 
     def may_know_of(self, key: AccessKey) -> bool:
-        """The same, but for withdrawal: a former reader may still meet the id in another memory."""
+        """Whether the caller may see a memory's id. It is `may_read`, but also holds for a withdrawn memory."""
         return self._has_access(key) and (not self.gated or self._verdict(key) is Verdict.PASS)
 
     def may_be_told(self, then: AccessKey, now: AccessKey, *, is_withdrawal: bool) -> bool:
-        """Whether the caller is told of a change: they may read the memory both as it left it and as it is."""
+        """Whether the caller gets an event. It needs access to the memory both just after the change and now."""
         return (self.may_know_of(then) if is_withdrawal else self.may_read(then)) and (
             now is then or self.may_know_of(now)
         )
@@ -168,11 +171,13 @@ class Viewer:
         return memory.without_text(hidden) if hidden else memory
 
     def may_be_informed(self, key: AccessKey, informing: frozenset[str]) -> bool:
+        """Whether a harness may get a withheld memory's text, for its model to know but not to say."""
         return (
             self.is_harness and bool(key.classes) and informing.issuperset(key.classes) and self.consent_could_free(key)
         )
 
     def _has_access(self, key: AccessKey) -> bool:
+        """Whether grants, ownership, a flag and a hold let the caller read a memory, before the warrant applies."""
         me = self.principal
         if key.held and self.gated and key.owner != me.id:
             return False
@@ -181,10 +186,10 @@ class Viewer:
 
     def reads_any(self, labels: Iterable[str]) -> bool:
         """The label rule: whether the caller may read at least one of these labels."""
-        return any(self._holds(self.principal.read, label) for label in labels)
+        return any(self._is_granted(self.principal.read, label) for label in labels)
 
-    def _holds(self, granted: Patterns, label: str) -> bool:
-        """Another user's private scope is open to a super user only as a person, never on behalf of a model."""
+    def _is_granted(self, granted: Patterns, label: str) -> bool:
+        """Whether a grant covers a label. A gated caller never gets another user's private scope."""
         is_closed = self.gated and is_own_label(label) and label != own_label(self.id)
         return granted.covers(label) and not is_closed
 
@@ -195,6 +200,7 @@ class Viewer:
 
     @property
     def sees_customer_labels(self) -> bool:
+        """Whether the caller and its audience may see which customers a flagged memory names."""
         audience = self.principal.audience
         return self.principal.read.covers(ALL_CUSTOMERS) and (audience is None or audience.covers(ALL_CUSTOMERS))
 
@@ -212,10 +218,11 @@ class Viewer:
         return memory.written_with == self.signature and (memory.owner_id == self.id or self.reads_any(memory.scopes))
 
     def an_agent_wrote(self, memory: Memory) -> bool:
+        """Whether the memory is this user's, and a gated caller made its last edit."""
         return memory.owner_id == self.id and (memory.written_with or "").endswith(GATED)
 
     def require(self, caller: Caller) -> None:
-        """Refuse a caller that is less than an operation asks for."""
+        """Refuse a caller that is not of the kind that an operation needs."""
         match caller:
             case "trusted":
                 self.require_trusted()
@@ -235,7 +242,7 @@ class Viewer:
             )
 
     def require_super_user(self) -> None:
-        """As a person, with a credential that may be narrowed to read no memory at all."""
+        """Require a super user who acts as a person. Unlike an administrator's, the credential may be narrowed."""
         self.require_person()
         if not self.principal.super_user:
             raise Forbidden("super_user_required", "Only a super user may do this.")
@@ -250,7 +257,7 @@ class Viewer:
 
     @property
     def is_cleared(self) -> bool:
-        """To review what may hold a customer's details."""
+        """Whether the caller may review flagged memories, which takes reading and writing `customer:*`."""
         return self.principal.read.covers(ALL_CUSTOMERS) and self.principal.write.covers(ALL_CUSTOMERS)
 
     def may_review(self, key: AccessKey) -> bool:
@@ -260,6 +267,7 @@ class Viewer:
         return key.held and self.may_lift_hold(key)
 
     def may_lift_hold(self, key: AccessKey) -> bool:
+        """Whether the caller writes all of a memory's shared scopes, and is a super user or not its owner."""
         is_another = key.owner != self.id or self.principal.super_user
         return is_another and all(map(self.principal.write.covers, key.shared_with))
 
@@ -273,12 +281,12 @@ class Viewer:
             raise _not_writable()
 
     def require_writable(self, scopes: Iterable[str]) -> None:
-        if not all(self._holds(self.principal.write, label) for label in scopes):
+        if not all(self._is_granted(self.principal.write, label) for label in scopes):
             raise _not_writable()
 
 
 HOST = Viewer(Principal("host", Kind.PERSON, "local", "local:host", True, UNLIMITED, UNLIMITED))
-"""Trusted code in this process, which could read the database anyway."""
+"""The viewer for trusted code in this process. It has full access, as that code could read the database anyway."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -301,7 +309,7 @@ class ResolvedPrincipal:
 
 
 def _is_cleared_for(patterns: Patterns, key: AccessKey) -> bool:
-    """A memory that may hold a customer's details is only for those who read every customer's."""
+    """Whether these patterns pass a memory's flag. A flagged memory is only for readers of `customer:*`."""
     return not key.flagged or patterns.covers(ALL_CUSTOMERS)
 
 

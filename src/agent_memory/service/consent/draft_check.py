@@ -34,7 +34,7 @@ class Checks:
 
     @handles(GATE)
     def gate(self, viewer: Viewer, request: GateRequest) -> Gated:
-        """The caller has these records already, so nothing here touches a stored memory."""
+        """Apply the warrant to records of another store that the caller sends. No stored memory is read."""
         core = self._core
         viewer, now = self._turns.enter(viewer, request.turn), core.clock()
         with core.database.read() as tx:
@@ -58,7 +58,7 @@ class Checks:
 
     @handles(CHECK)
     def check(self, viewer: Viewer, request: CheckRequest, rehearsing: Viewer | None = None) -> Checked:
-        """A person may rehearse another's check. It counts and is logged as their own."""
+        """Check a draft for withheld text. A preview checks as `rehearsing`, but is counted and logged as `viewer`."""
         core = self._core
         is_person = not viewer.gated
         viewer = self._turns.enter(viewer, request.turn)
@@ -67,7 +67,7 @@ class Checks:
         with core.database.read() as tx:
             gate = core.policies.gate(tx)
         supplied = [Secret.of(each.record(), policy, seen=True) for each in request.withheld]
-        # A mark keeps a supplied record from passing for a stored one with the same id.
+        # A leading space keeps a supplied record's id from being taken for a stored memory's.
         secrets = [
             *(replace(secret, id=f" {secret.id}") for secret in supplied),
             *(secret for _, secret in stored.values()),
@@ -98,7 +98,7 @@ class Checks:
         )
 
     def _count(self, viewer: Viewer) -> None:
-        """A check can confirm a guess, so each one is logged first, and their rate is limited."""
+        """Log a check before it runs, and limit their rate, since a check can confirm a guess at a secret."""
         core = self._core
         core.audit.flush()
         with core.database.write() as tx:
@@ -119,7 +119,7 @@ class Checks:
             given = shown(core, tx, viewer, core.key_cache.admitted(tx, WithheldKeys(agent)))
             records |= {memory.id: (memory, record, True) for memory, record in given}
             turn = viewer.turn if viewer.is_trusted else None
-            # A rehearsal's turn is not stored.
+            # A preview's turn is not stored, so it stands in for its whole session.
             session = (tx.turns.of_session(viewer.id, turn.session, _SESSION_TURNS) or [turn]) if turn else []
         stored = {}
         for memory, record, seen in records.values():
@@ -130,15 +130,15 @@ class Checks:
         return stored, [each.message for each in session if each.is_trusted], policy
 
     def _unseen(self, tx: Transaction, agent: Viewer, draft: str) -> list[Memory]:
-        """Every secret, and of what only the audience is kept from, which can be most of the store, the likest."""
+        """The withheld memories to compare with a draft: all sensitive ones, and the most similar of the rest."""
         core = self._core
         with core.index.current(tx) as retrievers:
             withheld = core.key_cache.admitted(tx, WithheldKeys(agent))
             sensitive = core.key_cache.admitted(tx, WithheldKeys(agent, only_sensitive=True))
             others = Selection(tuple(sorted(set(withheld) - set(sensitive))), _EVERY_STATUS)
-            likest = retrievers.relevant(unescaped(draft), None, others) if others.keys else []
+            most_similar = retrievers.relevant(unescaped(draft), None, others) if others.keys else []
         secrets = tx.memories.last_updated(Selection(sensitive, _EVERY_STATUS), None)
-        return secrets + tx.memories.numbered([number for number, _ in likest])
+        return secrets + tx.memories.numbered([number for number, _ in most_similar])
 
     def _agent_wrote(self, viewer: Viewer, memory: Memory) -> bool:
         return viewer.an_agent_wrote(memory) and memory.updated_at > self._core.clock() - SEEN_FOR

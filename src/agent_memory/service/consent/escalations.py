@@ -1,4 +1,4 @@
-"""An agent says what it needs, and a person picks what it gets. The agent cannot tell a denial from no match."""
+"""Escalations: an agent says what it needs, and a person picks what it gets. A denial looks like no answer."""
 
 import uuid
 from collections.abc import Mapping
@@ -50,7 +50,7 @@ class Escalator:
 
     @handles(ESCALATE)
     def ask(self, viewer: Viewer, asked: NewEscalation) -> EscalationView:
-        """No memory is looked at here, so nothing in the reply can depend on one."""
+        """Store a new escalation. No memory is read, so the reply cannot reveal whether one matches."""
         core = self._core
         viewer = self._turns.enter(viewer, asked.turn)
         with core.database.write() as tx:
@@ -97,7 +97,7 @@ class Escalator:
     def approve(
         self, viewer: Viewer, escalation_id: str, approval: Approval, seen: Mapping[str, Revisions] | None = None
     ) -> EscalationView:
-        """`seen` has, by id, the revisions that the person was looking at."""
+        """Give the asking agent the chosen memories. `seen` has, by id, the revisions that the person saw."""
         with self._core.database.write() as tx:
             escalation, now = _unanswered(tx, viewer, escalation_id), self._core.clock()
             asker = _asker(tx, escalation)

@@ -43,7 +43,7 @@ class Inspector:
 
     @handles(SCAN)
     def scan(self, _viewer: Viewer, request: ScanRequest) -> Scanned:
-        """By the rules alone. The caller has these files already, so nothing here touches a stored memory."""
+        """Find the sensitive lines of files that the caller sends. Neither the judge nor a stored memory is used."""
         files, policy = request.files, self.policy()
         texts = [(each.source, re.sub(r"^\ufeff|\r(?=\n)", "", each.content)) for each in files]
         lines: list[set[int]] = [set() for _ in files]
@@ -65,7 +65,7 @@ def by_the_rules(records: Sequence[Record], policy: Policy) -> list[Classed]:
 
 
 def explain_file(path: Path, policy: Policy) -> Explanation:
-    """By the rules alone: the judge is not asked."""
+    """Explain why a file is or is not sensitive, by the policy's rules. The judge is not asked."""
     [(record, classed)] = by_the_rules([from_file(path)], policy)
     own = {reason.class_name for reason in classed.reasons if not reason.source_id}
     causes = tuple(
@@ -77,7 +77,7 @@ def explain_file(path: Path, policy: Policy) -> Explanation:
 
 
 def marks_of(path: Path, policy: Policy) -> dict[str, object]:
-    """The fields that keep a stored copy as restricted as its file, which has front matter and links as well."""
+    """The fields that make a stored copy as sensitive as its file, whose front matter and links count too."""
     found = {reason.class_name for reason in policy.detect([read_text(path)], source=str(path.absolute()))}
     lost = {cause.class_name for cause in explain_file(path, policy).causes} - found
     return {"sensitivity": "sensitive", "classes": sorted(filter(None, lost))} if lost else {}

@@ -1,4 +1,4 @@
-"""What agents were lately given and may not say now, and the notes that restate it."""
+"""Finds the withheld memories that an agent was recently given, and the new notes that restate them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from agent_memory.warrant.gate import Gate
 from agent_memory.warrant.record import Record
 
 SEEN_FOR = DAY
-# Each write looks, so it must not read all of a busy day's log for text that has only since become sensitive.
+# Every write reads the log, so this limits the entries read for text that became sensitive after it was given.
 _ORDINARY_ENTRIES = 1000
 
 Seen = tuple[Memory, Record]
@@ -27,7 +27,7 @@ Seen = tuple[Memory, Record]
 def shown(
     core: Core, tx: Transaction, viewer: Viewer, keys: Sequence[int], most_ordinary: int | None = None
 ) -> Iterator[Seen]:
-    """Of the memories with these keys, what was given lately. For an agent, no more than it was given itself."""
+    """The recently given memories that have these keys. An agent gets only what its own credential was given."""
     credential = None if viewer.is_trusted else viewer.principal.credential
     entries = tx.decisions.shown(viewer.id, credential, core.clock() - SEEN_FOR, keys, most_ordinary) if keys else []
     memories = tx.memories.many(memory_id for memory_id, _, _ in entries)
@@ -42,7 +42,7 @@ def shown(
 
 
 def _as_shown(tx: Transaction, memory: Memory, revision: int) -> Memory | None:
-    """An edit does not take back what a model was given. Earlier text counts if it was sensitive itself."""
+    """A memory as it read when it was given. Text that has since been edited counts only if it was sensitive."""
     if revision >= memory.text_revision:
         return None if memory.erased else memory
     earlier = tx.revisions.older(memory.id, revision + 1, 1)
@@ -67,7 +67,7 @@ def new_words(stored: Memory | None, memory: Memory) -> str:
 
 
 def restated(gate: Gate, seen: Sequence[Seen], text: str, memory_id: str) -> list[Memory]:
-    """Those of `seen` that the new words of a memory give away. Outside any transaction, as it runs the model."""
+    """The memories in `seen` that new text gives away. It runs a model, so call it outside any transaction."""
     secrets = [Secret.of(record, gate.policy, seen=True) for each, record in seen if each.id != memory_id]
     drafts = (text[at : at + MAX_DRAFT_CHARS] for at in range(0, len(text), MAX_DRAFT_CHARS) if secrets)
     found = {finding.id for draft in drafts for finding in gate.checker.check(draft, secrets).findings}

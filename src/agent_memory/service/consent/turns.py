@@ -33,7 +33,7 @@ class Turns:
 
     @handles(OPEN_TURN)
     def open(self, viewer: Viewer, wanted: NewTurn) -> TurnView:
-        """The reply is the same whatever the message names."""
+        """Begin a turn. The reply does not reveal whether the message consents to any memory."""
         handle = new_handle()
         turn, entries = self.planned(viewer, wanted, handle)
         with self._core.database.write() as tx:
@@ -42,7 +42,7 @@ class Turns:
         return TurnView(turn=handle, expires_at=turn.expires_at)
 
     def planned(self, viewer: Viewer, wanted: NewTurn, handle: str) -> tuple[Turn, list[Decision]]:
-        """A turn with the consent that its message holds, and what to log of it. Neither is stored yet."""
+        """Build a turn, with any consent in its message, and its audit log entries. Nothing is stored yet."""
         core, now = self._core, self._core.clock()
         if wanted.audience is not None:
             viewer = viewer.speaking_to(wanted.audience)
@@ -67,12 +67,12 @@ class Turns:
             consent, entries = None, [decision(now, "judge", failure.message, "block", viewer)]
         if consent:
             covered = self._covered(viewer, consent)
-            turn, entries = _with(turn, consent, covered), _logged(viewer, covered, "the user's message", now)
+            turn, entries = _with_consent(turn, consent, covered), _logged(viewer, covered, "the user's message", now)
         return turn, entries
 
     @handles(CONSENT)
     def consent(self, viewer: Viewer, given: NewConsent) -> TurnView:
-        """The user's explicit yes. The reply is the same whatever it covers."""
+        """Record the user's explicit consent. The reply does not reveal which memories it covers."""
         core = self._core
         if not given.ids and (given.variables or not (given.classes or given.need)):
             raise InvalidInput("ids_required", "Name classes, ids or a need. variables needs ids.")
@@ -84,13 +84,13 @@ class Turns:
             turn = _open_turn(tx, viewer, given.turn, now)
             if len(turn.consents) >= _CONSENTS_PER_TURN:
                 raise InvalidInput("consents_too_many", f"A turn takes at most {_CONSENTS_PER_TURN} consents.")
-            tx.turns.update(_with(turn, consent, covered))
+            tx.turns.update(_with_consent(turn, consent, covered))
             reason = " ".join(["an explicit yes", *given.classes])
             tx.decisions.add(_logged(viewer, covered, reason, now) or [decision(now, "consent", reason, None, viewer)])
         return TurnView(turn=given.turn, expires_at=turn.expires_at)
 
     def enter(self, viewer: Viewer, handle: str | None) -> Viewer:
-        """A turn that is over is an error: carrying on without it would lose its audience."""
+        """The viewer within a turn. An ended turn is an error, since going on without it would drop its audience."""
         if handle is None:
             return viewer
         now = self._core.clock()
@@ -98,7 +98,10 @@ class Turns:
             return viewer.within(_open_turn(tx, viewer, handle, now), now)
 
     def _covered(self, viewer: Viewer, consent: Consent) -> _Covered:
-        """Words and classes are matched with current memories alone, or an old password would make them ambiguous."""
+        """The memories that a consent frees.
+
+        Words match current ones only, or old versions would make them ambiguous.
+        """
         core = self._core
         with core.database.read() as tx:
             found = [each for each in tx.memories.many(consent.ids).values() if viewer.consent_could_free(each.key)]
@@ -118,7 +121,7 @@ def _open_turn(tx: Transaction, viewer: Viewer, handle: str, now: int) -> Turn:
     return turn
 
 
-def _with(turn: Turn, consent: Consent, covered: _Covered) -> Turn:
+def _with_consent(turn: Turn, consent: Consent, covered: _Covered) -> Turn:
     allowances = (Allowance(memory.id, memory.revision, names, consent.until) for memory, names in covered)
     return replace(turn, consents=(*turn.consents, consent), allowances=(*turn.allowances, *allowances))
 

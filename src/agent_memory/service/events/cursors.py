@@ -1,4 +1,4 @@
-"""A place in the change log, sealed, since its number would let a reader count hidden writes."""
+"""Cursors: places in the change log. They are encrypted, or their numbers would let a reader count hidden writes."""
 
 import struct
 from base64 import urlsafe_b64decode, urlsafe_b64encode
@@ -17,13 +17,13 @@ class Position(NamedTuple):
 
     seq: int
     checksum: bytes
-    """Of the entry. After a failover or a restore, the same number can belong to another change."""
+    """The entry's checksum. After a failover or a restore, the same number can belong to another change."""
 
 
 class Place(NamedTuple):
     position: Position
     at: int
-    """With a time in it, two cursors differ whether or not anything was written between them."""
+    """When the cursor was made. It makes two cursors differ even if nothing was written between them."""
 
 
 class Cursors:

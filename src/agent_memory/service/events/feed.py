@@ -1,4 +1,4 @@
-"""The change log as callers hear it. An event holds no text, and the read rule applies as it is delivered."""
+"""The event feed, read from the change log. An event holds no text, and access is checked as it is delivered."""
 
 import zlib
 from collections import defaultdict
@@ -19,14 +19,16 @@ from agent_memory.store.tables import changes
 PAGE = 128
 _MOST_POLLED = 500
 START = Position(0, bytes(4))
-"""Before the first entry. Its checksum is as long as any other, so that all cursors look alike."""
+"""The position before the first entry. Its checksum has the usual length, so that all cursors look alike."""
 
 Topic = str
-"""`all`, `watched` (with the flags on the user's own memories), or the id of one memory."""
+"""What a stream follows: `all`, `watched` (with the flags on the user's own memories), or one memory's id."""
 
 
 @dataclass(frozen=True)
 class Change:
+    """An entry of the change log, with the access keys that decide who may be told of it."""
+
     seq: int
     id: str
     kind: EventKind
@@ -43,7 +45,7 @@ class Change:
 
     @cached_property
     def json(self) -> str:
-        """Made once, however many streams carry it."""
+        """The event as JSON. It is made once, however many streams carry it."""
         return self.event.model_dump_json()
 
     @property
@@ -57,7 +59,7 @@ class Page:
     last: Position
     is_all: bool
     epoch: int
-    """Of users, tokens and grants, in the same snapshot."""
+    """A counter of changes to users, tokens and grants, read in the same snapshot as the page."""
 
 
 class Feed:
@@ -72,11 +74,11 @@ class Feed:
             return Cursors(tx.changes.cursor_key())
 
     def subscribe(self, authenticate: Callable[[], Viewer], topic: Topic, after: str | None) -> "Subscription":
-        """From a cursor, or from now. A stream of one memory opens whether or not there is one to read."""
+        """Subscribe from a cursor or from now. It succeeds whether or not the topic's memory exists or is hidden."""
         with self._core.database.read() as tx:
             head, epoch = tx.changes.position()
             position = next(map(_position, tx.changes.between(head - 1, head)), START)
-        # After the epoch was read, so that no change of access falls between the two.
+        # Authenticate after reading the epoch, so that no change of access is missed between the two.
         viewer = authenticate()
         if after not in (None, "now"):
             place = self._cursors.open(after or "")
@@ -87,7 +89,7 @@ class Feed:
         return Subscription(self, authenticate, topic, viewer, epoch, position, after == "now")
 
     def listen(self) -> None:
-        """From now on, have the listeners hear of other processes' commits too, where the engine tells of them."""
+        """Have the listeners called for other processes' commits too, if the engine announces them."""
         if not self._is_listening:
             self._is_listening = True
             self._core.database.listen(self._core.tell_listeners)
@@ -95,22 +97,22 @@ class Feed:
     @handles(WATCHED_EVENTS)
     def poll(self, viewer: Viewer, query: FeedQuery) -> Events:
         subscription = self.subscribe(lambda: viewer, "watched", query.after)
-        heard: list[Change] = []
-        while len(heard) < _MOST_POLLED:
+        to_send: list[Change] = []
+        while len(to_send) < _MOST_POLLED:
             page = subscription.pull()
-            heard += subscription.heard(page.changes)
+            to_send += subscription.visible(page.changes)
             subscription.position = page.last
             if page.is_all:
                 break
-        is_full = len(heard) >= _MOST_POLLED
-        cursor = heard[_MOST_POLLED - 1].cursor if is_full else self.checkpoint(subscription.position)
-        return Events(events=[each.with_cursor for each in heard[:_MOST_POLLED]], cursor=cursor)
+        is_full = len(to_send) >= _MOST_POLLED
+        cursor = to_send[_MOST_POLLED - 1].cursor if is_full else self.checkpoint(subscription.position)
+        return Events(events=[each.with_cursor for each in to_send[:_MOST_POLLED]], cursor=cursor)
 
     def checkpoint(self, position: Position) -> str:
         return self._cursors.seal(Place(position, self.clock()))
 
     def page(self, after: Position, size: int = PAGE) -> Page:
-        """The entries that follow one, whoever may hear them."""
+        """The next entries of the change log, not yet filtered for any viewer."""
         with self._core.database.read() as tx:
             head, epoch = tx.changes.position()
             last = min(head, after.seq + size)
@@ -154,6 +156,8 @@ class Feed:
 
 @dataclass(slots=True)
 class Subscription:
+    """One caller's topic and position in the event feed."""
+
     _feed: Feed
     _authenticate: Callable[[], Viewer]
     _topic: Topic
@@ -162,7 +166,7 @@ class Subscription:
     position: Position
     """The last entry that was delivered or passed over."""
     is_from_now: bool
-    """The caller asked for a cursor to start with, so as to miss nothing if the connection drops at once."""
+    """Whether the caller wants a cursor at once, so as to miss nothing if the connection drops early."""
 
     def pull(self) -> Page:
         """The next page. If access may have changed, the credential is presented again, which can fail."""
@@ -172,11 +176,12 @@ class Subscription:
         return page
 
     def is_in_doubt(self, epoch: int, now: int) -> bool:
-        """Only the host knows when a credential of its own has ended."""
+        """Whether to authenticate again. A host's credential always needs it, as only the host knows its expiry."""
         me = self.viewer.principal
         return epoch > self.epoch or me.source == "host" or (me.expires_at is not None and me.expires_at <= now)
 
-    def heard(self, changes: Sequence[Change], after: Position = START) -> list[Change]:
+    def visible(self, changes: Sequence[Change], after: Position = START) -> list[Change]:
+        """The changes that are on this topic, and that the viewer may be told of."""
         viewer = self.viewer
         return [
             each

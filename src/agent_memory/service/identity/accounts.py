@@ -44,7 +44,7 @@ class Accounts:
             return self._administrator(tx).name
 
     def welcome(self) -> Welcome | None:
-        """Tokens for a first administrator who has never had a way to sign in. So this answers at most once."""
+        """Issue tokens to a first administrator who has never had a credential. Later calls return `None`."""
         with self._database.write() as tx:
             user = self._administrator(tx)
             if user.password_hash or tx.accounts.ever_had_a_token(user.name):
@@ -78,7 +78,7 @@ class Accounts:
             return tx.accounts.users()
 
     def set_grant(self, grant: Grant, by: Viewer | None = None) -> None:
-        """Replace both lists. Unlike the upsert, this refuses a pattern that would grant nothing."""
+        """Replace a grant's read and write lists. Unlike `upsert_grants`, refuse a pattern that grants nothing."""
         if not is_grant_id(grant.id):
             raise InvalidInput("invalid_grant", "A grant is for user:NAME or role:NAME.")
         if _ignored(grant):
@@ -91,7 +91,7 @@ class Accounts:
 
     @handles(UPSERT_GRANTS)
     def upsert_grants(self, viewer: Viewer, upsert: GrantUpsert) -> Upserted:
-        """A list that a record leaves out stays as it is."""
+        """Create or update grants. A list that a record leaves out stays as it is."""
         records = upsert.records
         ignored = 0
         with self._database.write() as tx:

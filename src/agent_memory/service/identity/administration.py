@@ -10,6 +10,8 @@ from agent_memory.service.identity.accounts import Accounts
 
 @dataclass(frozen=True, slots=True)
 class Member:
+    """A user as an administrator is shown them, without the password hash."""
+
     name: str
     role: str
     has_password: bool
@@ -50,6 +52,6 @@ class Administration:
 
 
 def _require_lasting(viewer: Viewer) -> None:
-    """A password never expires, so it would be a way for a token to outlast itself."""
+    """Refuse a token that expires. By setting a password, which never does, it could keep access for good."""
     if viewer.principal.expires_at is not None:
         raise Forbidden("token_too_narrow", "A token that expires cannot set a password.")

@@ -1,4 +1,4 @@
-"""From a credential to a viewer. Users and grants are read each time, so a change applies from the next request."""
+"""Turns a credential into a viewer. Users and grants are read each time, so a change applies to the next request."""
 
 import os
 from contextlib import suppress
@@ -52,7 +52,10 @@ class Authenticator:
         return Viewer(principal)
 
     def vouched_for(self, named: HostUser) -> Viewer:
-        """Listed on first sight, without the role, which only the host can vouch for. Removal keeps them out."""
+        """The viewer for a user whom the host names.
+
+        A new user is stored without the host's role, and a removed one is refused.
+        """
         if not (is_name(named.name) and is_name(named.role)):
             raise principal_required()
         with self._database.read() as tx:
@@ -65,8 +68,8 @@ class Authenticator:
             return Viewer(_principal(tx, user and replace(user, role=named.role), Kind(named.kind), "host"))
 
     def locally(self, kind: Kind = Kind.AGENT) -> Viewer:
-        """For a process that has the data folder: the credential in its environment, else the first administrator."""
-        # Set but empty is a credential that went missing, and must not turn into the administrator.
+        """The viewer for a local process: the credential in its environment, or else the first administrator."""
+        # An empty variable is a missing credential, and must not fall back to the administrator.
         if (token := os.environ.get("AGENT_MEMORY_TOKEN")) is not None:
             return self.by_token(token)
         if (name := os.environ.get("AGENT_MEMORY_USER")) is not None:
@@ -77,7 +80,7 @@ class Authenticator:
 
 
 def holder_of(tx: Transaction, name: str, credential: str, kind: Kind, host_role: str | None = None) -> Viewer | None:
-    """Whoever has one of a user's credentials, unless it was revoked or the user removed. It may have expired."""
+    """The viewer for a user's credential, even an expired one. `None` if it was revoked or the user removed."""
     if (user := tx.accounts.user(name)) is None:
         return None
     source = credential.partition(":")[0]

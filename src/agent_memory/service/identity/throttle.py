@@ -11,9 +11,9 @@ _LONGEST_WAIT = 5 * MINUTE
 _FORGOTTEN_AFTER = 15 * MINUTE
 
 
-def _allowances(name: str, address: str) -> dict[str, int]:
-    """Free failures: few for one name from one address, more for many addresses on one name, or the reverse."""
-    # Hashed, since people type their password as the name.
+def _free_failures(name: str, address: str) -> dict[str, int]:
+    """The failures allowed before a wait, by counter: for this name and address, the name, and the address."""
+    # The counters' names are hashed, since people sometimes type their password as the name.
     return {hash_token(f"{name}:{address}"): 5, hash_token(f"{name}:*"): 100, hash_token(f"*:{address}"): 100}
 
 
@@ -23,8 +23,8 @@ class Throttle:
         self._clock = clock
 
     def admit(self, name: str, address: str) -> bool:
-        """Raises if the attempt must wait. Returns whether this name has failed from this address."""
-        free, now = _allowances(name, address), self._clock()
+        """Raise if the attempt must wait. Otherwise return whether this name has failed from this address."""
+        free, now = _free_failures(name, address), self._clock()
         with self._database.read() as tx:
             failures = tx.accounts.failures(list(free), now - _FORGOTTEN_AFTER)
         for counter, (count, last) in failures.items():
@@ -39,8 +39,8 @@ class Throttle:
     def failed(self, name: str, address: str) -> None:
         now = self._clock()
         with self._database.write() as tx:
-            tx.accounts.count_failure(list(_allowances(name, address)), now - _FORGOTTEN_AFTER, now)
+            tx.accounts.count_failure(list(_free_failures(name, address)), now - _FORGOTTEN_AFTER, now)
 
     def succeeded(self, name: str, address: str) -> None:
         with self._database.write() as tx:
-            tx.accounts.clear_failures(next(iter(_allowances(name, address))))
+            tx.accounts.clear_failures(next(iter(_free_failures(name, address))))

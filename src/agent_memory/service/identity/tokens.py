@@ -1,4 +1,4 @@
-"""A person's own tokens. A narrowed credential can make, see and revoke only those that reach no further than it."""
+"""A person's own tokens. A narrowed credential can make, see and revoke only tokens that allow no more than it."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from agent_memory.service.identity.accounts import Accounts
 
 
 class NewToken(Input):
-    """A limit that is left out is that of the credential which asks."""
+    """A request for a token. A limit that is left out is copied from the caller's credential."""
 
     kind: Kind = Kind.AGENT
     read: list[StrictStr] | None = None
@@ -30,7 +30,7 @@ class OwnTokens:
         self._accounts = accounts
 
     def usable(self, viewer: Viewer) -> list[Token]:
-        """Newest first."""
+        """The user's unexpired tokens that allow no more than the caller's credential, newest first."""
         viewer.require_person()
         with self._database.read() as tx:
             tokens, now = tx.accounts.tokens(viewer.id), self._clock()
@@ -44,11 +44,11 @@ class OwnTokens:
         raise NotFound("token_not_found", "No such token.")
 
     def create(self, viewer: Viewer, wanted: NewToken) -> str:
-        """The token itself, which cannot be had again."""
+        """Create a token and return its secret, which cannot be shown again."""
         viewer.require_person()
         me = viewer.principal
         if me.source == "host":
-            # The stored user may have another role than the host gives, and the token would outlast the host's word.
+            # The stored role may differ from the host's, and a token would still work after the host revokes access.
             raise Forbidden("own_credential_required", "To make a token, log in with a password or a token.")
         read, write = _or_own(wanted.read, me.read_own), _or_own(wanted.write, me.write_own)
         expires_at = self._clock() + wanted.days * DAY if wanted.days else me.expires_at

@@ -17,7 +17,7 @@ def recheck(
     ask: Callable[[Memory], _Answer],
     apply: Callable[[Memory, _Answer, int], Memory],
 ) -> None:
-    """`ask` runs outside any transaction. `apply` gets the memory as it is by then, the answer and the time.
+    """Run `ask` outside any transaction, then save what `apply` makes of the current memory, the answer and the time.
 
     The answer is dropped if `text_of` the memory has changed meanwhile, since that edit asked for a job of its own.
     """

@@ -29,18 +29,18 @@ class Reembedder:
             tx.jobs.finish(job)
 
     def survey(self, job: Job) -> None:
-        """Embeds one batch, and asks for the next. It looks again hourly, since a process may have the old model."""
+        """Embed one batch and schedule the next. When done, look hourly, as a process may still use the old model."""
         core = self._core
         if not self._lacking and (lacking := self._find(core.embedder, _FOUND_AT_ONCE, but_for_job=EMBED_JOB)):
             log.info("Embedding %d memories in the background. Until then, full text finds them.", len(lacking))
             self._lacking = lacking
         found, self._lacking = self._lacking[:_BATCH], self._lacking[_BATCH:]
-        # Another node may have had its turn at them.
+        # Check the batch again, since another node may have embedded it.
         batch = found and self._find(core.embedder, among=found)
         try:
             self._embed(core.embedder, batch)
         except Unavailable:
-            # One by one, so that a text which the endpoint refuses holds up no other.
+            # Retry each as its own job, so that a text which the endpoint refuses holds up no other.
             with core.database.write() as tx:
                 for memory_id in batch:
                     tx.jobs.add(EMBED_JOB, memory_id, core.clock())
@@ -49,7 +49,7 @@ class Reembedder:
             tx.jobs.add(job.kind, job.subject, core.clock() + (0 if found else HOUR))
 
     def fill(self, name: str | None = None) -> Iterator[tuple[int, int]]:
-        """Embed all that lacks vectors of an entry of the settings, or of the one in use. Yields done and total."""
+        """Embed each memory that lacks vectors of the named embedder, or the current one. Yield (done, total)."""
         core = self._core
         embedder = core.embedder if name is None else Embedder(core.settings.embedder_named(name))
         try:
@@ -71,7 +71,7 @@ class Reembedder:
             tx.vectors.keep_only(self._core.embedder.name)
 
     def _embed_all_it_takes(self, embedder: Embedder, ids: Sequence[str]) -> list[Unavailable]:
-        """Returns a failure for each memory that the embedder refuses, and raises if it takes no text at all."""
+        """Embed memories, and return a failure for each one refused. Raise if the embedder accepts no text at all."""
         try:
             self._embed(embedder, ids)
         except Unavailable as failure:
@@ -92,7 +92,7 @@ class Reembedder:
             read = [each for each in tx.memories.many(ids).values() if not each.erased]
         embeddings = embedded(read, embedder.embed)
         with core.database.write() as tx:
-            # A revision in between saw to its own vectors.
+            # Skip a memory that was revised meanwhile, since that write took care of its own vectors.
             for memory in (each for each in tx.memories.many(ids).values() if each.prose in embeddings):
                 tx.vectors.save(memory.id, embedder.name, embeddings[memory.prose])
                 tx.changes.append("embedded", memory, core.clock())

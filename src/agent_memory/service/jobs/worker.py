@@ -51,13 +51,13 @@ class Worker:
             thread.join(max(0, deadline - time.monotonic()))
 
     def plan(self) -> None:
-        """Ask for what each start needs."""
+        """Schedule the recurring jobs: the search for missing vectors, and pruning."""
         with self._core.database.write() as tx:
             for kind in (SURVEY_JOB, PRUNE_JOB):
                 tx.jobs.add(kind, "", self._core.clock())
 
     def catch_up(self, most: int) -> None:
-        """For a process too short-lived to start a thread."""
+        """Run up to `most` due jobs now, for a process that is too short-lived to start a thread."""
         with self._core.database.read() as tx:
             is_planned = tx.jobs.get(PRUNE_JOB) and not tx.vectors.oldest_lacks(self._core.embedder.name)
         if not is_planned:
@@ -72,7 +72,7 @@ class Worker:
             return False
 
     def _work(self, most: int | None, but_for: Collection[str]) -> set[str]:
-        """Returns the kinds that failed. Each stops at its first failure, since the next would fail too."""
+        """Run due jobs, and return the kinds that failed. A kind stops at its first failure, as more would follow."""
         failed: set[str] = set()
         elsewhere: set[str] = set()
         core = self._core

@@ -1,4 +1,4 @@
-"""What a host program adds to answers. It is called outside any transaction, and left out if it fails."""
+"""Calls a host program's bootstrap sections and annotators, outside any transaction. One that fails is skipped."""
 
 from itertools import islice
 

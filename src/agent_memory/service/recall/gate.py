@@ -1,4 +1,4 @@
-"""The warrant's last word on a read: the judge's confidence, and the guidance that stands in for withheld memories.
+"""The warrant's last step on a read: the judge's confidence, and the guidance given in place of withheld memories.
 
 The Viewer has already kept withheld memories out of the search. This rules on what is left, and says what to log.
 """
@@ -65,16 +65,16 @@ def find_steering(
     if not keys:
         return []
     selection = Selection(keys, conditions=(unexpired(core.clock()),))
-    # Every search comes this way, and asking for the pins' keys first is several times cheaper.
+    # This runs on every search, and checking the pins' keys first is several times cheaper than loading them.
     found = [] if tx.pins.keys(viewer.id).isdisjoint(keys) else tx.pins.memories(viewer.id, selection)
     if retrievers:
         numbers = [number for number, _ in retrievers.relevant(query.q, vector, selection)[:_MOST_RELEVANT]]
         at_hand = [retrievers.guided[number] for number in numbers if number in retrievers.guided]
         relevant = at_hand if len(at_hand) == len(numbers) else tx.memories.numbered(numbers)
-        found += (each for each in relevant if _is_no_oracle(each, query.q))
+        found += (each for each in relevant if _is_guidance_safe(each, query.q))
 
     def informs(memory: Memory) -> bool:
-        # Only text is filtered. A filter on guidance would tell a withheld memory's scopes and tags.
+        # The query's filters apply only to text. Filtering guidance would reveal a withheld memory's scopes and tags.
         may = viewer.may_be_informed(memory.key, informing) and memory.classification.is_only_in(informing)
         return may and matches(query, memory)
 
@@ -126,8 +126,11 @@ def _classed(view: MemoryView) -> Classed:
     return Classed(record, Classification(view.sensitivity))
 
 
-def _is_no_oracle(memory: Memory, query: str) -> bool:
-    """If a credential's value could make its guidance arrive, a search would confirm a guess at that value."""
+def _is_guidance_safe(memory: Memory, query: str) -> bool:
+    """Whether a hit's guidance is safe to give.
+
+    For a credential, the query must share a word with the guidance, or a search could confirm a guess at the secret.
+    """
     if not memory.classification.is_a_credential:
         return True
     return not set(content_terms(query)).isdisjoint(content_terms(memory.guidance or ""))

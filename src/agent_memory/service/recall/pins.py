@@ -27,14 +27,14 @@ class Pins:
             memory = viewer.fetch(tx, check_id(memory_id))
             require_not_withdrawn(memory)
             # Only what the caller sees is counted, or the limit would tell how much is hidden.
-            held = []
+            pinned_ids = []
             for pinned in tx.pins.memories(viewer.id):
                 if pinned.status is Status.WITHDRAWN:
                     tx.pins.remove(viewer.id, pinned.id)
                 elif viewer.may_read(pinned.key):
-                    held.append(pinned.id)
-            if memory_id not in held:
-                if len(held) >= _MAX_PINS:
+                    pinned_ids.append(pinned.id)
+            if memory_id not in pinned_ids:
+                if len(pinned_ids) >= _MAX_PINS:
                     raise Conflict("pin_limit_exceeded", f"At most {_MAX_PINS} memories can be pinned. Unpin one.")
                 tx.pins.add(viewer.id, memory_id)
             return Pin(pinned=True, memory_id=memory_id, memory=self._shown(viewer, tx, memory, "pin"))
@@ -50,4 +50,4 @@ class Pins:
 
     def _shown(self, viewer: Viewer, tx: Transaction, memory: Memory, reason: str) -> MemoryView:
         self._log.note_given(viewer, [memory], reason)
-        return redact_one(viewer, tx, self._policies.in_passing(tx, viewer, memory))
+        return redact_one(viewer, tx, self._policies.without_unjudged_text(tx, viewer, memory))

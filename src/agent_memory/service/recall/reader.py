@@ -83,7 +83,7 @@ class Reader:
         )
 
     def outcome_of(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Outcome:
-        """All of a search but its audit, so that a preview can run it and give nobody anything."""
+        """Run a search without writing the audit log, so that a preview can use it too."""
         rerank_scores = self._rerank_scores(viewer, query, vector)
         with self._core.database.read() as tx:
             retrieved = self._retrieve(viewer, tx, query, vector)
@@ -138,7 +138,7 @@ class Reader:
             return History(revisions=redact(viewer, tx, found[: wanted.limit]))
 
     def scan(self, viewer: Viewer, fields: dict[str, object]) -> Iterator[MemoryView]:
-        """All that a query finds, oldest first. Each page is a read of its own."""
+        """Yield every memory that a query finds, oldest first. Each page is read in its own transaction."""
         fields = {**fields, "order": "created", "limit": 50}
         while page := self.search(viewer, parse(Query, fields)).memories:
             yield from page

@@ -30,6 +30,7 @@ def selection_for(
 
 
 def consented(viewer: Viewer, tx: Transaction, query: Query) -> list[Memory]:
+    """The withheld memories that the turn's consents free, whole or in part, within the query's key filters."""
     if not viewer.allowances:
         return []
     named = tx.memories.many(memory_id for memory_id, _ in viewer.allowances)

@@ -23,7 +23,7 @@ class Activity:
     since: int
     step: int
     counts: dict[int, Counter[str | None]]
-    """For the start of each stretch of `step` milliseconds, in order, the entries by verdict."""
+    """The count of entries by verdict, for each interval of `step` milliseconds. The keys are start times, in order."""
 
 
 class Activities:

@@ -1,4 +1,4 @@
-"""Memories as a person looks through them: page by page, and each with its neighbours."""
+"""The console's lists of memories, and its page for one memory with those linked to it."""
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
@@ -35,7 +35,7 @@ class Page:
 
 @dataclass(frozen=True, slots=True)
 class Surroundings:
-    """The lists hold only what the viewer may read."""
+    """A memory, the actions offered on it, and the linked memories that the viewer may read."""
 
     memory: MemoryView
     actions: frozenset[str]
@@ -92,7 +92,7 @@ class Browser:
             )
 
     def to_edit(self, viewer: Viewer, memory_id: str) -> MemoryView:
-        """Of a withheld memory's class, only what its author declared. The rest can go with an edit."""
+        """A memory for the edit form. It has only the classes that its author declared, not the detected ones."""
         viewer.require_person()
         with self._core.database.read() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))
@@ -101,14 +101,14 @@ class Browser:
         return view.model_copy(update=declared) if view.withheld else view
 
     def named(self, viewer: Viewer, ids: Iterable[str]) -> dict[str, MemoryView]:
-        """Those that the viewer may read, by id."""
+        """The memories with these ids that the viewer may read, by id."""
         viewer.require_person()
         with self._core.database.read() as tx:
             return {each.id: each for each in _named(viewer, tx, ids)}
 
 
 def actions(viewer: Viewer, memory: Memory) -> frozenset[str]:
-    """What is worth offering to a person. Each use case still decides for itself."""
+    """The actions that the console offers on a memory. Each action still checks permission when it is run."""
     stands, is_active = not memory.key.withdrawn, memory.status is Status.ACTIVE
     owns = _passes(lambda: viewer.require_editor(memory))
     writes = stands and _passes(lambda: viewer.require_writable(memory.scopes))
@@ -143,5 +143,5 @@ def _named(viewer: Viewer, tx: Transaction, ids: Iterable[str]) -> list[MemoryVi
 
 
 def _place(viewer: Viewer, tx: Transaction, updated_at: int, memory_id: str) -> tuple[int, int]:
-    """A hidden id must page as an absent one does. Then those of the same millisecond come again, and none is lost."""
+    """Where a cursor points. A hidden id is treated as an absent one, which may repeat rows but loses none."""
     return updated_at, tx.memories.numbers([memory_id])[0] if viewer.find(tx, memory_id) else _ABOVE_ALL

@@ -1,4 +1,4 @@
-"""What waits for one person's decision."""
+"""A person's inbox: the escalations and memories that wait for their decision."""
 
 import hashlib
 from contextlib import closing
@@ -25,12 +25,16 @@ _BY_OTHERS: tuple[InboxReason, InboxReason] = ("has_proposals", "newly_withheld"
 
 @dataclass(frozen=True, slots=True)
 class Task:
+    """A memory in the inbox, with the actions offered on it."""
+
     memory: MemoryView
     actions: frozenset[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Pile:
+    """One section of the inbox."""
+
     tasks: list[Task]
     has_more: bool
 
@@ -49,13 +53,13 @@ class Pile:
 @dataclass(frozen=True, slots=True)
 class Inbox:
     escalation_ids: list[str]
-    """Finding their matches takes a search each, so that is left to `Escalator.pending`."""
+    """Only the ids, since finding each one's matches takes a search. `Escalator.pending` does that."""
     quarantined: Pile
     to_review: Pile
     to_approve: Pile
     replaced: Pile
     withheld: Pile
-    """Longer than the others, as it is decided in one step."""
+    """The newly withheld memories. This section lists more than the others, as they are released together."""
 
     @property
     def _piles(self) -> tuple[Pile, ...]:
@@ -71,7 +75,7 @@ class Inbox:
 
     @property
     def version(self) -> str:
-        """Changes when the inbox does. It is made of nothing but what the viewer is shown."""
+        """A digest that changes when the inbox does. It is made only of what the viewer is shown."""
         return _digest(self.escalation_ids, [pile.version for pile in self._piles])
 
 
@@ -97,7 +101,7 @@ class Inboxes:
 
     @handles(INBOX)
     def waiting(self, viewer: Viewer) -> Waiting:
-        """The last two piles, for REST and the command line."""
+        """The inbox's sections `replaced` and `withheld`, for REST and the command line."""
         with self._core.database.read() as tx:
             replaced, withheld = (
                 [task.memory for task in _own(viewer, tx, reason, MAX_RELEASED).tasks] for reason in _BY_OTHERS
@@ -105,7 +109,7 @@ class Inboxes:
         return Waiting(replaced=replaced, withheld=withheld)
 
     def _quarantined(self, viewer: Viewer, tx: Transaction) -> list[Memory]:
-        """Those that the viewer may review, and their own, which they can reword."""
+        """The flagged and held memories that the viewer may review, or owns and so can reword."""
         key_cache = self._core.key_cache
         seen = key_cache.admitted(tx, KeyFilter(viewer, only_flagged=True))
         keys = key_cache.keys(tx, max(seen, default=0))
@@ -118,9 +122,9 @@ def _own(viewer: Viewer, tx: Transaction, reason: InboxReason, most: int = _LIST
     tasks: list[Task] = []
     with closing(tx.memories.waiting_for(reason, viewer.id)) as memories:
         while len(tasks) <= most and (batch := list(islice(memories, most + 1))):
-            # A release of the whole pile must not lift a cause that a memory has since gained of its own.
+            # Leave out a memory that is now sensitive in its own right, or releasing the section would free it too.
             batch = [each for each in batch if each.classification.is_only_inherited or reason != "newly_withheld"]
-            # A flag whose source is hidden does not show, and so must not count.
+            # `needsReview` is not shown if its source is hidden, so such a memory must not be counted.
             tasks += (
                 each for each in _tasks(viewer, tx, batch) if each.memory.needs_review or reason != "needs_review"
             )

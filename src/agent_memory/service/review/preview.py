@@ -1,4 +1,4 @@
-"""What an agent would be given for a message. The real search runs, but nobody is given anything."""
+"""Previews what an agent would be given for a message. The real search runs, but no agent gets the result."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
@@ -25,7 +25,7 @@ from agent_memory.service.recall.reader import Reader
 class Rehearsal(Input):
     message: Annotated[StrictStr, text(1000)]
     token: StrictStr | None = None
-    """The id of one of the user's own. Without one, a caller of `kind` with all the person's reach."""
+    """The id of one of the user's tokens to preview as. Without it, a caller of `kind` with the person's access."""
     kind: Literal["agent", "harness"] = "agent"
     audience: list[StrictStr] | None = None
     draft: StrictStr = ""
@@ -34,9 +34,9 @@ class Rehearsal(Input):
 @dataclass(frozen=True, slots=True)
 class Outcome:
     memory: MemoryView
-    """As the person reads it."""
+    """The memory as the person may read it."""
     verdict: str
-    """One of the log's, or `absent` for what the warrant never rules on."""
+    """A verdict of the audit log, or `absent` for a memory that the warrant did not rule on."""
     reason: str
     given: MemoryView | None
     guidance: str | None
@@ -70,7 +70,7 @@ class Previews:
         if wanted.token:
             token = self._tokens.one(viewer, wanted.token)
             agent = Viewer(replace(viewer.principal, kind=token.kind).limited_to(token))
-        # In a session of its own, or the draft check would take in what the user really said.
+        # The turn gets a new session, or the draft check would include the user's real messages.
         new = parse(NewTurn, {"message": wanted.message, "audience": wanted.audience, "session": new_handle()})
         turn, _ = self._turns.planned(agent, new, new_handle())
         return agent.within(turn, self._core.clock())
@@ -92,7 +92,7 @@ class Previews:
         return outcomes
 
     def _checked(self, viewer: Viewer, agent: Viewer, draft: str) -> Checked | None:
-        """As the agent's harness would have it checked: against the store, and not only what was shown."""
+        """Check a draft as the agent's harness would: against the whole store, not only what the agent was given."""
         if not draft.strip():
             return None
         turn = agent.turn and replace(agent.turn, is_trusted=True)

@@ -1,4 +1,4 @@
-"""Holds a shared memory that looks built to mislead agents. The write always commits."""
+"""Admission: puts a hold on a shared memory that looks built to mislead agents. It never refuses the write."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ class Admission:
         self._model_is_down = False
 
     def score_ahead(self, writes: Sequence[tuple[Memory | None, Memory]], embeddings: Embeddings) -> Hubs:
-        """Before the transaction, since it takes a model. Once that has failed, only the background job tries it."""
+        """Score hubness before the transaction, as it runs a model. After a failure, only the background job tries."""
         embedder = self._core.embedder
         hubs: Hubs = {}
         is_same_model = embedder.name == self._hubness.model_name
@@ -44,7 +44,7 @@ class Admission:
         return hubs
 
     def admitted(self, change: Changeset, stored: Memory | None, memory: Memory, hubs: Hubs) -> Memory:
-        """The memory with the hold that its write earns. A new one keeps the hold that it was imported with."""
+        """The memory with a hold if its text needs one. A new memory keeps the hold that it was imported with."""
         if not _needs_screening(stored, memory):
             return memory if memory.shared_with else replace(memory, hold=None)
         reasons = hygiene.faults([memory.id, *memory.wording]) if self._wanted.hygiene else []
@@ -52,7 +52,7 @@ class Admission:
             is_hub = hubs.get(memory.prose)
             if is_hub is None and not (is_hub := self._hubness.is_hub_by_words(passages(*memory.prose))):
                 change.tx.jobs.add(HUBNESS_JOB, memory.id, change.now)
-                # Or an edit while the model is down would lift the hold.
+                # Keep an earlier hubness hold until the job has run, or an edit while the model is down would lift it.
                 is_hub = bool(memory.hold and _HUB in memory.hold.reasons)
             reasons += [_HUB] * is_hub
         return _held(memory, [*reasons, *(memory.hold.reasons if memory.hold and not stored else ())], change.now)

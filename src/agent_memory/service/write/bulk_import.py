@@ -21,7 +21,7 @@ class Importer:
 
     @handles(IMPORT_ROWS)
     def import_rows(self, viewer: Viewer, request: Import) -> Imported:
-        """All rows or none. A row whose id is taken changes nothing."""
+        """Store all the rows or none. A row whose id is taken changes nothing."""
         core = self._core
         with core.database.read() as tx:
             gate = core.policies.gate(tx)

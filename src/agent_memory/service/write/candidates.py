@@ -30,6 +30,8 @@ Similar = list[tuple[Memory, float]]
 
 @dataclass(frozen=True, slots=True)
 class Judged:
+    """A candidate, with the judge's verdict on whether the new memory replaces it."""
+
     memory: Memory
     similarity: float
     verdict: Relation
@@ -47,13 +49,13 @@ class CandidateFinder:
         with self._core.database.read() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))
             viewer.require_owner(memory)
-            # What a text is similar to tells what it says.
+            # A caller that may not read the text gets no candidates, since they would reveal what it says.
             has_text = bool(viewer.readable_part(memory).content)
             vectors = tx.vectors.of(memory.id, self._core.embedder.name) if has_text else None
         return Candidates(candidates=self._shown(viewer, self._similar(viewer, memory, vectors, only_older=True)))
 
     def judge_ahead(self, viewer: Viewer, memory: Memory, vectors: Vectors | None) -> list[Judged]:
-        """Before the transaction. A credential is never sent, and a failed or odd answer gives no verdicts."""
+        """Ask the judge about candidates, before the transaction. Credentials are not sent; a failure gives `[]`."""
         if self._judge is None or memory.classification.is_a_credential:
             return []
         found = [each for each in self._similar(viewer, memory, vectors) if not each[0].classification.is_a_credential]
@@ -67,7 +69,7 @@ class CandidateFinder:
         return [Judged(*each, verdict) for each, verdict in zip(found, verdicts, strict=False)]
 
     def linked(self, tx: Transaction, memory: Memory, judged: Sequence[Judged]) -> Memory:
-        """A new memory with the links of `auto` mode. One that some readers will not be given buries nothing."""
+        """Add the judge's links to a new memory, in `auto` mode. A flagged, held or sensitive memory gets none."""
         if self._wanted.mode != "auto" or memory.content_flag or memory.hold or memory.classification.lasting:
             return memory
         chosen = tuple(

@@ -22,7 +22,7 @@ _STATUS_KINDS: dict[Status, ChangeKind] = {
 }
 
 _Edit = tuple[Memory | None, Memory]
-"""A memory as it was, if it was there, and as it is to be."""
+"""A memory before a change (`None` if it is new), and after it."""
 
 
 class SupersedeCycle(Conflict):
@@ -32,7 +32,7 @@ class SupersedeCycle(Conflict):
 
 
 class Changeset:
-    """However often a memory changes here, it gains one revision and one entry in the change log."""
+    """The memory changes of one transaction. Each changed memory gains one revision and one change log entry."""
 
     def __init__(self, tx: Transaction, now: int) -> None:
         self.tx = tx
@@ -51,14 +51,16 @@ class Changeset:
         self._refuse_cycles(
             new.id for old, new in edits if set(new.supersedes).difference(old.supersedes if old else ())
         )
-        # Before the statuses, so that a memory which this withdrawal restores is not flagged by it.
+        # Flag before settling statuses, so that a memory which this withdrawal restores is not flagged by it.
         for old, new in edits:
             if old and old.status is not new.status is Status.WITHDRAWN:
                 self._flag_citers(new, "withdrawn")
-        # Before the statuses too, since a memory's class decides what it can hide.
+        # Inherit before settling statuses too, since a memory's classes decide what it can supersede.
         heirs = self._inherit(edits)
         relinked = [
-            (old, new) for old, new in [*edits, *heirs] if _bearing(old) != _bearing(self._latest.get(new.id, new))
+            (old, new)
+            for old, new in [*edits, *heirs]
+            if _supersession_state(old) != _supersession_state(self._latest.get(new.id, new))
         ]
         older = self._older(each for edit in relinked for memory in edit if memory for each in memory.supersedes)
         if self._settles:
@@ -67,13 +69,13 @@ class Changeset:
 
     @contextmanager
     def without_settling(self) -> Iterator[None]:
-        """For a pass over the whole store that settles every status itself, at its end."""
+        """Have `save` leave statuses alone, for a pass over the whole store that calls `settle` at its end."""
         self._settles = False
         yield
         self._settles = True
 
     def settle(self, ids: Iterable[str]) -> None:
-        """Give these memories the status that their successors earn them, and flag what cites a newly hidden one."""
+        """Recompute whether these memories are superseded, and set `needsReview` on what cites one that now is."""
         for superseded in list(filter(None, map(self._settle, dict.fromkeys(ids)))):
             self._flag_citers(superseded, "superseded")
 
@@ -114,7 +116,7 @@ class Changeset:
         if memory.newly_withheld and not memory.classification.lasting:
             memory = replace(memory, newly_withheld=False)
         if memory != stored:
-            if stored is None or _as_readers_know_it(memory) != _as_readers_know_it(stored):
+            if stored is None or _without_inbox_fields(memory) != _without_inbox_fields(stored):
                 self._before.setdefault(memory.id, stored)
             if before := self._before.get(memory.id):
                 memory = replace(memory, revision=before.revision + 1, updated_at=self.now)
@@ -144,13 +146,13 @@ class Changeset:
                 waiting += () if ends_a_chain(memory, self.now) else memory.supersedes
 
     def _settle(self, memory_id: str) -> Memory | None:
-        """Returns the memory if it was active and is now superseded, which is news to those that cite it."""
+        """Recompute one memory's status. Return the memory if it has just become superseded."""
         memory = self._current(memory_id)
         if memory is None or memory.status is Status.WITHDRAWN:
             return None
         replacements, proposals = self.successors(memory)
         is_proposed = bool(proposals) and not replacements
-        # What an import or an upgrade said is superseded is hidden even by a link that waits, if that came with it.
+        # A memory that an import or an upgrade marked superseded is hidden even by a waiting link that came with it.
         is_hidden = memory.status is Status.SUPERSEDED
         came_with_it = [each for each in proposals if is_hidden or each.author.source == "import"]
         hiding = replacements or (came_with_it if memory.awaits_replacement else [])
@@ -167,7 +169,7 @@ class Changeset:
         if is_proposed and not memory.has_proposals:
             self._proposed[memory_id] = proposals[0].id
         if expiries := [each.valid_until for each in replacements if each.valid_until and each.valid_until > self.now]:
-            # No job may be put off for more than an hour, so this one asks for itself again until the time has come.
+            # A job can be put off for at most an hour, so this one reschedules itself until the expiry.
             self.tx.jobs.add(EXPIRY_JOB, memory_id, min(*expiries, self.now + HOUR))
         is_news = replacements and not (is_hidden or memory.awaits_replacement) and self._before[memory_id]
         return settled if is_news else None
@@ -176,7 +178,7 @@ class Changeset:
         review = Review(self.now, cause, source.id, source.superseded_by)
         for citer in self.tx.memories.linking_to(source.id, "cites"):
             if citer.status is Status.ACTIVE and source.id not in citer.supersedes and citer.id != source.superseded_by:
-                # The first cause stays on show. A later one matters only to readers who may not know of the first.
+                # Add a cause only if its source has other readers than the earlier ones. A reader is shown just one.
                 earlier = self.tx.memories.many(each.source_id for each in citer.reviews)
                 if _readership(source) not in map(_readership, earlier.values()):
                     self._write(replace(citer, reviews=(*citer.reviews, review)))
@@ -203,7 +205,7 @@ class Changeset:
             for heir in self.tx.memories.deriving_from(source_id) if classes else ():
                 classed = heir.classification.inheriting(source_id, classes)
                 if classed != heir.classification:
-                    # The writer of a new memory is told in the reply.
+                    # A new memory does not go to the inbox, since the reply tells its writer.
                     was_given = self._before.get(heir.id, heir) and not heir.classification.lasting
                     is_news = heir.newly_withheld or bool(was_given and heir.status is not Status.WITHDRAWN)
                     heirs.append((heir, self._write(replace(heir, classification=classed, newly_withheld=is_news))))
@@ -211,15 +213,15 @@ class Changeset:
         return heirs
 
 
-def _as_readers_know_it(memory: Memory) -> Memory:
-    """Without what only its owner's inbox shows. That makes no revision, or a hidden proposal would show in one."""
+def _without_inbox_fields(memory: Memory) -> Memory:
+    """A memory without its inbox fields. Changing those makes no revision, which would reveal a hidden proposal."""
     return replace(
         memory, accepted_replacements=(), has_proposals=False, awaits_replacement=False, newly_withheld=False
     )
 
 
-def _bearing(memory: Memory | None) -> object:
-    """All that decides whether a memory hides others, or is hidden by them."""
+def _supersession_state(memory: Memory | None) -> object:
+    """The fields that decide whether a memory supersedes others, or is superseded by them."""
     return memory and (
         (memory.key, memory.classification.reasons, memory.valid_until),
         (memory.supersedes, memory.accepted_replacements, memory.awaits_replacement),
@@ -231,7 +233,7 @@ def _readership(memory: Memory) -> object:
 
 
 def _kind(before: Memory | None, after: Memory) -> tuple[ChangeKind, str | None]:
-    """With the memory whose change caused a flag."""
+    """The kind of event for a change, and the id of the cited memory if that caused a `flagged` event."""
     if before is None:
         return "created", None
     if before.status is not after.status:

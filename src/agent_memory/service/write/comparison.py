@@ -12,7 +12,7 @@ that the older one is no longer true or no longer needed; `refines` if it adds t
 `unrelated`. When in doubt, do not say `supersedes`."""
 
 _MOST_QUESTIONS = 16
-"""A write waits for the answers, and each part of one note must meet each part of another."""
+"""The most questions for one write, which waits for them. Each part of a note is compared with each of another."""
 
 Note = Mapping[str, str | None]
 

@@ -41,7 +41,7 @@ class CustomerCheck:
         )
 
     def checked(self, change: Changeset, stored: Memory | None, memory: Memory, *, imported: bool = False) -> Memory:
-        """The memory with the flag that its write earns. An import keeps the flag that it carries."""
+        """The memory, flagged if it is global and names a customer. An import keeps the flag that it came with."""
         was_global = stored is not None and GLOBAL in stored.scopes
         if stored and was_global and _texts(stored) == _texts(memory):
             return memory
@@ -59,12 +59,12 @@ class CustomerCheck:
             return memory
         if self._model:
             change.tx.jobs.add(CUSTOMER_JOB, memory.id, change.now)
-        # What the model found stays until it has read the new text, or any edit would publish the note meanwhile.
+        # The model's flag stays until it has read the new text, or any edit would publish the note meanwhile.
         return memory if self._model and flag and flag.source == "model" else replace(memory, content_flag=None)
 
     def ask_model(self, job: Job) -> None:
         def ask(memory: Memory) -> bool | None:
-            if not (self._model and _is_open_to_question(memory)) or memory.classification.is_a_credential:
+            if not (self._model and _needs_model_check(memory)) or memory.classification.is_a_credential:
                 return None
             try:
                 questions = parts({"texts": _texts(memory)}, self._model.room)
@@ -75,7 +75,7 @@ class CustomerCheck:
                 raise
 
         def apply(memory: Memory, found: bool | None, now: int) -> Memory:
-            if found is None or not _is_open_to_question(memory) or (found and memory.content_flag):
+            if found is None or not _needs_model_check(memory) or (found and memory.content_flag):
                 return memory
             if not found:
                 return replace(memory, content_flag=None)
@@ -90,6 +90,6 @@ def _texts(memory: Memory) -> tuple[str, ...]:
     return memory.id, *memory.wording, *memory.supersedes
 
 
-def _is_open_to_question(memory: Memory) -> bool:
+def _needs_model_check(memory: Memory) -> bool:
     is_settled = memory.scope_confirmed or (memory.content_flag and memory.content_flag.source == "pattern")
     return GLOBAL in memory.scopes and memory.status is not Status.WITHDRAWN and not is_settled

@@ -1,4 +1,4 @@
-"""What a draft makes of a memory. Who may do it is the service's question."""
+"""Pure functions that build a new or changed memory from a request. Their callers check permissions."""
 
 from collections.abc import Container, Iterable
 from dataclasses import replace
@@ -29,7 +29,7 @@ def created(
 def revised(
     memory: Memory, draft: Draft, unseen_evidence: tuple[Evidence, ...], policy: Policy, *, gated: bool
 ) -> Memory:
-    """Fields left out stay, and so does evidence that the editor was not shown."""
+    """Apply a draft to a memory. Fields left out stay, and so does evidence that the editor was not shown."""
     sent = _sent(draft)
     if "evidence" in sent:
         shown = tuple(item for item in memory.evidence if item not in unseen_evidence)
@@ -49,7 +49,7 @@ def revised(
         edited = replace(edited, classification=classification).scanned(policy)
     else:
         if gated and classification.declared is Sensitivity.PUBLIC:
-            # A person said that anyone may hear the old words, not these.
+            # A person made the old text public. That does not cover what an agent writes in its place.
             classification = replace(classification, declared=Sensitivity.INTERNAL)
         edited = replace(edited, classification=classification.for_new_text(), confirmed=None)
         edited = _as_new_text(replace(edited, text_revision=memory.revision + 1), policy)
@@ -57,7 +57,7 @@ def revised(
 
 
 def imported(row: ImportRow, now: int, policy: Policy) -> Memory:
-    """The row as it arrives. The links in the store may yet supersede it."""
+    """Build a memory from an import row. Links in the store may supersede it once it is saved."""
     author = Stamp(row.owner_id, "import", now if row.created_at is None else row.created_at)
     memory = Memory(row.id, row.owner_id, row.title or None, row.content, tuple(row.scopes), author, author.at)
     memory = _with_details(memory, row, row.supersedes, approved=row.guidance_approved)
@@ -82,7 +82,7 @@ def withdrawn(memory: Memory, reason: str | None, at: int, policy: Policy) -> Me
 
 
 def inheriting(memory: Memory, sources: Iterable[Memory]) -> Memory:
-    """With the classes of the memories that its words restate."""
+    """The memory with the classes that it inherits from these sources."""
     classed = memory.classification
     for source in sources:
         classed = classed.inheriting(source.id, source.classification.passed_on)
@@ -90,7 +90,7 @@ def inheriting(memory: Memory, sources: Iterable[Memory]) -> Memory:
 
 
 def without_auto_links(memory: Memory) -> Memory:
-    """For a memory that a late check hides. It must not go on burying notes that its readers could have."""
+    """The memory without the judge's links. Once a late check keeps it back, it must not hide older memories."""
     return replace(unlinked(memory, memory.auto_supersedes), auto_supersedes=())
 
 
@@ -99,19 +99,19 @@ def unlinked(memory: Memory, older_ids: Container[str]) -> Memory:
 
 
 def erased(memory: Memory, at: int) -> Memory:
-    """A tombstone with no words. It keeps its place in the links, and its class."""
+    """The tombstone of an erased memory. It has no text, but keeps its links and classes."""
     return replace(_tombstone(memory.without_text(), memory.withdrawn_at or at), guidance_approved=False, erased=True)
 
 
 def _tombstone(memory: Memory, at: int) -> Memory:
-    """Withdrawn, and out of its owner's inbox."""
+    """The memory marked as withdrawn, and taken out of its owner's inbox."""
     return replace(
         memory, status=Status.WITHDRAWN, withdrawn_at=at, superseded_by=None, has_proposals=False, newly_withheld=False
     )
 
 
 def repeats(again: Memory, stored: Memory) -> bool:
-    """Whether a second arrival says just what is stored: the same owner, editable fields and links."""
+    """Whether a write only repeats what is stored: the same owner, editable fields and links."""
 
     def said(memory: Memory) -> tuple[object, ...]:
         return memory.owner_id, memory.text, memory.scopes, memory.valid_until
@@ -127,7 +127,7 @@ def repeats(again: Memory, stored: Memory) -> bool:
 
 
 def _as_new_text(memory: Memory, policy: Policy) -> Memory:
-    """Classed by the rules, and withheld until the judge has read it. A credential is never sent to the judge."""
+    """Classify new text by the rules. If a judge classifies too, withhold it until then, unless it is a credential."""
     memory = memory.scanned(policy)
     classed = memory.classification
     judged = tuple(dict.fromkeys([*classed.judged, AWAITING_JUDGE]))

@@ -35,7 +35,7 @@ class Plan:
 
     memories: list[MemoryView]
     revisions: dict[str, list[int]]
-    """Of other memories, the earlier revisions that match, or were flagged for one of the scopes."""
+    """The earlier revisions to erase of memories that stay, by id: those that match, or were flagged for the scopes."""
     mentions: list[str]
     """Memories that stay, though they are flagged for one of the scopes."""
     wanted: Erasure
@@ -56,7 +56,7 @@ class Eraser:
         return reply
 
     def plan(self, viewer: Viewer, wanted: Erasure) -> Plan:
-        """By scope or owner it takes an administrator, as nobody else can see all that there is."""
+        """List what an erasure would remove. Erasing by scope or owner needs an administrator, who alone sees all."""
         viewer.require_person()
         wanted.require_a_filter()
         if not wanted.ids:
@@ -82,7 +82,7 @@ class Eraser:
             return Plan(redact(viewer, tx, [each for each in found if not each.erased]), revisions, mentions, wanted)
 
     def carry_out(self, viewer: Viewer, plan: Plan) -> list[str]:
-        """No more than was planned and still matches. In batches, so that other writers get their turn.
+        """Erase what was planned and still matches, in batches, so that other writers get their turn.
 
         Returns the ids of the superseded memories that have come back.
         """
@@ -99,7 +99,7 @@ class Eraser:
                 _cut_quotations(change.tx, [each for each in earlier if each.revision in plan.revisions[each.id]])
                 for memory_id, numbers in plan.revisions.items():
                     change.tx.revisions.clear(memory_id, numbers)
-                self._owe_scrub(change)
+                self._schedule_scrub(change)
         self.finish()
         left = self.plan(viewer, plan.wanted)
         if left.revisions or not all(each.erased for each in left.memories):
@@ -129,15 +129,15 @@ class Eraser:
         tx.escalations.forget(ids)
         tx.decisions.forget_variables(list(ids))
         tx.decisions.add([decision(change.now, "erase", "erased", None, viewer, each) for each in memories])
-        self._owe_scrub(change)
+        self._schedule_scrub(change)
         return change.save(*(edits.erased(each, change.now) for each in memories))
 
-    def _owe_scrub(self, change: Changeset) -> None:
-        """In case this process does not get to it."""
+    def _schedule_scrub(self, change: Changeset) -> None:
+        """Schedule a job to clear the files, in case this process stops before it has done so itself."""
         change.tx.jobs.add(SCRUB_JOB, "", change.now + MINUTE)
 
     def finish(self) -> None:
-        """Clear the files, if an erasure has yet to."""
+        """Clear erased text out of the database's and the index's files, if that is still pending."""
         try:
             with self._core.database.read() as tx:
                 job = tx.jobs.get(SCRUB_JOB)
@@ -150,7 +150,7 @@ class Eraser:
 
 
 def _cut_quotations(tx: Transaction, erased: list[Memory]) -> None:
-    """Users' messages and agents' needs are stored too, and may quote what is being erased."""
+    """Cut quotations of erased memories out of the stored turn messages and escalation needs."""
     keys = {each.key for each in erased}
 
     @cache
@@ -159,7 +159,7 @@ def _cut_quotations(tx: Transaction, erased: list[Memory]) -> None:
 
     @cache
     def edit_for(user: str) -> Callable[[str], str]:
-        # A removed user can confirm no guess.
+        # A removed user counts as a reader of everything, since they cannot use a cut to confirm a guess.
         person = holder_of(tx, user, "local", Kind.PERSON)
         return quotations(frozenset(key for key in keys if not person or person.may_know_of(key))).cut_from
 

@@ -71,14 +71,14 @@ class Lifecycle:
 
     @handles(RELEASE)
     def release(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
-        """Let agents have a withheld memory, until its text changes. Of one that is held, this lifts the hold alone."""
+        """Let agents have a withheld memory until its text changes. If it is held, only lift the hold."""
         with self._core.changing() as change:
             if (memory := viewer.fetch(change.tx, check_id(memory_id))).hold:
                 if not viewer.may_lift_hold(memory.key):
                     raise Forbidden("reviewer_required", "Someone else who writes all its scopes must lift the hold.")
                 preconditions.require_not_withdrawn(memory)
                 if expected is None and memory.classification.reasons:
-                    # Or a repeat of this call would find no hold, and give the secret to agents.
+                    # A revision is required, or a retry would find no hold and release the sensitive text to agents.
                     raise PreconditionRequired(
                         "if_match_required",
                         "It is both held and withheld. Lift the hold first, at a revision, as `review release` does.",
@@ -122,7 +122,7 @@ class Lifecycle:
 
     @handles(APPROVE_GUIDANCE)
     def approve_guidance(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
-        """Let guidance that an agent wrote count."""
+        """Approve guidance that an agent wrote, so that agents are given it."""
         with self._core.changing() as change:
             memory = editable(viewer, change.tx, memory_id)
             preconditions.require_if_named(memory, expected)
@@ -136,7 +136,7 @@ class Lifecycle:
 
 def reply_to_change(core: Core, viewer: Viewer, change: Changeset, before: Memory, saved: Memory) -> OneMemory:
     core.audit.note_given(viewer, [saved] if viewer.may_read(before.key) else [], "own change")
-    return change_reply(viewer, change, before, core.policies.in_passing(change.tx, viewer, saved))
+    return change_reply(viewer, change, before, core.policies.without_unjudged_text(change.tx, viewer, saved))
 
 
 def log_review(viewer: Viewer, change: Changeset, memory: Memory, outcome: str) -> None:
@@ -144,7 +144,7 @@ def log_review(viewer: Viewer, change: Changeset, memory: Memory, outcome: str) 
 
 
 def own(viewer: Viewer, tx: Transaction, memory_id: str) -> Memory:
-    # Hidden and absent must look alike, so this precedes every other check.
+    # This comes before every other check, so that a hidden memory gives the same error as an absent one.
     memory = viewer.fetch(tx, check_id(memory_id))
     viewer.require_editor(memory)
     preconditions.require_not_withdrawn(memory)

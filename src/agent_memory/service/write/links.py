@@ -52,7 +52,7 @@ class Linker:
 
     @handles(ACCEPT_REPLACEMENT)
     def accept(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
-        """Let the newer memories that wait in the inbox hide this one, though some of its readers cannot have them."""
+        """Accept the waiting replacements of a memory, though some of its readers cannot be given them."""
         with self._core.changing() as change:
             memory = own(viewer, change.tx, memory_id)
             preconditions.require_if_named(memory, expected)
@@ -77,7 +77,7 @@ class Linker:
             return reply_to_change(self._core, viewer, change, memory, saved)
 
     def on_expiry(self, job: Job) -> None:
-        """A replacement that has expired is given to nobody, so what it hides is looked at again."""
+        """Recompute a superseded memory's status when its replacement expires, as nobody is then given that."""
         with self._core.changing() as change:
             change.tx.jobs.finish(job)
             change.settle([job.subject])

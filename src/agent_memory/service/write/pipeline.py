@@ -40,7 +40,7 @@ class Edit(NamedTuple):
 
 
 Prepare = Callable[[Transaction, int], list[Edit]]
-"""Checks a write against the store at a time, and returns its edits. It changes nothing, and is called twice."""
+"""A function that checks a write against the store and returns its edits. It changes nothing, and runs twice."""
 
 
 class Analysis(NamedTuple):
@@ -53,13 +53,13 @@ class Analysis(NamedTuple):
     judged: dict[str, list[Judged]]
     """By id, the judge's verdicts on the memories that the new text may replace."""
     checked_guidance: set[object]
-    """Each guidance that is known not to give its memory away, together with that memory's text."""
+    """The pairs of guidance and memory text for which the guidance is known not to give the text away."""
 
 
 class Committed(NamedTuple):
     change: Changeset
     edits: list[Edit]
-    """With each memory as it now stands, side effects included."""
+    """The edits, with each memory as it was saved, side effects included."""
     analysis: Analysis
 
 
@@ -91,10 +91,10 @@ class WritePipeline:
             yield Committed(change, self._commit(viewer, change, prepare(change.tx, change.now), analysis), analysis)
 
     def _analyse(self, viewer: Viewer, gate: Gate, seen: Sequence[Seen], planned: list[Edit]) -> Analysis:
-        # An import has checked its own guidance, and its words are nobody's restatement or replacement.
+        # Imports are skipped: they check their own guidance, and are not checked for restating or replacing.
         written = [each for each in planned if not each.is_import]
         for stored, memory, _ in written:
-            if memory.guidance and _guided(memory) != _guided(stored):
+            if memory.guidance and _guidance_and_text(memory) != _guidance_and_text(stored):
                 gate.require_discreet(memory.guidance, memory.classed().record)
         embeddings, hubs = self._embed(planned)
         return Analysis(
@@ -102,11 +102,11 @@ class WritePipeline:
             hubs,
             {new.id: restated(gate, seen, new_words(old, new), new.id) for old, new, _ in written},
             {new.id: self._candidates.judge_ahead(viewer, new, embeddings.get(new.prose)) for _, new, _ in written},
-            {_guided(memory) for each in planned for memory in (each.stored, each.memory)},
+            {_guidance_and_text(memory) for each in planned for memory in (each.stored, each.memory)},
         )
 
     def _embed(self, planned: list[Edit]) -> tuple[Embeddings, Hubs]:
-        """The vectors of new text, and whether it is a hub. A large import is shared between threads."""
+        """Embed the new text and score its hubness. A large import is shared between threads."""
         embeddings: Embeddings = {}
         hubs: Hubs = {}
 
@@ -126,7 +126,10 @@ class WritePipeline:
 
     def _commit(self, viewer: Viewer, change: Changeset, planned: list[Edit], analysis: Analysis) -> list[Edit]:
         tx, changed = change.tx, [each for each in planned if each.memory != each.stored]
-        if any(each.memory.guidance and _guided(each.memory) not in analysis.checked_guidance for each in changed):
+        if any(
+            each.memory.guidance and _guidance_and_text(each.memory) not in analysis.checked_guidance
+            for each in changed
+        ):
             raise preconditions.stale()
         created = (each.memory for each in changed if not (each.stored or each.is_import))
         accepted = [
@@ -152,7 +155,7 @@ class WritePipeline:
         return [each._replace(memory=saved.get(each.memory.id, each.memory)) for each in planned]
 
     def _screened(self, change: Changeset, edit: Edit, analysis: Analysis) -> Memory:
-        """A memory with the classes, the content flag, the hold and the judge's links that its new text earns."""
+        """An edited memory with its inherited classes, and any content flag, hold and links from the judge."""
         stored, memory = edit.stored, edits.inheriting(edit.memory, analysis.restated.get(edit.memory.id, ()))
         if edit.is_withdrawal:
             return memory
@@ -162,5 +165,5 @@ class WritePipeline:
         return self._candidates.linked(change.tx, memory, judged) if judged and not stored else memory
 
 
-def _guided(memory: Memory | None) -> object:
+def _guidance_and_text(memory: Memory | None) -> object:
     return memory and (memory.guidance, memory.prose)

@@ -70,6 +70,8 @@ def _is_a_review(viewer: Viewer, draft: Draft, stored: Memory) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class _Put:
+    """One `put` request, and the checks that decide whether it creates, revises, repeats or is refused."""
+
     viewer: Viewer
     memory_id: str
     draft: Draft
@@ -78,7 +80,7 @@ class _Put:
     policy: Policy
 
     def plan(self, tx: Transaction, now: int) -> tuple[Memory | None, Memory]:
-        """What is stored, and what should be."""
+        """Check the request, and return the stored memory (if any) and the memory to store."""
         stored = tx.memories.get(self.memory_id)
         if stored is None:
             if self.expected is not None:
@@ -98,7 +100,7 @@ class _Put:
         if self.expected is None and self._is_a_retry(stored, redactor, now):
             return stored, stored
         if not visible:
-            # Its writer may repeat the write that hid it, and do no more.
+            # The caller's own write hid this memory from it. It may repeat that write, but change nothing.
             if self.expected is None or (
                 stored.revision in self.expected and self._revised(stored, redactor) != stored
             ):
@@ -112,7 +114,7 @@ class _Put:
         preconditions.require_revision(stored, self.expected)
         memory = self._revised(stored, redactor)
         if is_a_review:
-            # The customer's readers are too few for it to go on replacing what everyone reads.
+            # The memory now has fewer readers, so it stops superseding those that have a scope which it lacks.
             wider = [
                 each.id for each in tx.memories.many(memory.supersedes).values() if not memory.carries(each.scopes)
             ]
@@ -140,7 +142,7 @@ class _Put:
         if not (self.draft.has("title") and self.draft.has("content")):
             return False
         again = self._created(now)
-        # Only its creator has seen all of it, and only while nobody has edited it.
+        # Compare with the unredacted memory only for its creator, and only while nobody has edited it.
         saw_it_all = self.viewer.wrote_last(stored) and stored.last_editor is None
         return edits.repeats(again, redactor.as_known(stored)) or (saw_it_all and edits.repeats(again, stored))
 
@@ -166,7 +168,7 @@ class _Put:
         elif memory.scopes != stored.scopes:
             for old in tx.memories.many(memory.supersedes).values():
                 if old.status is not Status.WITHDRAWN:
-                    # An import may have left it short of some already.
+                    # Only scopes that it had must stay, since an imported replacement may lack some already.
                     preconditions.require_carried(set(old.scopes) & set(stored.scopes), memory)
         return memory
 

@@ -11,7 +11,7 @@ from agent_memory.service.write.changeset import Changeset
 
 
 def release(viewer: Viewer, change: Changeset, memory: Memory) -> Memory:
-    """Lift every cause that the memory has now. The caller has checked that the viewer may."""
+    """Release a memory from all its current causes of sensitivity. The caller has checked permission."""
     tx = change.tx
     if why := memory.classification.why:
         tx.decisions.add([decision(change.now, "release", why, None, viewer, memory)])
@@ -20,7 +20,7 @@ def release(viewer: Viewer, change: Changeset, memory: Memory) -> Memory:
 
 
 def free_heirs(viewer: Viewer, change: Changeset, sources: Iterable[Memory]) -> None:
-    """Take from the heirs of these memories, to any depth, the classes that their sources no longer have."""
+    """Remove from all that inherited from these memories, to any depth, the classes that the sources have lost."""
     tx, waiting = change.tx, list(sources)
     while waiting:
         source = waiting.pop()
@@ -53,5 +53,5 @@ def vouches_for(history: Sequence[Memory], heir: Memory) -> bool:
 
 
 def _words(memory: Memory) -> set[str]:
-    """Without the tags, which are how a memory is marked."""
+    """The words of a memory, apart from its tags. Removing a tag such as `private` must not count as an edit."""
     return {word for text in memory.wording if text not in memory.tags for word in text.split()}

@@ -15,7 +15,7 @@ from agent_memory.service.write.changeset import Changeset
 
 @contextmanager
 def upgrading(change: Changeset, edition: int) -> Iterator[None]:
-    """Around the pass that classes every memory by the new rules. What was superseded stays so through it."""
+    """Wrap the pass that classifies every memory by the new rules, so that what was superseded stays so."""
     rows = change.tx.memories
     if edition < 2:
         _cut_outdated_chains(change)
@@ -33,7 +33,7 @@ def upgrading(change: Changeset, edition: int) -> Iterator[None]:
 
 
 def _with_acceptances(change: Changeset, older: Memory) -> Memory:
-    """Edition 1 had no proposals. A link counts as accepted if the owner seems to have made it as a person.
+    """Mark an edition 1 memory's links as accepted, if its owner seems to have made them as a person.
 
     So does one whose replacement is yet to expire: the older memory would come back then, and under edition 1 did not.
     """
@@ -46,7 +46,7 @@ def _with_acceptances(change: Changeset, older: Memory) -> Memory:
 
 
 def _cut_outdated_chains(change: Changeset) -> None:
-    """Under edition 1 a withdrawal broke a chain. It stays broken where someone has since relied on that."""
+    """Cut the chains that a withdrawal broke under edition 1, where someone has since relied on the break."""
     rows = change.tx.memories
     for older in (rows.many([each])[each] for each in rows.ids_with_successors()):
         vouched_at = max((each.at for each in (older.last_editor, older.confirmed) if each), default=0)
@@ -58,7 +58,10 @@ def _cut_outdated_chains(change: Changeset) -> None:
 
 
 def _mark_heirs(change: Changeset) -> None:
-    """Only its own release frees an heir of edition 1. Its owner is told if its sources are no longer sensitive."""
+    """Mark what inherited classes under edition 1, which only its own release frees.
+
+    It goes to its owner's inbox if its sources are no longer sensitive.
+    """
     rows = change.tx.memories
     for heir in (rows.many([each])[each] for each in rows.ids_of_heirs()):
         sources = rows.many(heir.classification.sources).values()

@@ -50,12 +50,12 @@ def encode(memory: Memory) -> str:
 
 
 def has_key(table: Table, keys: Sequence[int]) -> ColumnElement[bool]:
-    # Keys are written into the statement as integers, since there can be more than an engine will bind.
+    # The keys go into the SQL as literal integers, since there can be more than an engine will bind.
     return table.c.access_key.in_(bindparam("keys", list(keys), literal_execute=True))
 
 
 def in_batches(ids: Sequence[str]) -> list[Sequence[str]]:
-    """Short enough for any engine's limit on bound values."""
+    """Split ids into batches that are short enough for any engine's limit on bound values."""
     return [ids[start : start + 500] for start in range(0, len(ids), 500)]
 
 
@@ -65,12 +65,12 @@ class MemoryRows(Rows):
         return decode(record) if record else None
 
     def many(self, ids: Iterable[str]) -> dict[str, Memory]:
-        """Those that exist, by id."""
+        """The memories with these ids, by id. An id that names nothing is left out."""
         rows = self._run(_BY_ID, ids=wanted) if (wanted := list(set(ids))) else ()
         return {memory.id: memory for memory in (decode(record) for (record,) in rows)}
 
     def numbered(self, numbers: Sequence[int]) -> list[Memory]:
-        """In the order asked for."""
+        """The memories with these row numbers, in the same order."""
         records = {row[0]: row[1] for row in self._run(_BY_NUMBER, numbers=list(numbers))} if numbers else {}
         return [decode(records[number]) for number in numbers]
 
@@ -81,7 +81,7 @@ class MemoryRows(Rows):
         return list(self._db.scalars(select(memories.c.id).order_by(memories.c.number)))
 
     def ids_with_successors(self) -> list[str]:
-        """Of the memories that another lists in `supersedes`, or that an import said were superseded."""
+        """The ids of the memories that another lists in `supersedes`, or that an import marked superseded."""
         is_listed = memories.c.id.in_(select(links.c.target).filter_by(kind="supersedes"))
         query = select(memories.c.id).where(is_listed | memories.c.record.contains('"awaits_replacement":true'))
         return list(self._db.scalars(query.order_by(memories.c.number)))
@@ -112,14 +112,14 @@ class MemoryRows(Rows):
         return list(self._load(_newest_first(query)))
 
     def page(self, selection: Selection, limit: int, before: tuple[int, int] | None = None) -> list[Memory]:
-        """The last updated, below a time and a number. It takes no longer for a reader of few among many."""
+        """A page of the last updated, before a time and row number. It is quick even if few rows are selected."""
         row = memories.c
         below = [tuple_(row.updated_at, row.number) < before] if before else []
         query = _newest_first(selected(selection).with_only_columns(row.number).where(*below)).limit(limit)
         floor = self._db.scalar(_newest_first(select(row.updated_at).where(*below)).offset(_RECENT_ROWS).limit(1))
         if floor is None or Status.WITHDRAWN in selection.statuses:
             return self.numbered(self._db.scalars(query).all())
-        # Going by tag or by key costs a look-up for each, which is spared where the latest rows fill the page.
+        # Try the latest rows first. If they fill the page, that saves a look-up for each tag or key.
         if len(recent := self._db.scalars(query.where(row.updated_at > floor)).all()) == limit:
             return self.numbered(recent)
         tagged = [
@@ -142,13 +142,13 @@ class MemoryRows(Rows):
             yield from map(decode, records)
 
     def first_created(self, selection: Selection, limit: int, after: tuple[int, str] | None) -> list[Memory]:
-        # As Python compares ids, whatever the database's locale.
+        # Ids are sorted bytewise, as Python sorts them, whatever the database's locale.
         order = (memories.c.created_at, memories.c.id.collate("BINARY" if self._db.dialect.name == "sqlite" else "C"))
         query = selected(selection).order_by(*order).limit(limit)
         return list(self._load(query if after is None else query.where(tuple_(*order) > after)))
 
     def beside(self, number: int, selection: Selection, within: int) -> list[int]:
-        """The selected memories that this one's owner wrote last before it and first after it, if soon enough."""
+        """The numbers of the selected memories that the same owner wrote just before and after, `within` ms."""
         row = memories.c
         owner, at = self._db.execute(select(row.owner_id, row.updated_at).filter_by(number=number)).one()
         near = selected(selection).with_only_columns(row.number).filter_by(owner_id=owner).limit(1)

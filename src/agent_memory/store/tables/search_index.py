@@ -17,7 +17,7 @@ from agent_memory.store.tables.memories import decode, in_batches
 from agent_memory.store.tables.rows import Rows
 from agent_memory.store.tables.vectors import Vectors
 
-# The passages that are nearest by the signs of their coordinates are compared in full.
+# How many passages are compared in full, after a rough ranking by the signs of their coordinates.
 _SHORTLIST = 400
 # Each memory has a posting for the empty term, which gives the number of rows and their mean length.
 _EVERY_ROW = ""
@@ -36,7 +36,7 @@ SELECT space, position, binary_quantize(embedding), embedding,
 FROM unnest(%s::bigint[], %s::bigint[], %s::int[], %s::text[]::halfvec[]) AS new (number, space, position, embedding)
 JOIN memories USING (number)
 """
-# Gains are whole numbers, so that the order in which they are added cannot break a tie.
+# Each term's score is a whole number, so that the order in which they are added cannot break a tie.
 _BY_TEXT = """
 WITH totals AS MATERIALIZED (
   SELECT count(*)::float8 AS n, greatest(sum(length), 1)::float8 / greatest(count(*), 1) AS mean
@@ -67,7 +67,7 @@ Statement = tuple[str, dict[str, Any]]
 
 
 def by_text(words: Sequence[str], selection: Selection, limit: int, k1: float, b: float) -> Statement:
-    """BM25, with statistics from the selected rows alone."""
+    """The SQL of a full-text search by BM25, with statistics from the selected rows alone."""
     return _over(_BY_TEXT, selection, terms=list(words), limit=limit, k1=k1, b=b)
 
 
@@ -146,5 +146,5 @@ def _literal(vector: Vectors) -> str:
 
 
 def _space(model: str, dimensions: int) -> int:
-    """Only vectors of one model and size are compared."""
+    """A number that stands for a model and a vector size. Only vectors with the same number are compared."""
     return zlib.crc32(model.encode()) << 16 | dimensions
