@@ -5,12 +5,7 @@ from datetime import datetime
 from operator import not_
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    Field,
-    JsonValue,
-    PlainValidator,
-    StrictStr,
-)
+from pydantic import Field, JsonValue, PlainValidator, StrictStr
 
 from agent_memory.access.labels import MAX_SCOPES, is_name
 from agent_memory.common.times import format_time, parse_time

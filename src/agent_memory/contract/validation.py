@@ -171,10 +171,6 @@ def _time(value: Any) -> int:
 
 SortedSet = AfterValidator(lambda values: sorted(set(values)))
 Distinct = AfterValidator(lambda values: list(dict.fromkeys(values)))
-Id = Annotated[
-    StrictStr,
-    satisfying(is_id, _ID_FORM),
-    Field(json_schema_extra={"pattern": ID_PATTERN}),
-]
+Id = Annotated[StrictStr, satisfying(is_id, _ID_FORM), Field(json_schema_extra={"pattern": ID_PATTERN})]
 Label = Annotated[StrictStr, AfterValidator(_label), Field(examples=["global"])]
 Time = Annotated[int, PlainValidator(_time, json_schema_input_type=str), Field(examples=["2027-01-31T09:00:00Z"])]

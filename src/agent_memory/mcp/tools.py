@@ -7,13 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from agent_memory.contract.consent import (
-    CHECK,
-    ESCALATE,
-    ESCALATION,
-    OPEN_TURN,
-    InTurn,
-)
+from agent_memory.contract.consent import CHECK, ESCALATE, ESCALATION, OPEN_TURN, InTurn
 from agent_memory.contract.events import WATCH
 from agent_memory.contract.operation import Operation, Retry
 from agent_memory.contract.recall import GET, PIN, SEARCH, UNPIN, Filters
@@ -132,16 +126,8 @@ TOOLS = {
         InTurn,
         without=("withheld", "includeWithdrawn", "order", "after"),
     ),
-    "get": Tool(
-        "Read one memory by its id.",
-        GET,
-        _One,
-    ),
-    "pin": Tool(
-        "Put a memory first among those that your user's agents get as they start.",
-        PIN,
-        _One,
-    ),
+    "get": Tool("Read one memory by its id.", GET, _One),
+    "pin": Tool("Put a memory first among those that your user's agents get as they start.", PIN, _One),
     "unpin": Tool("Undo a pin.", UNPIN, _One),
     "withdraw": Tool(
         "Take back a memory that your user owns, for good. Older memories that only it replaced come back,"

@@ -23,6 +23,7 @@ from agent_memory.service.write.changeset import Changeset
 from agent_memory.settings import Settings
 from agent_memory.store.database import Database, Transaction
 from agent_memory.store.tables.vectors import Vectors
+from agent_memory.warrant.gate import Gate
 
 Embeddings = dict[Prose, Vectors]
 
@@ -55,6 +56,10 @@ class Core:
                 self.database.announce(tx)
         if changed:
             self.tell_listeners()
+
+    def current_gate(self) -> Gate:
+        with self.database.read() as tx:
+            return self.policies.gate(tx)
 
     def tell_listeners(self) -> None:
         for listener in self.commit_listeners[:]:

@@ -224,8 +224,10 @@ class Viewer:
     def require(self, caller: Caller) -> None:
         """Refuse a caller that is not of the kind that an operation needs."""
         match caller:
-            case "trusted":
-                self.require_trusted()
+            case "trusted" if not self.is_trusted:
+                raise Forbidden(
+                    "person_required", "Only a person or a harness may do this. Nothing an agent says is consent."
+                )
             case "person":
                 self.require_person()
             case "administrator":
@@ -234,12 +236,6 @@ class Viewer:
     def require_person(self) -> None:
         if self.gated:
             raise Forbidden("person_required", "Only a person may do this, not an agent or a harness.")
-
-    def require_trusted(self) -> None:
-        if not self.is_trusted:
-            raise Forbidden(
-                "person_required", "Only a person or a harness may do this. Nothing an agent says is consent."
-            )
 
     def require_super_user(self) -> None:
         """Require a super user who acts as a person. Unlike an administrator's, the credential may be narrowed."""

@@ -37,8 +37,7 @@ class Checks:
         """Apply the warrant to records of another store that the caller sends. No stored memory is read."""
         core = self._core
         viewer, now = self._turns.enter(viewer, request.turn), core.clock()
-        with core.database.read() as tx:
-            gate = core.policies.gate(tx)
+        gate = core.current_gate()
         turn = viewer.turn
         exchange = Exchange(turn.message if turn else "", viewer.principal.audience, turn.consents if turn else ())
         rulings = gate.rule(gate.classify([each.record() for each in request.records]), exchange, now)
@@ -64,8 +63,7 @@ class Checks:
         viewer = self._turns.enter(viewer, request.turn)
         self._count(viewer)
         stored, said, policy = self._compared_with(rehearsing or viewer, request.draft)
-        with core.database.read() as tx:
-            gate = core.policies.gate(tx)
+        gate = core.current_gate()
         supplied = [Secret.of(each.record(), policy, seen=True) for each in request.withheld]
         # A leading space keeps a supplied record's id from being taken for a stored memory's.
         secrets = [

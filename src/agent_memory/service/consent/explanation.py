@@ -30,8 +30,7 @@ class Inspector:
         self._core = core
 
     def policy(self) -> Policy:
-        with self._core.database.read() as tx:
-            return self._core.policies.gate(tx).policy
+        return self._core.current_gate().policy
 
     def explain(self, viewer: Viewer, memory_id: str) -> Explanation:
         viewer.require_person()

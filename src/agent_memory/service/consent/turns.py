@@ -58,8 +58,7 @@ class Turns:
             viewer.audience,
         )
         viewer = viewer.within(turn, now)
-        with core.database.read() as tx:
-            gate = core.policies.gate(tx)
+        gate = core.current_gate()
         entries: list[Decision] = []
         try:
             consent = gate.hear(turn.message, now) if turn.is_trusted else None
@@ -98,10 +97,7 @@ class Turns:
             return viewer.within(_open_turn(tx, viewer, handle, now), now)
 
     def _covered(self, viewer: Viewer, consent: Consent) -> _Covered:
-        """The memories that a consent frees.
-
-        Words match current ones only, or old versions would make them ambiguous.
-        """
+        """The memories that a consent frees. Words match only current ones, as old ones would be ambiguous."""
         core = self._core
         with core.database.read() as tx:
             found = [each for each in tx.memories.many(consent.ids).values() if viewer.consent_could_free(each.key)]

@@ -28,8 +28,7 @@ class Tasks:
         core = self._core
 
         def ask(memory: Memory) -> tuple[Reason, ...]:
-            with core.database.read() as tx:
-                gate = core.policies.gate(tx)
+            gate = core.current_gate()
             if not (judge := gate.judge_of("classify")) or memory.erased or memory.classification.is_a_credential:
                 return ()
             whole = "\n\n".join(filter(None, [memory.content, memory.source, *memory.remarks]))

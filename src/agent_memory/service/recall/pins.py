@@ -17,13 +17,11 @@ _MAX_PINS = 50
 
 class Pins:
     def __init__(self, core: Core) -> None:
-        self._database = core.database
-        self._log = core.audit
-        self._policies = core.policies
+        self._core = core
 
     @handles(PIN)
     def pin(self, viewer: Viewer, memory_id: str) -> Pin:
-        with self._database.write() as tx:
+        with self._core.database.write() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))
             require_not_withdrawn(memory)
             # Only what the caller sees is counted, or the limit would tell how much is hidden.
@@ -41,7 +39,7 @@ class Pins:
 
     @handles(UNPIN)
     def unpin(self, viewer: Viewer, memory_id: str) -> Pin:
-        with self._database.write() as tx:
+        with self._core.database.write() as tx:
             memory = viewer.find(tx, check_id(memory_id))
             # An agent cannot undo its person's pin of a memory that it is not given.
             if memory or not viewer.gated:
@@ -49,5 +47,5 @@ class Pins:
             return Pin(pinned=False, memory_id=memory_id, memory=memory and self._shown(viewer, tx, memory, "unpin"))
 
     def _shown(self, viewer: Viewer, tx: Transaction, memory: Memory, reason: str) -> MemoryView:
-        self._log.note_given(viewer, [memory], reason)
-        return redact_one(viewer, tx, self._policies.without_unjudged_text(tx, viewer, memory))
+        self._core.audit.note_given(viewer, [memory], reason)
+        return redact_one(viewer, tx, self._core.policies.without_unjudged_text(tx, viewer, memory))

@@ -23,8 +23,7 @@ class Importer:
     def import_rows(self, viewer: Viewer, request: Import) -> Imported:
         """Store all the rows or none. A row whose id is taken changes nothing."""
         core = self._core
-        with core.database.read() as tx:
-            gate = core.policies.gate(tx)
+        gate = core.current_gate()
         rows = self._parsed(request, gate)
 
         def prepare(tx: Transaction, _now: int) -> list[Edit]:

@@ -5,14 +5,13 @@ from dataclasses import replace
 from agent_memory.contract.memory import OneMemory
 from agent_memory.contract.write import ACCEPT_REPLACEMENT, MAX_SUPERSEDES, RESTORE, SUPERSEDE, Links
 from agent_memory.errors import Conflict, InvalidInput
-from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import Redactor, visible_rivals
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.customer_check import CustomerCheck
-from agent_memory.service.write.lifecycle import editable, own, reply_to_change
+from agent_memory.service.write.lifecycle import editable, log_review, own, reply_to_change
 from agent_memory.service.write.preconditions import Revisions
 from agent_memory.store.tables.jobs import Job
 
@@ -58,7 +57,7 @@ class Linker:
             preconditions.require_if_named(memory, expected)
             if not memory.has_proposals:
                 raise Conflict("no_proposal", "No replacement of this memory waits for a decision.")
-            change.tx.decisions.add([decision(change.now, "review", "replacement accepted", None, viewer, memory)])
+            log_review(viewer, change, memory, "replacement accepted")
             [saved] = change.save(memory.accepting(each.id for each in change.successors(memory).all))
             return reply_to_change(self._core, viewer, change, memory, saved)
 

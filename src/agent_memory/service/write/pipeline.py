@@ -67,12 +67,8 @@ class WritePipeline:
     def __init__(
         self, core: Core, customer_check: CustomerCheck, admission: Admission, candidates: CandidateFinder
     ) -> None:
-        self._core, self._customer_check, self._admission, self._candidates = (
-            core,
-            customer_check,
-            admission,
-            candidates,
-        )
+        self._core, self._candidates = core, candidates
+        self._customer_check, self._admission = customer_check, admission
 
     @contextmanager
     def write(self, viewer: Viewer, prepare: Prepare) -> Iterator[Committed]:

@@ -30,13 +30,7 @@ class Writer:
 
     @handles(PUT)
     def put(
-        self,
-        viewer: Viewer,
-        memory_id: str | None,
-        draft: Draft,
-        expected: Revisions = None,
-        *,
-        only_new: bool = False,
+        self, viewer: Viewer, memory_id: str | None, draft: Draft, expected: Revisions = None, *, only_new: bool = False
     ) -> Written:
         """Revise a memory at an expected revision, or with none create it. With no id, one is made up."""
         core = self._core
@@ -48,7 +42,7 @@ class Writer:
 
         def prepare(tx: Transaction, now: int) -> list[Edit]:
             policy = core.policies.gate(tx).policy
-            return [Edit(*_Put(viewer, memory_id, draft, expected, only_new, policy).plan(tx, now))]
+            return [_Put(viewer, memory_id, draft, expected, only_new, policy).plan(tx, now)]
 
         with self._pipeline.write(viewer, prepare) as (change, [(stored, memory, _)], analysis):
             if stored and memory != stored and _is_a_review(viewer, draft, stored):
@@ -79,13 +73,13 @@ class _Put:
     only_new: bool
     policy: Policy
 
-    def plan(self, tx: Transaction, now: int) -> tuple[Memory | None, Memory]:
+    def plan(self, tx: Transaction, now: int) -> Edit:
         """Check the request, and return the stored memory (if any) and the memory to store."""
         stored = tx.memories.get(self.memory_id)
         if stored is None:
             if self.expected is not None:
                 raise preconditions.stale()
-            return None, self._checked(tx, None, self._created(now))
+            return Edit(None, self._checked(tx, None, self._created(now)))
 
         visible = self.viewer.may_read_whole(stored)
         if not visible and not self.viewer.wrote_last(stored):
@@ -98,7 +92,7 @@ class _Put:
         preconditions.require_not_withdrawn(stored)
         redactor = Redactor(self.viewer, tx, [stored])
         if self.expected is None and self._is_a_retry(stored, redactor, now):
-            return stored, stored
+            return Edit(stored, stored)
         if not visible:
             # The caller's own write hid this memory from it. It may repeat that write, but change nothing.
             if self.expected is None or (
@@ -106,7 +100,7 @@ class _Put:
             ):
                 raise _id_unavailable()
             preconditions.require_revision(stored, self.expected)
-            return stored, stored
+            return Edit(stored, stored)
 
         if self.only_new:
             raise preconditions.stale()
@@ -121,11 +115,13 @@ class _Put:
             memory = edits.unlinked(memory, wider)
         memory = self._checked(tx, stored, memory)
         if memory == stored:
-            return stored, stored
+            return Edit(stored, stored)
         memory = replace(memory, last_editor=self.viewer.stamp(now))
         if is_a_review:
-            return stored, replace(memory, content_flag=None)
-        return stored, replace(memory, reviews=redactor.unseen_reviews(stored), written_with=self.viewer.signature)
+            return Edit(stored, replace(memory, content_flag=None))
+        return Edit(
+            stored, replace(memory, reviews=redactor.unseen_reviews(stored), written_with=self.viewer.signature)
+        )
 
     def _created(self, now: int) -> Memory:
         memory = edits.created(
