@@ -52,10 +52,7 @@ class Authenticator:
         return Viewer(principal)
 
     def vouched_for(self, named: HostUser) -> Viewer:
-        """The viewer for a user whom the host names.
-
-        A new user is stored without the host's role, and a removed one is refused.
-        """
+        """The viewer for a user whom the host names. A new one is stored without its role; a removed one is refused."""
         if not (is_name(named.name) and is_name(named.role)):
             raise principal_required()
         with self._database.read() as tx:

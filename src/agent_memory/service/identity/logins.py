@@ -23,7 +23,7 @@ class Logins:
         """Log in with a password, and return the new session's secret."""
         # Read before the check, so that a password which is changed meanwhile leaves no valid session.
         with self._database.read() as tx:
-            mark = _password_digest(tx, name)
+            mark = _password_mark(tx, name)
         return self._begin(self._authenticator.by_password(name, password, address), mark)
 
     def begin_by_token(self, token: str) -> str:
@@ -33,7 +33,7 @@ class Logins:
         with self._database.read() as tx:
             session = tx.sessions.get(hash_token(secret))
             is_open = session and self._clock() < session.expires_at
-            if session and is_open and session.password_mark == _password_digest(tx, session.user_name):
+            if session and is_open and session.password_mark == _password_mark(tx, session.user_name):
                 viewer = holder_of(tx, session.user_name, session.credential, Kind.PERSON)
                 if viewer:
                     return viewer
@@ -48,11 +48,11 @@ class Logins:
         me, secret, now = viewer.principal, new_handle(), self._clock()
         expires_at = min(now + _LASTS, me.expires_at or now + _LASTS)
         with self._database.write() as tx:
-            session = Session(hash_token(secret), me.id, me.credential, mark or _password_digest(tx, me.id), expires_at)
+            session = Session(hash_token(secret), me.id, me.credential, mark or _password_mark(tx, me.id), expires_at)
             tx.sessions.add(session, now, _PER_USER)
         return secret
 
 
-def _password_digest(tx: Transaction, name: str) -> str:
+def _password_mark(tx: Transaction, name: str) -> str:
     user = tx.accounts.user(name) if is_name(name) else None
     return hash_token((user and user.password_hash) or "")

@@ -127,10 +127,7 @@ def _classed(view: MemoryView) -> Classed:
 
 
 def _is_guidance_safe(memory: Memory, query: str) -> bool:
-    """Whether a hit's guidance is safe to give.
-
-    For a credential, the query must share a word with the guidance, or a search could confirm a guess at the secret.
-    """
+    """A credential's guidance needs a word in common with the query, or a search could confirm a guessed secret."""
     if not memory.classification.is_a_credential:
         return True
     return not set(content_terms(query)).isdisjoint(content_terms(memory.guidance or ""))

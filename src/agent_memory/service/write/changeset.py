@@ -60,7 +60,7 @@ class Changeset:
         relinked = [
             (old, new)
             for old, new in [*edits, *heirs]
-            if _supersession_state(old) != _supersession_state(self._latest.get(new.id, new))
+            if _link_state(old) != _link_state(self._latest.get(new.id, new))
         ]
         older = self._older(each for edit in relinked for memory in edit if memory for each in memory.supersedes)
         if self._settles:
@@ -220,7 +220,7 @@ def _without_inbox_fields(memory: Memory) -> Memory:
     )
 
 
-def _supersession_state(memory: Memory | None) -> object:
+def _link_state(memory: Memory | None) -> object:
     """The fields that decide whether a memory supersedes others, or is superseded by them."""
     return memory and (
         (memory.key, memory.classification.reasons, memory.valid_until),

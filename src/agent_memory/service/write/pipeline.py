@@ -90,7 +90,7 @@ class WritePipeline:
         # Imports are skipped: they check their own guidance, and are not checked for restating or replacing.
         written = [each for each in planned if not each.is_import]
         for stored, memory, _ in written:
-            if memory.guidance and _guidance_and_text(memory) != _guidance_and_text(stored):
+            if memory.guidance and _guidance_key(memory) != _guidance_key(stored):
                 gate.require_discreet(memory.guidance, memory.classed().record)
         embeddings, hubs = self._embed(planned)
         return Analysis(
@@ -98,7 +98,7 @@ class WritePipeline:
             hubs,
             {new.id: restated(gate, seen, new_words(old, new), new.id) for old, new, _ in written},
             {new.id: self._candidates.judge_ahead(viewer, new, embeddings.get(new.prose)) for _, new, _ in written},
-            {_guidance_and_text(memory) for each in planned for memory in (each.stored, each.memory)},
+            {_guidance_key(memory) for each in planned for memory in (each.stored, each.memory)},
         )
 
     def _embed(self, planned: list[Edit]) -> tuple[Embeddings, Hubs]:
@@ -123,8 +123,7 @@ class WritePipeline:
     def _commit(self, viewer: Viewer, change: Changeset, planned: list[Edit], analysis: Analysis) -> list[Edit]:
         tx, changed = change.tx, [each for each in planned if each.memory != each.stored]
         if any(
-            each.memory.guidance and _guidance_and_text(each.memory) not in analysis.checked_guidance
-            for each in changed
+            each.memory.guidance and _guidance_key(each.memory) not in analysis.checked_guidance for each in changed
         ):
             raise preconditions.stale()
         created = (each.memory for each in changed if not (each.stored or each.is_import))
@@ -161,5 +160,5 @@ class WritePipeline:
         return self._candidates.linked(change.tx, memory, judged) if judged and not stored else memory
 
 
-def _guidance_and_text(memory: Memory | None) -> object:
+def _guidance_key(memory: Memory | None) -> object:
     return memory and (memory.guidance, memory.prose)

@@ -58,10 +58,7 @@ def _cut_outdated_chains(change: Changeset) -> None:
 
 
 def _mark_heirs(change: Changeset) -> None:
-    """Mark what inherited classes under edition 1, which only its own release frees.
-
-    It goes to its owner's inbox if its sources are no longer sensitive.
-    """
+    """Mark edition 1 heirs, which only their own release frees. Tell the owner if no source is still sensitive."""
     rows = change.tx.memories
     for heir in (rows.many([each])[each] for each in rows.ids_of_heirs()):
         sources = rows.many(heir.classification.sources).values()
