@@ -26,12 +26,13 @@ from agent_memory.store.tables.turns import EscalationRows, TurnRows
 from agent_memory.store.tables.vectors import VectorRows
 from agent_memory.store.tables.watches import WatchRows
 
+_BASELINE = "0006"
 _REVISION = select(column("version_num", Text)).select_from(table("alembic_version"))
 
 
 class Engine(Protocol):
     holds_index: bool
-    """Whether it holds the search index. If not, each process keeps its own in memory."""
+    """Whether the database holds the search index. If not, each process keeps its own in memory."""
 
     def opening(self) -> AbstractContextManager[None]:
         """Prepare the database, and keep other starting processes out while it is migrated."""
@@ -44,16 +45,16 @@ class Engine(Protocol):
         """
 
     def alone(self, name: str) -> AbstractContextManager[bool]:
-        """Take a lock across all processes if it is free, and say whether it was. A process that dies lets go."""
+        """Try to take a named lock across all processes, and yield whether that worked. It ends with its process."""
 
     def announce(self, connection: Connection) -> None:
         """Have the listeners of other processes woken when this write commits, if the engine can."""
 
     def listen(self, hear: Callable[[], object]) -> None:
-        """Call `hear` on announcements until the engine is closed. Some may be missed."""
+        """Call `hear` when another process announces a write, until the engine is closed. Some may be missed."""
 
     def scrub(self) -> None:
-        """Clear the files of deleted rows, as far as the engine can. Raises `Unavailable` if that must wait."""
+        """Wipe deleted rows from the files, as far as the engine can. Raises `Unavailable` if that must wait."""
 
     def verify(self) -> None:
         """Raises `Unavailable` if the files are damaged."""
@@ -62,6 +63,8 @@ class Engine(Protocol):
 
 
 class Transaction:
+    """One transaction, with an attribute for the queries of each group of tables."""
+
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.accounts = AccountRows(connection)
@@ -82,13 +85,13 @@ class Transaction:
 
 class _SchemaRevision(Rows):
     def require_current(self) -> None:
-        """Stop a process whose store another release has migrated. It would ignore the rules that are new."""
+        """Raises `Unavailable` if another release has migrated the store, since this one would ignore its new rules."""
         if self._scalar(_REVISION) != schema.REVISION:
             raise Unavailable("Another release of agent-memory has changed the store's format. Upgrade and restart.")
 
 
 class Database:
-    """An engine with the current schema. A driver's error leaves here as `Unavailable`."""
+    """Opens an engine, migrates it, and gives out transactions. It turns a driver's errors into `Unavailable`."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -140,7 +143,7 @@ class Database:
                 _SchemaRevision(connection).require_current()
 
     def keep_up(self, tx: Transaction) -> None:
-        """Bring the retrievers in step with the rows. A long write calls this as it goes, to stay small."""
+        """Update the search tables for the rows written so far. A long write calls this as it goes, to save memory."""
         if self.holds_index:
             tx.search_index.post(tx.memories.touched)
             tx.search_index.add_passages(tx.memories.touched | tx.vectors.touched)
@@ -172,6 +175,11 @@ def _migrate(connection: Connection) -> None:
     from alembic.config import Config
     from alembic.util import CommandError
 
+    if (revision := _revision(connection)) and revision < _BASELINE:
+        raise BadSetting(
+            f"The store has format {revision}, from a build before the first release, and cannot be upgraded by this"
+            " one. Open it once with the first release of agent-memory, or start a new store."
+        )
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "agent_memory.store:migrations")
     try:
