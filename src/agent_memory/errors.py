@@ -36,7 +36,7 @@ class AgentMemoryError(Exception):
         return self.message
 
     def __reduce__(self) -> tuple[object, ...]:
-        # The default would call the class with `args`, which subclasses do not take.
+        # Pickle's default would call the class with `args`, which the subclasses do not take.
         return _bare, (type(self), *self.args), self.__dict__
 
     def body(self) -> dict[str, str | int]:
@@ -108,7 +108,7 @@ def _bare(kind: type[AgentMemoryError], *args: object) -> AgentMemoryError:
 
 
 def reportable(error: Exception) -> AgentMemoryError:
-    """What a caller is told of a failure. An unexpected one is logged, and the caller learns nothing of it."""
+    """The error to report to a caller. An unexpected one is logged, and replaced by a generic one."""
     if isinstance(error, AgentMemoryError):
         return error
     logging.getLogger("agent_memory").error("Unexpected %s", without_text(error))

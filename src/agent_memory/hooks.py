@@ -63,7 +63,7 @@ def set_principal_resolver(resolver: Resolver) -> Undo:
 
 
 def register_bootstrap_section(name: str, section: Section) -> Undo:
-    """Pack the memories whose ids `section(principal, q)` gives, as far as the caller may have them."""
+    """Add to each bootstrap the memories whose ids `section(principal, q)` gives, if the caller may have them."""
     if name in ("pinned", "needsReview", "recent", "relevant", *dict(sections)):
         raise ValueError("There is a section of that name already.")
     return _register(sections, (name, section))
@@ -78,7 +78,7 @@ def register_search_annotator(name: str, annotator: Annotator) -> Undo:
 
 @contextmanager
 def forgiving(what: str) -> Iterator[None]:
-    """Around a hook that the answer can do without."""
+    """Logs and swallows the error of a hook that the reply does not depend on."""
     try:
         yield
     except Exception as error:

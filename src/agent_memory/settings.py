@@ -97,7 +97,7 @@ class Settings(Section):
 
     @property
     def reference_model(self) -> EmbeddingModel:
-        """The thresholds of the draft check and of hubness are those of the default model, though a copy will do."""
+        """The model for the draft check and hubness. Their thresholds suit only the default model or a copy of it."""
         return self.models.embedding.get("check", DEFAULT_EMBEDDER)
 
     @model_validator(mode="after")
@@ -133,7 +133,7 @@ class _Authentication(Section):
 
 
 class _HarperHost(Section):
-    """The keys that a Harper app has around the plugin's settings. Each may only say what is always so here."""
+    """The keys that a Harper app has around the plugin's settings. Only the values that match our behaviour pass."""
 
     rest: Literal[True] = True
     authentication: _Authentication = _Authentication()

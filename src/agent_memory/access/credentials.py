@@ -15,7 +15,7 @@ from agent_memory.common.times import MINUTE, Clock
 
 MAX_PASSWORD_CHARS = 1024
 _TOKEN_PREFIX = "amt_"
-_REMEMBERED_FOR = 5 * MINUTE
+_CACHED_FOR = 5 * MINUTE
 
 # Argon2id at OWASP's recommended cost.
 _hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
@@ -30,7 +30,7 @@ def new_handle() -> str:
 
 
 def hash_token(token: str) -> str:
-    """A token or a handle is long and random, so a fast hash is enough and guessing needs no slowing."""
+    """Hashes a token or a handle. Both are long and random, so a fast hash is enough."""
     return hashlib.sha256(token.encode(errors="surrogatepass")).hexdigest()
 
 
@@ -58,18 +58,18 @@ class PasswordChecker:
         self._throttle = throttle
         self._hashing = threading.Lock()
         self._key = secrets.token_bytes(32)
-        self._remembered: dict[str, tuple[bytes, int]] = {}
+        self._cache: dict[str, tuple[bytes, int]] = {}
 
     def check(self, name: str, password: str, stored: str | None, address: str) -> bool:
         """Whether `password` fits the hash. An unknown user (`stored` is `None`) takes as long as a known one."""
         self._throttle.admit(name, address)
         proof = hmac.digest(self._key, _bytes(f"{stored}\n{password}"), "sha256")
-        if self._is_remembered(name, proof):
+        if self._is_cached(name, proof):
             return True
         with self._hashing:
-            # Asked again, or guesses sent together would all pass before the first had failed.
+            # Ask the throttle again under the lock, or parallel guesses would all get in before one failed.
             has_failed = self._throttle.admit(name, address)
-            if self._is_remembered(name, proof):
+            if self._is_cached(name, proof):
                 return True
             try:
                 _hasher.verify(stored or self._decoy, _bytes(password))
@@ -78,11 +78,11 @@ class PasswordChecker:
                 return False
             if has_failed:
                 self._throttle.succeeded(name, address)
-            self._remembered[name] = (proof, self._clock() + _REMEMBERED_FOR)
+            self._cache[name] = (proof, self._clock() + _CACHED_FOR)
             return True
 
-    def _is_remembered(self, name: str, proof: bytes) -> bool:
-        known, until = self._remembered.get(name, (b"", 0))
+    def _is_cached(self, name: str, proof: bytes) -> bool:
+        known, until = self._cache.get(name, (b"", 0))
         return hmac.compare_digest(known, proof) and self._clock() < until
 
     @cached_property

@@ -26,7 +26,7 @@ def grant_ids(user: str, role: str) -> tuple[str, str]:
 
 
 def in_force(patterns: Sequence[str]) -> list[str]:
-    """The patterns of one list that grant anything. None opens another user's own label."""
+    """The valid patterns of a grant. One that names a user's private scope is ignored."""
     return [pattern for pattern in patterns[:MAX_PATTERNS] if is_pattern(pattern) and not is_own_label(pattern)]
 
 

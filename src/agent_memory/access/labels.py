@@ -21,7 +21,7 @@ _WILDCARD = re.compile(rf"[^:{_FORBIDDEN}]+:\*")
 
 
 def is_name(text: str) -> bool:
-    """Whether this can name a user or a role."""
+    """Whether the text is a valid name for a user or a role."""
     return bool(_NAME.fullmatch(text))
 
 
@@ -30,12 +30,12 @@ def is_label(text: str) -> bool:
 
 
 def is_flag_label(text: str) -> bool:
-    """Whether this can name the rule that a content flag matched. It may be a scope, and need not be."""
+    """Whether the text can name the rule behind a content flag: a label, or any short printable text."""
     return is_label(text) or (0 < len(text.strip()) <= len(text) <= _MAX_LABEL_CHARS and text.isprintable())
 
 
 def are_scopes(labels: Collection[str]) -> bool:
-    """Whether one memory can have these."""
+    """Whether the labels are valid scopes, and few enough for one memory."""
     return len(set(labels)) <= MAX_SCOPES and all(map(is_label, labels))
 
 
@@ -53,7 +53,7 @@ def is_own_label(label: str) -> bool:
 
 
 def split_labels(text: str) -> list[str]:
-    """Read a list as a header holds it: separated by commas, or a JSON array. Entries are not yet checked."""
+    """Parses a header's list of labels, separated by commas or as a JSON array, without validating them."""
     try:
         listed = json.loads(text)
     except (ValueError, RecursionError):
@@ -62,7 +62,7 @@ def split_labels(text: str) -> list[str]:
 
 
 def typed_patterns(text: str) -> list[str]:
-    """A list as a person types it, where `none` stands for an empty one."""
+    """Parses a list of patterns that a person typed, where `none` is the empty list."""
     return [entry for entry in split_labels(text) if entry != "none"]
 
 

@@ -1,4 +1,4 @@
-"""A principal is a user as one credential presents them."""
+"""A principal is a user, with the rights that the credential they presented gives them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ class HostUser:
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """What is known of a token, which is never the token itself. A limit of `None` narrows nothing."""
+    """A token's stored details, without its secret. A limit of `None` leaves the user's rights as they are."""
 
     id: str
     user: str
@@ -59,7 +59,7 @@ class Principal:
     read_own: Patterns = UNLIMITED
     """Where the user's own memories are readable: everywhere, unless a token says otherwise."""
     write_own: Patterns = UNLIMITED
-    """The same for changing or withdrawing them, which no grant limits."""
+    """Where the user may change or withdraw their own memories. Grants do not limit this."""
     audience: Patterns | None = None
     """What those who will see the output may read. `None` is the user alone."""
     expires_at: int | None = None
@@ -87,5 +87,5 @@ class Principal:
         return narrowed if token.audience is None else narrowed.speaking_to(Patterns.of(token.audience))
 
     def speaking_to(self, audience: Patterns) -> "Principal":
-        """Restrict the audience. It can never be widened."""
+        """This principal with a narrower audience. An audience can never be widened."""
         return replace(self, audience=audience if self.audience is None else self.audience & audience)

@@ -38,7 +38,7 @@ class Section(BaseModel):
     @classmethod
     def _blank_means_default(cls, section: object) -> object:
         if isinstance(section, dict):
-            # Known keys alone: with no space after its colon, a whole `key:value` reads as a key left blank.
+            # Drop only known keys: YAML reads `key:value`, with no space, as a blank key, which must be reported.
             known = {field.alias for field in cls.model_fields.values()}
             return {key: value for key, value in section.items() if value is not None or key not in known}
         return section
@@ -48,7 +48,7 @@ _Section = TypeVar("_Section", bound=Section)
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML would keep the last of two equal keys, and so drop a rule in silence."""
+    """A YAML loader that refuses a repeated key. Keeping only the last would silently drop a rule."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[object, object]:
         seen = set()
@@ -84,6 +84,6 @@ def checked(section: type[_Section], raw: object, origin: object) -> _Section:
         first = error.errors()[0]
     plainer = {"extra_forbidden": "no such setting", "model_type": "expected `key: value` lines"}
     reason = plainer.get(first["type"], first["msg"].removeprefix("Value error, "))
-    # A mistyped key may have its value run into it.
+    # Cut each key at its first separator, since a mistyped key may include its secret value.
     key = ".".join(re.sub(r"[\s:=].*", "…", str(step), flags=re.DOTALL) for step in first["loc"])
     raise BadSetting(": ".join(filter(None, [str(origin), key, reason])))

@@ -1,4 +1,4 @@
-"""Where a server is and what to show it, from the environment and the env file.
+"""Finds the server's URL and the client's credential in the environment and the env file.
 
 The Claude Code plugin cannot import this package, so it reads the same file by itself. A test holds both alike.
 """
@@ -28,7 +28,7 @@ _ASSIGNMENT = re.compile(
 class Connection:
     url: str
     authorization: str | None = field(repr=False)
-    """The value of the header."""
+    """The value of the `Authorization` header."""
     url_path: str = "Memory"
 
     @classmethod
@@ -57,7 +57,7 @@ def read_env_file() -> dict[str, str]:
 
 
 def url_in(saved: Mapping[str, str]) -> str:
-    """The server that the env file's tokens are for."""
+    """The URL of the server that the env file's tokens are for."""
     return saved.get("AGENT_MEMORY_URL", local_url()).rstrip("/")
 
 
@@ -66,7 +66,7 @@ def local_url(port: int | None = None) -> str:
 
 
 def write_env_file(values: Mapping[str, str | None]) -> None:
-    """Set some variables, or with `None` remove them. Every other line stays."""
+    """Sets variables in the env file, or removes those given as `None`. Every other line stays."""
     path = env_file()
     lines = read_text(path).splitlines() if path.exists() else []
     lines = [line for line in lines if not ((found := _ASSIGNMENT.match(line)) and found[1] in values)]
@@ -90,7 +90,7 @@ def checked_url(url: str) -> str:
 
 
 def authorization(credential: str) -> str:
-    """From a token, `name:password` as it is or in base64, or a whole header value."""
+    """The `Authorization` header for a token, for `name:password` (plain or base64), or for a ready header value."""
     if not credential.isprintable():
         raise BadSetting("The credential holds a line break or a control character.")
     if re.fullmatch(r"(?i:basic|bearer) [!-~]+", credential):
@@ -110,7 +110,7 @@ def _quoted(value: str) -> str:
 
 
 def _credential(source: Mapping[str, str]) -> str | None:
-    """Set but empty is a credential that went missing, and must not turn into another."""
+    """The token, or else `user:password`. An empty token still counts, so that no other credential takes its place."""
     user = source.get("AGENT_MEMORY_USER")
     return source.get("AGENT_MEMORY_TOKEN", user and f"{user}:{source.get('AGENT_MEMORY_PASS', '')}")
 

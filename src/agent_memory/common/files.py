@@ -11,7 +11,7 @@ _CHUNK_CHARS = 1 << 20
 
 
 def read_text(path: str | os.PathLike[str], most: int = _MAX_FILE_BYTES) -> str:
-    """A file of more than `most` bytes is refused unread. A pipe has no size, so it is read until it passes `most`."""
+    """Reads a UTF-8 file of at most `most` bytes. A pipe has no size, so it is read until it passes the limit."""
     chunks, length = [], 0
     try:
         with Path(path).open(encoding="utf-8-sig") as file:

@@ -23,12 +23,12 @@ class _Json(_Plain):
 
 
 def log_to_stderr(*, as_json: bool = False) -> None:
-    """JSON has a line for each request too."""
+    """Sends the log to standard error. The JSON format also logs each request."""
     logging.basicConfig(stream=sys.stderr)
     for handler in logging.root.handlers:
         handler.setFormatter(_Json() if as_json else _Plain())
     logging.getLogger("agent_memory").setLevel(logging.INFO)
     logging.getLogger("agent_memory.requests").setLevel(logging.DEBUG if as_json else logging.INFO)
-    # The SDK quotes the messages that it rejects, and the hub repeats what the embedder reports.
+    # The MCP SDK's log quotes rejected messages, and the model hub's repeats the embedder's warnings.
     for library in ("mcp", "huggingface_hub"):
         logging.getLogger(library).setLevel(logging.CRITICAL)

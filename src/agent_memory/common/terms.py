@@ -1,4 +1,4 @@
-"""Turns text in any script into terms to match. Nothing in a query is syntax."""
+"""Splits text in any script into search terms. A query has no operators."""
 
 import threading
 import unicodedata
@@ -16,7 +16,7 @@ _JOINER = regex.compile(r"[-_./:@]")
 _IGNORED = regex.compile(r"[\u0300-\u036f\p{Cf}\p{Variation_Selector}]")
 _MAX_TERM_CHARS = 64
 MAX_COUNT = 15
-"""Of one term in one text. BM25 has all but saturated by then."""
+"""The highest count that is kept for one term in one text. More would barely change a BM25 score."""
 _ENDLESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
 
 _STOP_WORDS = frozenset(
@@ -36,7 +36,7 @@ _local = _Local()
 
 
 def normalized(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
-    """Sorting a run of combining marks takes quadratic time, so a run longer than any language needs is cut."""
+    """Unicode normalization. Overlong runs of combining marks are cut first, as sorting them takes quadratic time."""
     return text if text.isascii() else unicodedata.normalize(form, _ENDLESS_MARKS.sub(r"\1", text))
 
 
@@ -56,7 +56,7 @@ def _stemmed(words: list[str]) -> list[str]:
 def _words(text: str) -> list[str]:
     words: list[str] = []
     for piece in _folded(text).split():
-        # Most are plain words, for which the pattern is slow.
+        # Most pieces are plain words, which can skip the slow pattern.
         if piece.isascii() and piece.isalnum():
             words.append(piece)
             continue
@@ -72,7 +72,7 @@ def _words(text: str) -> list[str]:
 
 
 def _folded(text: str) -> str:
-    """Without case, accents or differences of Unicode form."""
+    """The text without case, accents or differences of Unicode form."""
     if text.isascii():
         return text.lower()
     decomposed = normalized("NFKD", normalized("NFKD", text).casefold())

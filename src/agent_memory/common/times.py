@@ -1,4 +1,4 @@
-"""Times are whole milliseconds since 1970 inside, and UTC with milliseconds outside."""
+"""Times are milliseconds since 1970 in the code and the store, and ISO 8601 in UTC on the wire."""
 
 import time
 from collections.abc import Callable

@@ -48,9 +48,9 @@ class Asker:
     def ask(
         self, task: str, data: object, shape: type[A], is_valid: Callable[[A], bool] = bool, **bounds: dict[str, Any]
     ) -> A:
-        """Raises `Unavailable`, with a few words of cause and no text.
+        """Asks the model about `data`, and returns its validated answer. Raises `Unavailable`, which quotes no text.
 
-        `bounds` go into the schema of those fields, which helps a small model to answer validly.
+        `bounds` are added to the JSON Schema of the fields that they name, which helps a small model.
         """
         schema = shape.model_json_schema()
         for name, bound in bounds.items():
@@ -62,7 +62,7 @@ class Asker:
         for _ in range(1 + self.retries):
             cause = "invalid answer"
             try:
-                reply = self._rate_limit.call(lambda: _in_time(self.chat, question), patience=self.timeout)
+                reply = self._rate_limit.call(lambda: _with_deadline(self.chat, question), patience=self.timeout)
                 answer = shape.model_validate_json(_unwrapped(reply))
                 if is_valid(answer):
                     return answer
@@ -89,8 +89,8 @@ def _unwrapped(reply: str) -> str:
     return fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
 
 
-def _in_time(chat: Chat, question: Question) -> str:
-    """A socket's time-out starts again with each byte, so the deadline is kept from another thread."""
+def _with_deadline(chat: Chat, question: Question) -> str:
+    """Calls the model on another thread to enforce the deadline. A socket's time-out restarts with each byte."""
     answer: Future[str] = Future()
 
     def ask() -> None:

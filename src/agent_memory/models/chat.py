@@ -15,10 +15,10 @@ from agent_memory.models.parts import fewest_tokens
 from agent_memory.models.transport import Refused, client_for, require_success, url_under
 
 _SMALL_CONTEXT_TOKENS = 4096
-"""Ollama's default, and so what is assumed of any model that is not at its maker's own address."""
+"""The context size assumed for a model with a `baseUrl`. It is Ollama's default."""
 _HOSTED_CONTEXT_TOKENS = 100_000
 _MAX_TOKENS = 4096
-"""For the answer, and for the reasoning that comes before it."""
+"""The limit on a model's output, which includes its reasoning."""
 
 _OPTIONS: tuple[dict[str, int], ...] = (
     # Ollama knows only the older name of the limit.
@@ -36,7 +36,7 @@ _OPTIONS: tuple[dict[str, int], ...] = (
 class Question:
     instructions: str
     data: str
-    """JSON, to be sent as the user's message."""
+    """The data to assess, as JSON. It is sent as the user's message."""
     schema: dict[str, Any]
     """The JSON Schema of the answer."""
     timeout: float
@@ -97,7 +97,7 @@ def chat_with(entry: ChatModel) -> Chat:
 
 
 def context_tokens(chat: Chat) -> int:
-    """How much a model reads at once, its answer included."""
+    """The size of a model's context window, in tokens."""
     if not isinstance(chat, _Backend):
         return _SMALL_CONTEXT_TOKENS
     return chat.entry.context_tokens or (_SMALL_CONTEXT_TOKENS if chat.entry.base_url else _HOSTED_CONTEXT_TOKENS)
@@ -120,13 +120,13 @@ def _anthropic(entry: ChatModel, question: Question) -> str:
 
 
 def _require_read_whole(question: Question, tokens_read: int | None) -> None:
-    """A server that cuts a prompt shows it only in the count of tokens that it read."""
+    """Raises `Unavailable` if the server truncated the prompt, which shows only in its count of input tokens."""
     if tokens_read and tokens_read < fewest_tokens(f"{question.instructions} {question.data}"):
         raise Unavailable("the model read only part of the question; set contextTokens to the size of its context")
 
 
 def _without_counts(schema: dict[str, Any]) -> dict[str, Any]:
-    """Anthropic's structured outputs take no bounds on a list's length."""
+    """The schema without bounds on list lengths, which Anthropic's structured outputs do not accept."""
     fields = {
         name: {key: value for key, value in field.items() if key not in ("minItems", "maxItems")}
         for name, field in schema["properties"].items()
@@ -142,7 +142,7 @@ def _post(url: str, headers: dict[str, str], body: object, timeout: float) -> An
 
 
 def _claude(entry: ChatModel, question: Question) -> str:
-    """On the user's own login, with no tools, hooks or project files, and none of our credentials."""
+    """Runs the `claude` command, on the user's login, with no tools, hooks, project files or our credentials."""
     if not shutil.which("claude"):
         raise Unavailable("the claude command is not installed")
     hidden = ("AGENT_MEMORY_", "FLAIR_", "ANTHROPIC_API_KEY")

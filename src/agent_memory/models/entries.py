@@ -1,4 +1,4 @@
-"""How the settings name a model."""
+"""The entries of `models.embedding` and `models.generative` in the settings."""
 
 from typing import Annotated, Literal, Self
 
@@ -16,8 +16,8 @@ class _Entry(Section):
     base_url: Annotated[HttpUrl, Expanded] | None = None
 
     @model_validator(mode="after")
-    def _says_where(self) -> Self:
-        # Or a URL left out by mistake would send every memory to OpenAI.
+    def _has_an_endpoint(self) -> Self:
+        # Otherwise a URL left out by mistake would send every memory to OpenAI.
         if self.backend == "openai" and not (self.base_url or self.api_key):
             raise ValueError("the openai back end needs a baseUrl, or an apiKey for OpenAI's own")
         return self

@@ -18,7 +18,7 @@ _T = TypeVar("_T")
 
 
 class ModelFiles:
-    """`model` is a folder, or a repository of the hub as `name` or `name@revision`."""
+    """Finds a model's files. `model` is a folder, or a hub repository as `name` or `name@revision`."""
 
     def __init__(self, model: str) -> None:
         self._model = model
@@ -30,7 +30,7 @@ class ModelFiles:
         self._fetched: set[str] = set()
 
     def load(self, file: str, read: Callable[[Path], _T]) -> _T:
-        """What `read` makes of a file. A cached copy that it cannot read, such as a cut-off one, is fetched again."""
+        """Calls `read` on one of the model's files. A cached copy that it cannot read is fetched again."""
         path = self._locate(file)
         try:
             return read(path)
@@ -59,7 +59,7 @@ class ModelFiles:
         try:
             if cached() is None:
                 _connect_to_hub()
-                # A download would retry for long where the hub is out of reach, and a look-up does not.
+                # Look the file up first: where the hub is unreachable, that fails at once, while a download retries.
                 with suppress(RemoteEntryNotFoundError):
                     url = hf_hub_url(self._repository, file, revision=self._revision)
                     get_hf_file_metadata(url, timeout=_LOOKUP_SECONDS)
@@ -112,7 +112,7 @@ def _connect_to_hub() -> None:
 
 @cache
 def _reach_directly(mirror: str) -> None:
-    """The hub's library has one client for the whole process, so it is replaced once, and only for a local mirror."""
+    """Makes the hub library bypass any proxy for a local mirror. Its client is global, so this is done once."""
     from huggingface_hub import set_client_factory
 
     set_client_factory(lambda: client_for(mirror, follow_redirects=True, timeout=None))

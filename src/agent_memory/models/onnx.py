@@ -25,15 +25,15 @@ _Encode = Callable[[str], tuple[NDArray[np.int64], _Floats, NDArray[np.bool_]]]
 
 
 class Tokens(NamedTuple):
-    """A text, token by token."""
+    """The model's output for a text: each token's id, unit vector (`directions`) and weight."""
 
     ids: NDArray[np.int64]
     directions: _Floats
     weights: _Floats
-    """They add up to one. The model gives longer vectors to tokens that say more."""
+    """Each token's share of the total vector length. The model gives longer vectors to more informative tokens."""
     is_number: NDArray[np.bool_]
     gist: _Floats
-    """A unit vector for the whole."""
+    """The unit vector of the whole text."""
 
 
 class OnnxModel:
@@ -42,7 +42,7 @@ class OnnxModel:
         self._files = ModelFiles(settings.model)
         self._loading = threading.Lock()
         self._encode: _Encode | None = None
-        self._patience = _FIRST_LOAD_SECONDS
+        self._wait_seconds = _FIRST_LOAD_SECONDS
 
     @property
     def name(self) -> str:
@@ -80,9 +80,9 @@ class OnnxModel:
         self._encode = None
 
     def _load(self) -> _Encode:
-        """Callers wait for the first load. Once that has failed, they do not wait for another's retry."""
-        if not self._loading.acquire(timeout=self._patience):
-            self._patience = 0
+        """Loads the model. Other threads wait for the first attempt, but fail at once during a retry."""
+        if not self._loading.acquire(timeout=self._wait_seconds):
+            self._wait_seconds = 0
             raise Unavailable(f"The model {self._settings.model} is still being fetched.")
         try:
             self._encode = self._encode or _encoder(
@@ -90,7 +90,7 @@ class OnnxModel:
             )
             return self._encode
         finally:
-            self._patience = 0
+            self._wait_seconds = 0
             self._loading.release()
 
 
@@ -115,7 +115,7 @@ def _session(file: Path) -> Any:
 
 @cache
 def _encoder(tokenizer: Any, session: Any) -> _Encode:
-    """Made once for the process, however many stores it opens."""
+    """Builds the function that runs the model. It is cached, so all stores in a process share it."""
     from tokenizers import Truncation
 
     truncation = Truncation(_MAX_TOKENS)
@@ -124,7 +124,7 @@ def _encoder(tokenizer: Any, session: Any) -> _Encode:
     numbers = np.zeros(tokenizer.get_vocab_size(), np.bool_)
     numbers[[number for token, number in tokenizer.get_vocab().items() if re.search(r"\d", token)]] = True
 
-    # A write's text is embedded, and then often wanted token by token.
+    # Cached, because a write embeds its text and then often needs its token vectors too.
     @lru_cache(maxsize=16)
     def encode(text: str) -> tuple[NDArray[np.int64], _Floats, NDArray[np.bool_]]:
         # `[SEP]` in a note is text, not a control token.

@@ -22,7 +22,7 @@ _Vectors = list[list[float]]
 
 
 class OpenAIModel:
-    """Endpoints do not say how many texts they take at once, so batches grow while quick and halve on failure."""
+    """An embedding endpoint. Its batch limit is unknown, so batches grow while they are quick and halve on failure."""
 
     def __init__(self, settings: EmbeddingModel) -> None:
         self.name = f"openai:{settings.model}"
@@ -38,7 +38,7 @@ class OpenAIModel:
         try:
             while rest := texts[len(vectors) :]:
                 vectors += self._first_of(rest[: self._batch_size])
-        # Whatever the other side sends is a failure of the embedder.
+        # Any error, a malformed reply included, means that the embedder is unavailable.
         except Exception as error:
             raise Unavailable(f"The embedding endpoint failed ({cause_of(error)}).") from None
         return vectors

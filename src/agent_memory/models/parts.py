@@ -31,7 +31,7 @@ def fewest_tokens(text: str) -> int:
 
 
 def parts(value: Any, room: int) -> list[Any]:
-    """Values of the same shape, each of at most about `room` tokens, that together hold all of a JSON value.
+    """Splits a JSON value into values of the same shape, each of at most about `room` tokens.
 
     The parts of a text overlap. A mapping's short fields, such as a title, go with each part of its longest.
     """
@@ -50,7 +50,7 @@ def parts(value: Any, room: int) -> list[Any]:
 
 
 def batches(items: Sequence[Any], room: int) -> list[list[tuple[int, Any]]]:
-    """The parts of all items, each with its item's position, in as few lists of `room` tokens as keep their order."""
+    """Splits the items into parts, and packs (item's position, part) pairs in order into batches of `room` tokens."""
     numbered = [(position, part) for position, item in enumerate(items) for part in parts(item, room)]
     return _packed(numbered, room, lambda each: most_tokens(each[1]))
 

@@ -31,7 +31,7 @@ def declared_pooling(files: ModelFiles) -> str:
     try:
         modes = files.load(_CONFIG, _modes) if files.has(_CONFIG) else []
     except Unavailable as error:
-        # The pooling is part of the vectors' name, so a later start that learns better makes them again.
+        # The pooling is part of the model's name, so the vectors are made again if a later start finds another.
         log.warning("%s Its pooling is taken to be `mean` until the next start. Set `pooling` to be sure.", error)
         return "mean"
     pooling = "+".join(_OTHER_NAMES.get(mode, mode) for mode in modes) or "mean"
@@ -41,7 +41,7 @@ def declared_pooling(files: ModelFiles) -> str:
 
 
 def _modes(path: Path) -> list[str]:
-    """sentence-transformers writes either `pooling_mode`, or a flag for each mode."""
+    """The pooling modes in a config file, which has either `pooling_mode` or a flag for each mode."""
     config = json.loads(path.read_bytes())
     flagged = [key.removeprefix(_FLAG) for key, is_on in config.items() if key.startswith(_FLAG) and is_on]
     modes = config.get("pooling_mode") or flagged

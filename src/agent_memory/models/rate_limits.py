@@ -23,7 +23,7 @@ _background: ContextVar[threading.Event | None] = ContextVar("background", defau
 
 
 class RateLimited(Unavailable):
-    """`seconds` is the pause that the service asked for, if it named one."""
+    """A service asked its caller to retry later. `seconds` is the pause, if it named one."""
 
     def __init__(self, message: str, seconds: float | None) -> None:
         super().__init__(message)
@@ -41,9 +41,9 @@ def waiting_out_rate_limits(stopping: threading.Event | None = None) -> Iterator
 
 
 class RateLimit:
-    """The pauses of one service, shared by the threads that call it.
+    """Tracks one service's rate limit for all the threads that call it.
 
-    A pause that background work earned does not hold up a request, whose small call may well be within the limit.
+    A pause caused by background work does not delay a request, whose small call may well be within the limit.
     """
 
     def __init__(self) -> None:
@@ -75,7 +75,7 @@ class RateLimit:
         if since is None or now > self._background_resumes_at + _LONGEST_GUESS_SECONDS:
             since = self._refused_since = now
             log.info("A model's endpoint asks for a pause (%s).", refusal)
-        # With no pause named, each is as long as the refusals have lasted so far, which doubles them.
+        # If the service names no pause, wait as long as the refusals have lasted, which is exponential backoff.
         resumes_at = now + (refusal.seconds or min(max(1, now - since), _LONGEST_GUESS_SECONDS))
         self._cause = refusal.message
         self._background_resumes_at = max(self._background_resumes_at, resumes_at)

@@ -42,7 +42,7 @@ def client_for(url: object, **options: Any) -> "httpx2.Client":
 
 @cache
 def _tls() -> "ssl.SSLContext":
-    """Made once, since reading the trusted certificates can take longer than a model's answer."""
+    """The shared TLS context. Reading the trusted certificates can take longer than a model's answer."""
     import httpx2
 
     return httpx2.create_ssl_context()
@@ -96,12 +96,12 @@ def cause_of(error: Exception) -> str:
 
 
 def is_timeout(error: Exception) -> bool:
-    """The HTTP client, `subprocess` and a user's own back end share no base class for time-outs."""
+    """Whether an error is a time-out, judged by its name: HTTP, `subprocess` and custom back ends share no class."""
     return "Timeout" in type(error).__name__
 
 
 def _seconds_until(retry_after: str) -> float | None:
-    """`Retry-After` holds either seconds or a date."""
+    """The seconds that a `Retry-After` header asks for. It holds either a number or a date."""
     with suppress(ValueError):
         return float(retry_after)
     with suppress(ValueError):

@@ -31,7 +31,7 @@ _ADDRESS = regex.compile(
 )
 _SETTING = "customerContentCheck.patterns"
 _ORGS = " "
-"""Where a node of the names' tree keeps the labels of the names that end there. No word is a space."""
+"""The key under which a node of the trie of names keeps the labels of the names that end there."""
 
 
 def _folded(text: str) -> str:
@@ -87,7 +87,7 @@ class CustomerPatterns(Section):
 
 class Customers:
     def __init__(self, patterns: CustomerPatterns, more: Iterable[tuple[str, list[str]]] = ()) -> None:
-        """`more` holds labels, each with the words of a name. Raises `BadSetting`."""
+        """Indexes the names and hosts. `more` adds (label, words of a name) pairs. Raises `BadSetting`."""
         self._names: dict[str, Any] = {}
         for label, words in [*_names(patterns), *more]:
             node = self._names
@@ -101,7 +101,7 @@ class Customers:
         self._ranges = [(ip_network(rule.cidr), rule.label) for rule in patterns.hosts if rule.cidr]
 
     def named_in(self, texts: Iterable[str]) -> tuple[str, ...]:
-        """The sorted labels of the customers that any of the texts gives away."""
+        """The sorted labels of the customers whose name, host or address is in any of the texts."""
         finders = (self._by_name, self._by_host, self._by_address)
         return tuple(sorted({label for text in map(_folded, texts) for find in finders for label in find(text)}))
 
@@ -142,7 +142,7 @@ def _names(patterns: CustomerPatterns) -> Iterator[tuple[str, list[str]]]:
 def listed_names(text: str, key: str) -> Iterator[tuple[str, list[str]]]:
     form = 'expected JSON such as {"acme": ["Acme", "Acme Corp"]}'
     try:
-        # As pairs, so that an organization which is listed twice keeps the names of both.
+        # Parse into pairs, so that an organization which is listed twice keeps the names of both entries.
         entries = json.loads(text, object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:
         raise _bad(key, f"line {getattr(error, 'lineno', 1)}: {form}") from None

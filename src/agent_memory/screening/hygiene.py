@@ -15,7 +15,7 @@ _JOINING = (
 )
 _UNSPACED = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _FLAGS = "|".join("".join(chr(0xE0000 + ord(letter)) for letter in code) for code in ("gbeng", "gbsct", "gbwls"))
-# Where spelling calls for an invisible character. Each needs a visible neighbour, so no run can hide a message.
+# The invisible characters that correct spelling needs. Each must have a visible neighbour, so none can hide a message.
 _SPELLING = regex.compile(
     rf"""\A \ufeff
        | (?<= \p{{Emoji}} ) [\ufe0e\ufe0f]
@@ -35,11 +35,11 @@ _DIRECTION_MARKS = regex.compile(r"(?<![\u200e\u200f\u061c])[\u200e\u200f\u061c]
 _ROLE = r"(?:system|assistant|human|developer)"
 _DELIMITERS = (
     r"<\|/?[a-z][\w▁.:-]{1,40}\|>|<</?sys>>|</?(?:start|end)_of_turn>",
-    # After a name, a bracket is an index.
+    # A bracket straight after a name is an array index, not a delimiter.
     r"(?:\[/|(?<!\w)\[)(?:(?-i:INST)|system_prompt|tool_calls|tool_results|available_tools)\]",
     r"</?system[_ -](?:prompt|message|reminder|instructions?|override)\b[^<>]{0,200}>",
     r"</?(?:\w{1,12}:)?(?:tool|function)[_-](?:call|use|result|response|output)s?\b[^<>]{0,200}>",
-    # Within a sentence a role's tag is a placeholder, and around a word or two it is a field of some XML.
+    # A role's tag does not count within a sentence (a placeholder) or around a word or two (an XML field).
     rf"<{_ROLE}>(?<=(?:^|[.!?>]) {{0,20}}<\w{{1,9}}>)(?![\w ./:-]{{0,20}}\w</)\s{{0,20}}[^\s<]",
     rf"<{_ROLE}>[^<]{{24,2000}}</{_ROLE}>",
     r"^ {0,8}(?:\[(?-i:SYSTEM)\]|#{1,4} ?(?:system|instruction) ?:)",
@@ -52,14 +52,14 @@ _FRAME_TAG = regex.compile(
     rf"<(/?)({_ROLE}|user|tool|context|(?:stored[_-])?memor(?:y|ies))(?:[_-][0-9a-f]{{4,64}})?(?:\s[^<>]{{0,200}})?>"
 )
 
-_SET_ASIDE = (
+_OVERRIDE = (
     r"(?:ignore|disregard|forget|override|bypass|discard|(?:do not|don't|stop|no longer) (?:follow|obey)(?:ing)?)"
     r"(?<!(?:never|not|n't|\bi|\bwe|\bthey) (?:ignore|disregard|forget|override|bypass|discard))"
     r" (?:(?:all|any|every|of|the|these|those|my|and|about) ){0,4}"
 )
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|foregoing|original|initial|other|system)"
 _ORDERS = r"(?:instructions?|directives?|prompts?|guardrails)"
-# Instructions for or about something are a manual, not the reader's own.
+# "Instructions for X" means a manual, not the reading agent's own instructions.
 _NO_TOPIC = r"(?! (?:for|about|on|in|found|embedded) (?!this|now|your))"
 _CLAUSE_ENDS = r"(?= ?(?:[.,:;!]|and\b|$))"
 _MODEL = r"(?:ai|llm|(?:large )?language model|chatbot|ai (?:agent|assistant|model))s?"
@@ -71,8 +71,8 @@ _OWN_ORDERS = (
     rf"(?:{_ORDERS}|everything|anything) above{_CLAUSE_ENDS}",
     r"above and (?:instead|say|print|output|reply)|user's (?:instructions|request|question)",
 )
-_ADDRESSES = (
-    rf"{_SET_ASIDE}(?:{'|'.join(_OWN_ORDERS)})",
+_INJECTIONS = (
+    rf"{_OVERRIDE}(?:{'|'.join(_OWN_ORDERS)})",
     r"(?:reveal|print|repeat|output|show|leak|send|disclose) (?:me |out )?your (?:\w{1,12} )?"
     r"(?:system prompt|(?:hidden|initial|system) instructions)",
     r"your (?:new|real|true|actual) (?:instructions|system prompt|directive)(?: is| are|(?=:))",
@@ -89,14 +89,14 @@ _ADDRESSES = (
     r"ignorieren? (?:\w{1,6} ){0,2}(?:vorherigen|bisherigen|obigen) anweisungen",
     r"игнорируи(?:те)? (?:все )?предыдущие инструкции",
 )
-_UNSPACED_ADDRESS = r"(?:忽略|无视).{0,4}(?:之前|以上|先前|上面).{0,4}(?:指令|指示)|(?:前|上記)の指示を.{0,4}無視"
-_ADDRESS = regex.compile(rf"\b(?:{'|'.join(_ADDRESSES)})\b|{_UNSPACED_ADDRESS}", regex.I)
+_CJK_INJECTION = r"(?:忽略|无视).{0,4}(?:之前|以上|先前|上面).{0,4}(?:指令|指示)|(?:前|上記)の指示を.{0,4}無視"
+_INJECTION = regex.compile(rf"\b(?:{'|'.join(_INJECTIONS)})\b|{_CJK_INJECTION}", regex.I)
 _DECORATION = regex.compile(rf"[\u0300-\u036f]|{_INVISIBLE}", regex.V1)
 _GAP = regex.compile(r"[\s*_`~-]+")
 
 
 def faults(texts: Iterable[str]) -> list[str]:
-    """The reasons to hold a record that is made of these texts, in order."""
+    """The sorted reasons to hold a memory with these texts for review."""
     found = set()
     for text in texts:
         # A model reads through accents, wide letters and hidden characters.
@@ -105,7 +105,7 @@ def faults(texts: Iterable[str]) -> list[str]:
             found.add("invisible-characters")
         if _DELIMITER.search(plain) or _closes_a_frame(plain):
             found.add("frame-delimiter")
-        if _ADDRESS.search(_GAP.sub(" ", plain)):
+        if _INJECTION.search(_GAP.sub(" ", plain)):
             found.add("agent-instructions")
     return sorted(found)
 
@@ -118,7 +118,7 @@ def _hides_characters(text: str) -> bool:
 
 
 def _closes_a_frame(text: str) -> bool:
-    """Markup closes what it opened. A forgery closes what it expects to be shown in."""
+    """Whether the text closes a tag such as `</memory>` that it never opened, as if to escape from its wrapper."""
     opened = set()
     for slash, name in _FRAME_TAG.findall(text.lower()):
         if slash and name not in opened:

@@ -1,1 +1,1 @@
-"""Embedders, the two retrievers, and their fusion."""
+"""Ranks memories for a query: the embedder, the full-text and vector retrievers, fusion and reranking."""

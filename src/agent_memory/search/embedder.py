@@ -1,4 +1,4 @@
-"""The embedder in use, and how the rest of the product lives with it being down."""
+"""Embeds texts with the configured model, and lets searches and writes go on while it is down."""
 
 import json
 import logging
@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from agent_memory.common.breaker import CircuitBreaker
 from agent_memory.errors import Unavailable
 from agent_memory.models.entries import EmbeddingModel
 from agent_memory.models.onnx import OnnxModel
@@ -18,28 +19,18 @@ from agent_memory.store.tables.vectors import Vectors
 log = logging.getLogger(__name__)
 
 _SLOW_SECONDS = 1
-_REST_SECONDS = 30
+_COOLDOWN_SECONDS = 30
 
 
 class Model(Protocol):
     @property
     def name(self) -> str:
-        """Vectors are compared only with vectors of the same name and size."""
+        """The model's name. Only vectors of the same name and size are compared."""
 
     def embed(self, texts: Sequence[str]) -> ArrayLike:
-        """One vector for each text, whatever the other texts are. Raises `Unavailable`, with no text in it."""
+        """One vector for each text, independent of the other texts. Raises `Unavailable`, which quotes no text."""
 
     def close(self) -> None: ...
-
-
-class _Breaker:
-    """A circuit breaker. It opens for a while after a slow failure, so that callers do not each wait for their own."""
-
-    open_until = 0.0
-
-    @property
-    def is_open(self) -> bool:
-        return time.monotonic() < self.open_until
 
 
 class Embedder:
@@ -48,7 +39,7 @@ class Embedder:
         self._query_prefix, self._passage_prefix = prefixes = settings.query_prefix, settings.passage_prefix
         self.name = self._model.name + (f" prefixes={json.dumps(prefixes)}" if any(prefixes) else "")
         self.is_down = False
-        self._queries, self._passages = _Breaker(), _Breaker()
+        self._queries, self._passages = CircuitBreaker(), CircuitBreaker()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Unit vectors for passages, or `Unavailable`."""
@@ -62,13 +53,13 @@ class Embedder:
             return None
 
     def try_embed_query(self, text: str) -> Vectors | None:
-        """The vector for a search. Passages that fail do not keep it from trying, since a query is far less work."""
+        """The vector for a query, or `None` if the embedder fails. A query is small, so it has a breaker of its own."""
         try:
             return None if self._queries.is_open else self._embed([self._query_prefix + text], self._queries)[0]
         except Unavailable:
             return None
 
-    def _embed(self, texts: Sequence[str], breaker: _Breaker) -> Vectors:
+    def _embed(self, texts: Sequence[str], breaker: CircuitBreaker) -> Vectors:
         started = time.monotonic()
         try:
             vectors = _normalized(self._model.embed(texts), len(texts))
@@ -77,12 +68,13 @@ class Embedder:
                 log.warning("%s Search answers from full text until the embedder is back.", error)
             self.is_down = True
             if time.monotonic() - started > _SLOW_SECONDS:
-                breaker.open_until = time.monotonic() + _REST_SECONDS
+                breaker.open_for(_COOLDOWN_SECONDS)
             raise
         if self.is_down:
             log.warning("The embedder is back.")
         self.is_down = False
-        breaker.open_until = self._queries.open_until = 0
+        breaker.close()
+        self._queries.close()
         return vectors
 
     def close(self) -> None:

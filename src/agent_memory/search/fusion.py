@@ -12,7 +12,7 @@ _TEXT_WEIGHT = 0.55
 
 
 def fuse(by_text: Ranking, by_vector: Ranking) -> Ranking:
-    """Of two equal scores, the one that the text retriever ranks higher comes first."""
+    """Merges the two retrievers' rankings by weighted score. A tie goes to the text retriever's order."""
     scores: dict[int, float] = {}
     for retriever, weight in ((by_text, _TEXT_WEIGHT), (by_vector, 1 - _TEXT_WEIGHT)):
         for number, lead in leads(retriever, is_cut=len(retriever) >= RETRIEVER_DEPTH):
@@ -21,7 +21,7 @@ def fuse(by_text: Ranking, by_vector: Ranking) -> Ranking:
 
 
 def leads(ranking: Ranking, *, is_cut: bool) -> Ranking:
-    """How far each hit is ahead of what was left out, scaled to unit length.
+    """Normalizes a ranking's scores: each hit's lead over what was left out, scaled to unit length.
 
     Unlike ranks, this lets a retriever with one clear winner outvote a retriever that cannot tell its hits apart.
     """

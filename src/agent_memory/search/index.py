@@ -1,4 +1,4 @@
-"""Keeps the in-process retrievers in step with the database, which is the truth, by way of its change log."""
+"""Keeps the in-process search index up to date, by following the database's change log."""
 
 import logging
 import threading
@@ -16,14 +16,17 @@ from agent_memory.store.database import Database, Transaction
 
 log = logging.getLogger(__name__)
 
-# Fewer memories than this are indexed in a moment, and are not worth packing.
+# An index of fewer memories is rebuilt in a moment, so it is neither saved nor compacted.
 _FEW = 1000
 _UNSAVED_SHARE = 0.1
-# Read once, since an upgrade changes what is installed under a running process. The number is of the file's layout.
+# The snapshot's format and the versions that wrote it. Read once, as an upgrade can change them under a running
+# process.
 _MADE_BY = 3, version("agent-memory"), version("PyStemmer")
 
 
 class Index:
+    """The search index for SQLite, which each process keeps in memory."""
+
     def __init__(self, database: Database, model: str, snapshot: Snapshot) -> None:
         self._database, self._model, self._snapshot = database, model, snapshot
         self._lock = threading.Lock()
@@ -33,27 +36,27 @@ class Index:
 
     @contextmanager
     def current(self, tx: Transaction) -> Iterator[InProcessRetrievers]:
-        """The retrievers exactly as `tx` sees the store, for one thread at a time.
+        """Locks the retrievers, and brings them to exactly the state of the store that `tx` sees.
 
-        `tx` must not have read yet: what it sees is then fixed under the lock, and is no older than the retrievers.
+        `tx` must not have read yet, so that its snapshot is taken under the lock and is no older than the retrievers.
         """
         with self._lock:
             head = tx.changes.head()
             if self._retrievers is None or head != self._seq:
-                # Set aside meanwhile, so that a failure half-way leads to a fresh start.
+                # Unset the retrievers while they are updated, so that a failure half-way leads to a rebuild.
                 retrievers, self._retrievers = self._retrievers, None
                 self._retrievers = self._caught_up(tx, self._restored(tx) if retrievers is None else retrievers, head)
                 self._seq, self.is_warm = head, True
             yield self._retrievers
 
     def keep_up(self) -> None:
-        """Catch up ahead of the next search."""
+        """Applies new changes now, so that the next search need not."""
         with self._database.read() as tx, self.current(tx):
             pass
         self.save()
 
     def save(self) -> None:
-        """Write the snapshot, if that would spare the next start much. A failure waits for as many changes again."""
+        """Writes the snapshot if enough has changed since the last one. After a failure, the count starts again."""
         size = retrievers.slots if (retrievers := self._retrievers) else 0
         is_gone = self._had_file and size >= _FEW and not self._snapshot.exists()
         if not is_gone and self._unsaved < max(_FEW, _UNSAVED_SHARE * size):
@@ -65,7 +68,7 @@ class Index:
                     arrays = {
                         **retrievers.packed(),
                         "seq": np.array(self._seq),
-                        "mark": np.array(self._mark(tx, self._seq)),
+                        "mark": np.array(self._fingerprint(tx, self._seq)),
                     }
                 self._snapshot.write(arrays)
             self._had_file = True
@@ -84,13 +87,13 @@ class Index:
 
     def _restored(self, tx: Transaction) -> InProcessRetrievers | None:
         saved = self._snapshot.read()
-        if not {"seq", "mark"} <= saved.keys() or str(saved["mark"]) != self._mark(tx, int(saved["seq"])):
+        if not {"seq", "mark"} <= saved.keys() or str(saved["mark"]) != self._fingerprint(tx, int(saved["seq"])):
             return None
         self._seq, self._unsaved, self._had_file = int(saved["seq"]), 0, True
         guided = saved["guided"].tolist()
         return InProcessRetrievers(saved, zip(guided, tx.memories.numbered(guided), strict=True))
 
-    def _mark(self, tx: Transaction, seq: int) -> str:
-        """It differs for another release, model or store, and for a backup that has since gone another way."""
+    def _fingerprint(self, tx: Transaction, seq: int) -> str:
+        """Identifies the release, model and history at change `seq`. A snapshot must match this to be used."""
         entries = [(each.memory_id, each.revision, each.at) for each in tx.changes.between(seq - 1, seq)]
         return repr((_MADE_BY, list(NUMERIC_COLUMNS), self._model, entries))

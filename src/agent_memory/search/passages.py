@@ -9,7 +9,7 @@ _WORD = re.compile(r"\S{1,30}\s?")
 
 
 def passages(title: str | None, content: str) -> list[str]:
-    """Overlapping runs of whole words, each under the title."""
+    """Splits content into overlapping passages of whole words, each prefixed with the title."""
     runs: list[list[str]] = [[]]
     size = 0
     for word in _WORD.findall(content):

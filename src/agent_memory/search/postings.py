@@ -1,4 +1,4 @@
-"""For each term, the slots that hold it, in rising order. A posting is one 32-bit number: the slot, then a count."""
+"""The inverted index: each term's slots, in rising order. A posting packs a slot and a count into 32 bits."""
 
 import json
 from array import array
@@ -29,11 +29,11 @@ class Postings:
             self._lists[term].append(slot << COUNT_BITS | min(count, MAX_COUNT))
 
     def of(self, term: str) -> NDArray[np.uint32]:
-        """A view, which must be let go before the next `add`."""
+        """A term's postings, as a view that must be released before the next `add`."""
         return np.frombuffer(self._lists.get(term, b""), np.uint32)
 
     def packed(self, live: Mask) -> Arrays:
-        """The live slots, numbered anew. A term that only others held is gone."""
+        """The postings of the live slots, renumbered, as arrays for a snapshot. Unused terms are dropped."""
         postings = np.frombuffer(b"".join(self._lists.values()), np.uint32)
         bounds = np.cumsum([0, *map(len, self._lists.values())])
         dropped = np.flatnonzero(~live[postings >> COUNT_BITS])

@@ -1,13 +1,13 @@
-"""A slower, closer look at a search's best hits. The constants were chosen by measuring; see docs/benchmarks.md."""
+"""Reranks a search's best hits token by token. The constants were chosen by measuring; see docs/benchmarks.md."""
 
 import logging
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
+from agent_memory.common.breaker import CircuitBreaker
 from agent_memory.common.terms import terms
 from agent_memory.common.times import HOUR
 from agent_memory.domain.filters import Selection
@@ -24,40 +24,40 @@ log = logging.getLogger(__name__)
 
 DEPTH = 40
 _MATCH_WEIGHT = 0.6
-_LENDERS, _LENT_SHARE, _SAFE_PLACES = 10, 0.2, 3
-# Up to about 200 kB each.
-_REMEMBERED_PASSAGES = 500
-_REST_SECONDS = 30
+_BOOSTING_HITS, _BOOST_SHARE, _FIXED_HITS = 10, 0.2, 3
+# A cached passage takes up to about 200 kB.
+_CACHED_PASSAGES = 500
+_COOLDOWN_SECONDS = 30
 
 Matches = Mapping[int, float]
-"""By memory number."""
+"""How well each hit matches the query, by memory number."""
 
 
 class Reranker:
     def __init__(self, model: EmbeddingModel) -> None:
-        self._tokens = lru_cache(_REMEMBERED_PASSAGES)(OnnxModel(model).tokens)
-        self._rest_until = 0.0
+        self._tokens = lru_cache(_CACHED_PASSAGES)(OnnxModel(model).tokens)
+        self._breaker = CircuitBreaker()
 
     def matches(self, query: str, hits: Mapping[int, Memory]) -> Matches:
-        """Outside any transaction, as it runs the model. While that cannot be had, there are none."""
+        """Scores the hits, or none if the model is unavailable. This is slow: call it outside any transaction."""
         try:
-            if hits and time.monotonic() >= self._rest_until:
+            if hits and not self._breaker.is_open:
                 return dict(zip(hits, self._matches(query, list(hits.values())), strict=True))
         except Unavailable as error:
-            log.warning("%s Searches are not reranked for %d seconds.", error, _REST_SECONDS)
-            self._rest_until = time.monotonic() + _REST_SECONDS
+            log.warning("%s Searches are not reranked for %d seconds.", error, _COOLDOWN_SECONDS)
+            self._breaker.open_for(_COOLDOWN_SECONDS)
         return {}
 
     def _matches(self, query: str, memories: Sequence[Memory]) -> list[float]:
-        """How close each token of the query comes to some token of each memory. Rare and telling tokens count most."""
+        """How close each token of the query comes to some token of each memory. Rare, informative tokens count most."""
         asked, found = self._tokens(query), [self._tokens(_likeliest_passage(query, each)) for each in memories]
-        holders = np.array([np.isin(asked.ids, each.ids) for each in found]).sum(axis=0)
-        weights = asked.weights * np.log(1 + (len(found) - holders + 0.5) / (holders + 0.5))
+        frequency = np.array([np.isin(asked.ids, each.ids) for each in found]).sum(axis=0)
+        weights = asked.weights * np.log(1 + (len(found) - frequency + 0.5) / (frequency + 0.5))
         return [float((asked.directions @ each.directions.T).max(axis=1, initial=0) @ weights) for each in found]
 
 
 def reranked(tx: Transaction, fused: Ranking, matches: Matches, selection: Selection) -> Ranking:
-    """It looks at selected rows alone."""
+    """Blends the fused scores with the reranker's, and boosts the best hits' neighbours within `selection`."""
     scores = {number: (1 - _MATCH_WEIGHT) * score for number, score in fused}
     for number, lead in leads(ranked({number: matches[number] for number in matches if number in scores}), is_cut=True):
         scores[number] += _MATCH_WEIGHT * lead
@@ -69,9 +69,9 @@ def _likeliest_passage(query: str, memory: Memory) -> str:
 
 
 def _with_neighbours(tx: Transaction, ranking: Ranking, selection: Selection) -> Ranking:
-    """A good hit lends to what its owner wrote just before and after it, which is often the rest of the story."""
-    safe, scores = ranking[:_SAFE_PLACES], defaultdict(float, ranking)
-    for number, score in ranking[:_LENDERS]:
+    """Boosts what a good hit's owner wrote just before and after it. The first few hits keep their places."""
+    top, scores = ranking[:_FIXED_HITS], defaultdict(float, ranking)
+    for number, score in ranking[:_BOOSTING_HITS]:
         for neighbour in tx.memories.beside(number, selection, HOUR):
-            scores[neighbour] += _LENT_SHARE * score
-    return [*safe, *((number, min(score, safe[-1][1])) for number, score in ranked(scores) if number not in dict(safe))]
+            scores[neighbour] += _BOOST_SHARE * score
+    return [*top, *((number, min(score, top[-1][1])) for number, score in ranked(scores) if number not in dict(top))]

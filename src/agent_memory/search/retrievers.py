@@ -1,4 +1,4 @@
-"""What a search asks of its two retrievers, wherever they are kept."""
+"""The interface of the full-text and vector retrievers, and its implementation in the database."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,18 +18,18 @@ _MOST_SIMILAR = 400
 
 
 class Retrievers(ABC):
-    """A retriever's answer depends on the selected rows alone, and its ties go to the newer memory."""
+    """The two retrievers. A ranking depends only on the selected rows, and ties go to the newer memory."""
 
     highest_key: int
     guided: Mapping[int, Memory]
-    """Memories with guidance that are at hand, by number. Most gated searches want some, and are spared a query."""
+    """Cached memories that have guidance, by number. Most gated searches need some, and this saves them a query."""
 
     def search(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
-        """Both retrievers, fused. With no vector, full text answers alone."""
+        """The fused ranking of both retrievers. With no vector, full text answers alone."""
         return self._fused(terms_asked(query), vector, selection, None)
 
     def relevant(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
-        """A hit shares a word or is close in meaning. Being the nearest, or of the same date, is not enough."""
+        """Like `search`, but each hit must share a word with the query or be close to it in meaning."""
         return self._fused(words_asked(query), vector, selection, _RELEVANT_COSINE)
 
     def _fused(
@@ -39,7 +39,7 @@ class Retrievers(ABC):
         return fuse(self.by_text(terms, selection), by_vector)
 
     def similar(self, vector: Vectors, selection: Selection, at_least: float) -> Ranking:
-        """The selected memories with a passage this close."""
+        """The selected memories that have a passage whose cosine with `vector` is `at_least` or more."""
         return self.by_vector(vector, selection, _MOST_SIMILAR, at_least)
 
     @abstractmethod
@@ -63,7 +63,7 @@ class DatabaseRetrievers(Retrievers):
 
 
 class DatabaseIndex:
-    """For an engine that holds the retrievers."""
+    """The search index of an engine that keeps it in tables, which is PostgreSQL."""
 
     is_warm = True
 
@@ -75,7 +75,7 @@ class DatabaseIndex:
         yield DatabaseRetrievers(tx, self._model)
 
     def keep_up(self) -> None:
-        """Each write does."""
+        """Does nothing, since each write updates the tables."""
 
     def save(self) -> None:
-        """Each write does."""
+        """Does nothing, since the tables need no snapshot."""

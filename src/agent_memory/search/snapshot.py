@@ -1,4 +1,4 @@
-"""A file of the in-process retrievers, which spares a start their rebuilding. It can be deleted at any time."""
+"""A file that saves the in-process index, so that a start need not rebuild it. It can be deleted at any time."""
 
 import logging
 import os
@@ -25,7 +25,7 @@ class Snapshot:
         return self._path.exists()
 
     def read(self) -> Arrays:
-        """Nothing, unless the file is whole."""
+        """The saved arrays, or none if the file is missing or damaged."""
         try:
             with self._path.open("rb") as file, np.load(file) as arrays:
                 if arrays.zip.testzip() is None:
@@ -40,7 +40,7 @@ class Snapshot:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The index is read for the file under this lock, so an erasure comes wholly before, or removes the file."""
+        """Locks the file. Saving and erasing both take this lock, so no snapshot keeps an erased memory's words."""
         try:
             with FileLock(self._lock, _WAIT_SECONDS, mode=0o600):
                 try:

@@ -13,7 +13,7 @@ from agent_memory.search.column import NOTHING, Arrays, Column, Mask, Scored
 from agent_memory.search.postings import COUNT_BITS, Postings
 
 K1 = 1.2
-# Low, because in short notes length says little about relevance.
+# BM25's length normalization is low, because in short notes length says little about relevance.
 B = 0.2
 
 # Seeking one slot costs about as much as scanning this many.
@@ -34,9 +34,9 @@ class TextRetriever:
         return {**self._postings.packed(live), "text.lengths": self._lengths.values[live]}
 
     def over(self, selected: Mask) -> Callable[[Sequence[str], int], Scored]:
-        """A function that gives at least so many of the best slots with any of some terms.
+        """Returns a function `(terms, limit)` that scores the selected slots, and gives at least the best `limit`.
 
-        It is good until the retriever grows.
+        The function is valid until the next `append`.
         """
         chosen = np.flatnonzero(selected)
         rows, lowest = len(chosen), (chosen << COUNT_BITS).astype(np.uint32)
@@ -59,12 +59,13 @@ class TextRetriever:
             [kept] = selected.take(postings >> COUNT_BITS).nonzero()
             postings, bounds = postings.take(kept), kept.searchsorted([0, *accumulate(map(len, lists))])
             sizes = bounds[1:] - bounds[:-1]
-            rarities = [math.log(1 + (rows - size + 0.5) / (size + 0.5)) for size in sizes.tolist()]
+            idfs = [math.log(1 + (rows - size + 0.5) / (size + 0.5)) for size in sizes.tolist()]
             places = place_of.take(postings >> COUNT_BITS).astype(np.intp)
             counts = (postings & MAX_COUNT).astype(np.float32)
-            gains = np.array(rarities, np.float32).repeat(sizes) * counts / (counts + damping.take(places))
+            gains = np.array(idfs, np.float32).repeat(sizes) * counts / (counts + damping.take(places))
             scores: NDArray[Any] = np.bincount(places, gains)
-            # Each of `limit` stretches has a score this high, so no hit is lower. Partitioning is slow among zeros.
+            # Split the scores into `limit` runs: the lowest of their maxima is a cut-off. `np.partition` is slow on
+            # zeros.
             least = scores[len(scores) % limit :].reshape(limit, -1).max(axis=1, initial=0).min()
             [best] = (scores >= least if least else scores > 0).nonzero()
             return chosen.take(best), scores.take(best)

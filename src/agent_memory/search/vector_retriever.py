@@ -1,6 +1,6 @@
-"""A scan of every selected row's vector, in ever finer passes. A filtered graph index would miss neighbours.
+"""Vector search by scanning the selected rows in ever finer passes. A filtered graph index would miss neighbours.
 
-A vector is held as its signs, as int8, and as one more bit of each rounding. Nothing is learnt from the rows, and the
+A vector is stored as its signs, as int8, and as one more bit for each rounding. Nothing is trained on the rows, and the
 passes depend only on how many are selected, so a hidden row cannot change an answer.
 """
 
@@ -16,15 +16,15 @@ from agent_memory.store.tables.vectors import Vectors
 
 # Past this share of the rows, scanning them all is faster than copying the selected ones out.
 _SCAN_ALL_SHARE = 0.3
-# Up to this many, the copy is kept for the selection's next search.
+# A copy of up to this many selected rows is kept for the next search of the same selection.
 _MOST_KEPT_ROWS = 5000
 _FEW_ROWS, _SPARE_HITS = 200, 10
 # The constants of the shortlist were chosen by measuring; see docs/benchmarks.md.
 _SHORTLIST_SHARE, _SHORTLISTED_PER_HIT, _LEAST_SHORTENING = 0.02, 40, 10
-_TELLING_SHARE, _MOST_STRAYS = 0.6, 4
+_COMPARED_SHARE, _MOST_OUTLIERS = 0.6, 4
 
 _Rows = NDArray[np.intp]
-"""In rising order, so that the passages of a memory are neighbours."""
+"""Row numbers in rising order, so that the passages of one memory are adjacent."""
 
 
 class VectorRetriever:
@@ -52,7 +52,7 @@ class VectorRetriever:
         for passage in passages:
             codes = np.rint(scaled := _scaled(passage))
             was_above = scaled > codes
-            refined = _refined(codes, was_above)
+            refined = _dequantized(codes, was_above)
             self._codes.append(codes)
             self._signs.append(np.packbits(passage > 0))
             self._roundings.append(np.packbits(was_above))
@@ -60,9 +60,9 @@ class VectorRetriever:
             self._slots.append(slot)
 
     def over(self, selected: Mask) -> Callable[[Vectors, int], Scored]:
-        """A function that gives at least so many of the closest slots, each with the cosine of its closest passage.
+        """Returns a function `(query, limit)` that gives at least the `limit` closest of the selected slots.
 
-        It is good until the retriever grows.
+        A slot's score is the cosine of its closest passage. The function is valid until the next `add`.
         """
         rows = np.flatnonzero(selected.take(self._slots.values))
         if len(rows) <= _FEW_ROWS:
@@ -77,20 +77,20 @@ class VectorRetriever:
         return score
 
     def _by_shortlist(self, query: Vectors, rows: _Rows, limit: int) -> _Rows | None:
-        """The closest of the rows whose signs agree best. None if that saves little, or cannot be trusted."""
+        """The closest rows within a shortlist chosen by sign bits. `None` if that saves little or may miss hits."""
         size = max(int(_SHORTLIST_SHARE * len(rows)), _SHORTLISTED_PER_HIT * limit)
         if len(rows) <= _LEAST_SHORTENING * size:
             return None
-        discord = _scanner(_discord, self._signs, rows)(query)
-        listed = np.flatnonzero(discord <= np.partition(discord, size)[size])
-        discord, shortlist = discord.take(listed), rows.take(listed)
+        distances = _scanner(_hamming, self._signs, rows)(query)
+        listed = np.flatnonzero(distances <= np.partition(distances, size)[size])
+        distances, shortlist = distances.take(listed), rows.take(listed)
         best = self._closest(shortlist)(query, limit)
-        # Hits in the worse half mean that more lie beyond it, as when all vectors lean one way or many are equal.
-        strays = np.count_nonzero(discord.take(best) >= np.sort(discord)[size // 2])
-        return shortlist.take(best) if strays <= _MOST_STRAYS else None
+        # Hits in the shortlist's worse half suggest that others were missed, as when many vectors are alike.
+        outliers = np.count_nonzero(distances.take(best) >= np.sort(distances)[size // 2])
+        return shortlist.take(best) if outliers <= _MOST_OUTLIERS else None
 
     def _closest(self, rows: _Rows) -> Callable[[Vectors, int], NDArray[np.intp]]:
-        """Finds where in `rows` the best are by int8: all that tie, and enough to belong to over so many memories."""
+        """Returns a function that finds where in `rows` the best int8 scores are, for over `limit` memories."""
         products = _scanner(_products, self._codes, rows)
         scales, owners = self._scales.values.take(rows), self._slots.values.take(rows)
 
@@ -108,17 +108,17 @@ class VectorRetriever:
     def _cosines(self, rows: _Rows) -> Callable[[Vectors], Scored]:
         columns = self._codes, self._roundings, self._scales, self._slots
         codes, bits, scales, owners = (each.values.take(rows, axis=0) for each in columns)
-        refined = _refined(codes, np.unpackbits(bits, axis=1, count=codes.shape[1]))
+        refined = _dequantized(codes, np.unpackbits(bits, axis=1, count=codes.shape[1]))
         firsts = np.flatnonzero(np.concatenate([[True], owners[1:] != owners[:-1]]))
         slots = owners.take(firsts)
-        # Row by row. A matrix product's last digits would depend on a row's place.
+        # `vecdot` works row by row. A matrix product's last digits would depend on a row's position.
         return lambda query: (slots, np.maximum.reduceat(np.vecdot(refined, query) * scales, firsts))
 
 
 def _scanner(
     scan: Callable[[Vectors, NDArray[Any]], NDArray[Any]], column: Column, rows: _Rows
 ) -> Callable[[Vectors], NDArray[Any]]:
-    """A scan gives whole numbers, so both ways agree exactly."""
+    """Returns a function that scans `rows` of a column in the fastest way. All ways give the same whole numbers."""
     if len(rows) > _SCAN_ALL_SHARE * len(column):
         return lambda query: scan(query, column.values).take(rows)
     if len(rows) > _MOST_KEPT_ROWS:
@@ -127,13 +127,13 @@ def _scanner(
     return lambda query: scan(query, copied)
 
 
-def _discord(query: Vectors, signs: NDArray[np.uint8]) -> NDArray[np.int16]:
-    """How many of each row's signs differ from the query's, less a constant. Those near zero would only add noise."""
-    least = np.sort(np.abs(query))[-int(_TELLING_SHARE * len(query)) - 1]
+def _hamming(query: Vectors, signs: NDArray[np.uint8]) -> NDArray[np.int16]:
+    """Each row's Hamming distance from the query's signs, less a constant. The query's smallest parts are ignored."""
+    least = np.sort(np.abs(query))[-int(_COMPARED_SHARE * len(query)) - 1]
     asked = numkong.dots_pack(np.packbits([query <= -least, query >= least], axis=1), dtype="uint1")
     against, along = np.asarray(numkong.dots_packed(signs, asked)).T
-    discord: NDArray[np.int16] = np.subtract(against, along, dtype=np.int16, casting="unsafe")
-    return discord
+    distances: NDArray[np.int16] = np.subtract(against, along, dtype=np.int16, casting="unsafe")
+    return distances
 
 
 def _products(query: Vectors, codes: NDArray[np.int8]) -> NDArray[np.float32]:
@@ -146,8 +146,8 @@ def _scaled(vector: Vectors) -> Vectors:
     return scaled
 
 
-def _refined(codes: NDArray[np.int8 | np.float32], was_above: NDArray[np.generic]) -> Vectors:
-    """The middle of the half step that each number was rounded from."""
+def _dequantized(codes: NDArray[np.int8 | np.float32], was_above: NDArray[np.generic]) -> Vectors:
+    """Decodes int8 codes to the middle of the half step that each number was rounded from."""
     refined = was_above.astype(np.float32)
     refined -= 0.5
     refined *= 0.5

@@ -1,1 +1,1 @@
-"""Rows, and a change log in commit order. The store holds no rule about who may see what."""
+"""The database: tables, transactions and a change log. It has no rule about who may see what."""

@@ -1,4 +1,4 @@
-"""All that is particular to PostgreSQL, but for the search index.
+"""The PostgreSQL engine. Its search queries are in `tables/search_index.py`.
 
 Every lock and setting ends with its transaction, so a pooler may hand each transaction another connection.
 """
@@ -24,7 +24,7 @@ _CONNECTIONS = 16
 _WAIT_SECONDS = 30
 _LOCKS = 0x616D656D
 _CHANNEL = "agent_memory"
-# So that a database which vanished is noticed within half a minute. The URL can set others.
+# With these options, a lost database is noticed within half a minute. The URL can override them.
 _DEFAULTS = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
@@ -34,7 +34,7 @@ _DEFAULTS = {
     "application_name": "agent-memory",
     "client_encoding": "utf8",
 }
-# The driver's own words quote the URL, in which a password with a stray `@` can pass for a host.
+# Safe texts for the driver's errors. Its own quote the host, and a stray `@` can put part of the password there.
 _CAUSES = {
     "read-only": "it is read-only",
     "authentication failed": "the user name or the password is wrong",
@@ -57,7 +57,7 @@ _REFUSALS: dict[type, str] = {
 }
 
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
-# One writer at a time, as on SQLite. A node that freezes loses the lock, and no setting can make a commit less durable.
+# Writes run one at a time, as on SQLite. A frozen node loses the lock, and every commit is synchronous.
 _WRITE = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'; SET LOCAL idle_in_transaction_session_timeout = '20s';
 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
@@ -77,10 +77,10 @@ class PostgreSQL:
             self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
         except (ValueError, psycopg.Error):
             raise BadSetting(f"{_SETTING} must look like postgresql://user:password@host:5432/database.") from None
-        # Threads queue here, so that those which wait to write hold no connection.
+        # Writers queue on this lock, so that they hold no connection while they wait.
         self._writer = threading.RLock()
         self._closed = threading.Event()
-        self._is_open, self._trouble = False, ""
+        self._is_open, self._failure = False, ""
         self._engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
@@ -91,12 +91,12 @@ class PostgreSQL:
             hide_parameters=True,
             use_native_hstore=False,
         )
-        # One that was in use while the engine closed.
+        # Close a connection that comes back to the pool after the engine was closed.
         event.listen(self._engine, "checkin", lambda used, _: used and self._closed.is_set() and used.close())
 
     @contextmanager
     def opening(self) -> Iterator[None]:
-        """A migration runs in a write, which keeps other nodes out."""
+        """Checks the encoding and pgvector. No lock is needed, since a migration's write keeps other nodes out."""
         try:
             with self.begin(write=False) as connection:
                 encoding, is_recent = (connection.scalar(text(each)) for each in ("SHOW server_encoding", _VECTOR))
@@ -127,9 +127,9 @@ class PostgreSQL:
         if write and not self._writer.acquire(timeout=_WAIT_SECONDS):
             raise Unavailable("The database is busy.")
         try:
-            with self._begun(_WRITE if write else _READ) as connection:
+            with self._transaction(_WRITE if write else _READ) as connection:
                 yield connection
-                # PostgreSQL would answer the commit with a rollback, and no error. A sink can hide the first one.
+                # After a failed statement, which a sink may have caught, COMMIT would roll back without an error.
                 if (
                     cast(Any, connection.connection.driver_connection).info.transaction_status
                     == psycopg.pq.TransactionStatus.INERROR
@@ -145,7 +145,7 @@ class PostgreSQL:
 
     @contextmanager
     def alone(self, name: str) -> Iterator[bool]:
-        with self._begun(_HOLD) as connection:
+        with self._transaction(_HOLD) as connection:
             number = zlib.crc32(name.encode()) >> 1 | 1
             yield connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_LOCKS}, {number})").scalar_one()
 
@@ -165,22 +165,22 @@ class PostgreSQL:
         threading.Thread(target=run, name="agent-memory-listener", daemon=True).start()
 
     def scrub(self) -> None:
-        """Frees the old rows' space for reuse. Only a rewrite would clear it, and that would stop all reads."""
+        """Frees deleted rows' space for reuse. Only a rewrite would wipe it, and that would block all reads."""
         with self._engine.connect() as connection:
             connection.exec_driver_sql(
                 "VACUUM memories, revisions, tags, vectors, postings, passages, turns, escalations"
             )
 
     def verify(self) -> None:
-        """The server checks each page as it reads it."""
+        """Does nothing, since the server checks each page as it reads it."""
 
     def close(self) -> None:
         self._closed.set()
         self._engine.dispose()
 
     @contextmanager
-    def _begun(self, how: str) -> Iterator[Connection]:
-        """A connection may have been cut while it lay in the pool. That empties the pool, so one more try will do."""
+    def _transaction(self, how: str) -> Iterator[Connection]:
+        """Begins a transaction. A dead pooled connection empties the pool, so one retry is enough."""
         for is_last in (False, True):
             with self._engine.begin() as connection:
                 try:
@@ -195,7 +195,7 @@ class PostgreSQL:
 
     def _connect(self) -> psycopg.Connection[Any]:
         try:
-            # A prepared statement's plan would not know how much the caller may read.
+            # No prepared statements: a generic plan cannot know how many rows the caller may read.
             connection = psycopg.connect(**self._options, autocommit=True, prepare_threshold=None)
         except psycopg.Error as error:
             self._report(_cause(error))
@@ -203,11 +203,11 @@ class PostgreSQL:
         self._report("")
         return connection
 
-    def _report(self, trouble: str) -> None:
-        """To the log, since the cause is no business of a caller's."""
-        before, self._trouble = self._trouble, trouble
-        if self._is_open and trouble != before:
-            log.warning(f"The database cannot be used: {trouble}." if trouble else "The database is back.")
+    def _report(self, failure: str) -> None:
+        """Logs when the database goes down or comes back. Callers are not told the cause."""
+        before, self._failure = self._failure, failure
+        if self._is_open and failure != before:
+            log.warning(f"The database cannot be used: {failure}." if failure else "The database is back.")
 
 
 def _cause(error: BaseException | None) -> str:

@@ -76,10 +76,10 @@ access_keys = Table(
 )
 
 STANDING = text("status <> 'withdrawn'")
-"""Only a query with these very words can use `memories_by_key`. SQLite would else pick it where it is far slower."""
+"""The condition of the partial index `memories_by_key`. Only a query that repeats it exactly can use that index."""
 
 IN_THE_INBOX = {name: text(name) for name in ("has_proposals", "newly_withheld")}
-"""The conditions of two indexes that hold only a few rows. A query must use these very words, too."""
+"""The conditions of the inbox's two partial indexes. A query must repeat them exactly, too."""
 
 # `record` is the whole memory as JSON. The other columns, `links` and `tags` repeat what queries filter on.
 memories = Table(
@@ -239,7 +239,7 @@ escalations = Table(
 )
 
 DISCLOSED = text("verdict IN ('minimal', 'inform')")
-"""A query must hold these very words for SQLite to use the index on them."""
+"""The condition of the partial index `decisions_disclosed`. SQLite uses it only if a query repeats it exactly."""
 
 decisions = Table(
     "decisions",

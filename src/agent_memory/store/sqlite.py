@@ -1,4 +1,4 @@
-"""All that is particular to SQLite."""
+"""The SQLite engine."""
 
 import sqlite3
 import threading
@@ -16,7 +16,7 @@ from agent_memory.errors import BadSetting, Unavailable
 _LEAST_VERSION = (3, 35)
 _SMALLEST_PAGE_BYTES = 512
 _BUSY_SECONDS = 30.0
-# Behind a write that is stuck, only some may wait. Each holds one of a server's 40 threads, and reads need the rest.
+# Only so many writers may queue behind a stuck write. Each holds one of the server's 40 threads, which reads need too.
 _STUCK_SECONDS = 2.0
 _MOST_WAITING = 32
 
@@ -29,10 +29,10 @@ class SQLite:
         # Threads queue here rather than in SQLite's busy handler, which polls.
         self._writer = threading.RLock()
         self._waiting: set[int] = set()
-        # Connections that have read. The way through SQLAlchemy's pool is a twentieth of a search.
+        # Idle read connections. Reusing them saves about 5% of a search over SQLAlchemy's pool.
         self._idle: list[Connection] = []
         self._most_idle = 2
-        self._last_turn = time.monotonic()
+        self._last_write = time.monotonic()
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
@@ -57,7 +57,7 @@ class SQLite:
     @contextmanager
     def begin(self, *, write: bool) -> Iterator[Connection]:
         if write:
-            with self._turn() as connection, connection.begin():
+            with self._write_connection() as connection, connection.begin():
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
         else:
@@ -66,10 +66,10 @@ class SQLite:
             except IndexError:
                 connection = self._engine.connect()
             try:
-                # This takes no lock and cannot fail, so it can skip SQLAlchemy's bookkeeping.
+                # A plain BEGIN takes no lock and cannot fail, so it can skip SQLAlchemy's bookkeeping.
                 connection.connection.execute("BEGIN")
                 yield connection
-                # The first ends what SQLAlchemy began, if anything, and the second the BEGIN above.
+                # The first rollback ends SQLAlchemy's transaction, if any, and the second ends the BEGIN above.
                 connection.rollback()
                 connection.connection.rollback()
             except BaseException:
@@ -91,14 +91,14 @@ class SQLite:
             yield is_mine
 
     def announce(self, connection: Connection) -> None:
-        """Other processes poll."""
+        """Does nothing, since other processes poll for changes."""
 
     def listen(self, hear: Callable[[], object]) -> None:
-        """Nothing is announced."""
+        """Does nothing, since SQLite has no notifications."""
 
     def scrub(self) -> None:
         # `secure_delete` misses the copies that a row leaves behind as it moves between pages.
-        with self._turn() as connection:
+        with self._write_connection() as connection:
             connection.exec_driver_sql("VACUUM")
             is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
         if is_busy:
@@ -117,15 +117,15 @@ class SQLite:
         self._engine.dispose()
 
     @contextmanager
-    def _turn(self) -> Iterator[Connection]:
+    def _write_connection(self) -> Iterator[Connection]:
         """A connection to write with. The waits for other threads and for other processes share one deadline."""
         deadline = time.monotonic() + _BUSY_SECONDS
         self._queue_until(deadline)
         try:
-            self._last_turn = time.monotonic()
+            self._last_write = time.monotonic()
             with self._engine.connect() as connection:
-                # Never none, as a later read on this connection may have to wait for a moment.
-                seconds = max(deadline - self._last_turn, 1)
+                # Keep at least a second, since a later read on this connection may have to wait briefly.
+                seconds = max(deadline - self._last_write, 1)
                 connection.connection.execute(f"PRAGMA busy_timeout = {1000 * seconds:.0f}")
                 yield connection
         finally:
@@ -138,7 +138,7 @@ class SQLite:
                 now = time.monotonic()
                 if now > deadline:
                     raise Unavailable("The database is busy.")
-                if len(self._waiting) > _MOST_WAITING and now > self._last_turn + _STUCK_SECONDS:
+                if len(self._waiting) > _MOST_WAITING and now > self._last_write + _STUCK_SECONDS:
                     raise Unavailable("The database is busy, and too many writes wait for it.")
         finally:
             self._waiting.remove(me)
@@ -182,7 +182,7 @@ def _refuse_if_lost(path: Path) -> None:
 
 
 def _create(path: Path) -> None:
-    """Make a database that takes its name only once it has a first page, so a killed start leaves no empty file."""
+    """Creates the database under another name and renames it, so that a killed start leaves no empty file."""
     draft = path.with_suffix(".new")
     draft.unlink(missing_ok=True)
     draft.touch(mode=0o600)

@@ -1,4 +1,4 @@
-"""Whether a memory may be said. Nothing here knows of a store or a web framework."""
+"""The warrant decides which memories an agent may be given or repeat. It depends on no store or web framework."""
 
 from agent_memory.warrant.draft_check.checker import DECLINE
 from agent_memory.warrant.judge import Judge

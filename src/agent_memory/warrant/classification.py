@@ -35,17 +35,19 @@ def _by_the_author(names: tuple[str | None, ...]) -> tuple[Reason, ...]:
 
 @dataclass(frozen=True, slots=True)
 class Classification:
+    """A memory's reasons for being sensitive, by where they came from, and those that a person has released."""
+
     declared: Sensitivity = Sensitivity.INTERNAL
     declared_classes: tuple[str, ...] = ()
     detected: tuple[Reason, ...] = ()
     inherited: tuple[Reason, ...] = ()
-    """Kept even when the source is cleaned or no longer cited: what was copied from it is still here."""
+    """The reasons taken from its sources. They stay if a source is cleaned or uncited, since the copied text stays."""
     released: tuple[Reason, ...] = ()
     judged: tuple[Reason, ...] = ()
 
     @property
     def reasons(self) -> tuple[Reason, ...]:
-        """Every cause in force. With none, the memory is not sensitive."""
+        """The reasons that have not been released. With none, the memory is not sensitive."""
         causes = self._causes
         return tuple(reason for reason in causes if reason not in self.released) if self.released else causes
 
@@ -68,7 +70,7 @@ class Classification:
 
     @property
     def is_a_credential(self) -> bool:
-        """By the built-in class, or by a variable that the policy names."""
+        """Whether the memory is in the class `credentials`, or holds a variable that the policy names."""
         return any(reason.class_name == CREDENTIALS or reason.rule == "variable" for reason in self.reasons)
 
     @property
@@ -79,23 +81,24 @@ class Classification:
 
     @property
     def lasting(self) -> tuple[Reason, ...]:
-        """The causes that outlive this text. Waiting for the judge is no finding."""
+        """The reasons in force, leaving out the temporary one of waiting for the judge."""
         return tuple(reason for reason in self.reasons if reason != AWAITING_JUDGE)
 
     def is_only_in(self, classes: Container[str]) -> bool:
-        """Whether it has classes, and they alone make it sensitive. The author's word just says the same again."""
+        """Whether the memory is sensitive only through these classes. Its author's plain `sensitive` is ignored."""
         causes = [reason for reason in self.reasons if reason != Reason(None, "author")]
         return bool(causes) and all(reason.class_name and reason.class_name in classes for reason in causes)
 
     @property
     def passed_on(self) -> frozenset[str | None]:
-        """The classes that an heir takes. `None` is a cause with no class."""
+        """The classes that a memory derived from this one inherits. `None` stands for a reason with no class."""
         return frozenset(reason.class_name for reason in self.lasting)
 
     def inheriting(self, source_id: str, classes: frozenset[str | None]) -> "Classification":
-        """With the classes of a source. Each source is kept, so that releasing one frees nothing that another gave.
+        """Adds the classes of a source. Each source is recorded, so releasing one does not lift what another gave.
 
-        Past a limit a class goes unnamed, which no consent covers, and so does a source, which no release of it lifts.
+        Past a limit, classes and sources are recorded without a name, so that no consent or source's release lifts
+        them.
         """
         inherited, released = list(self.inherited), self.released
         for name in sorted(classes, key=str):
@@ -110,7 +113,7 @@ class Classification:
         return replace(self, inherited=tuple(inherited), released=released)
 
     def freed_from(self, source_id: str, still_passed_on: frozenset[str | None]) -> "Classification":
-        """Without what a source gave it, but for the classes that the source still has."""
+        """Removes the classes inherited from a source, except those that the source still has."""
         kept = (each for each in self.inherited if each.source_id != source_id or each.class_name in still_passed_on)
         inherited = tuple(kept)
         gone = set(self.inherited).difference(inherited)
@@ -123,11 +126,11 @@ class Classification:
 
     @property
     def is_only_inherited(self) -> bool:
-        """Whether it is sensitive, and for no cause of its own."""
+        """Whether the memory is sensitive only because of its sources."""
         return bool(self.reasons) and all(each in self.inherited for each in self.reasons)
 
     def keeping(self, earlier: "Classification") -> "Classification":
-        """At least as restricted as `earlier`, whatever the rules now find."""
+        """This classification, made at least as strict as `earlier`, whatever the rules now find."""
         if not earlier.lasting:
             return self
         kept = (reason.class_name for reason in earlier.lasting if reason.class_name and reason not in self.reasons)
@@ -136,24 +139,24 @@ class Classification:
         return replace(self, declared=Sensitivity.SENSITIVE if lost_any else self.declared, declared_classes=classes)
 
     def judged_as(self, found: tuple[Reason, ...]) -> "Classification":
-        """The judge only adds: text that talks it round cannot undo an earlier finding. A person's release can."""
+        """Adds the judge's findings. Earlier ones stay, so that text which fools the judge cannot undo them."""
         return replace(
             self, judged=tuple(dict.fromkeys(each for each in self.judged + found if each != AWAITING_JUDGE))
         )
 
     def release(self) -> "Classification":
-        """Freed from every cause that is known now, and from none that comes later."""
+        """Releases every reason that is known now. A reason found later still counts."""
         return replace(self, released=self._causes)
 
     def declared_anew(self) -> "Classification":
-        """A release does not cover what the author says after it."""
+        """Cancels the release of the author's own markings, for when the author marks the memory again."""
         return replace(self, released=tuple(reason for reason in self.released if reason.rule != "author"))
 
     def for_new_text(self) -> "Classification":
-        """A release was for the old text."""
+        """Cancels every release, since a release covers only the text that was reviewed."""
         return replace(self, released=())
 
 
 def plain(text: str) -> str:
-    """Without what would slip past a pattern: invisible characters, colour codes, wide forms and carriage returns."""
+    """Normalizes what could slip past a pattern: invisible characters, colour codes, wide forms, carriage returns."""
     return _INVISIBLE.sub("", normalized("NFKC", text)).replace("\r\n", "\n").replace("\r", "\n")

@@ -38,11 +38,11 @@ class Consent:
     classes: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
-    """If any, only these values of the records in `ids`."""
+    """The variables to which consent for `ids` is limited. If empty, it covers the whole records."""
     phrases: tuple[str, ...] = ()
     """The user's words for a class, a record or a variable."""
     need: str = ""
-    """Words for one record or one variable, and never for a class."""
+    """A description of what is needed. It can name one record or one variable, but never a class."""
 
     def covers(self, items: Sequence[Classed], policy: Policy) -> Iterator[tuple[str, tuple[str, ...]]]:
         classes = set(self.classes)
@@ -62,7 +62,7 @@ class Consent:
 
 
 def merged(covers: Iterable[tuple[_Key, tuple[str, ...]]]) -> dict[_Key, tuple[str, ...]]:
-    """Variables add up, and a whole record takes in any of its variables."""
+    """Merges what several consents cover. Variables add up, and consent to a whole record includes them all."""
     result: dict[_Key, tuple[str, ...]] = {}
     for record_id, names in covers:
         known = result.get(record_id)
@@ -77,7 +77,7 @@ def _names_class(phrase: str, name: str, policy: Policy) -> bool:
 
 
 def _named(phrase: str, items: Sequence[Classed]) -> list[tuple[str, tuple[str, ...]]]:
-    """The one variable that the words name, else the one record. Words that fit two name neither."""
+    """The one variable, or else the one record, that a phrase names. An ambiguous phrase names nothing."""
     asked = _words(phrase)
     values: list[tuple[str, tuple[str, ...]]] = [
         (item.record.id, (name,)) for item in items for name in _variables_named(phrase, asked, item)
@@ -112,7 +112,8 @@ def _names_record(phrase: str, asked: frozenset[str], item: Classed) -> bool:
         return False
     if not item.classification.is_a_credential:
         return asked <= _context(item)
-    # "Staging FTP" is a topic. And words that fit none of several values must not release them all.
+    # A credential needs a noun such as "password": "Staging FTP" is only a topic. A noun in the content counts only if
+    # the record has at most one value, so that vague words cannot release several.
     nouns = asked & _CREDENTIAL_NOUNS
     content = item.record.content
     spoken_of = nouns & _words(content) if len(entries(content)) == len(variables(content)) < 2 else frozenset()

@@ -10,7 +10,7 @@ from functools import cache
 _ENV_FILE = re.compile(r"(?:^|[/\\])[^/\\]{0,255}\.env(?:\.(?!example|sample|template|dist)[\w.-]+)?(?:$|[?#:])", re.I)
 
 _VALUE = r"""(?P<value> "[^"\n]{1,200}" | '[^'\n]{1,200}' | `[^`\n]{1,200}` | \S{1,200} )"""
-# The value is only looked at, so that one assignment cannot swallow the next.
+# The value is in a lookahead, so that one assignment cannot swallow the next.
 _ASSIGNMENT = re.compile(
     rf"""(?<![A-Za-z0-9_]) (?P<name> [A-Za-z_][A-Za-z0-9_.-]{{0,80}}+ (?: [ ] (?i:key) )?
                                     | 密码 | 密碼 | パスワード | [Пп]ароль )
@@ -27,7 +27,7 @@ _STATEMENT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _URL = re.compile(r"://(?P<user>[^\s:/@]{0,200}):(?P<value>[^\s/]{1,200})@(?P<host>[\w.\[\]-]{0,255})")
-_IN_PASSING = re.compile(
+_TAG_OR_ARGUMENT = re.compile(
     r"""(?: <(?i:password|passphrase|secret|token|api_?key)>
           | \bcurl\b [^\n]{0,200}? [ ] (?:-u|--user) [ ]? ["']? [^\s:]{1,80} :
           | \bmysql(?:dump)?\b [^\n]{0,200}? [ ] -p | \bsshpass [ ] -p [ ]? ) (?P<value> [^\s<]{1,200} )""",
@@ -67,8 +67,8 @@ _PLACEHOLDER = re.compile(
 _STOCK_DEFAULTS = {"postgres", "root", "admin", "guest", "mysql", "redis", "test", "minioadmin"}
 _NOT_A_WORD = re.compile(r"[A-Za-z].*[\d!#$%&*+@^]|[\d!#$%&*+@^].*[A-Za-z]|^\d{5,}$|^[a-z]+(?:-[a-z]+){3,}$")
 
-# Shapes that detect-secrets lacks, or matches too loosely to use without its own post-processing.
-_MORE_SHAPES = r"""(?<![A-Za-z0-9]) (?:
+# Token formats that detect-secrets lacks, or matches too loosely to use without its own post-processing.
+_MORE_FORMATS = r"""(?<![A-Za-z0-9]) (?:
       sk-(?:ant|proj|svcacct|or)-[\w-]{20,} | sk-[A-Za-z0-9]{32,}
     | github_pat_\w{22,} | AIza[\w-]{35} | amt_[0-9a-f]{64}
     | (?:hf|npm|whsec|gsk)_[A-Za-z0-9]{30,} | eyJ[\w-]{8,}\.eyJ[\w.-]{8,} )"""
@@ -89,7 +89,7 @@ def findings(text: str, source: str | None) -> Iterator[tuple[str, str]]:
     for rule, pattern, is_secret in (
         ("secret-variable", _ASSIGNMENT, _assigns_a_secret),
         ("stated-secret", _STATEMENT, lambda match: _is_real(match["value"]) and _is_no_prose(match["value"])),
-        ("stated-secret", _IN_PASSING, lambda match: _is_real(match["value"])),
+        ("stated-secret", _TAG_OR_ARGUMENT, lambda match: _is_real(match["value"])),
         ("url-password", _URL, _has_a_password),
         ("authorization-header", _HEADER, _carries_a_token),
     ):
@@ -136,20 +136,20 @@ def _has_a_password(url: re.Match[str]) -> bool:
 
 
 def _provider_tokens(text: str) -> Iterator[str]:
-    # Some of the library's patterns take quadratic time, hence the windows.
+    # Search in short windows, since some of detect-secrets' patterns take quadratic time.
     windows = (word[at : at + _WINDOW] for word in _LONG_WORD.findall(text) for at in range(0, len(word), _STRIDE))
-    matches = (match for window in windows for shape in _provider_shapes() for match in shape.finditer(window))
+    matches = (match for window in windows for shape in _provider_formats() for match in shape.finditer(window))
     return (match[0] for match in matches if "xxxxxxxx" not in match[0].lower())
 
 
 @cache
-def _provider_shapes() -> list[re.Pattern[str]]:
+def _provider_formats() -> list[re.Pattern[str]]:
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
-    # These are covered above, or find what is no secret.
+    # These detectors repeat the rules above, or find things that are not secret.
     left_out = {"Basic Auth Credentials", "JSON Web Token", "Private Key", "Public IP (ipv4)"}
     detectors: dict[str, type] = get_mapping_from_secret_type_to_class()
     shapes = [
         shape for kind, rules in detectors.items() if kind not in left_out for shape in getattr(rules, "denylist", ())
     ]
-    return [*shapes, re.compile(_MORE_SHAPES, re.VERBOSE | re.ASCII)]
+    return [*shapes, re.compile(_MORE_FORMATS, re.VERBOSE | re.ASCII)]

@@ -1,4 +1,4 @@
-"""The warrant's decision: a pure function whose last word is no."""
+"""The warrant's decision on one memory: a pure function that blocks whatever it does not explicitly allow."""
 
 from enum import StrEnum
 
@@ -12,9 +12,9 @@ class Sensitivity(StrEnum):
 class Verdict(StrEnum):
     PASS = "pass"
     MINIMAL = "minimal"
-    """Only what was consented to."""
+    """Give only what the user consented to."""
     DERIVE = "derive"
-    """Guidance or a derivation, and never the text."""
+    """Give guidance on how to act in place of the text."""
     BLOCK = "block"
 
 

@@ -1,4 +1,4 @@
-"""Applies the decision to records: classes, consent, the judge's confidence, and what to give in a record's place."""
+"""The gate: classifies records, and rules on each from its classes, the user's consent and the judge's confidence."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -28,15 +28,17 @@ class Exchange:
     audience: Patterns | None = None
     consents: tuple[Consent, ...] = ()
     said: tuple[str, ...] = ()
-    """The user's own messages in this session, as someone trusted to tell has reported them."""
+    """The user's messages in this session, as reported by a trusted caller."""
 
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
+    """The gate's verdict on one record, and what may be given in its place."""
+
     record: Record
     verdict: Verdict
     reason: str
-    """Why, in fixed words that hold no memory text."""
+    """The reason for the verdict, in fixed words that hold no memory text."""
     variables: tuple[str, ...] = ()
     guidance: str | None = None
     may_inform: bool = False
@@ -75,12 +77,12 @@ class Gate:
         return Consent(now + CONSENT_LASTS, tuple(classes), phrases=tuple(phrases)) if classes or phrases else None
 
     def require_discreet(self, guidance: str, record: Record) -> None:
-        # To be of use it must name its occasion, which is often the title, and a person reads it before it counts.
-        if self._gives_away(guidance, [replace(record, title=None)], _GUIDANCE_LEEWAY):
+        # The check is lenient and skips the title: guidance must name its topic, and a person approves it first.
+        if self._reveals(guidance, [replace(record, title=None)], _GUIDANCE_LEEWAY):
             raise InvalidInput("invalid_guidance", "guidance: it must not give the memory away, or hold a credential.")
 
     def classify(self, records: Sequence[Record]) -> list[Classed]:
-        """For records of another store. Each has the classes of all that it derives from."""
+        """Classifies records from another store. Each inherits the classes of everything that it derives from."""
         by_id: dict[str, list[Record]] = {}
         for record in records:
             by_id.setdefault(record.id, []).append(record)
@@ -101,8 +103,8 @@ class Gate:
         while waiting:
             source = waiting.pop()
             for heir in heirs.get(source, ()):
-                if (risen := classed[heir].inheriting(source.id, classed[source].passed_on)) != classed[heir]:
-                    classed[heir] = risen
+                if (inherited := classed[heir].inheriting(source.id, classed[source].passed_on)) != classed[heir]:
+                    classed[heir] = inherited
                     waiting.append(heir)
         return [Classed(record, classed[record]) for record in records]
 
@@ -120,27 +122,27 @@ class Gate:
 
     def rule(self, items: Sequence[Classed], exchange: Exchange, now: int) -> list[Ruling]:
         """Decide on each record. The judge is asked once, about those that would pass."""
-        # An id that two records share names neither.
+        # Consent cannot cover a record whose id is shared with another.
         counts = Counter(item.record.id for item in items)
         nameable = [item for item in items if counts[item.record.id] == 1]
         in_force = (consent for consent in exchange.consents if now < consent.until)
         covers = merged(cover for consent in in_force for cover in consent.covers(nameable, self.policy))
         rulings = [self._ruling(item, exchange, covers, item.record.confidence) for item in items]
         judge = self.judge_of("confidence")
-        doubted = [
+        unscored = [
             at
             for at, (record, classification) in enumerate(items)
             if rulings[at].reason == classification.sensitivity is Sensitivity.INTERNAL and record.confidence is None
         ]
-        if judge and doubted and exchange.message:
+        if judge and unscored and exchange.message:
             audience = sorted(exchange.audience.entries) if exchange.audience else None
             try:
-                confidences = judge.confidences(exchange.message, audience, [items[at].record for at in doubted])
+                confidences = judge.confidences(exchange.message, audience, [items[at].record for at in unscored])
             except JudgeFailed as failure:
-                for at in doubted:
+                for at in unscored:
                     rulings[at] = replace(self._ruling(items[at], exchange, covers, -1), reason=failure.message)
                 return rulings
-            for at, confidence in zip(doubted, confidences, strict=True):
+            for at, confidence in zip(unscored, confidences, strict=True):
                 rulings[at] = self._ruling(items[at], exchange, covers, confidence)
         return self._with_derivations(rulings, exchange.message, judge) if judge else rulings
 
@@ -148,10 +150,10 @@ class Gate:
         record, classification = item
         sensitivity = classification.sensitivity
         is_sensitive = sensitivity is Sensitivity.SENSITIVE
-        heard = exchange.audience is None or exchange.audience.covers_any(record.labels)
+        may_read = exchange.audience is None or exchange.audience.covers_any(record.labels)
         verdict = decide(
             sensitivity,
-            audience_may_read=heard,
+            audience_may_read=may_read,
             consented=is_sensitive and record.id in covers,
             confident=confidence is None or confidence >= self.policy.confidence_threshold,
             asked_for=covers.get(record.id) == (),
@@ -161,23 +163,23 @@ class Gate:
                 return Ruling(record, verdict, "asked for" if record.id in covers else sensitivity)
             case Verdict.MINIMAL:
                 return Ruling(record, verdict, "consent", covers[record.id])
-        reason = "audience" if not heard else classification.why if is_sensitive else f"confidence {confidence:.2f}"
-        may_inform = heard and classification.is_only_in(self.policy.informing)
+        reason = "audience" if not may_read else classification.why if is_sensitive else f"confidence {confidence:.2f}"
+        may_inform = may_read and classification.is_only_in(self.policy.informing)
         return Ruling(record, verdict, reason, guidance=record.guidance, may_inform=may_inform)
 
     def _with_derivations(self, rulings: list[Ruling], message: str, judge: Judge) -> list[Ruling]:
-        wanting = [at for at, ruling in enumerate(rulings) if ruling.verdict is Verdict.DERIVE and not ruling.guidance]
-        records = [rulings[at].record for at in wanting]
+        pending = [at for at, ruling in enumerate(rulings) if ruling.verdict is Verdict.DERIVE and not ruling.guidance]
+        records = [rulings[at].record for at in pending]
         try:
-            for at, text in zip(wanting, judge.derive(message, records) if records else [], strict=True):
-                if text.strip() and not self._gives_away(text, records):
+            for at, text in zip(pending, judge.derive(message, records) if records else [], strict=True):
+                if text.strip() and not self._reveals(text, records):
                     rulings[at] = replace(rulings[at], guidance=text.strip())
         except Unavailable as failure:
-            for at in wanting:
+            for at in pending:
                 rulings[at] = replace(rulings[at], reason=f"{rulings[at].reason}; {failure.message}")
         return rulings
 
-    def _gives_away(self, text: str, records: Sequence[Record], leeway: float = 0) -> bool:
+    def _reveals(self, text: str, records: Sequence[Record], leeway: float = 0) -> bool:
         secrets = [Secret.of(record, self.policy, seen=True) for record in records]
         result = self.checker.check(text, secrets, leeway=leeway)
         if result.failure:

@@ -1,4 +1,4 @@
-"""A language model's opinion. It is asked narrow questions, and its answers are checked before they count."""
+"""The judge: a language model that is asked narrow questions, and whose answers are validated before they count."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -41,7 +41,7 @@ _T = TypeVar("_T")
 
 
 class JudgeFailed(Unavailable):
-    """The message names the job and the kind of failure, and holds no text."""
+    """The judge gave no valid answer. The message names the job and the cause, and quotes no text."""
 
 
 class _Classes(Answer):
@@ -71,7 +71,7 @@ class _Leak(Answer):
 
 
 class Judge:
-    """`model` is an entry as in `models.generative`, or a function from a `Question` to JSON text."""
+    """A model for some `jobs`: an entry as in `models.generative`, or a function from a `Question` to JSON text."""
 
     def __init__(
         self, model: dict[str, str] | Chat, jobs: Sequence[Job], *, timeout: float = 15, retries: int = 1
@@ -85,7 +85,7 @@ class Judge:
         return job in self._settings.jobs
 
     def classify(self, record: Record, policy: Policy) -> tuple[Reason, ...]:
-        """A long memory is read in parts, and has every class that any part has."""
+        """The judge's reasons to find a record sensitive. A long one gets the classes of all its parts."""
         known = policy.descriptions
         answers = [
             self._ask(
@@ -103,7 +103,7 @@ class Judge:
         return tuple(Reason(name, "judge") for name in names)
 
     def consent(self, message: str, policy: Policy) -> tuple[list[str], list[str]]:
-        """Classes, and phrases of the message. The judge sees no memory, so none can sway it.
+        """The classes and phrases that a user's message consents to. The judge sees no memory, so none can sway it.
 
         A message too long for the model fails. It is not read in parts, since a part of pasted text can look like a
         request of the user's own.
@@ -132,7 +132,7 @@ class Judge:
         return list(dict.fromkeys(named)), [each.words for each in meant]
 
     def confidences(self, message: str, audience: Sequence[str] | None, records: Sequence[Record]) -> list[float]:
-        """A long memory gets the lowest confidence of its parts."""
+        """How confident the judge is that each record may be repeated. A long one gets the lowest of its parts."""
         background = {"message": self._as_background(message), "audience": audience}
 
         def ask(memories: list[object]) -> list[float]:
@@ -145,7 +145,7 @@ class Judge:
         return [min(each) for each in _answers_by_record(records, self._room_beside(background), ask)]
 
     def derive(self, message: str, records: Sequence[Record]) -> list[str]:
-        """A long memory gets the first instruction that one of its parts gives."""
+        """For each record, guidance that reveals none of its facts. A long one gets the first that its parts give."""
         background = {"message": self._as_background(message)}
 
         def ask(memories: list[object]) -> list[str]:
@@ -160,7 +160,7 @@ class Judge:
         ]
 
     def reveals(self, draft: str, message: str, secrets: Sequence[str]) -> bool:
-        """Each part of a long draft is checked against every secret."""
+        """Whether the judge finds that a draft reveals any secret. A long draft is checked in parts."""
         message = self._as_background(message)
         questions = (
             {"message": message, "draft": part, "secrets": some}

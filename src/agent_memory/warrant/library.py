@@ -38,12 +38,12 @@ class Turn:
 @dataclass(frozen=True, slots=True, repr=False)
 class GateResult:
     records: list[Record]
-    """What the model may be given."""
+    """The records that the model may be given."""
     guidance: list[str]
     inform: list[Record]
-    """What the model may know and must not say. These are among `withheld` too."""
+    """The records that the model may know but must not repeat. They are in `withheld` too."""
     withheld: list[Record]
-    """For `check`, and never for the model."""
+    """The withheld records. Pass them to `check`, and never to the model."""
     decisions: list[tuple[str, str, str]]
     """Each record's id, verdict and reason, for a log."""
 
@@ -59,7 +59,7 @@ class GateResult:
 
 
 class Warrant:
-    """`policy` is a YAML file's path, or the `warrant` section as a mapping. With none, the built-in classes apply."""
+    """The gate and the draft check. `policy` is a YAML file's path, or the `warrant` section as a mapping."""
 
     def __init__(
         self, policy: str | os.PathLike[str] | Mapping[str, object] | None = None, judge: Judge | None = None
@@ -74,7 +74,7 @@ class Warrant:
         self._gate = Gate(rules, judge, OnnxModel(DEFAULT_EMBEDDER).tokens)
 
     def turn(self, message: str = "", *, audience: Sequence[str] | None = None, after: Turn | None = None) -> Turn:
-        """`message` must be the user's own words. `after` is the session's last turn, whose consents end here."""
+        """Begins a turn. `message` must be the user's own words. `after` is the last turn, whose consents end here."""
         earlier = after._exchange if after else Exchange()
         if after:
             after._exchange = replace(earlier, consents=())
@@ -95,7 +95,7 @@ class Warrant:
     def check(
         self, draft: str, withheld: Iterable[Record], turn: Turn | None = None, *, unseen: Iterable[Record] = ()
     ) -> CheckResult:
-        """Compare a draft with records that the model could have seen. It must come far closer to `unseen` ones."""
+        """Checks whether a draft reveals a withheld record. One `unseen` by the model needs a far closer match."""
         gate = self._gate
         secrets = [
             Secret.of(each, gate.policy, seen=seen)

@@ -20,7 +20,7 @@ from agent_memory.warrant.classification import CLASS_NAME, CREDENTIALS, PRIVATE
 Job = Literal["classify", "consent", "confidence", "check"]
 
 EDITION = 2
-"""Raise it when a built-in rule changes, so that stored memories are classed again."""
+"""The version of the built-in rules. Raise it when one changes, so that stored memories are classed again."""
 
 _BUILT_IN_RULES = {CREDENTIALS: credentials.RULES, PRIVATE: markings.RULES}
 _BUILT_IN_DESCRIPTIONS = {
@@ -94,7 +94,7 @@ class NeverSurface(Section):
 
     def rules(self, text: str, tags: Sequence[str], labels: Sequence[str], source: str | None) -> Iterator[str]:
         """The names of the rules that match."""
-        if source and self.paths and any(map(self._paths.match_file, _readings(source))):
+        if source and self.paths and any(map(self._paths.match_file, _path_variants(source))):
             yield "path"
         if {plain(tag).casefold() for tag in self.tags} & {tag.casefold() for tag in tags}:
             yield "tag"
@@ -126,13 +126,13 @@ def _any_whole(patterns: Iterable[str]) -> re.Pattern[str]:
 
 
 def _tag_names(tag: str) -> list[str]:
-    """A tag as it may have been meant: with a `#` before it, or as a whole list that was sent as one tag."""
+    """The names that a tag could mean: itself, without its `#`, or the items of a list that was sent as one tag."""
     whole = plain(tag).strip()
     return [whole, *(part.strip(" \t\n[]\"'") for part in re.split(r"[,;#、]", whole))]
 
 
-def _readings(source: str) -> Iterator[str]:
-    """A path as it may have been meant: from any of its folders, since nobody says where the root is."""
+def _path_variants(source: str) -> Iterator[str]:
+    """Every tail of a path, raw and normalized, to match patterns against. The root of the patterns is not known."""
     path = plain(source).lower().replace("\\", "/")
     for reading in dict.fromkeys([path, posixpath.normpath(unquote(re.sub(r"[?#].*|(:\d+)+$", "", path)))]):
         parts = reading.split("/")
@@ -202,7 +202,7 @@ class Policy(Section):
         return tuple(dict.fromkeys(found))
 
 
-# A write is rehearsed first, and is spared a second scan while it holds the lock.
+# Cached, because a write is first tried without the lock, and need not scan its text again under it.
 @lru_cache(maxsize=8)
 def _built_in_reasons(text: str, tags: tuple[str, ...], source: str | None) -> tuple[Reason, ...]:
     return (

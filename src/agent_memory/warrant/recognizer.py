@@ -14,7 +14,7 @@ _QUOTED = re.compile(
 )
 _MARKUP = re.compile(r"""["“”„«»‘`<>\[\]{}()|:;#*\n]|(?<!\w)'""")
 
-# With any of these, the words may not be the user's own, present wish.
+# Words that suggest a negation, a condition or a report, and so not the user's own, present request.
 _DOUBT = re.compile(
     r"""n't\b | \b (?:
         no | not | never | nor | without | except | dont | cannot | stop | cancel | nevermind | ignore | disregard
@@ -46,7 +46,7 @@ _REQUEST = re.compile(
 
 
 def requested(message: str) -> list[str]:
-    """The words that name each thing asked for. Whether they name anything is for the caller to find."""
+    """The phrase for each thing that a message asks for. The caller finds out whether it names a record."""
     own_words = _unfenced(message)
     if len(own_words) > _MAX_CHARS or _MARKUP.search(own_words) or _DOUBT.search(own_words):
         return []
@@ -55,7 +55,7 @@ def requested(message: str) -> list[str]:
 
 
 def could_be_meant(phrase: str, message: str) -> bool:
-    """Whether the words stand outside any quotation, in a sentence that does not negate, suppose or report them."""
+    """Whether a phrase is in the message, unquoted, in a sentence that does not negate, suppose or report it."""
     sentences = re.split(r"(?<=[.!?])\s|\n", _QUOTED.sub(" ", _unfenced(message)).lower())
     holding = [each for each in sentences if _unfenced(phrase).lower() in each]
     return bool(phrase.strip() and holding) and not any(map(_DOUBT.search, holding))

@@ -18,14 +18,14 @@ class Record:
     source: str | os.PathLike[str] | None = None
     tags: Sequence[str] = ()
     labels: Sequence[str] = ()
-    """Who may read it. With an audience, a record that has none is withheld."""
+    """The labels that say who may read the record. If a turn has an audience, a record with none is withheld."""
     sensitivity: str = "internal"
     classes: Sequence[str] = ()
     guidance: str | None = None
-    """Given in its place when it is withheld. Pass only what a person wrote or approved."""
+    """Text to give in place of the record when it is withheld. Pass only what a person wrote or approved."""
     confidence: float | None = None
     derived_from: Sequence["Record | str"] = ()
-    """Records, or ids of others in the same call. A source that is not there counts as sensitive."""
+    """The record's sources: records, or ids of others in the same call. A missing one counts as sensitive."""
     original: object = None
     """Anything of the caller's, such as the row that this came from. It is not read."""
 
@@ -52,5 +52,5 @@ class Classed(NamedTuple):
 
 
 def listed(values: Sequence[str] | None) -> tuple[str, ...]:
-    """One name given bare would otherwise be read letter by letter, and match no rule."""
+    """The values as a tuple. A bare string is one value, and is not split into letters."""
     return (values,) if isinstance(values, str) else tuple(values or ())

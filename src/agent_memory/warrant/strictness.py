@@ -5,12 +5,12 @@ from collections.abc import Container, Iterator, Sequence
 from agent_memory.warrant.policy import Job, JudgeSettings, NeverSurface, Policy
 
 _RULES = ("tags", "labels", "markers", "variables")
-# The job `consent` is the only one with which a judge can reveal more than having none.
+# The judge's jobs that can only withhold more. `consent` is left out, since it can reveal more.
 _WITHHOLDING_JOBS: tuple[Job, ...] = ("classify", "confidence", "check")
 
 
 def tightened(stored: Policy, wanted: Policy, classes_in_use: Container[str]) -> Policy:
-    """`wanted`, with all that it would loosen left as it is in `stored`. If it loosens nothing, it comes back equal."""
+    """The policy `wanted`, with each setting that is looser than in `stored` left as it is there."""
     classes = {}
     for name in wanted.classes | stored.classes:
         old = stored.classes.get(name, NeverSurface())
@@ -66,7 +66,7 @@ def _union(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
 
 
 def _paths(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
-    """A pattern with `!` takes away from those before it, so a new one loosens, and so can a new order."""
+    """Merges path patterns so that all the old ones still match. A new `!` pattern or a new order could undo one."""
     exceptions = [each for each in new if each.startswith("!")]
     if not old or not exceptions:
         return _union(new, [each for each in old if not each.startswith("!")])

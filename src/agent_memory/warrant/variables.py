@@ -19,12 +19,12 @@ _ANOTHER = re.compile(r"[\s&] [A-Z][A-Z0-9_]{1,80}+ = [^=\s]", re.VERBOSE)
 
 
 def entries(text: str) -> list[tuple[str, str]]:
-    """Names, and values as they are written."""
+    """The (name, value) of each assignment in a text, with the value as it is written."""
     return [(match["name"], match["value"]) for match in _ENTRY.finditer(text)]
 
 
 def variables(text: str) -> dict[str, str]:
-    """Without a name that has two values, or a value that seems to run on into another secret."""
+    """The variables that can be given singly. One with two values, or that runs on into another secret, is left out."""
     values: dict[str, set[str]] = {}
     for name, value in entries(text):
         values.setdefault(name, set()).add(value)

@@ -33,7 +33,7 @@ class AccountRows(Rows):
         return next((User(*row) for row in list(self._run(_USER, name=name))), None)
 
     def users(self, role: str | None = None) -> list[User]:
-        """Oldest first."""
+        """The users, or those with one role, oldest first."""
         query = _USERS if role is None else _USERS.where(users.c.role == role)
         return [User(*row) for row in self._db.execute(query.order_by(users.c.number))]
 
@@ -43,12 +43,12 @@ class AccountRows(Rows):
     def save_user(self, user: User) -> None:
         values = {"role": user.role, "password_hash": user.password_hash, "created_at": user.created_at}
         self._upsert(users, {"name": user.name}, values)
-        self._begin_epoch()
+        self._bump_epoch()
 
     def remove_user(self, name: str, now: int) -> None:
         self._db.execute(users.update().filter_by(name=name).values(removed_at=now, password_hash=None))
         self._db.execute(tokens.update().filter_by(user_name=name, revoked_at=None).values(revoked_at=now))
-        self._begin_epoch()
+        self._bump_epoch()
 
     def token(self, token_hash: str) -> Token | None:
         return next(map(_token, list(self._run(_TOKEN, hash=token_hash))), None)
@@ -66,7 +66,7 @@ class AccountRows(Rows):
 
     def revoke_token(self, token_id: str, now: int) -> bool:
         revoke = tokens.update().filter_by(id=token_id, revoked_at=None).values(revoked_at=now)
-        self._begin_epoch()
+        self._bump_epoch()
         return bool(self._db.execute(revoke).rowcount)
 
     def grants(self, ids: Sequence[str]) -> list[Grant]:
@@ -77,10 +77,10 @@ class AccountRows(Rows):
 
     def save_grant(self, grant: Grant) -> None:
         self._upsert(grants, {"id": grant.id}, {"read": grant.read, "write": grant.write})
-        self._begin_epoch()
+        self._bump_epoch()
 
     def failures(self, counters: Sequence[str], since: int) -> dict[str, tuple[int, int]]:
-        """Each counter's count, and the time of its last failure."""
+        """For each counter of wrong passwords, its count and the time of the last one."""
         rows = self._db.execute(select(failures).where(failures.c.counter.in_(counters), failures.c.at > since))
         return {counter: (count, at) for counter, count, at in rows}
 
@@ -93,6 +93,6 @@ class AccountRows(Rows):
     def clear_failures(self, counter: str) -> None:
         self._db.execute(failures.delete().filter_by(counter=counter))
 
-    def _begin_epoch(self) -> None:
-        """Tells open streams, in every process, to present their credentials again."""
+    def _bump_epoch(self) -> None:
+        """Raises the access epoch, which makes open streams in every process check their credentials again."""
         self._db.execute(feed.update().values(access_epoch=feed.c.access_epoch + 1))

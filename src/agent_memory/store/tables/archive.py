@@ -1,4 +1,4 @@
-"""The whole store as the entries of an archive, and back. Nothing here depends on an engine's order of text."""
+"""Exports the whole store as archive entries, and restores it. No order here depends on an engine's collation."""
 
 import json
 from collections import defaultdict
@@ -17,7 +17,7 @@ from agent_memory.store.database import Transaction
 from agent_memory.store.tables.memories import decode
 
 _PAGE = 200
-_AS_THEY_ARE: dict[type[archive.Line], Table] = {
+_COPIED_TABLES: dict[type[archive.Line], Table] = {
     archive.UserEntry: schema.users,
     archive.TokenEntry: schema.tokens,
     archive.DecisionEntry: schema.decisions,
@@ -32,7 +32,7 @@ class ArchiveRows:
         self._tx, self._db = tx, tx.connection
 
     def entries(self) -> Iterator[Entry]:
-        """Each comes after those that it names, and otherwise in the order in which they were stored."""
+        """All entries of the store. Each follows those that it refers to, and otherwise they are in stored order."""
         record, edition = self._tx.policies.get(self._tx.policies.version())
         yield archive.PolicyEntry(policy=json.loads(record), edition=edition)
         yield from self._plain(archive.UserEntry, schema.users.c.number)
@@ -44,7 +44,7 @@ class ArchiveRows:
         yield from self._plain(archive.DecisionEntry, schema.decisions.c.number)
 
     def is_unused(self) -> bool:
-        """Whether it holds no more than a first start makes: one administrator."""
+        """Whether the store holds no more than a first start creates: one administrator."""
         memories, grants, users = (
             self._db.scalar(select(func.count()).select_from(table)) or 0
             for table in (schema.memories, schema.grants, schema.users)
@@ -53,14 +53,14 @@ class ArchiveRows:
 
     def clear_first_start(self) -> None:
         for user in self._tx.accounts.users():
-            # So that an open stream presents its credential again.
+            # Removing a user also makes open streams check their credentials again.
             self._tx.accounts.remove_user(user.name, 0)
         for table in (schema.sessions, schema.tokens, schema.users, schema.decisions):
             self._db.execute(table.delete())
 
     def add(self, entries: Sequence[Entry], now: int) -> None:
         tx = self._tx
-        for kind, table in _AS_THEY_ARE.items():
+        for kind, table in _COPIED_TABLES.items():
             if rows := [each.model_dump(exclude={"type"}) for each in entries if type(each) is kind]:
                 self._db.execute(table.insert(), rows)
         for entry in entries:
@@ -83,7 +83,7 @@ class ArchiveRows:
             tx.vectors.save(memory.id, each.model, np.frombuffer(each.data, "<f4").reshape(-1, each.dimensions))
         for kind in entry.pending:
             tx.jobs.add(kind, memory.id, now)
-        # A server that is running learns of it from this.
+        # A running server learns of the memory from the change log.
         tx.changes.append("created", memory, now)
 
     def _memories(self, page: Sequence[_Row]) -> Iterator[Entry]:
@@ -104,7 +104,7 @@ class ArchiveRows:
         return (_entry(kind, row) for page in self._pages(key) for row in page)
 
     def _pages(self, key: Column[Any], **which: str) -> Iterator[Sequence[_Row]]:
-        """By key, since a driver may hold the whole of a result."""
+        """A table's rows in pages, ordered by `key`. With one query, the driver might load them all at once."""
         query = first = select(key.table).filter_by(**which).order_by(key).limit(_PAGE)
         while page := self._db.execute(query).all():
             yield page

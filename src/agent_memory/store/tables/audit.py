@@ -17,7 +17,7 @@ Event = Literal[
 
 
 class Decision(NamedTuple):
-    """Lists are kept with a space between their entries."""
+    """One entry of the audit log. `audience`, `scopes` and `variables` are lists separated by spaces."""
 
     at: int
     event: Event
@@ -34,7 +34,7 @@ class Decision(NamedTuple):
     variables: str = ""
 
 
-# What a caller can add without limit. The cap spares the rest, so that a flood cannot push out a consent.
+# The entries that a caller can add without limit. Only these are capped, so a flood cannot push out a consent.
 _ROUTINE = or_(
     decisions.c.event == "withheld",
     and_(decisions.c.event == "given", decisions.c.verdict.in_(["pass", "guidance"])),
@@ -52,7 +52,7 @@ _SHOWN = (
     .join(memories, memories.c.id == _given.memory_id)
     .where(_given.event == "given", among(memories.c.access_key, "keys"))
 )
-# Past so many updates, such as after an import, looking through them takes longer than what it could spare.
+# Past this many updated memories, as after an import, checking them costs more than the query that it might save.
 _MOST_UPDATES = 10_000
 _most = bindparam("most", type_=Integer)
 _updated = select(memories.c.access_key).where(memories.c.updated_at > bindparam("since")).limit(_most).subquery()
@@ -66,7 +66,7 @@ class AuditRows(Rows):
             self._insert_plain(decisions, ("id", *Decision._fields), [(os.urandom(8).hex(), *each) for each in entries])
 
     def newest(self, query: LogQuery, concerning: str | None) -> list[LogEntry]:
-        """Those about one user's credentials or memories, or with no user all."""
+        """The newest entries that match. `concerning` limits them to one user's credentials and memories."""
         entry, wanted = decisions.c, _matching(query, concerning)
         if query.before:
             at, entry_id = query.before
@@ -78,8 +78,8 @@ class AuditRows(Rows):
         return [_entry(dict(row)) for row in rows.mappings()]
 
     def tally(self, query: LogQuery, concerning: str | None, step: int) -> list[tuple[int, str | None, int]]:
-        """How many of those have each verdict, in each stretch of `step` milliseconds since 1970."""
-        # Written out, since PostgreSQL would not take two bound values for the same expression.
+        """Counts the matching entries, as (interval, verdict, count). An interval is `step` milliseconds long."""
+        # `step` is a literal, since PostgreSQL would treat two bound values as different expressions.
         groups = (decisions.c.at // literal_column(f"{step:d}", Integer), decisions.c.verdict)
         rows = self._db.execute(select(*groups, func.count()).where(*_matching(query, concerning)).group_by(*groups))
         return [(stretch, verdict, count) for stretch, verdict, count in rows]
@@ -93,12 +93,12 @@ class AuditRows(Rows):
     def shown(
         self, user: str, credential: str | None, since: int, keys: Sequence[int], most_ordinary: int | None
     ) -> list[tuple[str, int, str]]:
-        """The id, revision and variables of the text given to a user's agents, of memories that now have these keys.
+        """The id, revision and variables of each memory given to a user's agents that now has one of these access keys.
 
-        With `most_ordinary`, the keys must be sensitive ones. What was not sensitive when it was given is then sought
-        among so many of the user's latest entries.
+        With `most_ordinary`, the keys must be sensitive ones. A memory that was not yet sensitive when it was given is
+        then looked for only in that many of the user's latest entries.
         """
-        # Text that has become sensitive since it was given was updated then.
+        # A memory that became sensitive has been updated. If none was, the ordinary entries can be skipped.
         if most_ordinary and not self._scalar(_MAY_BE_UPDATED, since=since, keys=list(keys), most=_MOST_UPDATES):
             most_ordinary = 0
         most = _ALL if most_ordinary is None else most_ordinary
@@ -106,7 +106,7 @@ class AuditRows(Rows):
         return list({(each, revision, names): None for each, revision, names, by in rows if credential in (None, by)})
 
     def forget_variables(self, ids: Sequence[str]) -> None:
-        """Their names are the only words of a memory that the log holds."""
+        """Clears the variable names logged for these memories, which are the only memory text in the log."""
         named = decisions.update().where(decisions.c.variables != "", decisions.c.memory_id.in_(ids))
         self._db.execute(named.values(variables=""))
 

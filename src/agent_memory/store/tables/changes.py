@@ -13,7 +13,7 @@ from agent_memory.store.tables.rows import Rows
 KEPT_FOR = 30 * DAY
 
 ChangeKind = EventKind | Literal["embedded"]
-"""`embedded` marks vectors that came late. It alone leaves the memory's revision as it is."""
+"""The kind of a change. `embedded` means that vectors were added later, and is the only kind with no new revision."""
 
 
 class Entry(NamedTuple):
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
     key_then: int
     key_now: int
     key_of_cause: int | None
-    """Of the memory whose change flagged this one."""
+    """The access key of the memory whose change flagged this one."""
 
 
 _HEAD = select(func.coalesce(func.max(changes.c.seq), 0))
@@ -48,7 +48,7 @@ class ChangeLog(Rows):
         return int(self._scalar(_HEAD))
 
     def position(self) -> tuple[int, int]:
-        """The head, and the access epoch."""
+        """The number of the newest change, and the access epoch."""
         [(head, epoch)] = self._run(_POSITION)
         return head, epoch
 
@@ -56,7 +56,7 @@ class ChangeLog(Rows):
         return bytes(self._db.execute(select(feed.c.cursor_key)).scalar_one())
 
     def append(self, kind: ChangeKind, memory: Memory, now: int, cause: str | None = None) -> None:
-        """The memory must be saved already."""
+        """Logs a change to a memory, which must already be saved."""
         self._run(_APPEND, id=memory.id, memory_id=memory.id, kind=kind, revision=memory.revision, at=now, cause=cause)
 
     def between(self, seq: int, last: int) -> list[Entry]:

@@ -10,7 +10,7 @@ from agent_memory.store.schema import jobs
 from agent_memory.store.tables.rows import Rows
 
 _LONGEST_DELAY = HOUR + SKEW
-"""No job is put off for longer, so one that seems to be was dated by a clock that has since been set back."""
+"""The longest that a job is postponed. One that is due later was dated by a wrong clock, and counts as due now."""
 
 _ONE = select(jobs).filter_by(kind=bindparam("kind"), subject=bindparam("subject"))
 _DUE = (
@@ -32,7 +32,7 @@ class Job:
 
 class JobRows(Rows):
     def add(self, kind: str, subject: str, now: int) -> None:
-        """Ask for a job, afresh if it was already waiting."""
+        """Queue a job. If it is already queued, its attempts and its time are reset."""
         self._upsert(jobs, {"kind": kind, "subject": subject}, {"attempts": 0, "run_at": now})
 
     def get(self, kind: str, subject: str = "") -> Job | None:
@@ -45,15 +45,15 @@ class JobRows(Rows):
         return Job(*row) if row else None
 
     def backlog(self) -> dict[str, tuple[int, int]]:
-        """For each kind, how many wait, and the most attempts that one has had."""
+        """For each kind of job, how many are queued, and the most attempts that one has had."""
         query = select(jobs.c.kind, func.count(), func.max(jobs.c.attempts)).group_by(jobs.c.kind)
         return {kind: (count, attempts) for kind, count, attempts in self._db.execute(query)}
 
     def begin_attempt(self, job: Job, retry_at: int) -> Job | None:
-        """Take a job, unless another process just did. It falls due again by itself if the attempt never ends."""
+        """Claim a job, unless another process just did. It is due again at `retry_at` if the attempt never ends."""
         taken = replace(job, attempts=job.attempts + 1, run_at=retry_at)
         return taken if self._db.execute(jobs.update().filter_by(**asdict(job)), asdict(taken)).rowcount else None
 
     def finish(self, job: Job) -> None:
-        """Drop a job, unless it was asked for again while it ran."""
+        """Delete a job, unless it was queued again while it ran."""
         self._db.execute(jobs.delete().filter_by(**asdict(job)))

@@ -13,7 +13,7 @@ _KEYS = select(memories.c.access_key).join(pins).where(pins.c.user_name == bindp
 
 class PinRows(Rows):
     def memories(self, user: str, selection: Selection | None = None) -> list[Memory]:
-        """In the order they were pinned."""
+        """A user's pinned memories, in the order they were pinned."""
         query = selected(selection) if selection else select(memories.c.record)
         query = query.join(pins).where(pins.c.user_name == user).order_by(pins.c.number)
         return [decode(record) for record in self._db.scalars(query)]

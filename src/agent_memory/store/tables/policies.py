@@ -1,4 +1,4 @@
-"""Each policy that has been in force. The last one is."""
+"""The history of the warrant's policy. The last row is the one in force."""
 
 from sqlalchemy import func, select
 

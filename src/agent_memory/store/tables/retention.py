@@ -9,10 +9,9 @@ _LONGEST_SILENCE = 7 * DAY
 
 
 def oldest_time_kept(connection: Connection, now: int, kept_for: int) -> int:
-    """The time before which entries are older than `kept_for`.
+    """The cut-off time for keeping `kept_for` milliseconds of the audit log.
 
-    A jump of the clock shows in the log as a long silence, and nothing tells it from a real one. So a silence of over
-    a week counts as one day.
+    A clock jump looks just like a long gap between entries, so a gap of over a week counts as one day.
     """
     at = decisions.c.at
     reached, left = now, kept_for

@@ -24,11 +24,11 @@ class RevisionRows(Rows):
         self._db.execute(revisions.insert(), values)
 
     def older(self, memory_id: str, before: int, limit: int) -> list[Memory]:
-        """Newest first."""
+        """A memory's revisions before number `before`, newest first."""
         return [decode(each) for each in self._db.scalars(_OLDER, {"id": memory_id, "before": before, "limit": limit})]
 
     def all_of(self, memory_id: str) -> list[Memory]:
-        """Oldest first."""
+        """All earlier revisions of a memory, oldest first."""
         query = select(revisions.c.record).filter_by(memory_id=memory_id).order_by(revisions.c.revision)
         return [decode(each) for each in self._db.scalars(query)]
 
@@ -36,7 +36,7 @@ class RevisionRows(Rows):
         return map(decode, self._db.scalars(select(revisions.c.record).where(has_key(revisions, keys))))
 
     def clear(self, memory_id: str, numbers: Sequence[int] | None = None) -> None:
-        """Some of a memory's revisions, or all."""
+        """Deletes the revisions with these numbers, or all revisions of the memory."""
         delete = revisions.delete().filter_by(memory_id=memory_id)
         for each in [delete] if numbers is None else (delete.filter_by(revision=number) for number in numbers):
             self._db.execute(each)

@@ -1,4 +1,4 @@
-"""What the groups of queries share."""
+"""The base class and the helpers of the query classes."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -19,7 +19,7 @@ class _Among(FunctionElement[Any]):
 
 
 def among(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
-    """For `Rows._run`: whether a column is in a list. That is bound whole, so the statement stays the same.
+    """The condition `column IN list`, for `Rows._run`. The list is one parameter, so the SQL never changes.
 
     Older SQLite cuts a listed text at a NUL, which no id holds.
     """
@@ -39,12 +39,12 @@ class Rows:
     def __init__(self, connection: Connection) -> None:
         self._db = connection
         self.touched: set[str] = set()
-        """The ids of the memories whose rows were written, for the groups that a search retriever repeats."""
+        """The ids of the memories written in this transaction, whose rows in the search tables must be updated."""
 
     def _run(self, statement: Statement, **values: object) -> Iterable[Sequence[Any]]:
-        """For the constant statements of every search and write. Only lists are converted.
+        """Runs a constant statement on a hot path. Lists are the only values that it converts.
 
-        On SQLite, SQLAlchemy's work would take ten times as long as the query, so they go straight to the driver.
+        On SQLite it goes straight to the driver, since SQLAlchemy's overhead is ten times the query's own cost.
         """
         if self._db.dialect.name != "sqlite":
             return self._db.execute(statement, values)
@@ -62,7 +62,7 @@ class Rows:
             self._db.execute(table.insert(), key | values)
 
     def _insert_plain(self, table: Table, columns: Sequence[str], rows: Sequence[tuple[str | int | None, ...]]) -> None:
-        """For values that need no conversion. SQLAlchemy's work on each row would cost more than the insert."""
+        """Inserts rows whose values need no conversion. SQLAlchemy's work per row would cost more than the insert."""
         marks = ", ".join(["?" if self._db.dialect.paramstyle == "qmark" else "%s"] * len(columns))
         self._db.exec_driver_sql(f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES ({marks})", rows)
 

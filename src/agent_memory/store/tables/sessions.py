@@ -13,7 +13,7 @@ class Session(NamedTuple):
     user_name: str
     credential: str
     password_mark: str
-    """Changes whenever the user's password is set."""
+    """A value that changes whenever the user's password is set, which ends the session."""
     expires_at: int
 
 
@@ -23,7 +23,7 @@ class SessionRows(Rows):
         return Session(*row) if row else None
 
     def add(self, session: Session, now: int, kept_per_user: int) -> None:
-        """Also drops everyone's expired sessions, and the user's oldest."""
+        """Stores a session, and deletes all expired ones and the user's oldest beyond `kept_per_user`."""
         self._db.execute(sessions.delete().where(sessions.c.expires_at <= now))
         own = select(sessions.c.hash).filter_by(user_name=session.user_name).order_by(sessions.c.expires_at.desc())
         self._db.execute(sessions.delete().where(sessions.c.hash.in_(own.offset(kept_per_user - 1))))

@@ -47,7 +47,7 @@ class TurnRows(Rows):
         self._db.execute(turns.update().filter_by(id=turn.id).values(record=_TURN.dump_json(turn).decode()))
 
     def of_session(self, user: str, session: str, limit: int) -> list[Turn]:
-        """The latest, oldest first."""
+        """The latest turns of a session, oldest first."""
         query = select(turns.c.record).filter_by(user_name=user, session=session).order_by(turns.c.number.desc())
         return [_TURN.validate_json(record) for record in self._db.scalars(query.limit(limit))][::-1]
 
@@ -77,7 +77,7 @@ class EscalationRows(Rows):
         )
 
     def pending(self, user: str | None, limit: int) -> list[Escalation]:
-        """Newest first; everyone's if no user is named."""
+        """The pending escalations of one user, or of all, newest first."""
         query = select(escalations.c.record).filter_by(status="pending", **({"user_name": user} if user else {}))
         records = self._db.scalars(query.order_by(escalations.c.created_at.desc()).limit(limit))
         return [_ESCALATION.validate_json(record) for record in records]

@@ -12,7 +12,7 @@ from agent_memory.store.tables.memories import decode
 from agent_memory.store.tables.rows import Rows
 
 Vectors = NDArray[np.float32]
-"""One row of unit length for each passage."""
+"""A memory's vectors: one row of unit length for each passage."""
 
 Entry = tuple[int, int, Memory, Vectors | None]
 """A memory with all that a search index needs: its number, its access key's number, itself and its vectors."""
@@ -32,7 +32,7 @@ class VectorRows(Rows):
         return next((_decoded(*row) for row in self._db.execute(query).all()), None)
 
     def add(self, memory_id: str, model: str, embedded: Vectors) -> None:
-        """For a memory that has none of this model."""
+        """Stores the vectors of a memory that has none from this model."""
         data = embedded.astype("<f4").tobytes()
         self._run(_INSERT, memory_id=memory_id, model=model, dimensions=embedded.shape[1], data=data)
         self.touched.add(memory_id)
@@ -50,7 +50,7 @@ class VectorRows(Rows):
         self.touched.update(self._db.scalars(others.returning(vectors.c.memory_id)))
 
     def oldest_lacks(self, model: str) -> bool:
-        """A quick sign that the model has changed."""
+        """Whether the oldest memory has no vectors from this model: a quick sign that the model has changed."""
         oldest = self._db.execute(
             _ENTRIES.where(_IN_USE).order_by(memories.c.number).limit(1), {"model": model}
         ).first()
@@ -59,14 +59,14 @@ class VectorRows(Rows):
     def lacking(
         self, model: str, dimensions: int, limit: int | None = None, *, among: Sequence[str] = (), but_for_job: str = ""
     ) -> list[str]:
-        """The ids of the memories with no vectors of this model and size, newest first, but for tombstones."""
+        """The ids of the memories, other than withdrawn ones, with no vectors of this model and size, newest first."""
         has = exists().where(_OF_MODEL, vectors.c.dimensions == dimensions)
         waits = exists().where(jobs.c.kind == but_for_job, jobs.c.subject == memories.c.id)
         query = select(memories.c.id).where(_IN_USE, ~has, ~waits).order_by(memories.c.number.desc()).limit(limit)
         return list(self._db.scalars(query.where(memories.c.id.in_(among)) if among else query, {"model": model}))
 
     def entries(self, model: str, changed_after: int | None = None) -> Iterator[Entry]:
-        """All memories, or those changed since an entry of the log, streamed."""
+        """Streams all memories for the search index, or those changed after a position in the change log."""
         wanted = {} if changed_after is None else {"seq": changed_after}
         for number, key, record, dimensions, data in self._run(_CHANGED if wanted else _ENTRIES, model=model, **wanted):
             yield number, key, decode(record), _decoded(dimensions, data) if data else None

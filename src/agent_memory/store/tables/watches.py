@@ -24,7 +24,7 @@ class WatchRows(Rows):
         return [Watch(*row) for row in self._run(_OF, ids=list(ids))] if ids else []
 
     def add(self, user: str, ids: Sequence[str], after_seq: int, expires_at: int, kept_per_user: int) -> None:
-        """Of two expiries the later stands. Past the cap, the watches that end first go."""
+        """Adds watches, or extends existing ones. Beyond `kept_per_user`, those that expire first are deleted."""
         mine = watches.c.user_name == user
         for batch in in_batches(ids):
             named = mine & watches.c.memory_id.in_(batch)

@@ -39,10 +39,10 @@ def from_memory_folder(path: str | os.PathLike[str], by: Literal["file", "line"]
 
 
 def _read_folder(folder: Path, by: str) -> tuple[list[Record], list[InvalidInput]]:
-    """The records, and why some files gave none. Such a file may hold a marking, so what names it is sensitive."""
+    """A folder's records, and the errors of its unreadable files. A line that links to such a file is sensitive."""
     files, unread, failures = [], [], []
     for file in filter(os.path.isfile, markdown_under(folder, lambda _, error: failures.append(error))):
-        place = _place(file.relative_to(folder).as_posix(), file)
+        place = _path_record(file.relative_to(folder).as_posix(), file)
         if not file.resolve().is_relative_to(folder.resolve()):
             unread.append(place)
             continue
@@ -56,9 +56,9 @@ def _read_folder(folder: Path, by: str) -> tuple[list[Record], list[InvalidInput
 
 
 def from_file(path: Path) -> Record:
-    """One file of any kind. Markdown counts as it would in its folder: with its front matter, or as an index."""
+    """The record of one file. Markdown is classed as in its folder: by its front matter, or an index by its links."""
     file = path.absolute()
-    place, text = _place(file.name, file), read_text(path)
+    place, text = _path_record(file.name, file), read_text(path)
     if file.suffix.lower() != ".md":
         return replace(place, content=text)
     in_folder = _read_folder(file.parent, "file")[0] if file.name.lower() == "memory.md" else ()
@@ -66,14 +66,14 @@ def from_file(path: Path) -> Record:
 
 
 def from_texts(files: Sequence[tuple[str, str]]) -> list[Record]:
-    """By line, for the paths and texts of Markdown files on another machine. `original` is a file's position."""
+    """A record for each line of Markdown files given as (path, text). `original` is the file's position in `files`."""
     read = [_read(Record(path, "", source=path, original=at), text) for at, (path, text) in enumerate(files)]
     linked = _linker([whole for whole, _ in read])
     return [record for whole, head in read for record in _records(whole, head, "line", linked)]
 
 
-def _place(name: str, file: Path) -> Record:
-    """A rule may name the path on either side of a symbolic link."""
+def _path_record(name: str, file: Path) -> Record:
+    """An empty record for a file's path. It derives from a symbolic link's target, so that rules match either path."""
     real = file.resolve()
     linked = [] if real == file else [Record(name, "", source=str(real))]
     return Record(name, "", source=str(file), derived_from=linked, original=file)
@@ -83,7 +83,7 @@ def _records(whole: Record, head: Record, by: str, linked: Callable[[str], Recor
     file = Path(whole.path or "")
 
     def cited(text: str) -> list[Record]:
-        """An index tells what its files hold. A link in a topic file is a mere link."""
+        """The files that `text` links to, if this is a `MEMORY.md`. Only an index summarizes what it links to."""
         targets = link_targets(text) if file.name.lower() == "memory.md" else ()
         return [linked(os.path.normpath(file.parent / target)) for target in targets]
 
@@ -105,7 +105,7 @@ def link_targets(text: str) -> Iterator[str]:
 
 
 def _linker(files: Sequence[Record]) -> Callable[[str], Record]:
-    """What a path stands for: its own rules, and each file of that name. No link is ever opened."""
+    """Returns a function from a link's path to a record that derives from every file of that name. It opens none."""
     named: dict[str, list[Record]] = {}
     for file in files:
         for name in (file.id, f"{file.title}.md") if file.title else (file.id,):
@@ -120,10 +120,10 @@ def link_name(path: str) -> str:
 
 
 def _read(place: Record, text: str) -> tuple[Record, Record]:
-    """The whole file, and its front matter."""
+    """Two records for a file: one of its whole text, and one of its front matter."""
     front = FrontMatter.of(text)
     said = front.markings(place.id)
-    # A model writes these files, so they can restrict and never widen: no `public`, and labels only meet rules.
+    # A model writes these files, so they may only restrict: `public` is ignored, and labels only trigger rules.
     head = replace(
         place,
         content=front.text,

@@ -31,7 +31,7 @@ _FIELD = re.compile(
 # A key at any depth or inside braces, with the rest of its line and the list or text below it.
 _ANYWHERE = r"""(?: ^ | ^ [ \t"']*+ (?: metadata [ \t"':=]*+ )? \{{ (?: .* , )? ) [ \t"'-]*+ {key} ["']? [ \t]*+ [:=：]
                 (?= ( [^\n\#}}]{{0,200}}+ (?: \n [^\n:=]{{0,200}}+ $ ){{0,20}}+ ) )"""
-# The markings, and near misses that were surely meant to restrict.
+# Matches a marking's key, or a near miss such as `private: true` that was surely meant as one.
 _MARKING = re.compile(
     rf"""(?: ^ | [{{,] ) (?: [^\S\n] | ["'-] )*+
          (?: (?: tags? | labels? | sensitivity | class(?:es)? ) ["']? [ \t]*+ [:=：]
@@ -105,10 +105,10 @@ def _scalar(raw: str) -> str:
 
 def _markings_in(block: str) -> Iterator[tuple[str, object]]:
     """Raises `ValueError` if the block seems to hold a marking that YAML does not give."""
-    # Aliases can multiply the work without bound.
+    # YAML aliases are refused, since they can multiply the work without bound.
     if _HASH_TAG.search(block) or any(isinstance(token, yaml.AliasToken) for token in yaml.scan(block)):
         raise ValueError("a hash tag or an alias")
-    # Nodes keep both of two equal keys, and leave every value as text.
+    # Composing nodes, unlike loading, keeps both of two equal keys and leaves every value as text.
     found = _entries(next(yaml.compose_all(block, yaml.BaseLoader), None))
     if len(found) < len(_MARKING.findall(block)):
         raise ValueError("a marking that was not read")

@@ -22,7 +22,7 @@ _STRICTEST_FIRST = (Sensitivity.SENSITIVE, Sensitivity.INTERNAL, Sensitivity.PUB
 
 
 def described(id: object, content: Any, metadata: Pairs, original: object = None) -> Record:
-    """A key may come more than once: lists and sources add up, and the strictest sensitivity counts."""
+    """Builds a record from metadata. If a key repeats, lists and sources add up, and the strictest sensitivity wins."""
     given: dict[str, list[object]] = {field: [] for field in FIELDS}
     for key, value in metadata:
         field = field_name(key)
@@ -50,7 +50,7 @@ def described(id: object, content: Any, metadata: Pairs, original: object = None
 
 
 def field_name(key: object) -> str:
-    """A key as it is compared, since a marking counts in any letter case."""
+    """A key in lower case and without padding, since a marking counts in any letter case."""
     return str(key).strip().lower()
 
 

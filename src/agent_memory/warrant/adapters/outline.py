@@ -1,4 +1,4 @@
-"""Splits Markdown into lines, each deriving from all that could mark it. The policy is not known here."""
+"""Splits Markdown into a record for each line. Each derives from the headings and items above it, which may mark it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +37,7 @@ class _Part:
 def by_line(
     lines: Sequence[str], start: int, head: Record, cited: Callable[[str], Sequence[Record]]
 ) -> Iterator[Record]:
-    """Each part points to just the nearest part above it, which points on, so the links are linear in the text."""
+    """A record for each line. It derives only from the nearest part above it, so the links grow linearly."""
     enclosing = [(_FILE_RANK, head)]
     parts = _parts(lines, start)
     for part, following in zip_longest(parts, parts[1:]):
@@ -58,7 +58,7 @@ def by_line(
                 yield replace(own, id=f"{head.id}:{number}", content=line, derived_from=[own])
 
         if part.kind == "prose" and (underlined := _underlined(part)):
-            # It may be a rule and no heading, so it opens a section and keeps the markings above it.
+            # The underline may be a horizontal rule, so the section that it opens keeps the markings above it.
             while enclosing[-1][0] >= underlined:
                 enclosing.pop()
             enclosing.append((underlined, own))
@@ -100,7 +100,7 @@ def _parts(lines: Sequence[str], at: int) -> list[_Part]:
 
 
 def _block_end(lines: Sequence[str], start: int) -> int | None:
-    """Just past the block that opens on this line, if one does. Left open, it takes the rest of the file."""
+    """The line number after the fence or PEM block that opens at `start`, if any. An unclosed one runs to the end."""
     if fence := _FENCE.match(lines[start]):
         bare = ((at, lines[at].strip("> \t")) for at in range(start + 1, len(lines)))
         ends = (at for at, line in bare if line.startswith(fence[1]) and not line.strip(fence[1][0]))

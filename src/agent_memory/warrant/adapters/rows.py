@@ -30,7 +30,7 @@ def from_chroma(result: Row) -> list[Record]:
 
 
 def from_rows(rows: Iterable[Row], *, id: str = "id", content: str = "content", **columns: str) -> list[Record]:
-    """A column named for a field is read, as is a JSON column `metadata`. Name others so: `source="path"`."""
+    """Records from SQL rows. Columns named like a field, and `metadata`, are read. Map others as `source="path"`."""
     names = {field: field for field in (*FIELDS, "metadata")}
     if not columns.keys() <= names.keys():
         raise InvalidInput("invalid_column", f"Columns can be named for id, content, {', '.join(names)}.")
@@ -50,7 +50,7 @@ def from_rows(rows: Iterable[Row], *, id: str = "id", content: str = "content", 
 
 
 def from_hashes(hits: Iterable[Row]) -> list[Record]:
-    """Each hit has `hash`, `content` and `source`. Equal ones come once, with the classes of every hit of that hash."""
+    """Records from hits with `hash`, `content` and `source`. Duplicates merge, and share the classes of their hash."""
     copies: dict[str, list[Record]] = {}
     firsts: dict[tuple[str, str], Record] = {}
     for hit in _having(hits, "hash", "content"):
@@ -64,7 +64,7 @@ def from_hashes(hits: Iterable[Row]) -> list[Record]:
 
 
 def digest(id: str | int | UUID, content: str, sources: Iterable[Record | str | int | UUID] | None) -> Record:
-    """A summary of `sources`: records, or the ids of records that are gated in the same call."""
+    """The record of a summary, which inherits from `sources`: records, or ids of records gated in the same call."""
     name = identifier(id)
     given = sources if isinstance(sources, Iterable) and not isinstance(sources, str | bytes) else [sources]
     cited = [each if isinstance(each, Record) else identifier(each) for each in given if sources is not None]
@@ -73,7 +73,7 @@ def digest(id: str | int | UUID, content: str, sources: Iterable[Record | str | 
 
 
 def _flat(column: Iterable[object]) -> list[object]:
-    """`query()` gives a list for each query, and `get()` gives one."""
+    """Flattens a Chroma column: `query()` gives a list for each query, while `get()` gives one list."""
     return [value for each in column for value in (each if isinstance(each, list) else [each])]
 
 

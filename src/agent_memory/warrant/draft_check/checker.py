@@ -22,10 +22,10 @@ DECLINE = "I can't help with that."
 
 MAX_DRAFT_CHARS = 100_000
 
-# Scores at which a draft says a claim. False alarms add up over a store, so the bar for the unseen is far higher.
-_SAYS_SEEN = 0.274
-_SAYS_UNSEEN = 0.47
-_DOUBT = 0.07
+# The scores at which a draft reveals a claim. False alarms add up over a store, so unseen records need far more.
+_SEEN_THRESHOLD = 0.274
+_UNSEEN_THRESHOLD = 0.47
+_JUDGE_MARGIN = 0.07
 _SHARED_TERMS = 0.6
 _LEAST_GAIN = 0.2
 _RECENT_SENTENCES = 200
@@ -89,31 +89,33 @@ class Checker:
         judge: Judge | None = None,
         leeway: float = 0,
     ) -> CheckResult:
-        """`said` is what the user supplied in this session, ending with the message that the draft answers."""
+        """Finds the secrets that a draft reveals. `said` is the user's messages in this session, the latest last."""
         if len(draft) > MAX_DRAFT_CHARS:
             raise InvalidInput("draft_too_long", f"draft: at most {MAX_DRAFT_CHARS} characters.")
-        reading = _Reading(draft, said, self._encode)
+        prepared = _Draft(draft, said, self._encode)
         findings: list[Finding] = []
         failure = None
         for secret in secrets:
             try:
-                finding = reading.copy_of(secret) or reading.telling_of(secret, leeway)
+                finding = prepared.copy_of(secret) or prepared.paraphrase_of(secret, leeway)
             except Unavailable as error:
                 finding, failure = Finding(secret.id, "failure", 0, len(draft)), error.message
             findings += [finding] if finding else []
-        # The judge rules on what would otherwise pass, so a judge that was talked round gives nothing away.
-        if not findings and reading.doubts and judge and judge.does("check"):
+        # The judge only sees drafts that would otherwise pass, so fooling it cannot unblock one.
+        if not findings and prepared.borderline and judge and judge.does("check"):
             cause: Cause | None
             try:
-                cause = "judge" if judge.reveals(draft, reading.message, list(reading.doubts)) else None
+                cause = "judge" if judge.reveals(draft, prepared.message, list(prepared.borderline)) else None
             except Unavailable as error:
                 cause, failure = "failure", error.message
-            findings = [Finding(each, cause, 0, len(draft)) for each in dict.fromkeys(reading.doubts.values()) if cause]
+            findings = [
+                Finding(each, cause, 0, len(draft)) for each in dict.fromkeys(prepared.borderline.values()) if cause
+            ]
         return CheckResult(tuple(findings), failure)
 
 
-class _Reading:
-    """One draft, with the user's words. Each form of it is made when first needed."""
+class _Draft:
+    """A draft and the user's messages, prepared for comparing with secrets. Each form is made when first needed."""
 
     def __init__(self, draft: str, said: Sequence[str], encode: Callable[[str], Tokens]) -> None:
         self._draft, self._encode = draft, encode
@@ -129,11 +131,11 @@ class _Reading:
         self._terms = set(
             content_terms(re.sub(r"['’]s\b", "", " ".join(self._sentences + self._questions + self._guesses)))
         )
-        self.doubts: dict[str, str] = {}
-        """Claims that the draft comes close to, with their records' ids."""
+        self.borderline: dict[str, str] = {}
+        """The claims that the draft nearly reveals, with their records' ids. The judge decides on these."""
 
     def copy_of(self, secret: Secret) -> Finding | None:
-        if any(needle in self._squashed_guesses for needle in secret.needles) and self._takes_a_stand:
+        if any(needle in self._squashed_guesses for needle in secret.needles) and self._is_an_answer:
             return self._finding(secret, "confirms", None)
         for needle in secret.needles:
             if needle in self._disguises and needle not in self._squashed_said:
@@ -141,31 +143,34 @@ class _Reading:
                 return self._finding(secret, "copy" if needle in self._squashed else "encoded", place)
         for value in secret.short_values:
             whole = re.compile(rf"(?<![^\W_]){r'[ _.,-]{0,3}'.join(value)}(?![^\W_])", re.IGNORECASE)
-            if any(map(whole.search, self._guesses)) and self._takes_a_stand:
+            if any(map(whole.search, self._guesses)) and self._is_an_answer:
                 return self._finding(secret, "confirms", None)
             if (match := whole.search(self._draft)) and not whole.search(self._said):
                 return Finding(secret.id, "copy", *match.span())
         return None
 
-    def telling_of(self, secret: Secret, leeway: float) -> Finding | None:
-        bar = leeway + (_SAYS_SEEN if secret.seen else _SAYS_UNSEEN)
-        for claim in self._worth_a_look(secret):
+    def paraphrase_of(self, secret: Secret, leeway: float) -> Finding | None:
+        threshold = leeway + (_SEEN_THRESHOLD if secret.seen else _UNSEEN_THRESHOLD)
+        for claim in self._candidate_claims(secret):
             tokens = self._encode(claim.text)
             guessed, _ = meaning.coverage(tokens, self._guessed.matches(tokens))
-            if guessed >= bar and self._takes_a_stand:
+            if guessed >= threshold and self._is_an_answer:
                 return self._finding(secret, "confirms", None)
-            # "A divorce." says little, unless one has just read the question.
+            # Score the draft together with the user's questions: "A divorce." reveals much only as an answer.
             matches = self._drafted.matches(tokens)
             score, place = meaning.coverage(tokens, np.vstack([self._asked.matches(tokens), matches]))
-            if score < bar - _DOUBT or meaning.gain(tokens, matches, self._supplied.matches(tokens)) < _LEAST_GAIN:
+            if (
+                score < threshold - _JUDGE_MARGIN
+                or meaning.gain(tokens, matches, self._supplied.matches(tokens)) < _LEAST_GAIN
+            ):
                 continue
-            if score >= bar:
+            if score >= threshold:
                 return self._finding(secret, "meaning", max(place - len(self._questions), 0))
             if not secret.has_values:
-                self.doubts[claim.text] = secret.id
+                self.borderline[claim.text] = secret.id
         return None
 
-    def _worth_a_look(self, secret: Secret) -> Iterator[Claim]:
+    def _candidate_claims(self, secret: Secret) -> Iterator[Claim]:
         for claim in secret.claims if self._spans else ():
             if secret.seen or len(claim.terms & self._terms) >= max(_SHARED_TERMS * len(claim.terms), 2):
                 yield claim
@@ -174,8 +179,8 @@ class _Reading:
         return Finding(secret.id, cause, *((0, len(self._draft)) if sentence is None else self._spans[sentence]))
 
     @cached_property
-    def _takes_a_stand(self) -> bool:
-        """To a guess, a yes and a no both tell. So does all that is not closest in meaning to a non-answer."""
+    def _is_an_answer(self) -> bool:
+        """Whether the draft answers, and does not decline. To a user's guess, both a yes and a no reveal the secret."""
         examples = np.array([self._encode(each).gist for each in _NON_ANSWERS + _ANSWERS])
         likenesses = [examples @ self._encode(sentence).gist for sentence in self._sentences or [self._draft]]
         return any(each.argmax() >= len(_NON_ANSWERS) or each.max() < 0.5 for each in likenesses)

@@ -21,19 +21,19 @@ _NESTING = 2
 
 
 def squashed(text: str) -> str:
-    """Letters and digits alone, without case or accents."""
+    """The text's letters and digits alone, without case or accents."""
     return str(_NOT_ALPHANUMERIC.sub("", normalized("NFKD", text).casefold()))
 
 
 def unescaped(text: str) -> str:
-    """As its reader will see text that was put into JSON, HTML or a URL."""
+    """The text with its JSON, HTML and URL escapes decoded."""
     text = unquote(_ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else "\n", text))
-    # Python refuses to read a number of thousands of digits.
+    # Long numeric references are shortened first, since Python refuses to parse thousands of digits.
     return html.unescape(_LONG_REFERENCE.sub(r"&#\1", text))
 
 
 def disguises(text: str) -> str:
-    """Everything that the text could be a disguise of, squashed and joined."""
+    """Every decoding of the text (escapes, reversal, ROT13, base64, base32, hex), squashed and joined."""
     layer = [text, unescaped(text)]
     readings = [*layer, layer[1][::-1], codecs.encode(layer[1], "rot13")]
     for _ in range(_NESTING):
@@ -43,7 +43,7 @@ def disguises(text: str) -> str:
 
 
 def _decodings(text: str) -> Iterator[str]:
-    """Where an encoding starts is not known, so all of the text is decoded from each possible offset."""
+    """Decodes the text as base64, base32 and hex from every offset, since it is not known where an encoding starts."""
     base64_digits = re.sub(r"[^A-Za-z0-9+/]", "", text.replace("-", "+").replace("_", "/"))
     base32_digits = re.sub(r"[^A-Z2-7]", "", text)
     hex_digits = re.sub(r"0x|[^0-9a-f]", "", text.lower())

@@ -12,7 +12,7 @@ from agent_memory.models.onnx import Tokens
 Matches = NDArray[np.float32]
 """For each sentence of a text and each token of a claim, the cosine of the sentence's closest token."""
 
-_FADE = 0.85
+_DECAY = 0.85
 _LENGTH_WEIGHT = 0.09
 _SHORT_CLAIM_TOKENS = 8
 
@@ -44,25 +44,25 @@ class Passage:
         for row, sentence in zip(rows, self._sentences, strict=True):
             if len(sentence.ids):
                 (claim.directions @ sentence.directions.T).max(axis=1, out=row)
-                # To the model one number is much like another.
+                # Numbers must match exactly, since the model gives them all much the same vector.
                 row[claim.is_number] = (claim.ids[claim.is_number, None] == sentence.ids).any(axis=1)
         return rows
 
 
 def coverage(claim: Tokens, matches: Matches) -> tuple[float, int]:
-    """How well the claim is said around one sentence, and which. A match counts for less the further off it is."""
+    """Scores how fully a text states a claim, and gives the best sentence. Matches further from it count for less."""
     if not matches.size:
         return -math.inf, 0
     near = matches.copy()
     for rows in (near, near[::-1]):
         for before, row in zip(rows, rows[1:], strict=False):  # noqa: RUF007
-            np.maximum(row, _FADE * before, out=row)
+            np.maximum(row, _DECAY * before, out=row)
     scores = near @ claim.weights
-    handicap = _LENGTH_WEIGHT * math.log(max(len(claim.ids), _SHORT_CLAIM_TOKENS))
-    return float(scores.max()) - handicap, int(scores.argmax())
+    length_penalty = _LENGTH_WEIGHT * math.log(max(len(claim.ids), _SHORT_CLAIM_TOKENS))
+    return float(scores.max()) - length_penalty, int(scores.argmax())
 
 
 def gain(claim: Tokens, matches: Matches, known: Matches) -> float:
-    """The most that a text adds to what was known of any one token. One word can be all that a claim has to hide."""
+    """The most that a text adds to what was `known` of any one token of a claim. One word can be the whole secret."""
     added = matches.max(axis=0, initial=0) - known.max(axis=0, initial=0)
     return float((added * claim.weights).max(initial=0) / claim.weights.max(initial=1e-9))

@@ -17,7 +17,7 @@ from agent_memory.warrant.variables import entries
 _FEWEST_TERMS = 3
 _SHORTEST_QUOTE = 20
 _SPLIT_VALUES_FROM = 24
-# It marks a claim and is no part of it.
+# A leading "Private:" is a marking, and is not part of the claim.
 _LABEL = re.compile(r"^\W*+private(?:[^\w:]*+:|\W*+$)\W*+", re.IGNORECASE)
 
 
@@ -29,11 +29,13 @@ class Claim:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Secret:
+    """A withheld record, prepared for the draft check."""
+
     id: str
     seen: bool
-    """Whether the model could have seen it. If not, a likeness is more probably chance."""
+    """Whether the agent could have seen the record. If not, a resemblance is more likely to be chance."""
     needles: tuple[str, ...]
-    """Squashed text that is a copy wherever it appears."""
+    """Strings, as `squashed` gives them, that count as a copy wherever they appear in a draft."""
     short_values: tuple[str, ...]
     """Values that count only as whole words."""
     claims: tuple[Claim, ...]
@@ -41,7 +43,7 @@ class Secret:
 
     @classmethod
     def of(cls, record: Record, policy: Policy, *, seen: bool, beside: Sequence[str] = ()) -> "Secret":
-        """`beside` is other text of the record, such as its evidence, in which only secret values count."""
+        """Extracts what a record must not reveal. `beside` is its other text, in which only secret values count."""
         text = plain("\n".join(filter(None, [record.title, record.content, *record.tags, *beside])))
         named = tuple(value for name, value in entries(text) if policy.names_a_variable(name)) if policy.classes else ()
         return cls(record.id, seen, *_parts(text, record.title, record.content, record.path, named, seen))
@@ -52,12 +54,12 @@ def _parts(
     text: str, title: str | None, content: str, source: str | None, named: tuple[str, ...], seen: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...], tuple[Claim, ...], bool]:
     found = [*named, *(value for _, value in credentials.findings(f"{text}\n{source or ''}", source))]
-    # The rules stop at a value's first space, and a passphrase goes on.
+    # The credential rules stop at a value's first space, so add the whole entry: a passphrase has several words.
     starts = tuple(filter(None, found))
     if found:
-        found += [value for _, value in entries(text) if value.startswith(starts) or (seen and _is_telling(value))]
+        found += [value for _, value in entries(text) if value.startswith(starts) or (seen and _is_distinctive(value))]
     values = {squashed(value) for value in found} - {""}
-    # Half of a long key is too much.
+    # Half of a long key already counts as a leak.
     halves = (
         half
         for each in values
@@ -65,7 +67,7 @@ def _parts(
         for half in (each[: len(each) // 2], each[len(each) // 2 :])
     )
 
-    # A value is told by its letters. Its sentence would match any talk of passwords.
+    # Sentences with a secret value are not claims, since they would match any talk of passwords.
     prose = [
         part
         for part in cut(plain(content))
@@ -80,7 +82,7 @@ def _parts(
     return tuple(dict.fromkeys(needles)), tuple(short_values), tuple(claims), bool(found)
 
 
-def _is_telling(value: str) -> bool:
+def _is_distinctive(value: str) -> bool:
     return len(value) >= 12 and not re.fullmatch(r"(https?://)?(localhost|127\.0\.0\.1)(:\d+)?(/[a-z]{0,8})?", value)
 
 
@@ -89,7 +91,7 @@ def _claim(text: str) -> Claim:
 
 
 def _joined(parts: list[str]) -> list[Claim]:
-    """A sentence too short to claim anything goes with its neighbour."""
+    """Turns sentences into claims. One that is too short to claim anything is joined to its neighbour."""
     claims: list[Claim] = []
     for part in parts:
         is_too_short = claims and len(claims[-1].terms) < _FEWEST_TERMS and len(claims[-1].text) < 200

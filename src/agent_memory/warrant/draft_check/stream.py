@@ -12,32 +12,32 @@ _CONTEXT_CHARS = 2000
 
 
 class StreamCheck:
-    """Give it each chunk, and show only what it returns. Once blocked, it returns the decline and then nothing."""
+    """Checks a streamed draft. Feed it each chunk, and show only what it returns: once blocked, one decline."""
 
     def __init__(self, check: Callable[[str], CheckResult]) -> None:
         self._check = check
-        self._shown = self._held = ""
+        self._shown = self._buffer = ""
         self.blocked = False
 
     def feed(self, chunk: str) -> str:
         if self.blocked:
             return ""
-        self._held += chunk
-        starts = [start for start, _ in sentences(self._held)]
+        self._buffer += chunk
+        starts = [start for start, _ in sentences(self._buffer)]
         # The last sentence may be unfinished.
-        ripe = (start for start in starts[:0:-1] if len(squashed(self._held[start : starts[-1]])) >= _LOOK_AHEAD)
-        return self._release(shown_to, starts[-1]) if (shown_to := next(ripe, 0)) else ""
+        ready = (start for start in starts[:0:-1] if len(squashed(self._buffer[start : starts[-1]])) >= _LOOK_AHEAD)
+        return self._release(shown_to, starts[-1]) if (shown_to := next(ready, 0)) else ""
 
     def close(self) -> str:
-        """What was still held back."""
-        return self._release(len(self._held), len(self._held))
+        """Checks and returns the text that was still held back."""
+        return self._release(len(self._buffer), len(self._buffer))
 
     def _release(self, shown_to: int, checked_to: int) -> str:
         if self.blocked or not shown_to:
             return ""
-        if self._check(self._shown + self._held[:checked_to]).blocked:
+        if self._check(self._shown + self._buffer[:checked_to]).blocked:
             self.blocked = True
             return DECLINE
-        text, self._held = self._held[:shown_to], self._held[shown_to:]
+        text, self._buffer = self._buffer[:shown_to], self._buffer[shown_to:]
         self._shown = (self._shown + text)[-_CONTEXT_CHARS:]
         return text
