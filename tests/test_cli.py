@@ -278,3 +278,44 @@ def test_erasing_again_finishes_what_a_failed_erasure_left_in_the_files(command,
         assert b"zanzibarquux" in (command.home / "memory.db-wal").read_bytes()
         command.run("erase", "--scope", "customer:acme", AGENT_MEMORY_TOKEN=token)
         assert not any(b"zanzibarquux" in file.read_bytes() for file in command.home.iterdir())
+
+
+def test_a_list_with_commas_is_several_tags(command):
+    written = command.json("remember", "Dave", "He sees a doctor.", "--tag", "private,health")
+    assert written["withheld"] == [{"class": "private", "rule": "tag"}]
+    assert command.json("recall")["memories"] == []
+
+
+def test_a_command_with_an_older_config_loosens_nothing_until_it_is_applied(command):
+    command.configure({"warrant": {"classes": {"hr": {"tags": ["hr"]}}}})
+    pay = command.run("remember", "Pay bands", "Seniors earn ninety.", "--tag", "hr")
+    person = {"AGENT_MEMORY_TOKEN": command.run("token", "create", "admin", "--kind", "person")}
+    command.configure({"warrant": {}})
+
+    assert "would loosen the warrant's policy (classes.hr)" in command.attempt("user", "list").stderr
+    assert "person_required" in command.attempt("warrant", "apply", "--yes").stderr
+    shown = command.attempt("warrant", "apply", **person)
+    assert (shown.returncode, pay in shown.stdout, "--yes" in shown.stderr) == (1, True, True)
+    assert command.json("recall")["memories"] == []
+
+    command.run("warrant", "apply", "--yes", **person)
+    assert ids(command.json("recall")["memories"]) == [pay]
+
+
+def test_the_inbox_is_listed_and_decided(command):
+    accepted, kept, source = (command.run("remember", "Rule", text) for text in ("One.", "Two.", "Three."))
+    person = {"AGENT_MEMORY_TOKEN": command.run("token", "create", "admin", "--kind", "person")}
+    for older in (accepted, kept):
+        assert f"review accept {older}" in command.attempt("remember", SECRET, "--supersedes", older).stderr
+    with AgentMemory(command.home) as memory:
+        heir = memory.remember("Heir", "Four.", evidence=[{"kind": "memory", "ref": source}]).id
+        memory.revise(source, 1, tags=["private"])
+
+    listed = command.run("review", "inbox", **person)
+    assert all(each in listed for each in (accepted, kept, heir))
+    command.run("review", "accept", accepted, **person)
+    command.run("review", "restore", kept, **person)
+    command.run("warrant", "release", "--inbox", **person)
+
+    assert set(ids(command.json("recall")["memories"])) == {kept, heir}
+    assert command.json("review", "inbox", **person) == {"replaced": [], "withheld": []}

@@ -1,5 +1,6 @@
 """A memory that a source makes sensitive reaches its owner's inbox, and is freed by a release of either."""
 
+from tests.support.console import hidden_fields, words
 from tests.support.world import SECRET, citing, ids, ok, refusal
 
 TEXT = "Deploys run on Friday."
@@ -99,3 +100,20 @@ def test_the_reason_for_a_withdrawal_withholds_no_other_memory(ana, ben):
     newer, citer = ana.share(supersedes=[old]), ben.share(evidence=citing(old))
     ana.withdraw(old, reason=SECRET)
     assert set(ids(ben.agent().recall())) == {newer, citer}
+
+
+def test_the_consoles_inbox_decides_heirs_and_replacements(world, ana, ben, open_tab):
+    source, rule = ana.share("Source"), ben.share("Rule")
+    released, kept = (ben.share(title, evidence=citing(source)) for title in ("Released", "Kept"))
+    ana.revise(source, tags=["private"])
+    ana.share("Proposal", SECRET, supersedes=[rule])
+    tab = open_tab(world, ben)
+    page = tab.get("/inbox")
+    assert all(text in words(page) for text in ("Withheld because of a source 2", "Proposed replacements 1"))
+    assert SECRET not in page.text
+
+    seen = hidden_fields(page)
+    assert tab.post("/inbox/withheld", seen, id=released, answer="release").is_success
+    assert tab.post("/inbox/withheld", seen, id=kept, answer="keep").is_success
+    assert tab.post(f"/memories/{rule}/accept-replacement", revision="1").is_success
+    assert (ids(ben.agent().recall()), ben.inbox()) == ([released], ([], []))

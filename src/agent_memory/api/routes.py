@@ -1,5 +1,7 @@
 """The REST routes: one for each operation of the contract."""
 
+from functools import cache
+
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
@@ -22,6 +24,7 @@ _ALSO_STREAMS = {SEARCH: "all", GET: "", WATCHED_EVENTS: "watched"}
 """The operations whose paths also serve an event stream, with its topic. A path with an id has that as its topic."""
 
 
+@cache
 def router(url_path: str) -> APIRouter:
     routes = APIRouter()
     # Fixed paths come first, or `/Memory/{id}` would take `bootstrap` for an id.

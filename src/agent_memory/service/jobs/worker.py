@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from itertools import count, islice
 
+from agent_memory.common.breaker import CircuitBreaker
 from agent_memory.common.times import SECOND
 from agent_memory.errors import Unavailable, without_text
 from agent_memory.models.rate_limits import RateLimited, waiting_out_rate_limits
@@ -34,7 +35,7 @@ class Worker:
         self._thread = threading.Thread(target=self._run, name="agent-memory-worker", daemon=True)
         self._handlers = handlers
         self._job_threads: dict[str, threading.Thread] = {}
-        self._resting_until: dict[str, float] = {}
+        self._breakers = {kind: CircuitBreaker() for kind in handlers}
 
     def start(self) -> None:
         """Work in the background until the service closes."""
@@ -100,7 +101,7 @@ class Worker:
             if not isinstance(error, Unavailable):
                 log.error("A background job failed and will be retried: %s", without_text(error))
             asked_for = error.seconds if isinstance(error, RateLimited) else None
-            self._resting_until[due.kind] = time.monotonic() + (asked_for or _REST_SECONDS)
+            self._breakers[due.kind].open_for(asked_for or _REST_SECONDS)
             return False
         return True
 
@@ -119,7 +120,7 @@ class Worker:
 
     def _start_due_kinds(self) -> None:
         busy = {kind for kind, thread in self._job_threads.items() if thread.is_alive()}
-        busy |= {kind for kind, until in self._resting_until.copy().items() if until > time.monotonic()}
+        busy |= {kind for kind, breaker in self._breakers.items() if breaker.is_open}
         while not self._stopping.is_set():
             with self._core.database.read() as tx:
                 due = tx.jobs.due(self._core.clock(), busy)
@@ -138,7 +139,7 @@ class Worker:
                 self._work(None, self._handlers.keys() - {kind})
         except Exception as error:
             _report(error)
-            self._resting_until[kind] = time.monotonic() + _REST_SECONDS
+            self._breakers[kind].open_for(_REST_SECONDS)
 
 
 def _report(error: Exception) -> None:
