@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from functools import wraps
 from types import MethodType
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -39,14 +39,12 @@ def iterated(items: AsyncGenerator[_T, None]) -> Generator[_T, None, None]:
 
 class _Method:
     def __init__(self, logic: Callable[..., Any], drive: Callable[[Any], object]) -> None:
-        self.__doc__ = logic.__doc__
         self._logic = logic
         self._blocking = wraps(logic)(lambda *arguments, **keywords: drive(logic(*arguments, **keywords)))
 
-    def _bound(self, client: object) -> Any:
-        if client is None:
-            return self
-        return MethodType(self._blocking if isinstance(client, Blocking) else self._logic, client)
+    def _bound(self, client: object, owner: type) -> Any:
+        function = self._blocking if issubclass(owner, Blocking) else self._logic
+        return function if client is None else MethodType(function, client)
 
 
 class call(_Method, Generic[_P, _T]):
@@ -56,13 +54,13 @@ class call(_Method, Generic[_P, _T]):
         super().__init__(logic, finished)
 
     @overload
-    def __get__(self, client: None, owner: type) -> Self: ...
+    def __get__(self, client: None, owner: type) -> Callable[..., Any]: ...
     @overload
     def __get__(self, client: Blocking, owner: type) -> Callable[_P, _T]: ...
     @overload
     def __get__(self, client: Awaiting, owner: type) -> Callable[_P, Coroutine[Any, Any, _T]]: ...
     def __get__(self, client: object, owner: type) -> Any:
-        return self._bound(client)
+        return self._bound(client, owner)
 
 
 class paged(_Method, Generic[_P, _T]):
@@ -72,10 +70,10 @@ class paged(_Method, Generic[_P, _T]):
         super().__init__(logic, iterated)
 
     @overload
-    def __get__(self, client: None, owner: type) -> Self: ...
+    def __get__(self, client: None, owner: type) -> Callable[..., Any]: ...
     @overload
     def __get__(self, client: Blocking, owner: type) -> Callable[_P, Generator[_T, None, None]]: ...
     @overload
     def __get__(self, client: Awaiting, owner: type) -> Callable[_P, AsyncGenerator[_T, None]]: ...
     def __get__(self, client: object, owner: type) -> Any:
-        return self._bound(client)
+        return self._bound(client, owner)

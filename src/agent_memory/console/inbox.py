@@ -19,7 +19,7 @@ def page(visit: Visit) -> Response:
 
 
 def state(visit: Visit) -> Response:
-    """The inbox's count and version, which open pages poll. The change feed cannot serve, as it lacks escalations."""
+    """The inbox's count and version. Open pages poll this, because the event feed does not report escalations."""
     inbox = visit.service.inboxes.of(visit.viewer)
     count = f"{inbox.count or ''}{'+' * inbox.has_more}"
     return JSONResponse({"count": count, "version": inbox.version}, headers={"Cache-Control": "no-store"})

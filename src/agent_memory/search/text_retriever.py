@@ -34,9 +34,9 @@ class TextRetriever:
         return {**self._postings.packed(live), "text.lengths": self._lengths.values[live]}
 
     def over(self, selected: Mask) -> Callable[[Sequence[str], int], Scored]:
-        """Returns a function `(terms, limit)` that scores the selected slots, and gives at least the best `limit`.
+        """A BM25 scorer whose statistics come from the selected slots alone. It is valid until the next `append`.
 
-        The function is valid until the next `append`.
+        Called with terms and a limit, it returns unsorted slots and scores, among which are the best `limit` matches.
         """
         chosen = np.flatnonzero(selected)
         rows, lowest = len(chosen), (chosen << COUNT_BITS).astype(np.uint32)

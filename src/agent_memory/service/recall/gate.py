@@ -45,7 +45,7 @@ class Outcome(NamedTuple):
 
 
 def gate_for(core: Core, viewer: Viewer, tx: Transaction) -> Gate | None:
-    """The policy's gate, if this viewer's reads need it. Most do not, and are spared the query."""
+    """The policy and its judge, which only a read in a turn or by a harness needs. The Viewer withholds without them."""
     return core.policies.gate(tx) if viewer.turn or viewer.is_harness else None
 
 

@@ -33,14 +33,14 @@ class Importer:
             return [Edit(None, row, is_import=True) for row in rows.values() if row.id not in taken]
 
         try:
-            with self._pipeline.write(viewer, prepare) as (change, done, _):
-                created = [each.memory for each in done]
-                redactor = Redactor(viewer, change.tx, created)
+            with self._pipeline.write(viewer, prepare) as write:
+                created = [each.memory for each in write.edits]
+                redactor = Redactor(viewer, write.change.tx, created)
                 results = {
                     each.id: ImportResult(id=each.id, result="created", withheld=redactor.withheld(each))
                     for each in created
                 }
-                taken = change.tx.memories.many(rows.keys() - results.keys())
+                taken = write.change.tx.memories.many(rows.keys() - results.keys())
         except SupersedeCycle as cycle:
             index = next(index for index, memory_id in enumerate(rows) if memory_id in cycle.ids)
             raise Conflict(cycle.code, cycle.message, index) from None

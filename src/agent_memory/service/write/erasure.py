@@ -35,7 +35,7 @@ class Plan:
 
     memories: list[MemoryView]
     revisions: dict[str, list[int]]
-    """The earlier revisions to erase of memories that stay, by id: those that match, or were flagged for the scopes."""
+    """By id, the earlier revisions to erase of memories that stay: those that matched, or named that customer."""
     mentions: list[str]
     """Memories that stay, though they are flagged for one of the scopes."""
     wanted: Erasure

@@ -52,7 +52,8 @@ class Lifecycle:
             preconditions.require_revision(memory, expected)
             return [Edit(memory, edits.withdrawn(memory, withdrawal.reason, now, self._core.policies.gate(tx).policy))]
 
-        with self._pipeline.write(viewer, prepare) as (change, [(stored, tombstone, _)], _):
+        with self._pipeline.write(viewer, prepare) as write:
+            change, stored, tombstone = write.change, write.edits[0].stored, write.edits[0].memory
             assert stored
             if is_a_review(stored):
                 log_review(viewer, change, stored, "withdrawn")

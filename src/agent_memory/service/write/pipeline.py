@@ -56,7 +56,9 @@ class Analysis(NamedTuple):
     """The pairs of guidance and memory text for which the guidance is known not to give the text away."""
 
 
-class Committed(NamedTuple):
+class OpenWrite(NamedTuple):
+    """A write that is saved, in a transaction that commits when the block ends."""
+
     change: Changeset
     edits: list[Edit]
     """The edits, with each memory as it was saved, side effects included."""
@@ -71,7 +73,7 @@ class WritePipeline:
         self._customer_check, self._admission = customer_check, admission
 
     @contextmanager
-    def write(self, viewer: Viewer, prepare: Prepare) -> Iterator[Committed]:
+    def write(self, viewer: Viewer, prepare: Prepare) -> Iterator[OpenWrite]:
         """Carry out a write. The block runs inside its transaction, to add to it and to build the reply.
 
         No model may run under the write lock. So the write is prepared in a read transaction, the models analyse that
@@ -84,7 +86,7 @@ class WritePipeline:
             seen = lately_seen(core, tx, viewer) if has_new_words else []
         analysis = self._analyse(viewer, gate, seen, planned)
         with core.changing() as change:
-            yield Committed(change, self._commit(viewer, change, prepare(change.tx, change.now), analysis), analysis)
+            yield OpenWrite(change, self._save(viewer, change, prepare(change.tx, change.now), analysis), analysis)
 
     def _analyse(self, viewer: Viewer, gate: Gate, seen: Sequence[Seen], planned: list[Edit]) -> Analysis:
         # Imports are skipped: they check their own guidance, and are not checked for restating or replacing.
@@ -120,7 +122,7 @@ class WritePipeline:
                 list(pool.map(work, range(0, len(planned), _MEMORIES_PER_THREAD)))
         return embeddings, hubs
 
-    def _commit(self, viewer: Viewer, change: Changeset, planned: list[Edit], analysis: Analysis) -> list[Edit]:
+    def _save(self, viewer: Viewer, change: Changeset, planned: list[Edit], analysis: Analysis) -> list[Edit]:
         tx, changed = change.tx, [each for each in planned if each.memory != each.stored]
         if any(
             each.memory.guidance and _guidance_key(each.memory) not in analysis.checked_guidance for each in changed

@@ -44,14 +44,15 @@ class Writer:
             policy = core.policies.gate(tx).policy
             return [_Put(viewer, memory_id, draft, expected, only_new, policy).plan(tx, now)]
 
-        with self._pipeline.write(viewer, prepare) as (change, [(stored, memory, _)], analysis):
+        with self._pipeline.write(viewer, prepare) as write:
+            change, stored, memory = write.change, write.edits[0].stored, write.edits[0].memory
             if stored and memory != stored and _is_a_review(viewer, draft, stored):
                 log_review(viewer, change, stored, f"moved to {' '.join(memory.scopes)}")
-            vectors = analysis.embeddings.get(memory.prose)
+            vectors = write.analysis.embeddings.get(memory.prose)
             if vectors is None:
                 vectors = change.tx.vectors.of(memory.id, core.embedder.name)
             written = write_reply(viewer, change, memory, created=stored is None)
-        candidates = self._candidates.after_write(viewer, memory, vectors, analysis.judged[memory_id])
+        candidates = self._candidates.after_write(viewer, memory, vectors, write.analysis.judged[memory_id])
         return written.model_copy(update={"candidates": candidates})
 
 

@@ -26,7 +26,7 @@ _LINK = re.compile(
 
 
 def from_memory_folder(path: str | os.PathLike[str], by: Literal["file", "line"] = "file") -> list[Record]:
-    """Every Markdown file under `path`. Ids are like `people.md`, and by line like `people.md:12`."""
+    """Read the Markdown under `path` as one record for each file (id `people.md`) or each line (`people.md:12`)."""
     if by not in ("file", "line"):
         raise InvalidInput("invalid_by", "by: expected file or line.")
     folder = Path(path).expanduser().absolute()
