@@ -79,3 +79,16 @@ def test_a_change_of_scope_is_classed_and_a_release_outlives_a_new_policy(world,
     ok(ana.post(note, "release"))
     adopt(world, warrant={"classes": {**ORIGINS["classes"], "other": {"tags": ["x"]}}})
     assert ana.agent().sees(note)
+
+
+def test_applying_a_policy_frees_nothing_that_its_plan_did_not_show(world, ana, root):
+    adopt(world, warrant={"classes": {name: {"tags": [name]} for name in ("fin", "hr")}})
+    source = ana.remember(tags=["fin"])
+    ok(ana.post(ana.remember(evidence=citing(source)), "release"))
+    ana.revise(source, tags=["fin", "hr"])
+    adopt(world, warrant={"classes": {"fin": {"tags": ["fin"]}}})
+
+    with world.another_node() as node:
+        viewer = node.authenticator.by_token(root.token)
+        node.policy_changes.apply(viewer, plan := node.policy_changes.plan(viewer))
+    assert ([each.memory.id for each in plan.gains], ana.agent().recall()) == ([source], [])

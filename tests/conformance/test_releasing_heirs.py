@@ -86,6 +86,14 @@ def test_a_release_covers_only_the_words_that_the_source_still_has(ana, ben):
     assert [ben.agent().sees(each) for each in heirs] == [False, True]
 
 
+def test_words_that_are_also_a_tag_count_for_a_release(ana, ben):
+    source = ana.share(content="hunter2", tags=["hunter2", "private"])
+    heir = ben.share(evidence=citing(source))
+    ana.revise(source, content="Cleaned.", tags=[])
+    ok(ana.post(source, "release"))
+    assert not ben.agent().sees(heir)
+
+
 def test_an_heir_of_two_sources_needs_both_released(ana, ben):
     first, second = ana.share(tags=["private"]), ana.share(content=f"PRIVATE: {TEXT}")
     heir = ben.share(evidence=citing(first, second))

@@ -162,3 +162,10 @@ def test_what_cites_a_memory_is_flagged_only_once_it_is_hidden(ana, ben):
     assert ana.get(citer)["needsReview"] is None
     ok(ana.post(rule, "accept-replacement"))
     assert ana.get(citer)["needsReview"]["sourceId"] == rule
+
+
+def test_only_an_import_brings_the_replacement_that_an_imported_row_awaits(ana, ben, root):
+    old, expired = row(status="superseded"), row("ben", validUntil="2020-01-01")
+    root.import_rows(old, expired)
+    ok(ben.agent().link(expired["id"], old["id"]))
+    assert ids(ana.agent().recall()) == [old["id"]]

@@ -24,6 +24,7 @@ from agent_memory.contract.events import WATCH, WATCHED_EVENTS, Events
 from agent_memory.contract.memory import MemoryView, OneMemory, cursor_at
 from agent_memory.contract.operation import Operation, Reply
 from agent_memory.contract.recall import BOOTSTRAP, GET, HISTORY, PIN, SEARCH, UNPIN, Bootstrap, Recalled
+from agent_memory.errors import PreconditionRequired
 
 Records = Sequence[Mapping[str, Any]]
 _Saved = TypeVar("_Saved", bound=write.Saved)
@@ -68,6 +69,8 @@ class Methods(ABC, Generic[_Saved]):
     @call
     async def revise(self, id: str, revision: int, *, turn: str | None = None, **fields: Unpack[Changes]) -> _Saved:
         """Change some fields of a memory that is still at `revision`."""
+        if revision is None:
+            raise PreconditionRequired("if_match_required", "To change a memory, name the revision that you read.")
         return await self._put(Call(write.PUT, id, camel(fields), revision, turn))
 
     @call

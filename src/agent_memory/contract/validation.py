@@ -86,12 +86,11 @@ def as_list(name: str, value: object) -> list[Any]:
 
     `tag` and `scope` are always one name, so that a name with a comma in it can be asked for.
     """
-    if isinstance(value, str):
+    if isinstance(value, str) and name not in ("tag", "scope"):
         if value.lstrip().startswith("["):
             with suppress(ValueError):
                 return list(from_json(value))
-        if name not in ("tag", "scope"):
-            return [entry.strip() for entry in value.split(",") if entry.strip()] or [value]
+        return [entry.strip() for entry in value.split(",") if entry.strip()] or [value]
     return list(value) if isinstance(value, list | tuple) else [value]
 
 

@@ -261,6 +261,7 @@ class Memory:
 TEXT_FIELDS = text_fields(Memory)
 EDITABLE = tuple(name for name, text in TEXT_FIELDS.items() if text.editable)
 INDEXED = tuple(name for name, text in TEXT_FIELDS.items() if text.indexed)
+UNTAGGED = tuple(name for name in TEXT_FIELDS if name != "tags")
 _EMBEDDED_BODY = tuple(name for name, text in TEXT_FIELDS.items() if text.embedded and name != "title")
 _REMARKS = tuple(
     name for name, text in TEXT_FIELDS.items() if text.scanned and name not in ("title", "content", "tags", "source")

@@ -7,7 +7,7 @@ from itertools import count
 import regex
 
 from agent_memory.common.terms import UNSPACED, content_terms
-from agent_memory.domain.memory import Memory
+from agent_memory.domain.memory import UNTAGGED, Memory
 from agent_memory.warrant import credentials
 from agent_memory.warrant.classification import plain
 from agent_memory.warrant.draft_check.copies import squashed
@@ -54,7 +54,7 @@ class Quotations:
 
 
 def _texts(memories: Iterable[Memory]) -> set[str]:
-    return {plain(text) for memory in memories for text in memory.wording if text not in memory.tags}
+    return {plain(text) for memory in memories for text in memory.pieces(UNTAGGED)}
 
 
 def _words(text: str) -> _Words:

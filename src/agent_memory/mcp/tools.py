@@ -95,7 +95,9 @@ def _normalized(arguments: Mapping[str, Any], *, is_a_filter: bool) -> Arguments
     """
     given = {name: value for name, value in arguments.items() if value is not None or name in _CLEARED_BY_NULL}
     for name in _LISTS & given.keys():
-        given[name] = [] if given[name] == "" and not is_a_filter else as_list(name, given[name])
+        # JSON text is a list under any name, even `tag`.
+        like = "tags" if str(given[name]).lstrip().startswith("[") else name
+        given[name] = [] if given[name] == "" and not is_a_filter else as_list(like, given[name])
     return given
 
 

@@ -15,6 +15,8 @@ from agent_memory.store.database import Transaction
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.policy import Policy
 
+_WHOLE = "the whole memory"
+
 
 @dataclass(frozen=True, slots=True)
 class Gain:
@@ -47,7 +49,8 @@ class PolicyChanges:
                     "policy_plan_outdated", "The store changed meanwhile, so nothing was applied. Look again."
                 )
             self._core.policies.store(change, self._wanted(), viewer)
-            free_heirs(viewer, change, change.tx.memories.many(each.memory.id for each in plan.gains).values())
+            freed = {each.memory.id for each in plan.gains if each.outcome == _WHOLE}
+            free_heirs(viewer, change, change.tx.memories.many(freed).values(), only=freed)
 
     def _plan(self, viewer: Viewer, tx: Transaction) -> PolicyPlan:
         viewer.require_administrator()
@@ -55,9 +58,7 @@ class PolicyChanges:
         keys = tuple(number for number, key in tx.memories.keys_after(0) if key.sensitivity is Sensitivity.SENSITIVE)
         withheld = tx.memories.last_updated(Selection(keys, frozenset({Status.ACTIVE, Status.SUPERSEDED})), None)
         freed = _freed(tx, [each.scanned(wanted) for each in withheld])
-        outcomes = (
-            (each, "the whole memory" if each.id in freed else _gain(each, stored, wanted)) for each in withheld
-        )
+        outcomes = ((each, _WHOLE if each.id in freed else _gain(each, stored, wanted)) for each in withheld)
         gains = [Gain(redact_one(viewer, tx, each), outcome) for each, outcome in outcomes if outcome]
         return PolicyPlan(self._core.policies.loosened_keys(tx), gains)
 

@@ -44,6 +44,7 @@ class Server(Client):
         super().__init__(url, credential, timeout=PATIENCE)
         self._name = f"--{name}"
         self._links_of_erased: dict[str, list[str]] = {}
+        """Complete after the first pass over the memories, which `copy` makes before it writes."""
 
     def memories(self) -> Iterator[Row]:
         """Yield every memory on the server, whatever its status, oldest first."""

@@ -45,7 +45,7 @@ class Outcome(NamedTuple):
 
 
 def gate_for(core: Core, viewer: Viewer, tx: Transaction) -> Gate | None:
-    """The policy and its judge, which only a read in a turn or by a harness needs. The Viewer withholds without them."""
+    """The policy and its judge, for a read in a turn or by a harness. The Viewer withholds without them."""
     return core.policies.gate(tx) if viewer.turn or viewer.is_harness else None
 
 

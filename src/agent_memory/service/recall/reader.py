@@ -159,7 +159,9 @@ class Reader:
         if not (self._reranker and query.q):
             return {}
         with self._core.database.read() as tx:
-            numbers = [number for number, _ in self._retrieve(viewer, tx, query, vector).ranking[:DEPTH]]
+            with self._core.index.current(tx) as retrievers:
+                selection = selection_for(self._core, viewer, tx, query, retrievers.highest_key)
+                numbers = [number for number, _ in retrievers.search(query.q, vector, selection)[:DEPTH]]
             hits = dict(zip(numbers, tx.memories.numbered(numbers), strict=True))
         return self._reranker.matches(query.q, hits)
 

@@ -48,6 +48,7 @@ class Changeset:
         edits = [(self._current(memory.id), memory) for memory in memories]
         for memory in memories:
             self._write(memory)
+        self._end_waits_for_imports(edits)
         self._refuse_cycles(
             new.id for old, new in edits if set(new.supersedes).difference(old.supersedes if old else ())
         )
@@ -124,6 +125,16 @@ class Changeset:
             self._latest[memory.id] = memory
         return memory
 
+    def _end_waits_for_imports(self, edits: Sequence[_Edit]) -> None:
+        """A link that no import made is not the replacement that an imported memory awaits: the usual rules apply."""
+        for old, new in edits:
+            if old or new.author.source != "import":
+                for older in self.tx.memories.many(
+                    set(new.supersedes).difference(old.supersedes if old else ())
+                ).values():
+                    if older.status is Status.ACTIVE:
+                        self._write(replace(older, awaits_replacement=False))
+
     def _refuse_cycles(self, ids: Iterable[str]) -> None:
         replaced_by: dict[str, list[str]] = {}
         waiting = list(ids)
@@ -154,8 +165,7 @@ class Changeset:
         is_proposed = bool(proposals) and not replacements
         # A memory that an import or an upgrade marked superseded is hidden even by a waiting link that came with it.
         is_hidden = memory.status is Status.SUPERSEDED
-        came_with_it = [each for each in proposals if is_hidden or each.author.source == "import"]
-        hiding = replacements or (came_with_it if memory.awaits_replacement else [])
+        hiding = replacements or (proposals if memory.awaits_replacement else [])
         awaits = memory.awaits_replacement and not replacements and bool(hiding or not is_hidden)
         settled = self._write(
             replace(

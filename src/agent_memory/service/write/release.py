@@ -1,10 +1,10 @@
 """A person's release of a withheld memory, which also frees what was withheld only through it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from agent_memory.domain.memory import Memory
+from agent_memory.domain.memory import UNTAGGED, Memory
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.write.changeset import Changeset
@@ -19,12 +19,14 @@ def release(viewer: Viewer, change: Changeset, memory: Memory) -> Memory:
     return tx.memories.many([memory.id])[memory.id]
 
 
-def free_heirs(viewer: Viewer, change: Changeset, sources: Iterable[Memory]) -> None:
+def free_heirs(
+    viewer: Viewer, change: Changeset, sources: Iterable[Memory], only: Container[str] | None = None
+) -> None:
     """Remove from all that inherited from these memories, to any depth, the classes that the sources have lost."""
     tx, waiting = change.tx, list(sources)
     while waiting:
         source = waiting.pop()
-        heirs = [each.id for each in tx.memories.linking_to(source.id, "inherits")]
+        heirs = [each.id for each in tx.memories.linking_to(source.id, "inherits") if only is None or each.id in only]
         history = change.history(source.id) if heirs else []
         for heir in (tx.memories.many([each])[each] for each in heirs):
             if not (heir.classification.reasons and vouches_for(history, heir)):
@@ -54,4 +56,4 @@ def vouches_for(history: Sequence[Memory], heir: Memory) -> bool:
 
 def _words(memory: Memory) -> set[str]:
     """The words of a memory, apart from its tags. Removing a tag such as `private` must not count as an edit."""
-    return {word for text in memory.wording if text not in memory.tags for word in text.split()}
+    return {word for text in memory.pieces(UNTAGGED) for word in text.split()}
