@@ -215,6 +215,7 @@ def test_a_flagged_memory_is_for_its_owner_and_those_cleared_for_all_customers(w
     assert readers == [True, True, False, False, False]
     assert ana.get(flagged["id"])["contentFlag"] == flag
     assert cleared.recall(flagged=True)[0]["contentFlag"]["labels"] == ["customer:acme"]
+    ok(ana.post(old, "accept-replacement"))
     assert (ben.get(old)["status"], ben.get(old)["supersededBy"]) == ("superseded", None)
     assert "quarantineNote" in ana.tool("revise", id=flagged["id"], revision=1, tags=["checked"])
 

@@ -197,7 +197,7 @@ def test_an_archive_of_an_earlier_release_restores_even_as_windows_saves_it(samp
         (lambda text: text.replace('"people"', '"others"', 1), r":\d+: the archive has been changed"),
         (lambda text: text.replace('"erased"', '"sealed":true,"erased"', 1), r":\d+: memory.memory.sealed: "),
         (lambda text: text.replace('{"type":"user"', '"type":"user"', 1), ":3: not valid JSON"),
-        (lambda text: text.replace('"version":1', '"version":2', 1), ":1: this release cannot read that version"),
+        (lambda text: text.replace('"version":1', '"version":99', 1), ":1: this release cannot read that version"),
         (lambda text: "", ":1: not an archive"),
     ],
 )

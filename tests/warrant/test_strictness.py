@@ -51,7 +51,7 @@ def test_two_folders_with_different_rules_settle_on_one_policy():
 def test_a_new_class_may_inform_unless_memories_already_have_it():
     wanted = Policy.model_validate(hr(tags=["hr"], exposure="inform", aliases=["people"]))
     assert loosened_keys(Policy(), wanted, ()) == []
-    assert loosened_keys(Policy(), wanted, {"hr"}) == ["classes.hr.exposure"]
+    assert loosened_keys(Policy(), wanted, {"hr"}) == ["classes.hr.aliases", "classes.hr.exposure"]
 
 
 def test_what_the_judge_is_told_of_a_class_is_one_of_its_rules():

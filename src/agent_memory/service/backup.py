@@ -24,11 +24,17 @@ class Archiver:
         with self._core.database.read() as tx:
             yield from ArchiveRows(tx).entries()
 
-    def restore(self, entries: Iterable[Entry]) -> None:
-        """Load an archive in one transaction, so that no memory exists without its policy, sources or jobs."""
+    def restore(self, entries: Iterable[Entry], checksum: str) -> bool:
+        """Load an archive in one transaction, so that no memory exists without its policy, sources or jobs.
+
+        Returns false, and changes nothing, if an earlier run has loaded it. An older archive is upgraded as it is
+        loaded, so comparing it with the store would not tell that.
+        """
         core, waiting = self._core, iter(entries)
         with core.changing() as change:
             rows = ArchiveRows(change.tx)
+            if rows.is_as_restored(checksum):
+                return False
             if not rows.is_unused():
                 raise Conflict("store_in_use", "The store has memories, grants or users. Restore into a new one.")
             rows.clear_first_start()
@@ -39,3 +45,5 @@ class Archiver:
             core.policies.warn_of_loosening(change.tx)
             core.policies.adopt(change)
             change.tx.jobs.add(SURVEY_JOB, "", change.now)
+            rows.mark_restored(checksum, change.now)
+        return True

@@ -183,6 +183,8 @@ feed = Table(
     metadata,
     Column("cursor_key", LargeBinary, nullable=False),
     Column("access_epoch", BigInteger, nullable=False),
+    # The checksum of the archive that the store was restored from, and the time of that.
+    Column("restored", Text),
 )
 
 # Wrong passwords. `counter` is a hash of a name, an address or both.

@@ -57,13 +57,13 @@ def verify(path: Path) -> Summary:
 def restore(service: Service, path: Path, verified: Summary) -> Summary:
     try:
         with closing(progress("Restoring", _entries(path, _Checksum()), sum(verified["counts"].values()))) as entries:
-            service.archiver.restore(entries)
+            is_new = service.archiver.restore(entries, verified["sha256"])
     except Conflict:
-        # The store is not empty. That is fine if it equals the archive, as after a run that died once it committed.
+        # The store is not empty. That is fine if it equals the archive.
         if _written(service, HOST, "Comparing", len) != verified:
             raise
-        return {"result": "unchanged", **verified}
-    return {"result": "restored", **verified}
+        is_new = False
+    return {"result": "restored" if is_new else "unchanged", **verified}
 
 
 def _written(service: Service, viewer: Viewer, label: str, write: Callable[[bytes], object]) -> Summary:

@@ -120,11 +120,14 @@ class Redactor:
         return replace(memory, evidence=evidence, supersedes=tuple(filter(self._knows_of, memory.supersedes)))
 
     def withheld(self, memory: Memory) -> tuple[Withholding, ...]:
-        reasons = [
-            Withholding(class_name=reason.class_name, rule=reason.rule, source_id=self._if_seen(reason.source_id))
-            for reason in memory.classification.reasons
-        ]
-        return tuple(dict.fromkeys(reasons))
+        """The causes of a memory's being sensitive. Of the sources of an inherited class, the first is named."""
+        first: dict[tuple[str | None, str], str | None] = {}
+        for reason in memory.classification.reasons:
+            first.setdefault((reason.class_name, reason.rule), reason.source_id)
+        return tuple(
+            Withholding(class_name=name, rule=rule, source_id=self._if_seen(source))
+            for (name, rule), source in first.items()
+        )
 
     def view(self, stored: Memory, score: float | None = None) -> MemoryView:
         memory = self._viewer.readable_part(self.as_known(stored) if stored.evidence or stored.supersedes else stored)

@@ -163,7 +163,7 @@ class Changeset:
             return None
         replacements, proposals = self.successors(memory)
         is_proposed = bool(proposals) and not replacements
-        # A memory that an import or an upgrade marked superseded is hidden even by a waiting link that came with it.
+        # A memory that an import or an upgrade marked superseded is hidden even by a link that waits.
         is_hidden = memory.status is Status.SUPERSEDED
         hiding = replacements or (proposals if memory.awaits_replacement else [])
         awaits = memory.awaits_replacement and not replacements and bool(hiding or not is_hidden)

@@ -51,6 +51,14 @@ class ArchiveRows:
         )
         return not memories and not grants and users <= 1
 
+    def mark_restored(self, checksum: str, now: int) -> None:
+        self._db.execute(schema.feed.update().values(restored=f"{checksum} {now}"))
+
+    def is_as_restored(self, checksum: str) -> bool:
+        """Whether the store was restored from the archive with this checksum, and no memory has changed since."""
+        changed_at = select(schema.changes.c.at).order_by(schema.changes.c.seq.desc()).limit(1)
+        return bool(self._db.scalar(select(schema.feed.c.restored)) == f"{checksum} {self._db.scalar(changed_at)}")
+
     def clear_first_start(self) -> None:
         for user in self._tx.accounts.users():
             # Removing a user also makes open streams check their credentials again.

@@ -1,4 +1,4 @@
-"""What waits in an owner's inbox."""
+"""What waits in an owner's inbox, and which archive a store was restored from."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,3 +14,4 @@ def upgrade() -> None:
         op.create_index(
             f"memories_{name}", "memories", ["owner_id", "updated_at"], sqlite_where=where, postgresql_where=where
         )
+    op.add_column("feed", sa.Column("restored", sa.Text()))
