@@ -3,6 +3,7 @@
 import itertools
 from functools import partial
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -189,6 +190,7 @@ class Machine(RuleBasedStateMachine):
         return key, {field: memory.get(field) for field in self.model.view(actor, key)}
 
 
+@pytest.mark.slow
 def test_random_operations_agree_with_the_model(engine, tmp_path_factory):
     outcomes = set()
     run_state_machine_as_test(

@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 import fastapi.routing
 import sqlalchemy
+import typer.main
+import typer.testing
 import uvicorn.server
 from argon2 import PasswordHasher
 
@@ -22,6 +24,7 @@ def take_all(patch):
     _compile_sql_once(patch)
     _commit_without_waiting_for_the_disk(patch)
     _analyse_routes_once(patch)
+    _analyse_commands_once(patch)
     _embed_each_text_once(patch)
     _stop_servers_promptly(patch)
     patch.setattr(credentials, "_hasher", PasswordHasher(time_cost=1, memory_cost=8, parallelism=1))
@@ -90,12 +93,19 @@ def _analyse_routes_once(patch):
     patch.setattr(fastapi.routing._EffectiveRouteContext, "from_api_route", from_api_route)
 
 
+def _analyse_commands_once(patch):
+    """Typer builds the parsers of all commands anew for every call."""
+    get_command = cache(typer.main.get_command)
+    patch.setattr(typer.main, "get_command", get_command)
+    patch.setattr(typer.testing, "_get_command", get_command)
+
+
 def _embed_each_text_once(patch):
     encoder = onnx._encoder
     patch.setattr(onnx, "_encoder", cache(lambda *model: lru_cache(maxsize=4096)(encoder(*model))))
 
 
 def _stop_servers_promptly(patch):
-    """uvicorn sleeps for a tenth of a second between looks at `should_exit`, and again as it shuts down."""
-    hurried = SimpleNamespace(**vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 10)})
+    """uvicorn sleeps for a tenth of a second as it shuts down."""
+    hurried = SimpleNamespace(**vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 20)})
     patch.setattr(uvicorn.server, "asyncio", hurried)

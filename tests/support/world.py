@@ -88,7 +88,8 @@ class World:
         self.service = self.another_node()
         listener = listen("127.0.0.1", 0)
         self.url = url_of(listener)
-        self._server = http_server(self.service)
+        self._server, self._stopping = http_server(self.service), threading.Event()
+        self._server.main_loop = self._serve_until_stopped
         self._thread = threading.Thread(target=self._server.run, args=([listener],))
         self._thread.start()
         eventually(lambda: self._server.started)
@@ -98,8 +99,13 @@ class World:
         self.http.close()
         self.stop()
 
+    async def _serve_until_stopped(self):
+        """In place of uvicorn's loop, which polls. Its first tick sets the headers that every reply has."""
+        await self._server.on_tick(0)
+        await asyncio.to_thread(self._stopping.wait)
+
     def stop(self):
-        self._server.should_exit = True
+        self._stopping.set()
         self._thread.join()
         self.service.close()
 
