@@ -101,6 +101,11 @@ class Postgres:
         self.start()
         stack.callback(self.crash)
         self._url = f"postgresql://postgres:{password}@127.0.0.1:{port}"
+        # The password is random, so it needs no stretching, which would slow every connection.
+        self.run(
+            "SELECT set_config(name, '1', false) FROM pg_settings WHERE name = 'scram_iterations';"
+            f"ALTER ROLE postgres PASSWORD '{password}'"
+        )
 
     def _run(self, program, *arguments):
         command = [self._programs / program, "--pgdata", self._home / "data", *arguments]

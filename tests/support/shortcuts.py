@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from types import SimpleNamespace
 
 import fastapi.routing
+import httpcore2
 import sqlalchemy
 import typer.main
 import typer.testing
@@ -26,6 +27,7 @@ def take_all(patch):
     _analyse_routes_once(patch)
     _analyse_commands_once(patch)
     _embed_each_text_once(patch)
+    _load_certificates_once(patch)
     _stop_servers_promptly(patch)
     patch.setattr(credentials, "_hasher", PasswordHasher(time_cost=1, memory_cost=8, parallelism=1))
 
@@ -103,6 +105,11 @@ def _analyse_commands_once(patch):
 def _embed_each_text_once(patch):
     encoder = onnx._encoder
     patch.setattr(onnx, "_encoder", cache(lambda *model: lru_cache(maxsize=4096)(encoder(*model))))
+
+
+def _load_certificates_once(patch):
+    """Every HTTP client reads the system's trusted certificates, though no test speaks TLS."""
+    patch.setattr(httpcore2, "default_ssl_context", cache(httpcore2.default_ssl_context))
 
 
 def _stop_servers_promptly(patch):
