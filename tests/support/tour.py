@@ -33,7 +33,8 @@ async def tour(client):
     assert (await call("confirm-scope", id=citer))["code"] in ("person_required", "customer_clearance_required")
     assert (await call("confirm", id=citer))["memory"]["needsReview"] is None
     assert [(await call(name, id=new))["pinned"] for name in ("pin", "unpin")] == [True, False]
-    assert (await call("withdraw", id=new, revision=2, reason="Wrong."))["memory"]["withdrawnReason"] == "Wrong."
+    tombstone = (await call("withdraw", id=new, revision=2, reason="Wrong."))["memory"]
+    assert (tombstone["status"], tombstone["withdrawnReason"]) == ("withdrawn", None)
 
     secret = await call("remember", title="FTP", content=SECRET)
     assert secret["withheld"] == [{"class": "credentials", "rule": "secret-variable"}]

@@ -16,6 +16,7 @@ from agent_memory.access.principals import Kind
 from agent_memory.api.server import http_server, listen, url_of
 from agent_memory.common.times import parse_time
 from agent_memory.service import Service
+from agent_memory.service.authz.viewer import HOST
 
 ABSENT = "no-such-memory-0000"
 SECRET = "FTP_PASS=tr0ub4dor-and-3"
@@ -121,6 +122,11 @@ class World:
         self.stop()
         self._config |= config
         self.__enter__()
+
+    def loosen(self, **config):
+        """Restart, and put the new policy in force as `warrant apply` does."""
+        self.restart(**config)
+        self.service.policy_changes.apply(HOST, self.service.policy_changes.plan(HOST))
 
     def user(self, name, *labels, role="member", password=None):
         """A person who reads and writes these labels."""

@@ -44,7 +44,7 @@ def test_taking_the_job_away_frees_what_waited(open_world, judge):
     world = open_world(**judge.settings("classify"))
     kim = world.user("kim")
     note = kim.remember()
-    world.restart(warrant={})
+    world.loosen(warrant={})
     world.service.worker.run_due()
     assert (kim.agent().sees(note), judge.asked) == (True, [])
 
@@ -125,7 +125,7 @@ def test_it_settles_a_doubtful_draft_and_is_not_asked_about_a_clear_one(open_wor
 def test_with_a_failing_judge_nothing_comes_out_and_the_log_says_why(world, ana, judge, fault, cause, caplog):
     older, env = ana.remember("Older", "An older note."), ana.remember("Staging", ENV_FILE)
     judge.fault = fault
-    world.restart(**judge.settings(*JOBS))
+    world.loosen(**judge.settings(*JOBS))
     newer = ana.remember("Newer", DIVORCE)
     for _ in range(3):
         world.service.worker.run_due()

@@ -74,6 +74,7 @@ def test_an_erasure_is_a_withdrawal_that_leaves_a_bare_tombstone(ana, ben):
     memory = ok(ana.post(note, "erase"))["memory"]
 
     assert (memory["status"], memory["title"], memory["content"], memory["erased"]) == ("withdrawn", None, "", True)
+    assert memory.pop("restored") == memory["supersedes"]
     assert ok(ana.post(note, "erase"))["memory"] == memory
     assert (ana.get(old)["status"], ben.get(citer)["needsReview"]["cause"]) == ("active", "withdrawn")
     assert [each["kind"] for each in ben.events(cursor)["events"]] == ["withdrawn", "flagged"]
