@@ -6,17 +6,14 @@ from itertools import islice
 from agent_memory.domain.archive import Entry
 from agent_memory.errors import Conflict
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
+from agent_memory.service.handlers import UseCase
 from agent_memory.service.jobs.reembedding import SURVEY_JOB
 from agent_memory.store.tables.archive import ArchiveRows
 
 _BATCH = 200
 
 
-class Archiver:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class Archiver(UseCase):
     def entries(self, viewer: Viewer) -> Generator[Entry, None, None]:
         """Yield every entry of the store from one snapshot, whatever is written meanwhile."""
         viewer.require_administrator()

@@ -1,4 +1,4 @@
-"""Binds the methods of the use cases to the operations of the contract."""
+"""The base of the use cases, and the binding of their methods to the operations of the contract."""
 
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -6,10 +6,18 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from agent_memory.contract.operation import Operation, Reply
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
 
 _Arguments = ParamSpec("_Arguments")
 _UseCase = TypeVar("_UseCase")
 _Method = Callable[Concatenate[_UseCase, Viewer, _Arguments], Reply]
+
+
+class UseCase:
+    """A part of the service that needs nothing but the `Core`."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
 
 
 def handles(

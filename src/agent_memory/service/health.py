@@ -3,14 +3,10 @@
 from agent_memory.contract.identity import HEALTH, READY, Health
 from agent_memory.errors import Unavailable
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
-from agent_memory.service.handlers import handles
+from agent_memory.service.handlers import UseCase, handles
 
 
-class HealthChecks:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class HealthChecks(UseCase):
     @property
     def embedder_is_down(self) -> bool:
         """Whether the embedder failed when it was last used."""

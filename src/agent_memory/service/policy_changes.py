@@ -8,7 +8,7 @@ from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import BadSetting, Conflict
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
+from agent_memory.service.handlers import UseCase
 from agent_memory.service.policy import in_force
 from agent_memory.service.write.release import free_heirs, vouches_for
 from agent_memory.store.database import Transaction
@@ -33,10 +33,7 @@ class PolicyPlan:
     gains: list[Gain]
 
 
-class PolicyChanges:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class PolicyChanges(UseCase):
     def plan(self, viewer: Viewer) -> PolicyPlan:
         with self._core.database.read() as tx:
             return self._plan(viewer, tx)

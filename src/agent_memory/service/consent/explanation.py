@@ -14,8 +14,7 @@ from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
-from agent_memory.service.handlers import handles
+from agent_memory.service.handlers import UseCase, handles
 from agent_memory.warrant.adapters.folder import from_file, from_texts
 from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.gate import Gate
@@ -25,10 +24,7 @@ from agent_memory.warrant.record import Classed, Record
 _LINES_NAMED = 10
 
 
-class Inspector:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class Inspector(UseCase):
     def policy(self) -> Policy:
         return self._core.current_gate().policy
 

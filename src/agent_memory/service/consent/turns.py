@@ -13,8 +13,7 @@ from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.key_cache import WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
-from agent_memory.service.handlers import handles
+from agent_memory.service.handlers import UseCase, handles
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.audit import Decision
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent, merged
@@ -27,10 +26,7 @@ _MEMORIES_PER_CONSENT = 1000
 _Covered = Sequence[tuple[Memory, tuple[str, ...]]]
 
 
-class Turns:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class Turns(UseCase):
     @handles(OPEN_TURN)
     def open(self, viewer: Viewer, wanted: NewTurn) -> TurnView:
         """Begin a turn. The reply does not reveal whether the message consents to any memory."""

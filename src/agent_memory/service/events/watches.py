@@ -6,17 +6,13 @@ from agent_memory.common.times import HOUR, SECOND
 from agent_memory.contract.events import WATCH, Watch, Watched
 from agent_memory.contract.memory import MemoryView
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
-from agent_memory.service.handlers import handles
+from agent_memory.service.handlers import UseCase, handles
 from agent_memory.store.database import Transaction
 
 _PER_USER = 10_000
 
 
-class Watches:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class Watches(UseCase):
     @handles(WATCH)
     def watch(self, viewer: Viewer, wanted: Watch) -> Watched:
         with self._core.database.write() as tx:

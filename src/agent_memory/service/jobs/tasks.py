@@ -7,7 +7,7 @@ from agent_memory.common.times import DAY, HOUR
 from agent_memory.domain.memory import Memory
 from agent_memory.service.audit import decision
 from agent_memory.service.consent.webhook import send
-from agent_memory.service.core import Core
+from agent_memory.service.handlers import UseCase
 from agent_memory.service.jobs.rechecking import recheck
 from agent_memory.service.write.edits import without_auto_links
 from agent_memory.store.tables import changes
@@ -20,10 +20,7 @@ PRUNE_JOB = "prune"
 _ROUTINE_DECISIONS_PER_USER = 1_000_000
 
 
-class Tasks:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class Tasks(UseCase):
     def classify(self, job: Job) -> None:
         core = self._core
 

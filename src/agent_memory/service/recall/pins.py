@@ -7,18 +7,14 @@ from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import Conflict
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
-from agent_memory.service.handlers import handles
+from agent_memory.service.handlers import UseCase, handles
 from agent_memory.service.write.preconditions import require_not_withdrawn
 from agent_memory.store.database import Transaction
 
 _MAX_PINS = 50
 
 
-class Pins:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class Pins(UseCase):
     @handles(PIN)
     def pin(self, viewer: Viewer, memory_id: str) -> Pin:
         with self._core.database.write() as tx:

@@ -8,7 +8,7 @@ from agent_memory.contract.audit import LogEntry, LogQuery
 from agent_memory.errors import InvalidInput
 from agent_memory.service.audit import concerning
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
+from agent_memory.service.handlers import UseCase
 
 _LISTED = 50
 _DEFAULT_DAYS = 14
@@ -26,10 +26,7 @@ class Activity:
     """The count of entries by verdict, for each interval of `step` milliseconds. The keys are start times, in order."""
 
 
-class Activities:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class Activities(UseCase):
     def read(self, viewer: Viewer, query: LogQuery) -> Activity:
         core, user = self._core, concerning(viewer)
         core.audit.flush()

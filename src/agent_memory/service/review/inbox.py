@@ -13,8 +13,7 @@ from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.escalations import waiting_for
-from agent_memory.service.core import Core
-from agent_memory.service.handlers import handles
+from agent_memory.service.handlers import UseCase, handles
 from agent_memory.service.review.browser import actions
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.memories import InboxReason
@@ -83,10 +82,7 @@ def _digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
-class Inboxes:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class Inboxes(UseCase):
     def of(self, viewer: Viewer) -> Inbox:
         viewer.require_person()
         with self._core.database.read() as tx:

@@ -16,8 +16,7 @@ from agent_memory.errors import Conflict, Unavailable
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import change_reply, redact
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
-from agent_memory.service.handlers import handles
+from agent_memory.service.handlers import UseCase, handles
 from agent_memory.service.identity.authentication import holder_of
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.changeset import Changeset
@@ -41,10 +40,7 @@ class Plan:
     wanted: Erasure
 
 
-class Eraser:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class Eraser(UseCase):
     @handles(ERASE)
     def erase(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         with self._core.changing() as change:
