@@ -9,33 +9,19 @@ import httpx2
 from agent_memory.client.drivers import Awaiting, Blocking, finished, iterated
 from agent_memory.client.streams import Streams
 from agent_memory.client.transports import AwaitingTransport, BlockingTransport
-from agent_memory.common.connection import Connection
 from agent_memory.contract.events import Event
 
-_TIMEOUT, _RETRIES, _PATIENCE = 30, 2, 300
+_PATIENCE = 300
 
 
-class Client(Streams, Blocking):
+class Client(Streams[httpx2.BaseTransport], Blocking):
     """One caller's access to a server. It can be shared between threads.
 
     Without `url` or `token`, they come from the environment or the env file. `scope` is where new memories go when
     they name none. Every failure is an `AgentMemoryError`.
     """
 
-    def __init__(
-        self,
-        url: str | None = None,
-        token: str | None = None,
-        *,
-        as_agent: bool = False,
-        audience: Sequence[str] | None = None,
-        scope: Sequence[str] = (),
-        timeout: float = _TIMEOUT,
-        retries: int = _RETRIES,
-        transport: httpx2.BaseTransport | None = None,
-    ) -> None:
-        connection = Connection.find(url, token)
-        super().__init__(BlockingTransport(transport), connection, as_agent, audience, scope, timeout, retries)
+    _transport_type = BlockingTransport
 
     @contextmanager
     def turn(
@@ -59,23 +45,10 @@ class Client(Streams, Blocking):
         self.close()
 
 
-class AsyncClient(Streams, Awaiting):
+class AsyncClient(Streams[httpx2.AsyncBaseTransport], Awaiting):
     """The same as `Client`, with methods that are awaited. Use it within one event loop."""
 
-    def __init__(
-        self,
-        url: str | None = None,
-        token: str | None = None,
-        *,
-        as_agent: bool = False,
-        audience: Sequence[str] | None = None,
-        scope: Sequence[str] = (),
-        timeout: float = _TIMEOUT,
-        retries: int = _RETRIES,
-        transport: httpx2.AsyncBaseTransport | None = None,
-    ) -> None:
-        connection = Connection.find(url, token)
-        super().__init__(AwaitingTransport(transport), connection, as_agent, audience, scope, timeout, retries)
+    _transport_type = AwaitingTransport
 
     @asynccontextmanager
     async def turn(

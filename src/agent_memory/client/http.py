@@ -3,11 +3,11 @@
 import json
 import re
 import uuid
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
-from typing import Self
+from typing import Generic, Self, TypeVar
 
 import httpx2
 from pydantic_core import to_json, to_jsonable_python
@@ -25,6 +25,7 @@ from agent_memory.contract.write import Saved, Written
 from agent_memory.errors import AgentMemoryError, InvalidInput, NotFound
 from agent_memory.warrant.record import listed
 
+HttpxTransport = TypeVar("HttpxTransport", httpx2.BaseTransport, httpx2.AsyncBaseTransport)
 _LONGEST_PAUSE = 10
 
 
@@ -34,18 +35,23 @@ class OpenTurn:
     is_over: bool = False
 
 
-class HttpMethods(Methods[Saved]):
+class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
+    _transport_type: Callable[[HttpxTransport | None], Transport]
+
     def __init__(
         self,
-        transport: Transport,
-        connection: Connection,
-        as_agent: bool,
-        audience: Sequence[str] | None,
-        scope: Sequence[str],
-        timeout: float,
-        retries: int,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        as_agent: bool = False,
+        audience: Sequence[str] | None = None,
+        scope: Sequence[str] = (),
+        timeout: float = 30,
+        retries: int = 2,
+        transport: HttpxTransport | None = None,
     ) -> None:
-        self._transport, self._connection = transport, connection
+        self._connection = Connection.find(url, token)
+        self._transport = self._transport_type(transport)
         self._is_agent = as_agent
         self._audience = None if audience is None else listed(audience)
         self._scope = listed(scope)
@@ -86,7 +92,9 @@ class HttpMethods(Methods[Saved]):
         with self._transport.blocking() as transport:
             if transport is None:
                 return None
-            asker = HttpMethods(transport, self._connection, self._is_agent, None, (), min(seconds, self._timeout), 0)
+            asker = copy(self)
+            asker._audience, asker._scope, asker._turn = None, listed(()), None
+            asker._transport, asker._timeout, asker._retries = transport, min(seconds, self._timeout), 0
             return finished(asker._send(Call(WHOAMI)))
 
     def _narrowed(self, *, as_agent: bool = False, turn: OpenTurn | None = None) -> Self:

@@ -5,7 +5,7 @@ from contextlib import aclosing
 
 import httpx2
 
-from agent_memory.client.http import HttpMethods
+from agent_memory.client.http import HttpMethods, HttpxTransport
 from agent_memory.client.methods import Call
 from agent_memory.client.replies import Failure, failure_of, parsed, unreached
 from agent_memory.contract.events import WATCHED_EVENTS, Event
@@ -18,7 +18,7 @@ _EVENT_STREAM = "text/event-stream"
 _HEARTBEAT_SECONDS = 25
 
 
-class Streams(HttpMethods):
+class Streams(HttpMethods[HttpxTransport]):
     async def _stream(
         self, id: str | None, watched: bool, after: str | None, patience: float
     ) -> AsyncGenerator[Event, None]:
