@@ -11,6 +11,7 @@ from agent_memory.cli.terminal import confirmed, say
 from agent_memory.errors import Forbidden
 
 if TYPE_CHECKING:
+    from agent_memory.embedded import LocalStore
     from agent_memory.service import Service
     from agent_memory.service.authz.viewer import Viewer
 
@@ -40,6 +41,15 @@ def acting(as_person: bool) -> Iterator[tuple["Service", "Viewer"]]:
         # Embed what was written while the embedder was down, since there may be no server to do it.
         service.worker.catch_up(JOBS_PER_COMMAND)
         yield service, viewer
+
+
+@contextmanager
+def persons_store() -> Iterator["LocalStore"]:
+    """Open the local store, and yield its Python methods, which act as the person who runs the command."""
+    from agent_memory.embedded import LocalStore
+
+    with acting(as_person=True) as (service, viewer):
+        yield LocalStore(service, lambda: viewer)
 
 
 def the_person(service: "Service") -> "Viewer":

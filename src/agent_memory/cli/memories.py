@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.caller import JOBS_PER_COMMAND, AsPerson, Person, acting
+from agent_memory.cli.caller import JOBS_PER_COMMAND, AsPerson, Person, acting, persons_store
 from agent_memory.cli.summaries import came_back, causes, excerpt, why_in_review
 from agent_memory.cli.terminal import AsJson, given, inert, print_json, print_table, read_stdin, say
 from agent_memory.common.files import read_text
@@ -63,7 +63,7 @@ def remember(
         written = service.run(PUT, viewer, id, fields)
         service.worker.run_due(JOBS_PER_COMMAND)
     if as_json:
-        print_json(written.model_dump(mode="json"))
+        print_json(written)
         return
     print(written.id)
     if written.withheld:
@@ -103,7 +103,7 @@ def recall(
             SEARCH, viewer, fields={**query, "includeSuperseded": include_superseded, "includeExpired": include_expired}
         )
     if as_json:
-        print_json(found.model_dump(mode="json"))
+        print_json(found)
         return
     for guidance in found.guidance:
         print(inert(f"Guidance: {guidance}"))
@@ -119,7 +119,7 @@ def get(id: str, as_person: AsPerson = False, as_json: AsJson = False) -> None:
     with acting(as_person) as (service, viewer):
         one = service.reader.get(viewer, id)
     if as_json:
-        print_json(one.model_dump(mode="json"))
+        print_json(one)
         return
     memory = one.memory
     facts = {
@@ -147,14 +147,12 @@ def get(id: str, as_person: AsPerson = False, as_json: AsJson = False) -> None:
 @commands.command()
 def history(id: str, limit: int = 50, as_json: AsJson = False, _person: Person = False) -> None:
     """As a person, list a memory's earlier revisions, newest first."""
-    from agent_memory.contract.recall import HISTORY
-
-    with acting(as_person=True) as (service, viewer):
-        found = service.run(HISTORY, viewer, id, {"limit": limit})
+    with persons_store() as store:
+        revisions = store.history(id, limit=limit)
     if as_json:
-        print_json(found.model_dump(mode="json"))
-    elif found.revisions:
-        rows = ([str(each.revision), f"{each.updated_at:%Y-%m-%d %H:%M}", *_row(each)[1:]] for each in found.revisions)
+        print_json({"revisions": revisions})
+    elif revisions:
+        rows = ([str(each.revision), f"{each.updated_at:%Y-%m-%d %H:%M}", *_row(each)[1:]] for each in revisions)
         print_table(["revision", "updated, UTC", "title", "content", "scopes"], rows)
     else:
         say("It has no earlier revision.")
@@ -176,7 +174,7 @@ def withdraw(
     with acting(as_person) as (service, viewer):
         one = service.run(WITHDRAW, viewer, id, {"reason": reason}, expected)
     if as_json:
-        print_json(one.model_dump(mode="json"))
+        print_json(one)
     else:
         say(f"Withdrew {id}.{came_back(one.memory.restored)}")
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.caller import Person, acting
+from agent_memory.cli.caller import Person, persons_store
 from agent_memory.cli.summaries import came_back, causes, excerpt, why_in_review
 from agent_memory.cli.terminal import AsJson, print_json, print_table, say
 from agent_memory.errors import Conflict, InvalidInput
@@ -24,10 +24,10 @@ Revision = Annotated[int | None, typer.Option(min=1, help="Only if it is still a
 @commands.command("list")
 def waiting(as_json: AsJson = False, _person: Person = False) -> None:
     """List the memories that wait for review, oldest first, and why."""
-    with acting(as_person=True) as (service, viewer):
-        found = list(service.reader.scan(viewer, {"flagged": True, "includeSuperseded": True, "includeExpired": True}))
+    with persons_store() as store:
+        found = list(store.iter_memories(flagged=True, include_superseded=True, include_expired=True))
     if as_json:
-        print_json({"memories": [each.model_dump(mode="json") for each in found]})
+        print_json({"memories": found})
     elif found:
         rows = (
             [each.id, str(each.revision), each.owner_id, why_in_review(each), each.title or "", excerpt(each)]
@@ -41,14 +41,14 @@ def waiting(as_json: AsJson = False, _person: Person = False) -> None:
 @commands.command()
 def release(id: str, revision: Revision = None, _person: Person = False) -> None:
     """Let a memory stay where it is: lift its hold, and confirm its scope."""
-    with acting(as_person=True) as (service, viewer):
-        memory = service.reader.get(viewer, id).memory
-        steps = [service.lifecycle.release] * bool(memory.hold)
-        steps += [service.lifecycle.confirm_scope] * bool(memory.content_flag)
+    with persons_store() as store:
+        memory = store.get(id)
+        steps = [store.release] * bool(memory.hold)
+        steps += [store.confirm_scope] * bool(memory.content_flag)
         if not steps:
             raise Conflict("not_flagged", "The memory waits for no review.")
         for step in steps:
-            revision = step(viewer, id, [revision or memory.revision]).memory.revision
+            revision = step(id, revision or memory.revision).revision
     say(f"Released {id}.")
 
 
@@ -60,33 +60,28 @@ def rescope(
     _person: Person = False,
 ) -> None:
     """Move a flagged memory to the customers that it is about."""
-    from agent_memory.contract.write import PUT
-
     if not all(scope.startswith("customer:") for scope in scopes):
         raise InvalidInput("invalid_scope_label", "A review can move a memory only to customer: labels.")
-    with acting(as_person=True) as (service, viewer):
-        service.run(PUT, viewer, id, {"scopes": scopes}, [revision or service.reader.get(viewer, id).memory.revision])
+    with persons_store() as store:
+        store.revise(id, revision or store.get(id).revision, scopes=scopes)
     say(f"Moved {id}.")
 
 
 @commands.command()
 def withdraw(id: str, reason: str = "", revision: Revision = None, _person: Person = False) -> None:
     """Withdraw a memory on behalf of its owner, who can read the reason."""
-    from agent_memory.contract.write import WITHDRAW
-
-    with acting(as_person=True) as (service, viewer):
-        expected = [revision or service.reader.get(viewer, id).memory.revision]
-        restored = service.run(WITHDRAW, viewer, id, {"reason": reason}, expected).memory.restored
+    with persons_store() as store:
+        restored = store.withdraw(id, revision or store.get(id).revision, reason=reason).restored
     say(f"Withdrew {id}.{came_back(restored)}")
 
 
 @commands.command()
 def inbox(as_json: AsJson = False, _person: Person = False) -> None:
     """List your memories that another would replace, and those that a source has made sensitive."""
-    with acting(as_person=True) as (service, viewer):
-        found = service.inboxes.waiting(viewer)
+    with persons_store() as store:
+        found = store.inbox()
     if as_json:
-        print_json(found.model_dump(mode="json"))
+        print_json(found)
         return
     if found.replaced:
         print_table(["id", "title", "would be replaced by", "until you decide"], map(_proposal, found.replaced))
@@ -106,16 +101,16 @@ def inbox(as_json: AsJson = False, _person: Person = False) -> None:
 @commands.command()
 def accept(id: str, revision: Revision = None, _person: Person = False) -> None:
     """Let a newer memory hide this one of yours, though some of its readers cannot be given the newer."""
-    with acting(as_person=True) as (service, viewer):
-        service.linker.accept(viewer, id, [revision] if revision else None)
+    with persons_store() as store:
+        store.accept_replacement(id, revision)
     say(f"{id} is superseded.")
 
 
 @commands.command()
 def restore(id: str, revision: Revision = None, _person: Person = False) -> None:
     """Keep this memory of yours active: cut the links that supersede it, or that propose to."""
-    with acting(as_person=True) as (service, viewer):
-        service.linker.restore(viewer, id, [revision] if revision else None)
+    with persons_store() as store:
+        store.restore(id, revision)
     say(f"{id} is active.")
 
 

@@ -43,7 +43,8 @@ def inert(text: str) -> str:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    """Print a value as JSON, with any of the contract's views in it as REST gives them."""
+    print(json.dumps(value, indent=2, default=lambda view: view.model_dump(mode="json")))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

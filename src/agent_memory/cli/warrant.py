@@ -3,12 +3,13 @@
 import os
 import sys
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agent_memory.cli.caller import Person, acting, open_service
+from agent_memory.cli.caller import Person, acting, open_service, persons_store
 from agent_memory.cli.summaries import causes
 from agent_memory.cli.terminal import AsJson, confirmed, given, inert, print_json, print_records, print_table, say
 from agent_memory.errors import InvalidInput
@@ -46,7 +47,7 @@ def explain(
     else:
         found = _explained(Path(subject), _policy(policy))
     if as_json:
-        print_json(found.model_dump(mode="json"))
+        print_json(found)
         return
     print(inert(f"{found.subject} is {found.sensitivity}."))
     for cause in found.causes:
@@ -67,7 +68,7 @@ def scan(path: Path, policy: PolicyFile = None, as_json: AsJson = False) -> None
             unread.append(str(error))
     withheld = [each for each in found if each.causes]
     if as_json:
-        print_json({"files": [each.model_dump(mode="json") for each in found], "unread": unread})
+        print_json({"files": found, "unread": unread})
     elif withheld:
         rows = (
             [each.subject, causes(each.causes), " ".join(map(str, each.lines)), each.agent_gets] for each in withheld
@@ -81,8 +82,8 @@ def scan(path: Path, policy: PolicyFile = None, as_json: AsJson = False) -> None
 @commands.command()
 def withheld(as_json: AsJson = False, _person: Person = False) -> None:
     """List the sensitive memories, and why each is."""
-    with acting(as_person=True) as (service, viewer):
-        found = list(service.reader.scan(viewer, {"withheld": True, "includeSuperseded": True, "includeExpired": True}))
+    with persons_store() as store:
+        found = list(store.iter_memories(withheld=True, include_superseded=True, include_expired=True))
     if as_json:
         shown = {"id", "title", "owner_id", "scopes", "status", "classes", "withheld", "guidance", "guidance_approved"}
         print_json({"memories": [each.model_dump(mode="json", include=shown) for each in found]})
@@ -100,17 +101,15 @@ def release(
     _person: Person = False,
 ) -> None:
     """Let agents have withheld memories, until their text changes."""
-    from agent_memory.contract.write import RELEASE_ALL
-
     if bool(ids) == inbox:
         raise typer.BadParameter("Give ids, or --inbox.")
-    with acting(as_person=True) as (service, viewer):
-        listed = {each.id: each.revision for each in service.inboxes.waiting(viewer).withheld} if inbox else {}
+    with persons_store() as store:
+        listed = {each.id: each.revision for each in store.inbox().withheld} if inbox else {}
         ids = ids or list(listed)
         if len(ids) == 1 and not inbox:
-            service.lifecycle.release(viewer, ids[0])
+            store.release(ids[0])
         elif ids:
-            service.run(RELEASE_ALL, viewer, fields={"ids": ids, "revisions": listed})
+            store.release_all(ids, revisions=listed)
     say(f"Released {' '.join(ids)}." if ids else "Nothing in your inbox is withheld.")
 
 
@@ -148,21 +147,21 @@ def apply(
 @commands.command("approve-guidance")
 def approve_guidance(id: str, _person: Person = False) -> None:
     """Approve the guidance that an agent wrote for a memory, so that agents are given it."""
-    with acting(as_person=True) as (service, viewer):
-        memory = service.reader.get(viewer, id).memory
+    with persons_store() as store:
+        memory = store.get(id)
         if memory.guidance and sys.stdin.isatty():
             typer.confirm(inert(f"Agents will be told: {memory.guidance}\nApprove?"), abort=True, err=True)
-        service.lifecycle.approve_guidance(viewer, id, [memory.revision])
+        store.approve_guidance(id, memory.revision)
     say(inert(f"Approved: {memory.guidance}"))
 
 
 @commands.command()
 def escalations(as_json: AsJson = False, _person: Person = False) -> None:
     """List what agents have asked for, with the memories that match."""
-    with acting(as_person=True) as (service, viewer):
-        waiting = service.escalator.pending(viewer)
+    with persons_store() as store:
+        waiting = store.escalations()
     if as_json:
-        print_json(waiting.model_dump(mode="json"))
+        print_json({"escalations": waiting})
         return
     records = [
         {
@@ -171,7 +170,7 @@ def escalations(as_json: AsJson = False, _person: Person = False) -> None:
             "needs": each.need,
             "matches": "\n".join(f"{match.id} {match.title or ''}" for match in each.matches) or "none",
         }
-        for each in waiting.escalations
+        for each in waiting
     ]
     print_records(records, False, "No escalation is waiting.")
 
@@ -184,18 +183,16 @@ def approve(
     _person: Person = False,
 ) -> None:
     """Give these memories to the agent that asked, for ten minutes."""
-    from agent_memory.contract.consent import APPROVE
-
-    with acting(as_person=True) as (service, viewer):
-        service.run(APPROVE, viewer, escalation, {"ids": ids, "variables": variables or []})
+    with persons_store() as store:
+        store.approve(escalation, ids, variables=variables or [])
     say("Approved.")
 
 
 @commands.command()
 def deny(escalation: str, _person: Person = False) -> None:
     """Turn down an escalation. To the agent, it looks as if nothing matched."""
-    with acting(as_person=True) as (service, viewer):
-        service.escalator.deny(viewer, escalation)
+    with persons_store() as store:
+        store.deny(escalation)
     say("Denied.")
 
 
@@ -211,20 +208,10 @@ def log(
     _person: Person = False,
 ) -> None:
     """Print the audit log, newest first."""
-    from agent_memory.contract.audit import LOG
-
-    query = given({"scope": scope, "user": user, "memory": memory, "since": since, "until": until})
+    query: dict[str, Any] = given({"scope": scope, "user": user, "memory": memory, "since": since, "until": until})
     most = limit or (None if as_json else 50)
-    entries: list[dict[str, str]] = []
-    with acting(as_person=True) as (service, viewer):
-        while len(entries) != most:
-            page = service.run(
-                LOG, viewer, fields={**query, "limit": min(most - len(entries), 1000) if most else 1000}
-            ).entries
-            if not page:
-                break
-            entries += (entry.model_dump(mode="json") for entry in page)
-            query["before"] = f"{entries[-1]['at']},{entries[-1]['id']}"
+    with persons_store() as store:
+        entries = [entry.model_dump(mode="json") for entry in islice(store.iter_log(**query), most)]
     if as_json:
         print_json({"entries": entries})
         return
