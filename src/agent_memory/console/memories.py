@@ -10,15 +10,22 @@ from agent_memory.console.fields import split_tags
 from agent_memory.console.masking import is_a_credential
 from agent_memory.console.visit import Visit
 from agent_memory.console.wording import QUESTIONS
-from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.memory import MemoryView, OneMemory
+from agent_memory.contract.operations import OPERATIONS
 from agent_memory.contract.recall import HISTORY
 from agent_memory.contract.validation import parse
-from agent_memory.contract.write import PUT, WITHDRAW
+from agent_memory.contract.write import PUT, RELEASE, WITHDRAW
 from agent_memory.errors import Conflict, NotFound
 from agent_memory.service.review.browser import Browse, Page
 
 _SWITCHES = ("pinned", "withheld", "flagged", "includeSuperseded", "includeExpired", "includeWithdrawn")
 _CHANGES_LISTED = 10
+_ACTIONS = {"lift-hold": RELEASE} | {
+    each.route.rpartition("/")[2]: each
+    for each in OPERATIONS
+    if each.route.startswith("POST /Memory/{id}/") and not each.request
+}
+"""The operations on one memory that take no fields, by the last part of their path."""
 
 
 def listing(visit: Visit) -> Response:
@@ -68,30 +75,17 @@ def ask(visit: Visit) -> Response:
 
 
 def act(visit: Visit) -> Response:
-    service, lifecycle, action = visit.service, visit.service.lifecycle, visit.path["action"]
+    service, action = visit.service, visit.path["action"]
     viewer, memory_id, revision = visit.viewer, visit.path["id"], visit.revision_seen()
-    at_a_revision = {
-        "confirm": lifecycle.confirm,
-        "confirm-scope": lifecycle.confirm_scope,
-        "approve-guidance": lifecycle.approve_guidance,
-        "lift-hold": lifecycle.release,
-        "release": lifecycle.release,
-        "restore": service.linker.restore,
-        "accept-replacement": service.linker.accept,
-        "erase": service.eraser.erase,
-    }
     if action == "release" and service.reader.get(viewer, memory_id).memory.hold:
-        # On a held memory, `lifecycle.release` would lift the hold, which is not what the person asked for.
+        # On a held memory, a release would lift the hold, which is not what the person asked for.
         raise Conflict("memory_held", "It is held. Review that first.")
     restored: tuple[str, ...] = ()
-    if action in at_a_revision:
-        restored = at_a_revision[action](viewer, memory_id, revision).memory.restored
-    elif action in ("pin", "unpin"):
-        (service.pins.pin if action == "pin" else service.pins.unpin)(viewer, memory_id)
+    if action in _ACTIONS:
+        reply = service.run(_ACTIONS[action], viewer, memory_id, expected=revision)
+        restored = reply.memory.restored if isinstance(reply, OneMemory) else ()
     elif action == "withdraw":
-        restored = visit.service.run(
-            WITHDRAW, viewer, memory_id, {"reason": visit.field("reason")}, revision
-        ).memory.restored
+        restored = service.run(WITHDRAW, viewer, memory_id, {"reason": visit.field("reason")}, revision).memory.restored
     elif action == "rescope":
         service.run(PUT, viewer, memory_id, {"scopes": split_labels(visit.field("scopes"))}, revision)
     else:
