@@ -15,12 +15,12 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agent_memory.console import access, editing, inbox, log, login, memories, preview
-from agent_memory.console.visit import Visit
+from agent_memory.console.context import PageContext
 from agent_memory.errors import NotAuthenticated, NotFound, reportable
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
 
-Page = Callable[[Visit], Response]
+Page = Callable[[PageContext], Response]
 Resolver = Callable[[HTTPConnection, Service, Callable[[], Viewer]], Viewer]
 
 _PAGES: dict[str, tuple[Page, Page | None]] = {
@@ -60,13 +60,13 @@ _HEADERS = {
 def console_routes(service: Service, resolve: Resolver, max_body_bytes: int) -> list[BaseRoute]:
     def route(path: str, page: Page, action: Page | None) -> Route:
         async def endpoint(request: Request) -> Response:
-            visit = Visit(request, service, await request.body())
-            return await run_in_threadpool(_serve, visit, resolve, page, action if request.method == "POST" else None)
+            ctx = PageContext(request, service, await request.body())
+            return await run_in_threadpool(_serve, ctx, resolve, page, action if request.method == "POST" else None)
 
         return Route(path, endpoint, methods=["GET", "POST"] if action else ["GET"], name=f"console{path}")
 
     def no_route(request: Request, error: Exception) -> Response:
-        return Visit(request, service).failure(NotFound("not_found", "There is no such page."))
+        return PageContext(request, service).failure(NotFound("not_found", "There is no such page."))
 
     console = Starlette(
         routes=[
@@ -86,24 +86,24 @@ async def _to_the_console(_request: Request) -> Response:
     return RedirectResponse("console/")
 
 
-def _serve(visit: Visit, resolve: Resolver, page: Page, action: Page | None) -> Response:
+def _serve(ctx: PageContext, resolve: Resolver, page: Page, action: Page | None) -> Response:
     try:
         if action:
-            visit.require_own_form()
+            ctx.require_own_form()
         if page is not login.page:
-            viewer = resolve(visit.request, visit.service, partial(visit.service.logins.viewer, visit.secret))
+            viewer = resolve(ctx.request, ctx.service, partial(ctx.service.logins.viewer, ctx.secret))
             viewer.require_person()
-            visit.admit(viewer)
+            ctx.admit(viewer)
         if action:
             try:
-                return action(visit)
+                return action(ctx)
             except Exception as error:
-                visit.error = reportable(error)
-        return page(visit)
+                ctx.error = reportable(error)
+        return page(ctx)
     except NotAuthenticated:
-        return login.required(visit)
+        return login.required(ctx)
     except Exception as error:
-        return visit.failure(visit.error or reportable(error))
+        return ctx.failure(ctx.error or reportable(error))
 
 
 class _SecurityHeaders:

@@ -5,7 +5,7 @@ from typing import NamedTuple, get_args
 
 from starlette.responses import Response
 
-from agent_memory.console.visit import Visit
+from agent_memory.console.context import PageContext
 from agent_memory.console.wording import SERIES, series_of
 from agent_memory.contract.audit import LogQuery, LogVerdict
 from agent_memory.contract.validation import parse
@@ -17,19 +17,19 @@ class Bar(NamedTuple):
     counts: Counter[str]
 
 
-def page(visit: Visit) -> Response:
-    filters = visit.filled("memory", "user", "verdict", "since", "until")
-    activity = visit.attempt(
-        lambda: visit.service.activities.read(visit.viewer, parse(LogQuery, filters | visit.filled("before")))
+def page(ctx: PageContext) -> Response:
+    filters = ctx.params("memory", "user", "verdict", "since", "until")
+    activity = ctx.attempt(
+        lambda: ctx.service.activities.read(ctx.viewer, parse(LogQuery, filters | ctx.params("before")))
     )
     bars = _bars(activity) if activity else []
     ids = [each.memory_id for each in activity.entries if each.memory_id] if activity else []
-    return visit.render(
+    return ctx.render(
         "log",
         activity=activity,
         filters=filters,
         verdicts=[(each, each) for each in get_args(LogVerdict)],
-        named=visit.service.browser.named(visit.viewer, ids),
+        named=ctx.service.browser.named(ctx.viewer, ids),
         bars=bars,
         tallest=max((bar.counts.total() for bar in bars), default=0),
         totals={series: sum(bar.counts[series] for bar in bars) for series in SERIES},

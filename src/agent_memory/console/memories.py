@@ -5,10 +5,10 @@ from itertools import pairwise
 from starlette.responses import Response
 
 from agent_memory.access.labels import split_labels
+from agent_memory.console.context import PageContext
 from agent_memory.console.differences import between_revisions
 from agent_memory.console.fields import split_tags
 from agent_memory.console.masking import is_a_credential
-from agent_memory.console.visit import Visit
 from agent_memory.console.wording import QUESTIONS
 from agent_memory.contract.memory import MemoryView, OneMemory
 from agent_memory.contract.operations import OPERATIONS
@@ -28,34 +28,34 @@ _ACTIONS = {"lift-hold": RELEASE} | {
 """The operations on one memory that take no fields, by the last part of their path."""
 
 
-def listing(visit: Visit) -> Response:
-    filters = visit.filled("q", "scope", "tag", *_SWITCHES)
+def listing(ctx: PageContext) -> Response:
+    filters = ctx.params("q", "scope", "tag", *_SWITCHES)
 
     def read() -> Page:
-        lists = {"scope": split_labels(visit.query.get("scope", "")), "tag": split_tags(visit.query.get("tag", ""))}
-        return visit.service.browser.page(visit.viewer, parse(Browse, filters | visit.filled("before") | lists))
+        lists = {"scope": split_labels(ctx.query.get("scope", "")), "tag": split_tags(ctx.query.get("tag", ""))}
+        return ctx.service.browser.page(ctx.viewer, parse(Browse, filters | ctx.params("before") | lists))
 
-    return visit.render("memories", page=visit.attempt(read), filters=filters)
+    return ctx.render("memories", page=ctx.attempt(read), filters=filters)
 
 
-def one(visit: Visit) -> Response:
-    viewer = visit.viewer
-    around = visit.service.browser.around(viewer, visit.path["id"])
-    earlier = visit.service.run(
-        HISTORY, viewer, around.memory.id, {"limit": _CHANGES_LISTED, **visit.filled("before")}
+def one(ctx: PageContext) -> Response:
+    viewer = ctx.viewer
+    around = ctx.service.browser.around(viewer, ctx.path["id"])
+    earlier = ctx.service.run(
+        HISTORY, viewer, around.memory.id, {"limit": _CHANGES_LISTED, **ctx.params("before")}
     ).revisions
-    revisions = earlier if visit.filled("before") else [around.memory, *earlier]
+    revisions = earlier if ctx.params("before") else [around.memory, *earlier]
     # A revision that is not classed as a credential can hold the value of one that is, so all are masked alike.
     causes = next((each.withheld for each in [around.memory, *revisions] if is_a_credential(each)), ())
-    is_masked = bool(causes) and not visit.filled("reveal")
+    is_masked = bool(causes) and not ctx.params("reveal")
 
     def shown(memory: MemoryView) -> MemoryView:
-        return visit.mask(memory.model_copy(update={"withheld": causes})) if is_masked else memory
+        return ctx.mask(memory.model_copy(update={"withheld": causes})) if is_masked else memory
 
-    return visit.render(
+    return ctx.render(
         "memory",
         around=around,
-        memory=visit.mask(around.memory) if is_masked else around.memory,
+        memory=ctx.mask(around.memory) if is_masked else around.memory,
         has_credential=bool(causes),
         is_masked=is_masked,
         changes=[(new, old, between_revisions(old, new, shown)) for new, old in pairwise(revisions)],
@@ -64,19 +64,17 @@ def one(visit: Visit) -> Response:
     )
 
 
-def ask(visit: Visit) -> Response:
+def ask(ctx: PageContext) -> Response:
     """Ask the person to confirm an action in `QUESTIONS`. For any other action, show the memory's page."""
-    if (action := visit.path["action"]) not in QUESTIONS:
-        return one(visit)
-    memory = visit.service.reader.get(visit.viewer, visit.path["id"]).memory
-    return visit.render(
-        "ask", memory=visit.mask(memory), action=action, next=visit.field("next") or visit.query.get("next")
-    )
+    if (action := ctx.path["action"]) not in QUESTIONS:
+        return one(ctx)
+    memory = ctx.service.reader.get(ctx.viewer, ctx.path["id"]).memory
+    return ctx.render("ask", memory=ctx.mask(memory), action=action, next=ctx.field("next") or ctx.query.get("next"))
 
 
-def act(visit: Visit) -> Response:
-    service, action = visit.service, visit.path["action"]
-    viewer, memory_id, revision = visit.viewer, visit.path["id"], visit.revision_seen()
+def act(ctx: PageContext) -> Response:
+    service, action = ctx.service, ctx.path["action"]
+    viewer, memory_id, revision = ctx.viewer, ctx.path["id"], ctx.revision_seen()
     if action == "release" and service.reader.get(viewer, memory_id).memory.hold:
         # On a held memory, a release would lift the hold, which is not what the person asked for.
         raise Conflict("memory_held", "It is held. Review that first.")
@@ -85,12 +83,12 @@ def act(visit: Visit) -> Response:
         reply = service.run(_ACTIONS[action], viewer, memory_id, expected=revision)
         restored = reply.memory.restored if isinstance(reply, OneMemory) else ()
     elif action == "withdraw":
-        restored = service.run(WITHDRAW, viewer, memory_id, {"reason": visit.field("reason")}, revision).memory.restored
+        restored = service.run(WITHDRAW, viewer, memory_id, {"reason": ctx.field("reason")}, revision).memory.restored
     elif action == "rescope":
-        service.run(PUT, viewer, memory_id, {"scopes": split_labels(visit.field("scopes"))}, revision)
+        service.run(PUT, viewer, memory_id, {"scopes": split_labels(ctx.field("scopes"))}, revision)
     else:
         raise NotFound("not_found", "There is no such action.")
     if restored:
-        return visit.go(f"/memories/{restored[0]}", "came-back")
-    is_readable = visit.service.browser.named(viewer, [memory_id])
-    return visit.go(visit.field("next") or (f"/memories/{memory_id}" if is_readable else "/"), action)
+        return ctx.redirect(f"/memories/{restored[0]}", "came-back")
+    is_readable = ctx.service.browser.named(viewer, [memory_id])
+    return ctx.redirect(ctx.field("next") or (f"/memories/{memory_id}" if is_readable else "/"), action)

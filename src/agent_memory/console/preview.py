@@ -3,24 +3,24 @@
 from starlette.responses import Response
 
 from agent_memory.access.principals import Kind
-from agent_memory.console.visit import Visit
+from agent_memory.console.context import PageContext
 from agent_memory.contract.validation import parse
 from agent_memory.service.review.preview import Preview, Rehearsal
 
 
-def page(visit: Visit, preview: Preview | None = None) -> Response:
-    tokens = [each for each in visit.service.tokens.usable(visit.viewer) if each.kind is not Kind.PERSON]
+def page(ctx: PageContext, preview: Preview | None = None) -> Response:
+    tokens = [each for each in ctx.service.tokens.usable(ctx.viewer) if each.kind is not Kind.PERSON]
     spans = preview.checked.spans if preview and preview.checked else ()
-    named = visit.service.browser.named(visit.viewer, [each.id for each in spans if each.id])
-    return visit.render("preview", tokens=tokens, preview=preview, named=named)
+    named = ctx.service.browser.named(ctx.viewer, [each.id for each in spans if each.id])
+    return ctx.render("preview", tokens=tokens, preview=preview, named=named)
 
 
-def rehearse(visit: Visit) -> Response:
-    caller = visit.field("caller")
+def rehearse(ctx: PageContext) -> Response:
+    caller = ctx.field("caller")
     fields = {
-        "message": visit.field("message"),
+        "message": ctx.field("message"),
         "kind" if caller in ("agent", "harness") else "token": caller,
-        "audience": visit.patterns("audience"),
-        "draft": visit.field("draft"),
+        "audience": ctx.patterns("audience"),
+        "draft": ctx.field("draft"),
     }
-    return page(visit, visit.service.previews.rehearse(visit.viewer, parse(Rehearsal, fields)))
+    return page(ctx, ctx.service.previews.rehearse(ctx.viewer, parse(Rehearsal, fields)))

@@ -11,7 +11,7 @@ from agent_memory import HostUser, set_principal_resolver
 from agent_memory.api.app import build_app
 from agent_memory.common.times import DAY, HOUR
 from agent_memory.console.app import _PAGES
-from agent_memory.console.visit import COOKIE
+from agent_memory.console.context import COOKIE
 from tests.support.console import PASSWORD, Tab, hidden_fields, words
 from tests.support.world import Caller, new_id, ok, refusal
 

@@ -24,7 +24,7 @@ COOKIE = "agent_memory_console"
 _Found = TypeVar("_Found")
 
 
-class Visit:
+class PageContext:
     viewer: Viewer
 
     def __init__(self, request: Request, service: Service, body: bytes = b"") -> None:
@@ -75,7 +75,7 @@ class Visit:
         """The revision that the form was made from, as a precondition. Without one, the list matches no revision."""
         return [int(each) for each in re.findall(r"\A[0-9]{1,18}\Z", self.field(name))]
 
-    def filled(self, *names: str) -> dict[str, object]:
+    def params(self, *names: str) -> dict[str, object]:
         """The named query parameters that are not blank."""
         return {name: value for name in names if (value := self.query.get(name, "").strip())}
 
@@ -96,7 +96,7 @@ class Visit:
     def url(self, path: str, **query: object) -> str:
         return self.base + _with_query(path, [(name, str(value)) for name, value in query.items() if value])
 
-    def go(self, path: str, done: str | None = None) -> Response:
+    def redirect(self, path: str, done: str | None = None) -> Response:
         """Redirect within the console: an unsafe `path` leads to its root. `done` is a key of `wording.DONE`."""
         is_ours = re.fullmatch(r"/[\w/-]*(\?[!-~]*)?", path, re.ASCII)
         return self._sent(RedirectResponse(self.url(path if is_ours else "/", done=done), 303))
@@ -107,7 +107,7 @@ class Visit:
 
     def render(self, name: str, **context: object) -> Response:
         me = self.viewer if self._is_admitted else None
-        text = templates.get_template(f"{name}.html").render(visit=self, url=self.url, me=me, **context)
+        text = templates.get_template(f"{name}.html").render(ctx=self, url=self.url, me=me, **context)
         response = HTMLResponse(text, self.error.status if self.error else 200)
         if isinstance(self.error, TooManyRequests):
             response.headers["Retry-After"] = str(self.error.seconds)
