@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from agent_memory.contract.operation import Operation, Reply
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
+
+if TYPE_CHECKING:
+    from agent_memory.service.core import Core
 
 _Arguments = ParamSpec("_Arguments")
 _UseCase = TypeVar("_UseCase")
@@ -16,7 +18,7 @@ _Method = Callable[Concatenate[_UseCase, Viewer, _Arguments], Reply]
 class UseCase:
     """A part of the service that needs nothing but the `Core`."""
 
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: "Core") -> None:
         self._core = core
 
 
