@@ -57,7 +57,7 @@ class Writer:
 
 
 def _is_a_review(viewer: Viewer, draft: Draft, stored: Memory) -> bool:
-    """Whether a reviewer is moving a flagged memory to the customers that it is about. An owner's agent just edits."""
+    """Whether a reviewer changes only a flagged memory's scopes, to customers'. From its owner's agent, it is not."""
     is_to_customers = draft.model_fields_set == {"scopes"} and all(map(_CUSTOMERS.covers, draft.scopes))
     is_an_edit = viewer.gated and viewer.acts_as_owner(stored)
     return is_to_customers and bool(stored.content_flag) and viewer.is_cleared and not is_an_edit

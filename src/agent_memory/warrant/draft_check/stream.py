@@ -12,7 +12,7 @@ _CONTEXT_CHARS = 2000
 
 
 class StreamCheck:
-    """Checks a streamed draft. Feed it each chunk, and show only what it returns: once blocked, one decline."""
+    """Checks a streamed draft. Show only what `feed` and `close` return: after a block, `DECLINE` and no more."""
 
     def __init__(self, check: Callable[[str], CheckResult]) -> None:
         self._check = check
