@@ -27,6 +27,7 @@ from agent_memory.contract.bulk_import import IMPORT_ROWS
 from agent_memory.domain.memory import Memory, Stamp
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import embedded
 from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
 
@@ -155,7 +156,7 @@ def _template(sentences: tuple[str, ...], count: int) -> tempfile.TemporaryDirec
 def add_secrets(service: Service, questions: Sequence[str]) -> None:
     """Store 700 sensitive memories that match the questions, for the gate to withhold. One in ten has guidance."""
     author = Stamp("client", "import", 0)
-    secret = Classification(Sensitivity.SENSITIVE)
+    secret, embedder = Classification(Sensitivity.SENSITIVE), service.core.embedder
     with service.core.changing() as change:
         for number in range(700):
             guidance = {"guidance": "Keep it brief.", "guidance_approved": True} if number % 10 == 0 else {}
@@ -164,7 +165,7 @@ def add_secrets(service: Service, questions: Sequence[str]) -> None:
                 memory_id(words[0]), "client", *words, ("team:0",), author, 0, classification=secret, **guidance
             )
             change.save(memory)
-            service.core.keep_vectors(change.tx, memory, service.core.embed_ahead([memory]), is_new=True)
+            change.tx.vectors.add(memory.id, embedder.name, embedded([memory], embedder.embed)[memory.prose])
 
 
 def made_up(service: Service, sentences: Sequence[str], count: int) -> tuple[list[str], np.ndarray]:
