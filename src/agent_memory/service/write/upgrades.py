@@ -35,7 +35,7 @@ def upgrading(change: Changeset, edition: int) -> Iterator[None]:
 def _with_acceptances(change: Changeset, older: Memory) -> Memory:
     """Mark an edition 1 memory's links as accepted, if its owner seems to have made them as a person.
 
-    So does one whose replacement is yet to expire: the older memory would come back then, and under edition 1 did not.
+    A link whose replacement is yet to expire is marked too. Else the older memory would come back then, which is new.
     """
 
     def is_accepted(newer: Memory) -> bool:
