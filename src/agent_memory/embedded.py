@@ -33,14 +33,21 @@ class AgentMemory(LocalStore):
     """One caller's access to the store in a data folder, which a server may have open too.
 
     It acts as `token`, else as the credential in the environment, else as the first administrator's agent.
-    Optional fields are those of the REST API, in snake_case. Every failure is an `AgentMemoryError`.
+    `project` is the project that it works in. Optional fields are those of the REST API, in snake_case.
+    Every failure is an `AgentMemoryError`.
     """
 
-    def __init__(self, home: str | os.PathLike[str] | None = None, *, token: str | None = None) -> None:
+    def __init__(
+        self, home: str | os.PathLike[str] | None = None, *, token: str | None = None, project: str | None = None
+    ) -> None:
         service = Service(data_folder(home))
         authenticator = service.authenticator
-        # The credential is presented for each call, so that a revoked token or a changed grant applies at once.
-        super().__init__(service, lambda: authenticator.locally() if token is None else authenticator.by_token(token))
+
+        def caller() -> Viewer:
+            # The credential is presented for each call, so that a revoked token or a changed grant applies at once.
+            return (authenticator.locally() if token is None else authenticator.by_token(token)).in_project(project)
+
+        super().__init__(service, caller)
         try:
             self._authenticate()
             service.worker.start()

@@ -22,6 +22,7 @@ _HEADERS = {
     "Memory-Audience": "What those who will see the output may read: labels, with commas between. `[]` is the public.",
     "Memory-Turn": "The handle of the current turn.",
     "Memory-Scope": "The scopes of a new memory that names none.",
+    "Memory-Project": "The project that the request comes from. It narrows searches, and new memories belong to it.",
 }
 
 
@@ -43,6 +44,7 @@ def described(operation: Operation[View]) -> dict[str, Any]:
         "Memory-As",
         "Memory-Audience",
         "Memory-Turn",
+        "Memory-Project",
     ]
     parameters: list[object] = [_ID] if operation.takes_id else []
     parameters += [

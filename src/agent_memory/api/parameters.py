@@ -8,7 +8,7 @@ from starlette.requests import HTTPConnection
 from agent_memory.contract.validation import Input, as_list
 from agent_memory.errors import InvalidInput
 
-HEADERS = ("Memory-As", "Memory-Audience", "Memory-Turn", "Memory-Scope")
+HEADERS = ("Memory-As", "Memory-Audience", "Memory-Turn", "Memory-Scope", "Memory-Project")
 
 _KNOWN_HEADERS = {name.lower() for name in HEADERS}
 # Parameters that may be empty: a blank search, a withdrawal with no reason, and the cursor of a first page.

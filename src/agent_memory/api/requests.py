@@ -42,6 +42,10 @@ def caller(request: HTTPConnection, service: Service) -> Viewer:
         viewer = viewer.speaking_to(split_labels(_utf8(audience)))
     for scopes in request.headers.getlist("Memory-Scope"):
         viewer = viewer.writing_to(split_labels(_utf8(scopes)))
+    for project in request.headers.getlist("Memory-Project"):
+        if viewer.project not in (None, _utf8(project)):
+            raise InvalidInput("invalid_project", "Memory-Project takes one value.")
+        viewer = viewer.in_project(_utf8(project))
     for handle in request.headers.getlist("Memory-Turn"):
         viewer = service.turns.enter(viewer, handle)
     return viewer

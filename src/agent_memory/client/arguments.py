@@ -15,6 +15,7 @@ class _Details(TypedDict, total=False):
     scopes: Sequence[str]
     visibility: Literal["private", "shared"]
     evidence: Sequence[Mapping[str, Any] | EvidenceView]
+    project: str | None
     valid_until: date | str | None
     sensitivity: Literal["public", "internal", "sensitive"]
     classes: Sequence[str]
@@ -36,6 +37,7 @@ class Narrowing(TypedDict, total=False):
     tags: Sequence[str]
     scope: Sequence[str]
     scopes: Sequence[str]
+    all_projects: bool
 
 
 class Filters(Narrowing, total=False):

@@ -18,7 +18,7 @@ class Client(Streams[httpx2.BaseTransport], Blocking):
     """One caller's access to a server. It can be shared between threads.
 
     Without `url` or `token`, they come from the environment or the env file. `scope` is where new memories go when
-    they name none. Every failure is an `AgentMemoryError`.
+    they name none, and `project` is the project that it works in. Every failure is an `AgentMemoryError`.
     """
 
     _transport_type = BlockingTransport

@@ -22,6 +22,7 @@ from agent_memory.contract.operation import Reply, Retry
 from agent_memory.contract.validation import check_id
 from agent_memory.contract.view import View
 from agent_memory.contract.write import Saved, Written
+from agent_memory.domain.projects import check_project
 from agent_memory.errors import AgentMemoryError, InvalidInput, NotFound
 from agent_memory.warrant.record import listed
 
@@ -46,6 +47,7 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
         as_agent: bool = False,
         audience: Sequence[str] | None = None,
         scope: Sequence[str] = (),
+        project: str | None = None,
         timeout: float = 30,
         retries: int = 2,
         transport: HttpxTransport | None = None,
@@ -55,6 +57,7 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
         self._is_agent = as_agent
         self._audience = None if audience is None else listed(audience)
         self._scope = listed(scope)
+        self._project = None if project is None else check_project(project)
         self._timeout, self._retries = timeout, retries
         self._turn: OpenTurn | None = None
         self._owns_transport = True
@@ -166,5 +169,6 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
             "Memory-As": "agent" if self._is_agent else None,
             "Memory-Audience": None if self._audience is None else json.dumps(self._audience),
             "Memory-Scope": json.dumps(self._scope) if self._scope else None,
+            "Memory-Project": self._project,
         }
         return [(name, value) for name, value in headers.items() if value] + [("Memory-Turn", each) for each in handles]

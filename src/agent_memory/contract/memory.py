@@ -12,6 +12,7 @@ from agent_memory.common.times import format_time, parse_time
 from agent_memory.contract.validation import Label, SortedSet, is_id, satisfying, text
 from agent_memory.contract.view import Moment, Omittable, View
 from agent_memory.domain.memory import EvidenceKind, FlagSource, ReviewCause, Status
+from agent_memory.domain.projects import PROJECT_FORM, is_project
 from agent_memory.warrant.classification import CLASS_NAME
 from agent_memory.warrant.decision import Sensitivity
 
@@ -21,6 +22,7 @@ Tags = Annotated[list[Annotated[StrictStr, text(64)]], Field(max_length=20), Sor
 Scopes = Annotated[list[Label], Field(min_length=1, max_length=MAX_SCOPES), SortedSet]
 Remark = Annotated[StrictStr, text(500, blank=True)]
 Name = Annotated[StrictStr, satisfying(is_name, "at most 122 characters, with no white space, ':' or '*'")]
+Project = Annotated[StrictStr, satisfying(is_project, PROJECT_FORM)]
 ClassName = Annotated[StrictStr, satisfying(re.compile(CLASS_NAME).fullmatch, "names of a-z, 0-9, '-' and '_'")]
 
 
@@ -108,6 +110,7 @@ class MemoryView(View):
     content: str
     tags: list[str]
     scopes: list[str]
+    project: str | None = None
     owner_id: str
     status: Status
     revision: int

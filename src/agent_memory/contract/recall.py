@@ -20,6 +20,7 @@ class Filters(Input):
 
     tag: Tags = Field(default_factory=list, description="Every one must match.")
     scope: list[Label] = Field(default_factory=list, max_length=64, description="Any one may match.")
+    all_projects: bool = Field(False, description="Look in other projects too.")
 
     @property
     def conditions(self) -> tuple[Condition, ...]:

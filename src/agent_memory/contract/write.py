@@ -12,6 +12,7 @@ from agent_memory.contract.memory import (
     MemoryView,
     Name,
     OneMemory,
+    Project,
     Remark,
     ReviewView,
     Rival,
@@ -47,6 +48,9 @@ class Details(Input):
     tags: Tags = Field(default_factory=list)
     evidence: list[EvidenceInput] = Field(
         default_factory=list, max_length=20, description="What it rests on. Kind `memory` cites a memory by id."
+    )
+    project: Project | None = Field(
+        None, description="The project that it is about: the current one unless given. Null for what holds in all."
     )
     valid_until: Time | None = Field(None, description="After this, it is left out of search.")
     sensitivity: Sensitivity = Field(Sensitivity.INTERNAL, description="Agents are not given `sensitive` memories.")
@@ -147,6 +151,7 @@ class Written(Saved):
 
     created: bool
     scopes: list[str]
+    project: str | None
     status: Status
     needs_review: ReviewView | None
     quarantine_note: Omittable[str | None] = None

@@ -76,7 +76,7 @@ class Hold:
 
 @dataclass(frozen=True, slots=True)
 class AccessKey:
-    """The fields that decide who may read a memory. Many memories share a key, so a search decides once per key."""
+    """The fields that decide who reads a memory, and where. Many memories share a key, so a search decides per key."""
 
     owner: str
     labels: tuple[str, ...]
@@ -86,6 +86,11 @@ class AccessKey:
     withdrawn: bool
     guided: bool = False
     held: bool = False
+    project: str | None = None
+
+    def applies_in(self, project: str | None) -> bool:
+        """Whether the memory belongs in a request from this project. A request from no project looks across all."""
+        return project is None or self.project in (None, project)
 
     @property
     def shared_with(self) -> frozenset[str]:
@@ -151,6 +156,8 @@ class Memory:
     """Whether it became sensitive by inheritance, and its owner has not yet confirmed or released it."""
     has_unnamed_sources: bool = False
     """Whether it inherited classes under edition 1 of the rules, which recorded only the first source of each."""
+    project: str | None = None
+    """The project in which it applies. With none, it applies in all."""
 
     @property
     def key(self) -> AccessKey:
@@ -163,6 +170,7 @@ class Memory:
             withdrawn=self.status is Status.WITHDRAWN,
             guided=self.guidance_approved,
             held=self.hold is not None,
+            project=self.project,
         )
 
     @property

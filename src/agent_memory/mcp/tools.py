@@ -20,7 +20,7 @@ from agent_memory.service.authz.viewer import Viewer
 
 Arguments = dict[str, Any]
 
-_CLEARED_BY_NULL = {"validUntil", "source", "guidance"}
+_CLEARED_BY_NULL = {"validUntil", "project", "source", "guidance"}
 _LISTS = {"tags", "scopes", "evidence", "supersedes", "classes", "tag", "scope", "audience", "withheld", "ids"}
 
 

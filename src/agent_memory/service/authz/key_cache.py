@@ -20,6 +20,7 @@ class KeyFilter:
     scopes: frozenset[str] = frozenset()
     only_flagged: bool = False
     only_sensitive: bool = False
+    project: str | None = None
 
     def admits(self, key: AccessKey) -> bool:
         return self.asks_for(key) and self.viewer.may_read(key)
@@ -27,6 +28,7 @@ class KeyFilter:
     def asks_for(self, key: AccessKey) -> bool:
         return (
             (not self.scopes or not self.scopes.isdisjoint(key.labels))
+            and key.applies_in(self.project)
             and (key.flagged or key.held or not self.only_flagged)
             and (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
         )
@@ -42,11 +44,13 @@ class WithheldKeys:
     only_steering: bool = False
     """Whether to select only keys with approved guidance, or whose classes are all in `informing`."""
     informing: frozenset[str] = frozenset()
+    project: str | None = None
 
     def admits(self, key: AccessKey) -> bool:
         viewer = self.viewer
         return (
             (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
+            and key.applies_in(self.project)
             and (not self.only_steering or key.guided or viewer.may_be_informed(key, self.informing))
             and (viewer.consent_could_free(key) if self.only_allowable else viewer.withholds(key))
         )

@@ -17,6 +17,7 @@ from agent_memory.access.labels import (
 from agent_memory.access.principals import Kind, Principal
 from agent_memory.contract.operation import Caller
 from agent_memory.domain.memory import AccessKey, Memory, Stamp, Status
+from agent_memory.domain.projects import check_project
 from agent_memory.domain.turns import Allowance, Turn
 from agent_memory.errors import Forbidden, InvalidInput, NotFound
 from agent_memory.store.database import Transaction
@@ -49,6 +50,8 @@ class Viewer:
     principal: Principal
     in_turn: bool = False
     default_scopes: tuple[str, ...] = field(default=(), compare=False)
+    project: str | None = field(default=None, compare=False)
+    """The project that the request comes from. It narrows searches and listings, and is no permission."""
     turn: Turn | None = field(default=None, compare=False)
     allowances: Mapping[tuple[str, int], tuple[str, ...]] = field(default_factory=dict, compare=False)
     """The consents in force, by memory id and revision: the names of the freed values, or `()` for the whole memory."""
@@ -76,6 +79,9 @@ class Viewer:
         if not are_scopes(scopes):
             raise InvalidInput("invalid_scope_label", f"A default scope is at most {MAX_SCOPES} labels.")
         return replace(self, default_scopes=tuple(sorted(set(scopes))))
+
+    def in_project(self, project: str | None) -> "Viewer":
+        return replace(self, project=None if project is None else check_project(project))
 
     @property
     def id(self) -> str:

@@ -193,10 +193,11 @@ class Subscription:
         ]
 
     def _is_about(self, change: Change) -> bool:
+        user, project = self.viewer.id, self.viewer.project
+        is_in_project = change.then.applies_in(project) or change.now.applies_in(project)
         if self._topic != "watched":
-            return self._topic in ("all", change.id)
-        user = self.viewer.id
-        return user in change.watchers or (change.kind == "flagged" and change.now.owner == user)
+            return self._topic == change.id or (self._topic == "all" and is_in_project)
+        return user in change.watchers or (change.kind == "flagged" and change.now.owner == user and is_in_project)
 
 
 def _position(entry: changes.Entry) -> Position:

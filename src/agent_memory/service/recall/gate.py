@@ -16,7 +16,7 @@ from agent_memory.service.audit import decision
 from agent_memory.service.authz.key_cache import WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
-from agent_memory.service.recall.selection import matches
+from agent_memory.service.recall.selection import matches, project_of
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.audit import Decision
 from agent_memory.store.tables.vectors import Vectors
@@ -60,7 +60,7 @@ def find_steering(
 ) -> list[Steering]:
     """The withheld memories that are pinned or relevant. This search is separate, so it moves no visible hit."""
     informing = gate.policy.informing if gate and viewer.is_harness else frozenset()
-    wanted = WithheldKeys(viewer, only_steering=True, informing=informing)
+    wanted = WithheldKeys(viewer, only_steering=True, informing=informing, project=project_of(viewer, query))
     keys = core.key_cache.admitted(tx, wanted, retrievers.highest_key if retrievers else None) if viewer.gated else ()
     if not keys:
         return []
@@ -76,7 +76,7 @@ def find_steering(
     def informs(memory: Memory) -> bool:
         # The query's filters apply only to text. Filtering guidance would reveal a withheld memory's scopes and tags.
         may = viewer.may_be_informed(memory.key, informing) and memory.classification.is_only_in(informing)
-        return may and matches(query, memory)
+        return may and matches(viewer, query, memory)
 
     withheld = {each.id: each for each in found if not viewer.consent_for(each).covers_whole_memory}
     return [Steering(each, informs(each)) for each in withheld.values()]

@@ -113,7 +113,8 @@ class Reader:
                 "pinned": redact(viewer, tx, tx.pins.memories(viewer.id, selection)),
                 "needsReview": list(islice((view for view in flagged if view.needs_review), _TO_REVIEW)),
                 **{
-                    name: redact(viewer, tx, _current(tx, ids, query, core.clock())) for name, ids in registered.items()
+                    name: redact(viewer, tx, _current(viewer, tx, ids, query, core.clock()))
+                    for name, ids in registered.items()
                 },
                 "recent": redact(viewer, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id)),
                 "relevant": redact(viewer, tx, _rank(viewer, tx, query, retrieved, rerank_scores)[0]),
@@ -225,10 +226,12 @@ def permitted(viewer: Viewer, query: Query) -> Query:
     return query
 
 
-def _current(tx: Transaction, ids: list[str], query: Query, now: int) -> list[Memory]:
+def _current(viewer: Viewer, tx: Transaction, ids: list[str], query: Query, now: int) -> list[Memory]:
     found = tx.memories.many(ids)
     return [
-        found[each] for each in ids if each in found and found[each].is_current(now) and matches(query, found[each])
+        found[each]
+        for each in ids
+        if each in found and found[each].is_current(now) and matches(viewer, query, found[each])
     ]
 
 

@@ -42,10 +42,16 @@ def consented(viewer: Viewer, tx: Transaction, query: Query) -> list[Memory]:
     ]
 
 
-def matches(filters: Filters, memory: Memory) -> bool:
-    """Whether one memory passes the filters. Whether a viewer may read it is another question."""
+def project_of(viewer: Viewer, filters: Filters) -> str | None:
+    """The project to which a read is narrowed, if any."""
+    return None if filters.all_projects else viewer.project
+
+
+def matches(viewer: Viewer, filters: Filters, memory: Memory) -> bool:
+    """Whether one memory passes the filters. Whether the viewer may read it is another question."""
     is_in_scope = not filters.scope or not set(filters.scope).isdisjoint(memory.scopes)
-    return is_in_scope and all(each.holds_for(memory) for each in filters.conditions)
+    is_in_project = memory.key.applies_in(project_of(viewer, filters))
+    return is_in_scope and is_in_project and all(each.holds_for(memory) for each in filters.conditions)
 
 
 def loaded(tx: Transaction, ranking: Ranking, page: int) -> Iterator[tuple[Memory, float]]:
@@ -55,4 +61,4 @@ def loaded(tx: Transaction, ranking: Ranking, page: int) -> Iterator[tuple[Memor
 
 
 def _wanted(viewer: Viewer, query: Query) -> KeyFilter:
-    return KeyFilter(viewer, frozenset(query.scope), only_flagged=query.flagged, only_sensitive=query.withheld)
+    return KeyFilter(viewer, frozenset(query.scope), query.flagged, query.withheld, project_of(viewer, query))

@@ -78,6 +78,7 @@ class CandidateFinder:
             if each.verdict == "supersedes"
             and tx.memories.get(each.memory.id) == each.memory
             and memory.carries(each.memory.scopes)
+            and memory.project in (None, each.memory.project)
             and not each.memory.classification.passed_on
         )
         return replace(memory, supersedes=memory.supersedes + chosen, auto_supersedes=chosen)
@@ -98,13 +99,14 @@ class CandidateFinder:
         ]
 
     def _similar(self, viewer: Viewer, memory: Memory, vectors: Vectors | None, *, only_older: bool = False) -> Similar:
-        """The closest current memories that share a label with this one."""
+        """The closest current memories that share a label with this one, and apply in its project."""
         if vectors is None:
             return []
         core = self._core
         with core.database.read() as tx:
             with core.index.current(tx) as retrievers:
-                selection = selection_for(core, viewer, tx, Query(scope=list(memory.scopes)), retrievers.highest_key)
+                reader, query = viewer.in_project(memory.project or viewer.project), Query(scope=list(memory.scopes))
+                selection = selection_for(core, reader, tx, query, retrievers.highest_key)
                 ranking = retrievers.similar(vectors[0], selection, self._wanted.similarity)
             others = (
                 (other, similarity)

@@ -114,7 +114,7 @@ def repeats(again: Memory, stored: Memory) -> bool:
     """Whether a write only repeats what is stored: the same owner, editable fields and links."""
 
     def said(memory: Memory) -> tuple[object, ...]:
-        return memory.owner_id, memory.text, memory.scopes, memory.valid_until
+        return memory.owner_id, memory.text, memory.scopes, memory.project, memory.valid_until
 
     sent, kept = again.classification, stored.classification
     # An export states a memory's class as it stands, which may be more than its author declared.
@@ -148,7 +148,7 @@ def _with_details(memory: Memory, details: Details, supersedes: list[str], *, ap
 
 
 def _sent(details: Details) -> dict[str, Any]:
-    """The text fields and the expiry that a caller sent, as a memory stores them."""
+    """The text fields, the project and the expiry that a caller sent, as a memory stores them."""
 
     def stored(value: object) -> object:
         if isinstance(value, list):
@@ -156,7 +156,9 @@ def _sent(details: Details) -> dict[str, Any]:
         return None if value == "" else value
 
     return {
-        name: stored(getattr(details, name)) for name in (*EDITABLE, "valid_until") if name in details.model_fields_set
+        name: stored(getattr(details, name))
+        for name in (*EDITABLE, "project", "valid_until")
+        if name in details.model_fields_set
     }
 
 

@@ -80,7 +80,7 @@ class _Put:
         if stored is None:
             if self.expected is not None:
                 raise preconditions.stale()
-            return Edit(None, self._checked(tx, None, self._created(now)))
+            return Edit(None, self._checked(tx, None, self._created(tx, now)))
 
         visible = self.viewer.may_read_whole(stored)
         if not visible and not self.viewer.wrote_last(stored):
@@ -92,7 +92,7 @@ class _Put:
             self.viewer.require_editor(stored)
         preconditions.require_not_withdrawn(stored)
         redactor = Redactor(self.viewer, tx, [stored])
-        if self.expected is None and self._is_a_retry(stored, redactor, now):
+        if self.expected is None and self._is_a_retry(tx, stored, redactor, now):
             return Edit(stored, stored)
         if not visible:
             # The caller's own write hid this memory from it. It may repeat that write, but change nothing.
@@ -124,7 +124,7 @@ class _Put:
             stored, replace(memory, reviews=redactor.unseen_reviews(stored), written_with=self.viewer.signature)
         )
 
-    def _created(self, now: int) -> Memory:
+    def _created(self, tx: Transaction, now: int) -> Memory:
         memory = edits.created(
             self.memory_id,
             self.draft,
@@ -133,12 +133,22 @@ class _Put:
             self.policy,
             gated=self.viewer.gated,
         )
-        return replace(memory, written_with=self.viewer.signature)
+        return replace(memory, project=self._project(tx), written_with=self.viewer.signature)
 
-    def _is_a_retry(self, stored: Memory, redactor: Redactor, now: int) -> bool:
+    def _project(self, tx: Transaction) -> str | None:
+        """A new memory's project. By default a replacement applies wherever the memories that it hides did."""
+        if self.draft.has("project"):
+            return self.draft.project
+        older = (self.viewer.find(tx, each) for each in self.draft.supersedes)
+        projects = {each.project for each in older if each} or {self.viewer.project}
+        return projects.pop() if len(projects) == 1 else None
+
+    def _is_a_retry(self, tx: Transaction, stored: Memory, redactor: Redactor, now: int) -> bool:
         if not (self.draft.has("title") and self.draft.has("content")):
             return False
-        again = self._created(now)
+        again = self._created(tx, now)
+        if not self.draft.has("project") and stored.key.applies_in(again.project):
+            again = replace(again, project=stored.project)
         # Compare with the unredacted memory only for its creator, and only while nobody has edited it.
         saw_it_all = self.viewer.wrote_last(stored) and stored.last_editor is None
         return edits.repeats(again, redactor.as_known(stored)) or (saw_it_all and edits.repeats(again, stored))
