@@ -8,7 +8,7 @@ import stat
 from itertools import islice
 
 from memory_plugin import Json
-from memory_plugin.settings import folders_above
+from memory_plugin.repository import folders_above
 
 MOST_BYTES = 2_000_000
 _MOST_FILES = 500

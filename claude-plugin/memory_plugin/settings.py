@@ -1,4 +1,4 @@
-"""The plugin's settings: from the environment, else the env file. A repository can set the audience and scope."""
+"""The plugin's settings: from the environment, else the env file. A repository can set a few of them."""
 
 from __future__ import annotations
 
@@ -9,18 +9,21 @@ import re
 from urllib.parse import urlsplit
 
 from memory_plugin import Failure
+from memory_plugin.projects import project_of
+from memory_plugin.repository import ours, settings_of_the_repository
 
-_PREFIX = "AGENT_MEMORY_"
 _DEFAULT_URL = "http://127.0.0.1:9926"
 _ASSIGNMENT = r"""(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(.*?))(?:[ \t]+#.*|[ \t]*)$"""
 
 
 class Settings:
     def __init__(self) -> None:
-        saved, given = _ours(_env_file()), _ours(dict(os.environ))
+        saved, given = ours(_env_file()), ours(dict(os.environ))
         saved_url = saved.get("URL", _DEFAULT_URL).rstrip("/")
         self.url = _checked(given.get("URL") or saved_url)
-        self._values = {**saved, **given, **_of_the_repository()}
+        folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
+        self._values = {**saved, **given, **settings_of_the_repository(folder)}
+        self.project = project_of(folder, self._values.get("PROJECT"))
         self.saved = saved if self.url == saved_url else {}
         """The env file's values, or none if the URL names another server, which must not get the file's tokens."""
         self.url_path = (given.get("URL_PATH") or self.saved.get("URL_PATH") or "Memory").strip("/")
@@ -31,8 +34,8 @@ class Settings:
 
     @property
     def narrowing(self) -> dict[str, str]:
-        """The headers that carry the configured audience and scope. An audience that is set but empty is the public."""
-        headers = {}
+        """The headers that carry the project, audience and scope. An audience that is set but empty is the public."""
+        headers = {"Memory-Project": self.project} if self.project else {}
         for name, header in (("AUDIENCE", "Memory-Audience"), ("SCOPE", "Memory-Scope")):
             if name in self._values:
                 labels = self._values[name].strip()
@@ -66,35 +69,9 @@ def authorization(credential: str) -> str:
     return f"{'Basic' if is_basic else 'Bearer'} {credential}"
 
 
-def folders_above(folder: str) -> list[str]:
-    """The folder and all its ancestors, nearest first."""
-    parent = os.path.dirname(folder)
-    return [folder] if parent == folder else [folder, *folders_above(parent)]
-
-
-def _of_the_repository() -> dict[str, str]:
-    """The audience and scope in `.claude` settings here or above. The host ignores those above where it started."""
-    found: dict[str, str] = {}
-    for folder in folders_above(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()):
-        for path in (os.path.join(folder, ".claude", name) for name in ("settings.local.json", "settings.json")):
-            if folder != os.path.expanduser("~") and os.path.isfile(path):
-                with open(path, encoding="utf-8-sig", errors="replace") as file:
-                    text = file.read()
-                try:
-                    variables = _ours(json.loads(text).get("env", {})) if _PREFIX in text else {}
-                except (ValueError, AttributeError):
-                    raise Failure(f"{path} is not valid JSON, and may set an audience") from None
-                found = {**{name: str(variables[name]) for name in ("AUDIENCE", "SCOPE") if name in variables}, **found}
-    return found
-
-
 def _credential(source: dict[str, str]) -> str | None:
     user = source.get("USER")
     return source.get("TOKEN", user and f"{user}:{source.get('PASS', '')}")
-
-
-def _ours(variables: dict[str, str]) -> dict[str, str]:
-    return {name.removeprefix(_PREFIX): value for name, value in variables.items() if name.startswith(_PREFIX)}
 
 
 def _env_file() -> dict[str, str]:

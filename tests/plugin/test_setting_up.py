@@ -72,6 +72,8 @@ def test_other_hosts_get_settings_with_no_token_in_them(laptop, host):
         return next(iter(settings.values()))["agent-memory"]
 
     local = {"command": PROGRAM, "args": ["mcp"], "env": {"AGENT_MEMORY_HOME": str(laptop.home)}}
+    if host == "cursor":
+        local["env"]["CLAUDE_PROJECT_DIR"] = "${workspaceFolder}"
     assert entry().items() >= local.items()
     assert "'https://memory.example.test/mcp'" in str(entry("--url", "https://memory.example.test/"))
 

@@ -15,6 +15,8 @@ from agent_memory.cli import hosts
 from agent_memory.cli.caller import open_service
 from agent_memory.cli.terminal import confirmed, say
 from agent_memory.common import connection
+from agent_memory.common.plugin import marketplace
+from agent_memory.common.projects import current_project
 from agent_memory.errors import AgentMemoryError, BadSetting, Conflict, NotAuthenticated
 
 if TYPE_CHECKING:
@@ -52,7 +54,10 @@ def connect(
     """Connect an agent's host. For a team's server, the token is read from AGENT_MEMORY_TOKEN, or asked for."""
     url = url and connection.checked_url(url).removesuffix("/mcp")
     if host is not Host.CLAUDE_CODE:
-        place, settings = hosts.mcp_settings(host, url, program())
+        project = current_project() if url else None
+        place, settings = hosts.mcp_settings(host, url, program(), project)
+        if url and not project and host is not Host.CLAUDE_DESKTOP:
+            say("These settings look across all projects. Run this in a checkout for settings that keep to its own.")
         say(f"Add this to {place}:")
         print(settings)
         return
@@ -73,7 +78,7 @@ def connect(
         {f"AGENT_MEMORY_{name}": value for name, value in {"URL": target, **unset, **values}.items()}
     )
     say(f"Wrote {connection.env_file()}. Releases are {'on' if release else 'off; --release turns them on'}. Now run:")
-    print(f"claude plugin marketplace add {shlex.quote(str(_marketplace()))}")
+    print(f"claude plugin marketplace add {shlex.quote(str(marketplace()))}")
     print("claude plugin install agent-memory@agent-memory")
 
 
@@ -141,9 +146,3 @@ def _for_a_server(url: str, saved: dict[str, str], release: bool) -> dict[str, s
         if me.kind is not kind:
             say(f"This is a {me.kind}'s credential. The plugin lowers it, but a model's shell could read it whole.")
     return found
-
-
-def _marketplace() -> Path:
-    """The folder to install the plugin from: the source checkout, or else the copy in the installed package."""
-    package = Path(__file__).parents[1]
-    return checkout if ((checkout := package.parents[1]) / ".claude-plugin").is_dir() else package / "marketplace"

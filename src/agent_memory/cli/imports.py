@@ -1,15 +1,15 @@
 """The `import-…` commands, which bring in memories from Claude Code, Flair, mem0 and MCP's memory server."""
 
 import os
-import re
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.memories import Scopes
+from agent_memory.cli.memories import NoProject, Project, Scopes, chosen_project
 from agent_memory.cli.targets import BACK_ENDS, Concurrency, Destination, TargetUrl, conclude, require, require_labels
+from agent_memory.cli.terminal import say
 
 if TYPE_CHECKING:
     from agent_memory.transfer.json_input import Summary
@@ -34,22 +34,26 @@ def import_claude_memory(
     include_user: Annotated[bool, typer.Option("--include-user", help="Also the files of type user.")] = False,
     user: Annotated[str | None, typer.Option(help="Whom you import as. It must be the credential's user.")] = None,
     scopes: Scopes = None,
-    project: Annotated[str | None, typer.Option(help="Keeps this folder's names apart from another's.")] = None,
+    project: Project = None,
+    no_project: NoProject = False,
     max_content_chars: MaxContentChars = 20_000,
     target: TargetUrl = None,
 ) -> None:
-    """Import Claude Code's own memory files. They are private unless you give a scope."""
+    """Import Claude Code's own memory files, each into its folder's project. They are private unless you give a scope."""
+    from agent_memory.transfer.claude.folders import Placement
     from agent_memory.transfer.claude.importer import Migration
     from agent_memory.transfer.claude.notes import Notes, Options
     from agent_memory.transfer.target import local_policy
 
     require_labels(scopes or [])
-    require(project is None or re.fullmatch(r"[^\s:]{1,56}", project), "--project is a word of at most 56 characters.")
+    chosen = chosen_project(project, no_project)
     gone = [path for path in paths if delete_migrated and not dry_run and not os.path.lexists(path)]
-    options = Options(include_user, scopes or [], project, max_content_chars)
+    options = Options(include_user, scopes or [], Placement(chosen["project"]) if chosen else None, max_content_chars)
     with Destination(target, user, dry_run) as to:
-        notes = Notes([path for path in paths if path not in gone], to.importer, options, local_policy())
+        notes = Notes([path for path in paths if path not in gone], to.importer_and_target, options, local_policy())
         require(notes.notes or notes.skipped or notes.refused or delete_migrated, "There are no Markdown files there.")
+        if notes.guessed_projects:
+            say("Some projects are guesses: see guessedProjects. To correct one, import its folder with --project.")
         if dry_run:
             return conclude(notes.dry_run())
         migration = Migration(notes, to.target)

@@ -1,4 +1,4 @@
-"""The `remember`, `recall`, `get`, `history` and `withdraw` commands, which work on the local store."""
+"""The `remember`, `recall`, `get`, `history` and `withdraw` commands, which work on the local store, and `project`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,8 +7,10 @@ import typer
 
 from agent_memory.cli.caller import JOBS_PER_COMMAND, AsPerson, Person, acting, persons_store
 from agent_memory.cli.summaries import came_back, causes, excerpt, why_in_review
+from agent_memory.cli.targets import require
 from agent_memory.cli.terminal import AsJson, given, inert, print_json, print_table, read_stdin, say
 from agent_memory.common.files import read_text
+from agent_memory.common.projects import current_project, project_named, project_of
 from agent_memory.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -30,6 +32,14 @@ Scopes = Annotated[
     list[str] | None,
     typer.Option("--scope", help="A label, such as global. Repeat it, or put commas between labels.", callback=_split),
 ]
+Project = Annotated[str | None, typer.Option(help="A project's name or remote, in place of the one worked out.")]
+NoProject = Annotated[bool, typer.Option("--no-project", help="For what holds in every project.")]
+
+
+def chosen_project(project: str | None, no_project: bool) -> dict[str, str | None]:
+    """The field `project` as the options give it, or no field if they leave it to be worked out."""
+    require(project is None or not no_project, "Give either --project or --no-project.")
+    return {"project": project_named(project or "")} if no_project or project is not None else {}
 
 
 @commands.command()
@@ -43,6 +53,8 @@ def remember(
     guidance: Annotated[str | None, typer.Option(help="What agents get in its place when it is withheld.")] = None,
     tags: Tags = None,
     scopes: Scopes = None,
+    project: Project = None,
+    no_project: NoProject = False,
     supersedes: Annotated[list[str] | None, typer.Option(help="The id of a memory that this replaces.")] = None,
     sensitivity: Annotated[str | None, typer.Option(help="public, internal or sensitive.")] = None,
     valid_until: Annotated[str | None, typer.Option(help="An ISO 8601 date, after which search leaves it out.")] = None,
@@ -55,17 +67,21 @@ def remember(
 
     fields: dict[str, object] = {**_text(words or [], file), "validUntil": valid_until, "guidance": guidance}
     fields |= given({"tags": tags, "scopes": scopes, "supersedes": supersedes, "sensitivity": sensitivity})
+    chosen = chosen_project(project, no_project)
+    working_in = chosen["project"] if chosen else current_project()
     with acting(as_person) as (service, viewer):
         if file:
             from agent_memory.service.consent.explanation import marks_of
 
             fields |= marks_of(file, service.inspector.policy())
-        written = service.run(PUT, viewer, id, fields)
+        written = service.run(PUT, viewer.in_project(working_in), id, {**fields, **chosen})
         service.worker.run_due(JOBS_PER_COMMAND)
     if as_json:
         print_json(written)
         return
     print(written.id)
+    if written.project:
+        say(inert(f"In the project {written.project}."))
     if written.withheld:
         say(f"Stored, and withheld from agents: {causes(written.withheld)}.")
     if written.quarantine_note:
@@ -88,6 +104,8 @@ def recall(
     words: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]...")] = None,
     tags: Tags = None,
     scopes: Scopes = None,
+    project: Project = None,
+    all_projects: Annotated[bool, typer.Option("--all-projects", help="Look in other projects too.")] = False,
     limit: int = 10,
     include_superseded: Annotated[bool, typer.Option("--include-superseded")] = False,
     include_expired: Annotated[bool, typer.Option("--include-expired")] = False,
@@ -97,18 +115,21 @@ def recall(
     """Search by meaning and by words. With no query, list the last updated."""
     from agent_memory.contract.recall import SEARCH
 
+    require(project is None or not all_projects, "Give either --project or --all-projects.")
+    working_in = None if all_projects else current_project() if project is None else project_named(project)
     query = {"q": " ".join(words or []), "limit": limit, **given({"tag": tags, "scope": scopes})}
+    query |= {"includeSuperseded": include_superseded, "includeExpired": include_expired}
     with acting(as_person) as (service, viewer):
-        found = service.run(
-            SEARCH, viewer, fields={**query, "includeSuperseded": include_superseded, "includeExpired": include_expired}
-        )
+        found = service.run(SEARCH, viewer.in_project(working_in), fields=query)
     if as_json:
         print_json(found)
         return
     for guidance in found.guidance:
         print(inert(f"Guidance: {guidance}"))
     if found.memories:
-        print_table(["id", "title", "content", "scopes"], map(_row, found.memories))
+        print_table(["id", "title", "content", "scopes", "project"], map(_row, found.memories))
+    elif working_in:
+        say(inert(f"Nothing found in the project {working_in}. --all-projects looks in the others too."))
     else:
         say("Nothing found.")
 
@@ -127,6 +148,7 @@ def get(id: str, as_person: AsPerson = False, as_json: AsJson = False) -> None:
         "title": memory.title,
         "owner": memory.owner_id,
         "scopes": " ".join(memory.scopes),
+        "project": memory.project,
         "tags": ", ".join(memory.tags),
         "updated": f"{memory.updated_at:%Y-%m-%d %H:%M} UTC",
         "valid until": memory.valid_until and f"{memory.valid_until:%Y-%m-%d %H:%M} UTC",
@@ -153,7 +175,7 @@ def history(id: str, limit: int = 50, as_json: AsJson = False, _person: Person =
         print_json({"revisions": revisions})
     elif revisions:
         rows = ([str(each.revision), f"{each.updated_at:%Y-%m-%d %H:%M}", *_row(each)[1:]] for each in revisions)
-        print_table(["revision", "updated, UTC", "title", "content", "scopes"], rows)
+        print_table(["revision", "updated, UTC", "title", "content", "scopes", "project"], rows)
     else:
         say("It has no earlier revision.")
 
@@ -179,6 +201,23 @@ def withdraw(
         say(f"Withdrew {id}.{came_back(one.memory.restored)}")
 
 
+@commands.command("project")
+def print_project(
+    folder: Annotated[
+        Path | None, typer.Argument(exists=True, file_okay=False, help="A folder in which Claude Code might start.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the project that commands work in here, or the one that the plugin asks for in a folder."""
+    project = project_of(folder) if folder else current_project()
+    if as_json:
+        print_json({"project": project})
+    elif project:
+        print(inert(project))
+    else:
+        say("No project: searches look across all, and new memories apply in all.")
+
+
 def _text(words: list[str], file: Path | None) -> dict[str, str]:
     if file and len(words) <= 1:
         return {"title": words[0] if words else file.name, "content": read_text(file), "source": str(file.absolute())}
@@ -195,4 +234,4 @@ def _text(words: list[str], file: Path | None) -> dict[str, str]:
 
 def _row(memory: "MemoryView") -> list[str]:
     state = "" if memory.status == "active" else f" ({memory.status})"
-    return [memory.id, f"{memory.title or ''}{state}", excerpt(memory), " ".join(memory.scopes)]
+    return [memory.id, f"{memory.title or ''}{state}", excerpt(memory), " ".join(memory.scopes), memory.project or ""]

@@ -8,6 +8,7 @@ import typer
 from agent_memory.cli.caller import open_service
 from agent_memory.common.connection import DEFAULT_PORT
 from agent_memory.common.logs import log_to_stderr
+from agent_memory.common.projects import current_project
 from agent_memory.errors import BadSetting
 
 if TYPE_CHECKING:
@@ -53,10 +54,11 @@ def mcp() -> None:
     """Speak MCP on standard input and output. No server is needed."""
     from agent_memory.mcp.server import serve_stdio
 
+    project = current_project()
     with open_service() as service:
         service.authenticator.locally()
         service.worker.start()
-        serve_stdio(service)
+        serve_stdio(service, project)
 
 
 def _first_steps(welcome: "Welcome", url: str, settings: "Settings") -> str:

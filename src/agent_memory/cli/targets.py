@@ -53,17 +53,19 @@ def as_a_person(url: str | None) -> Iterator["Target"]:
 
 
 @contextmanager
-def as_an_agent(url: str | None, audience: Sequence[str] | None = None, seconds: float = 30) -> Iterator["Target"]:
+def as_an_agent(
+    url: str | None, audience: Sequence[str] | None = None, seconds: float = 30, project: str | None = None
+) -> Iterator["Target"]:
     from agent_memory.client import Client
     from agent_memory.embedded import LocalStore
     from agent_memory.transfer.target import server_url
 
     if url := server_url(url):
-        with Client(url, as_agent=True, audience=audience, timeout=seconds, retries=0) as client:
+        with Client(url, as_agent=True, audience=audience, project=project, timeout=seconds, retries=0) as client:
             yield client
         return
     with local_service() as service:
-        viewer = service.authenticator.locally().as_agent()
+        viewer = service.authenticator.locally().as_agent().in_project(project)
         yield LocalStore(service, lambda: viewer if audience is None else viewer.speaking_to(audience))
 
 
@@ -84,6 +86,10 @@ class Destination(ExitStack):
         if (name := self.target.whoami().id) != (self._user or name):
             raise Forbidden("wrong_user", f"The credential is that of {name}. Give that of --user in the environment.")
         return name
+
+    def importer_and_target(self) -> tuple[str, "Target | None"]:
+        """A dry run for a named user opens no target."""
+        return self.importer(), None if self._user and self._dry_run else self.target
 
 
 def require(is_sound: object, usage: str) -> None:

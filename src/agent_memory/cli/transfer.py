@@ -56,11 +56,12 @@ def eval_recall(
     target: TargetUrl = None,
 ) -> None:
     """Measure what the Claude Code plugin would recall, and how fast."""
+    from agent_memory.common.projects import current_project
     from agent_memory.embedded import LocalStore
     from agent_memory.transfer import evaluation
 
     cases = evaluation.cases_in(dataset)
-    with as_an_agent(target, evaluation.hook_audience(), evaluation.hook_seconds()) as store:
+    with as_an_agent(target, evaluation.hook_audience(), evaluation.hook_seconds(), current_project()) as store:
         if isinstance(store, LocalStore):
             # Load the model and the index before timing, as the server that the hook calls has already done.
             store.recall("ready", limit=1)

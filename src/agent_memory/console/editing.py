@@ -16,7 +16,8 @@ def new(ctx: PageContext) -> Response:
     replaced_id = ctx.field("replaces") or ctx.query.get("replaces")
     replaced = ctx.service.reader.get(ctx.viewer, replaced_id).memory if replaced_id else None
     scopes = joined_labels(replaced.scopes) if replaced else own_label(ctx.viewer.id)
-    blank = dict.fromkeys(LABELS, "") | {"scopes": scopes, "sensitivity": "internal"}
+    project = (replaced.project if replaced else None) or ""
+    blank = dict.fromkeys(LABELS, "") | {"scopes": scopes, "project": project, "sensitivity": "internal"}
     # The id is chosen here, so that a form which is sent twice stores one memory.
     is_used = isinstance(ctx.error, Conflict)
     memory_id = (not is_used and ctx.field("id")) or uuid.uuid4().hex

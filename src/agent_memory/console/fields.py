@@ -15,6 +15,7 @@ LABELS = {
     "title": "Title",
     "content": "Content",
     "scopes": "Scopes",
+    "project": "Project",
     "tags": "Tags",
     "sensitivity": "Sensitivity",
     "classes": "Classes",
@@ -32,6 +33,7 @@ def as_fields(memory: MemoryView) -> dict[str, str]:
     lines = {
         "title": memory.title or "",
         "scopes": joined_labels(memory.scopes),
+        "project": memory.project or "",
         "tags": joined_tags(memory.tags),
         "sensitivity": memory.sensitivity.value,
         "classes": " ".join(memory.classes),
@@ -51,7 +53,7 @@ def as_draft(typed: Mapping[str, str]) -> dict[str, object]:
         "classes": split_labels,
         "tags": split_tags,
         "evidence": lambda text: [_evidence(row) for row in _rows(text, " ") if any(row)],
-        **dict.fromkeys(["validUntil", "source", "guidance"], lambda text: text.strip() or None),
+        **dict.fromkeys(["project", "validUntil", "source", "guidance"], lambda text: text.strip() or None),
     }
     return {name: readers.get(name, str)(text) for name, text in typed.items()}
 

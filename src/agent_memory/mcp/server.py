@@ -88,9 +88,9 @@ def build_server(service: Service, caller: Callable[[Context], Viewer]) -> Serve
     )
 
 
-def serve_stdio(service: Service) -> None:
+def serve_stdio(service: Service, project: str | None) -> None:
     """Serve MCP on standard input and output, until the client closes the input."""
-    server = build_server(service, lambda _context: service.authenticator.locally())
+    server = build_server(service, lambda _context: service.authenticator.locally().in_project(project))
 
     async def run() -> None:
         async with bounded_stdio() as (reading, writing):

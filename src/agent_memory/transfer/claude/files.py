@@ -5,21 +5,17 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from agent_memory.common.files import markdown_under, read_text
 from agent_memory.common.terms import normalized
+from agent_memory.contract.memory import MemoryView
 from agent_memory.errors import InvalidInput
 from agent_memory.transfer.json_input import invalid, is_shareable
 from agent_memory.warrant.adapters.front_matter import FrontMatter
 
 _USER_TYPE = re.compile(r"user(?![a-z])")
 _WIKI_LINK = re.compile(r"\[\[([^\s\[\]|#][^\[\]|#\n]{0,299}+)[^\[\]\n]{0,300}+\]\]")
-_INDEX_LINE = re.compile(
-    r"""\s*+ (?: \#++ (?:\s.*)? | -{3,}
-               | (?: [-*+] | \d+[.)] )? [\s*_]*+
-                 (?: \[ [^\n]{0,300}? \]\( <? (?!\w+://) [^)\n]{1,500}? \.md [>\#)] | \[\[ ) .* )?""",
-    re.I | re.X,
-)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -60,19 +56,22 @@ class MemoryFile:
         return self.path.name.lower() == "memory.md"
 
     @property
-    def is_an_index(self) -> bool:
-        """Whether this is a MEMORY.md with nothing but headings and lines that point to other files."""
-        return self.is_named_as_index and all(map(_INDEX_LINE.fullmatch, self.body.splitlines()))
-
-    @property
     def links(self) -> list[str]:
         return list(dict.fromkeys(normalized("NFC", name.strip()) for name in _WIKI_LINK.findall(self.body)))
 
 
-def markdown_in(
-    paths: Sequence[Path], on_unlisted: Callable[[Path, InvalidInput], None]
-) -> Iterator[tuple[Path, bool]]:
-    """Yield each Markdown file once, and whether to read it. A symbolic link that leaves its folder is not read."""
+class Found(NamedTuple):
+    path: Path
+    """The file's path, with the symbolic links among its folders resolved."""
+    may_read: bool
+    """False for a symbolic link that leaves its folder."""
+    as_reached: Path
+    named: Path
+    """The path that the person gave: this file, or a folder above it."""
+
+
+def markdown_in(paths: Sequence[Path], on_unlisted: Callable[[Path, InvalidInput], None]) -> Iterator[Found]:
+    """Yield each Markdown file once."""
     seen = set()
     for path in paths:
         if not os.path.lexists(path):
@@ -82,4 +81,19 @@ def markdown_in(
             if (placed := file.parent.resolve() / file.name) not in seen:
                 seen.add(placed)
                 is_inside = file.is_file() and file.resolve().is_relative_to(path.resolve())
-                yield placed, is_inside or not is_folder
+                yield Found(placed, is_inside or not is_folder, file, path)
+
+
+def front_of(copy: MemoryView) -> list[str]:
+    """The front matter of an imported file, which its memory keeps as text evidence."""
+    return [item.ref for item in copy.evidence if item.kind == "text"]
+
+
+def text_of(copies: Sequence[MemoryView]) -> str:
+    """The text of a file as its memories hold it, to compare with `squeezed` text."""
+    return squeezed(*(text for copy in copies for text in (*front_of(copy), copy.content)))
+
+
+def squeezed(*texts: str) -> str:
+    """The texts as one, without white space, which cutting a file into parts may change."""
+    return "".join(word for text in texts for word in text.split())

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from agent_memory.contract.memory import MemoryView
 from agent_memory.errors import Conflict, Forbidden, InvalidInput, PreconditionFailed
-from agent_memory.transfer.claude.files import MemoryFile
+from agent_memory.transfer.claude.files import MemoryFile, front_of, squeezed, text_of
+from agent_memory.transfer.claude.identity import NO_FACTS
 from agent_memory.transfer.claude.notes import Note, Notes
 from agent_memory.transfer.json_input import Row, Summary, invalid
 from agent_memory.transfer.output import progress
@@ -44,6 +45,8 @@ class Migration:
     def run(self, *, delete: bool) -> Summary:
         self._each("Importing", self._notes.notes, self._store)
         self._each("Linking", list(self._stored), self._link)
+        for index in self._notes.stored_indexes():
+            self._target.withdraw(index.id, index.revision, reason=NO_FACTS)
         withheld = []
         for note, outcome in self._stored.items():
             copies = [self._target.get(part["id"]) for part in note.parts]
@@ -59,6 +62,7 @@ class Migration:
             "skipped": self._notes.skipped,
             "refused": self._notes.refused,
             "conflicts": self._conflicts,
+            "guessedProjects": self._notes.guessed_projects,
             "withheld": withheld,
         }
 
@@ -72,7 +76,8 @@ class Migration:
 
     def _store(self, note: Note) -> None:
         target = self._target
-        pairs = [(part, find(target, part["id"])) for part in note.parts]
+        found = [(part, find(target, part["id"])) for part in note.parts]
+        pairs = [(part, copy and self._placed(part, copy)) for part, copy in found]
         for part, copy in pairs:
             if copy:
                 self._require_replaceable(part, copy)
@@ -83,18 +88,35 @@ class Migration:
             if copy is None:
                 target.remember(**fields)
                 continue
-            del fields["id"]
+            del fields["id"], fields["project"]
             fields["tags"] = [*part["tags"], *(tag for tag in copy.tags if not tag.startswith("type:"))]
             if copy.sensitivity == "sensitive" and "classes" in fields:
                 fields["classes"] = [*fields["classes"], *copy.classes]
             if not (self._notes.options.scopes or note.file.is_private):
                 del fields["scopes"]
             target.revise(copy.id, copy.revision, **fields)
-        self._stored[note] = {"result": "unchanged" if not due else "updated" if pairs[0][1] else "created"}
+        is_changed = bool(due) or pairs != found
+        self._stored[note] = {"result": "unchanged" if not is_changed else "updated" if pairs[0][1] else "created"}
+        if (first := pairs[0][1]) and first.project != note.project:
+            self._stored[note]["keptProject"] = first.project
+
+    def _placed(self, part: Row, copy: MemoryView) -> MemoryView:
+        """Give a stored memory its file's path and project, even if its text then turns out to be in conflict."""
+        if copy.status != "active" or copy.owner_id != self._notes.owner:
+            return copy
+        changes = {name: part[name] for name in ("source", "project") if part[name] != getattr(copy, name)}
+        if not changes or (changes.keys() == {"project"} and self._was_moved_in_store(part, copy)):
+            return copy
+        self._target.revise(copy.id, copy.revision, **changes)
+        return self._target.get(copy.id)
+
+    def _was_moved_in_store(self, part: Row, copy: MemoryView) -> bool:
+        """Whether the memory was in its folder's project, and has been taken out. Only `--project` undoes that."""
+        if self._notes.options.placement or not part["project"]:
+            return False
+        return any(each.project == part["project"] for each in self._target.history(copy.id, limit=_REVISIONS_COMPARED))
 
     def _require_replaceable(self, part: Row, copy: MemoryView) -> None:
-        if copy.source != part["source"] or copy.owner_id != self._notes.owner:
-            raise Conflict("name_taken", "That name was imported from another file. --project keeps folders apart.")
         if copy.status != "active":
             raise Conflict(f"memory_{copy.status}", f"Its memory is {copy.status}.")
         if not _has_same_text(copy, part):
@@ -136,16 +158,17 @@ class Migration:
         """The memory id for a `[[name]]` link: of a file in this run, nearest first, else of an earlier import."""
         folder, bare = note.file.path.parent, name.removesuffix(".md")
         named = self._named.get(name.casefold()) or self._named.get(Path(bare).name.casefold())
-        for other in sorted(named or (), key=lambda each: (each.file.path.parent != folder, each.file.name != name)):
+        within = (each for each in named or () if each.project in (None, note.project) or not note.project)
+        for other in sorted(within, key=lambda each: (each.file.path.parent != folder, each.file.name != name)):
             return other.id if other in self._stored else None
-        earlier = find(self._target, self._notes.id_of(bare))
-        return earlier.id if earlier and Path(earlier.source or "").parent == folder else None
+        earlier = self._notes.identities.named(bare)
+        return next((each.id for each in earlier if Path(each.source or "").parent == folder), None)
 
     def _later_parts(self, note: Note) -> Iterator[MemoryView]:
         for number in count(len(note.parts) + 1):
             if not (copy := find(self._target, part_id(note.id, number))):
                 return
-            if copy.status != "withdrawn" and copy.source == str(note.file.path):
+            if copy.status != "withdrawn" and copy.owner_id == self._notes.owner:
                 yield copy
 
 
@@ -157,12 +180,8 @@ def _all_text(part: Row) -> list[str]:
     return [*(item["ref"] for item in _texts(part)), part["content"]]
 
 
-def _front(copy: MemoryView) -> list[str]:
-    return [item.ref for item in copy.evidence if item.kind == "text"]
-
-
 def _has_same_text(copy: MemoryView, part: Row) -> bool:
-    return copy.title == part["title"] and [*_front(copy), copy.content] == _all_text(part)
+    return copy.title == part["title"] and [*front_of(copy), copy.content] == _all_text(part)
 
 
 def _delete(file: MemoryFile, copies: Sequence[MemoryView]) -> str | None:
@@ -171,10 +190,9 @@ def _delete(file: MemoryFile, copies: Sequence[MemoryView]) -> str | None:
         return "index"
     if any(copy.status != "active" for copy in copies):
         return "not_active"
-    stored = "".join(text for copy in copies for text in (*_front(copy), copy.content))
     try:
         now = MemoryFile.read(file.path)
-        if "".join(f"{now.front}{now.body}".split()) != "".join(stored.split()):
+        if squeezed(now.front, now.body) != text_of(copies):
             return "text_differs"
         file.path.unlink()
     except (OSError, InvalidInput):
