@@ -44,7 +44,7 @@ def populate(world):
     world.user("Zed")
     world.service.accounts.remove_user("Zed")
     old = ana.share("Deploys", "Deploys run on Monday.")
-    new = ana.share("Deploys", "Deploys run on Friday.", supersedes=[old], tags=["ops"])
+    new = ana.share("Deploys", "Deploys run on Friday.", supersedes=[old], tags=["ops"], project="shop")
     ana.revise(new, content="Deploys run on Friday, 明天.")
     dave = ana.share("Dave", DIVORCE, guidance="Keep to work topics.")
     ana.share("Rota", "Someone needs time off.", evidence=citing(dave))

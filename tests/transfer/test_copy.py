@@ -25,7 +25,7 @@ def test_a_copy_withholds_all_that_its_source_did(open_world, bare):
     root, ana, target = world.user("root", role="super_user"), world.user("ana", "global"), bare()
     old = ana.share("Deploys", "Mondays.")
     citer = ana.share("Rota", "Follows the deploys.", evidence=citing(old))
-    new = ana.share("Deploys", "Fridays.", supersedes=[old])
+    new = ana.share("Deploys", "Fridays.", supersedes=[old], project="shop")
     ana.share("Dave", DIVORCE, guidance="Keep to work topics.")
     ana.share("Acme", "Use db.acme.test.")
     ana.share("Odd", "Hidden\u202e text.")
@@ -38,6 +38,7 @@ def test_a_copy_withholds_all_that_its_source_did(open_world, bare):
     assert (done.error, done.summary["counts"]["created"], done.summary["erased"]) == (None, 8, [erased])
     assert done.summary["stricter"] == [{"id": released, "fields": ["classes", "sensitivity"]}]
     assert sorted(ids(target.world.user("eve", "global").agent().recall())) == sorted([citer, new])
+    assert [target.get(each)["project"] for each in (new, citer)] == ["shop", None]
     assert target.get(citer)["needsReview"] == root.get(citer)["needsReview"] is not None
     assert not any(text in done.output for text in (SECRET, "divorce", root.token))
 

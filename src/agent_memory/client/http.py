@@ -151,7 +151,7 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
                 self._connection.url + path,
                 params={name: value for name, value in query.items() if value is not None},
                 content=to_json(call.fields) if operation.has_body else None,
-                headers=headers,
+                headers=[(name.encode(), value.encode()) for name, value in headers],
                 extensions={"timeout": httpx2.Timeout(self._timeout, read=self._timeout + silence).as_dict()},
             )
         raise InvalidInput("invalid_payload", "A value is too long for a URL, or cannot be sent as JSON in UTF-8.")

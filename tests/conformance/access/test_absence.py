@@ -49,7 +49,8 @@ class Scenario:
 
     def draft(self):
         tags = self.random.sample(WORDS[:3], self.random.randint(0, 2))
-        return {"title": self.words(), "content": self.words(), "tags": tags, "scopes": self.random.choice(SCOPES)}
+        place = {"scopes": self.random.choice(SCOPES), "project": self.random.choice(["shop", "blog", None])}
+        return {"title": self.words(), "content": self.words(), "tags": tags, **place}
 
     def add_hidden(self):
         side, key, fields = self.crowded, self.new_id(), self.draft()
@@ -111,6 +112,10 @@ class Scenario:
             ("POST", "/Memory/{id}/supersedes", seen, {"json": {"ids": [other]}, "revision": "*"}),
             *(("GET", "/Memory", None, {"params": query | more}) for more in ({}, {"tag": "staging"}, {"q": ""})),
             ("GET", "/Memory", None, {"params": query | {"includeSuperseded": True, "scope": "global"}}),
+            *(
+                ("GET", path, None, {"params": {"q": query["q"]}, "headers": {"Memory-Project": "shop"}})
+                for path in ("/Memory", "/Memory/bootstrap")
+            ),
             *(
                 ("GET", "/Memory", None, {"params": {name: True}})
                 for name in ("flagged", "withheld", "includeWithdrawn")
@@ -239,6 +244,7 @@ def test_every_text_field_is_declared_and_marked_by_the_scenario():
         "id",
         "owner_id",
         "scopes",
+        "project",
         "supersedes",
         "superseded_by",
         "auto_supersedes",

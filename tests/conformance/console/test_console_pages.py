@@ -208,6 +208,15 @@ def test_an_edit_changes_only_what_was_typed_over(world, ana, open_tab):
     assert (after["title"], after["validUntil"]) == (before["title"], before["validUntil"])
 
 
+def test_the_form_sets_clears_and_passes_on_a_project(world, ana, open_tab):
+    tab, note = open_tab(world, ana), ana.remember()
+    for typed, project in [(" shop ", "shop"), ("", None), ("blog", "blog")]:
+        assert tab.post(f"/memories/{note}/edit", edit_form(tab, ana, note), project=typed).is_success
+        assert ana.get(note)["project"] == project
+    assert "Project blog" in words(tab.get(f"/memories/{note}"))
+    assert 'value="blog"' in tab.get("/new", replaces=note).text
+
+
 def test_an_edit_leaves_a_memory_withheld_if_its_form_says_so(world, ana, open_tab):
     tab, agent = open_tab(world, ana), ana.agent()
 

@@ -117,12 +117,13 @@ class _Put:
         memory = self._checked(tx, stored, memory)
         if memory == stored:
             return Edit(stored, stored)
+        # A move to another project says nothing of whether the text still holds.
+        is_only_moved = replace(memory, project=stored.project) == stored
         memory = replace(memory, last_editor=self.viewer.stamp(now))
         if is_a_review:
             return Edit(stored, replace(memory, content_flag=None))
-        return Edit(
-            stored, replace(memory, reviews=redactor.unseen_reviews(stored), written_with=self.viewer.signature)
-        )
+        reviews = stored.reviews if is_only_moved else redactor.unseen_reviews(stored)
+        return Edit(stored, replace(memory, reviews=reviews, written_with=self.viewer.signature))
 
     def _created(self, tx: Transaction, now: int) -> Memory:
         memory = edits.created(
