@@ -68,7 +68,7 @@ def _shortcuts():
 
 @pytest.fixture(autouse=True)
 def _no_settings_of_the_developer(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith("AGENT_MEMORY_")]:
+    for name in [name for name in os.environ if name.startswith(("AGENT_MEMORY_", "CLAUDE_PROJECT_DIR"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AGENT_MEMORY_HOME", str(tmp_path / "home"))
     monkeypatch.setattr("agent_memory.common.connection.env_file", lambda: tmp_path / ".config/agent-memory/env")

@@ -6,6 +6,7 @@ import pytest
 from agent_memory import AgentMemory
 from agent_memory.access.principals import Kind
 from agent_memory.common.connection import write_env_file
+from agent_memory.common.projects import project_of
 from agent_memory.service import Service
 from agent_memory.transfer.claude import importer as claude_memory
 from agent_memory.transfer.claude.files import MemoryFile
@@ -152,16 +153,15 @@ def test_a_file_stays_if_its_memory_is_superseded_meanwhile(ana, folder, monkeyp
     assert (file["kept"], (path / "deploys.md").exists()) == ("not_active", True)
 
 
-def test_a_name_from_another_folder_is_reported_and_a_project_keeps_it_apart(ana, folder):
-    Tools(ana).run(COMMAND, folder(deploys=DEPLOYS))
-    other = folder("other", deploys=DEPLOYS.replace("Fridays", "Mondays"))
+def test_a_name_from_another_folder_gets_a_memory_of_its_own(ana, folder):
+    Tools(ana).run(COMMAND, folder(deploys=DEPLOYS), "--no-project")
+    Tools(ana).run(COMMAND, folder("other", deploys="Mondays."), "--project", "shop")
+    [third] = Tools(ana).run(COMMAND, folder("third", deploys="Sundays."), "--no-project")["files"]
 
-    done = Tools(ana).attempt(COMMAND, other, "--delete-migrated")
-
-    assert (done.error.code, results(done.summary["conflicts"])) == ("incomplete", {"deploys.md": "name_taken"})
-    Tools(ana).run(COMMAND, other, "--project", "shop")
-    assert "Fridays" in ana.get(id_of("deploys"))["content"]
-    assert "Mondays" in ana.get(id_of("shop:deploys"))["content"]
+    first, second = ana.get(id_of("deploys")), ana.get(id_of("shop:deploys"))
+    assert ("Fridays" in first["content"], first["project"]) == (True, None)
+    assert (second["content"], second["project"], second["tags"]) == ("Mondays.", "shop", ["project:shop"])
+    assert ana.get(third["id"])["content"] == "Sundays."
 
 
 def test_a_changed_file_revises_its_memory_and_an_unchanged_one_undoes_no_edit(ana, folder):
@@ -182,7 +182,8 @@ def test_a_dry_run_lists_what_would_be_withheld_and_changes_nothing(ana, folder)
     path = folder(ftp=SECRET, deploys=DEPLOYS)
     summary = Tools(ana.agent()).run(COMMAND, path, "--dry-run", "--delete-migrated")
     causes = [{"class": "credentials", "rule": "secret-variable"}]
-    assert summary["withheld"] == [{"id": id_of("ftp"), "file": str(path / "ftp.md"), "causes": causes}]
+    origin = {"id": id_of("ftp"), "file": str(path / "ftp.md"), "project": project_of(path.parent)}
+    assert summary["withheld"] == [origin | {"causes": causes}]
     assert (ana.recall(), len(list(path.iterdir()))) == ([], 2)
 
 

@@ -16,6 +16,7 @@ from agent_memory.cli import (
     imports,
     maintenance,
     memories,
+    projects,
     review,
     server,
     transfer,
@@ -36,6 +37,7 @@ app.add_typer(server.commands)
 app.add_typer(connect.commands)
 app.add_typer(doctor.commands)
 app.add_typer(memories.commands)
+app.add_typer(projects.commands)
 app.add_typer(maintenance.commands)
 app.add_typer(imports.commands)
 app.add_typer(transfer.commands)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.memories import NoProject, Project, Scopes, chosen_project
+from agent_memory.cli.memories import Scopes
+from agent_memory.cli.projects import NoProject, Project, chosen_project
 from agent_memory.cli.targets import BACK_ENDS, Concurrency, Destination, TargetUrl, conclude, require, require_labels
 from agent_memory.cli.terminal import say
 
@@ -39,7 +40,7 @@ def import_claude_memory(
     max_content_chars: MaxContentChars = 20_000,
     target: TargetUrl = None,
 ) -> None:
-    """Import Claude Code's own memory files, each into its folder's project. They are private unless you give a scope."""
+    """Import Claude Code's memory files, each into its folder's project. They are private unless you give a scope."""
     from agent_memory.transfer.claude.folders import Placement
     from agent_memory.transfer.claude.importer import Migration
     from agent_memory.transfer.claude.notes import Notes, Options

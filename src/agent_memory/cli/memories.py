@@ -1,4 +1,4 @@
-"""The `remember`, `recall`, `get`, `history` and `withdraw` commands, which work on the local store, and `project`."""
+"""The `remember`, `recall`, `get`, `history` and `withdraw` commands, which work on the local store."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent_memory.cli.caller import JOBS_PER_COMMAND, AsPerson, Person, acting, persons_store
+from agent_memory.cli.projects import NoProject, Project, chosen_project
 from agent_memory.cli.summaries import came_back, causes, excerpt, why_in_review
 from agent_memory.cli.targets import require
 from agent_memory.cli.terminal import AsJson, given, inert, print_json, print_table, read_stdin, say
 from agent_memory.common.files import read_text
-from agent_memory.common.projects import current_project, project_named, project_of
+from agent_memory.common.projects import current_project, project_named
 from agent_memory.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -32,14 +33,6 @@ Scopes = Annotated[
     list[str] | None,
     typer.Option("--scope", help="A label, such as global. Repeat it, or put commas between labels.", callback=_split),
 ]
-Project = Annotated[str | None, typer.Option(help="A project's name or remote, in place of the one worked out.")]
-NoProject = Annotated[bool, typer.Option("--no-project", help="For what holds in every project.")]
-
-
-def chosen_project(project: str | None, no_project: bool) -> dict[str, str | None]:
-    """The field `project` as the options give it, or no field if they leave it to be worked out."""
-    require(project is None or not no_project, "Give either --project or --no-project.")
-    return {"project": project_named(project or "")} if no_project or project is not None else {}
 
 
 @commands.command()
@@ -199,23 +192,6 @@ def withdraw(
         print_json(one)
     else:
         say(f"Withdrew {id}.{came_back(one.memory.restored)}")
-
-
-@commands.command("project")
-def print_project(
-    folder: Annotated[
-        Path | None, typer.Argument(exists=True, file_okay=False, help="A folder in which Claude Code might start.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Print the project that commands work in here, or the one that the plugin asks for in a folder."""
-    project = project_of(folder) if folder else current_project()
-    if as_json:
-        print_json({"project": project})
-    elif project:
-        print(inert(project))
-    else:
-        say("No project: searches look across all, and new memories apply in all.")
 
 
 def _text(words: list[str], file: Path | None) -> dict[str, str]:

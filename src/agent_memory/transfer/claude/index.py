@@ -8,7 +8,8 @@ from agent_memory.warrant.adapters.folder import link_name, link_targets
 
 _FENCED = r"[ \t]*+(?P<fence>```|~~~)(?s:.*?)(?:\n[ \t]*+(?P=fence).*+\n?|\Z)"
 _CONTINUED = r"(?:\n[ \t]++(?![-*+] |\d+[.)] |```|~~~).++)*+"
-_ENTRY = re.compile(rf"{_FENCED}|\#.*+\n?|.++{_CONTINUED}\n?|\n")
+_COMMENT = r"<!--(?:(?!-->)[^<]){0,500}+-->[ \t]*+(?:\n|\Z)"
+_ENTRY = re.compile(rf"{_FENCED}|{_COMMENT}|\#.*+\n?|.++{_CONTINUED}\n?|\n")
 _HEADING = re.compile(r"(\#{1,6})(?:\s|$)")
 _RULE = re.compile(r"[-=*_|: \t\n]*+")
 _TABLE_RULE = re.compile(r"\|[-|: \t]++\n?")
@@ -61,14 +62,14 @@ def facts_in(body: str, neighbours: Container[str]) -> str:
 
 
 def _entries(body: str) -> list[str]:
-    """Each fenced block, and each other line with the indented lines that continue it."""
+    """Each fenced block and comment, and each other line with the indented lines that continue it."""
     return [found[0] for found in _ENTRY.finditer(body)]
 
 
 def _kind(entry: str, neighbours: Container[str]) -> _Kind:
     if _HEADING.match(entry):
         return "heading"
-    if _RULE.fullmatch(entry):
+    if _RULE.fullmatch(entry) or re.fullmatch(_COMMENT, entry):
         return "spacing"
     found = _POINTER.match(entry)
     return "pointer" if found and (not found["bare"] or link_name(found["bare"]) in neighbours) else "fact"
