@@ -37,11 +37,11 @@ def _story(home: str, person_token: str, harness_token: str, colleague_token: st
         old = ana.remember("Deploy day", "We ship to production on Mondays.", visibility="shared")
         question = "When do releases go out?"
         _line("Ben's agent asks", question)
-        _line("It gets", bens_agent.recall(question)[0].content)
+        _line("It gets", bens_agent.recall(question, relevant=True)[0].content)
         new = ana.remember("Deploy day", "We now ship to production on Thursdays.", visibility="shared")
         _line("Ana's new note is like", ", ".join(f"{each.title} ({each.similarity:.2f})" for each in new.candidates))
         ana.supersede(new.id, new.revision, [old.id])
-        _line("Once linked, it gets", " ".join(hit.content for hit in bens_agent.recall(question)))
+        _line("Once linked, it gets", " ".join(hit.content for hit in bens_agent.recall(question, relevant=True)))
 
         print("\n2. A private memory is the best hit. It steers, and stays unsaid.")
         ana.remember(
@@ -52,10 +52,10 @@ def _story(home: str, person_token: str, harness_token: str, colleague_token: st
         )
         question = "Where should we hold the team dinner?"
         turn = assistant.turn(question)
-        found = assistant.recall(question, turn=turn)
+        found = assistant.recall(question, relevant=True, turn=turn)
         _line("Ana asks", question)
         _line("Her own best hit", ana.recall(question)[0].content)
-        _line("Her assistant's hits", ", ".join(hit.title or "" for hit in found))
+        _line("Her assistant's hits", ", ".join(hit.title or "" for hit in found) or "none")
         _line("Its guidance", " ".join(found.guidance))
 
         print("\n3. Had the model learnt it some other way, a paraphrase is caught.")

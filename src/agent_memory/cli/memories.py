@@ -100,6 +100,7 @@ def recall(
     project: Project = None,
     all_projects: Annotated[bool, typer.Option("--all-projects", help="Look in other projects too.")] = False,
     limit: int = 10,
+    relevant: Annotated[bool, typer.Option("--relevant", help="Only hits that bear on the query.")] = False,
     include_superseded: Annotated[bool, typer.Option("--include-superseded")] = False,
     include_expired: Annotated[bool, typer.Option("--include-expired")] = False,
     as_person: AsPerson = False,
@@ -110,7 +111,7 @@ def recall(
 
     require(project is None or not all_projects, "Give either --project or --all-projects.")
     working_in = None if all_projects else current_project() if project is None else project_named(project)
-    query = {"q": " ".join(words or []), "limit": limit, **given({"tag": tags, "scope": scopes})}
+    query = {"q": " ".join(words or []), "limit": limit, "relevant": relevant, **given({"tag": tags, "scope": scopes})}
     query |= {"includeSuperseded": include_superseded, "includeExpired": include_expired}
     with acting(as_person) as (service, viewer):
         found = service.run(SEARCH, viewer.in_project(working_in), fields=query)

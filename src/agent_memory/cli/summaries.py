@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def excerpt(memory: "MemoryView") -> str:
-    return "\n".join(textwrap.wrap(memory.content[:400], 100, max_lines=2, placeholder=" …"))
+    return "\n".join(textwrap.wrap((memory.excerpt or memory.content)[:400], 100, max_lines=2, placeholder=" …"))
 
 
 def causes(withheld: Sequence["Withholding"]) -> str:

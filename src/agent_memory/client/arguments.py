@@ -51,6 +51,7 @@ class Filters(Narrowing, total=False):
 
 class Search(Filters, total=False):
     limit: int
+    relevant: bool
     order: Literal["created"]
     after: str
 

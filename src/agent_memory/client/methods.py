@@ -93,12 +93,13 @@ class Methods(ABC, Generic[_Saved]):
         q: str = "",
         *,
         budget: int = 8000,
+        map: bool = False,
         watch: bool = False,
         turn: str | None = None,
         **filters: Unpack[Narrowing],
     ) -> Bootstrap:
         """What an agent should know as it starts, within a budget of characters."""
-        query = {"q": q, "budget": budget, "watch": watch, **known(Narrowing, filters)}
+        query = {"q": q, "budget": budget, "map": map, "watch": watch, **known(Narrowing, filters)}
         return await self._send(Call(BOOTSTRAP, fields=query, turn=turn))
 
     @call

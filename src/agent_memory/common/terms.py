@@ -55,7 +55,7 @@ def _stemmed(words: list[str]) -> list[str]:
 
 def _words(text: str) -> list[str]:
     words: list[str] = []
-    for piece in _folded(text).split():
+    for piece in folded(text).split():
         # Most pieces are plain words, which can skip the slow pattern.
         if piece.isascii() and piece.isalnum():
             words.append(piece)
@@ -71,7 +71,7 @@ def _words(text: str) -> list[str]:
     return words
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """The text without case, accents or differences of Unicode form."""
     if text.isascii():
         return text.lower()

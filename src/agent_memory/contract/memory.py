@@ -146,6 +146,8 @@ class MemoryView(View):
     """In the reply to a change, the superseded memories that it brought back."""
     rivals: Omittable[tuple[Rival, ...]] = ()
     score: Omittable[float | None] = None
+    relevance: Omittable[float | None] = None
+    excerpt: Omittable[str | None] = None
     section: Omittable[str | None] = None
     annotations: Omittable[dict[str, JsonValue] | None] = None
 

@@ -31,6 +31,7 @@ class Filters(Input):
 class Query(Filters):
     q: QueryText = Field("", description="Plain words. Without them, the last updated come first.")
     limit: int = Field(10, ge=1, le=50, description="10 unless given.")
+    relevant: bool = Field(False, description="Only hits that bear on `q`. There may be none.")
     include_superseded: bool = False
     include_expired: bool = False
     flagged: bool = Field(False, description="Only memories that wait for review.")
@@ -44,6 +45,7 @@ class Query(Filters):
 class BootstrapQuery(Filters):
     q: QueryText = ""
     budget: int = Field(8000, ge=1, le=100_000, description="Characters of title and content; 8,000 unless given.")
+    map: bool = Field(False, description="List the project's memories by title, in place of the recent ones in full.")
     watch: bool = Field(False, description="Watch the entries for an hour.")
 
 
@@ -84,7 +86,15 @@ class Recalled(list[MemoryView]):
         self.inform: tuple[Informed, ...] = found.inform
 
 
+class Listed(View):
+    """A line of a map."""
+
+    id: str
+    title: str
+
+
 class Bootstrap(_Found):
+    listed: Omittable[tuple[Listed, ...]] = ()
     budget: int
     used: int
 

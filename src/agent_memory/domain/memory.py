@@ -208,6 +208,11 @@ class Memory:
         return self.title, "\n\n".join(self.pieces(_EMBEDDED_BODY))
 
     @property
+    def heading(self) -> str:
+        """The words that apply to every passage of the memory."""
+        return " ".join([self.title or "", *self.tags])
+
+    @property
     def text(self) -> tuple[object, ...]:
         """The values of the author's text fields. A release or a confirmation lasts until they change."""
         return tuple(getattr(self, name) for name in EDITABLE)

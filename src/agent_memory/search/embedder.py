@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from agent_memory.common.breaker import CircuitBreaker
 from agent_memory.errors import Unavailable
-from agent_memory.models.entries import EmbeddingModel
+from agent_memory.models.entries import DEFAULT_EMBEDDER, EmbeddingModel
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.models.openai import OpenAIModel
+from agent_memory.search.calibration import PAIRS, Scale, scale_of
 from agent_memory.store.tables.vectors import Vectors
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,9 @@ class Embedder:
         self._query_prefix, self._passage_prefix = prefixes = settings.query_prefix, settings.passage_prefix
         self.name = self._model.name + (f" prefixes={json.dumps(prefixes)}" if any(prefixes) else "")
         self.is_down = False
+        self.scale = Scale()
+        """Maps this model's cosines to the default model's. The first query measures it."""
+        self._knows_scale = settings == DEFAULT_EMBEDDER
         self._queries, self._passages = CircuitBreaker(), CircuitBreaker()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -54,10 +58,20 @@ class Embedder:
 
     def try_embed_query(self, text: str) -> Vectors | None:
         """The vector for a query, or `None` if the embedder fails. A query is small, so it has a breaker of its own."""
+        if self._queries.is_open:
+            return None
+        asked = [self._query_prefix + text]
+        if not self._knows_scale:
+            asked += [self._query_prefix + each for each in PAIRS]
+            asked += [self._passage_prefix + each for each in PAIRS.values()]
         try:
-            return None if self._queries.is_open else self._embed([self._query_prefix + text], self._queries)[0]
+            vectors = self._embed(asked, self._queries)
         except Unavailable:
             return None
+        if len(vectors) > 1:
+            self.scale, self._knows_scale = scale_of(*np.split(vectors[1:], 2)), True
+        vector: Vectors = vectors[0]
+        return vector
 
     def _embed(self, texts: Sequence[str], breaker: CircuitBreaker) -> Vectors:
         started = time.monotonic()

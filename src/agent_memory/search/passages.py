@@ -1,32 +1,34 @@
 """Cuts long content into passages, so that each part of it gets a vector of its own."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 # Counted in UTF-8 bytes, which track a model's tokens across scripts better than characters do.
 _PASSAGE_BYTES = 600
 _OVERLAP_BYTES = 100
-_WORD = re.compile(r"\S{1,30}\s?")
+_WORD, _WORD_WITH_ALL_SPACE = re.compile(r"\S{1,30}\s?"), re.compile(r"\S{1,30}\s*")
 
 
 def passages(title: str | None, content: str) -> list[str]:
     """Splits content into overlapping passages of whole words, each prefixed with the title."""
-    runs: list[list[str]] = [[]]
-    size = 0
-    for word in _WORD.findall(content):
-        if (size := size + len(word.encode())) > _PASSAGE_BYTES:
-            runs.append(_tail(runs[-1]))
-            size = _size(*runs[-1], word)
-        runs[-1].append(word)
-    heading = f"{title}: " if title else ""
-    return [heading + "".join(run).strip() for run in runs]
+    words, heading = _WORD.findall(content), f"{title}: " if title else ""
+    return [heading + "".join(words[run]).strip() for run in _runs(words)]
 
 
-def _size(*words: str) -> int:
-    return len("".join(words).encode())
+def excerpts(content: str) -> list[str]:
+    """The same passages as they stand in the content: with all their white space, and no title."""
+    if len(content.encode()) <= _PASSAGE_BYTES:
+        return [content.strip()]
+    spaced = _WORD_WITH_ALL_SPACE.findall(content)
+    return ["".join(spaced[run]).strip() for run in _runs(_WORD.findall(content))]
 
 
-def _tail(words: list[str]) -> list[str]:
-    start = len(words) - 1
-    while _size(*words[start:]) < _OVERLAP_BYTES:
-        start -= 1
-    return words[start:]
+def _runs(words: Sequence[str]) -> Iterator[slice]:
+    offsets = [0, *accumulate(map(len, map(str.encode, words)))]
+    start = 0
+    while (end := bisect_right(offsets, offsets[start] + _PASSAGE_BYTES) - 1) < len(words):
+        yield slice(start, end)
+        start = bisect_right(offsets, offsets[end] - _OVERLAP_BYTES) - 1
+    yield slice(start, end)

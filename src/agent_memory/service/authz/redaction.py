@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
+from typing import NamedTuple
 
 from agent_memory.contract.memory import MemoryView, OneMemory, Rival, Withholding
 from agent_memory.contract.write import Candidate, Written
@@ -19,13 +20,21 @@ _MOST_RIVALS = 10
 _HOLD_NOTE = "It is held from other people's agents until a person has reviewed it."
 
 
+class AsHit(NamedTuple):
+    """What a search adds to a memory. The excerpt must come from text that the viewer may read."""
+
+    score: float
+    relevance: float
+    excerpt: str | None
+
+
 def redact(
-    viewer: Viewer, tx: Transaction, memories: Sequence[Memory], scores: Mapping[str, float] | None = None
+    viewer: Viewer, tx: Transaction, memories: Sequence[Memory], as_hits: Mapping[str, AsHit] | None = None
 ) -> list[MemoryView]:
     """Build the views that a viewer may have. Access is checked again here, so a faulty query leaks nothing."""
     seen = [part for memory in memories if (part := _disclosed(viewer, memory))]
     redactor = Redactor(viewer, tx, seen)
-    return [redactor.view(memory, scores[memory.id] if scores else None) for memory in seen]
+    return [redactor.view(memory, as_hits[memory.id] if as_hits else None) for memory in seen]
 
 
 def _disclosed(viewer: Viewer, memory: Memory) -> Memory | None:
@@ -129,7 +138,7 @@ class Redactor:
             for (name, rule), source in first.items()
         )
 
-    def view(self, stored: Memory, score: float | None = None) -> MemoryView:
+    def view(self, stored: Memory, as_hit: AsHit | None = None) -> MemoryView:
         memory = self._viewer.readable_part(self.as_known(stored) if stored.evidence or stored.supersedes else stored)
         author, editor, flag = memory.author, memory.last_editor, memory.content_flag
         flag_labels = flag.labels if flag and self._viewer.sees_customer_labels else ()
@@ -152,7 +161,7 @@ class Redactor:
                 if memory.status is Status.WITHDRAWN
                 else [each for each in memory.supersedes if each in self._active],
                 "proposed_replacements": self._proposals(memory) if memory.has_proposals else None,
-                "score": score,
+                **(as_hit._asdict() if as_hit else {}),
             },
             from_attributes=True,
             by_alias=False,

@@ -27,14 +27,16 @@ from agent_memory.errors import Forbidden, InvalidInput
 from agent_memory.search.fusion import Ranking
 from agent_memory.search.reranking import DEPTH, Matches, Reranker, reranked
 from agent_memory.service.audit import decision
-from agent_memory.service.authz.redaction import redact
+from agent_memory.service.authz.redaction import AsHit, redact
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
 from agent_memory.service.core import Core
 from agent_memory.service.events.watches import Watches
 from agent_memory.service.handlers import handles
 from agent_memory.service.recall import extensions
+from agent_memory.service.recall.bootstrap import LISTED, line_of, packed, size, to_list
 from agent_memory.service.recall.gate import Outcome, Steering, find_steering, gate_for, rule
-from agent_memory.service.recall.selection import consented, loaded, matches, selection_for
+from agent_memory.service.recall.ranking import best_hits
+from agent_memory.service.recall.selection import consented, matches, project_of, selection_for
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.vectors import Vectors
 from agent_memory.warrant.gate import Gate
@@ -74,7 +76,9 @@ class Reader:
 
     def answer(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Memories:
         """Answer a search whose query is already checked and embedded."""
-        given = self._audited(viewer, self.outcome_of(viewer, query, vector), watch=query.watch)
+        given = self._audited(viewer, self.outcome_of(viewer, query, vector))
+        if query.watch:
+            self._watches.follow(viewer, given.memories)
         return Memories(
             memories=extensions.annotated(viewer, given.memories),
             guidance=given.guidance,
@@ -87,13 +91,12 @@ class Reader:
         rerank_scores = self._rerank_scores(viewer, query, vector)
         with self._core.database.read() as tx:
             retrieved = self._retrieve(viewer, tx, query, vector)
-            hits, scores = (
-                _rank(viewer, tx, query, retrieved, rerank_scores)
+            views = (
+                self._hits(viewer, tx, query, vector, retrieved, rerank_scores)
                 if query.q
-                else (_list(viewer, tx, query, retrieved.selection), None)
+                else redact(viewer, tx, _list(viewer, tx, query, retrieved.selection))
             )
-            views = redact(viewer, tx, hits, scores)[: query.limit]
-        return rule(viewer, retrieved.gate, views, retrieved.steering, self._core.clock())
+        return rule(viewer, retrieved.gate, views[: query.limit], retrieved.steering, self._core.clock())
 
     @handles(BOOTSTRAP)
     def bootstrap(self, viewer: Viewer, wanted: BootstrapQuery) -> Bootstrap:
@@ -116,13 +119,25 @@ class Reader:
                     name: redact(viewer, tx, _current(viewer, tx, ids, query, core.clock()))
                     for name, ids in registered.items()
                 },
-                "recent": redact(viewer, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id)),
-                "relevant": redact(viewer, tx, _rank(viewer, tx, query, retrieved, rerank_scores)[0]),
+                "relevant": self._hits(viewer, tx, query, vector, retrieved, rerank_scores),
             }
-        outcome = rule(viewer, retrieved.gate, _packed(sections, wanted.budget), retrieved.steering, core.clock())
-        memories, guidance, inform, _ = self._audited(viewer, outcome, watch=wanted.watch)
-        used = sum(map(_size, memories))
-        return Bootstrap(memories=memories, guidance=guidance, inform=inform, budget=wanted.budget, used=used)
+            if wanted.map:
+                sections[LISTED] = redact(viewer, tx, to_list(core, tx, viewer, selection, project_of(viewer, query)))
+            else:
+                sections["recent"] = redact(viewer, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id))
+        outcome = rule(viewer, retrieved.gate, packed(sections, wanted.budget), retrieved.steering, core.clock())
+        given, guidance, inform, _ = self._audited(viewer, outcome)
+        whole = [each for each in given if each.section != LISTED]
+        if wanted.watch:
+            self._watches.follow(viewer, whole)
+        return Bootstrap(
+            memories=whole,
+            listed=tuple(line_of(each) for each in given if each.section == LISTED),
+            guidance=guidance,
+            inform=inform,
+            budget=wanted.budget,
+            used=sum(map(size, given)),
+        )
 
     @handles(HISTORY)
     def history(self, viewer: Viewer, memory_id: str, wanted: HistoryQuery) -> History:
@@ -155,6 +170,24 @@ class Reader:
             ranking = retrievers.search(query.q, vector, selection) if retrievers else []
         return _Retrieved(selection, ranking, gate, steering)
 
+    def _hits(
+        self,
+        viewer: Viewer,
+        tx: Transaction,
+        query: Query,
+        vector: Vectors | None,
+        retrieved: _Retrieved,
+        rerank_scores: Matches,
+    ) -> list[MemoryView]:
+        ranking = retrieved.ranking
+        if ranking and rerank_scores:
+            ranking = reranked(tx, ranking, rerank_scores, retrieved.selection)
+        asked_for, hits = _consented_values(viewer, tx, query), best_hits(self._core, tx, query, vector, ranking)
+        as_hits = {each.id: AsHit(score=1, relevance=1, excerpt=None) for each in asked_for} | {
+            memory.id: AsHit(round(score, 6), match.relevance, match.excerpt) for memory, score, match in hits
+        }
+        return redact(viewer, tx, [*asked_for, *(hit.memory for hit in hits)], as_hits)
+
     def _rerank_scores(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Matches:
         """With the setting `rerank`, score the best hits of a first search. No model may run inside a transaction."""
         if not (self._reranker and query.q):
@@ -166,24 +199,10 @@ class Reader:
             hits = dict(zip(numbers, tx.memories.numbered(numbers), strict=True))
         return self._reranker.matches(query.q, hits)
 
-    def _audited(self, viewer: Viewer, outcome: Outcome, *, watch: bool = False) -> Outcome:
+    def _audited(self, viewer: Viewer, outcome: Outcome) -> Outcome:
         if viewer.gated:
             self._core.audit.record_read(outcome.entries)
-        if watch:
-            self._watches.follow(viewer, outcome.memories)
         return outcome
-
-
-def _rank(
-    viewer: Viewer, tx: Transaction, query: Query, retrieved: _Retrieved, rerank_scores: Matches
-) -> tuple[list[Memory], dict[str, float]]:
-    """The best hits in order, and their scores by id."""
-    ranking = retrieved.ranking
-    if ranking and rerank_scores:
-        ranking = reranked(tx, ranking, rerank_scores, retrieved.selection)
-    hits = [(memory, 1.0) for memory in _consented_values(viewer, tx, query)]
-    hits += loaded(tx, ranking[: query.limit], page=query.limit)
-    return [memory for memory, _ in hits], {memory.id: round(score, 6) for memory, score in hits}
 
 
 def _list(viewer: Viewer, tx: Transaction, query: Query, selection: Selection) -> list[Memory]:
@@ -203,20 +222,11 @@ def _consented_values(viewer: Viewer, tx: Transaction, query: Query) -> list[Mem
     ]
 
 
-def _packed(sections: dict[str, list[MemoryView]], budget: int) -> list[MemoryView]:
-    """The memories that fit a budget of characters, in order and each once."""
-    packed: dict[str, MemoryView] = {}
-    for section, views in sections.items():
-        for view in views:
-            if view.id not in packed and _size(view) <= budget:
-                packed[view.id] = view.model_copy(update={"section": section})
-                budget -= _size(view)
-    return list(packed.values())
-
-
 def permitted(viewer: Viewer, query: Query) -> Query:
     if query.order and query.q:
         raise InvalidInput("invalid_order", "order=created cannot be used with q.")
+    if query.relevant and not query.q:
+        raise InvalidInput("invalid_relevant", "relevant=true needs q.")
     if query.after and not query.order:
         raise InvalidInput("invalid_after", "after needs order=created.")
     if query.include_withdrawn and not viewer.is_administrator:
@@ -233,7 +243,3 @@ def _current(viewer: Viewer, tx: Transaction, ids: list[str], query: Query, now:
         for each in ids
         if each in found and found[each].is_current(now) and matches(viewer, query, found[each])
     ]
-
-
-def _size(view: MemoryView) -> int:
-    return len(view.title or "") + len(view.content)

@@ -9,7 +9,7 @@ from sqlalchemy import and_, bindparam, exists, select
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.store.schema import changes, jobs, memories, vectors
 from agent_memory.store.tables.memories import decode
-from agent_memory.store.tables.rows import Rows
+from agent_memory.store.tables.rows import Rows, among
 
 Vectors = NDArray[np.float32]
 """A memory's vectors: one row of unit length for each passage."""
@@ -23,13 +23,19 @@ _ENTRIES = select(*memories.c["number", "access_key", "record"], *vectors.c["dim
     memories.outerjoin(vectors, _OF_MODEL)
 )
 _CHANGED = _ENTRIES.where(memories.c.id.in_(select(changes.c.memory_id).where(changes.c.seq > bindparam("seq"))))
+_MANY = select(*vectors.c["memory_id", "dimensions", "data"]).where(
+    among(vectors.c.memory_id, "ids"), vectors.c.model == bindparam("model")
+)
 _INSERT = vectors.insert()
 
 
 class VectorRows(Rows):
     def of(self, memory_id: str, model: str) -> Vectors | None:
-        query = select(*vectors.c["dimensions", "data"]).filter_by(memory_id=memory_id, model=model)
-        return next((_decoded(*row) for row in self._db.execute(query).all()), None)
+        return self.many([memory_id], model).get(memory_id)
+
+    def many(self, ids: list[str], model: str) -> dict[str, Vectors]:
+        rows = self._run(_MANY, ids=ids, model=model) if ids else ()
+        return {memory_id: _decoded(dimensions, data) for memory_id, dimensions, data in rows}
 
     def add(self, memory_id: str, model: str, embedded: Vectors) -> None:
         """Stores the vectors of a memory that has none from this model."""
