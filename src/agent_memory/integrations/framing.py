@@ -4,10 +4,12 @@ import json
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 
+from agent_memory.common.budget import Entry, within
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.write import Receipt
 
-_SHOWN_FIELDS = {"id", "revision", "title", "content", "owner_id", "scopes", "status", "updated_at", "needs_review"}
+_OF_A_MEMORY = {"id", "revision", "title", "content", "owner_id", "scopes", "status", "updated_at", "needs_review"}
+_SHOWN_FIELDS = {*_OF_A_MEMORY, "relevance", "excerpt"}
 
 
 def framed(text: str) -> str:
@@ -23,10 +25,18 @@ def framed_entries(entries: Iterable[Mapping[str, object]], guidance: Sequence[s
     return "\n".join([framed(lines) if lines else "Nothing was found.", *steering])
 
 
-def framed_memories(memories: Iterable[MemoryView], guidance: Sequence[str] = ()) -> str:
-    return framed_entries(
-        (each.model_dump(mode="json", include=_SHOWN_FIELDS, exclude_none=True) for each in memories), guidance
-    )
+def framed_memories(memories: Iterable[MemoryView]) -> str:
+    """Frame memories whole."""
+    return framed_entries(map(_entry, memories))
+
+
+def framed_hits(hits: Iterable[MemoryView], guidance: Sequence[str], budget: int) -> str:
+    """Frame the hits that fit a budget of characters, with an excerpt for each that does not fit whole."""
+    return framed_entries(within(budget, [_entry(each) for each in hits]), guidance)
+
+
+def _entry(memory: MemoryView) -> Entry:
+    return memory.model_dump(mode="json", include=_SHOWN_FIELDS, exclude_none=True)
 
 
 def withheld_notice(receipts: Iterable[Receipt]) -> str:

@@ -24,12 +24,13 @@ from pydantic_core import to_jsonable_python
 
 from agent_memory.access.principals import Kind
 from agent_memory.client import AgentMemoryError, AsyncClient, Client, Forbidden
+from agent_memory.common.budget import DEFAULT_BUDGET
 from agent_memory.contract.consent import Checked, EscalationResult
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.recall import Recalled
 from agent_memory.contract.write import Receipt
 from agent_memory.errors import without_text
-from agent_memory.integrations.framing import framed_memories, withheld_notice
+from agent_memory.integrations.framing import framed_hits, framed_memories, withheld_notice
 
 __all__ = ["memory_guardrail", "memory_tool_guardrail", "memory_tools"]
 
@@ -40,14 +41,24 @@ _PROBE_SECONDS = 3
 _KINDS: WeakKeyDictionary[object, Kind] = WeakKeyDictionary()
 
 
-def memory_tools(client: Client | AsyncClient) -> list[Tool]:
-    """Tools to recall, write and escalate. They act as an agent of the client's user, in its turn if it has one."""
+def memory_tools(client: Client | AsyncClient, *, budget: int = DEFAULT_BUDGET) -> list[Tool]:
+    """Tools to recall, write and escalate. They act as an agent of the client's user, in its turn if it has one.
+
+    `budget` is the most characters of hits that `recall` returns.
+    """
     agent = client._narrowed(as_agent=True)
 
     async def recall(query: str) -> str:
-        """Search stored memories by meaning and by words. One with `needsReview` may be out of date."""
+        """Search stored memories by meaning and by words. One with `needsReview` may be out of date.
+
+        One with an `excerpt` was too long to give whole: `get` has all of it.
+        """
         found: Recalled = await _result(lambda: agent.recall(query))
-        return framed_memories(found, found.guidance)
+        return framed_hits(found, found.guidance, budget)
+
+    async def get(id: str) -> str:
+        """Read the whole of one memory."""
+        return framed_memories([await _result(lambda: agent.get(id))])
 
     async def remember(title: str, content: str, supersedes: list[str] | None = None) -> str:
         """Store one fact, decision or lesson for later. If a fact has changed, give the old ids in `supersedes`."""
@@ -72,7 +83,7 @@ def memory_tools(client: Client | AsyncClient) -> list[Tool]:
         answer: EscalationResult = await _result(lambda: agent.escalation(id))
         return framed_memories(answer.memories) if answer.status == "approved" else "It is still pending."
 
-    tools: list[Callable[..., Awaitable[str]]] = [recall, remember, revise, withdraw, escalate, escalation]
+    tools: list[Callable[..., Awaitable[str]]] = [recall, get, remember, revise, withdraw, escalate, escalation]
     return [function_tool(tool, failure_error_function=_refusal) for tool in tools]
 
 

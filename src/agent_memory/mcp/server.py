@@ -41,8 +41,7 @@ def build_server(service: Service, caller: Callable[[Context], Viewer]) -> Serve
     ]
 
     async def run(context: Context, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        view = await anyio.to_thread.run_sync(lambda: TOOLS[name].call(service, caller(context), arguments))
-        return view.model_dump(mode="json")
+        return await anyio.to_thread.run_sync(lambda: TOOLS[name].call(service, caller(context), arguments))
 
     async def list_tools(_context: Context, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listed)
