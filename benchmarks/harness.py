@@ -191,6 +191,13 @@ def serving(home: Path, *arguments: str) -> Iterator[tuple[str, int]]:
             server.terminate()
 
 
+def hook_arguments() -> list[str]:
+    """The arguments with which Claude Code starts Python for one of the plugin's hooks."""
+    plugin = Path(__file__).parents[1] / "claude-plugin"
+    [hook] = json.loads((plugin / "hooks/hooks.json").read_text())["hooks"]["UserPromptSubmit"][0]["hooks"]
+    return [each.replace("${CLAUDE_PLUGIN_ROOT}", str(plugin)) for each in hook["args"]]
+
+
 def median_ms(*tasks: Callable[[int], object], count: int = 200) -> list[float]:
     """Each task's median milliseconds. Tasks take turns in short runs, so machine load affects all alike."""
     times: list[list[float]] = [[] for _ in tasks]

@@ -10,17 +10,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.harness import Figure, agent, corpus, filled, serving
+from benchmarks.harness import Figure, agent, corpus, filled, hook_arguments, serving
 
 _MEMORIES, _SESSIONS, _PROMPTS = 10_000, 10, 10
-_PLUGIN = Path(__file__).parents[1] / "claude-plugin"
 
 
 def measure(data: Path | None) -> Iterator[Figure]:
     sentences, questions = corpus(data)
     chance = random.Random(1)
-    [hook] = json.loads((_PLUGIN / "hooks/hooks.json").read_text())["hooks"]["UserPromptSubmit"][0]["hooks"]
-    arguments = [each.replace("${CLAUDE_PLUGIN_ROOT}", str(_PLUGIN)) for each in hook["args"]]
+    arguments = hook_arguments()
     # Use the Python outside the virtual environment, whose start-up files would slow only the baseline.
     python = Path(sys.executable).resolve()
     with filled(sentences, _MEMORIES) as service, tempfile.TemporaryDirectory() as home:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean, median, quantiles
 
-from agent_memory.contract.recall import SEARCH
+from agent_memory.contract.recall import BOOTSTRAP, SEARCH
 from benchmarks.harness import Figure, Row, agent, fresh_store, load, memory_id, opened, rows
 
 Answered = tuple[Row, Sequence[str]]
@@ -18,6 +18,19 @@ def measure(data: Path) -> Iterator[Figure]:
             yield Figure(f"{name}, {setting}: {score.__doc__}", score(answers), at_least=target)
             yield Figure(f"{name}, {setting}: a search with its embedding, ms", 1000 * median(times))
             yield Figure(f"{name}, {setting}: the same, p95", 1000 * quantiles(times, n=20)[-1])
+    yield Figure("notes: a bootstrap with q holds the needed note", _bootstrapped(data / "notes"), at_least=0.95)
+
+
+def _bootstrapped(folder: Path) -> float:
+    [(memories, questions)] = stores(folder)
+    with fresh_store() as service:
+        load(service, memories)
+        # The notes' owner asks, since then the recent ones compete for the budget.
+        viewer = service.authenticator.by_token(service.accounts.create_token("loader"))
+        given = (service.run(BOOTSTRAP, viewer, fields={"q": each["prompt"]}).memories for each in questions)
+        return mean(
+            any(memory.id in _wanted(each) for memory in some) for each, some in zip(questions, given, strict=True)
+        )
 
 
 def recall_at_ten(answers: Sequence[Answered]) -> float:

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import re
 import time
+from zlib import crc32
 
 from memory_plugin import Failure, Json
 from memory_plugin.files import DAY, Session
-from memory_plugin.frames import framed
+from memory_plugin.frames import Frame
 from memory_plugin.server import Server
 
 # The host replaces context of over 10,000 characters with a preview, and notices need room too.
 _MOST_CHARS, _MOST_NOTICES = 7500, 15
+PASSAGES = 2
+"""How many passages a prompt gets at most, by default."""
+# A memory that is little longer than a passage is given whole.
+_WHOLE_CHARS = 800
 _QUERY_CHARS = 1000
 _NOT_WORDS = r"(?s)(```|~~~).*?(?:\1|\Z)|://\S*"
 _ADVICE = {
@@ -29,24 +34,42 @@ def bootstrap(server: Server, session: Session) -> str:
         cursor = str(server.memory("Events")["cursor"])
         with session as state:
             state["cursor"] = cursor
-    budget = server.settings.number("BOOTSTRAP_BUDGET", 4000, 10_000)
-    text, shown = framed(server.memory("/bootstrap", budget=budget) if budget else {"memories": []}, budget)
+    if not (budget := server.settings.number("BOOTSTRAP_BUDGET", 8000, 10_000)):
+        return ""
+    found, frame = server.memory("/bootstrap", budget=budget, map="true"), Frame(budget)
+    frame.add_guidance(found)
+    shown = [each for each in found["memories"] if frame.add_whole(each)]
+    frame.add_map([each for each in found["memories"] if each not in shown] + found.get("listed", []))
     note_shown(server, session, shown)
-    return text
+    return frame.text
 
 
 def relevant(server: Server, session: Session, prompt: str) -> str:
     settings, query = server.settings, query_of(prompt)
-    limit = settings.number("RECALL_LIMIT", 5, 50)
+    limit = settings.number("RECALL_LIMIT", PASSAGES, 50)
     if settings.is_off("RECALL") or not (query and limit):
         return ""
-    known = session.read().get("shown", {})
-    # Ask for extra hits to replace those already shown, but cap them: a search returns even poor matches.
-    found = server.memory("", q=query, limit=min(limit + len(known), 4 * limit, 50))
-    found["memories"] = [each for each in found["memories"] if known.get(each["id"], [0])[0] != each["revision"]]
-    text, shown = framed(found, settings.number("RECALL_BUDGET", 2000, _MOST_CHARS), limit)
+    found = server.memory("", q=query, limit=limit, relevant="true")
+    state, frame = session.read(), Frame(settings.number("RECALL_BUDGET", 2500, _MOST_CHARS))
+    frame.add_guidance(found)
+    shown = []
+    for hit in found["memories"]:
+        if _is_known(state, hit):
+            continue
+        if len(hit["content"]) <= _WHOLE_CHARS and frame.add_whole(hit):
+            shown.append(hit)
+        elif frame.add_excerpt(hit):
+            shown.append({name: hit[name] for name in ("id", "revision", "excerpt")})
     note_shown(server, session, shown)
-    return text
+    return frame.text
+
+
+def _is_known(state: Json, hit: Json) -> bool:
+    """Whether the model has this revision whole, or has the passage that matched."""
+    if state.get("shown", {}).get(hit["id"], [0])[0] != hit["revision"]:
+        return False
+    passages = state.get("passages", {}).get(hit["id"])
+    return passages is None or crc32(hit["excerpt"].encode()) in passages
 
 
 def query_of(prompt: str) -> str:
@@ -65,17 +88,27 @@ def compacted(session: Session) -> None:
 
 
 def note_shown(server: Server, session: Session, memories: list[Json]) -> None:
-    """Watch these memories for changes, and record them as shown. If the watch fails, they may be shown again."""
-    revisions = {each["id"]: [each["revision"], time.time()] for each in memories}
-    if not revisions:
+    """Watch these memories for changes, and record them as shown. If the watch fails, they may be shown again.
+
+    Of a memory with no `content`, only the `excerpt` was shown.
+    """
+    if not memories:
         return
     if _follows(server):
         try:
-            server.memory("/watch", {"ids": list(revisions), "ttlSeconds": DAY})
+            server.memory("/watch", {"ids": [each["id"] for each in memories], "ttlSeconds": DAY})
         except Failure:
             return
     with session as state:
-        state.setdefault("shown", {}).update(revisions)
+        shown, passages = state.setdefault("shown", {}), state.setdefault("passages", {})
+        for each in memories:
+            if shown.get(each["id"], [0])[0] != each["revision"]:
+                passages[each["id"]] = []
+            if "content" in each or "excerpt" not in each:
+                passages.pop(each["id"], None)
+            elif each["id"] in passages:
+                passages[each["id"]].append(crc32(each["excerpt"].encode()))
+            shown[each["id"]] = [each["revision"], time.time()]
 
 
 def notices(server: Server, session: Session) -> str:

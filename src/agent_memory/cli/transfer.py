@@ -51,7 +51,7 @@ def backfill_supersession(
 @commands.command()
 def eval_recall(
     dataset: Annotated[Path, typer.Option(help='JSON Lines of {"prompt": …, "expectedIds": […]}.')],
-    k: Annotated[int, typer.Option(min=1, max=50, help="Hits for each prompt.")] = 5,
+    k: Annotated[int, typer.Option(min=1, max=50, help="The most hits for each prompt.")] = 2,
     no_watch: Annotated[bool, typer.Option("--no-watch", help="Do not watch the hits, as the hook does.")] = False,
     target: TargetUrl = None,
 ) -> None:

@@ -1,32 +1,34 @@
-"""Measures recall by searching as the Claude Code plugin's prompt hook does.
-
-The plugin cannot import this package, so it has its own `query_of`. A test checks that the two agree.
-"""
+"""Measures what the Claude Code plugin's prompt hook would give, by searching as it does."""
 
 import math
-import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 from pydantic import Field, StrictStr
 
 from agent_memory.access.labels import split_labels
+from agent_memory.common.plugin import plugin_module
 from agent_memory.errors import AgentMemoryError, Unavailable
 from agent_memory.transfer.json_input import ForeignRow, Summary, invalid, rows_in, validated
 from agent_memory.transfer.output import progress
 from agent_memory.transfer.target import Target, variable
 
 _WATCH_SECONDS = 86_400
-_QUERY_CHARS = 1000
-_FENCE_OR_URL = re.compile(r"(?s)(```|~~~).*?(?:\1|\Z)|://\S*")
 
 
 class Case(ForeignRow):
     prompt: StrictStr
-    expected_ids: list[str] = Field(min_length=1)
+    expected_ids: list[str]
+    fair_ids: list[str] = Field(default_factory=list)
+    """Memories that are not needed, but harmless to give."""
+
+    @property
+    def welcome_ids(self) -> set[str]:
+        return {*self.expected_ids, *self.fair_ids}
 
 
 def cases_in(path: Path) -> list[Case]:
@@ -46,44 +48,53 @@ def hook_audience() -> list[str] | None:
     return [] if given.strip().lower() == "none" else split_labels(given)
 
 
-def query_of(prompt: str) -> str:
-    """The search query for a prompt: no code blocks or URLs, and only the start and end of a long prompt."""
-    words = _FENCE_OR_URL.sub(lambda found: " " if found[1] else "://", prompt).replace("\0", " ").split()
-    query = " ".join(word for word in words if not word.endswith("://"))
-    if len(query) > _QUERY_CHARS:
-        query = f"{query[: _QUERY_CHARS // 2 - 1]} {query[-_QUERY_CHARS // 2 :]}"
-    return query.encode(errors="replace").decode()
+class _Answer(NamedTuple):
+    case: Case
+    found: list[str]
+    milliseconds: float
+    timed_out: bool
 
 
 def evaluate(target: Target, cases: Sequence[Case], k: int, *, watch: bool) -> Summary:
-    """Search for each case, and sum up recall and latency. A search past the hook's time-out counts as a miss."""
-    patience = hook_seconds()
-    asked = [(query, set(case.expected_ids)) for case in cases if (query := query_of(case.prompt))]
-    recalls, latencies, time_outs = [], [], 0
-    for query, expected in progress("Searching", asked):
-        started, found = time.perf_counter(), []
-        try:
-            found = [each.id for each in target.recall(query, limit=k)]
-        except Unavailable:
-            if time.perf_counter() - started < patience:
-                raise
-        if time.perf_counter() - started >= patience:
-            found, time_outs = [], time_outs + 1
-        if watch and found:
-            # The hook adds what it found even if the watch fails.
-            with suppress(AgentMemoryError):
-                target.watch(found, ttl_seconds=_WATCH_SECONDS)
-        latencies.append(1000 * (time.perf_counter() - started))
-        recalls.append(len(expected.intersection(found)) / len(expected))
+    """Search for each case, and sum up what was given and how fast. A search past the hook's time-out gives nothing."""
+    asked = [(case, query) for case in cases if (query := plugin_module("recall").query_of(case.prompt))]
+    answers = [_answer(target, case, query, k, watch=watch) for case, query in progress("Searching", asked)]
+    recalls = [
+        len(set(case.expected_ids).intersection(found)) / len(set(case.expected_ids))
+        for case, found, *_ in answers
+        if case.expected_ids
+    ]
     return {
         "prompts": len(cases),
         "skipped": len(cases) - len(asked),
-        "timeouts": time_outs,
+        "timeouts": sum(each.timed_out for each in answers),
         "k": k,
-        "recallAtK": round(fmean(recalls), 4) if asked else None,
-        "hitRate": round(fmean(map(bool, recalls)), 4) if asked else None,
-        "latencyMs": _latency_figures(sorted(latencies)) if asked else None,
+        "recallAtK": _mean(recalls),
+        "hitRate": _mean([bool(each) for each in recalls]),
+        "precision": _mean([each in case.welcome_ids for case, found, *_ in answers for each in found]),
+        "silence": _mean([not found for case, found, *_ in answers if not case.welcome_ids]),
+        "latencyMs": _latency_figures(sorted(each.milliseconds for each in answers)) if answers else None,
     }
+
+
+def _answer(target: Target, case: Case, query: str, k: int, *, watch: bool) -> _Answer:
+    patience, started, found = hook_seconds(), time.perf_counter(), []
+    try:
+        found = [each.id for each in target.recall(query, limit=k, relevant=True)]
+    except Unavailable:
+        if time.perf_counter() - started < patience:
+            raise
+    if timed_out := time.perf_counter() - started >= patience:
+        found = []
+    if watch and found:
+        # The hook adds what it found even if the watch fails.
+        with suppress(AgentMemoryError):
+            target.watch(found, ttl_seconds=_WATCH_SECONDS)
+    return _Answer(case, found, 1000 * (time.perf_counter() - started), timed_out)
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return round(fmean(values), 4) if values else None
 
 
 def _latency_figures(times: Sequence[float]) -> dict[str, float]:
