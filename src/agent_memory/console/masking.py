@@ -27,8 +27,9 @@ def without_values(text: str) -> str:
     return re.sub("|".join(map(re.escape, values)), DOTS, plain(text)) if values else text
 
 
-def _values(text: str) -> set[str]:
-    return {value.strip("\"'`.,;") for _, value in findings(plain(text), None)} - {""}
+def _values(text: str, title: str | None = None) -> set[str]:
+    text = plain(text)
+    return {text[start:end] for _, start, end in findings(text, title)}
 
 
 def _unless_ordinary(word: re.Match[str]) -> str:
@@ -45,7 +46,7 @@ class Mask:
         if not is_a_credential(memory) or memory.erased:
             return memory
         entries = variables(memory.content).items()
-        values = _values("\n\n".join([memory.title or "", memory.content]))
+        values = _values("\n\n".join([memory.title or "", memory.content]), memory.title)
         values |= {value.strip("\"'") for name, value in entries if self._policy().names_a_variable(name)}
 
         def repeats(text: str) -> bool:

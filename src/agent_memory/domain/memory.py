@@ -257,7 +257,7 @@ class Memory:
     def scanned(self, policy: Policy) -> "Memory":
         """The memory with its classes detected anew, by applying the policy's rules to its current fields."""
         detected = policy.detect(
-            [self.id, self.title, self.content, *self.remarks], self.tags, self.scopes, self.source
+            [self.id, *self.remarks], self.tags, self.scopes, self.source, title=self.title, content=self.content
         )
         # Guidance goes to agents while the rest is withheld, so an approval does not cover what is found in it later.
         is_approved = self.guidance_approved and marks_in(self.guidance, policy) <= set(self.classification.detected)

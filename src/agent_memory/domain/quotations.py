@@ -32,7 +32,7 @@ class Quotations:
         self._known: set[_Words] = set()
         for text in _texts(readable):
             words = _words(text)
-            for phrase in (words, *(_words(value) for _, value in credentials.findings(text, None))):
+            for phrase in (words, *(_words(text[start:end]) for _, start, end in credentials.findings(text))):
                 self._known.update(_runs(phrase, min(len(phrase), _SHORT_RUN)))
             self._known.update((word,) for word in words if _CODE.fullmatch(word))
         for text in _texts(others):

@@ -9,7 +9,7 @@ import regex
 from agent_memory.common.terms import normalized
 from agent_memory.warrant.decision import Sensitivity
 
-CREDENTIALS, PRIVATE = "credentials", "private"
+CREDENTIALS, IDENTIFIERS, PRIVATE = "credentials", "identifiers", "private"
 CLASS_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 
 _MOST_INHERITED, _MOST_SOURCES = 32, 64

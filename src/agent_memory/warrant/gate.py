@@ -110,7 +110,7 @@ class Gate:
 
     def _own_class(self, record: Record) -> Classification:
         detected = self.policy.detect(
-            [record.id, record.title, record.content], record.tags, record.labels, record.path
+            [record.id], record.tags, record.labels, record.path, title=record.title, content=record.content
         )
         own = Classification(Sensitivity(record.sensitivity), tuple(record.classes), detected)
         if (judge := self.judge_of("classify")) and (record.content or record.title) and not own.is_a_credential:
@@ -184,4 +184,4 @@ class Gate:
         result = self.checker.check(text, secrets, leeway=leeway)
         if result.failure:
             raise Unavailable(result.failure)
-        return result.blocked or any(credentials.findings(plain(text), None))
+        return result.blocked or any(credentials.findings(plain(text)))

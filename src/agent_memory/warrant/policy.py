@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import unquote
@@ -14,17 +15,18 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from agent_memory.access.labels import Patterns, is_pattern
 from agent_memory.common.config import Keyword, OneOrMore, Section, checked, read_yaml
-from agent_memory.warrant import credentials, markings
-from agent_memory.warrant.classification import CLASS_NAME, CREDENTIALS, PRIVATE, Reason, plain
+from agent_memory.warrant import credentials, identifiers, markings
+from agent_memory.warrant.classification import CLASS_NAME, CREDENTIALS, IDENTIFIERS, PRIVATE, Reason, plain
 
 Job = Literal["classify", "consent", "confidence", "check"]
 
 EDITION = 2
 """The version of the built-in rules. Raise it when one changes, so that stored memories are classed again."""
 
-_BUILT_IN_RULES = {CREDENTIALS: credentials.RULES, PRIVATE: markings.RULES}
+_BUILT_IN_RULES = {CREDENTIALS: credentials.RULES, IDENTIFIERS: identifiers.RULES, PRIVATE: markings.RULES}
 _BUILT_IN_DESCRIPTIONS = {
     CREDENTIALS: "Passwords, keys, tokens and other values that give access.",
+    IDENTIFIERS: "The numbers of payment cards, bank accounts and national identity documents.",
     PRIVATE: "What its author or its subject would not want repeated.",
 }
 
@@ -191,12 +193,18 @@ class Policy(Section):
         tags: Sequence[str] = (),
         labels: Sequence[str] = (),
         source: str | None = None,
+        *,
+        title: str | None = None,
+        content: str | None = None,
     ) -> tuple[Reason, ...]:
-        """Apply every class to every field of a record."""
-        text = plain("\n\n".join(filter(None, [*texts, *tags, source])))
+        """Apply every class to every field of a record. `content` is read as standing under `title`."""
+        title, content = plain(title or ""), plain(content or "")
+        others = tuple(plain(each) for each in (*texts, *tags, source) if each)
+        text = "\n\n".join(filter(None, [title, content, *others]))
         tags = tuple(name for tag in tags for name in _tag_names(tag))
         disabled = {Reason(name, rule) for name, rules in self.classes.items() for rule in rules.disable}
-        found = [reason for reason in _built_in_reasons(text, tags, source) if reason not in disabled]
+        built_in = (*_secret_values(title, content, others), *_built_in_reasons(text, tags, source))
+        found = [reason for reason in built_in if reason not in disabled]
         for name, rules in self.classes.items():
             found += (Reason(name, rule) for rule in rules.rules(text, tags, labels, source))
         return tuple(dict.fromkeys(found))
@@ -206,6 +214,14 @@ class Policy(Section):
 @lru_cache(maxsize=8)
 def _built_in_reasons(text: str, tags: tuple[str, ...], source: str | None) -> tuple[Reason, ...]:
     return (
-        *(Reason(CREDENTIALS, rule) for rule, _ in credentials.findings(text, source)),
+        *([Reason(CREDENTIALS, credentials.ENV_FILE)] if credentials.is_env_file(source) else []),
+        *(Reason(IDENTIFIERS, finding.rule) for finding in identifiers.findings(text)),
         *(Reason(PRIVATE, rule) for rule in markings.private_rules(text, tags)),
     )
+
+
+@lru_cache(maxsize=8)
+def _secret_values(title: str, content: str, others: tuple[str, ...]) -> tuple[Reason, ...]:
+    """Scans each field apart, so that a word such as "password" in one cannot make a secret of an id or a tag."""
+    found = chain(credentials.findings(content, title), *map(credentials.findings, (title, *others)))
+    return tuple(Reason(CREDENTIALS, finding.rule) for finding in found)

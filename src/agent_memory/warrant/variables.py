@@ -34,7 +34,7 @@ def variables(text: str) -> dict[str, str]:
 
 def _runs_on(value: str) -> bool:
     rest = "" if value[0] in "\"'" else value.partition(" ")[2]
-    return bool(_ANOTHER.search(value) or (rest and any(findings(rest, None))))
+    return bool(_ANOTHER.search(value) or (rest and any(findings(rest))))
 
 
 def only(text: str, names: Collection[str]) -> str:

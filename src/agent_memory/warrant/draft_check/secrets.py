@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from agent_memory.common.terms import content_terms
-from agent_memory.warrant import credentials
+from agent_memory.warrant import credentials, identifiers
 from agent_memory.warrant.classification import plain
 from agent_memory.warrant.draft_check.copies import SHORTEST_NEEDLE, squashed
 from agent_memory.warrant.draft_check.meaning import cut
@@ -53,11 +53,13 @@ class Secret:
 def _parts(
     text: str, title: str | None, content: str, source: str | None, named: tuple[str, ...], seen: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...], tuple[Claim, ...], bool]:
-    found = [*named, *(value for _, value in credentials.findings(f"{text}\n{source or ''}", source))]
+    scanned = f"{text}\n{source or ''}"
+    spans = (*credentials.findings(scanned, title), *identifiers.findings(scanned))
+    found = [*named, *(scanned[start:end] for _, start, end in spans), *[""] * credentials.is_env_file(source)]
     # The credential rules stop at a value's first space, so add the whole entry: a passphrase has several words.
     starts = tuple(filter(None, found))
     if found:
-        found += [value for _, value in entries(text) if value.startswith(starts) or (seen and _is_distinctive(value))]
+        found += [value for _, value in entries(text) if value.lstrip("\"'").startswith(starts) or (seen and _is_distinctive(value))]
     values = {squashed(value) for value in found} - {""}
     # Half of a long key already counts as a leak.
     halves = (

@@ -1,0 +1,168 @@
+"""What a value looks like, apart from its context: a password, a key, a plain word, or code, a path or a placeholder."""
+
+import re
+from enum import Flag, auto
+from itertools import pairwise
+
+from agent_memory.warrant.credentials.words import is_prose
+
+
+class Shape(Flag):
+    NO_SECRET = 0
+    WORD = auto()
+    """`bluegiraffe`, or `purple monkey dishwasher`"""
+    NAME = auto()
+    """`blue-giraffe`, `blueGiraffe`, or whatever else has no other shape"""
+    LONG_NAME = auto()
+    """`plum-otter-garden-lamp`"""
+    FEW_DIGITS = auto()
+    """`8842`"""
+    DIGITS = auto()
+    """`73914628`"""
+    GROUPS = auto()
+    """`3f9a1-c77b2`"""
+    HEX = auto()
+    """A hash or a UUID, or a key that looks like one"""
+    WITH_DIGIT = auto()
+    """`hunter2`, but also `replica2`"""
+    CHOSEN = auto()
+    """`Summer2024`"""
+    STRONG = auto()
+    """`Otter4Lamp9x`, `Summer2024!`"""
+    RANDOM = auto()
+    """A long run of letters and digits that no person would type"""
+
+
+def _any_of(*patterns: str, flags: int = 0) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), flags)
+
+
+_PLACEHOLDER = _any_of(
+    r"<[a-z_ -]*(?:>.*)?|<.*>|\{.*\}|\{+[a-z_.]*|\[[a-z ._-]*\]?|%\w+%|%\(?\w*\)?s|__\w+__",  # <token>, {token}, %TOKEN%
+    r"\$[{(].*|.*\$\{.*|(?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_][A-Za-z_]*|\$\d)|\$env:.*",  # $TOKEN
+    r"[x*.…•_#?-]*|.*(?:x{4}|\*{3}|\.{3}).*",  # sk-xxxx, abc...
+    r"(?:.*[ _-])?(?:your|insert|replace|example|placeholder|dummy|fake|redacted)(?:[ _-].*|[a-z]*)|[a-z_-]+[_-]here",
+    r"true|false|yes|no|none|null|nil|n/a|undefined|todo|tbd|required|optional|str|string|change[_-]?(?:me|it|this).*",
+    r"(?:my|new|old|the)?[_-]?(?:password|pass|pwd|secret|token)",
+    flags=re.IGNORECASE,
+)
+_STOCK_DEFAULTS = frozenset({"postgres", "root", "admin", "guest", "mysql", "redis", "test", "minioadmin"})
+_CODE = _any_of(
+    r"[!&*]?[A-Za-z_][\w.:]*!?(?:\((?:[\w\"'.,/$ =()\[\]:-]*)|\[[\"'\w]*\]?|\[[\"'].*|<[\w, <>\[\]]*>?)",  # call(, item[
+    r"[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_][a-zA-Z_]*\d{0,3})+!?",  # config.password, and the names of hosts and files
+    r"[!@&*:][a-z][A-Za-z_]*|--?[a-z][a-z0-9-]*",  # !vault, @decorator, --option
+    r"[A-Z][A-Z0-9]*(?:_[A-Z0-9*]+)+",  # A variable's name
+)
+_ADDRESS = _any_of(
+    r".*://.*|arn:.*|(?:\.{0,2}|~|\$\w+)/[\w.@~*/{}<>-]*|[A-Za-z]:\\.*|\\\\.*",  # A URL, or a path from a root
+    r"[a-z0-9_.@-]+(?:/[a-z0-9_.@*-]*)+(?::[\w.-]+)?|[\w./-]+\.[a-z]{1,5}\d?(?:[:#][\w-]+)?",  # A relative path, or a file
+    r"[\w.+-]+@(?:[\w-]+\.)+[A-Za-z]{2,}(?::.*)?|[a-z][\w.-]*@[\d.]{7,}(?::.*)?|[a-z][a-z0-9._-]*@[a-z][a-z-]{2,}\d*",  # user@host
+    r"[a-z0-9.-]+:\d{2,5}|(?:[0-9A-Fa-f]{0,4}:){3,}[0-9A-Fa-f]{0,4}",  # host:port, IPv6, MAC
+)
+_MEASURE = _any_of(
+    r"(?:[\w@/.-]*[@=^~>-])?v?\d+(?:\.[\dx]+)+(?:[-+][\w.]+)?\+?|[\w/.-]+@v\d+",  # A version, or an IP address
+    r"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?|\d\d?/\d\d?/\d{2,4}",  # A date
+    r"[~<>]?\d+(?:[.,-]\d+)?-?(?:[a-z]{1,2}|[KMGT]i?B?|%|\+|(?:min|sec|hour|day|week|month|year|bit|byte|char|digit|word|character)s?)",
+    r"(?:[A-Z]{2,8}|CVE-\d{4})-\d{1,5}|[\w/-]*(?<![A-Za-z]{4})#\d+",  # A ticket
+)
+_TECHNICAL_TERM = re.compile(
+    r"""(?<![a-z]) (?: o?auth[012] | sha-?\d{1,3} | md5 | base(?:32|58|64) | aes-?\d{3} | rsa-?\d{4} | [hre]s(?:256|384|512)
+          | (?:ed|x|curve)25519 | argon2(?:id|i|d)? | pbkdf2 | pkcs\#?\d\d? | x\.?509 | wpa[23] | fido2 | 2fa | 1password
+          | tls(?:v?1\.?\d) | ipv[46] | utf-?(?:8|16)(?:mb4)? | k[38]s | i18n | a11y | e2e | ec2 | route53 | log4j | neo4j
+          | (?:u?int|float|arm|amd|win|x86[_-])(?:32|64) | (?:python|sqlite|boto|psycopg|http|web)[23] | bip-?39 )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_PHRASE = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")
+_HEX = re.compile(r"(?:0x)?[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_SHORT_HASH = re.compile(r"#?[0-9a-f]{6,15}")
+_GROUPS = re.compile(r"[a-z0-9]{4,6}(?:-[a-z0-9]{4,6})+|[A-Z0-9]{4,6}(?:-[A-Z0-9]{4,6})+")
+_LONG_NAME = re.compile(r"[A-Za-z][a-z]{2,}(?:[-.][A-Za-z][a-z]{2,}){2,}")
+_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_SYMBOL = re.compile(r"[!@#$%^&*+?~]")
+_TOKEN = re.compile(r"[A-Za-z0-9_+/=.~:|-]{20,}")
+
+_LONGEST_PASSWORD, _SAMPLE = 128, 256
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(value[:_SAMPLE]))
+
+
+def is_stock_default(value: str) -> bool:
+    return value.lower() in _STOCK_DEFAULTS
+
+
+def shape_of(value: str) -> Shape:
+    if is_placeholder(value) or is_stock_default(value):
+        return Shape.NO_SECRET
+    if _HEX.fullmatch(value) and not value.isdigit():
+        return Shape.HEX
+    if is_random(value):
+        return Shape.RANDOM
+    if len(value) > _LONGEST_PASSWORD:
+        return Shape.NO_SECRET
+    if (digits := re.sub(r"[ -]|[#*]$", "", value)).isdigit() and not _MEASURE.fullmatch(value):
+        return Shape.DIGITS if len(digits) >= 6 else Shape.FEW_DIGITS if len(digits) >= 3 else Shape.NO_SECRET
+    if len(value) < 4:
+        return Shape.NO_SECRET
+    if _PHRASE.fullmatch(value) and not re.search(r"[a-z][A-Z]", value):
+        return Shape.NO_SECRET if is_prose(value.split()) else Shape.WORD
+    if _CODE.fullmatch(value) or _ADDRESS.fullmatch(value) or _MEASURE.fullmatch(value):
+        return Shape.NO_SECRET
+    return _shape_of_a_mixture(value)
+
+
+def _shape_of_a_mixture(value: str) -> Shape:
+    own = _TECHNICAL_TERM.sub("", value)
+    numbers = re.findall(r"\d+", own)
+    has_letters, has_both_cases = own.lower() != own.upper(), own not in (own.lower(), own.upper())
+    has_symbol = bool(_SYMBOL.search(own))
+    if not has_letters or (own != value and not numbers and not has_symbol):
+        return Shape.NO_SECRET
+    if " " in value:
+        return Shape.NAME
+    if not numbers and not has_symbol:
+        return Shape.STRONG if _is_jumbled(own) else Shape.LONG_NAME if _LONG_NAME.fullmatch(own) else Shape.NAME
+    if len(own) < 6:
+        return Shape.NAME
+    if _GROUPS.fullmatch(own) and len(numbers) > 1:
+        return Shape.GROUPS
+    if len(own) < 8 or _SHORT_HASH.fullmatch(own) or re.search(r"[/:=,]", own) and not has_symbol:
+        return Shape.WITH_DIGIT
+    if has_symbol:
+        return Shape.STRONG if numbers else Shape.CHOSEN if has_both_cases else Shape.WITH_DIGIT
+    is_slug = not has_both_cases and not own.isalnum()
+    if is_slug:
+        return Shape.CHOSEN if re.search(r"[a-z]\d[a-z]+\d[a-z]", own) else Shape.WITH_DIGIT
+    if len(numbers) > 1 or _is_jumbled(own):
+        return Shape.STRONG
+    return Shape.CHOSEN if has_both_cases or len(numbers[0]) > 1 else Shape.WITH_DIGIT
+
+
+def _is_jumbled(value: str) -> bool:
+    """Whether case and digits change more often than they do in a name such as `getUserById`."""
+    runs = _RUN.findall(value)
+    return len(runs) >= 5 and sum(len(run) for run in runs if len(run) > 3 and run.istitle() or len(run) > 3 and run.islower() and re.search("[aeiou]", run)) < 0.4 * len(value)
+
+
+def is_random(value: str) -> bool:
+    """Whether a value is long, and mixes letters and digits as a generator does. Hexadecimal is not counted."""
+    sample = value[:_SAMPLE]
+    if not _TOKEN.fullmatch(sample) or "://" in sample:
+        return False
+    pieces = [piece for piece in re.split(r"[\W_]", sample) if len(piece) > 3 and not _is_word_or_hash(piece)]
+    body = "".join(pieces)
+    return len(body) >= 18 and len(set(body)) >= 12 and max(map(len, pieces)) >= 10 and _is_jumbled(body)
+
+
+def _is_word_or_hash(piece: str) -> bool:
+    return bool(re.fullmatch(r"[A-Z]?[a-z]+\d*|[A-Z]+|[0-9a-f]+|[0-9A-F]+", piece))
+
+
+def is_generated_password(value: str) -> bool:
+    """Whether a value mixes both cases, digits and symbols so thoroughly that it needs no context."""
+    kinds = ["a" if each.islower() else "A" if each.isupper() else "0" if each.isdigit() else "!" for each in value]
+    changes = sum(one != other for one, other in pairwise(kinds))
+    is_typed = re.fullmatch(r"[A-Za-z0-9!@#$%^&*?~_-]{10,64}", value) and _SYMBOL.search(value)
+    is_escaped = re.search(r"%(?:20|[23][A-F])|%[A-Za-z]%|&\w+$", value)
+    return bool(is_typed and not is_escaped and len(set(kinds)) == 4 and changes >= 0.6 * len(value) and shape_of(value))

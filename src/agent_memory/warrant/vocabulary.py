@@ -1,0 +1,65 @@
+"""Finds the terms of a fixed list in prose and inside names, so that `api key` is also `API_KEY` and `myApiKey`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Generic, NamedTuple, TypeVar
+
+Meaning = TypeVar("Meaning")
+
+# Scripts from here on, such as Thai, Chinese and Korean, put no space around a word.
+_FIRST_UNSPACED = "\u0e00"
+_LONGEST_ENDING = 8
+
+
+class Mention(NamedTuple, Generic[Meaning]):
+    meaning: Meaning
+    start: int
+    end: int
+
+
+class Vocabulary(Generic[Meaning]):
+    """Terms, in lower case and separated by commas, by their meaning.
+
+    A term matches whole words. With `*` in front it may end a compound, and with `*` behind it may take an ending.
+    """
+
+    def __init__(self, terms: Mapping[Meaning, str]) -> None:
+        self._entries = {
+            spelling.strip("*"): (meaning, term.startswith("*"), term.endswith("*"))
+            for meaning, listed in terms.items()
+            for term in map(str.strip, listed.split(","))
+            for spelling in (term, term.replace(" ", ""))
+        }
+        # Grouping by first letter spares the search from trying every term at every position.
+        longest_first = sorted(self._entries, key=lambda term: (term[0], -len(term)))
+        self._pattern = re.compile(
+            "|".join(
+                f"{re.escape(first)}(?:{'|'.join(re.escape(term[1:]) for term in group)})"
+                for first, group in groupby(longest_first, key=lambda term: term[0])
+            )
+        )
+
+    def mentions(self, text: str) -> Iterator[Mention[Meaning]]:
+        # "İ" is the one letter that lower case makes longer, which would shift every position.
+        folded = text.replace("İ", "I").lower().replace("_", " ").replace("-", " ")
+        at = 0
+        while match := self._pattern.search(folded, at):
+            meaning, ends_compounds, takes_endings = self._entries[match[0]]
+            start, end = match.span()
+            while takes_endings and end < match.end() + _LONGEST_ENDING and not _is_boundary(text, end):
+                end += 1
+            if (ends_compounds or _is_boundary(text, start)) and _is_boundary(text, end):
+                yield Mention(meaning, start, end)
+                at = end
+            else:
+                at = start + 1
+
+
+def _is_boundary(text: str, at: int) -> bool:
+    if at in (0, len(text)):
+        return True
+    before, after = text[at - 1], text[at]
+    if not (before.isalpha() and after.isalpha()) or max(before, after) >= _FIRST_UNSPACED:
+        return True
+    return after.isupper() and (before.islower() or text[at + 1 : at + 2].islower())
