@@ -55,16 +55,19 @@ _NAMES = Vocabulary(
 )
 _REACH = 100
 
+_ENOUGH_DIGITS = re.compile(r"\d(?:[ .A-Z-]?\d){3}")
 _NUMBER = re.compile(r"(?<![\w.+/-])[A-Z]{0,6}\d[\dA-Z]*+(?:[ .-]\d[\dA-Z]*+|-[A-Z]\b){0,8}+(?![\w])", re.ASCII)
 _SHORTEST_NUMBER, _LONGEST_NUMBER = 7, 40
-_IBAN = re.compile(r"(?<![A-Za-z0-9])[A-Z]{2}\d\d(?:[ -]?[A-Z0-9]{4}){2,7}(?:[ -]?[A-Z0-9]{1,3})?", re.ASCII)
+_IBAN = re.compile(r"\b[A-Z]{2}\d\d(?:[ -]?[A-Z0-9]{4}){2,7}(?:[ -]?[A-Z0-9]{1,3})?", re.ASCII | re.IGNORECASE)
 _CARD_DIGITS = re.compile(r"(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|3[04-8]\d\d|6\d{3})(?:[ -]?\d){10,15}")
 _CARD_LAYOUT = re.compile(r"\d{4}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5})")
 _CARD_DETAILS = re.compile(r"\b(?:cv[vc]|exp(?:iry|ires)?)\b|\b\d\d/\d\d\b", re.IGNORECASE)
 _TESTING = re.compile(r"\b(?:test|sandbox|example|sample|dummy|fake|stripe|declin)", re.IGNORECASE)
 # Numbers that payment providers publish for testing repeat a few digits, as 4242 4242 4242 4242 does.
 _MOST_DIGITS_OF_A_TEST_CARD = 4
-_OTHER_TEST_CARDS = frozenset({"378282246310005", "371449635398431", "6011000990139424", "4000056655665556", "2223003122003222"})
+_OTHER_TEST_CARDS = frozenset(
+    {"378282246310005", "371449635398431", "6011000990139424", "4000056655665556", "2223003122003222"}
+)
 _DISTINCTIVE_LAYOUTS = {
     "us.ssn": re.compile(r"\d{3}-\d\d-\d{4}"),
     "br.cpf": re.compile(r"\d{3}\.\d{3}\.\d{3}-\d\d"),
@@ -74,15 +77,29 @@ _DISTINCTIVE_LAYOUTS = {
 # The United Kingdom's National Insurance number has no checksum, and stdnum has no module for it.
 _NATIONAL_INSURANCE = re.compile(r"\b[A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]\b")
 _ACCOUNT_NUMBER = re.compile(r"\b(?:account|acct|a/c|kontonummer)\b[^\d\n]{0,16}$", re.IGNORECASE)
+# Passports and driving licences have no checksum in common, so only a label right in front of the number tells.
+_DOCUMENT_NUMBER = re.compile(
+    r"""\b (?: passport | passeport | pasaporte | reisepass | driv(?:ing|er'?s) [ ] licen[cs]e )
+        (?: [ -]? (?: number | nummer | no | nr | is ) | [ .:#*`] ){1,8} $""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def findings(text: str) -> Iterator[Finding]:
     """The identifiers in a text, which must be `plain`."""
-    ibans = list(_ibans(text))
+    at = 0
+    while digits := _ENOUGH_DIGITS.search(text, at):
+        start = max(at, text.rfind("\n", at, digits.start()) + 1)
+        at = end if (end := text.find("\n", digits.end())) >= 0 else len(text)
+        yield from _in_line(text, start, at)
+
+
+def _in_line(text: str, start: int, end: int) -> Iterator[Finding]:
+    ibans = list(_ibans(text, start, end))
     yield from ibans
-    yield from (Finding(NATIONAL_ID, *match.span()) for match in _NATIONAL_INSURANCE.finditer(text))
+    yield from (Finding(NATIONAL_ID, *match.span()) for match in _NATIONAL_INSURANCE.finditer(text, start, end))
     iban_starts = [each.start for each in ibans]
-    for number in _NUMBER.finditer(text):
+    for number in _NUMBER.finditer(text, start, end):
         at = bisect_right(iban_starts, number.start())
         is_in_iban = at and number.start() < ibans[at - 1].end
         if _SHORTEST_NUMBER <= len(number[0]) <= _LONGEST_NUMBER and not is_in_iban:
@@ -93,8 +110,8 @@ def _is_valid(module: str, number: str) -> bool:
     return bool(import_module(f"stdnum.{module}").is_valid(number))
 
 
-def _ibans(text: str) -> Iterator[Finding]:
-    for match in _IBAN.finditer(text):
+def _ibans(text: str, start: int, end: int) -> Iterator[Finding]:
+    for match in _IBAN.finditer(text, start, end):
         # The pattern may have run on into a word in capitals, such as "BIC".
         readings = (match[0], match[0].rpartition(" ")[0], match[0].rsplit(" ", 2)[0])
         if iban := next((each for each in readings if _is_valid("iban", each)), None):
@@ -112,6 +129,8 @@ def _identified(number: re.Match[str]) -> Iterator[Finding]:
         yield Finding(CARD, start, start + len(card))
     elif _ACCOUNT in named and _ACCOUNT_NUMBER.search(before) and re.fullmatch(r"[\d -]+", number[0]):
         yield Finding(BANK_ACCOUNT, start, end)
+    elif _DOCUMENT_NUMBER.search(before):
+        yield Finding(NATIONAL_ID, start, end)
     else:
         modules = [module for listed in named - {_CARD, _ACCOUNT} for module in listed.split()]
         modules += (module for module, layout in _DISTINCTIVE_LAYOUTS.items() if layout.fullmatch(number[0]))

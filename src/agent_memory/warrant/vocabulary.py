@@ -9,6 +9,7 @@ Meaning = TypeVar("Meaning")
 
 # Scripts from here on, such as Thai, Chinese and Korean, put no space around a word.
 _FIRST_UNSPACED = "\u0e00"
+_OTHER_SCRIPT = re.compile(r"[\u0370-\u0eff\u3040-\ud7ff]")
 _LONGEST_ENDING = 8
 
 
@@ -31,20 +32,16 @@ class Vocabulary(Generic[Meaning]):
             for term in map(str.strip, listed.split(","))
             for spelling in (term, term.replace(" ", ""))
         }
-        # Grouping by first letter spares the search from trying every term at every position.
-        longest_first = sorted(self._entries, key=lambda term: (term[0], -len(term)))
-        self._pattern = re.compile(
-            "|".join(
-                f"{re.escape(first)}(?:{'|'.join(re.escape(term[1:]) for term in group)})"
-                for first, group in groupby(longest_first, key=lambda term: term[0])
-            )
-        )
+        # A search tries every first letter at every position, so other scripts are sought only in texts that have them.
+        self._any_script = re.compile(_tree(sorted(self._entries)))
+        self._latin = re.compile(_tree(sorted(term for term in self._entries if not _OTHER_SCRIPT.match(term))))
 
     def mentions(self, text: str) -> Iterator[Mention[Meaning]]:
         # "İ" is the one letter that lower case makes longer, which would shift every position.
         folded = text.replace("İ", "I").lower().replace("_", " ").replace("-", " ")
+        pattern = self._latin if text.isascii() or not _OTHER_SCRIPT.search(text) else self._any_script
         at = 0
-        while match := self._pattern.search(folded, at):
+        while match := pattern.search(folded, at):
             meaning, ends_compounds, takes_endings = self._entries[match[0]]
             start, end = match.span()
             while takes_endings and end < match.end() + _LONGEST_ENDING and not _is_boundary(text, end):
@@ -54,6 +51,17 @@ class Vocabulary(Generic[Meaning]):
                 at = end
             else:
                 at = start + 1
+
+
+def _tree(terms: list[str]) -> str:
+    """A pattern for the longest of these sorted terms. It branches letter by letter, which makes the search fast."""
+    branches = [
+        re.escape(first) + _tree([term[1:] for term in group]) if first else ""
+        for first, group in groupby(terms, key=lambda term: term[:1])
+    ]
+    if len(branches) == 1:
+        return branches[0]
+    return f"(?:{'|'.join(sorted(branches, key=lambda branch: not branch))})"
 
 
 def _is_boundary(text: str, at: int) -> bool:

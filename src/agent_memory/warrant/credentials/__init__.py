@@ -1,12 +1,12 @@
 """The built-in class `credentials`: secret values, as opposed to placeholders, stock defaults and talk about them.
 
 A value is a secret for its form alone (`formats`), for its place in a command (`commands`), or for its shape (`shapes`)
-together with a word that announces a secret (`cues`). The closer that word is tied to it (`context`), the more ordinary
+together with a word that announces a secret (`cues`). The closer that word is tied to it (`ties`), the more ordinary
 the value may look. Every pattern has bounded repeats or runs on a bounded window, so the time is linear in the text.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from agent_memory.warrant.credentials import commands, formats
 from agent_memory.warrant.credentials.layout import secrets_in_context
@@ -19,6 +19,8 @@ RULES = (
 )
 
 _ENV_FILE = re.compile(r"(?:^|[/\\])[^/\\]{0,255}\.env(?:\.(?!example|sample|template|dist)[\w.-]+)?(?:$|[?#:])", re.I)
+_WORD = re.compile(r"[^\W_\u0e00-\ud7ff]+")
+_SHORTEST_REPEAT, _SHORTEST_REPEATED_WORD, _MOST_VALUES_WITH_ONE_WORD = 6, 10, 16
 
 
 def is_env_file(source: str | None) -> bool:
@@ -27,26 +29,40 @@ def is_env_file(source: str | None) -> bool:
 
 
 def findings(text: str, title: str | None = None) -> Iterator[Finding]:
-    """The secret values of a text, which must be `plain`. The title is only context, and is not itself scanned.
+    """Every secret value of a text, which must be `plain`. The title is only context, and is not itself scanned.
 
     A value is reported under the most specific rule that finds it, so that disabling that rule lets it pass. A known
-    provider's token is always reported as such too.
+    provider's token is always reported as such too. Spans can overlap, and come in no particular order.
     """
     claimed = bytearray(len(text))
+    rules: dict[str, str] = {}
 
-    def unclaimed(found: Iterable[Finding]) -> Iterator[Finding]:
+    def claim(found: Iterable[Finding], *, even_if_claimed: bool = False) -> Iterator[Finding]:
         for finding in found:
-            if claimed.find(0, finding.start, finding.end) >= 0:
-                claimed[finding.start : finding.end] = b"\1" * (finding.end - finding.start)
+            rule, start, end = finding
+            if even_if_claimed or claimed.find(0, start, end) >= 0:
+                claimed[start:end] = b"\1" * (end - start)
+                rules.setdefault(text[start:end], rule)
                 yield finding
 
-    yield from unclaimed(formats.private_keys(text))
-    yield from unclaimed(formats.url_passwords(text))
-    yield from unclaimed(formats.authorization_headers(text))
-    yield from unclaimed(secrets_in_context(text, title))
-    yield from unclaimed(commands.passwords(text))
-    tokens = list(formats.provider_tokens(text))
-    yield from tokens
-    for token in tokens:
-        claimed[token.start : token.end] = b"\1" * (token.end - token.start)
-    yield from unclaimed(formats.random_values(text))
+    yield from claim(formats.private_keys(text))
+    yield from claim(formats.url_passwords(text))
+    yield from claim(formats.authorization_headers(text))
+    yield from claim(secrets_in_context(text, title or ""))
+    yield from claim(commands.passwords(text))
+    yield from claim(formats.provider_tokens(text), even_if_claimed=True)
+    yield from claim(formats.random_values(text))
+    yield from claim(_repeats(text, rules))
+
+
+def _repeats(text: str, rules: Mapping[str, str]) -> Iterator[Finding]:
+    """Wherever a secret that was found stands again, with or without a cue. A short word could be there by chance."""
+    sought: dict[str, list[tuple[str, int]]] = {}
+    for value in rules:
+        is_distinctive = len(value) >= (_SHORTEST_REPEATED_WORD if value.isalpha() else _SHORTEST_REPEAT)
+        if is_distinctive and (word := max(_WORD.finditer(value), key=lambda word: len(word[0]), default=None)):
+            sought.setdefault(word[0], []).append((value, word.start()))
+    for word in _WORD.finditer(text) if sought else ():
+        for value, offset in sought.get(word[0], ())[:_MOST_VALUES_WITH_ONE_WORD]:
+            if (start := word.start() - offset) >= 0 and text.startswith(value, start):
+                yield Finding(rules[value], start, start + len(value))

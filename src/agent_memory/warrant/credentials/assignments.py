@@ -3,57 +3,76 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agent_memory.warrant.credentials.context import Tie, is_secret
-from agent_memory.warrant.credentials.cues import Cue, Kind, cues
-from agent_memory.warrant.credentials.shapes import Shape, is_placeholder, is_stock_default
+from agent_memory.warrant.credentials.cues import CHOSEN_BY_A_PERSON, Cue, Kind, cues
+from agent_memory.warrant.credentials.shapes import WORDS, Shape, is_placeholder, is_stock_default
+from agent_memory.warrant.credentials.ties import Tie, is_secret
 from agent_memory.warrant.credentials.values import Value
 
 _ASSIGNMENT = re.compile(
     r"""(?P<rest> [\w.-]{0,60}+ )
-        (?: [\\"'`*\]]{0,3} [ \t]{0,40} (?P<sign> := | => | =(?!=) | :(?!:) ) (?:\*\*[ ])? [ \t]{0,40}
+        (?: [\\"'`*\]]{0,3} (?: :? [ ] &? (?i: str | string ) (?= [ ]= ) )?
+            [ \t]{0,40} (?P<sign> := | => | =(?!=) | :(?!:) ) (?:\*\*[ ])? [ \t]{0,40}
           | (?P<tag> > ) | ["'] (?: ,[ ]? | [ ]value= ) (?=["']) | (?P<space> [ ] ) )
         (?: \\? (?P<quote> ["'`] ) (?P<quoted> [^\n]{1,4000}? ) \\? (?P=quote)
-          | (?P<bare> (?(tag) [^\s<]{1,4000}+ | (?: (?! [;&,] \w{1,40} = | ["'`] \W{0,3} (?:\s|$) ) \S ){1,4000}+ ) ) )""",
+          | (?P<bare> (?(tag) [^\s<]{1,4000}+ | (?: (?! [;&,] \w{1,40} = | "> | ["'`] \W{0,3} (?:\s|$) ) \S ){1,4000}+ ) ) )""",
     re.VERBOSE,
 )
-_START_OF_NAME = re.compile(r"[\w.-]{0,60}$")
+_PART_OF_A_NAME = re.compile(r"[\w.-]*")
 _ENVIRONMENT_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]*")
 _A_VARIABLE = re.compile(r"[A-Za-z_.-]+")
-_ENDS_THE_LINE = re.compile(r"""["'`]?[ ]*(?:$|#|\\$)""")
+_ENDS_A_SETTING = re.compile(r"""["'`]?(?:[ ]*(?:$|#|\\$)|[;&]\S| \w+=)""")
+_WORDS_OF_A_VALUE = re.compile(r"[^\W\d_]+(?: [^\W\d_]+){2,12}")
+_REFERENCE = re.compile(r"^[/~.$]|://|[(\[]|^[A-Z_]+$|^(?:os|env|process|self|settings|config)\.")
 
 
 def assigned_secrets(line: str, line_cues: Sequence[Cue]) -> Iterator[Value]:
     for cue in line_cues:
-        if cue.meaning in (Kind.LOGIN, Kind.TOPIC) or not (match := _ASSIGNMENT.match(line, cue.end)):
+        kind = Kind.KEY if line[cue.start : cue.end].lower() == "auth" else cue.meaning
+        if kind in (Kind.LOGIN, Kind.TOPIC) or not (match := _ASSIGNMENT.match(line, cue.end)):
             continue
-        front = _START_OF_NAME.search(line, max(0, cue.start - 60), cue.start)
-        name = line[front.start() if front else cue.start : match.end("rest")]
+        front = _PART_OF_A_NAME.match(line[max(0, cue.start - 60) : cue.start][::-1])
+        name = line[cue.start - (front.end() if front else 0) : match.end("rest")]
+        if match["space"] and not name.startswith("--"):
+            continue
         value = Value.at(line, *match.span("quoted" if match["quote"] else "bare"))
-        if (not match["space"] or name.startswith("--")) and _is_secret(name, cue.meaning, value, match):
+        is_in_environment = _ENVIRONMENT_VARIABLE.fullmatch(name) and match["sign"] == "="
+        if (
+            is_in_environment
+            and line.startswith(f"{name}=")
+            and (words := _WORDS_OF_A_VALUE.fullmatch(line, value.start))
+        ):
+            value = value._replace(end=words.end())
+        if (_is_exported_secret if is_in_environment else _is_configured_secret)(name, kind, value, match):
             yield value
 
 
-def _is_secret(name: str, kind: Kind, value: Value, match: re.Match[str]) -> bool:
+def _is_exported_secret(name: str, kind: Kind, value: Value, match: re.Match[str]) -> bool:
+    """Whether `NAME=value` gives a secret. A shell takes the value as it is written, so a plain word is no variable."""
+    text = value.text(match.string)
+    if kind is Kind.KEY:
+        return is_secret(value, Kind.TOKEN if name.endswith("_KEY") else kind, Tie.STATED)
+    if name.endswith(("_PASS", "_PASSCODE")):
+        kind = Kind.PASSWORD
+    if not value.shape and kind in CHOSEN_BY_A_PERSON and not match["rest"] and name not in ("PWD", "OLDPWD"):
+        return len(text) > 3 and not (_REFERENCE.search(text) or is_placeholder(text) or is_stock_default(text))
+    is_a_constant_in_code = not match["quote"] and match.string[match.end("sign")] == " "
+    return is_secret(value, kind, Tie.ASSIGNED) and not (value.shape in WORDS and is_a_constant_in_code)
+
+
+def _is_configured_secret(name: str, kind: Kind, value: Value, match: re.Match[str]) -> bool:
+    """Whether a setting, an option or a line of code gives a secret. There a plain word is often another's name."""
     line = match.string
-    text = line[value.start : value.end]
-    is_in_environment = bool(_ENVIRONMENT_VARIABLE.fullmatch(name)) and match["sign"] == "="
-    if is_in_environment and "_" in name and kind is Kind.KEY:
-        return is_secret(value, Kind.TOKEN, Tie.STATED) and name.endswith("KEY") or is_secret(value, kind, Tie.STATED)
+    text = value.text(line)
     if match["rest"] and not (name.isupper() and "_" in name):
         return is_secret(value, kind, Tie.LINKED) and value.shape is not Shape.LONG_NAME
-    if is_in_environment and kind is Kind.PASSWORD and not value.shape and not match["rest"]:
-        # A shell takes the value as it is written, so even what looks like a host's name is a password.
-        is_reference = name in ("PWD", "OLDPWD") or re.search(r"^[/~.$]|://|[(\[]|^[A-Z_]+$|^(?:os|env|process|self|settings|config)\.", text)
-        return len(text) > 3 and not (is_reference or is_placeholder(text) or is_stock_default(text))
-    if value.shape not in Shape.WORD | Shape.NAME | Shape.LONG_NAME:
-        return is_secret(value, kind, Tie.STATED) or (is_in_environment and is_secret(value, kind, Tie.ASSIGNED))
-    if is_in_environment:
-        return is_secret(value, kind, Tie.ASSIGNED) and bool(match["quote"] or line[match.end("sign")] != " ")
+    if value.shape not in WORDS | Shape.SENTENCE:
+        return is_secret(value, kind, Tie.STATED)
     if _A_VARIABLE.fullmatch(text) and any(each.meaning is not Kind.LOGIN for each in cues(text)):
         return False
-    is_literal = match["quote"] in ("'", '"') or match["tag"] or name.startswith("--")
-    is_setting = _ENDS_THE_LINE.match(line, value.end) or line[value.start - 1] == "=" and line[value.end :][:1] in ";&"
+    is_literal = match["quote"] in ("'", '"') or bool(match["tag"]) or name.startswith("--")
+    is_setting = bool(_ENDS_A_SETTING.match(line, value.end))
     is_compound = not name.istitle() and not (name.islower() and name.isalpha())
-    if is_compound and (is_literal or name.isupper() and is_setting):
-        return is_secret(value, kind, Tie.ASSIGNED) and (kind is Kind.PASSWORD or " " not in text and len(text) >= 8)
-    return bool(is_literal or is_setting) and is_secret(value, kind, Tie.STATED)
+    if is_compound and (is_literal or (name.isupper() and is_setting)):
+        could_be_a_key = " " not in text and len(text) >= 8
+        return is_secret(value, kind, Tie.ASSIGNED) and (kind in CHOSEN_BY_A_PERSON or could_be_a_key)
+    return (is_literal or is_setting) and is_secret(value, kind, Tie.STATED)

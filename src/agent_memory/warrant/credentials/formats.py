@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 
 from agent_memory.warrant.credentials.shapes import (
-    is_generated_password,
+    is_unmistakable_password,
+    Shape,
+    shape_of,
     is_placeholder,
     is_random,
     is_stock_default,
@@ -13,6 +15,7 @@ from agent_memory.warrant.credentials.shapes import (
 from agent_memory.warrant.finding import Finding
 
 _URL = re.compile(r"://[^\s:/@]{0,200}:(?P<value>[^\s/]{1,200})@(?P<host>[\w.\[\]-]{0,255})")
+_TOKEN_AS_USER = re.compile(r"://(?P<value>[\w-]{20,200})(?::|:x-oauth-basic)?@")
 _LOCAL_HOSTS = ("127.0.0.1", "0.0.0.0", "host.docker.internal")
 _HEADER = re.compile(r"(?:Bearer|[Aa]uthorization\W{1,4}(?:Basic|Token|bearer)) (?P<value>[\w.~+/=-]{12,})", re.ASCII)
 
@@ -33,9 +36,10 @@ _MORE_FORMATS = r"""(?<![A-Za-z0-9]) (?:
 _LONG_WORD = re.compile(r"[!-~]{20,}")
 _WINDOW, _STRIDE = 512, 256
 
-_WORD_WITH_A_DIGIT = re.compile(r"(?<![!-~])(?=[!-/:-~]*+\d)[!-~]{10,}")
+_WORD_WITH_A_DIGIT = re.compile(r"(?<![!-~])(?=[!-/:-~]*+\d)[!-~]{8,}")
 _DELIMITER = re.compile(r"""[^"'`()\[\]{}<>,;|\\]+""")
 _ASSIGNED_NAME = re.compile(r"(?:[\w.-]{1,80}[=:](?=[^=]))*+")
+_PREFIXED_HEX = re.compile(r"[a-z]{2,10}(?:_[a-z0-9]{1,8})?_[0-9a-f]{28,}|[a-z]{2,4}-[0-9a-f]{32,}")
 _SHORTEST_KEY = 24
 _HOOK = re.compile(r"://[^ ]{0,200}?hook")
 _IS_PUBLIC = re.compile(
@@ -59,6 +63,9 @@ def url_passwords(text: str) -> Iterator[Finding]:
     for url in _URL.finditer(text):
         is_local = "." not in url["host"] or url["host"] in _LOCAL_HOSTS
         if not is_placeholder(url["value"]) and not (is_local and is_stock_default(url["value"])):
+            yield Finding("url-password", *url.span("value"))
+    for url in _TOKEN_AS_USER.finditer(text):
+        if shape_of(url["value"]) & (Shape.HEX | Shape.RANDOM):
             yield Finding("url-password", *url.span("value"))
 
 
@@ -132,7 +139,7 @@ def random_values(text: str) -> Iterator[Finding]:
 
 
 def _is_generated(value: str) -> bool:
-    if len(value) >= _SHORTEST_KEY and is_random(value):
+    if len(value) >= _SHORTEST_KEY and (is_random(value) or _PREFIXED_HEX.fullmatch(value)):
         is_a_file = re.search(r"\.[a-z]{2,4}$|\.[a-z]{2,4}/|^[~.]*/[a-z]+/", value[-_STRIDE:])
         return not (_PUBLIC_PREFIX.match(value) or is_a_file or is_placeholder(value))
-    return 10 <= len(value) <= 64 and is_generated_password(value)
+    return is_unmistakable_password(value)

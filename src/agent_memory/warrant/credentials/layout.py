@@ -3,106 +3,168 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from agent_memory.warrant.credentials import context
+from agent_memory.warrant.credentials import sentences
 from agent_memory.warrant.credentials.assignments import assigned_secrets
-from agent_memory.warrant.credentials.context import Tie, is_secret
-from agent_memory.warrant.credentials.cues import Cue, Kind, cues
+from agent_memory.warrant.credentials.cues import CHOSEN_BY_A_PERSON, Cue, Kind, cues, is_a_cue
 from agent_memory.warrant.credentials.shapes import Shape
-from agent_memory.warrant.credentials.tables import Table
+from agent_memory.warrant.credentials.tables import Table, labelled_secrets
+from agent_memory.warrant.credentials.ties import Tie, is_secret
 from agent_memory.warrant.credentials.values import Value, values
-from agent_memory.warrant.credentials.words import is_function_word
+from agent_memory.warrant.credentials.words import could_be_coined, is_function_word
 from agent_memory.warrant.finding import Finding
+from agent_memory.warrant.vocabulary import Mention
 
 _LINE = re.compile(r"^[ \t]*+(?!```[\w-]*$|~~~)\S.*", re.MULTILINE)
 _HEADING = re.compile(r"#{1,6} ")
-_ITEM = re.compile(r"""[ \t>]*+ (?: (?: [-*+•] | \d{1,2}[.)] ) [ ]++ )? (?: value: [ ] )? [`"'*]*+ (?P<item> .*+ )""", re.VERBOSE)
-_ANNOUNCES = re.compile(r"(?:[:=]|\b(?:is|are|below|follows)\.?|: [|>]-?)[* ]{0,3}$")
+_BULLET = re.compile(r"[ \t]*+[-*+•] ")
+_ITEM = re.compile(r"""[ \t>]*+(?P<bullet>(?:[-*+•]|\d{1,2}[.)]) ++)?(?:value: )?[`"'*]*+(?P<item>.*+)""")
+_ENDS_OPEN = re.compile(r"(?:[:=]|\b(?:is|are|below|follows)\.?|: [|>]-?)[* ]{0,3}$")
 _SEED_WORDS = re.compile(r"(?<![\w-])(?:[a-z]{3,8},? (?:\d\d?[.)] )?){11,23}[a-z]{3,8}(?![\w-])")
-_LONGEST_LABEL = 48
+_CODE_IN_GROUPS = re.compile(r"[^\W_]{4,6}(?:[ -][^\W_]{4,6}){1,7}")
+_LONGEST_LABEL, _LONGEST_ENTRY = 48, 100
 
 
-def secrets_in_context(text: str, title: str | None) -> Iterator[Finding]:
-    every_cue = list(cues(text))
+@dataclass(frozen=True, slots=True)
+class _Label:
+    """The cues of the line above, if that line introduces what follows."""
+
+    kinds: frozenset[Kind] = frozenset()
+    announces: Kind | None = None
+    """The kind of password that the next line must be, even if it is a plain word."""
+    is_a_heading: bool = False
+    """Whether the line is short or ends open, so that it speaks for a whole line or list and not only a lone value."""
+    names_passwords: bool = False
+    has_items: bool = False
+
+    @classmethod
+    def of(cls, line: str, line_cues: Sequence[Cue]) -> "_Label":
+        last = line_cues[-4:]
+        of_passwords = [cue for cue in last if cue.meaning in CHOSEN_BY_A_PERSON]
+        return cls(
+            _kinds(last),
+            announces=next((cue.meaning for cue in of_passwords if sentences.announces(line, cue)), None),
+            is_a_heading=len(line) <= _LONGEST_LABEL or bool(_ENDS_OPEN.search(line[-16:])),
+            names_passwords=any(sentences.ends_with(line, cue) for cue in of_passwords),
+        )
+
+
+_NO_LABEL = _Label()
+
+
+def secrets_in_context(text: str, title: str) -> Iterator[Finding]:
+    every_cue, title_cues = cues(text, title), cues(title)
+    if not every_cue and not title_cues:
+        return
     starts = [cue.start for cue in every_cue]
-    of_title = _kinds(list(cues(title or "")))
-    lines = list(_LINE.finditer(text))
-    of_heading: set[Kind] = set()
-    of_label = of_title
-    expects_a_word = len(lines) == 1
+    of_title = of_section = _kinds(title_cues)
+    label = _Label.of(title, title_cues)
     table: Table | None = None
-    for match in lines:
+    for match in _LINE.finditer(text):
         line, offset = match[0], match.start()
         own = every_cue[bisect_left(starts, offset) : bisect_left(starts, match.end())]
-        own = [Cue(cue.meaning, cue.start - offset, cue.end - offset) for cue in own]
-        is_heading = bool(_HEADING.match(line))
-        if is_heading:
-            of_heading = _kinds(own)
+        own = [Mention(cue.meaning, cue.start - offset, cue.end - offset) for cue in own]
+        if _HEADING.match(line):
+            of_section, label = of_title | _kinds(own), _NO_LABEL
         if table and not table.has_row(line):
             table = None
-        above = of_title | of_heading
-        listed: list[Value] = []
-        if own or above or of_label or table:
-            candidates = list(values(line))
-            assigned = list(assigned_secrets(line, own))
-            listed = [] if is_heading else list(_listed(line, candidates, of_label, expects_a_word))
-            stated = [
-                *context.secrets_beside(line, own, candidates),
-                *(value for value in candidates if _is_secret_under(line, value, above | of_label)),
-                *(table.secrets(line) if table else ()),
-                *Table.labelled_secrets(line, own),
-                *_seed_phrases(line, _kinds(own) | above | of_label),
-                *listed,
-            ]
-            yield from (Finding("secret-variable", offset + each.start, offset + each.end) for each in assigned)
-            yield from (Finding("stated-secret", offset + each.start, offset + each.end) for each in stated)
-            table = table or Table.with_header(line, own)
-            if listed:
-                expects_a_word = False
-                continue
-            is_announcement = bool(_ANNOUNCES.search(line[-16:]))
-            is_label = is_announcement or (len(line) <= _LONGEST_LABEL and not (assigned or stated))
-            of_label = _kinds(own[-4:]) if is_label else set()
-            expects_a_word = bool(own) and context.announces(line, own[-1]) and not text.startswith("\n\n", match.end()) or (
-                bool(own) and context.announces(line, own[-1]) and text.startswith("\n\n```", match.end())
-            )
+        if not (own or of_section or label.kinds or table):
+            continue
+        candidates = list(values(line))
+        listed = list(_listed(line, candidates, label))
+        assigned = list(assigned_secrets(line, own))
+        stated = [
+            *listed,
+            *_stated(line, own, candidates, of_section | label.kinds if label.is_a_heading else of_section),
+        ]
+        stated += _entries(line, candidates, label) if label.is_a_heading else ()
+        stated += table.secrets(line) if table else ()
+        yield from (Finding("secret-variable", offset + each.start, offset + each.end) for each in assigned)
+        yield from (Finding("stated-secret", offset + each.start, offset + each.end) for each in stated)
+        table = table or Table.with_header(line, own)
+        if listed or (label.is_a_heading and _BULLET.match(line) and not own):
+            label = replace(label, announces=None, has_items=bool(listed))
+        elif own and (not (assigned or stated) or _ENDS_OPEN.search(line[-16:])):
+            label = _Label.of(line, own)
+        else:
+            label = _NO_LABEL
 
 
-def _kinds(found: Sequence[Cue]) -> set[Kind]:
-    return {cue.meaning for cue in found} - {Kind.KEY, Kind.TOPIC}
+def _kinds(found: Sequence[Cue]) -> frozenset[Kind]:
+    return frozenset(cue.meaning for cue in found) - {Kind.KEY, Kind.TOPIC}
 
 
-def _is_secret_under(line: str, value: Value, kinds: set[Kind]) -> bool:
+def _stated(line: str, own: Sequence[Cue], candidates: list[Value], above: frozenset[Kind]) -> Iterator[Value]:
+    if own:
+        yield from sentences.secrets_beside(line, own, candidates)
+        yield from sentences.secret_words(line, own)
+        yield from labelled_secrets(line, own)
+    if above:
+        yield from (value for value in candidates if _is_secret_under(line, value, above))
+    if Kind.SEED_PHRASE in above or any(cue.meaning is Kind.SEED_PHRASE for cue in own):
+        for run in _SEED_WORDS.finditer(line):
+            if sum(map(is_function_word, run[0].split())) <= 3:
+                yield Value(Shape.WORD, *run.span(), is_quoted=False)
+
+
+def _is_secret_under(line: str, value: Value, kinds: frozenset[Kind]) -> bool:
     """Whether a value is a secret for its place under a title, a heading or a label with these cues."""
-    if not kinds or value.shape in Shape.NAME | Shape.WORD or context.is_another_thing(line, value):
+    if not any(is_secret(value, kind, Tie.LINKED) for kind in kinds) or sentences.is_another_thing(line, value):
         return False
-    is_linked = context.is_linked(line, value)
-    if kinds & {Kind.LOGIN, Kind.PASSWORD} and value.shape is Shape.CHOSEN and context.follows_a_user(line, value):
+    if value.shape is Shape.CHOSEN and kinds & {Kind.LOGIN, Kind.PASSWORD} and sentences.follows_a_user(line, value):
         return True
+    is_linked = sentences.is_linked(line, value)
     if Kind.PIN in kinds and is_linked and is_secret(value, Kind.PIN, Tie.LINKED):
         return True
-    is_set_apart = is_linked or value.is_quoted or not line[value.end :].strip(" .|")
+    is_set_apart = is_linked or value.is_quoted or not line[value.end : value.end + 8].strip(" .|")
     return any(is_secret(value, kind, Tie.NEAR if is_set_apart else Tie.UNDER) for kind in kinds)
 
 
-def _listed(line: str, candidates: list[Value], kinds: set[Kind], expects_a_word: bool) -> Iterator[Value]:
-    """The values of a line that holds nothing else, right under a label with these cues or under other such lines."""
-    if not kinds or not (item := _ITEM.match(line)):
+def _entries(line: str, candidates: list[Value], label: _Label) -> Iterator[Value]:
+    """What a line gives right under a label, as `- router: greenhouse` does under `Passwords:`."""
+    if len(line) > _LONGEST_ENTRY:
         return
-    start = item.start("item")
-    whole = Value.at(line, start, start + len(item["item"].rstrip(" `\"'*")))
-    is_one_word = line[start : whole.end].isalpha()
-    if Kind.SEED_PHRASE in kinds and is_one_word and line[start].islower():
-        yield whole
-    elif expects_a_word and not line.endswith((":", ".")) and ": " not in line and is_secret(whole, Kind.PASSWORD, Tie.STATED) and Kind.PASSWORD in kinds:
-        yield whole
-    else:
-        secrets = [each for each in candidates if each.shape is not Shape.LONG_NAME and any(is_secret(each, kind, Tie.LINKED) for kind in kinds)]
-        if 2 * sum(each.end - each.start for each in secrets) > len(item["item"].partition(" (")[0]):
-            yield from secrets
+    if label.names_passwords:
+        yield from sentences.linked_words(line)
+    kinds = label.kinds - {Kind.LOGIN} - (frozenset() if label.names_passwords else CHOSEN_BY_A_PERSON)
+    for value in candidates:
+        is_given = sentences.is_linked(line, value) and not sentences.is_another_thing(line, value)
+        if (
+            is_given
+            and value.shape is not Shape.LONG_NAME
+            and any(is_secret(value, kind, Tie.LINKED) for kind in kinds)
+        ):
+            yield value
 
 
-def _seed_phrases(line: str, kinds: set[Kind]) -> Iterator[Value]:
-    for run in _SEED_WORDS.finditer(line) if Kind.SEED_PHRASE in kinds else ():
-        if sum(map(is_function_word, run[0].split())) <= 3:
-            yield Value(Shape.WORD, *run.span(), is_quoted=False)
+def _listed(line: str, candidates: list[Value], label: _Label) -> Iterator[Value]:
+    """The values of a line that holds nothing else, right under a label or under other such lines."""
+    if not label.kinds or not (item := _ITEM.match(line)):
+        return
+    text = item["item"].rstrip(" `\"'*")
+    whole = Value(Shape.WORD, item.start("item"), item.start("item") + len(text), is_quoted=False)
+    is_a_seed_word = Kind.SEED_PHRASE in label.kinds and text.isalpha() and text.islower()
+    is_another_code = Kind.RECOVERY_CODE in label.kinds and label.has_items and _CODE_IN_GROUPS.fullmatch(text)
+    if is_a_seed_word or is_another_code or _is_announced(line, item, whole, label):
+        yield whole
+        return
+    secrets = [
+        each
+        for each in candidates
+        if each.shape is not Shape.LONG_NAME and any(is_secret(each, kind, Tie.LINKED) for kind in label.kinds)
+    ]
+    if 2 * sum(each.end - each.start for each in secrets) > len(text.partition(" (")[0]):
+        yield from secrets
+
+
+def _is_announced(line: str, item: re.Match[str], whole: Value, label: _Label) -> bool:
+    """Whether a line is the password that its label announces, and not a sentence, a field or another label."""
+    text = whole.text(line)
+    if not label.announces or text.endswith((":", ".")) or ": " in text or is_a_cue(text):
+        return False
+    value = Value.at(line, whole.start, whole.end)
+    if value.shape is Shape.WORD and item["bullet"] and not value.is_quoted:
+        return could_be_coined(text)
+    is_a_remark = " " in text and not (text.islower() and text.count(" ") > 1 and text.replace(" ", "").isalpha())
+    return not is_a_remark and is_secret(value, label.announces, Tie.STATED)

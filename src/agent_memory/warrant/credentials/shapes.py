@@ -2,15 +2,16 @@
 
 import re
 from enum import Flag, auto
-from itertools import pairwise
 
-from agent_memory.warrant.credentials.words import is_prose
+from agent_memory.warrant.credentials.words import is_function_word, is_remark
 
 
 class Shape(Flag):
     NO_SECRET = 0
     WORD = auto()
     """`bluegiraffe`, or `purple monkey dishwasher`"""
+    SENTENCE = auto()
+    """`my dog eats socks at night`"""
     NAME = auto()
     """`blue-giraffe`, `blueGiraffe`, or whatever else has no other shape"""
     LONG_NAME = auto()
@@ -22,7 +23,8 @@ class Shape(Flag):
     GROUPS = auto()
     """`3f9a1-c77b2`"""
     HEX = auto()
-    """A hash or a UUID, or a key that looks like one"""
+    """A hash, or a key that looks like one"""
+    UUID = auto()
     WITH_DIGIT = auto()
     """`hunter2`, but also `replica2`"""
     CHOSEN = auto()
@@ -33,6 +35,9 @@ class Shape(Flag):
     """A long run of letters and digits that no person would type"""
 
 
+WORDS = Shape.WORD | Shape.NAME | Shape.LONG_NAME
+
+
 def _any_of(*patterns: str, flags: int = 0) -> re.Pattern[str]:
     return re.compile("|".join(patterns), flags)
 
@@ -41,21 +46,25 @@ _PLACEHOLDER = _any_of(
     r"<[a-z_ -]*(?:>.*)?|<.*>|\{.*\}|\{+[a-z_.]*|\[[a-z ._-]*\]?|%\w+%|%\(?\w*\)?s|__\w+__",  # <token>, {token}, %TOKEN%
     r"\$[{(].*|.*\$\{.*|(?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_][A-Za-z_]*|\$\d)|\$env:.*",  # $TOKEN
     r"[x*.…•_#?-]*|.*(?:x{4}|\*{3}|\.{3}).*",  # sk-xxxx, abc...
-    r"(?:.*[ _-])?(?:your|insert|replace|example|placeholder|dummy|fake|redacted)(?:[ _-].*|[a-z]*)|[a-z_-]+[_-]here",
+    r"(?:.*[ _-])?(?:your|insert|replace|example|choose|placeholder|dummy|fake|redacted)(?:[ _-].*|[a-z]*)|[a-z_-]+[_-]here",
     r"true|false|yes|no|none|null|nil|n/a|undefined|todo|tbd|required|optional|str|string|change[_-]?(?:me|it|this).*",
+    r"(?:.*[_-])?(?:test[_-](?:secret|token|key|password)|do[_-]not[_-]use|not[_-](?:a[_-])?real)(?:[_-].*)?",
     r"(?:my|new|old|the)?[_-]?(?:password|pass|pwd|secret|token)",
     flags=re.IGNORECASE,
 )
 _STOCK_DEFAULTS = frozenset({"postgres", "root", "admin", "guest", "mysql", "redis", "test", "minioadmin"})
 _CODE = _any_of(
     r"[!&*]?[A-Za-z_][\w.:]*!?(?:\((?:[\w\"'.,/$ =()\[\]:-]*)|\[[\"'\w]*\]?|\[[\"'].*|<[\w, <>\[\]]*>?)",  # call(, item[
-    r"[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_][a-zA-Z_]*\d{0,3})+!?",  # config.password, and the names of hosts and files
+    r"(?![A-Z][a-z]+\d)[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_][a-zA-Z_]*\d{0,3})+!?",  # config.password, and the names of hosts and files
+    r"(?i:ctrl|shift|alt|cmd)\+.*|\+[a-z-]+|\w+(?::\w+)*:[a-z]+",  # A key chord, or a key in a cache
     r"[!@&*:][a-z][A-Za-z_]*|--?[a-z][a-z0-9-]*",  # !vault, @decorator, --option
+    r".*(?:a-z|A-Z|0-9\]|\]\(|<\w+>|\{\w+=|\$\(|=\$[A-Z]|@\[|&#).*|\$\w+\}",  # A pattern, a link, or a template
+    r""".*(?:\(\)|["'],["' ]|["']\)|=\w+\.[A-Z]).*|[A-Z][A-Za-z]+\?""",  # Arguments, or an optional type
     r"[A-Z][A-Z0-9]*(?:_[A-Z0-9*]+)+",  # A variable's name
 )
 _ADDRESS = _any_of(
-    r".*://.*|arn:.*|(?:\.{0,2}|~|\$\w+)/[\w.@~*/{}<>-]*|[A-Za-z]:\\.*|\\\\.*",  # A URL, or a path from a root
-    r"[a-z0-9_.@-]+(?:/[a-z0-9_.@*-]*)+(?::[\w.-]+)?|[\w./-]+\.[a-z]{1,5}\d?(?:[:#][\w-]+)?",  # A relative path, or a file
+    r".*://.*|arn:.*|(?:\.{0,2}|~|\$\w+)/[\w.@~*/{}<>-]*(?:\?\w+=.*)?|[A-Za-z]:\\.*|\\\\.*",  # A URL, or a path from a root
+    r"[a-z0-9_.@-]+(?:/[a-z0-9_.@*-]*)+(?::[\w.-]+)?|(?![A-Z][a-z]+\d)[\w./-]+\.[a-z]{1,5}\d?(?:[:#][\w-]+)?",  # A relative path, or a file
     r"[\w.+-]+@(?:[\w-]+\.)+[A-Za-z]{2,}(?::.*)?|[a-z][\w.-]*@[\d.]{7,}(?::.*)?|[a-z][a-z0-9._-]*@[a-z][a-z-]{2,}\d*",  # user@host
     r"[a-z0-9.-]+:\d{2,5}|(?:[0-9A-Fa-f]{0,4}:){3,}[0-9A-Fa-f]{0,4}",  # host:port, IPv6, MAC
 )
@@ -63,22 +72,33 @@ _MEASURE = _any_of(
     r"(?:[\w@/.-]*[@=^~>-])?v?\d+(?:\.[\dx]+)+(?:[-+][\w.]+)?\+?|[\w/.-]+@v\d+",  # A version, or an IP address
     r"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?|\d\d?/\d\d?/\d{2,4}",  # A date
     r"[~<>]?\d+(?:[.,-]\d+)?-?(?:[a-z]{1,2}|[KMGT]i?B?|%|\+|(?:min|sec|hour|day|week|month|year|bit|byte|char|digit|word|character)s?)",
-    r"(?:[A-Z]{2,8}|CVE-\d{4})-\d{1,5}|[\w/-]*(?<![A-Za-z]{4})#\d+",  # A ticket
+    r"\d+%-[a-z]+|BSD-\d-Clause|.*-v\d{1,2}",  # A share, a licence, or an edition
+    r"(?:[A-Z]{2,8}|CVE-\d{4})-\d{1,5}|(?:[a-z0-9/-]*|[A-Z]{1,3})#\d{1,5}",  # A ticket
 )
 _TECHNICAL_TERM = re.compile(
     r"""(?<![a-z]) (?: o?auth[012] | sha-?\d{1,3} | md5 | base(?:32|58|64) | aes-?\d{3} | rsa-?\d{4} | [hre]s(?:256|384|512)
           | (?:ed|x|curve)25519 | argon2(?:id|i|d)? | pbkdf2 | pkcs\#?\d\d? | x\.?509 | wpa[23] | fido2 | 2fa | 1password
           | tls(?:v?1\.?\d) | ipv[46] | utf-?(?:8|16)(?:mb4)? | k[38]s | i18n | a11y | e2e | ec2 | route53 | log4j | neo4j
-          | (?:u?int|float|arm|amd|win|x86[_-])(?:32|64) | (?:python|sqlite|boto|psycopg|http|web)[23] | bip-?39 )""",
+          | (?:u?int|float|arm|amd|win|x86[_-])(?:32|64) | (?:python|sqlite|boto|psycopg|http|web)[23] | bip-?39
+          | x?chacha20 | poly1305 | secp\d{3}[kr]1 | (?:win(?:dows)?|office|server|ubuntu|rhel|iso|rfc)\d+ )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _PHRASE = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")
-_HEX = re.compile(r"(?:0x)?[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_HEX = re.compile(r"(?:0x)?[0-9a-f]{16,}", re.IGNORECASE)
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_HEX_WITH_AN_AFFIX = re.compile(r"(?!sha)(?:\w{1,20}[_.:-])?(?:[0-9a-f]{24,128}|[0-9a-f-]{36})(?:[:-]\w{2,5})?")
+_DOTTED_WORDS = re.compile(
+    r"(?!com\.|org\.)(?:[a-z]{3,}\.){3,}(?!com$|org$|net$|local$|internal$|json$|yaml$)[a-z]{3,}"
+)
+_LETTERS_FOR_DIGITS = re.compile(r"[A-Za-z]\d{1,2}[a-z]{2}|[A-Za-z]{3}\d[a-z]|^[A-Za-z]{4,}\d{2,}$|^[A-Z][a-z]{3,}\d$")
 _SHORT_HASH = re.compile(r"#?[0-9a-f]{6,15}")
-_GROUPS = re.compile(r"[a-z0-9]{4,6}(?:-[a-z0-9]{4,6})+|[A-Z0-9]{4,6}(?:-[A-Z0-9]{4,6})+")
+_GROUPS = re.compile(r"[a-z0-9]{4,6}(?:-[a-z0-9]{4,6})+|(?:[A-Z]\d-)?[A-Z0-9]{4,6}(?:-[A-Z0-9]{4,6})+")
 _LONG_NAME = re.compile(r"[A-Za-z][a-z]{2,}(?:[-.][A-Za-z][a-z]{2,}){2,}")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_SYLLABLES = re.compile(r"[A-Z][a-z]+|(?=.*[aeiou])[a-z]+")
 _SYMBOL = re.compile(r"[!@#$%^&*+?~]")
+_TYPED_PASSWORD = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!@#$%^&*])[A-Za-z0-9!@#$%^&*?~_-]{8,64}")
+_ID_AND_HEX = re.compile(r"(?=.*[G-Z])([A-Za-z0-9]{12,})[._-][0-9a-f]{32,}")
 _TOKEN = re.compile(r"[A-Za-z0-9_+/=.~:|-]{20,}")
 
 _LONGEST_PASSWORD, _SAMPLE = 128, 256
@@ -97,8 +117,12 @@ def shape_of(value: str) -> Shape:
         return Shape.NO_SECRET
     if _HEX.fullmatch(value) and not value.isdigit():
         return Shape.HEX
+    if _UUID.fullmatch(value):
+        return Shape.UUID
     if is_random(value):
         return Shape.RANDOM
+    if _HEX_WITH_AN_AFFIX.fullmatch(value):
+        return Shape.HEX
     if len(value) > _LONGEST_PASSWORD:
         return Shape.NO_SECRET
     if (digits := re.sub(r"[ -]|[#*]$", "", value)).isdigit() and not _MEASURE.fullmatch(value):
@@ -106,7 +130,12 @@ def shape_of(value: str) -> Shape:
     if len(value) < 4:
         return Shape.NO_SECRET
     if _PHRASE.fullmatch(value) and not re.search(r"[a-z][A-Z]", value):
-        return Shape.NO_SECRET if is_prose(value.split()) else Shape.WORD
+        words = value.split()
+        return (
+            Shape.NO_SECRET if is_remark(words) else Shape.SENTENCE if any(map(is_function_word, words)) else Shape.WORD
+        )
+    if _DOTTED_WORDS.fullmatch(value) and not is_remark(value.split(".")):
+        return Shape.NAME
     if _CODE.fullmatch(value) or _ADDRESS.fullmatch(value) or _MEASURE.fullmatch(value):
         return Shape.NO_SECRET
     return _shape_of_a_mixture(value)
@@ -119,30 +148,32 @@ def _shape_of_a_mixture(value: str) -> Shape:
     has_symbol = bool(_SYMBOL.search(own))
     if not has_letters or (own != value and not numbers and not has_symbol):
         return Shape.NO_SECRET
-    if " " in value:
+    if " " in value or re.search(r"[A-Z]_[A-Z]+[/=:]", value):
         return Shape.NAME
     if not numbers and not has_symbol:
         return Shape.STRONG if _is_jumbled(own) else Shape.LONG_NAME if _LONG_NAME.fullmatch(own) else Shape.NAME
-    if len(own) < 6:
+    if len(own) < 5:
         return Shape.NAME
     if _GROUPS.fullmatch(own) and len(numbers) > 1:
         return Shape.GROUPS
-    if len(own) < 8 or _SHORT_HASH.fullmatch(own) or re.search(r"[/:=,]", own) and not has_symbol:
+    if _SHORT_HASH.fullmatch(own) or (re.search(r"[/:=,]", own) and not has_symbol):
         return Shape.WITH_DIGIT
-    if has_symbol:
-        return Shape.STRONG if numbers else Shape.CHOSEN if has_both_cases else Shape.WITH_DIGIT
-    is_slug = not has_both_cases and not own.isalnum()
-    if is_slug:
-        return Shape.CHOSEN if re.search(r"[a-z]\d[a-z]+\d[a-z]", own) else Shape.WITH_DIGIT
-    if len(numbers) > 1 or _is_jumbled(own):
-        return Shape.STRONG
-    return Shape.CHOSEN if has_both_cases or len(numbers[0]) > 1 else Shape.WITH_DIGIT
+    if len(own) >= 8:
+        if has_symbol:
+            return Shape.STRONG if numbers else Shape.CHOSEN
+        is_slug = not has_both_cases and not own.isalnum()
+        if not is_slug and (len(numbers) > 1 or _is_jumbled(own)):
+            return Shape.STRONG
+        if has_both_cases:
+            return Shape.CHOSEN
+    return Shape.CHOSEN if len(own) >= 6 and _LETTERS_FOR_DIGITS.search(own) else Shape.WITH_DIGIT
 
 
 def _is_jumbled(value: str) -> bool:
     """Whether case and digits change more often than they do in a name such as `getUserById`."""
     runs = _RUN.findall(value)
-    return len(runs) >= 5 and sum(len(run) for run in runs if len(run) > 3 and run.istitle() or len(run) > 3 and run.islower() and re.search("[aeiou]", run)) < 0.4 * len(value)
+    in_words = sum(len(run) for run in runs if len(run) > 3 and _SYLLABLES.fullmatch(run))
+    return len(runs) >= 5 and in_words < 0.4 * len(value)
 
 
 def is_random(value: str) -> bool:
@@ -150,6 +181,8 @@ def is_random(value: str) -> bool:
     sample = value[:_SAMPLE]
     if not _TOKEN.fullmatch(sample) or "://" in sample:
         return False
+    if (joined := _ID_AND_HEX.fullmatch(sample)) and _is_jumbled(joined[1]):
+        return True
     pieces = [piece for piece in re.split(r"[\W_]", sample) if len(piece) > 3 and not _is_word_or_hash(piece)]
     body = "".join(pieces)
     return len(body) >= 18 and len(set(body)) >= 12 and max(map(len, pieces)) >= 10 and _is_jumbled(body)
@@ -159,10 +192,10 @@ def _is_word_or_hash(piece: str) -> bool:
     return bool(re.fullmatch(r"[A-Z]?[a-z]+\d*|[A-Z]+|[0-9a-f]+|[0-9A-F]+", piece))
 
 
-def is_generated_password(value: str) -> bool:
-    """Whether a value mixes both cases, digits and symbols so thoroughly that it needs no context."""
-    kinds = ["a" if each.islower() else "A" if each.isupper() else "0" if each.isdigit() else "!" for each in value]
-    changes = sum(one != other for one, other in pairwise(kinds))
-    is_typed = re.fullmatch(r"[A-Za-z0-9!@#$%^&*?~_-]{10,64}", value) and _SYMBOL.search(value)
-    is_escaped = re.search(r"%(?:20|[23][A-F])|%[A-Za-z]%|&\w+$", value)
-    return bool(is_typed and not is_escaped and len(set(kinds)) == 4 and changes >= 0.6 * len(value) and shape_of(value))
+def is_unmistakable_password(value: str) -> bool:
+    """Whether a value mixes both cases, digits and symbols as only a password does, so that it needs no context."""
+    if not _TYPED_PASSWORD.fullmatch(value) or re.search(
+        r"%(?:20|[0-9A-F][A-F])|%[A-Za-z]%|&\w+$|^[@#$*&!^]|-#", value
+    ):
+        return False
+    return not re.search(r"@v?\d{1,2}$|[^\W\d]#\d+$|#L\d|\^\d|\w\*\w{1,2}$", value) and shape_of(value) is Shape.STRONG

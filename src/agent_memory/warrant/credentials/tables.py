@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from agent_memory.warrant.credentials.context import Tie, follows_a_user, is_secret
+from agent_memory.warrant.credentials.sentences import follows_a_user
+from agent_memory.warrant.credentials.ties import Tie, is_secret
 from agent_memory.warrant.credentials.cues import Cue, Kind
-from agent_memory.warrant.credentials.shapes import Shape
+from agent_memory.warrant.credentials.shapes import WORDS, Shape
+from agent_memory.warrant.credentials.words import could_be_coined, is_remark
 from agent_memory.warrant.credentials.values import Value, values
 
 # Markdown, a pasted spreadsheet, columns aligned with spaces, and CSV.
@@ -35,7 +37,7 @@ def _labels(line: str, cells: list[tuple[int, int]], cues: Sequence[Cue]) -> dic
 def _secrets_in(line: str, cell: tuple[int, int], kind: Kind, tie: Tie) -> Iterator[Value]:
     start, end = cell
     text = line[start:end]
-    bare = text.strip(" `\"*")
+    bare = text.strip(' `"*')
     start += text.find(bare)
     whole = Value.at(line, start, start + len(bare))
     is_a_remark = " " in bare and (bare.count(" ") < 2 or not bare.islower()) and whole.shape in Shape.WORD | Shape.NAME
@@ -68,12 +70,17 @@ class Table:
     def secrets(self, row: str) -> Iterator[Value]:
         for column, cell in enumerate(_cells(row, self.separator)):
             if kind := self.columns.get(column):
-                yield from _secrets_in(row, cell, kind, Tie.STATED if kind is Kind.PASSWORD else Tie.LINKED)
+                yield from _secrets_in(row, cell, kind, Tie.NEAR if kind is Kind.LOGIN else Tie.STATED)
 
-    @staticmethod
-    def labelled_secrets(row: str, cues: Sequence[Cue]) -> Iterator[Value]:
-        """The secrets in the cells that follow a label, as in `| Password | hunter2 |`."""
-        if cues and "|" in row:
-            cells = _cells(row, _SEPARATORS[0])
-            for column, kind in _labels(row, cells[:-1], cues).items():
-                yield from _secrets_in(row, cells[column + 1], kind, Tie.LINKED)
+
+def labelled_secrets(row: str, cues: Sequence[Cue]) -> Iterator[Value]:
+    """The secrets in the cells that follow a label, as in `| Password | hunter2 |`."""
+    if "|" in row:
+        cells = _cells(row, _SEPARATORS[0])
+        for column, kind in _labels(row, cells[:-1], cues).items():
+            for value in _secrets_in(row, cells[column + 1], kind, Tie.STATED):
+                # A plain word may be the next column's header.
+                text = value.text(row)
+                is_a_word = (value.is_quoted and not is_remark(text.split("-"))) or could_be_coined(text)
+                if is_a_word or value.shape not in WORDS:
+                    yield value

@@ -10,10 +10,17 @@ from agent_memory.warrant.credentials.shapes import Shape, shape_of
 _CHARACTER = r"""[^\s`"|“”„‘’«»→—–\u0e00-\u0eff\u3000-\ud7ff]"""
 _CANDIDATE = re.compile(
     rf"""(?P<url> [a-z]{{2,12}}://{_CHARACTER}*+ )
-       | (?<![\w-]) \d{{3,6}} (?: [ ] \d{{3,6}} )++ (?![\w-])
+       | (?<![\w-]) (?: \d{{2,6}} (?: [ ] \d{{2,6}} )++ | \d (?: [ ] \d ){{3,}}+ ) (?![\w-])
        | [*_'(\[]*+ (?: [\w.@-]{{1,80}}+ '? [=:] (?: \*\* | ' )? (?= [^\s=:/] ) | [a-z][\w.@-]{{0,80}}+ / (?! \S{{0,200}} / ) )?
          '? (?P<value> {_CHARACTER}++ )""",
     re.VERBOSE | re.ASCII,
+)
+# Most words have no digit, no symbol and few capitals or hyphens, and need no closer look.
+_COULD_HOLD_A_VALUE = re.compile(
+    r"""(?<!\S) (?: [^\s\d]*+ \d \S*+ (?: [ ] \d \S*+ )*+
+                  | (?= [^\s!@#$%^&+?~]*+ [!@#$%^&+?~] | \S{0,40}? (?: [a-z] [A-Z]++ [a-z]{1,2} [A-Z] | [-.] [A-Za-z]{3,}+ [-.] [A-Za-z] ) )
+                    \S++ )""",
+    re.VERBOSE,
 )
 _CLOSERS = {")": "(", "]": "[", "}": "{", ">": "<"}
 _OPENING_QUOTES, _CLOSING_QUOTES = "`\"'“„‘«「*", "`\"'”“’»」*"
@@ -24,6 +31,9 @@ class Value(NamedTuple):
     start: int
     end: int
     is_quoted: bool
+
+    def text(self, line: str) -> str:
+        return line[self.start : self.end]
 
     @classmethod
     def at(cls, line: str, start: int, end: int) -> "Value":
@@ -43,9 +53,9 @@ def _is_quoted(line: str, start: int, end: int) -> bool:
 
 def values(line: str) -> Iterator[Value]:
     """The values that could be secrets, other than plain words."""
-    for match in _CANDIDATE.finditer(line):
-        start, end = match.span("value" if match["value"] else 0)
-        word = line[start:end].rstrip(".,;:")
-        is_plain = word.isalpha() and (word.islower() or word.istitle())
-        if not (match["url"] or is_plain or len(word) < 3) and (value := Value.at(line, start, end)).shape:
-            yield value
+    for word in _COULD_HOLD_A_VALUE.finditer(line):
+        for match in _CANDIDATE.finditer(line, *word.span()):
+            start, end = match.span("value" if match["value"] else 0)
+            is_cut_short = line.endswith("...", start, end)
+            if end - start >= 3 and not (match["url"] or is_cut_short) and (value := Value.at(line, start, end)).shape:
+                yield value

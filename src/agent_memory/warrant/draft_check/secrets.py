@@ -59,7 +59,11 @@ def _parts(
     # The credential rules stop at a value's first space, so add the whole entry: a passphrase has several words.
     starts = tuple(filter(None, found))
     if found:
-        found += [value for _, value in entries(text) if value.lstrip("\"'").startswith(starts) or (seen and _is_distinctive(value))]
+        found += [
+            value
+            for _, value in entries(text)
+            if value.lstrip("\"'").startswith(starts) or (seen and _is_distinctive(value))
+        ]
     values = {squashed(value) for value in found} - {""}
     # Half of a long key already counts as a leak.
     halves = (
