@@ -143,9 +143,11 @@ def _card(number: str, around: str, is_named: bool) -> str | None:
     laid_out = _CARD_LAYOUT.match(number)
     card = laid_out[0] if laid_out else number
     digits = re.sub(r"\D", "", card)
-    if not _CARD_DIGITS.fullmatch(card) or not _is_valid("luhn", digits):
+    if not _CARD_DIGITS.fullmatch(card):
         return None
     has_details = bool(_CARD_DETAILS.search(around))
-    if len(set(digits)) <= _MOST_DIGITS_OF_A_TEST_CARD or digits in _OTHER_TEST_CARDS:
+    is_for_testing = len(set(digits)) <= _MOST_DIGITS_OF_A_TEST_CARD or digits in _OTHER_TEST_CARDS
+    # A number with a typing mistake still gives most of a card away.
+    if is_for_testing or not _is_valid("luhn", digits):
         return card if is_named and has_details and not _TESTING.search(around) else None
     return card if is_named or has_details or (laid_out and len(number) - len(card) < 4) else None

@@ -12,6 +12,7 @@ _ASSIGNMENT = re.compile(
     r"""(?P<rest> [\w.-]{0,60}+ )
         (?: [\\"'`*\]]{0,3} (?: :? [ ] &? (?i: str | string ) (?= [ ]= ) )?
             [ \t]{0,40} (?P<sign> := | => | =(?!=) | :(?!:) ) (?:\*\*[ ])? [ \t]{0,40}
+            (?: (?: String::from | SecretStr | \[\]byte | Some ) \( (?=["']) | [br] (?=["']) )?
           | (?P<tag> > ) | ["'] (?: ,[ ]? | [ ]value= ) (?=["']) | (?P<space> [ ] ) )
         (?: \\? (?P<quote> ["'`] ) (?P<quoted> [^\n]{1,4000}? ) \\? (?P=quote)
           | (?P<bare> (?(tag) [^\s<]{1,4000}+ | (?: (?! [;&,] \w{1,40} = | "> | ["'`] \W{0,3} (?:\s|$) ) \S ){1,4000}+ ) ) )""",
@@ -70,7 +71,8 @@ def _is_configured_secret(name: str, kind: Kind, value: Value, match: re.Match[s
     if _A_VARIABLE.fullmatch(text) and any(each.meaning is not Kind.LOGIN for each in cues(text)):
         return False
     is_literal = match["quote"] in ("'", '"') or bool(match["tag"]) or name.startswith("--")
-    is_setting = bool(_ENDS_A_SETTING.match(line, value.end))
+    is_in_a_connection_string = line.endswith(f";{name}=", 0, value.start)
+    is_setting = is_in_a_connection_string or bool(_ENDS_A_SETTING.match(line, value.end))
     is_compound = not name.istitle() and not (name.islower() and name.isalpha())
     if is_compound and (is_literal or (name.isupper() and is_setting)):
         could_be_a_key = " " not in text and len(text) >= 8

@@ -46,6 +46,7 @@ _TAKEN_BY = Vocabulary(
         _after(r"[ ]"): "snmp server community, requirepass, masterauth, enable secret",
         _after(r"[ ] [\w.$]{1,80} / (?= \S{1,200} @ )"): "sqlplus",
         _after(r"""[ ]? =? [ ]? \( ["'] [^"'\n]{1,80} ["'] , [ ]? (?=["'])"""): "auth, login, authenticate, credential",
+        _after(r"""\( [^,\n]{1,200} , [ ]? ["'] [^"'\n]{1,80} ["'] , [ ]? (?=["'])"""): "get connection, pdo, mysqli",
     }
 )
 _PIPED = re.compile(
@@ -58,6 +59,7 @@ _PGPASS_LINE = re.compile(r":(?:543\d|6432|\*):[\w*-]{1,64}:[\w.*-]{1,64}:(?P<va
 
 def passwords(text: str) -> Iterator[Finding]:
     placed = (command.meaning.match(text, command.end) for command in _TAKEN_BY.mentions(text))
-    for match in (*placed, *_PIPED.finditer(text), *_PGPASS_LINE.finditer(text)):
+    piped = _PIPED.finditer(text) if "|" in text and ("echo" in text or "printf" in text) else ()
+    for match in (*placed, *piped, *_PGPASS_LINE.finditer(text)):
         if match and shape_of(match["value"]) not in Shape.FEW_DIGITS:
             yield Finding("stated-secret", *match.span("value"))

@@ -53,11 +53,11 @@ _CUES = Vocabulary(
         Kind.PIN: """
             pin, pins, pin code, pin number, puk, pass code, cvv, cvv2, cvc, security code, access code, door code,
             gate code, alarm code, entry code, lock code, unlock code, safe code, garage code, keypad, disarm*,
-            lock box, key box, buzzer, padlock, key safe, combination, combo, geheimzahl, türcode, zugangscode, digicode, code secret,
+            lock box, key box, buzzer, padlock, key safe, combination, combo, geheimzahl, tresorcode, alarmcode, entsperrcode, sicherheitscode, building code, türcode, zugangscode, digicode, code secret,
             code d'accès, código de acceso, пин, код доступа, 暗証番号, 핀번호""",
         Kind.RECOVERY_CODE: """
             recovery code*, backup code*, recovery key*, scratch code*, emergency code*, 2fa code*, mfa code*,
-            one time code*, bypass code*, wiederherstellungscode*, codes de secours, codes de récupération,
+            one time code*, mfa recovery, 2fa recovery, bypass code*, wiederherstellungscode*, codes de secours, codes de récupération,
             códigos de recuperación, códigos de respaldo, códigos de recuperação, резервные коды, коды восстановления,
             恢复码, 备用码, リカバリーコード, バックアップコード, 복구 코드, 백업 코드""",
         Kind.SEED_PHRASE: """
@@ -78,10 +78,15 @@ _CUES = Vocabulary(
 
 # Words that say less alone than they do beside another: each word, what must be near it, and what it then announces.
 _IN_COMPANY = [
-    (frozenset(words.split()), re.compile(rf"\b(?:{company})\b", re.IGNORECASE), kind)
+    (frozenset(words.split()), re.compile(rf"(?<![a-z])(?:{company})(?![a-z])", re.IGNORECASE), kind)
     for words, company, kind in (
-        ("pass clave", "user(?:name)?|login|usuario|admin|root|e?mail|account|wi-?fi|ssid|db|ftp|vpn", Kind.PASSWORD),
+        (
+            "pass clave",
+            "user(?:name)?|login|usuario|admin|root|e?mail|account|wi-?fi|ssid|db|ftp|smtp|vpn|ssh|become",
+            Kind.PASSWORD,
+        ),
         ("key code clé chave chiave schlüssel", "wi-?fi|wlan|ssid|wpa[23]?|hotspot", Kind.PASSWORD),
+        ("secret", "shared|radius|tacacs|ipsec|vpn", Kind.PASSWORD),
         ("answer", "(?:security|secret|recovery) questions?", Kind.PASSWORD),
         ("codes", "2fa|mfa|two-factor|recovery|backup", Kind.RECOVERY_CODE),
         (
@@ -94,10 +99,11 @@ _IN_COMPANY = [
 _REACH_OF_COMPANY = 60
 
 _IS_QUALIFIED = re.compile(
-    r"""(?: public | publishable | foreign | partition | sort | cache | idempotency | host | site | page | next
-          | continuation | cancellation | max | min | eos | bos | pad | design | gpio | existing | error | exit | status
-          | zip | postal | source | area ) [ _-]? $""",
-    re.VERBOSE | re.IGNORECASE,
+    r"""(?: (?<![A-Za-z]) | (?<=[a-z]) (?=[A-Z]) )
+        (?i: public | publishable | foreign | partition | sort | cache | idempotency | host | site | page | next
+           | continuation | cancellation | max | min | eos_ | bos_ | pad_ | design | gpio | existing | error | exit
+           | status | zip | postal | source | area ) [ _-]? $""",
+    re.VERBOSE,
 )
 _NAMES_ANOTHER_THING = re.compile(
     r"""[ _.-]? (?i: url | uri | endpoint | file | path | dir | name | id | type | header | field | env | var | ref
@@ -109,6 +115,7 @@ _NAMES_ANOTHER_THING = re.compile(
       | [_.-]? (?i: reset | change ) (?![a-z]) | [ ] reset (?! [ ] to )""",
     re.VERBOSE,
 )
+_OF_A_PLACE = re.compile(r" (?:for|to) (?:the|my|our) ")
 _HAS_AN_OBJECT = re.compile(r" (?:the|an?|it|them|all|your|every|each|this)\b")
 # An address such as `jo@shop.example`, and the stroke in `demo / Demo1234`.
 _USERS = (
@@ -137,6 +144,8 @@ def _kind(cue: Cue, text: str, title: str) -> Kind | None:
         return None
     if _NAMES_ANOTHER_THING.match(text, end) or (word in ("pin", "pins", "pass") and _HAS_AN_OBJECT.match(text, end)):
         return Kind.TOPIC
+    if word == "code" and _OF_A_PLACE.match(text, end):
+        return Kind.PIN
     for words, company, kind_in_company in _IN_COMPANY:
         if word in words and company.search(f"{title} {text[max(0, start - _REACH_OF_COMPANY) : end + 24]}"):
             return kind_in_company

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import cache
 
 from agent_memory.warrant.credentials.shapes import (
-    is_unmistakable_password,
     Shape,
-    shape_of,
     is_placeholder,
     is_random,
     is_stock_default,
+    is_unmistakable_password,
+    shape_of,
 )
 from agent_memory.warrant.finding import Finding
 

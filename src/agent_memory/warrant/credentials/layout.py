@@ -60,6 +60,8 @@ def secrets_in_context(text: str, title: str) -> Iterator[Finding]:
     starts = [cue.start for cue in every_cue]
     of_title = of_section = _kinds(title_cues)
     label = _Label.of(title, title_cues)
+    if any(cue.meaning is Kind.KEY and sentences.ends_with(title, cue) for cue in title_cues[-1:]):
+        label = replace(label, kinds=label.kinds | {Kind.TOKEN})
     table: Table | None = None
     for match in _LINE.finditer(text):
         line, offset = match[0], match.start()
@@ -82,7 +84,8 @@ def secrets_in_context(text: str, title: str) -> Iterator[Finding]:
         stated += table.secrets(line) if table else ()
         yield from (Finding("secret-variable", offset + each.start, offset + each.end) for each in assigned)
         yield from (Finding("stated-secret", offset + each.start, offset + each.end) for each in stated)
-        table = table or Table.with_header(line, own)
+        if own and not table:
+            table = Table.with_header(line, own)
         if listed or (label.is_a_heading and _BULLET.match(line) and not own):
             label = replace(label, announces=None, has_items=bool(listed))
         elif own and (not (assigned or stated) or _ENDS_OPEN.search(line[-16:])):
@@ -112,9 +115,10 @@ def _is_secret_under(line: str, value: Value, kinds: frozenset[Kind]) -> bool:
     """Whether a value is a secret for its place under a title, a heading or a label with these cues."""
     if not any(is_secret(value, kind, Tie.LINKED) for kind in kinds) or sentences.is_another_thing(line, value):
         return False
-    if value.shape is Shape.CHOSEN and kinds & {Kind.LOGIN, Kind.PASSWORD} and sentences.follows_a_user(line, value):
-        return True
     is_linked = sentences.is_linked(line, value)
+    if value.shape is Shape.CHOSEN and kinds & {Kind.LOGIN, Kind.PASSWORD}:
+        if is_linked or sentences.follows_a_user(line, value):
+            return True
     if Kind.PIN in kinds and is_linked and is_secret(value, Kind.PIN, Tie.LINKED):
         return True
     is_set_apart = is_linked or value.is_quoted or not line[value.end : value.end + 8].strip(" .|")

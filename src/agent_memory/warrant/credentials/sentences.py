@@ -23,7 +23,7 @@ _COPULA = r"""(?: (?: \b (?: is | are | was | reads | remains | stays | becomes 
                              (?: set | changed | reset | rotated | updated | defaults ) [ ] to
                            | (?: will | should ) [ ] be | wurde [ ] auf ) | ['’]s )
                   (?: [ ] (?: now | still | just | currently | simply | literally | actually | jetzt | ahora
-                            | maintenant | agora ) )? \b [ ]? :?
+                            | maintenant | agora | the [ ] (?: word | phrase ) ) )? \b [ ]? :?
                 | [-=]> | [:=→—–是为為は는은] | [ ]-[ ] )"""
 _IMPERATIVE = r"\b (?: use | try | enter | type )"
 _LINK = _pattern(
@@ -68,13 +68,16 @@ _END_OF_SENTENCE = re.compile(r"[.!?;][ ]|。")
 _LETTERS = r"[^\W\d_\u0e00-\ud7ff]++"
 _WORDS_TO_THE_END = re.compile(
     rf"""(?<=[`"'“„‘«「]) [^`"'“”’»」\n]{{4,100}} (?=[`"'“”’»」])
-      | (?<![`"'“„‘«「]) {_LETTERS} (?: [ ._-] {_LETTERS} ){{0,9}}?
+      | (?<![`"'“„‘«「]) {_LETTERS} (?: [ ._-] {_LETTERS} ){{0,9}}? (?: [ ] \d{{1,4}} )?
         (?= \**+ (?: [.,;!)] (?:\s|$) | [ ]* $ | [ ] [(—–|-] | [ ]? [\u3000-\ud7ff]
                    | [ ] (?: and | but | now | btw | if | until | since | geändert | gesetzt ) \b ) )""",
     re.VERBOSE,
 )
 _COULD_BE_A_CODE = re.compile(r"(?!20[0-3]\d$)\d{4,8}[#*]?")
 _NOTHING_MORE = _pattern(rf"{_COMPLEMENT} [ *?]*")
+_COULD_BE_A_PASSWORD = re.compile(r"(?!20\d{6}$)\d{6,12}|(?=.*[G-Zg-z])[A-Za-z0-9]{7,}|\d+[a-f]+")
+_CLOSE, _LENGTH_OF_A_COMMIT, _SHORTEST_WORD_OF_A_TOKEN = 48, 40, 11
+_A_PRODUCT = re.compile(r".{,6}|[A-Za-z]+\d-[A-Z]+")
 _ONE_WORD = re.compile(rf"{_LETTERS}(?=[ ])")
 _REACH, _REACH_OF_WORDS, _CUES_CONSIDERED = 160, 80, 4
 
@@ -119,20 +122,39 @@ def _makes_secret(line: str, cue: Cue, value: Value) -> bool:
         return not is_another_thing(line, value)
     if value.shape is not Shape.CHOSEN and _END_OF_SENTENCE.search(line, *gap):
         return False
-    if value.end <= cue.start:
-        return kind is not Kind.LOGIN and is_secret(value, kind, Tie.LINKED) and bool(_IS_THE.fullmatch(line, *gap))
-    if kind in (Kind.LOGIN, Kind.PASSWORD) and value.shape in Shape.CHOSEN | Shape.WITH_DIGIT:
-        if follows_a_user(line, value):
-            return True
-    if kind is Kind.LOGIN and _OPENS.match(line, cue.start, cue.end) and value.shape in Shape.DIGITS | Shape.FEW_DIGITS:
-        return bool(_WITH.search(_before(line, value)))
-    if not is_secret(value, kind, Tie.LINKED) or is_another_thing(line, value):
+    if is_another_thing(line, value):
         return False
+    is_close = gap[1] - gap[0] <= _CLOSE
+    if kind is Kind.LOGIN:
+        return _is_of_a_login(line, cue, value, is_close)
+    if not is_secret(value, kind, Tie.LINKED):
+        return False
+    if kind in CHOSEN_BY_A_PERSON and is_close and _COULD_BE_A_PASSWORD.fullmatch(value.text(line)):
+        return True
+    if value.end <= cue.start:
+        return bool(_IS_THE.fullmatch(line, *gap))
     if kind is Kind.PIN:
         return _is_a_pin(line, cue, value)
-    if kind is Kind.LOGIN:
-        return bool(_WITH.search(_before(line, value))) or is_linked(line, value)
-    return is_linked(line, value) or bool(_ADJACENT.fullmatch(line, *gap) and line[cue.start - 1 : cue.start] != "-")
+    is_adjacent = _ADJACENT.fullmatch(line, *gap) and line[cue.start - 1 : cue.start] != "-"
+    return bool(is_adjacent) or is_linked(line, value) or (kind is Kind.PASSWORD and follows_a_user(line, value))
+
+
+def _is_of_a_login(line: str, cue: Cue, value: Value, is_close: bool) -> bool:
+    """Whether a value near a user or a way in is the password, and not the user's name or a host's."""
+    is_after = cue.end <= value.start
+    is_the_means = is_after and bool(_WITH.search(_before(line, value)))
+    if value.shape is Shape.CHOSEN:
+        if is_the_means or follows_a_user(line, value):
+            return True
+        is_the_user = (
+            is_after and line[cue.start : cue.end].islower() and _ADJACENT.fullmatch(line, cue.end, value.start)
+        )
+        return is_close and not is_the_user and not _A_PRODUCT.fullmatch(value.text(line))
+    if value.shape is Shape.WITH_DIGIT:
+        return is_after and follows_a_user(line, value)
+    if value.shape in Shape.DIGITS | Shape.FEW_DIGITS:
+        return is_the_means and bool(_OPENS.match(line, cue.start, cue.end))
+    return is_the_means and value.shape is Shape.HEX and len(value.text(line)) != _LENGTH_OF_A_COMMIT
 
 
 def _is_a_pin(line: str, cue: Cue, value: Value) -> bool:
@@ -141,7 +163,7 @@ def _is_a_pin(line: str, cue: Cue, value: Value) -> bool:
     if line[cue.start : cue.end].lower() in ("pin", "pins", "combination", "combo"):
         if not line[cue.start : cue.end].isupper():
             return is_tied and line[value.start - 1] != "="
-    return is_tied or (value.start - cue.end < 60 and bool(_COULD_BE_A_CODE.fullmatch(value.text(line))))
+    return is_tied or (value.start - cue.end <= _CLOSE // 2 and bool(_COULD_BE_A_CODE.fullmatch(value.text(line))))
 
 
 def secret_words(line: str, cues: Sequence[Cue]) -> Iterator[Value]:
@@ -149,6 +171,8 @@ def secret_words(line: str, cues: Sequence[Cue]) -> Iterator[Value]:
     for cue in cues:
         if cue.meaning in CHOSEN_BY_A_PERSON and not _is_plural(line, cue):
             yield from (value for value in _words_of_a_password(line, cue) if not is_a_cue(value.text(line)))
+        elif cue.meaning is Kind.TOKEN:
+            yield from _word_of_a_token(line, cue)
         elif cue.meaning is Kind.LOGIN:
             yield from _words_of_a_login(line, cue)
 
@@ -178,8 +202,8 @@ def _words_of_a_password(line: str, cue: Cue) -> Iterator[Value]:
             text = value.text(line)
             if (
                 value.is_quoted
-                or not is_remark(text.split("-")[-1:])
-                and (len(text) > 4 and text.count(" ") != 1 and (" " not in text or text[1:].islower()))
+                or (not is_remark(text.split("-")[-1:])
+                and (len(text) > 4 and text.count(" ") != 1 and (" " not in text or text[1:].islower())))
             ):
                 yield value
                 return
@@ -207,6 +231,14 @@ def _words_of_a_password(line: str, cue: Cue) -> Iterator[Value]:
     if subject := _WORD_THAT_IS_THE.search(line, start, cue.start):
         value = Value.at(line, *subject.span("word"))
         if value.shape and _stands_out(line, value):
+            yield value
+
+
+def _word_of_a_token(line: str, cue: Cue) -> Iterator[Value]:
+    """A made-up word that is stated as a secret: "the webhook secret is bluegiraffe". Most others are names."""
+    statement = _STATEMENT.match(line, cue.end)
+    if statement and not _is_plural(line, cue) and (value := _words_at(line, statement.end())):
+        if could_be_coined(text := value.text(line)) and len(text) >= _SHORTEST_WORD_OF_A_TOKEN and not is_a_cue(text):
             yield value
 
 

@@ -58,8 +58,9 @@ _CODE = _any_of(
     r"(?![A-Z][a-z]+\d)[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_][a-zA-Z_]*\d{0,3})+!?",  # config.password, and the names of hosts and files
     r"(?i:ctrl|shift|alt|cmd)\+.*|\+[a-z-]+|\w+(?::\w+)*:[a-z]+",  # A key chord, or a key in a cache
     r"[!@&*:][a-z][A-Za-z_]*|--?[a-z][a-z0-9-]*",  # !vault, @decorator, --option
-    r".*(?:a-z|A-Z|0-9\]|\]\(|<\w+>|\{\w+=|\$\(|=\$[A-Z]|@\[|&#).*|\$\w+\}",  # A pattern, a link, or a template
-    r""".*(?:\(\)|["'],["' ]|["']\)|=\w+\.[A-Z]).*|[A-Z][A-Za-z]+\?""",  # Arguments, or an optional type
+    r".*(?:a-z|A-Z|0-9\]|\]\(|<\w+>|\{\w+=|\$\(|=\$[A-Z]|@\[|&#).*|\$\w+\}|\$[A-Z_]+[./].*",  # A pattern, a link, or a template
+    r""".*(?:\(\)|["'],["' ]|["']\)|=\w+\.[A-Z]).*|[A-Za-z]+\?""",  # Arguments, an optional type, a question
+    r"\w+\[[\w+-]{1,8}\][\w.]*|!+[a-zA-Z_]+|\?\w+=.*|.*:#[0-9A-Fa-f]{3}.*|.*[a-z]-#\d.*",
     r"[A-Z][A-Z0-9]*(?:_[A-Z0-9*]+)+",  # A variable's name
 )
 _ADDRESS = _any_of(
@@ -69,33 +70,37 @@ _ADDRESS = _any_of(
     r"[a-z0-9.-]+:\d{2,5}|(?:[0-9A-Fa-f]{0,4}:){3,}[0-9A-Fa-f]{0,4}",  # host:port, IPv6, MAC
 )
 _MEASURE = _any_of(
-    r"(?:[\w@/.-]*[@=^~>-])?v?\d+(?:\.[\dx]+)+(?:[-+][\w.]+)?\+?|[\w/.-]+@v\d+",  # A version, or an IP address
+    r"(?:[\w@/.-]*[@=^~>-])?v?\d+(?:\.[\dx]+)+(?:[-+][\w.]+){0,2}\+?|[a-z]\d[a-z]?\.\w{2,8}|[\w/.-]+@v\d+",  # A version, or an IP address
     r"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?|\d\d?/\d\d?/\d{2,4}",  # A date
     r"[~<>]?\d+(?:[.,-]\d+)?-?(?:[a-z]{1,2}|[KMGT]i?B?|%|\+|(?:min|sec|hour|day|week|month|year|bit|byte|char|digit|word|character)s?)",
-    r"\d+%-[a-z]+|BSD-\d-Clause|.*-v\d{1,2}",  # A share, a licence, or an edition
-    r"(?:[A-Z]{2,8}|CVE-\d{4})-\d{1,5}|(?:[a-z0-9/-]*|[A-Z]{1,3})#\d{1,5}",  # A ticket
+    r"\d+%-[a-z]+|BSD-\d-Clause|.*-v\d{1,2}|\d{3}(?:-[A-Za-z]+)+",  # A share, a licence, or an edition
+    r"(?:[A-Z]{2,8}|CVE-\d{4})-\d{1,5}|(?:[a-z0-9/-]+|[A-Z]{1,3})#\d{1,5}",  # A ticket
 )
 _TECHNICAL_TERM = re.compile(
     r"""(?<![a-z]) (?: o?auth[012] | sha-?\d{1,3} | md5 | base(?:32|58|64) | aes-?\d{3} | rsa-?\d{4} | [hre]s(?:256|384|512)
           | (?:ed|x|curve)25519 | argon2(?:id|i|d)? | pbkdf2 | pkcs\#?\d\d? | x\.?509 | wpa[23] | fido2 | 2fa | 1password
           | tls(?:v?1\.?\d) | ipv[46] | utf-?(?:8|16)(?:mb4)? | k[38]s | i18n | a11y | e2e | ec2 | route53 | log4j | neo4j
           | (?:u?int|float|arm|amd|win|x86[_-])(?:32|64) | (?:python|sqlite|boto|psycopg|http|web)[23] | bip-?39
-          | x?chacha20 | poly1305 | secp\d{3}[kr]1 | (?:win(?:dows)?|office|server|ubuntu|rhel|iso|rfc)\d+ )""",
+          | x?chacha20 | poly1305 | secp\d{3}[kr]1 | (?:win(?:dows)?|office|server|ubuntu|varchar|react|node|java|php|chrome|firefox|ios|android|postgres|rhel|iso|rfc)\d+ )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _PHRASE = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")
 _HEX = re.compile(r"(?:0x)?[0-9a-f]{16,}", re.IGNORECASE)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_HEX_WITH_AN_AFFIX = re.compile(r"(?!sha)(?:\w{1,20}[_.:-])?(?:[0-9a-f]{24,128}|[0-9a-f-]{36})(?:[:-]\w{2,5})?")
+_HEX_WITH_AN_AFFIX = re.compile(r"(?!sha)(?:\w{1,20}[_.:-])?(?:[0-9a-f]{16,128}|[0-9a-f-]{36})(?:[:-]\w{2,5})?")
+_SHORT_HEX_WITH_A_PREFIX = re.compile(r"[a-z0-9]{2,8}[_-][0-9a-f]{10,15}")
 _DOTTED_WORDS = re.compile(
     r"(?!com\.|org\.)(?:[a-z]{3,}\.){3,}(?!com$|org$|net$|local$|internal$|json$|yaml$)[a-z]{3,}"
 )
-_LETTERS_FOR_DIGITS = re.compile(r"[A-Za-z]\d{1,2}[a-z]{2}|[A-Za-z]{3}\d[a-z]|^[A-Za-z]{4,}\d{2,}$|^[A-Z][a-z]{3,}\d$")
+_WORD_WITH_DIGITS = re.compile(
+    r"[A-Za-z]\d{1,2}[a-z]{2}|[A-Za-z]{3}\d[a-z]|^[A-Za-z]{4,}(?!0\d$)\d{2,}$|^[A-Z][a-z]{3,}\d$"
+)
 _SHORT_HASH = re.compile(r"#?[0-9a-f]{6,15}")
 _GROUPS = re.compile(r"[a-z0-9]{4,6}(?:-[a-z0-9]{4,6})+|(?:[A-Z]\d-)?[A-Z0-9]{4,6}(?:-[A-Z0-9]{4,6})+")
 _LONG_NAME = re.compile(r"[A-Za-z][a-z]{2,}(?:[-.][A-Za-z][a-z]{2,}){2,}")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SYLLABLES = re.compile(r"[A-Z][a-z]+|(?=.*[aeiou])[a-z]+")
+_SYMBOL_WITHIN = re.compile(r"\w[!@#$%&*]+\w")
 _SYMBOL = re.compile(r"[!@#$%^&*+?~]")
 _TYPED_PASSWORD = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!@#$%^&*])[A-Za-z0-9!@#$%^&*?~_-]{8,64}")
 _ID_AND_HEX = re.compile(r"(?=.*[G-Z])([A-Za-z0-9]{12,})[._-][0-9a-f]{32,}")
@@ -125,7 +130,7 @@ def shape_of(value: str) -> Shape:
         return Shape.HEX
     if len(value) > _LONGEST_PASSWORD:
         return Shape.NO_SECRET
-    if (digits := re.sub(r"[ -]|[#*]$", "", value)).isdigit() and not _MEASURE.fullmatch(value):
+    if (digits := re.sub(r"[ -]|^[#*]|[#*]$", "", value)).isdigit() and not _MEASURE.fullmatch(value):
         return Shape.DIGITS if len(digits) >= 6 else Shape.FEW_DIGITS if len(digits) >= 3 else Shape.NO_SECRET
     if len(value) < 4:
         return Shape.NO_SECRET
@@ -148,25 +153,29 @@ def _shape_of_a_mixture(value: str) -> Shape:
     has_symbol = bool(_SYMBOL.search(own))
     if not has_letters or (own != value and not numbers and not has_symbol):
         return Shape.NO_SECRET
-    if " " in value or re.search(r"[A-Z]_[A-Z]+[/=:]", value):
+    if " " in value:
+        return Shape.NO_SECRET if not numbers and is_remark(re.split("[ -]", value)) else Shape.NAME
+    if re.search(r"[A-Z]_[A-Z]+[/=:]", value):
         return Shape.NAME
     if not numbers and not has_symbol:
         return Shape.STRONG if _is_jumbled(own) else Shape.LONG_NAME if _LONG_NAME.fullmatch(own) else Shape.NAME
     if len(own) < 5:
         return Shape.NAME
-    if _GROUPS.fullmatch(own) and len(numbers) > 1:
+    if (_GROUPS.fullmatch(own) or _SHORT_HEX_WITH_A_PREFIX.fullmatch(own)) and len(numbers) > 1:
         return Shape.GROUPS
     if _SHORT_HASH.fullmatch(own) or (re.search(r"[/:=,]", own) and not has_symbol):
         return Shape.WITH_DIGIT
     if len(own) >= 8:
+        if has_symbol and not numbers:
+            return Shape.CHOSEN if has_both_cases and _SYMBOL_WITHIN.search(own) else Shape.WITH_DIGIT
         if has_symbol:
-            return Shape.STRONG if numbers else Shape.CHOSEN
+            return Shape.STRONG
         is_slug = not has_both_cases and not own.isalnum()
         if not is_slug and (len(numbers) > 1 or _is_jumbled(own)):
             return Shape.STRONG
         if has_both_cases:
             return Shape.CHOSEN
-    return Shape.CHOSEN if len(own) >= 6 and _LETTERS_FOR_DIGITS.search(own) else Shape.WITH_DIGIT
+    return Shape.CHOSEN if len(own) >= 6 and _WORD_WITH_DIGITS.search(own) else Shape.WITH_DIGIT
 
 
 def _is_jumbled(value: str) -> bool:

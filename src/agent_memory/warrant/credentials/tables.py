@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from agent_memory.warrant.credentials.sentences import follows_a_user
-from agent_memory.warrant.credentials.ties import Tie, is_secret
 from agent_memory.warrant.credentials.cues import Cue, Kind
+from agent_memory.warrant.credentials.sentences import follows_a_user
 from agent_memory.warrant.credentials.shapes import WORDS, Shape
-from agent_memory.warrant.credentials.words import could_be_coined, is_remark
+from agent_memory.warrant.credentials.ties import Tie, is_secret
 from agent_memory.warrant.credentials.values import Value, values
+from agent_memory.warrant.credentials.words import could_be_coined
 
 # Markdown, a pasted spreadsheet, columns aligned with spaces, and CSV.
 _SEPARATORS = tuple(map(re.compile, (r"(?<!\\)\|", r"\t", r"(?<=\S)  +", r",(?! )", r";(?! )")))
+_PAIR = re.compile(r"[\w.@-]{2,60}`?(?: / |:)`?([^\s`]+)")
 _LONGEST_HEADER = 40
+_CELLS_OF_A_PAIR = 4  # With the empty ones outside the first and the last bar.
 _AFTER_A_HEADERS_CUE = re.compile(r"[ *`]*(?:\(.*\))?")
 
 
@@ -44,6 +46,10 @@ def _secrets_in(line: str, cell: tuple[int, int], kind: Kind, tie: Tie) -> Itera
     if is_secret(whole, kind, tie) and not is_a_remark:
         yield whole
         return
+    if kind in (Kind.LOGIN, Kind.PASSWORD) and (pair := _PAIR.fullmatch(bare)):
+        second = Value.at(line, start + pair.start(1), start + pair.end(1))
+        if second.shape & (Shape.CHOSEN | Shape.WITH_DIGIT) or (second.shape and could_be_coined(pair[1])):
+            yield second
     for value in values(bare):
         if is_secret(value, kind, Tie.NEAR) or (value.shape is Shape.CHOSEN and follows_a_user(bare, value)):
             yield value._replace(start=start + value.start, end=start + value.end)
@@ -58,7 +64,7 @@ class Table:
 
     @classmethod
     def with_header(cls, line: str, cues: Sequence[Cue]) -> "Table | None":
-        separator = next((each for each in _SEPARATORS if each.search(line)), None) if cues else None
+        separator = next((each for each in _SEPARATORS if each.search(line)), None)
         if separator is None or re.search(r"[=`{]|\d{2}", line):
             return None
         columns = _labels(line, _cells(line, separator), cues)
@@ -80,7 +86,7 @@ def labelled_secrets(row: str, cues: Sequence[Cue]) -> Iterator[Value]:
         for column, kind in _labels(row, cells[:-1], cues).items():
             for value in _secrets_in(row, cells[column + 1], kind, Tie.STATED):
                 # A plain word may be the next column's header.
-                text = value.text(row)
-                is_a_word = (value.is_quoted and not is_remark(text.split("-"))) or could_be_coined(text)
-                if is_a_word or value.shape not in WORDS:
+                is_a_word = value.shape is Shape.WORD and (value.is_quoted or could_be_coined(value.text(row)))
+                is_only_value = len(cells) <= _CELLS_OF_A_PAIR and value.is_quoted
+                if value.shape not in WORDS or is_a_word or is_only_value:
                     yield value
