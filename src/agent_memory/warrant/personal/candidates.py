@@ -1,0 +1,46 @@
+"""The first stage, which needs no model: whether a sentence touches a personal topic and speaks of a person.
+
+The test is loose, since the classifier follows it. Its job is to spare the model nearly all ordinary sentences.
+"""
+
+import re
+
+import regex
+
+from agent_memory.warrant.personal.vocabulary import vocabulary, words_of
+
+_MONEY = re.compile(
+    r"""[$€£₹¥]\ ?\d[\d.]*[\d,k]        # $48, €1.200, £9k
+      | \b\d{2,3}k\b                    # 95k
+      | \d\ ?(?:€|(?:eur|usd|gbp|chf)\b)  # 88,000 EUR""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+_CAPITALIZED = r"\p{Lu}\p{Ll}+"
+_AUXILIARY = r"(?:is|was|has|had|got)(?:n't)?"
+_MODAL = "will|won't|can|cannot|may|might|did|didn't|doesn't"
+_PAST_VERB = r"\w+ed|took|left|lost|broke|tore|quit|told|went|gave|came|said|fell"
+_PRESENT_VERB = r"\w+s(?=\ (?!are\b|were\b|have\b)[\w$€£])"
+_ADVERB = r"\w+ly|just|still|now|also"
+_AFTER_SUBJECT = rf"(?:{_MODAL}|{_PAST_VERB}|{_PRESENT_VERB}|{_ADVERB}|and|who|from|in|on|{_CAPITALIZED})"
+_NAME = regex.compile(
+    rf"""(?<=\p{{Ll}}[,:]?\ )(?<name>{_CAPITALIZED})\b      # a complaint against Ben
+       | \b(?<name>{_CAPITALIZED})\ {_AFTER_SUBJECT}\b      # Ben resigned
+       | \b(?<name>{_CAPITALIZED})(?:'s|\ ?[:,(|–—]|\ -)    # Ben's salary; Ben: off sick
+       | (?:^\W*|\b(?=\p{{Lu}}))(?<name>\p{{L}}+)(?:'s|\ {_AUXILIARY})\b  # ben is off sick; DeShawn has asthma
+       | @(?<name>\w+)""",
+    regex.VERBOSE,
+)
+
+
+def may_be_personal(sentence: str) -> bool:
+    words = words_of(sentence)
+    has_topic = vocabulary("topics").occurs_in(words) or _MONEY.search(sentence) is not None
+    return has_topic and _speaks_of_a_person(sentence, words)
+
+
+def _speaks_of_a_person(sentence: str, words: list[str]) -> bool:
+    if words[0] in vocabulary("openers") or vocabulary("people").occurs_in(words):
+        return True
+    names = (match["name"].lower() for match in _NAME.finditer(sentence))
+    return any(name not in vocabulary("not_names") and name not in vocabulary("topics") for name in names)

@@ -1,0 +1,50 @@
+"""Puts the sentences of a note through the two stages."""
+
+import re
+
+from agent_memory.models.onnx import OnnxModel
+from agent_memory.warrant.draft_check.meaning import sentences
+from agent_memory.warrant.personal.candidates import may_be_personal
+from agent_memory.warrant.personal.classifier import score
+
+MAX_SCORED_SENTENCES = 128
+_THRESHOLD = 0.0
+
+_BULLET = re.compile(r"^[-+>#\s]+(?:\[[ xX]\] )?")
+_EMPHASIS = re.compile(r"[*`]")
+
+Span = tuple[int, int]
+
+
+class PersonalMatters:
+    """Finds personal matters. `model` must be the default model or a copy of it."""
+
+    def __init__(self, model: OnnxModel) -> None:
+        self._model = model
+
+    def spans(self, text: str) -> list[Span]:
+        """Where the personal sentences of a note start and end. Raises `Unavailable` if the model is needed and down.
+
+        Each sentence is judged alone. To bound the work, only the first `MAX_SCORED_SENTENCES` different suspects are
+        scored, and the others count as personal, so that padding cannot carry a matter past the classifier.
+        """
+        found = _suspects(text)
+        scored = list(dict.fromkeys(found.values()))[:MAX_SCORED_SENTENCES]
+        cleared = {sentence for sentence in scored if score(self._model, sentence) < _THRESHOLD}
+        return [span for span, sentence in found.items() if sentence not in cleared]
+
+
+def suspects(text: str) -> list[Span]:
+    """The sentences of a note that only the model can clear. They include all that `PersonalMatters.spans` finds."""
+    return list(_suspects(text))
+
+
+def _suspects(text: str) -> dict[Span, str]:
+    plain = {(start, end): _plain(text[start:end]) for start, end in sentences(text)}
+    return {span: sentence for span, sentence in plain.items() if may_be_personal(sentence)}
+
+
+def _plain(sentence: str) -> str:
+    """A sentence without its markup, and with plain spaces and apostrophes, so that none of these sways a verdict."""
+    words = _EMPHASIS.sub("", sentence).replace("’", "'").removeprefix("\ufeff").split()
+    return _BULLET.sub("", " ".join(words))
