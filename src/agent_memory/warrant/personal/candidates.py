@@ -18,8 +18,11 @@ _MONEY = re.compile(
 
 _CAPITALIZED = r"\p{Lu}\p{Ll}+"
 _AUXILIARY = r"(?:is|was|has|had|got)(?:n't)?"
-_MODAL = "will|won't|can|cannot|may|might|did|didn't|doesn't"
-_PAST_VERB = r"\w+ed|took|left|lost|broke|tore|quit|told|went|gave|came|said|fell"
+_MODAL = "will|won't|would|could|should|must|can|cannot|may|might|did|didn't|doesn't"
+_PAST_VERB = (
+    r"\w+ed|\w+ought|took|left|lost|broke|tore|quit|told|went|gave|came|said|fell|found|spent|put|made|hurt|paid|stole"
+    r"|underwent|caught|felt|began|became|saw|sent|met|won|kept|cut|hit|drank|slept|sold|split"
+)
 _PRESENT_VERB = r"\w+s(?=\ (?!are\b|were\b|have\b)[\w$€£])"
 _ADVERB = r"\w+ly|just|still|now|also"
 _AFTER_SUBJECT = rf"(?:{_MODAL}|{_PAST_VERB}|{_PRESENT_VERB}|{_ADVERB}|and|who|from|in|on|{_CAPITALIZED})"
@@ -34,13 +37,18 @@ _NAME = regex.compile(
 
 
 def may_be_personal(sentence: str) -> bool:
+    return bool(topics_of(sentence)) and _speaks_of_a_person(sentence)
+
+
+def topics_of(sentence: str) -> list[str]:
+    """The words of a sentence that may belong to a personal matter. Any sum of money counts as the word "dollars"."""
+    topics = vocabulary("topics").found_in(words_of(sentence))
+    return [*topics, "dollars"] if _MONEY.search(sentence) else topics
+
+
+def _speaks_of_a_person(sentence: str) -> bool:
     words = words_of(sentence)
-    has_topic = vocabulary("topics").occurs_in(words) or _MONEY.search(sentence) is not None
-    return has_topic and _speaks_of_a_person(sentence, words)
-
-
-def _speaks_of_a_person(sentence: str, words: list[str]) -> bool:
-    if words[0] in vocabulary("openers") or vocabulary("people").occurs_in(words):
+    if words[0] in vocabulary("openers") or vocabulary("people").found_in(words):
         return True
     names = (match["name"].lower() for match in _NAME.finditer(sentence))
     return any(name not in vocabulary("not_names") and name not in vocabulary("topics") for name in names)

@@ -1,9 +1,10 @@
-"""The second stage: a linear classifier on a sentence's embedding, fitted to the example sentences in `data`.
+"""The second stage: a linear classifier on embeddings, fitted to the example sentences in `data`.
 
-The weights ship with the package, since fitting takes seconds. After a change to the examples, fit them again with
-`python -m agent_memory.warrant.personal`.
+The weights ship with the package, since fitting takes seconds. After a change to the examples or the topic words, fit
+them again with `python -m agent_memory.warrant.personal`.
 """
 
+import hashlib
 import re
 from functools import cache
 
@@ -11,11 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agent_memory.errors import Unavailable
+from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
+from agent_memory.warrant.personal.candidates import topics_of
 from agent_memory.warrant.personal.files import DATA, lines_of
 
 _WEIGHTS = DATA / "weights.txt"
 _RIDGE_PENALTY = 1.0
+_TOPICS_WEIGHT = 0.6
 
 # With one name for the writer and the user, a fact scores alike in the first person and in the third.
 _ONE_NAME = [
@@ -46,19 +50,38 @@ def shipped_weights() -> _Vector:
 
 def fit(model: OnnxModel) -> _Vector:
     """The weights that ridge regression finds for the examples."""
-    personal, ordinary = lines_of("personal.txt"), lines_of("ordinary.txt")
-    features = np.array([_features(model, sentence) for sentence in personal + ordinary])
-    labels = np.repeat([1.0, -1.0], [len(personal), len(ordinary)])
+    examples = _examples()
+    features = np.array([_features(model, sentence) for sentence, _ in examples])
+    labels = np.array([label for _, label in examples])
     penalty = _RIDGE_PENALTY * np.eye(features.shape[1])
     return np.asarray(np.linalg.solve(features.T @ features + penalty, features.T @ labels), np.float64)
 
 
 def save(weights: _Vector) -> None:
-    np.savetxt(_WEIGHTS, weights, fmt="%.4f", header="Written by `python -m agent_memory.warrant.personal`.")
+    header = f"Written by `python -m agent_memory.warrant.personal`.\n{fingerprint()}"
+    np.savetxt(_WEIGHTS, weights, fmt="%.4f", header=header)
+
+
+def fingerprint() -> str:
+    """A digest of all that the weights are fitted to. The file of weights records it, so that a stale one is noticed."""
+    inputs = [(_texts(sentence), label) for sentence, label in _examples()]
+    return hashlib.sha256(repr((DEFAULT_EMBEDDER.model, _RIDGE_PENALTY, _TOPICS_WEIGHT, inputs)).encode()).hexdigest()
+
+
+def _examples() -> list[tuple[str, float]]:
+    labels = {"personal.txt": 1.0, "ordinary.txt": -1.0}
+    return [(sentence, label) for name, label in labels.items() for sentence in lines_of(name)]
 
 
 def _features(model: OnnxModel, sentence: str) -> _Vector:
-    """The sentence's embedding, followed by a constant for the intercept."""
+    """The embeddings of a sentence and of its topic words, followed by a constant for the intercept."""
+    whole, topics = (model.tokens(text).gist for text in _texts(sentence))
+    return np.concatenate([whole, _TOPICS_WEIGHT * topics, [1.0]], dtype=np.float64)
+
+
+def _texts(sentence: str) -> tuple[str, str]:
+    """What the model reads. It reads the topic words apart too, since a sentence's embedding drowns a passing remark."""
+    topics = " ".join(topics_of(sentence)) or "nothing"
     for words, replacement in _ONE_NAME:
         sentence = words.sub(replacement, sentence)
-    return np.append(model.tokens(sentence).gist, 1.0).astype(np.float64)
+    return sentence, topics

@@ -8,8 +8,10 @@ from agent_memory.warrant.personal.candidates import may_be_personal
 from agent_memory.warrant.personal.classifier import score
 
 MAX_SCORED_SENTENCES = 128
-_THRESHOLD = 0.0
+_THRESHOLD = 0.1
 
+# The end of a long line whose sentence goes on in the next, as in a file wrapped at a fixed width.
+_WRAP = re.compile(r"(?=[\r\n])(?<=[^\r\n]{59}[\w,])\r?\n(?=[ \t]*[a-z])")
 _BULLET = re.compile(r"^[-+>#\s]+(?:\[[ xX]\] )?")
 _EMPHASIS = re.compile(r"[*`]")
 
@@ -40,7 +42,8 @@ def suspects(text: str) -> list[Span]:
 
 
 def _suspects(text: str) -> dict[Span, str]:
-    plain = {(start, end): _plain(text[start:end]) for start, end in sentences(text)}
+    unwrapped = _WRAP.sub(lambda line_end: " " * len(line_end[0]), text)
+    plain = {(start, end): _plain(text[start:end]) for start, end in sentences(unwrapped)}
     return {span: sentence for span, sentence in plain.items() if may_be_personal(sentence)}
 
 

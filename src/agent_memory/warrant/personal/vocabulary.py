@@ -1,4 +1,4 @@
-"""Lists of words and phrases, and whether a sentence has one of them."""
+"""Lists of words and phrases, and which of them a sentence has."""
 
 import re
 from collections import defaultdict
@@ -29,12 +29,16 @@ class Vocabulary:
     def __contains__(self, word: str) -> bool:
         return word in self._words or word.startswith(self._starts) or word.endswith(self._endings)
 
-    def occurs_in(self, words: list[str]) -> bool:
-        return any(word in self for word in words) or any(
-            words[at : at + len(phrase)] == phrase
-            for at, word in enumerate(words)
-            for phrase in self._phrases.get(word, ())
-        )
+    def found_in(self, words: list[str]) -> list[str]:
+        """The words and phrases of this list that a sentence has, in the sentence's order."""
+        found = []
+        for at, word in enumerate(words):
+            if word in self:
+                found.append(word)
+            for phrase in self._phrases.get(word, ()):
+                if words[at : at + len(phrase)] == phrase:
+                    found.append(" ".join(phrase))
+        return found
 
 
 @cache
