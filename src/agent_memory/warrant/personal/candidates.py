@@ -9,6 +9,7 @@ import regex
 
 from agent_memory.warrant.personal.vocabulary import vocabulary, words_of
 
+_TOPICS = ("topics", "strong_topics")
 _MONEY = re.compile(
     r"""[$€£₹¥]\ ?\d[\d.]*[\d,k]        # $48, €1.200, £9k
       | \b\d{2,3}k\b                    # 95k
@@ -42,8 +43,12 @@ def may_be_personal(sentence: str) -> bool:
 
 def topics_of(sentence: str) -> list[str]:
     """The words of a sentence that may belong to a personal matter. Any sum of money counts as the word "dollars"."""
-    topics = vocabulary("topics").found_in(words_of(sentence))
+    topics = vocabulary(*_TOPICS).found_in(words_of(sentence))
     return [*topics, "dollars"] if _MONEY.search(sentence) else topics
+
+
+def has_strong_topic(sentence: str) -> bool:
+    return bool(vocabulary("strong_topics").found_in(words_of(sentence)))
 
 
 def _speaks_of_a_person(sentence: str) -> bool:
@@ -51,4 +56,4 @@ def _speaks_of_a_person(sentence: str) -> bool:
     if words[0] in vocabulary("openers") or vocabulary("people").found_in(words):
         return True
     names = (match["name"].lower() for match in _NAME.finditer(sentence))
-    return any(name not in vocabulary("not_names") and name not in vocabulary("topics") for name in names)
+    return any(name not in vocabulary("not_names") and name not in vocabulary(*_TOPICS) for name in names)

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from agent_memory.errors import Unavailable
 from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
-from agent_memory.warrant.personal.candidates import topics_of
+from agent_memory.warrant.personal.candidates import has_strong_topic, topics_of
 from agent_memory.warrant.personal.files import DATA, lines_of
 
 _WEIGHTS = DATA / "weights.txt"
-_RIDGE_PENALTY = 1.0
+_RIDGE_PENALTY = 1.5
 _TOPICS_WEIGHT = 0.6
 
 # With one name for the writer and the user, a fact scores alike in the first person and in the third.
@@ -64,7 +64,7 @@ def save(weights: _Vector) -> None:
 
 def fingerprint() -> str:
     """A digest of all that the weights are fitted to. The file of weights records it, so that a stale one is noticed."""
-    inputs = [(_texts(sentence), label) for sentence, label in _examples()]
+    inputs = [(_texts(sentence), has_strong_topic(sentence), label) for sentence, label in _examples()]
     return hashlib.sha256(repr((DEFAULT_EMBEDDER.model, _RIDGE_PENALTY, _TOPICS_WEIGHT, inputs)).encode()).hexdigest()
 
 
@@ -74,9 +74,9 @@ def _examples() -> list[tuple[str, float]]:
 
 
 def _features(model: OnnxModel, sentence: str) -> _Vector:
-    """The embeddings of a sentence and of its topic words, followed by a constant for the intercept."""
+    """The embeddings of a sentence and of its topic words, whether one of those is strong, and a constant."""
     whole, topics = (model.tokens(text).gist for text in _texts(sentence))
-    return np.concatenate([whole, _TOPICS_WEIGHT * topics, [1.0]], dtype=np.float64)
+    return np.concatenate([whole, _TOPICS_WEIGHT * topics, [has_strong_topic(sentence), 1.0]], dtype=np.float64)
 
 
 def _texts(sentence: str) -> tuple[str, str]:

@@ -7,11 +7,14 @@ from agent_memory.warrant.draft_check.meaning import sentences
 from agent_memory.warrant.personal.candidates import may_be_personal
 from agent_memory.warrant.personal.classifier import score
 
-MAX_SCORED_SENTENCES = 128
-_THRESHOLD = 0.1
+MAX_SCORED_SENTENCES = 256
+_MAX_SCORED_CLAUSES = 2
+_THRESHOLD = 0.05
 
 # The end of a long line whose sentence goes on in the next, as in a file wrapped at a fixed width.
 _WRAP = re.compile(r"(?=[\r\n])(?<=[^\r\n]{59}[\w,])\r?\n(?=[ \t]*[a-z])")
+_CLAUSE_BREAK = re.compile(r"[;()]|: | [-–—] |,? (?:so|because|since|but|while|as) ")
+_MIN_CLAUSE_WORDS = 4
 _BULLET = re.compile(r"^[-+>#\s]+(?:\[[ xX]\] )?")
 _EMPHASIS = re.compile(r"[*`]")
 
@@ -32,8 +35,11 @@ class PersonalMatters:
         """
         found = _suspects(text)
         scored = list(dict.fromkeys(found.values()))[:MAX_SCORED_SENTENCES]
-        cleared = {sentence for sentence in scored if score(self._model, sentence) < _THRESHOLD}
+        cleared = {sentence for sentence in scored if not self._is_personal(sentence)}
         return [span for span, sentence in found.items() if sentence not in cleared]
+
+    def _is_personal(self, sentence: str) -> bool:
+        return any(score(self._model, reading) >= _THRESHOLD for reading in _readings(sentence))
 
 
 def suspects(text: str) -> list[Span]:
@@ -45,6 +51,13 @@ def _suspects(text: str) -> dict[Span, str]:
     unwrapped = _WRAP.sub(lambda line_end: " " * len(line_end[0]), text)
     plain = {(start, end): _plain(text[start:end]) for start, end in sentences(unwrapped)}
     return {span: sentence for span, sentence in plain.items() if may_be_personal(sentence)}
+
+
+def _readings(sentence: str) -> list[str]:
+    """A sentence, and the clauses of it that may tell a matter in passing."""
+    clauses = (clause.strip() for clause in _CLAUSE_BREAK.split(sentence) if clause != sentence)
+    candidates = [clause for clause in clauses if len(clause.split()) >= _MIN_CLAUSE_WORDS and may_be_personal(clause)]
+    return [sentence, *candidates[:_MAX_SCORED_CLAUSES]]
 
 
 def _plain(sentence: str) -> str:

@@ -42,6 +42,6 @@ class Vocabulary:
 
 
 @cache
-def vocabulary(name: str) -> Vocabulary:
-    """The terms of a data file, which commas and line ends separate."""
-    return Vocabulary([term for line in lines_of(f"{name}.txt") for term in line.split(", ")])
+def vocabulary(*names: str) -> Vocabulary:
+    """The terms of some data files, which commas and line ends separate."""
+    return Vocabulary([term for name in names for line in lines_of(f"{name}.txt") for term in line.split(", ")])
