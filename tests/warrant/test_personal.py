@@ -6,9 +6,9 @@ from agent_memory.models.entries import DEFAULT_EMBEDDER, EmbeddingModel
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.warrant.personal import PersonalMatters, suspects
 from agent_memory.warrant.personal.candidates import may_be_personal
-from agent_memory.warrant.personal.classifier import fit, shipped_weights
+from agent_memory.warrant.personal.classifier import fingerprint, fit, shipped_weights
 from agent_memory.warrant.personal.detector import MAX_SCORED_SENTENCES
-from agent_memory.warrant.personal.files import lines_of
+from agent_memory.warrant.personal.files import DATA, lines_of
 
 MODEL = OnnxModel(DEFAULT_EMBEDDER)
 MATTER = "Priya was diagnosed with leukaemia last month."
@@ -31,6 +31,7 @@ def without_model(tmp_path):
         "I'm allergic to peanuts.",
         "The user is allergic to shellfish.",
         "Has type 1 diabetes.",
+        "Sue is pregnant.",
         "Marta's salary is $140,000.",
         "Dave was arrested for shoplifting.",
         "Élodie is going through a divorce.",
@@ -50,6 +51,8 @@ def test_a_personal_matter_is_found(sentence):
         "Marta maintains the payroll service.",
         "I went camping with my kids.",
         "Diabetes is a chronic disease.",
+        "The employee's salary is stored as a decimal.",
+        "The child process died, so I restarted it.",
         "Acme pays $900 a month for support.",
     ],
 )
@@ -61,6 +64,17 @@ def test_the_same_words_in_an_ordinary_sentence_are_not(sentence):
 def test_only_the_personal_sentence_of_a_note_is_found(line_end):
     note = line_end.join(["# Release", "", f"{LOOKALIKE} {MATTER} We ship on Friday.", "", "- Tag the build."])
     assert found(note) == [MATTER]
+
+
+def test_a_matter_told_in_passing_is_found():
+    sentence = "The cache rewrite and the API docs move to the next sprint because Dave is getting divorced."
+    assert found(sentence) == [sentence]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_sentence_is_read_whole_across_a_wrapped_line(line_end):
+    sentence = f"Priya told the rest of us on Monday afternoon that she has been{line_end}diagnosed with leukaemia."
+    assert found(f"We ship on Friday.{line_end}{sentence}") == [sentence]
 
 
 @pytest.mark.parametrize("form", ["- {}", "> {}", "- [ ] {}", "**{}**", "\ufeff{}", "```\n{}\n```"])
@@ -94,6 +108,10 @@ def test_repeats_of_a_suspect_do_not_use_up_the_limit():
 
 def test_every_personal_example_reaches_the_classifier():
     assert [sentence for sentence in lines_of("personal.txt") if not may_be_personal(sentence)] == []
+
+
+def test_the_weights_were_fitted_after_the_last_change_to_the_examples():
+    assert fingerprint() in (DATA / "weights.txt").read_text(), "Run `python -m agent_memory.warrant.personal`."
 
 
 @pytest.mark.slow

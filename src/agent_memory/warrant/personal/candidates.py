@@ -9,7 +9,6 @@ import regex
 
 from agent_memory.warrant.personal.vocabulary import vocabulary, words_of
 
-_TOPICS = ("topics", "strong_topics")
 _MONEY = re.compile(
     r"""[$€£₹¥]\ ?\d[\d.]*[\d,k]        # $48, €1.200, £9k
       | \b\d{2,3}k\b                    # 95k
@@ -38,12 +37,13 @@ _NAME = regex.compile(
 
 
 def may_be_personal(sentence: str) -> bool:
-    return bool(topics_of(sentence)) and _speaks_of_a_person(sentence)
+    topics = topics_of(sentence)
+    return bool(topics) and _speaks_of_a_person(sentence, topics)
 
 
 def topics_of(sentence: str) -> list[str]:
     """The words of a sentence that may belong to a personal matter. Any sum of money counts as the word "dollars"."""
-    topics = vocabulary(*_TOPICS).found_in(words_of(sentence))
+    topics = vocabulary("topics", "strong_topics").found_in(words_of(sentence))
     return [*topics, "dollars"] if _MONEY.search(sentence) else topics
 
 
@@ -51,9 +51,11 @@ def has_strong_topic(sentence: str) -> bool:
     return bool(vocabulary("strong_topics").found_in(words_of(sentence)))
 
 
-def _speaks_of_a_person(sentence: str) -> bool:
+def _speaks_of_a_person(sentence: str, topics: list[str]) -> bool:
     words = words_of(sentence)
     if words[0] in vocabulary("openers") or vocabulary("people").found_in(words):
         return True
     names = (match["name"].lower() for match in _NAME.finditer(sentence))
-    return any(name not in vocabulary("not_names") and name not in vocabulary(*_TOPICS) for name in names)
+    # A name can be a topic word too, as "Sue" is, but one word cannot be both the person and the matter.
+    different_topics = set(topics)
+    return any(name not in vocabulary("not_names") and different_topics != {name} for name in names)

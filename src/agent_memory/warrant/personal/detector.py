@@ -9,7 +9,7 @@ from agent_memory.warrant.personal.classifier import score
 
 MAX_SCORED_SENTENCES = 256
 _MAX_SCORED_CLAUSES = 2
-_THRESHOLD = 0.05
+_THRESHOLD = 0.1
 
 # The end of a long line whose sentence goes on in the next, as in a file wrapped at a fixed width.
 _WRAP = re.compile(r"(?=[\r\n])(?<=[^\r\n]{59}[\w,])\r?\n(?=[ \t]*[a-z])")
