@@ -63,7 +63,7 @@ def save(weights: _Vector) -> None:
 
 
 def fingerprint() -> str:
-    """A digest of all that the weights are fitted to. The file of weights records it, so that a stale one is noticed."""
+    """A digest of all that the weights are fitted to. Their file records it, so that stale weights are noticed."""
     inputs = [(_texts(sentence), has_strong_topic(sentence), label) for sentence, label in _examples()]
     return hashlib.sha256(repr((DEFAULT_EMBEDDER.model, _RIDGE_PENALTY, _TOPICS_WEIGHT, inputs)).encode()).hexdigest()
 
@@ -80,7 +80,7 @@ def _features(model: OnnxModel, sentence: str) -> _Vector:
 
 
 def _texts(sentence: str) -> tuple[str, str]:
-    """What the model reads. It reads the topic words apart too, since a sentence's embedding drowns a passing remark."""
+    """What the model reads. The topic words are read apart too, since a long sentence drowns a passing remark."""
     topics = " ".join(topics_of(sentence)) or "nothing"
     for words, replacement in _ONE_NAME:
         sentence = words.sub(replacement, sentence)

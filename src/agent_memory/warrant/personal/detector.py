@@ -4,12 +4,14 @@ import re
 
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.warrant.draft_check.meaning import sentences
-from agent_memory.warrant.personal.candidates import may_be_personal
+from agent_memory.warrant.personal.candidates import has_strong_topic, may_be_personal
 from agent_memory.warrant.personal.classifier import score
 
 MAX_SCORED_SENTENCES = 256
 _MAX_SCORED_CLAUSES = 2
-_THRESHOLD = 0.1
+_THRESHOLD = 0.15
+# Strong topic words are far rarer in real notes than in the ordinary examples, so less doubt attaches to them.
+_STRONG_TOPIC_THRESHOLD = -0.1
 
 # The end of a long line whose sentence goes on in the next, as in a file wrapped at a fixed width.
 _WRAP = re.compile(r"(?=[\r\n])(?<=[^\r\n]{59}[\w,])\r?\n(?=[ \t]*[a-z])")
@@ -39,7 +41,7 @@ class PersonalMatters:
         return [span for span, sentence in found.items() if sentence not in cleared]
 
     def _is_personal(self, sentence: str) -> bool:
-        return any(score(self._model, reading) >= _THRESHOLD for reading in _readings(sentence))
+        return any(score(self._model, reading) >= _threshold(reading) for reading in _readings(sentence))
 
 
 def suspects(text: str) -> list[Span]:
@@ -51,6 +53,10 @@ def _suspects(text: str) -> dict[Span, str]:
     unwrapped = _WRAP.sub(lambda line_end: " " * len(line_end[0]), text)
     plain = {(start, end): _plain(text[start:end]) for start, end in sentences(unwrapped)}
     return {span: sentence for span, sentence in plain.items() if may_be_personal(sentence)}
+
+
+def _threshold(sentence: str) -> float:
+    return _STRONG_TOPIC_THRESHOLD if has_strong_topic(sentence) else _THRESHOLD
 
 
 def _readings(sentence: str) -> list[str]:
