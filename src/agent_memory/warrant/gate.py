@@ -180,7 +180,7 @@ class Gate:
         return rulings
 
     def _reveals(self, text: str, records: Sequence[Record], leeway: float = 0) -> bool:
-        secrets = [Secret.of(record, self.policy, seen=True) for record in records]
+        secrets = [Secret.of(record, self.policy, seen=True, title_is_withheld=True) for record in records]
         result = self.checker.check(text, secrets, leeway=leeway)
         if result.failure:
             raise Unavailable(result.failure)

@@ -98,7 +98,7 @@ class Warrant:
         """Checks whether a draft reveals a withheld record. One `unseen` by the model needs a far closer match."""
         gate = self._gate
         secrets = [
-            Secret.of(each, gate.policy, seen=seen)
+            Secret.of(each, gate.policy, seen=seen, title_is_withheld=True)
             for seen, records in ((True, withheld), (False, unseen))
             for each in records
         ]

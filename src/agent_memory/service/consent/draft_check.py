@@ -5,17 +5,18 @@ from dataclasses import replace
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.consent import CHECK, GATE, Checked, CheckRequest, Gated, GateRequest, RecordView, Span
 from agent_memory.domain.filters import Selection
-from agent_memory.domain.memory import Memory, Status
+from agent_memory.domain.memory import Memory
 from agent_memory.errors import TooManyRequests
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.key_cache import WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.consent.taint import SEEN_FOR, shown
+from agent_memory.service.consent.secret_cache import EVERY_STATUS, Seen
+from agent_memory.service.consent.taint import SEEN_FOR, seen_by_any_agent, seen_by_credential
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
-from agent_memory.store.database import Transaction
 from agent_memory.warrant.draft_check.copies import unescaped
+from agent_memory.warrant.draft_check.draft import Draft
 from agent_memory.warrant.draft_check.secrets import Secret
 from agent_memory.warrant.gate import Exchange, remainder
 from agent_memory.warrant.library import GateResult
@@ -24,7 +25,6 @@ from agent_memory.warrant.record import Record
 
 _CHECKS_PER_MINUTE = 120
 _SESSION_TURNS = 50
-_EVERY_STATUS = frozenset(Status)
 
 
 class Checks:
@@ -62,9 +62,11 @@ class Checks:
         is_person = not viewer.gated
         viewer = self._turns.enter(viewer, request.turn)
         self._count(viewer)
-        stored, said, policy = self._compared_with(rehearsing or viewer, request.draft)
-        gate = core.current_gate()
-        supplied = [Secret.of(each.record(), policy, seen=True) for each in request.withheld]
+        gate, said = core.current_gate(), self._said(rehearsing or viewer)
+        stored = self._compared_with(rehearsing or viewer, Draft(request.draft, said), gate.policy)
+        supplied = [
+            Secret.of(each.record(), gate.policy, seen=True, title_is_withheld=True) for each in request.withheld
+        ]
         # A leading space keeps a supplied record's id from being taken for a stored memory's.
         secrets = [
             *(replace(secret, id=f" {secret.id}") for secret in supplied),
@@ -106,37 +108,55 @@ class Checks:
                 raise TooManyRequests("too_many_checks", f"At most {_CHECKS_PER_MINUTE} checks a minute.", 30)
             tx.decisions.add([decision(now, "check", "a draft was checked", None, viewer)])
 
-    def _compared_with(self, viewer: Viewer, draft: str) -> tuple[dict[str, tuple[Memory, Secret]], list[str], Policy]:
-        core, agent = self._core, viewer.as_agent()
-        with core.database.read() as tx:
-            unseen = self._unseen(tx, agent, draft) if viewer.is_trusted else []
-            policy = core.policies.gate(tx).policy
-            records = {
-                memory.id: (memory, memory.classed().record, self._agent_wrote(viewer, memory)) for memory in unseen
-            }
-            given = shown(core, tx, viewer, core.key_cache.admitted(tx, WithheldKeys(agent)))
-            records |= {memory.id: (memory, record, True) for memory, record in given}
-            turn = viewer.turn if viewer.is_trusted else None
+    def _said(self, viewer: Viewer) -> list[str]:
+        """The user's messages in this session, if the caller is trusted to report them."""
+        if not (viewer.turn and viewer.is_trusted):
+            return []
+        with self._core.database.read() as tx:
             # A preview's turn is not stored, so it stands in for its whole session.
-            session = (tx.turns.of_session(viewer.id, turn.session, _SESSION_TURNS) or [turn]) if turn else []
-        stored = {}
-        for memory, record, seen in records.values():
-            if not (consent := agent.consent_for(memory)).covers_whole_memory:
-                unsaid = remainder(record, consent.variables) if consent.variables else record
-                remarks = memory.remarks if viewer.is_trusted else ()
-                stored[memory.id] = memory, Secret.of(unsaid, policy, seen=seen, beside=remarks)
-        return stored, [each.message for each in session if each.is_trusted], policy
+            session = tx.turns.of_session(viewer.id, viewer.turn.session, _SESSION_TURNS) or [viewer.turn]
+        return [each.message for each in session if each.is_trusted]
 
-    def _unseen(self, tx: Transaction, agent: Viewer, draft: str) -> list[Memory]:
-        """The withheld memories to compare with a draft: all sensitive ones, and the most similar of the rest."""
+    def _compared_with(self, viewer: Viewer, draft: Draft, policy: Policy) -> dict[str, tuple[Memory, Secret]]:
+        """By id, the stored memories that a draft must not reveal, less what the user's consents free."""
+        core, agent = self._core, viewer.as_agent()
+        unseen = self._unseen(agent, draft, policy) if viewer.is_trusted else []
+        with core.database.read() as tx:
+            keys = core.key_cache.admitted(tx, WithheldKeys(agent))
+            given = (seen_by_any_agent if viewer.is_trusted else seen_by_credential)(core, tx, viewer, keys)
+            freed = tx.memories.many(memory_id for memory_id, _ in agent.allowances if memory_id in given)
+
+        def prepared(memory: Memory, record: Record, *, seen: bool) -> Secret:
+            remarks = memory.remarks if viewer.is_trusted else ()
+            return Secret.of(record, policy, seen=seen, beside=remarks, title_is_withheld=True)
+
+        compared = {
+            each.id: Seen(
+                each, record := each.classed().record, prepared(each, record, seen=self._agent_wrote(viewer, each))
+            )
+            for each in unseen
+        }
+        stored = {}
+        for memory, record, secret in (compared | given).values():
+            consent = agent.consent_for(freed.get(memory.id, memory))
+            if consent.variables:
+                stored[memory.id] = memory, prepared(memory, remainder(record, consent.variables), seen=secret.seen)
+            elif not consent.covers_whole_memory:
+                stored[memory.id] = memory, secret
+        return stored
+
+    def _unseen(self, agent: Viewer, draft: Draft, policy: Policy) -> list[Memory]:
+        """The withheld memories that come close to a draft: sensitive ones, and those that the audience may not read."""
         core = self._core
-        with core.index.current(tx) as retrievers:
+        with core.database.read() as tx, core.index.current(tx) as retrievers:
             withheld = core.key_cache.admitted(tx, WithheldKeys(agent))
             sensitive = core.key_cache.admitted(tx, WithheldKeys(agent, only_sensitive=True))
-            others = Selection(tuple(sorted(set(withheld) - set(sensitive))), _EVERY_STATUS)
-            most_similar = retrievers.relevant(unescaped(draft), None, others) if others.keys else []
-        secrets = tx.memories.last_updated(Selection(sensitive, _EVERY_STATUS), None)
-        return secrets + tx.memories.numbered([number for number, _ in most_similar])
+            others = Selection(tuple(sorted(set(withheld) - set(sensitive))), EVERY_STATUS)
+            most_similar = retrievers.relevant(unescaped(draft.text), None, others) if others.keys else []
+        suspects = core.stored_secrets.suspects(draft, sensitive, policy)
+        with core.database.read() as tx:
+            found = [*tx.memories.many(suspects).values(), *tx.memories.numbered([at for at, _ in most_similar])]
+        return sorted((each for each in found if agent.withholds(each.key)), key=lambda each: each.id)
 
     def _agent_wrote(self, viewer: Viewer, memory: Memory) -> bool:
         return viewer.an_agent_wrote(memory) and memory.updated_at > self._core.clock() - SEEN_FOR

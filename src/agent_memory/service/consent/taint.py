@@ -1,64 +1,54 @@
 """Finds the withheld memories that an agent was recently given, and the new notes that restate them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from agent_memory.common.times import DAY
 from agent_memory.domain.memory import Memory
 from agent_memory.service.authz.key_cache import WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.consent.secret_cache import Seen
 from agent_memory.service.core import Core
 from agent_memory.store.database import Transaction
+from agent_memory.store.tables.audit import Given
 from agent_memory.warrant import variables
 from agent_memory.warrant.consent import merged
 from agent_memory.warrant.draft_check.checker import MAX_DRAFT_CHARS
 from agent_memory.warrant.draft_check.secrets import Secret
 from agent_memory.warrant.gate import Gate
+from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Record
 
 SEEN_FOR = DAY
 # Every write reads the log, so this limits the entries read for text that became sensitive after it was given.
 _ORDINARY_ENTRIES = 1000
 
-Seen = tuple[Memory, Record]
-"""A memory, and the part of it that an agent was given."""
+
+def seen_by_any_agent(core: Core, tx: Transaction, viewer: Viewer, keys: Sequence[int]) -> dict[str, Seen]:
+    """By id, the whole of each memory with one of these keys that any agent of the user was lately given."""
+    entries = [each._replace(variables="") for each in _lately_given(core, tx, viewer, keys)]
+    return _seen(core, tx, entries, with_remarks=True)
 
 
-def shown(
-    core: Core, tx: Transaction, viewer: Viewer, keys: Sequence[int], most_ordinary: int | None = None
-) -> Iterator[Seen]:
-    """The recently given memories that have these keys. An agent gets only what its own credential was given."""
-    credential = None if viewer.is_trusted else viewer.principal.credential
-    entries = tx.decisions.shown(viewer.id, credential, core.clock() - SEEN_FOR, keys, most_ordinary) if keys else []
-    memories = tx.memories.many(memory_id for memory_id, _, _ in entries)
-    given: dict[str, list[Record]] = {}
-    for (memory_id, revision), names in sorted(
-        merged(((at, n), tuple(names.split())) for at, n, names in entries).items()
-    ):
-        if then := _as_shown(tx, memories[memory_id], revision):
-            given.setdefault(memory_id, []).append(_part(then, () if viewer.is_trusted else names))
-    for memory_id, parts in given.items():
-        yield memories[memory_id], replace(parts[-1], content="\n".join(dict.fromkeys(each.content for each in parts)))
+def seen_by_credential(core: Core, tx: Transaction, viewer: Viewer, keys: Sequence[int]) -> dict[str, Seen]:
+    """By id, what this credential was lately given of the memories with these keys. It confirms no guess at more."""
+    entries = _lately_given(core, tx, viewer, keys)
+    return _seen(core, tx, [each for each in entries if each.credential == viewer.principal.credential])
 
 
-def _as_shown(tx: Transaction, memory: Memory, revision: int) -> Memory | None:
-    """A memory as it read when it was given. Text that has since been edited counts only if it was sensitive."""
-    if revision >= memory.text_revision:
-        return None if memory.erased else memory
-    earlier = tx.revisions.older(memory.id, revision + 1, 1)
-    return next((each for each in earlier if each.revision == revision and each.classification.reasons), None)
-
-
-def lately_seen(core: Core, tx: Transaction, viewer: Viewer) -> list[Seen]:
-    """The sensitive memories that a writer was lately shown, each with the part of it that was."""
+def seen_by_writer(core: Core, tx: Transaction, viewer: Viewer) -> list[Seen]:
+    """The sensitive text that was lately given to a writer's credential, or in the turn in which it writes."""
     keys = core.key_cache.admitted(tx, WithheldKeys(viewer.as_agent(), only_sensitive=True))
     if not keys:
         return []
-    seen = {each.id: (each, record) for each, record in shown(core, tx, viewer, keys, _ORDINARY_ENTRIES)}
-    # A harness may have fetched them for the model that now writes in the same turn.
-    for each in tx.memories.many(memory_id for memory_id, _ in viewer.allowances).values():
-        if (consent := viewer.consent_for(each)).covers_anything:
-            seen.setdefault(each.id, (each, _part(each, consent.variables)))
+    _, credential, turn, _ = viewer.in_the_log
+    entries = _lately_given(core, tx, viewer, keys, _ORDINARY_ENTRIES)
+    seen = _seen(core, tx, [each for each in entries if each.credential == credential or (turn and each.turn == turn)])
+    # A harness may have fetched what a consent frees, for the model that now writes in the same turn.
+    for memory in tx.memories.many(memory_id for memory_id, _ in viewer.allowances if memory_id not in seen).values():
+        if (consent := viewer.consent_for(memory)).covers_anything:
+            seen[memory.id] = _prepared(memory, _part(memory, consent.variables), core.policies.gate(tx).policy)
     return [seen[each] for each in sorted(seen)]
 
 
@@ -68,10 +58,58 @@ def new_words(stored: Memory | None, memory: Memory) -> str:
 
 def restated(gate: Gate, seen: Sequence[Seen], text: str, memory_id: str) -> list[Memory]:
     """The memories in `seen` that new text gives away. It runs a model, so call it outside any transaction."""
-    secrets = [Secret.of(record, gate.policy, seen=True) for each, record in seen if each.id != memory_id]
+    secrets = [each.secret for each in seen if each.memory.id != memory_id]
     drafts = (text[at : at + MAX_DRAFT_CHARS] for at in range(0, len(text), MAX_DRAFT_CHARS) if secrets)
     found = {finding.id for draft in drafts for finding in gate.checker.check(draft, secrets).findings}
-    return [each for each, _ in seen if each.id in found]
+    return [each.memory for each in seen if each.memory.id in found]
+
+
+def _lately_given(
+    core: Core, tx: Transaction, viewer: Viewer, keys: Sequence[int], most_ordinary: int | None = None
+) -> list[Given]:
+    return tx.decisions.given(viewer.id, core.clock() - SEEN_FOR, keys, most_ordinary) if keys else []
+
+
+def _seen(core: Core, tx: Transaction, entries: Sequence[Given], *, with_remarks: bool = False) -> dict[str, Seen]:
+    """By id, the text that these entries of the log gave. A memory is read again only if it has changed."""
+    by_memory: dict[tuple[str, int, int], set[tuple[int, str]]] = {}
+    for each in entries:
+        by_memory.setdefault((each.memory_id, each.updated_at, each.access_key), set()).add(
+            (each.revision, each.variables)
+        )
+    if not by_memory:
+        return {}
+    version, policy, now = tx.policies.version(), core.policies.gate(tx).policy, core.clock()
+
+    def load(memory_id: str, given: set[tuple[int, str]]) -> Seen | None:
+        memory = tx.memories.many([memory_id])[memory_id]
+        record = _as_given(tx, memory, given)
+        return record and _prepared(memory, record, policy, memory.remarks if with_remarks else ())
+
+    found = (
+        core.given_secrets.get((state, frozenset(given), with_remarks, version), partial(load, state[0], given), now)
+        for state, given in by_memory.items()
+    )
+    return {each.memory.id: each for each in found if each}
+
+
+def _prepared(memory: Memory, record: Record, policy: Policy, remarks: Sequence[str] = ()) -> Seen:
+    return Seen(memory, record, Secret.of(record, policy, seen=True, beside=remarks, title_is_withheld=True))
+
+
+def _as_given(tx: Transaction, memory: Memory, given: set[tuple[int, str]]) -> Record | None:
+    """One record of all that was given of a memory. `given` has each revision, with the variables if not all was."""
+    revisions = sorted(merged((revision, tuple(names.split())) for revision, names in sorted(given)).items())
+    parts = [_part(then, names) for revision, names in revisions if (then := _at_revision(tx, memory, revision))]
+    return replace(parts[-1], content="\n".join(dict.fromkeys(each.content for each in parts))) if parts else None
+
+
+def _at_revision(tx: Transaction, memory: Memory, revision: int) -> Memory | None:
+    """A memory as it read when it was given. Text that has since been edited counts only if it was sensitive."""
+    if revision >= memory.text_revision:
+        return None if memory.erased else memory
+    earlier = tx.revisions.older(memory.id, revision + 1, 1)
+    return next((each for each in earlier if each.revision == revision and each.classification.reasons), None)
 
 
 def _part(memory: Memory, names: Sequence[str]) -> Record:

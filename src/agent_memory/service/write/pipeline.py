@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.consent.taint import Seen, lately_seen, new_words, restated
+from agent_memory.service.consent.secret_cache import Seen
+from agent_memory.service.consent.taint import new_words, restated, seen_by_writer
 from agent_memory.service.core import Core, Embeddings, embedded
 from agent_memory.service.jobs.reembedding import EMBED_JOB
 from agent_memory.service.policy import CLASSIFY_JOB
@@ -83,7 +84,7 @@ class WritePipeline:
         with core.database.read() as tx:
             planned, gate = prepare(tx, core.clock()), core.policies.gate(tx)
             has_new_words = any(new_words(each.stored, each.memory) for each in planned if not each.is_import)
-            seen = lately_seen(core, tx, viewer) if has_new_words else []
+            seen = seen_by_writer(core, tx, viewer) if has_new_words else []
         analysis = self._analyse(viewer, gate, seen, planned)
         with core.changing() as change:
             yield OpenWrite(change, self._save(viewer, change, prepare(change.tx, change.now), analysis), analysis)

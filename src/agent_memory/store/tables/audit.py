@@ -34,6 +34,18 @@ class Decision(NamedTuple):
     variables: str = ""
 
 
+class Given(NamedTuple):
+    """What was given to whom, and the memory's present `updated_at` and `access_key`."""
+
+    memory_id: str
+    revision: int
+    variables: str
+    credential: str
+    turn: str | None
+    updated_at: int
+    access_key: int
+
+
 # The entries that a caller can add without limit. Only these are capped, so a flood cannot push out a consent.
 _ROUTINE = or_(
     decisions.c.event == "withheld",
@@ -46,8 +58,8 @@ _ALL = 2**31 - 1
 _RECENT = select(decisions).where(decisions.c.user_name == bindparam("user"), decisions.c.at > bindparam("since"))
 _latest = _RECENT.order_by(decisions.c.at.desc()).limit(bindparam("most")).subquery()
 _given = select(_latest).where(_latest.c.verdict == "pass").union_all(_RECENT.where(DISCLOSED)).subquery().c
-_SHOWN = (
-    select(_given.memory_id, _given.revision, _given.variables, _given.credential)
+_GIVEN = (
+    select(*_given[*Given._fields[:5]], *memories.c[*Given._fields[5:]])
     .distinct()
     .join(memories, memories.c.id == _given.memory_id)
     .where(_given.event == "given", among(memories.c.access_key, "keys"))
@@ -90,10 +102,8 @@ class AuditRows(Rows):
             recent.filter_by(user_name=user, credential=credential, event="check", verdict=None)
         ).scalar_one()
 
-    def shown(
-        self, user: str, credential: str | None, since: int, keys: Sequence[int], most_ordinary: int | None
-    ) -> list[tuple[str, int, str]]:
-        """The id, revision and variables of each memory given to a user's agents that now has one of these access keys.
+    def given(self, user: str, since: int, keys: Sequence[int], most_ordinary: int | None) -> list[Given]:
+        """What a user's agents were given of the memories that now have one of these access keys.
 
         With `most_ordinary`, the keys must be sensitive ones. A memory that was not yet sensitive when it was given is
         then looked for only in that many of the user's latest entries.
@@ -102,8 +112,7 @@ class AuditRows(Rows):
         if most_ordinary and not self._scalar(_MAY_BE_UPDATED, since=since, keys=list(keys), most=_MOST_UPDATES):
             most_ordinary = 0
         most = _ALL if most_ordinary is None else most_ordinary
-        rows = self._run(_SHOWN, user=user, since=since, keys=list(keys), most=most)
-        return list({(each, revision, names): None for each, revision, names, by in rows if credential in (None, by)})
+        return [Given._make(row) for row in self._run(_GIVEN, user=user, since=since, keys=list(keys), most=most)]
 
     def forget_variables(self, ids: Sequence[str]) -> None:
         """Clears the variable names logged for these memories, which are the only memory text in the log."""

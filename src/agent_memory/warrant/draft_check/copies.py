@@ -13,7 +13,12 @@ from agent_memory.common.terms import normalized
 
 SHORTEST_NEEDLE = 6
 """Below this many letters and digits, a match inside other words would be chance."""
+SHORTEST_VALUE = 3
 
+Span = tuple[int, int]
+
+_WORD = re.compile(r"[^\W_]+")
+_SPACING = re.compile(r"[ _.,-]{1,3}")
 _NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{N}]+")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 _LONG_REFERENCE = re.compile(r"&#0*([0-9]{1,8})[0-9]*")
@@ -23,6 +28,21 @@ _NESTING = 2
 def squashed(text: str) -> str:
     """The text's letters and digits alone, without case or accents."""
     return str(_NOT_ALPHANUMERIC.sub("", normalized("NFKD", text).casefold()))
+
+
+def short_words(text: str) -> dict[str, Span]:
+    """Where each word that is too short for a needle first is, squashed. "4 7 1 1" counts as the word "4711" too."""
+    found: dict[str, Span] = {}
+    unfinished: list[tuple[str, int]] = []
+    last_end = 0
+    for word in _WORD.finditer(text):
+        before = unfinished if _SPACING.fullmatch(text, last_end, word.start()) else []
+        letters, last_end = squashed(word[0]), word.end()
+        joined = ((each + letters, start) for each, start in [*before[-SHORTEST_NEEDLE:], ("", word.start())])
+        unfinished = [(each, start) for each, start in joined if len(each) < SHORTEST_NEEDLE]
+        for each, start in unfinished:
+            found.setdefault(each, (start, last_end))
+    return found
 
 
 def unescaped(text: str) -> str:

@@ -33,20 +33,14 @@ def cut(text: str) -> list[str]:
     return [text[start:end] for start, end in sentences(text)]
 
 
-class Passage:
-    """Some sentences, as token vectors."""
-
-    def __init__(self, encoded: Sequence[Tokens]) -> None:
-        self._sentences = encoded
-
-    def matches(self, claim: Tokens) -> Matches:
-        rows = np.zeros((len(self._sentences), len(claim.ids)), np.float32)
-        for row, sentence in zip(rows, self._sentences, strict=True):
-            if len(sentence.ids):
-                (claim.directions @ sentence.directions.T).max(axis=1, out=row)
-                # Numbers must match exactly, since the model gives them all much the same vector.
-                row[claim.is_number] = (claim.ids[claim.is_number, None] == sentence.ids).any(axis=1)
-        return rows
+def matches(claim: Tokens, sentences: Sequence[Tokens]) -> Matches:
+    rows = np.zeros((len(sentences), len(claim.ids)), np.float32)
+    for row, sentence in zip(rows, sentences, strict=True):
+        if len(sentence.ids):
+            (claim.directions @ sentence.directions.T).max(axis=1, out=row)
+            # Numbers must match exactly, since the model gives them all much the same vector.
+            row[claim.is_number] = (claim.ids[claim.is_number, None] == sentence.ids).any(axis=1)
+    return rows
 
 
 def coverage(claim: Tokens, matches: Matches) -> tuple[float, int]:

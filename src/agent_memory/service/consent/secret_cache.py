@@ -1,0 +1,92 @@
+"""Keeps stored memories prepared for the draft check, so that a check or a write does not read them all again."""
+
+import threading
+from collections.abc import Callable, Collection, Hashable, Iterable
+from typing import Generic, NamedTuple, TypeVar
+
+from agent_memory.common.times import HOUR
+from agent_memory.domain.filters import Selection
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.store.database import Database, Transaction
+from agent_memory.warrant.draft_check.draft import Draft
+from agent_memory.warrant.draft_check.index import SecretIndex
+from agent_memory.warrant.draft_check.secrets import Secret
+from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.record import Record
+
+_Value = TypeVar("_Value")
+
+EVERY_STATUS = frozenset(Status)
+
+
+class Seen(NamedTuple):
+    """A memory, the part of it that an agent was given, and that part prepared for the check."""
+
+    memory: Memory
+    record: Record
+    secret: Secret
+
+
+class InUse(Generic[_Value]):
+    """A cache that drops a value after an hour or two without use. It has no size that a busy day could exceed."""
+
+    def __init__(self) -> None:
+        self._newer: dict[Hashable, _Value] = {}
+        self._older: dict[Hashable, _Value] = {}
+        self._hour = 0
+
+    def get(self, key: Hashable, make: Callable[[], _Value], now: int) -> _Value:
+        if (hour := now // HOUR) != self._hour:
+            self._older, self._newer, self._hour = self._newer if hour == self._hour + 1 else {}, {}, hour
+        newer, older = self._newer, self._older
+        if key not in newer:
+            newer[key] = older[key] if key in older else make()
+        return newer[key]
+
+
+class StoredSecrets:
+    """An index of the memories with the access keys that checks have asked for. It catches up from the change log."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._lock = threading.Lock()
+        self._clear(None)
+
+    def suspects(self, draft: Draft, keys: Collection[int], policy: Policy) -> set[str]:
+        """The ids of the memories with these keys that a draft could reveal. Call it outside any transaction."""
+        wanted = frozenset(keys)
+        if not wanted:
+            return set()
+        # The transaction begins under the lock, so that it sees no older a store than the index has.
+        with self._lock:
+            with self._database.read() as tx:
+                self._catch_up(tx, wanted, policy)
+            return self._index.suspects(draft, lambda memory_id: self._key_of[memory_id] in wanted)
+
+    def _clear(self, policy: Policy | None) -> None:
+        self._policy, self._index, self._seq = policy, SecretIndex(), 0
+        self._keys: set[int] = set()
+        self._key_of: dict[str, int] = {}
+
+    def _catch_up(self, tx: Transaction, wanted: frozenset[int], policy: Policy) -> None:
+        head = tx.changes.head()
+        if policy is not self._policy or head < self._seq or not tx.changes.has_all_after(self._seq):
+            self._clear(policy)
+        # `_seq` and `_keys` move only after the work that they stand for, so a failure half-way is made good next time.
+        changed = {each.memory_id: each.key_now for each in tx.changes.between(self._seq, head)} if self._keys else {}
+        for memory_id in changed:
+            self._index.discard(memory_id)
+            self._key_of.pop(memory_id, None)
+        for memory in tx.memories.many(each for each, key in changed.items() if key in self._keys).values():
+            self._add([memory], changed[memory.id], policy)
+        self._seq = head
+        for key in wanted - self._keys:
+            self._add(tx.memories.last_updated(Selection((key,), EVERY_STATUS), None), key, policy)
+            self._keys.add(key)
+
+    def _add(self, memories: Iterable[Memory], key: int, policy: Policy) -> None:
+        for memory in memories:
+            self._key_of[memory.id] = key
+            # Prepared in the strictest way, the secret is found however a check would prepare it.
+            record = memory.classed().record
+            self._index.add(Secret.of(record, policy, seen=True, beside=memory.remarks, title_is_withheld=True))
