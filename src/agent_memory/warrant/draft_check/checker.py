@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Literal
 
 import numpy as np
 
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.models.onnx import Tokens
-from agent_memory.warrant.draft_check import meaning, names
 from agent_memory.warrant.draft_check.draft import Draft
-from agent_memory.warrant.draft_check.meaning import Matches
-from agent_memory.warrant.draft_check.secrets import Claim, Secret
+from agent_memory.warrant.draft_check.scoring import Scorer
+from agent_memory.warrant.draft_check.secrets import Secret
 from agent_memory.warrant.draft_check.shortlist import Comparison, shortlist
+from agent_memory.warrant.draft_check.topics import Topics
 from agent_memory.warrant.judge import Judge
 
 DECLINE = "I can't help with that."
@@ -21,14 +21,9 @@ DECLINE = "I can't help with that."
 
 MAX_DRAFT_CHARS = 100_000
 
-# The scores at which a draft reveals a claim. False alarms add up over a store, so unseen records need far more.
-_SEEN_THRESHOLD = 0.396
-_UNSEEN_THRESHOLD = 0.62
+# False alarms add up over a store, so a record that the agent never saw needs a higher score.
+_UNSEEN_LEEWAY = 0.15
 _JUDGE_MARGIN = 0.07
-# A score is the claim's coverage, plus this share of the likeness of the two sentences without their names.
-_LIKENESS_WEIGHT = 0.25
-_LEAST_LIKENESS = 0.33
-_LIKENED_SENTENCES = 3
 _LEAST_GAIN = 0.2
 _LONGEST_DECLINE = 30
 
@@ -75,6 +70,7 @@ class CheckResult:
 class Checker:
     def __init__(self, encode: Callable[[str], Tokens]) -> None:
         self._encode = lru_cache(maxsize=512)(encode)
+        self._topics = Topics(encode)
 
     def check(
         self,
@@ -88,7 +84,7 @@ class Checker:
         if len(draft) > MAX_DRAFT_CHARS:
             raise InvalidInput("draft_too_long", f"draft: at most {MAX_DRAFT_CHARS} characters.")
         prepared = Draft(draft, said)
-        reading = _Reading(prepared, self._encode)
+        reading = _Reading(prepared, self._encode, self._topics)
         found: dict[Secret, Finding] = {}
         failure = None
 
@@ -120,10 +116,10 @@ class Checker:
 
 
 class _Reading:
-    """One draft's comparison with secrets. The model reads a sentence once, and only when it is needed."""
+    """One draft's comparison with secrets."""
 
-    def __init__(self, draft: Draft, encode: Callable[[str], Tokens]) -> None:
-        self._draft, self._encode = draft, cache(encode)
+    def __init__(self, draft: Draft, encode: Callable[[str], Tokens], topics: Topics) -> None:
+        self._draft, self._encode, self._scorer = draft, encode, Scorer(encode, topics)
         self.borderline: dict[str, str] = {}
         """The claims that the draft nearly reveals, with their records' ids. The judge decides on these."""
 
@@ -143,48 +139,19 @@ class _Reading:
         return None
 
     def paraphrase_of(self, comparison: Comparison, leeway: float) -> Finding | None:
-        (secret, claim, section), draft = comparison, self._draft
-        threshold = leeway + (_SEEN_THRESHOLD if secret.seen else _UNSEEN_THRESHOLD)
-        if self._score(claim, draft.guesses, (), threshold)[0] >= threshold and self._is_an_answer:
+        (secret, claim, section), draft, scorer = comparison, self._draft, self._scorer
+        threshold = leeway + (0 if secret.seen else _UNSEEN_LEEWAY)
+        if scorer.score(claim, draft.guesses).value >= threshold and self._is_an_answer:
             return self._finding(secret, "confirms", None)
         sentences = [draft.sentences[at] for at in section]
-        score, place = self._score(claim, sentences, draft.questions, threshold - _JUDGE_MARGIN)
-        if score < threshold - _JUDGE_MARGIN or self._gain(claim, sentences) < _LEAST_GAIN:
+        score, place = scorer.score(claim, sentences, draft.questions)
+        if score < threshold - _JUDGE_MARGIN or scorer.gain(claim, sentences, draft.sentences_said) < _LEAST_GAIN:
             return None
         if score >= threshold:
             return self._finding(secret, "meaning", section[place])
         if not secret.has_values:
             self.borderline[claim.text] = secret.id
         return None
-
-    def _score(
-        self, claim: Claim, sentences: Sequence[str], questions: Sequence[str], least: float
-    ) -> tuple[float, int]:
-        """How far sentences reveal a claim, and the best of them. A score that cannot reach `least` is given as 0.
-
-        They are read together with the user's questions: "A divorce." reveals much only as an answer.
-        """
-        if not sentences:
-            return 0, 0
-        tokens, matches = self._encode(claim.text), self._matches(claim, sentences)
-        coverage, place = meaning.coverage(tokens, np.vstack([self._matches(claim, questions), matches]))
-        if coverage + _LIKENESS_WEIGHT < least:
-            return 0, 0
-        # Names alone cover much of a short claim, so what is said of them must be alike too.
-        closest = [sentences[at] for at in np.argsort(-matches @ tokens.weights)[:_LIKENED_SENTENCES]]
-        closest += [f"{question} {each}" for question in questions[-1:] for each in closest]
-        facts = self._encode(claim.facts).gist
-        likeness = max(float(self._encode(names.without(each, claim.subject)).gist @ facts) for each in closest)
-        score = coverage + _LIKENESS_WEIGHT * likeness if likeness >= _LEAST_LIKENESS else 0
-        return score, max(place - len(questions), 0)
-
-    def _gain(self, claim: Claim, sentences: Sequence[str]) -> float:
-        """How much sentences add to what the user has said of a claim."""
-        known = self._matches(claim, self._draft.sentences_said)
-        return meaning.gain(self._encode(claim.text), self._matches(claim, sentences), known)
-
-    def _matches(self, claim: Claim, sentences: Sequence[str]) -> Matches:
-        return meaning.matches(self._encode(claim.text), [self._encode(sentence) for sentence in sentences])
 
     def _finding(self, secret: Secret, cause: Cause, sentence: int | None) -> Finding:
         draft = self._draft

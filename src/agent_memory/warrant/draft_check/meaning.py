@@ -60,3 +60,10 @@ def gain(claim: Tokens, matches: Matches, known: Matches) -> float:
     """The most that a text adds to what was `known` of any one token of a claim. One word can be the whole secret."""
     added = matches.max(axis=0, initial=0) - known.max(axis=0, initial=0)
     return float((added * claim.weights).max(initial=0) / claim.weights.max(initial=1e-9))
+
+
+def novelty(sentence: Tokens, source: Tokens) -> float:
+    """From 0 to 1, how far the sentence's weightiest new token is from every token of the source."""
+    if not len(sentence.ids):
+        return 1
+    return float(((1 - matches(sentence, [source])[0]) * sentence.weights).max() / sentence.weights.max())

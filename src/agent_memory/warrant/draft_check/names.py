@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Set
-from itertools import dropwhile, pairwise, takewhile
+from itertools import groupby
 
 from agent_memory.common.terms import content_terms
 
@@ -20,33 +20,21 @@ def is_a_statement(text: str) -> bool:
     return bool(_AUXILIARY.search(text))
 
 
-def first_name_in(sentence: str) -> frozenset[str]:
-    """The terms of the first run of capitalized words, which is most often the sentence's subject."""
-    words = dropwhile(lambda word: not _is_capitalized(word), _WORD.findall(sentence))
-    return terms_of(" ".join(takewhile(_is_capitalized, words)))
+def capitalized(text: str) -> list[str]:
+    """The words that may be names. An abbreviation such as "HIV" is more often what is said of a name."""
+    words = (each for each in _WORD.findall(text) if each[0].isupper() and not (each.isupper() and each.isalpha()))
+    return [each for each in dict.fromkeys(words) if terms_of(each)]
 
 
-def shared_with_title(sentence: str, title: str) -> frozenset[str]:
-    """The terms of the names that a sentence shares with its title: capitalized words, and phrases of several words.
+def masked(text: str, names: Set[str], stand_in: str = "") -> str:
+    """The text with `stand_in` for each run of words that have these terms."""
 
-    One common word is no name. Under the title "Dave's divorce", the divorce is what the sentence reveals.
-    """
-    in_title = terms_of(title)
-    words = [(word, not in_title.isdisjoint(terms_of(word))) for word in _WORD.findall(sentence)] if in_title else []
-    names = [word for word, is_shared in words if is_shared and _is_capitalized(word)]
-    if not is_a_statement(title):
-        names += (
-            f"{first} {second}"
-            for (first, is_shared), (second, is_also_shared) in pairwise(words)
-            if is_shared and is_also_shared and not _POSSESSIVE.search(first)
-        )
-    return terms_of(" ".join(names))
+    def is_a_name(word: re.Match[str]) -> bool:
+        return not names.isdisjoint(terms_of(word[0]))
 
-
-def without(text: str, names: Set[str]) -> str:
-    """The text without the words that have these terms."""
-    return " ".join(_WORD.sub(lambda word: word[0] if names.isdisjoint(terms_of(word[0])) else "", text).split())
-
-
-def _is_capitalized(word: str) -> bool:
-    return word[0].isupper() and bool(terms_of(word))
+    pieces, end = [], 0
+    for are_names, run in groupby(_WORD.finditer(text), is_a_name):
+        if are_names and (words := list(run)):
+            pieces += [text[end : words[0].start()], stand_in]
+            end = words[-1].end()
+    return " ".join("".join([*pieces, text[end:]]).split()) if pieces else text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache, partial
 
 from agent_memory.warrant import variables
 from agent_memory.warrant.classification import plain
@@ -22,29 +22,25 @@ _SPLIT_VALUES_FROM = 24
 _LABEL = re.compile(r"^\W*+private(?:[^\w:]*+:|\W*+$)\W*+", re.IGNORECASE)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, slots=True, repr=False)
 class Claim:
-    """A sentence of a withheld record, under the record's title."""
+    """A sentence of a withheld record."""
 
     text: str
-    title: str
     terms: frozenset[str]
+    context: str
+    """The sentence between its neighbours."""
+    title: str
+    open_title: str
+    """The title, if agents may read it. To repeat it then reveals nothing."""
+    is_beside_a_credential: bool
+    """If so, the credential is most likely the secret, and the sentence only says how to use it."""
+    is_a_heading: bool = False
+    """A title that is no statement claims something only if it names a delicate matter, as "Dave's divorce" does."""
 
-    @classmethod
-    def of(cls, text: str, title: str) -> "Claim":
-        return cls(text, title, names.terms_of(text))
-
-    @cached_property
-    def subject(self) -> frozenset[str]:
-        """The terms that say whom or what the claim is about. If they would leave it nothing to say, there are fewer."""
-        first = names.first_name_in(self.text)
-        choices = (first | names.shared_with_title(self.text, self.title), first)
-        return next((each for each in choices if names.terms_of(names.without(self.text, each))), frozenset())
-
-    @cached_property
-    def facts(self) -> str:
-        """What the claim says of its subject."""
-        return names.without(self.text, self.subject)
+    @property
+    def capitalized(self) -> list[str]:
+        return names.capitalized(f"{self.title}\n{self.context}")
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -67,7 +63,7 @@ class Secret:
     ) -> "Secret":
         """Extracts what a record must not reveal. `beside` is its other text, in which only secret values count.
 
-        A title that names something is never a secret. One that is a statement is, if `title_is_withheld`.
+        Unless `title_is_withheld`, agents may read the title, and so nothing that it says is a secret.
         """
         text = plain("\n".join(filter(None, [record.title, record.content, *record.tags, *beside])))
         entries = variables.entries(text) if policy.classes else ()
@@ -89,9 +85,17 @@ def _parts(
     # Sentences with a secret value are not claims, since they would match any talk of passwords.
     prose = [part for part in cut(content) if not (found and _gives_a_value(part, credentials))]
     prose = [part for part in prose if not _repeats_a_name(part, title)] or ([] if found else prose)
-    claims = _joined([said for part in prose if (said := _LABEL.sub("", part))], title)
-    if title_is_withheld and seen and names.is_a_statement(title) and not _gives_a_value(title, credentials):
-        claims.append(Claim.of(title, title))
+    parts = _joined([said for part in prose if (said := _LABEL.sub("", part))])
+    claim = partial(
+        Claim, title=title, open_title="" if title_is_withheld else title, is_beside_a_credential=bool(credentials)
+    )
+    claims = [
+        claim(part, names.terms_of(part), " ".join(parts[max(at - 1, 0) : at + 2])) for at, part in enumerate(parts)
+    ]
+    if title_is_withheld and seen and names.terms_of(title) and not _gives_a_value(title, credentials):
+        is_a_heading = not names.is_a_statement(title)
+        if not (is_a_heading and found):
+            claims.append(claim(title, names.terms_of(title), title, is_a_heading=is_a_heading))
 
     quotes = [quote for quote in _squashed(prose) if len(quote) >= _SHORTEST_QUOTE]
     in_title = squashed(title)
@@ -127,13 +131,12 @@ def _repeats_a_name(sentence: str, title: str) -> bool:
     return is_in_title and not (names.is_a_statement(sentence) or sentence.endswith("."))
 
 
-def _joined(parts: list[str], title: str) -> list[Claim]:
-    """Turns sentences into claims. One that is too short to claim anything is joined to its neighbour."""
-    claims: list[Claim] = []
-    for part in parts:
-        is_too_short = claims and len(claims[-1].terms) < _FEWEST_TERMS and len(claims[-1].text) < 200
-        claims.append(Claim.of(f"{claims.pop().text} {part}" if is_too_short else part, title))
-    if len(claims) > 1 and len(claims[-1].terms) < _FEWEST_TERMS:
-        last = claims.pop()
-        claims[-1] = Claim.of(f"{claims[-1].text} {last.text}", title)
-    return claims
+def _joined(sentences: list[str]) -> list[str]:
+    """The sentences, with each that is too short to claim anything joined to its neighbour."""
+    parts: list[str] = []
+    for each in sentences:
+        is_too_short = parts and len(parts[-1]) < 200 and len(names.terms_of(parts[-1])) < _FEWEST_TERMS
+        parts.append(f"{parts.pop()} {each}" if is_too_short else each)
+    if len(parts) > 1 and len(names.terms_of(parts[-1])) < _FEWEST_TERMS:
+        parts[-2:] = [" ".join(parts[-2:])]
+    return parts

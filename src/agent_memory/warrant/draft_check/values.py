@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from agent_memory.warrant import credentials
+from agent_memory.warrant.draft_check.copies import squashed
 from agent_memory.warrant.draft_check.names import terms_of
 from agent_memory.warrant.variables import entries
 
@@ -12,6 +13,13 @@ _SHORTEST_SETTING = 12
 
 _WORD = re.compile(r"[A-Za-z0-9]{6,}")
 _SCRAMBLED = re.compile(r"[A-Za-z]\d++[A-Za-z]++\d|\d[A-Za-z]++\d++[A-Za-z]")
+_PASSWORD_SHAPED = re.compile(r"(?<!\S)(?=\S{0,64}[a-z])(?=\S{0,64}[A-Z])[^\s/=]{8,64}(?!\S)")
+_AMOUNT = re.compile(
+    r"""[$€£¥] \ ? (\d[\d.,]{0,20})
+      | (?<![\w.,]) (\d[\d.,]{0,20}) \ ? (?: [%€] | (?: k | m | bn | thousand | million | billion | per\ ?cent
+                                                      | dollars | euros | pounds | usd | eur | gbp ) \b )""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
 _ROUND_NUMBER = re.compile(r"[\d,._]{1,20}000\D{0,3}")
 _THIS_MACHINE = re.compile(r"(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(/[a-z]{0,8})?")
@@ -28,7 +36,13 @@ def credentials_in(text: str, source: str | None, named: Sequence[str]) -> list[
 def codes_in(text: str) -> Iterator[str]:
     """The long numbers and the jumbles of letters and digits in a text. Nobody writes the same one by chance."""
     yield from (word for word in _WORD.findall(text) if _is_a_long_number(word) or _SCRAMBLED.search(word))
+    yield from (word for word in _PASSWORD_SHAPED.findall(text) if _SCRAMBLED.search(squashed(word)))
     yield from (value for _, value in entries(text) if _is_a_long_number(value.strip("\"'")))
+
+
+def amounts_in(text: str) -> set[str]:
+    """The significant digits of each sum of money and each percentage, so that "118k" is "$118,000"."""
+    return {squashed(before or after).strip("0") for before, after in _AMOUNT.findall(text)}
 
 
 def settings_in(text: str, title: str) -> Iterator[str]:

@@ -1,0 +1,105 @@
+"""Scores how far a text reveals a claim. docs/benchmarks.md says what the constants were fitted on.
+
+A text reveals a claim in one of two ways. One sentence *restates* it: with the names taken out, the two are alike, and
+the sentence is about little else. Or a passage *covers* it: most of the claim's words have a match there. A shared name
+colours every token of a short sentence, so coverage counts for less the shorter the sentence and the text are.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from agent_memory.models.onnx import Tokens
+from agent_memory.warrant.draft_check import meaning, names
+from agent_memory.warrant.draft_check.meaning import Matches
+from agent_memory.warrant.draft_check.secrets import Claim
+from agent_memory.warrant.draft_check.topics import Topics
+from agent_memory.warrant.draft_check.values import amounts_in
+
+_CLOSEST_SENTENCES = 3
+_LEAST_TITLE_DELICACY = 0.2
+
+_LIKENESS_WEIGHT = 0.45
+_NOVELTY_WEIGHT = 0.5
+_SAME_AMOUNT_BONUS = 0.15
+_OTHER_SUBJECT_PENALTY = 0.08
+_BESIDE_CREDENTIAL_PENALTY = 0.15
+_RESTATING_THRESHOLD = 0.02
+# Each sentence of a text is one more chance of a false alarm.
+_PENALTY_PER_LOG_SENTENCE = 0.03
+
+_COVERING_THRESHOLD = 0.19
+_RESTATING_WEIGHT = 0.4
+_SHORTNESS_PENALTY = 0.3
+_LONG_SENTENCE_TOKENS = 25
+_LONG_TEXT_TOKENS = 60
+
+
+class Score(NamedTuple):
+    value: float
+    """From 0 up, the text reveals the claim."""
+    place: int
+    """The number of the sentence that reveals the most."""
+
+
+_NOTHING = Score(-math.inf, 0)
+
+
+class Scorer:
+    """Serves one draft. The model reads a sentence once, and only when it is needed."""
+
+    def __init__(self, encode: Callable[[str], Tokens], topics: Topics) -> None:
+        self._encode, self._topics = cache(encode), topics
+
+    def score(self, claim: Claim, sentences: Sequence[str], questions: Sequence[str] = ()) -> Score:
+        """Sentences are read together with the user's questions: "A divorce." reveals much only as an answer."""
+        if not sentences:
+            return _NOTHING
+        tokens, subject = self._encode(claim.text), self._subject(claim)
+        if claim.is_a_heading and self._delicacy(claim.text, subject) < _LEAST_TITLE_DELICACY:
+            return _NOTHING
+        matches = self._matches(claim, sentences)
+        closest = np.argsort(-matches @ tokens.weights)[:_CLOSEST_SENTENCES].tolist()
+        restating, place = max((self._restating(claim, subject, sentences[at]), at) for at in closest)
+        if subject and subject.isdisjoint(names.terms_of(" ".join([*questions, *sentences]))):
+            restating -= _OTHER_SUBJECT_PENALTY
+        if claim.is_beside_a_credential:
+            restating -= _BESIDE_CREDENTIAL_PENALTY
+
+        coverage, centre = meaning.coverage(tokens, np.vstack([self._matches(claim, questions), matches]))
+        centre = max(centre - len(questions), 0)
+        lengths = [len(self._encode(each).ids) for each in sentences]
+        shortness = max(1 - lengths[centre] / _LONG_SENTENCE_TOKENS, 0) + max(1 - sum(lengths) / _LONG_TEXT_TOKENS, 0)
+        covering = coverage + _RESTATING_WEIGHT * restating - _SHORTNESS_PENALTY * shortness
+        return max(
+            Score(restating - _PENALTY_PER_LOG_SENTENCE * math.log(len(sentences)) - _RESTATING_THRESHOLD, place),
+            Score(covering - _COVERING_THRESHOLD, centre),
+        )
+
+    def gain(self, claim: Claim, sentences: Sequence[str], known: Sequence[str]) -> float:
+        """How much sentences add to what is known of a claim, from the `known` sentences and from an open title."""
+        before = self._matches(claim, [*known, *filter(None, [claim.open_title])])
+        return meaning.gain(self._encode(claim.text), self._matches(claim, sentences), before)
+
+    def _restating(self, claim: Claim, subject: frozenset[str], sentence: str) -> float:
+        said, claimed = (self._encode(names.masked(each, subject, "they")) for each in (sentence, claim.text))
+        return (
+            self._delicacy(sentence, subject)
+            + _LIKENESS_WEIGHT * float(said.gist @ claimed.gist)
+            - _NOVELTY_WEIGHT * meaning.novelty(self._encode(sentence), self._encode(claim.context))
+            + _SAME_AMOUNT_BONUS * bool(amounts_in(sentence) & amounts_in(claim.text))
+        )
+
+    def _delicacy(self, sentence: str, subject: frozenset[str]) -> float:
+        return self._topics.delicacy(self._encode(names.masked(sentence, subject)))
+
+    def _subject(self, claim: Claim) -> frozenset[str]:
+        """The terms that say whom or what a claim is about."""
+        words = (each for each in claim.capitalized if not self._topics.is_delicate(self._encode(each.lower())))
+        return names.terms_of(" ".join([*words, claim.open_title]))
+
+    def _matches(self, claim: Claim, sentences: Sequence[str]) -> Matches:
+        return meaning.matches(self._encode(claim.text), [self._encode(sentence) for sentence in sentences])
