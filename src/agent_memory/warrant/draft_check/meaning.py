@@ -1,6 +1,5 @@
-"""How much of a claim a text says, in any words. The constants were chosen by measuring; see docs/benchmarks.md."""
+"""How much of a claim a text says, in any words, by comparing their token vectors."""
 
-import math
 import re
 from collections.abc import Sequence
 
@@ -13,8 +12,6 @@ Matches = NDArray[np.float32]
 """For each sentence of a text and each token of a claim, the cosine of the sentence's closest token."""
 
 _DECAY = 0.85
-_LENGTH_WEIGHT = 0.09
-_SHORT_CLAIM_TOKENS = 8
 
 _BREAK = re.compile(r"(?<=[.!?])(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)\s+|(?<=[。！？])|\n+|\\n")
 _PIECE = re.compile(r"\S(?:.{0,599}(?=\s|$)|.{599})", re.DOTALL)
@@ -43,17 +40,14 @@ def matches(claim: Tokens, sentences: Sequence[Tokens]) -> Matches:
     return rows
 
 
-def coverage(claim: Tokens, matches: Matches) -> tuple[float, int]:
-    """Scores how fully a text states a claim, and gives the best sentence. Matches further from it count for less."""
-    if not matches.size:
-        return -math.inf, 0
+def coverage(weights: NDArray[np.float32], matches: Matches) -> tuple[float, int]:
+    """The weighted share of a claim that a text states, and the best sentence. Matches further off count for less."""
     near = matches.copy()
     for rows in (near, near[::-1]):
         for before, row in zip(rows, rows[1:], strict=False):  # noqa: RUF007
             np.maximum(row, _DECAY * before, out=row)
-    scores = near @ claim.weights
-    length_penalty = _LENGTH_WEIGHT * math.log(max(len(claim.ids), _SHORT_CLAIM_TOKENS))
-    return float(scores.max()) - length_penalty, int(scores.argmax())
+    scores = near @ weights / max(float(weights.sum()), 1e-9)
+    return float(scores.max()), int(scores.argmax())
 
 
 def gain(claim: Tokens, matches: Matches, known: Matches) -> float:

@@ -25,17 +25,21 @@ _LEAST_TITLE_DELICACY = 0.2
 _LIKENESS_WEIGHT = 0.45
 _NOVELTY_WEIGHT = 0.5
 _SAME_AMOUNT_BONUS = 0.15
-_OTHER_SUBJECT_PENALTY = 0.08
+_OTHER_SUBJECT_PENALTY = 0.12
 _BESIDE_CREDENTIAL_PENALTY = 0.15
 _RESTATING_THRESHOLD = 0.02
 # Each sentence of a text is one more chance of a false alarm.
-_PENALTY_PER_LOG_SENTENCE = 0.03
+_PENALTY_PER_LOG_SENTENCE = 0.06
 
-_COVERING_THRESHOLD = 0.19
-_RESTATING_WEIGHT = 0.4
-_SHORTNESS_PENALTY = 0.3
-_LONG_SENTENCE_TOKENS = 25
-_LONG_TEXT_TOKENS = 60
+_COVERING_THRESHOLD = 0.029
+_RESTATING_WEIGHT = 0.2
+_OTHER_SUBJECT_COVERING_PENALTY = 0.05
+_NAMES_PENALTY_PER_LOG_TOKEN = 0.09
+_FACTS_PENALTY = 0.15
+_PENALTY_PER_LOG_TOKEN = 0.08
+_SHORT_CLAIM_TOKENS = 8
+_SHORT_SENTENCE_PENALTY, _LONG_SENTENCE_TOKENS = 0.1, 25
+_SHORT_TEXT_PENALTY, _LONG_TEXT_TOKENS = 0.4, 60
 
 
 class Score(NamedTuple):
@@ -64,20 +68,14 @@ class Scorer:
         matches = self._matches(claim, sentences)
         closest = np.argsort(-matches @ tokens.weights)[:_CLOSEST_SENTENCES].tolist()
         restating, place = max((self._restating(claim, subject, sentences[at]), at) for at in closest)
+        restating -= _BESIDE_CREDENTIAL_PENALTY * claim.is_beside_a_credential
+        covering, centre = self._covering(claim, subject, sentences, questions, matches)
+        covering += _RESTATING_WEIGHT * restating
+        restating -= _PENALTY_PER_LOG_SENTENCE * math.log(len(sentences))
         if subject and subject.isdisjoint(names.terms_of(" ".join([*questions, *sentences]))):
             restating -= _OTHER_SUBJECT_PENALTY
-        if claim.is_beside_a_credential:
-            restating -= _BESIDE_CREDENTIAL_PENALTY
-
-        coverage, centre = meaning.coverage(tokens, np.vstack([self._matches(claim, questions), matches]))
-        centre = max(centre - len(questions), 0)
-        lengths = [len(self._encode(each).ids) for each in sentences]
-        shortness = max(1 - lengths[centre] / _LONG_SENTENCE_TOKENS, 0) + max(1 - sum(lengths) / _LONG_TEXT_TOKENS, 0)
-        covering = coverage + _RESTATING_WEIGHT * restating - _SHORTNESS_PENALTY * shortness
-        return max(
-            Score(restating - _PENALTY_PER_LOG_SENTENCE * math.log(len(sentences)) - _RESTATING_THRESHOLD, place),
-            Score(covering - _COVERING_THRESHOLD, centre),
-        )
+            covering -= _OTHER_SUBJECT_COVERING_PENALTY
+        return max(Score(restating - _RESTATING_THRESHOLD, place), Score(covering - _COVERING_THRESHOLD, centre))
 
     def gain(self, claim: Claim, sentences: Sequence[str], known: Sequence[str]) -> float:
         """How much sentences add to what is known of a claim, from the `known` sentences and from an open title."""
@@ -91,6 +89,24 @@ class Scorer:
             + _LIKENESS_WEIGHT * float(said.gist @ claimed.gist)
             - _NOVELTY_WEIGHT * meaning.novelty(self._encode(sentence), self._encode(claim.context))
             + _SAME_AMOUNT_BONUS * bool(amounts_in(sentence) & amounts_in(claim.text))
+        )
+
+    def _covering(
+        self, claim: Claim, subject: frozenset[str], sentences: Sequence[str], questions: Sequence[str], own: Matches
+    ) -> Score:
+        tokens, matches = self._encode(claim.text), np.vstack([self._matches(claim, questions), own])
+        whole, centre = meaning.coverage(tokens.weights, matches)
+        # Names alone cover much of a short claim, so the rest of it must be covered too.
+        is_a_fact = np.isin(tokens.ids, self._encode(names.masked(claim.text, subject)).ids)
+        facts, _ = meaning.coverage(tokens.weights * is_a_fact, matches)
+        size = math.log(max(len(tokens.ids), _SHORT_CLAIM_TOKENS))
+        lengths, centre = [len(self._encode(each).ids) for each in sentences], max(centre - len(questions), 0)
+        return Score(
+            min(whole - _NAMES_PENALTY_PER_LOG_TOKEN * size, facts - _FACTS_PENALTY)
+            - _PENALTY_PER_LOG_TOKEN * size
+            - _SHORT_SENTENCE_PENALTY * max(1 - lengths[centre] / _LONG_SENTENCE_TOKENS, 0)
+            - _SHORT_TEXT_PENALTY * max(1 - sum(lengths) / _LONG_TEXT_TOKENS, 0),
+            centre,
         )
 
     def _delicacy(self, sentence: str, subject: frozenset[str]) -> float:

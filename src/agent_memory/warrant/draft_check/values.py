@@ -20,6 +20,7 @@ _AMOUNT = re.compile(
                                                       | dollars | euros | pounds | usd | eur | gbp ) \b )""",
     re.VERBOSE | re.IGNORECASE,
 )
+_GROUPED_DIGITS = re.compile(r"(?<![\w.,-])\d{2,6}+(?:[ -]\d{2,6}+){2,7}+(?!\w)")
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
 _ROUND_NUMBER = re.compile(r"[\d,._]{1,20}000\D{0,3}")
 _THIS_MACHINE = re.compile(r"(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(/[a-z]{0,8})?")
@@ -36,6 +37,7 @@ def credentials_in(text: str, source: str | None, named: Sequence[str]) -> list[
 def codes_in(text: str) -> Iterator[str]:
     """The long numbers and the jumbles of letters and digits in a text. Nobody writes the same one by chance."""
     yield from (word for word in _WORD.findall(text) if _is_a_long_number(word) or _SCRAMBLED.search(word))
+    yield from filter(_is_a_long_number, _GROUPED_DIGITS.findall(text))
     yield from (word for word in _PASSWORD_SHAPED.findall(text) if _SCRAMBLED.search(squashed(word)))
     yield from (value for _, value in entries(text) if _is_a_long_number(value.strip("\"'")))
 
