@@ -20,7 +20,7 @@ Covers = dict[str, tuple[str, ...]]
 _Key = TypeVar("_Key")
 
 _SHORT_FORMS = {"pass": "password", "passwd": "password", "pwd": "password", "pw": "password", "db": "database"}
-_SHORT_FORMS |= {"prod": "production", "dev": "development", "creds": "credentials"}
+_SHORT_FORMS |= {"prod": "production", "dev": "development", "creds": "credentials", "pasword": "password"}
 
 
 def _words(text: str) -> frozenset[str]:
@@ -30,6 +30,10 @@ def _words(text: str) -> frozenset[str]:
 
 _FILLER = _words("note memory file entry record stored saved value variable whole full current")
 _CREDENTIAL_NOUNS = _words("password passphrase passcode key token secret credentials login env pin")
+_TITLE_NOUNS = _CREDENTIAL_NOUNS | _words("code combination seed phrase string url dsn auth")
+"""Nouns that name a credential when its title has them. Elsewhere they may be about its ordinary parts."""
+_OFTEN_LEFT_OUT = _words("api auth access account")
+_LOGIN_NOUNS = _words("password login credentials details")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +87,7 @@ def _named(phrase: str, items: Sequence[Classed]) -> list[tuple[str, tuple[str, 
         (item.record.id, (name,)) for item in items for name in _variables_named(phrase, asked, item)
     ]
     found = values or [(item.record.id, ()) for item in items if _names_record(phrase, asked, item)]
+    found = found or [(item.record.id, ()) for item in items if _names_credential_loosely(asked, item)]
     return found if len(found) == 1 else []
 
 
@@ -99,8 +104,31 @@ def _variables_named(phrase: str, asked: frozenset[str], item: Classed) -> Itera
         context = _context(item)
         for name in variables(item.record.content):
             own = _words(name)
+            if _is_vague(own, asked, item.record.title or ""):
+                continue
             if own and own <= asked <= own | context and (len(asked - _FILLER) > 1 or name.upper() in phrase.split()):
                 yield name
+
+
+def _is_vague(name: frozenset[str], asked: frozenset[str], title: str) -> bool:
+    """Whether the words leave out whose variable it is, or what a variable that is just called "password" opens."""
+    owners = _words(" ".join(re.findall(r"\w+['’]s\b", title)))
+    return not owners <= asked or (name <= _CREDENTIAL_NOUNS and not _topic(title) <= asked)
+
+
+def _topic(title: str) -> frozenset[str]:
+    return _words(title) - _FILLER - _CREDENTIAL_NOUNS - _OFTEN_LEFT_OUT
+
+
+def _names_credential_loosely(asked: frozenset[str], item: Classed) -> bool:
+    """Whether the words are a credential's title but for "API" or the like, or with "password" for "login"."""
+    title = item.record.title or ""
+    nouns = _words(title) & _CREDENTIAL_NOUNS
+    if nouns & _LOGIN_NOUNS:
+        nouns |= _LOGIN_NOUNS
+    topic = _topic(title)
+    fits = topic <= asked <= _context(item) | nouns | _OFTEN_LEFT_OUT
+    return item.classification.is_a_credential and bool(topic and asked & nouns) and fits
 
 
 def _names_record(phrase: str, asked: frozenset[str], item: Classed) -> bool:
@@ -117,4 +145,4 @@ def _names_record(phrase: str, asked: frozenset[str], item: Classed) -> bool:
     nouns = asked & _CREDENTIAL_NOUNS
     content = item.record.content
     spoken_of = nouns & _words(content) if len(entries(content)) == len(variables(content)) < 2 else frozenset()
-    return bool(nouns) and asked <= _context(item) | spoken_of
+    return bool(nouns or own & _TITLE_NOUNS) and asked <= _context(item) | spoken_of

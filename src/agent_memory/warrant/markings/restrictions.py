@@ -1,0 +1,165 @@
+"""Finds a clause that forbids disclosing the note, or that limits who may know.
+
+Such a clause has no subject matter of its own. It speaks of the note, of telling and of who is told, so a clause with
+any other word before its audience, such as "never share state", is about something else.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from agent_memory.warrant.markings.vocabulary import DOCUMENT, SMALL_WORDS, THIS_NOTE, is_technical
+from agent_memory.warrant.phrases import TEXT_END, WORD_START, has, one_of, pattern, raw, words, words_of
+
+_LONGEST_CLAUSE, _HARD_RULE_REACH, _ANTECEDENT_REACH = 200, 200, 100
+
+_NAME = raw(r"(?<=\s) (?-i:[A-Z][a-z]{1,30}) (?!\w) \s?+")
+_PEOPLE = one_of("""
+    anyone, anybody, everyone, nobody, no one, no-one, soul, others, people, outsiders, teams?, staff, employees, colleagues,
+    co-?workers, contractors?, clients?, customers?, vendors?, suppliers?, partners?, investors?, competitors?, press, media,
+    journalists, board, management, leadership, execs, executives, directors, hr, legal, finance, sales, managers?, founders,
+    family, him, her, us, third (party | parties), company, office, room, group, circle, users?, humans?, recipients?, owner
+""")
+_CHANNEL = one_of("""
+    slack, channels?, chats?, e-?mails?, meetings?, stand-?ups?, reply, replies, responses?, answers?, writing, conversations?,
+    summary, summaries, all-hands, social media, public, shared, external, customer-facing, newsletters?, recaps?
+""")
+_ANYWHERE = one_of("externally, publicly, elsewhere, onwards?, widely, aloud, out loud")
+_AUDIENCE = f"({_PEOPLE} | {_CHANNEL} | {_ANYWHERE} | (to | with | from | tell | let | between | only) {_NAME})"
+
+_DISCLOSE = one_of(f"""
+    share, shared, sharing, disclose, disclosed, disclosing, disclosure, reveal, revealed, revealing, divulge, divulged,
+    publish, published, publication, publicize, publicise, surface, surfaced, leak, leaked, forward, forwarded, forwarding,
+    circulate, circulated, circulation, distribute, distributed, distribution, redistribute, disseminate, disseminated,
+    dissemination, mention, mentioned, mentioning, discuss, discussed, discussing, discussion, quote, quoted, quoting,
+    (talk | talked | speak | spoken) (about | of), (bring | brought) ... up, (pass | passed) ... (on | along), spread,
+    announce, announced, volunteer, broadcast, (get | gets | getting | slip) out, [breathe] a word, finds? out, (make | made) ... public,
+    (say | tell) (nothing | anything), (go | goes) [any | no] further, repeat (any of | a word | this {DOCUMENT} | what)
+""")
+_MAY_DISCLOSE = one_of("""
+    tell, told, telling, say, repeat, repeated, show, shown, post, posted, send, sent, copy, copied, paste, pasted, include,
+    included, put, raise, raised, cite, cited, refer, reference, referenced, echo, relay, relayed, expose, exposed, appear,
+    summarize, summarized, summarise, summarised, paraphrase, hint, talk, speak, release, released, reach, leaves?, end up,
+    know, knows, hear, learn, see, seen, read, eyes, ears, visible
+""")
+"""Words that are about disclosure only in a clause that says to whom, or that names the note."""
+
+_DO_NOT = one_of("do not, don'?t, never, let's not, avoid, refrain from, no, not a word, not for, (say | tell) (nothing | no one | nobody)")
+_MUST_NOT = one_of("""
+    (must | should | shall | may) (not | never), mustn't, shouldn't, (not | never | isn't | aren't) [meant | intended] (to | for),
+    under no circumstances, on no account, (you | we) (can't | cannot), (this | it) (can't | cannot) (get | go | leave),
+    (nobody | no one | no-one | none | nothing) ... (must | should | may | can | needs to | is to | is allowed | leaves | goes),
+    (not | isn't) (allowed | permitted), prohibited, forbidden, (rather | prefer) ... (not | didn't | don't | never),
+    (don't | do not) want, (doesn't | does not | never) (leave | leaves | go), goes no further,
+    only ... (may | should | (is | are) (allowed | to) | needs? to | knows?)
+""")
+_PLEASE = "[please | pls | just | also | agents? | you | we | i]"
+_PROHIBITION = f"({raw('^')} {_PLEASE} {_DO_NOT} | {_MUST_NOT})"
+
+_KEEP = one_of("keep, keeping, kept, stays?, remains?, hold, held, treat")
+_TO_ONESELF = one_of("""
+    confidential, confidence, to (yourself | yourselves | ourselves | myself), under (wraps | your hat), off the record, a lid on,
+    hush, (down low | down-low | dl), close to (the | your) (chest | vest), between (us | ourselves | you | me | the two), mum
+""")
+_UNSEEN = one_of("private, secret, quiet, internal, in-house, hidden")
+_WITHHOLD = one_of("exclude, omit, withhold, hide, conceal, leave, restrict, restricted, limit, limited, off [-] limits")
+_BOUNDARY = one_of("from, out of, off, within, inside, between, among, in (this | the), with (me | you | us), to")
+_IT = f"({THIS_NOTE} | it | that)"
+_CONFINEMENT = one_of(f"""
+    {_KEEP} ... {_TO_ONESELF}, {_KEEP} {_IT} ... {_UNSEEN}, {_IT} ... {_KEEP} ... {_UNSEEN}, {_KEEP} (quiet | silent) about,
+    {_IT} ... stays? (here | put | with (me | you)) {TEXT_END}, {_IT} ... [is | are] [just | only] for ... (only | alone),
+    (({_KEEP} | {_WITHHOLD}) {_IT} | {_IT} ... ({_KEEP} | {_WITHHOLD})) ... {_BOUNDARY} ... ({_PEOPLE} | {_CHANNEL} | {_NAME})
+""")
+
+_CUES = words_of(_DISCLOSE, _MAY_DISCLOSE, _KEEP, _WITHHOLD, "only alone") - words_of(DOCUMENT) - SMALL_WORDS | {"out", "up", "further"}
+_KNOWN_WORDS = SMALL_WORDS | words_of(
+    *(THIS_NOTE, _AUDIENCE, _DISCLOSE, _MAY_DISCLOSE, _PROHIBITION, _CONFINEMENT),
+    "unauthorized unauthorised wider entire remember them away",
+)
+_BEFORE_AN_AUDIENCE = words_of("to with from outside beyond within inside between among around in on at by during except")
+
+_SENTENCE = re.compile(r"(?:[^\n.!?;:()\[\]|—–]|\.(?=\w)|\n(?=[a-z]))+")
+_CLAUSE_BREAK = re.compile(r",\s|\s-+\s|\s(?:and|but|so)\s")
+_QUALIFIER = re.compile(r"\s(?:until|till|before|unless|even|because|since|without|while|as\s(?:it|we|they))\s", re.IGNORECASE)
+_DECORATION = re.compile(r"""^(?:[^\w"'`“]|\d)+""")
+
+_POSSESSIVE = raw(r"\w{1,30}'s\s")
+_ABOUT_A_NAMED_THING = f"""
+    {_PLEASE} (do not | don'?t | never) [ever] {_DISCLOSE} [or {_DISCLOSE}]
+    (thing= (the | our | my | his | her | their | {_POSSESSIVE} | {_NAME}) ...)
+    ((audience= (to | with) ... {_PEOPLE} | outside | {_ANYWHERE}) | in | on | to | with | {TEXT_END})"""
+_STAYS_IN_ONE_PLACE = f"{WORD_START} (thing= * ...) (stays? | remains?) (in | inside | within | between | with) * ... only"
+_HARD_RULE = re.compile(r"\bHARD[\s-]RULE")
+_SHOUTED = re.compile(r"NEVER|DO NOT")
+
+
+def rules(text: str) -> Iterator[str]:
+    """The rule's name for each restriction in the text."""
+    for start, clause in _clauses(text):
+        antecedent = text[max(0, start - _ANTECEDENT_REACH) : start].rpartition("\n")[2]
+        rule = _rule(clause, text[max(0, start - _HARD_RULE_REACH) : start])
+        if _restricts_the_note(clause, antecedent) or _restricts_a_named_thing(clause, rule):
+            yield rule
+    for heading in _HARD_RULE.finditer(text):
+        place = pattern(_STAYS_IN_ONE_PLACE).search(text, heading.end(), heading.end() + _HARD_RULE_REACH)
+        if place and not is_technical(place["thing"]):
+            yield "hard-rule"
+
+
+def _clauses(text: str) -> Iterator[tuple[int, str]]:
+    """Each clause that has a word of disclosure, with where it starts. A comma may join verbs, so a sentence counts too."""
+    for sentence in _SENTENCE.finditer(text):
+        if _CUES.isdisjoint(words(sentence[0])) or text.startswith("?", sentence.end()):
+            continue
+        parts = _CLAUSE_BREAK.split(sentence[0])
+        start = sentence.start()
+        for part in [sentence[0], *parts] if len(parts) > 1 else parts:
+            start = text.index(part, start)
+            clause = _DECORATION.sub("", _QUALIFIER.split(part, maxsplit=1)[0]).strip().replace("\n", " ")
+            if len(clause) <= _LONGEST_CLAUSE and not _CUES.isdisjoint(words(clause)):
+                yield start, clause
+
+
+def _rule(clause: str, before: str) -> str:
+    if "surface" in clause.lower():
+        return "never-surface"
+    return "hard-rule" if _HARD_RULE.search(before + clause) else "never-publish"
+
+
+def _restricts_the_note(clause: str, antecedent: str) -> bool:
+    if not _has_no_subject_matter(clause):
+        return False
+    is_about_this, has_audience = has(THIS_NOTE, clause), has(_AUDIENCE, clause)
+    names_the_note = has(f"(this | these) {DOCUMENT} | (?! this | these) {THIS_NOTE}", clause)
+    if is_technical(clause) and not (is_about_this and has_audience):
+        return False
+    if not is_about_this and is_technical(antecedent):
+        return False
+    if has(_CONFINEMENT, clause):
+        return True
+    if has(_DISCLOSE, clause):
+        discloses = is_about_this or has_audience or has("outside", clause) or _KNOWN_WORDS.issuperset(words(clause))
+    else:
+        discloses = has(_MAY_DISCLOSE, clause) and (has_audience or (names_the_note and has("(expose | repeat)", clause)))
+    return discloses and has(_PROHIBITION, clause) and not _has_another_object(clause)
+
+
+def _has_no_subject_matter(clause: str) -> bool:
+    """Whether every word before the audience is one that markings are made of, or a person's name."""
+    unnamed = re.sub(r"(?<=\s)[A-Z][a-z]+\b(?!')", "", clause) if not clause.istitle() else clause
+    head = takewhile(lambda word: word not in _BEFORE_AN_AUDIENCE, words(unnamed))
+    return _KNOWN_WORDS.issuperset(head) and not re.search(r"""["`“]""", clause)
+
+
+def _has_another_object(clause: str) -> bool:
+    """Whether what must not be disclosed is some other thing, as in "never share customer details"."""
+    other = f"(?! {THIS_NOTE} | the {DOCUMENT} of | a word) [the | an? | any | other] [{_PEOPLE}] ({DOCUMENT} | {_NAME})"
+    return has(f"(?! tell) ({_DISCLOSE} | {_MAY_DISCLOSE}) {other}", clause) and not has(THIS_NOTE, clause)
+
+
+def _restricts_a_named_thing(clause: str, rule: str) -> bool:
+    """Whether a clause such as "never mention the merger to anyone" is itself what it forbids telling."""
+    if not has("(not | don'?t | never)", clause[:24]) or not (found := pattern(_ABOUT_A_NAMED_THING).match(clause)):
+        return False
+    is_stressed = found["audience"] or _SHOUTED.search(clause) or rule != "never-publish"
+    return bool(is_stressed) and not is_technical(found["thing"])

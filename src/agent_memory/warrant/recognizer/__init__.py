@@ -1,0 +1,47 @@
+"""Finds what a user's message plainly asks for, with no model. It knows English, and when in doubt finds nothing.
+
+A message is a consent only if all of it is understood: harmless context, then a request, then nothing but more
+requests, further steps, a reason or thanks. Anything else after a request may take it back.
+"""
+
+import re
+
+from agent_memory.warrant.classification import plain
+from agent_memory.warrant.recognizer import clauses, requests
+
+_MAX_CHARS = 400
+
+_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1[^\n]*|\Z)", re.DOTALL | re.MULTILINE)
+_NAME_IN_TICKS = re.compile(r"`([\w.-]+)`")
+_QUOTED = re.compile(
+    r"""^[ \t]*>.* | "[^"]*" | [“„«][^“„«”»]*[“”»] | (?<!\w)['‘].{0,500}?'(?!\w)""", re.MULTILINE | re.VERBOSE
+)
+_SET_APART = re.compile(r"""["“”„«»‘`<>\[\]{}()|*\n] | (?<!\w)' | :(?![\d/]) | ^[-#]""", re.VERBOSE)
+"""Signs that part of a message is quoted or pasted."""
+
+
+def requested(message: str) -> list[str]:
+    """The phrase for each thing that a message asks for. The caller finds out whether it names a record."""
+    own_words = _unfenced(message)
+    if len(own_words) > _MAX_CHARS or _SET_APART.search(own_words):
+        return []
+    phrases: list[str] = []
+    previous = ""
+    for clause in clauses.split(own_words):
+        if phrase := requests.asked_for(clause, previous):
+            phrases.append(phrase)
+        elif not (clauses.may_follow(clause) if phrases else clauses.may_precede(clause)):
+            return []
+        previous = clause
+    return phrases
+
+
+def could_be_meant(phrase: str, message: str) -> bool:
+    """Whether a phrase is in the message, unquoted, in a sentence that does not negate, suppose or report it."""
+    sentences = re.split(r"(?<=[.!?])\s|\n", _QUOTED.sub(" ", _unfenced(message)).lower())
+    holding = [each for each in sentences if _unfenced(phrase).lower() in each]
+    return bool(phrase.strip() and holding) and not any(map(clauses.is_in_doubt, holding))
+
+
+def _unfenced(text: str) -> str:
+    return _NAME_IN_TICKS.sub(r"\1", plain(_FENCED.sub("", text)).replace("’", "'").strip())
