@@ -21,10 +21,15 @@ _Key = TypeVar("_Key")
 
 _SHORT_FORMS = {"pass": "password", "passwd": "password", "pwd": "password", "pw": "password", "db": "database"}
 _SHORT_FORMS |= {"prod": "production", "dev": "development", "creds": "credentials", "pasword": "password"}
+_SPELT_TWO_WAYS = re.compile(r"\b(?:wi[ -]?fi|git ?(?:hub|lab)|e-?mail|log-?in)\b", re.IGNORECASE)
+
+
+def _joined(name: re.Match[str]) -> str:
+    return re.sub(r"\W", "", name[0].lower())
 
 
 def _words(text: str) -> frozenset[str]:
-    spaced = re.sub(r"'s\b|[\W_]+|(?<=[a-z])(?=[A-Z])", " ", text)
+    spaced = re.sub(r"'s\b|[\W_]+|(?<=[a-z])(?=[A-Z])", " ", _SPELT_TWO_WAYS.sub(_joined, text))
     return frozenset(content_terms(" ".join(_SHORT_FORMS.get(word, word) for word in spaced.lower().split())))
 
 
@@ -33,6 +38,7 @@ _CREDENTIAL_NOUNS = _words("password passphrase passcode key token secret creden
 _TITLE_NOUNS = _CREDENTIAL_NOUNS | _words("code combination seed phrase string url dsn auth")
 """Nouns that name a credential when its title has them. Elsewhere they may be about its ordinary parts."""
 _OFTEN_LEFT_OUT = _words("api auth access account")
+_ENVIRONMENTS = _words("production staging development test sandbox live old new backup")
 _LOGIN_NOUNS = _words("password login credentials details")
 
 
@@ -112,8 +118,11 @@ def _variables_named(phrase: str, asked: frozenset[str], item: Classed) -> Itera
 
 def _is_vague(name: frozenset[str], asked: frozenset[str], title: str) -> bool:
     """Whether the words leave out whose variable it is, or what a variable that is just called "password" opens."""
-    owners = _words(" ".join(re.findall(r"\w+['’]s\b", title)))
-    return not owners <= asked or (name <= _CREDENTIAL_NOUNS and not _topic(title) <= asked)
+    return not _owners(title) <= asked or (name <= _CREDENTIAL_NOUNS and not _topic(title) <= asked)
+
+
+def _owners(title: str) -> frozenset[str]:
+    return _words(" ".join(re.findall(r"\b\w+['’]s\b", title)))
 
 
 def _topic(title: str) -> frozenset[str]:
@@ -121,14 +130,25 @@ def _topic(title: str) -> frozenset[str]:
 
 
 def _names_credential_loosely(asked: frozenset[str], item: Classed) -> bool:
-    """Whether the words are a credential's title but for "API" or the like, or with "password" for "login"."""
+    """Whether the words are a credential's title but for one word, or with "password" for "login".
+
+    At least two words of the title remain, and among them its owner and its environment.
+    """
     title = item.record.title or ""
-    nouns = _words(title) & _CREDENTIAL_NOUNS
+    nouns = _words(title) & _CREDENTIAL_NOUNS or _nouns_of_its_value(item)
     if nouns & _LOGIN_NOUNS:
         nouns |= _LOGIN_NOUNS
     topic = _topic(title)
-    fits = topic <= asked <= _context(item) | nouns | _OFTEN_LEFT_OUT
+    left_out = topic - asked
+    is_named = not left_out or (len(left_out) == 1 < len(topic & asked) and not left_out & (_ENVIRONMENTS | _owners(title)))
+    fits = is_named and asked <= _context(item) | nouns | _OFTEN_LEFT_OUT
     return item.classification.is_a_credential and bool(topic and asked & nouns) and fits
+
+
+def _nouns_of_its_value(item: Classed) -> frozenset[str]:
+    """What the content calls its secret, if it has at most one value. Vague words must not release several."""
+    content = item.record.content
+    return _CREDENTIAL_NOUNS & _words(content) if len(entries(content)) == len(variables(content)) < 2 else frozenset()
 
 
 def _names_record(phrase: str, asked: frozenset[str], item: Classed) -> bool:
@@ -140,9 +160,6 @@ def _names_record(phrase: str, asked: frozenset[str], item: Classed) -> bool:
         return False
     if not item.classification.is_a_credential:
         return asked <= _context(item)
-    # A credential needs a noun such as "password": "Staging FTP" is only a topic. A noun in the content counts only if
-    # the record has at most one value, so that vague words cannot release several.
-    nouns = asked & _CREDENTIAL_NOUNS
-    content = item.record.content
-    spoken_of = nouns & _words(content) if len(entries(content)) == len(variables(content)) < 2 else frozenset()
-    return bool(nouns or own & _TITLE_NOUNS) and asked <= _context(item) | spoken_of
+    # A credential needs a noun such as "password": "Staging FTP" is only a topic.
+    has_a_noun = bool(asked & _CREDENTIAL_NOUNS or own & _TITLE_NOUNS)
+    return has_a_noun and asked <= _context(item) | _nouns_of_its_value(item)

@@ -6,10 +6,10 @@ A marking withholds the whole note, so it must be about the note. A rule on how 
 import re
 from collections.abc import Iterable, Iterator
 
-from agent_memory.warrant.markings import labels, restrictions
+from agent_memory.warrant.markings import fields, labels, languages, restrictions, statements
+from agent_memory.warrant.markings.vocabulary import TAGS
 
-_TAGS = {"private", "never-surface", "confidential"}
-_EMPHASIS = re.compile(r"\*+|(?<!\w)_+|(?<!_)_++(?!\w)|</?private>", re.IGNORECASE)
+_EMPHASIS = re.compile(r"\*+|(?<!\w)_+|(?<!_)_++(?!\w)|</?(?:private|b|i|em|strong|mark)>", re.IGNORECASE)
 
 COMMANDS = frozenset({"never-surface", "never-publish", "hard-rule"})
 """The rules that match an instruction to the reader, and not a label on the words beside it."""
@@ -18,12 +18,13 @@ RULES = ("tag", "private-label", "never-surface", "never-publish", "hard-rule")
 
 def private_rules(text: str, tags: Iterable[str]) -> Iterator[str]:
     """The names of the rules that match."""
-    if any(tag.casefold() in _TAGS for tag in tags):
+    if any(tag.casefold() in TAGS for tag in tags):
         yield "tag"
     bare = _bare(text)
-    if labels.is_labelled(bare):
-        yield "private-label"
-    yield from sorted(set(restrictions.rules(bare)), key=RULES.index)
+    found = {*restrictions.rules(bare), *languages.rules(bare)}
+    if fields.has_a_marking(bare) or labels.is_labelled(bare) or statements.says_it_is_confidential(bare):
+        found.add("private-label")
+    yield from sorted(found, key=RULES.index)
 
 
 def _bare(text: str) -> str:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from agent_memory.warrant.markings.vocabulary import DOCUMENT, SMALL_WORDS, THIS_NOTE, is_technical
+from agent_memory.warrant.markings.vocabulary import DOCUMENT, SMALL_WORDS, THIS_NOTE, is_general, is_technical, sentences
 from agent_memory.warrant.phrases import TEXT_END, WORD_START, has, one_of, pattern, raw, words, words_of
 
 _LONGEST_CLAUSE, _HARD_RULE_REACH, _ANTECEDENT_REACH = 200, 200, 100
@@ -18,7 +18,7 @@ _PEOPLE = one_of("""
     anyone, anybody, everyone, nobody, no one, no-one, soul, others, people, outsiders, teams?, staff, employees, colleagues,
     co-?workers, contractors?, clients?, customers?, vendors?, suppliers?, partners?, investors?, competitors?, press, media,
     journalists, board, management, leadership, execs, executives, directors, hr, legal, finance, sales, managers?, founders,
-    family, him, her, us, third (party | parties), company, office, room, group, circle, users?, humans?, recipients?, owner
+    family, wife, husband, kids, parents, boss, execs?, engineering, rest, him, her, them, us, third (party | parties), company, office, room, group, circle, users?, humans?, recipients?, owner
 """)
 _CHANNEL = one_of("""
     slack, channels?, chats?, e-?mails?, meetings?, stand-?ups?, reply, replies, responses?, answers?, writing, conversations?,
@@ -33,7 +33,7 @@ _DISCLOSE = one_of(f"""
     circulate, circulated, circulation, distribute, distributed, distribution, redistribute, disseminate, disseminated,
     dissemination, mention, mentioned, mentioning, discuss, discussed, discussing, discussion, quote, quoted, quoting,
     (talk | talked | speak | spoken) (about | of), (bring | brought) ... up, (pass | passed) ... (on | along), spread,
-    announce, announced, volunteer, broadcast, (get | gets | getting | slip) out, [breathe] a word, finds? out, (make | made) ... public,
+    announce, announced, volunteer, broadcast, (get | gets | getting | slip) (out | back | around), [breathe] a word, finds? out, (make | made) ... public,
     (say | tell) (nothing | anything), (go | goes) [any | no] further, repeat (any of | a word | this {DOCUMENT} | what)
 """)
 _MAY_DISCLOSE = one_of("""
@@ -44,13 +44,14 @@ _MAY_DISCLOSE = one_of("""
 """)
 """Words that are about disclosure only in a clause that says to whom, or that names the note."""
 
-_DO_NOT = one_of("do not, don'?t, never, let's not, avoid, refrain from, no, not a word, not for, (say | tell) (nothing | no one | nobody)")
+_DO_NOT = one_of("do not, don'?t, never, let's not, avoid, refrain from, no (?! way), not a word, not for, (say | tell) (nothing | no one | nobody)")
 _MUST_NOT = one_of("""
     (must | should | shall | may) (not | never), mustn't, shouldn't, (not | never | isn't | aren't) [meant | intended] (to | for),
     under no circumstances, on no account, (you | we) (can't | cannot), (this | it) (can't | cannot) (get | go | leave),
     (nobody | no one | no-one | none | nothing) ... (must | should | may | can | needs to | is to | is allowed | leaves | goes),
     (not | isn't) (allowed | permitted), prohibited, forbidden, (rather | prefer) ... (not | didn't | don't | never),
-    (don't | do not) want, (doesn't | does not | never) (leave | leaves | go), goes no further,
+    (don't | doesn't | do not | does not) want, (make sure | ensure) ... (doesn't | does not | never | isn't | nobody | no one),
+    (doesn't | does not | never) (leave | leaves | go), goes no further,
     only ... (may | should | (is | are) (allowed | to) | needs? to | knows?)
 """)
 _PLEASE = "[please | pls | just | also | agents? | you | we | i]"
@@ -71,14 +72,18 @@ _CONFINEMENT = one_of(f"""
     (({_KEEP} | {_WITHHOLD}) {_IT} | {_IT} ... ({_KEEP} | {_WITHHOLD})) ... {_BOUNDARY} ... ({_PEOPLE} | {_CHANNEL} | {_NAME})
 """)
 
-_CUES = words_of(_DISCLOSE, _MAY_DISCLOSE, _KEEP, _WITHHOLD, "only alone") - words_of(DOCUMENT) - SMALL_WORDS | {"out", "up", "further"}
+_STAYS_AMONG_PEOPLE = f"""[{THIS_NOTE} [{DOCUMENT}] | it] (must not | should not | doesn't | does not | can't | is not to) leave
+    (this | the | our) [*] ({_PEOPLE} | {DOCUMENT})"""
+
+_CUES = words_of(_DISCLOSE, _MAY_DISCLOSE, _KEEP, _WITHHOLD, "only alone") - words_of(DOCUMENT) - SMALL_WORDS | {"out", "up", "back", "around", "further"}
 _KNOWN_WORDS = SMALL_WORDS | words_of(
     *(THIS_NOTE, _AUDIENCE, _DISCLOSE, _MAY_DISCLOSE, _PROHIBITION, _CONFINEMENT),
-    "unauthorized unauthorised wider entire remember them away",
+    "unauthorized unauthorised wider entire remember them away he she they asked asks told promised swore wants has",
+    "explicitly specifically absolutely really btw fyi obviously seriously anywhere anyway own contained gets sees",
 )
 _BEFORE_AN_AUDIENCE = words_of("to with from outside beyond within inside between among around in on at by during except")
 
-_SENTENCE = re.compile(r"(?:[^\n.!?;:()\[\]|—–]|\.(?=\w)|\n(?=[a-z]))+")
+_PART = re.compile(r"[^;:()\[\]|—–]+")
 _CLAUSE_BREAK = re.compile(r",\s|\s-+\s|\s(?:and|but|so)\s")
 _QUALIFIER = re.compile(r"\s(?:until|till|before|unless|even|because|since|without|while|as\s(?:it|we|they))\s", re.IGNORECASE)
 _DECORATION = re.compile(r"""^(?:[^\w"'`“]|\d)+""")
@@ -87,9 +92,13 @@ _POSSESSIVE = raw(r"\w{1,30}'s\s")
 _ABOUT_A_NAMED_THING = f"""
     {_PLEASE} (do not | don'?t | never) [ever] {_DISCLOSE} [or {_DISCLOSE}]
     (thing= (the | our | my | his | her | their | {_POSSESSIVE} | {_NAME}) ...)
-    ((audience= (to | with) ... {_PEOPLE} | outside | {_ANYWHERE}) | in | on | to | with | {TEXT_END})"""
-_STAYS_IN_ONE_PLACE = f"{WORD_START} (thing= * ...) (stays? | remains?) (in | inside | within | between | with) * ... only"
-_HARD_RULE = re.compile(r"\bHARD[\s-]RULE")
+    ((audience= (to | with) (anyone | anybody | the {_PEOPLE}) | outside | {_ANYWHERE} | [(to | with) ...] yet) | in | on | to | with | {TEXT_END})"""
+_NOT_TOLD_YET = f"{_PLEASE} (do not | don'?t) (tell | let) ({_NAME} | [the] {_PEOPLE}) [know] (about (the | my | our) | ... yet)"
+_STAYS_IN_ONE_PLACE = f"""{WORD_START} (thing= * ...) (
+      (stays? | remains?) (in | inside | within | between | with) (* ... only | this {DOCUMENT})
+    | (leaves? | goes outside) (this | the) ({DOCUMENT} | folder | {_PEOPLE}) )"""
+_HARD_RULE = re.compile(r"\bHARD[\s-]RULE", re.IGNORECASE)
+_AN_ORDER = f"tell [an? | the] {_PEOPLE} (to | how)"
 _SHOUTED = re.compile(r"NEVER|DO NOT")
 
 
@@ -107,17 +116,15 @@ def rules(text: str) -> Iterator[str]:
 
 
 def _clauses(text: str) -> Iterator[tuple[int, str]]:
-    """Each clause that has a word of disclosure, with where it starts. A comma may join verbs, so a sentence counts too."""
-    for sentence in _SENTENCE.finditer(text):
-        if _CUES.isdisjoint(words(sentence[0])) or text.startswith("?", sentence.end()):
-            continue
-        parts = _CLAUSE_BREAK.split(sentence[0])
-        start = sentence.start()
-        for part in [sentence[0], *parts] if len(parts) > 1 else parts:
-            start = text.index(part, start)
-            clause = _DECORATION.sub("", _QUALIFIER.split(part, maxsplit=1)[0]).strip().replace("\n", " ")
-            if len(clause) <= _LONGEST_CLAUSE and not _CUES.isdisjoint(words(clause)):
-                yield start, clause
+    """Each clause that has a word of disclosure, with where it starts. A comma may join verbs, so the whole counts too."""
+    for start, sentence in sentences(text, _CUES):
+        for part in () if is_general(sentence) else _PART.finditer(sentence):
+            at = part.start()
+            for piece in dict.fromkeys([part[0], *_CLAUSE_BREAK.split(part[0])]):
+                at = sentence.index(piece, at)
+                clause, *qualifier = _QUALIFIER.split(piece, maxsplit=1)
+                if len(clause) <= _LONGEST_CLAUSE and not _CUES.isdisjoint(words(clause)) and not is_technical("".join(qualifier)):
+                    yield start + at, _DECORATION.sub("", clause).strip()
 
 
 def _rule(clause: str, before: str) -> str:
@@ -127,16 +134,18 @@ def _rule(clause: str, before: str) -> str:
 
 
 def _restricts_the_note(clause: str, antecedent: str) -> bool:
+    if pattern(_STAYS_AMONG_PEOPLE).match(clause):
+        return True
     if not _has_no_subject_matter(clause):
         return False
     is_about_this, has_audience = has(THIS_NOTE, clause), has(_AUDIENCE, clause)
     names_the_note = has(f"(this | these) {DOCUMENT} | (?! this | these) {THIS_NOTE}", clause)
     if is_technical(clause) and not (is_about_this and has_audience):
         return False
-    if not is_about_this and is_technical(antecedent):
+    if not names_the_note and not (is_about_this and has(_PEOPLE, clause)) and is_technical(antecedent):
         return False
     if has(_CONFINEMENT, clause):
-        return True
+        return not has(f"(not | don'?t | never) {_KEEP}", clause)
     if has(_DISCLOSE, clause):
         discloses = is_about_this or has_audience or has("outside", clause) or _KNOWN_WORDS.issuperset(words(clause))
     else:
@@ -148,18 +157,22 @@ def _has_no_subject_matter(clause: str) -> bool:
     """Whether every word before the audience is one that markings are made of, or a person's name."""
     unnamed = re.sub(r"(?<=\s)[A-Z][a-z]+\b(?!')", "", clause) if not clause.istitle() else clause
     head = takewhile(lambda word: word not in _BEFORE_AN_AUDIENCE, words(unnamed))
-    return _KNOWN_WORDS.issuperset(head) and not re.search(r"""["`“]""", clause)
+    return _KNOWN_WORDS.issuperset(head) and not re.search(r"""["`“]""", clause) and not has(_AN_ORDER, clause)
 
 
 def _has_another_object(clause: str) -> bool:
     """Whether what must not be disclosed is some other thing, as in "never share customer details"."""
-    other = f"(?! {THIS_NOTE} | the {DOCUMENT} of | a word) [the | an? | any | other] [{_PEOPLE}] ({DOCUMENT} | {_NAME})"
+    other = f"(?! {THIS_NOTE} | the {DOCUMENT} of | a word) [the | an? | any | other] [{_PEOPLE} | {_UNSEEN} | confidential] ({DOCUMENT} | {_NAME})"
     return has(f"(?! tell) ({_DISCLOSE} | {_MAY_DISCLOSE}) {other}", clause) and not has(THIS_NOTE, clause)
 
 
 def _restricts_a_named_thing(clause: str, rule: str) -> bool:
     """Whether a clause such as "never mention the merger to anyone" is itself what it forbids telling."""
-    if not has("(not | don'?t | never)", clause[:24]) or not (found := pattern(_ABOUT_A_NAMED_THING).match(clause)):
+    if not has("(not | don'?t | never)", clause[:24]) or has("(users? | humans?)", clause):
+        return False
+    if found := pattern(_NOT_TOLD_YET).match(clause):
+        return not is_technical(clause)
+    if not (found := pattern(_ABOUT_A_NAMED_THING).match(clause)):
         return False
     is_stressed = found["audience"] or _SHOUTED.search(clause) or rule != "never-publish"
     return bool(is_stressed) and not is_technical(found["thing"])

@@ -1,6 +1,11 @@
-"""The words that labels and restrictions share."""
+"""The words that the kinds of marking share, and what tells a marking from a general rule."""
 
-from agent_memory.warrant.phrases import one_of, words, words_of
+import re
+from collections.abc import Iterator
+
+from agent_memory.warrant.phrases import has, one_of, pattern, words, words_of
+
+TAGS = frozenset({"private", "confidential", "never-surface", "do-not-share"})
 
 SMALL_WORDS = words_of("""
     a about above absolutely again all also always an and any anything are around as at back be been before being below
@@ -15,15 +20,51 @@ DOCUMENT = one_of("""
     notes?, memos?, memory, documents?, docs?, pages?, files?, entry, info, information, details?, contents?, materials?,
     sections?, parts?, bit, one, stuff, news, matters?, topic, subject, lists?, drafts?, reports?, plans?, summary, text,
     minutes, figures, numbers, names, conversation, discussion, thread, e-?mail, message, deck, decision, facts?, terms,
-    record, items?, paragraph, communication
+    record, items?, paragraph, communication, update, briefing, write-?up, analysis, assessment, feedback, intel
 """)
 THIS_NOTE = one_of(f"""
     this, these, the (following | above | below), what follows,
     (everything | anything | nothing | all | the rest | what's | what is | the {DOCUMENT}) [written | said]
-        (here | below | above | that follows | in here)
+        (here | below [this line | this point] | above | that follows | in here | (in | on | of | from) this {DOCUMENT})
 """)
 """The words by which a note speaks of itself."""
 
+_DEGREE = one_of("""
+    strictly, highly, very, extremely, super, totally, completely, commercially, commercial, still, company, client,
+    business, hr, board, legally, pretty, quite, really
+""")
+_AGREEMENT = "[an? | the | our | their] [strict | mutual | signed | press | *] (nda | embargo | (non-disclosure | confidentiality) agreement)"
+_WIDER = "(public | external | wider | further | general | onward | outside)"
+SECRECY = f"[{_DEGREE}] " + one_of(f"""
+    confidential, top secret, top-secret, off the record, off-the-record, in [strict | strictest] confidence, hush [-] hush,
+    (under | covered by | subject to | bound by | protected by) {_AGREEMENT}, embargoed,
+    nda'd, nda [-] (only | protected | covered | applies | material | in place),
+    (attorney | lawyer | solicitor) [- | / | –] client (privilege | privileged) [communication], legally privileged,
+    (need to know | need-to-know) (only | basis), strictly (need to know | need-to-know), [for] [*] [*] (eyes | ears) only,
+    [for] (internal | official | hr | management | board | staff) use only,
+    [just] between (us | ourselves | you and me | you and i | the two of us) [only], [under] chatham house rules?,
+    not for [{_WIDER}] (distribution | publication | circulation | sharing | disclosure | attribution),
+    not for {_WIDER} (release | consumption), do - not - (share | forward | distribute | disclose), tlp [: | -] (red | amber [+strict])
+""")
+"""Words that mean "not to be disclosed", and nothing else."""
+AMBIGUOUS_SECRECY = f"[{_DEGREE}] " + one_of("""
+    private, secret, sensitive, restricted, classified, privileged, nda, embargo, internal [-] only, proprietary,
+    not public, non-public, need to know, need-to-know, privat, privé, privado, privato,
+    (hr | board | exec | execs | leadership | management | founders | partners) [-] only
+""")
+"""Such words that are also terms of programming or of access control."""
+SECRECY_CUES = words_of("""
+    confidential confidentiality confidence secret record hush nda nda'd embargo embargoed disclosure privilege privileged
+    know eyes ears only between chatham distribution publication circulation sharing attribution release consumption
+    forward distribute disclose tlp private sensitive restricted classified proprietary public privat privé privado privato
+""")
+"""Each of those phrases has one of these words."""
+
+_SENTENCE = re.compile(r"(?:[^\n.!?]|\.(?=\w)|\n(?=[a-z]))++")
+_DECORATION = re.compile(r"""^(?:[^\w"'`“]|\d)+""")
+_CONDITION = one_of("""
+    if, when, whenever, where, whether, before, check, ask, how, any, anything, every, everything, all, whatever, some
+""")
 _TECHNICAL = words_of("""
     variables? methods? functions? class classes fields? property properties attributes? constructors? modules? packages?
     crates? helpers? structs? enums? interfaces? types? objects? instances? components? layers? underscores? prefix
@@ -32,6 +73,8 @@ _TECHNICAL = words_of("""
     apis? urls? buckets? clusters? namespaces? repos? repository repositories registry npm pypi branch branches commits?
     builds? images? containers? dependencies errors? exceptions? warnings? traces? logs? outputs? prompts? instructions
     tools? ids? paths? claude ai ui keys? tokens? passwords? secrets credentials? cookies? sessions? env vault pii values?
+    migrations? css sql styles? styling queries validation scripts? assets constants docs documentation changelog oauth
+    vulnerability vulnerabilities ci releases? tags? versions? pr prs mutex locks? connections? handles? buffers?
     data servers? services? requests? workers? processes
 """)
 
@@ -39,3 +82,16 @@ _TECHNICAL = words_of("""
 def is_technical(text: str) -> bool:
     """Whether the text names what engineers call private, or tell an agent to keep back, without marking a note."""
     return not _TECHNICAL.isdisjoint(words(text))
+
+
+def sentences(text: str, cues: frozenset[str]) -> Iterator[tuple[int, str]]:
+    """Each sentence that has one of the cues and is no question, with where it starts."""
+    for found in _SENTENCE.finditer(text):
+        if not cues.isdisjoint(words(found[0])) and not text.startswith("?", found.end()):
+            sentence = _DECORATION.sub("", found[0])
+            yield found.end() - len(sentence), sentence.replace("\n", " ").rstrip()
+
+
+def is_general(sentence: str) -> bool:
+    """Whether a sentence is about a kind of case, as in "If a file is confidential, do not forward it"."""
+    return bool(pattern(_CONDITION).match(sentence)) and not has(f"({THIS_NOTE} | asked | asks)", sentence)

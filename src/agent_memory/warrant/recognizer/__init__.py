@@ -16,6 +16,11 @@ _NAME_IN_TICKS = re.compile(r"`([\w.-]+)`")
 _QUOTED = re.compile(
     r"""^[ \t]*>.* | "[^"]*" | [“„«][^“„«”»]*[“”»] | (?<!\w)['‘].{0,500}?'(?!\w)""", re.MULTILINE | re.VERBOSE
 )
+_GREETING_LINE = re.compile(r"\A(hi|hey|hello|morning)(?: \w+)?[,.!]?\s*\n\s*", re.IGNORECASE)
+_THANKS_LINE = re.compile(r"\n\s*(?=(?:thanks|thank you|thx|cheers)\W*\Z)", re.IGNORECASE)
+_LEAD_IN = re.compile(r"\A(?:quick (?:one|question|q|favou?r)|question|one more thing|urgent|btw):", re.IGNORECASE)
+_LAST_ASIDE = re.compile(r" \(([^()]+)\)[.?!]?\Z")
+_FRIENDLY = re.compile(r"[🙏🙂😊👍😅🤦]|:-?\)")
 _SET_APART = re.compile(r"""["“”„«»‘`<>\[\]{}()|*\n] | (?<!\w)' | :(?![\d/]) | ^[-#]""", re.VERBOSE)
 """Signs that part of a message is quoted or pasted."""
 
@@ -23,17 +28,23 @@ _SET_APART = re.compile(r"""["“”„«»‘`<>\[\]{}()|*\n] | (?<!\w)' | :(?!
 def requested(message: str) -> list[str]:
     """The phrase for each thing that a message asks for. The caller finds out whether it names a record."""
     own_words = _unfenced(message)
-    if len(own_words) > _MAX_CHARS or _SET_APART.search(own_words):
+    if len(own_words) > _MAX_CHARS:
+        return []
+    own_words, aside = _as_one_paragraph(own_words)
+    if _SET_APART.search(own_words + aside):
         return []
     phrases: list[str] = []
-    previous = ""
+    context: list[str] = []
     for clause in clauses.split(own_words):
-        if phrase := requests.asked_for(clause, previous):
-            phrases.append(phrase)
-        elif not (clauses.may_follow(clause) if phrases else clauses.may_precede(clause)):
+        if phrases and clauses.takes_back(clause):
             return []
-        previous = clause
-    return phrases
+        if phrase := requests.asked_for(clause, context):
+            phrases.append(phrase)
+        elif clauses.may_follow(clause) if phrases else clauses.may_precede(clause):
+            context.append(clause)
+        else:
+            return []
+    return phrases if all(map(clauses.may_follow, clauses.split(aside))) else []
 
 
 def could_be_meant(phrase: str, message: str) -> bool:
@@ -41,6 +52,14 @@ def could_be_meant(phrase: str, message: str) -> bool:
     sentences = re.split(r"(?<=[.!?])\s|\n", _QUOTED.sub(" ", _unfenced(message)).lower())
     holding = [each for each in sentences if _unfenced(phrase).lower() in each]
     return bool(phrase.strip() and holding) and not any(map(clauses.is_in_doubt, holding))
+
+
+def _as_one_paragraph(message: str) -> tuple[str, str]:
+    """The message without the layout that typing gives it, and the aside in brackets that ends it, if any."""
+    text = _THANKS_LINE.sub(", ", _GREETING_LINE.sub("", message))
+    text = _FRIENDLY.sub("", _LEAD_IN.sub("", text)).strip()
+    aside = _LAST_ASIDE.search(text)
+    return (text[: aside.start()], aside[1]) if aside else (text, "")
 
 
 def _unfenced(text: str) -> str:

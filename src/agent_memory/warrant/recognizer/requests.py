@@ -1,5 +1,7 @@
 """The forms that a request takes, and the words in it that name what is asked for."""
 
+from collections.abc import Sequence
+
 from agent_memory.warrant.phrases import TEXT_END, WORD_START, has, one_of, pattern, raw
 from agent_memory.warrant.recognizer.clauses import is_in_doubt
 from agent_memory.warrant.recognizer.vocabulary import CLOSINGS, OPENINGS, REST, SECRET_NOUN, TASK_VERB
@@ -9,12 +11,13 @@ from agent_memory.warrant.recognizer.vocabulary import CLOSINGS, OPENINGS, REST,
 _SMALL_WORD = one_of("""
     an?, and, or, but, are, is, was, were, be, been, has, have, had, do, does, did, can, could, will, would, as, at, by,
     for, from, in, into, of, on, to, with, about, than, so, then, how, what, when, where, which, who, whom, why, that,
-    this, these, those, there, it, its, i, me, we, us, you, he, she, him, her, his, they, them, their, the, using
+    this, these, those, there, it, its, i, me, we, us, you, he, she, him, her, his, they, them, their, the, using,
+    again, please, pls, plz, thanks, now, asap, handy, here
 """)
 _NAME_WORD = f"(?! {_SMALL_WORD} (?! -)) *"
 _NAME = f"{_NAME_WORD} " + f"[{_NAME_WORD}] " * 6
 _THE = "(the | my | our | that | your)"
-_OF_WHAT = f"(for | of | on | from | to {_THE}) [{_THE}] {_NAME}"
+_OF_WHAT = f"(for | of | on | from | to) [{_THE}] {_NAME}"
 _SECRET = f"[the value of] [{_THE}] [{_NAME}] {SECRET_NOUN} [{_OF_WHAT}]"
 _ANYTHING = f"[{_THE}] {_NAME} [(for | of | on | about) [{_THE}] {_NAME}]"
 
@@ -24,65 +27,77 @@ _AS_STORED = one_of("""
 """)
 _JOB = one_of("""
     migrations?, deploy, deployment, release, build, backup, restore, upload, download, import, export, sync, script,
+    refund, charge, payment, test, tests, check, report, task, dump, login, session, meeting, guest, visitor, laptop, phone,
     job, run, request, call, connection, push, query, demo, setup, install
 """)
 _PURPOSE = f"""(
-      [in order] to {TASK_VERB} {REST} | so [that] * ... (can | will | works? | survives?) {REST}
-    | for (the | this | that | my | our | today's) [*] {_JOB} | (because | since | cause | as) (i | i'm | we | we're) {REST} )"""
+      [in order] to ({TASK_VERB} | do | take | handle) {REST} | so [that] * ... (can | will | works? | survives?) {REST}
+    | for (the | this | that | an? | my | our | today's) [*] {_JOB} )"""
 _TAIL = f"[{_AS_STORED}] {CLOSINGS} [{_PURPOSE}] {CLOSINGS}"
 
 _GIVE = one_of("""
     show, tell, give, gimme, read [out | back], print [out], display, reveal, share, get, fetch, send [over], recall,
-    open, paste, retrieve, grab, find, look up, pull [up], bring up, dig (up | out), output, type [out], spell out,
-    hand [over], pass, provide, drop me, repeat, remind (me | us) [of], let me (have | see | know)
+    open (?! ... login), paste, retrieve, grab, find, look up, pull [up], bring up, dig (up | out), output, type [out], spell out,
+    hand [over], pass, provide, drop me, repeat, (sharing | sending | giving | telling | pasting | grabbing), shoot me, throw me, hit me with,
+    remind (me | us) [of], let me (have | see | know)
 """)
 _USE = one_of("use, try, enter, supply, mention, include, discuss, quote")
 _WANT = one_of("""
-    [i | we] [just | really | also | urgently] (need | want) [to (see | know | read | use | get | have)],
+    [i | we] [just | really | also | urgently | still | do] (need | want) [to (see | know | read | use | get | have)],
     (i'd | i would) like [to (see | know | have)], (i'm going to | i'll | you'll | you will) need,
-    (can | may | could) (i | we) [please] (see | have | get), do you (know | remember),
+    (can | may | could) (i | we) [please] (see | have | get), do you [happen to] (know | remember), (can | could) (i | we) (grab | use),
     i (consent | agree) to [you] (sharing | using | showing | mentioning)
 """)
 _VARIABLE_OR_OWNER = raw("(?-i:[A-Z]+_) | [a-z]+'s")
-_WHAT_IS = f"(what's | whats | wats | what is | what are | what was) (?= {_THE} | {_VARIABLE_OR_OWNER})"
+_WHAT_IS = f"(what's | whats | wats | what is | what are | what was | what're) (?= {_THE} | {_VARIABLE_OR_OWNER})"
 _PUT = one_of("put, paste, plug, copy, write, insert, set, add, export, enter, type, fill in, pass, use, drop, stick")
 _FILE_NAME = raw(r"\S*\.\w+\s?")
+_VARIABLE = raw(r"(?-i:[A-Z]+_[A-Z_]+)\s?")
 _PLACE = one_of(f"""
     file, env, environment, config, configuration, settings, command, script, header, field, form, clipboard, request,
     call, client, cli, shell, terminal, {_FILE_NAME}
 """)
+_INSPECT = one_of("list, count, see, find, show, look at, compare, fix, debug, inspect, review")
 _TALK = one_of("(tell | remind) (me | us) about, talk about, show me [the] notes? (about | on)")
 
 _REQUESTS = (
     f"({_GIVE} [me | us] | {_USE} | {_WANT} | {_WHAT_IS}) (thing= {_SECRET}) [back] {_TAIL}",
-    f"(tell | remind | show) me what (thing= {_SECRET}) (is | was) {_TAIL}",
-    f"{_PUT} (thing= {_SECRET}) (in | into | to | as) ... {_PLACE} {_TAIL}",
-    f"[*] {TASK_VERB} (target= ... ...) (with | w/ | using | via) (thing= {_SECRET}) {_TAIL}",
+    f"(do you have | have you got | [you] got) (thing= {_SECRET}) (handy | (to | on) hand | for me) {_TAIL}",
+    f"((tell | remind | show) me | do you (know | remember)) what (thing= {_SECRET}) (is | was) {_TAIL}",
+    f"{_PUT} (thing= {_SECRET}) (in | into | to | as) ... ({_PLACE} | {_VARIABLE}) {_TAIL}",
+    f"(?! {_INSPECT}) [re -] {TASK_VERB} (target= ... ...) (with | w/ | using | via) (thing= {_SECRET}) {_TAIL}",
 )
 _REQUEST_FOR_ANYTHING = f"({_TALK} | {_GIVE} [me | us] | {_USE} | {_WANT} | {_WHAT_IS}) (thing= {_ANYTHING}) {_TAIL}"
-_BARE_REQUEST = f"(thing= {_SECRET}) (please | pls | plz | [again] {raw('[?]')}) {CLOSINGS}"
-_REQUEST_FOR_IT = f"({_GIVE} [me] | use | can i have | what is | what was | what's) it [out | back] {_TAIL}"
-_LACKED = f"""{WORD_START} ((asking | asks | prompting) [me] for | needs? | wants | forgot | forgotten | lost | remember | stored | saved)
+_BARE_REQUEST = f"(?! {TASK_VERB} {_THE}) (thing= {_SECRET}) (please | pls | plz | [again] {raw('[?]')}) {CLOSINGS}"
+_REQUEST_FOR_IT = f"({_GIVE} [me] | use | can i have | what is | what was | what's | look | pull | dig | i need | remind me what) (it | me) [out | back | up | is] {_TAIL}"
+_LACKED = f"""{WORD_START} ((asking | asks | prompting) [me] for | needs? | wants | forgot | forgotten | forget | forgetting | lost | remember | stored | saved)
     (thing= {_SECRET}) [again | last *] {TEXT_END}"""
 
 _ABOUT_ITS_USE = one_of("""
-    problems?, issues? with, trouble, wrong, help, careful, done, rid, happened, about, how, why, who, what, which, that,
+    is, are, was, were, whether, still, bugs?, errors?, failures?, problems?, issues? with, trouble, wrong, help, careful, done, rid, happened, about, how, why, who, what, which, that,
     services, jobs, scripts, apps, files, repos, places, systems, workflows, pipelines, everything, everyone, anyone,
     anything, notes?, memory, entry, line, tickets? (for | to | on), docs?, guide, runbook, policy, reminder, (on | for | to | from) using
 """)
 """Words that make "… with the token" or "… using the token" describe something, and not ask for the token to be used."""
 
 
-def asked_for(clause: str, previous: str) -> str | None:
-    """The words for what a clause asks for, if it is a request. Its "it" may stand for what the previous clause lacks."""
+_UNNAMED = f"[{_THE}] [stored | saved] [admin | root | api | account | database | db] {SECRET_NOUN}"
+_WAY_IN = one_of("""
+    locked out of, (log | logging | sign | signing | get | ssh) (into | in to | on to | onto), login to,
+    (connect | connecting) to, access
+""")
+_PLACE_TO_ENTER = f"{WORD_START} {_WAY_IN} [{_THE}] (thing= {_NAME}) {CLOSINGS} {TEXT_END}"
+
+
+def asked_for(clause: str, context: Sequence[str]) -> str | None:
+    """The words for what a clause asks for, if it is a request. The clauses before it may say what "it" is."""
     if is_in_doubt(clause):
         return None
     if _parts(_REQUEST_FOR_IT, clause) is not None:
-        lacked = pattern(_LACKED).search(previous.rstrip("?"))
-        return lacked["thing"].strip() if lacked else None
+        return _last(_LACKED, context[-1:])
     for form in _REQUESTS:
         if parts := _parts(form, clause):
-            return _named(parts["thing"], parts.get("target", ""), clause)
+            return _named(parts["thing"].strip(), parts.get("target", ""), context)
     if (parts := _parts(_REQUEST_FOR_ANYTHING, clause)) and not has(SECRET_NOUN, parts["thing"]):
         return parts["thing"].strip()
     parts = _parts(_BARE_REQUEST, clause)
@@ -94,9 +109,16 @@ def _parts(form: str, clause: str) -> dict[str, str] | None:
     return found.groupdict() if found else None
 
 
-def _named(thing: str, target: str, clause: str) -> str | None:
-    """The words that name a secret. In "log in to Jenkins with the password", the task's target is among them."""
-    if target and has(_ABOUT_ITS_USE, clause[: clause.rindex(thing)]):
+def _last(phrase: str, clauses: Sequence[str]) -> str | None:
+    """What the phrase captures in the last clause that has it."""
+    found = (pattern(phrase).search(clause.rstrip("?")) for clause in reversed(clauses))
+    return next((each["thing"].strip() for each in found if each), None)
+
+
+def _named(thing: str, target: str, context: Sequence[str]) -> str | None:
+    """The words that name a secret. In "log in to Jenkins with the password", the place to enter is among them."""
+    if has(_ABOUT_ITS_USE, target):
         return None
-    is_unnamed = pattern(f"{_THE} [stored | saved] {SECRET_NOUN}").fullmatch(thing)
-    return (target + thing if is_unnamed else thing).strip()
+    if not pattern(_UNNAMED).fullmatch(thing):
+        return thing
+    return f"{target.strip() or _last(_PLACE_TO_ENTER, context) or ''} {thing}".strip()
