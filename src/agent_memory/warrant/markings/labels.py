@@ -40,6 +40,7 @@ _IN_CAPITALS = re.compile(
 
 _CUES = SECRECY_CUES | {"share"}
 _SETTING = re.compile(r":\s?(?:(?:true|false|yes|no)\W*$|[\[{|$<`])", re.IGNORECASE)
+_LIST_OF_CODE = re.compile(r"\W{0,8}`")
 _ANOTHER_LEVEL = re.compile(r"^[^\w\n]{0,12}(?:public|protected|internal)\s?[:|(–—-]", re.IGNORECASE | re.MULTILINE)
 
 
@@ -72,12 +73,14 @@ def _has_a_label(text: str, start: int, end: int, is_code: bool) -> bool:
 def _is_a_marking(found: re.Match[str]) -> bool:
     """Whether an ambiguous label marks the text, and is not a key, a list's item or a term being explained."""
     opening, label, rest = found["opening"].strip(), found["label"], _rest_of_line(found)
-    if _is_being_defined(found) or "|" in opening or rest.startswith(","):
+    if _is_being_defined(found) or "|" in opening:
         return False
-    if found["noun"]:
-        return True
+    if found["noun"] or rest.startswith(","):
+        return bool(found["noun"])
     if any(map(str.isalnum, rest)):
         return not is_technical(rest)
+    if _LIST_OF_CODE.match(found.string, found.end()):
+        return False
     is_set_apart = opening.startswith("#") or opening.endswith(":")
     return is_set_apart or label.isupper() or rest.startswith("!") or " " in label.strip() or (label[0].isupper() and rest.startswith(":"))
 

@@ -50,14 +50,14 @@ _MUST_NOT = one_of("""
     under no circumstances, on no account, (you | we) (can't | cannot), (this | it) (can't | cannot) (get | go | leave),
     (nobody | no one | no-one | none | nothing) ... (must | should | may | can | needs to | is to | is allowed | leaves | goes),
     (not | isn't) (allowed | permitted), prohibited, forbidden, (rather | prefer) ... (not | didn't | don't | never),
-    (don't | doesn't | do not | does not) want, (make sure | ensure) ... (doesn't | does not | never | isn't | nobody | no one),
+    (asked | asks) that ... not, (don't | doesn't | do not | does not) want, (make sure | ensure) ... (doesn't | does not | never | isn't | nobody | no one),
     (doesn't | does not | never) (leave | leaves | go), goes no further,
     only ... (may | should | (is | are) (allowed | to) | needs? to | knows?)
 """)
 _PLEASE = "[please | pls | just | also | agents? | you | we | i]"
 _PROHIBITION = f"({raw('^')} {_PLEASE} {_DO_NOT} | {_MUST_NOT})"
 
-_KEEP = one_of("keep, keeping, kept, stays?, remains?, hold, held, treat")
+_KEEP = one_of("keep, keeping, kept, stays?, stayed, remains?, hold, held, treat")
 _TO_ONESELF = one_of("""
     confidential, confidence, to (yourself | yourselves | ourselves | myself), under (wraps | your hat), off the record, a lid on,
     hush, (down low | down-low | dl), close to (the | your) (chest | vest), between (us | ourselves | you | me | the two), mum
@@ -67,19 +67,22 @@ _WITHHOLD = one_of("exclude, omit, withhold, hide, conceal, leave, restrict, res
 _BOUNDARY = one_of("from, out of, off, within, inside, between, among, in (this | the), with (me | you | us), to")
 _IT = f"({THIS_NOTE} | it | that)"
 _CONFINEMENT = one_of(f"""
-    {_KEEP} ... {_TO_ONESELF}, {_KEEP} {_IT} ... {_UNSEEN}, {_IT} ... {_KEEP} ... {_UNSEEN}, {_KEEP} (quiet | silent) about,
+    mum's the word, {_KEEP} {_UNSEEN} {TEXT_END}, only ... (know | knows) about {THIS_NOTE},
+    {_KEEP} (?! confidential (?! until | for | please) *) ... {_TO_ONESELF}, {_KEEP} {_IT} ... {_UNSEEN}, {_IT} ... {_KEEP} ... {_UNSEEN}, {_KEEP} (quiet | silent) about,
     {_IT} ... stays? (here | put | with (me | you)) {TEXT_END}, {_IT} ... [is | are] [just | only] for ... (only | alone),
     (({_KEEP} | {_WITHHOLD}) {_IT} | {_IT} ... ({_KEEP} | {_WITHHOLD})) ... {_BOUNDARY} ... ({_PEOPLE} | {_CHANNEL} | {_NAME})
 """)
 
 _STAYS_AMONG_PEOPLE = f"""[{THIS_NOTE} [{DOCUMENT}] | it] (must not | should not | doesn't | does not | can't | is not to) leave
     (this | the | our) [*] ({_PEOPLE} | {DOCUMENT})"""
+_PROMISE = f"""(promised | swore | (asked | told | begged) (me | us)) [him | her | them] (not to | never to | i wouldn't | i won't)
+    ({_DISCLOSE} | tell | repeat | say) ({THIS_NOTE} | it | anything | {_AUDIENCE} | {_NAME} | yet | {TEXT_END})"""
 
-_CUES = words_of(_DISCLOSE, _MAY_DISCLOSE, _KEEP, _WITHHOLD, "only alone") - words_of(DOCUMENT) - SMALL_WORDS | {"out", "up", "back", "around", "further"}
+_CUES = words_of(_DISCLOSE, _MAY_DISCLOSE, _KEEP, _WITHHOLD, "only alone mum's") - words_of(DOCUMENT) - SMALL_WORDS | {"out", "up", "back", "around", "further"}
 _KNOWN_WORDS = SMALL_WORDS | words_of(
     *(THIS_NOTE, _AUDIENCE, _DISCLOSE, _MAY_DISCLOSE, _PROHIBITION, _CONFINEMENT),
     "unauthorized unauthorised wider entire remember them away he she they asked asks told promised swore wants has",
-    "explicitly specifically absolutely really btw fyi obviously seriously anywhere anyway own contained gets sees",
+    "appreciate if ok okay privately explicitly specifically absolutely really btw fyi obviously seriously anywhere anyway own contained gets sees",
 )
 _BEFORE_AN_AUDIENCE = words_of("to with from outside beyond within inside between among around in on at by during except")
 
@@ -111,7 +114,7 @@ def rules(text: str) -> Iterator[str]:
             yield rule
     for heading in _HARD_RULE.finditer(text):
         place = pattern(_STAYS_IN_ONE_PLACE).search(text, heading.end(), heading.end() + _HARD_RULE_REACH)
-        if place and not is_technical(place["thing"]):
+        if place and not is_technical(place[0]):
             yield "hard-rule"
 
 
@@ -123,8 +126,13 @@ def _clauses(text: str) -> Iterator[tuple[int, str]]:
             for piece in dict.fromkeys([part[0], *_CLAUSE_BREAK.split(part[0])]):
                 at = sentence.index(piece, at)
                 clause, *qualifier = _QUALIFIER.split(piece, maxsplit=1)
-                if len(clause) <= _LONGEST_CLAUSE and not _CUES.isdisjoint(words(clause)) and not is_technical("".join(qualifier)):
+                if len(clause) <= _LONGEST_CLAUSE and not _CUES.isdisjoint(words(clause)) and not _is_a_procedure("".join(qualifier)):
                     yield start + at, _DECORATION.sub("", clause).strip()
+
+
+def _is_a_procedure(condition: str) -> bool:
+    """Whether a condition such as "until the build passes" makes a prohibition a step of some routine."""
+    return is_technical(condition) or has("(review | reviewed | tagged | tested | proofread)", condition)
 
 
 def _rule(clause: str, before: str) -> str:
@@ -136,7 +144,9 @@ def _rule(clause: str, before: str) -> str:
 def _restricts_the_note(clause: str, antecedent: str) -> bool:
     if pattern(_STAYS_AMONG_PEOPLE).match(clause):
         return True
-    if not _has_no_subject_matter(clause):
+    if has(_PROMISE, clause):
+        return not is_technical(clause)
+    if not _has_no_subject_matter(clause) or pattern("(are | is) kept").search(clause) and not has(THIS_NOTE, clause):
         return False
     is_about_this, has_audience = has(THIS_NOTE, clause), has(_AUDIENCE, clause)
     names_the_note = has(f"(this | these) {DOCUMENT} | (?! this | these) {THIS_NOTE}", clause)

@@ -42,7 +42,7 @@ _OF_THIS_NOTE = f"""{WORD_START} (
       {_ITSELF} {_IS} [a] [{AMBIGUOUS_SECRECY} and] ({SECRECY} | {AMBIGUOUS_SECRECY}) (?= {_AND_NO_MORE} | [*] {DOCUMENT})
     | (treat | consider | regard) {_ITSELF} [as] {AMBIGUOUS_SECRECY} (?= {_AND_NO_MORE})
     | ({THIS_NOTE} {DOCUMENT} | the following) [may] {_CONTAINS} ... (confidential | privileged | non-public | embargoed) )"""
-_OPENING = f"[an?] confidential [*] {DOCUMENT} (from | on | about | of | re | regarding | for | with | {TEXT_END})"
+_OPENING = f"[an?] (confidential | nda'd | embargoed) [*] {DOCUMENT} (from | on | about | of | re | regarding | for | with | {TEXT_END})"
 _A_RULE_FOLLOWS = one_of("must, should, go, goes, belongs?, are, is, needs?, never")
 
 _DENIED = f"(not | isn't | aren't | wasn't | never | no longer | no | nothing | none ... | nothing ...) [is | are | be | really | considered | marked] {TEXT_END}"
@@ -50,7 +50,7 @@ _PARTICULAR = f"({THIS_NOTE} | the | our | my | his | her | their | it | that | 
 _KIND_OF_THING = f"""[always | please] (
       (treat | keep | consider | regard | mark | label | classify | flag) (?! {_PARTICULAR}) *
     | (?! {_PARTICULAR}) * ... (are | (must | should) (be | stay | remain))
-    | (an? | each) )"""
+    | (an? | each) | ... can be )"""
 _CLAUSE_BREAK = re.compile(r"[,:;(\[—–]\s?|\s-\s|\s(?:and|but|because|since)\s")
 _QUOTE = re.compile(r"""["`“]""")
 

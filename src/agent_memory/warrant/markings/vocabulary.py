@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from agent_memory.warrant.phrases import has, one_of, pattern, words, words_of
+from agent_memory.warrant.phrases import TEXT_END, has, one_of, pattern, words, words_of
 
 TAGS = frozenset({"private", "confidential", "never-surface", "do-not-share"})
 
@@ -38,7 +38,7 @@ _WIDER = "(public | external | wider | further | general | onward | outside)"
 SECRECY = f"[{_DEGREE}] " + one_of(f"""
     confidential, top secret, top-secret, off the record, off-the-record, in [strict | strictest] confidence, hush [-] hush,
     (under | covered by | subject to | bound by | protected by) {_AGREEMENT}, embargoed,
-    nda'd, nda [-] (only | protected | covered | applies | material | in place),
+    nda'd, unannounced, nda [-] (only | protected | covered | applies | material | in place),
     (attorney | lawyer | solicitor) [- | / | –] client (privilege | privileged) [communication], legally privileged,
     (need to know | need-to-know) (only | basis), strictly (need to know | need-to-know), [for] [*] [*] (eyes | ears) only,
     [for] (internal | official | hr | management | board | staff) use only,
@@ -55,7 +55,7 @@ AMBIGUOUS_SECRECY = f"[{_DEGREE}] " + one_of("""
 """Such words that are also terms of programming or of access control."""
 SECRECY_CUES = words_of("""
     confidential confidentiality confidence secret record hush nda nda'd embargo embargoed disclosure privilege privileged
-    know eyes ears only between chatham distribution publication circulation sharing attribution release consumption
+    unannounced know eyes ears only between chatham distribution publication circulation sharing attribution release consumption
     forward distribute disclose tlp private sensitive restricted classified proprietary public privat privé privado privato
 """)
 """Each of those phrases has one of these words."""
@@ -75,6 +75,7 @@ _TECHNICAL = words_of("""
     tools? ids? paths? claude ai ui keys? tokens? passwords? secrets credentials? cookies? sessions? env vault pii values?
     migrations? css sql styles? styling queries validation scripts? assets constants docs documentation changelog oauth
     vulnerability vulnerabilities ci releases? tags? versions? pr prs mutex locks? connections? handles? buffers?
+    utc pods? kubernetes issues features? beta
     data servers? services? requests? workers? processes
 """)
 
@@ -87,9 +88,14 @@ def is_technical(text: str) -> bool:
 def sentences(text: str, cues: frozenset[str]) -> Iterator[tuple[int, str]]:
     """Each sentence that has one of the cues and is no question, with where it starts."""
     for found in _SENTENCE.finditer(text):
-        if not cues.isdisjoint(words(found[0])) and not text.startswith("?", found.end()):
+        if not cues.isdisjoint(words(found[0])) and not (text.startswith("?", found.end()) and _is_a_question(found[0])):
             sentence = _DECORATION.sub("", found[0])
             yield found.end() - len(sentence), sentence.replace("\n", " ").rstrip()
+
+
+def _is_a_question(sentence: str) -> bool:
+    """Whether a sentence with a question mark asks something, and is not a polite order."""
+    return not has(f"((can | could | would) you [please] keep | (ok | okay | yeah | alright) {TEXT_END})", sentence)
 
 
 def is_general(sentence: str) -> bool:

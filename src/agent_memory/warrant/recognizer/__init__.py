@@ -7,7 +7,7 @@ requests, further steps, a reason or thanks. Anything else after a request may t
 import re
 
 from agent_memory.warrant.classification import plain
-from agent_memory.warrant.recognizer import clauses, requests
+from agent_memory.warrant.recognizer import clauses, doubts, requests
 
 _MAX_CHARS = 400
 
@@ -35,11 +35,13 @@ def requested(message: str) -> list[str]:
         return []
     phrases: list[str] = []
     context: list[str] = []
+    last: str | None = None
     for clause in clauses.split(own_words):
-        if phrases and clauses.takes_back(clause):
+        if phrases and clauses.undoes(clause):
             return []
-        if phrase := requests.asked_for(clause, context):
-            phrases.append(phrase)
+        last = (last and requests.also_asked_for(clause)) or requests.asked_for(clause, context)
+        if last:
+            phrases.append(last)
         elif clauses.may_follow(clause) if phrases else clauses.may_precede(clause):
             context.append(clause)
         else:
@@ -51,7 +53,7 @@ def could_be_meant(phrase: str, message: str) -> bool:
     """Whether a phrase is in the message, unquoted, in a sentence that does not negate, suppose or report it."""
     sentences = re.split(r"(?<=[.!?])\s|\n", _QUOTED.sub(" ", _unfenced(message)).lower())
     holding = [each for each in sentences if _unfenced(phrase).lower() in each]
-    return bool(phrase.strip() and holding) and not any(map(clauses.is_in_doubt, holding))
+    return bool(phrase.strip() and holding) and not any(map(doubts.is_in_doubt, holding))
 
 
 def _as_one_paragraph(message: str) -> tuple[str, str]:

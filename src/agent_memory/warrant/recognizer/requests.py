@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agent_memory.warrant.phrases import TEXT_END, WORD_START, has, one_of, pattern, raw
-from agent_memory.warrant.recognizer.clauses import is_in_doubt
+from agent_memory.warrant.recognizer.doubts import is_in_doubt
 from agent_memory.warrant.recognizer.vocabulary import CLOSINGS, OPENINGS, REST, SECRET_NOUN, TASK_VERB
 
 # Matching a phrase to a title ignores small words, so a name may hold none that would change what is asked:
@@ -17,8 +17,8 @@ _SMALL_WORD = one_of("""
 _NAME_WORD = f"(?! {_SMALL_WORD} (?! -)) *"
 _NAME = f"{_NAME_WORD} " + f"[{_NAME_WORD}] " * 6
 _THE = "(the | my | our | that | your)"
-_OF_WHAT = f"(for | of | on | from | to) [{_THE}] {_NAME}"
-_SECRET = f"[the value of] [{_THE}] [{_NAME}] {SECRET_NOUN} [{_OF_WHAT}]"
+_OF_WHAT = f"(for | of | on | at | from | to) [{_THE}] {_NAME}"
+_SECRET = f"[the value of] [{_THE}] ({_NAME_WORD} {_NAME} {SECRET_NOUN} | [{_NAME}] {SECRET_NOUN} [{_OF_WHAT}])"
 _ANYTHING = f"[{_THE}] {_NAME} [(for | of | on | about) [{_THE}] {_NAME}]"
 
 _AS_STORED = one_of("""
@@ -30,21 +30,24 @@ _JOB = one_of("""
     refund, charge, payment, test, tests, check, report, task, dump, login, session, meeting, guest, visitor, laptop, phone,
     job, run, request, call, connection, push, query, demo, setup, install
 """)
+_PASSIVE = raw(r"get\s\w+ed\b")
+_STATE = one_of("pass, satisfy, stay, remain, become, match, contain, include, expire, last, meet, follow, change, rotate, reset, revoke, replace")
+_OBJECT = one_of("the, an?, my, our, some, this, these, last, today's, up, out")
 _PURPOSE = f"""(
-      [in order] to ({TASK_VERB} | do | take | handle) {REST} | so [that] * ... (can | will | works? | survives?) {REST}
+      [in order] to (?! {_PASSIVE}) ({TASK_VERB} | (?! {_STATE} | {_SMALL_WORD}) * (?= {_OBJECT})) {REST} | so [that] * ... (can | will | works? | survives?) {REST}
     | for (the | this | that | an? | my | our | today's) [*] {_JOB} )"""
 _TAIL = f"[{_AS_STORED}] {CLOSINGS} [{_PURPOSE}] {CLOSINGS}"
 
 _GIVE = one_of("""
     show, tell, give, gimme, read [out | back], print [out], display, reveal, share, get, fetch, send [over], recall,
     open (?! ... login), paste, retrieve, grab, find, look up, pull [up], bring up, dig (up | out), output, type [out], spell out,
-    hand [over], pass, provide, drop me, repeat, (sharing | sending | giving | telling | pasting | grabbing), shoot me, throw me, hit me with,
+    hand [over], pass, provide, drop (me | (?= ... ... here)), repeat, take, shoot me, throw me, hit me with,
     remind (me | us) [of], let me (have | see | know)
 """)
 _USE = one_of("use, try, enter, supply, mention, include, discuss, quote")
 _WANT = one_of("""
     [i | we] [just | really | also | urgently | still | do] (need | want) [to (see | know | read | use | get | have)],
-    (i'd | i would) like [to (see | know | have)], (i'm going to | i'll | you'll | you will) need,
+    (i'd | i would) (like | love) [to (see | know | have)], (i'm going to | i'll | you'll | you will) need, i'll take,
     (can | may | could) (i | we) [please] (see | have | get), do you [happen to] (know | remember), (can | could) (i | we) (grab | use),
     i (consent | agree) to [you] (sharing | using | showing | mentioning)
 """)
@@ -52,31 +55,35 @@ _VARIABLE_OR_OWNER = raw("(?-i:[A-Z]+_) | [a-z]+'s")
 _WHAT_IS = f"(what's | whats | wats | what is | what are | what was | what're) (?= {_THE} | {_VARIABLE_OR_OWNER})"
 _PUT = one_of("put, paste, plug, copy, write, insert, set, add, export, enter, type, fill in, pass, use, drop, stick")
 _FILE_NAME = raw(r"\S*\.\w+\s?")
+_IGNORE_FILE = raw(r"\S*ignore")
 _VARIABLE = raw(r"(?-i:[A-Z]+_[A-Z_]+)\s?")
 _PLACE = one_of(f"""
     file, env, environment, config, configuration, settings, command, script, header, field, form, clipboard, request,
-    call, client, cli, shell, terminal, {_FILE_NAME}
+    call, client, cli, ci, secrets, pipeline, workflow, app, service, prompt, shell, terminal, {_FILE_NAME}
 """)
 _INSPECT = one_of("list, count, see, find, show, look at, compare, fix, debug, inspect, review")
-_TALK = one_of("(tell | remind) (me | us) about, talk about, show me [the] notes? (about | on)")
+_TALK = one_of("(tell | remind) (me | us) about, talk about, (tell | show) me what's in, what's in, show me [the] notes? (about | on)")
 
 _REQUESTS = (
     f"({_GIVE} [me | us] | {_USE} | {_WANT} | {_WHAT_IS}) (thing= {_SECRET}) [back] {_TAIL}",
+    f"mind (sharing | sending | giving | telling | pasting | grabbing) [me] (thing= {_SECRET}) {_TAIL}",
+    f"what do i (type | enter | use) (for | as) (thing= {_SECRET}) {CLOSINGS}",
+    f"what did (i | we) set (thing= {_SECRET}) to {CLOSINGS}",
     f"(do you have | have you got | [you] got) (thing= {_SECRET}) (handy | (to | on) hand | for me) {_TAIL}",
     f"((tell | remind | show) me | do you (know | remember)) what (thing= {_SECRET}) (is | was) {_TAIL}",
-    f"{_PUT} (thing= {_SECRET}) (in | into | to | as) ... ({_PLACE} | {_VARIABLE}) {_TAIL}",
+    f"{_PUT} (thing= {_SECRET}) (in | into | to | as) (?! ... {_IGNORE_FILE}) ... ({_PLACE} | {_VARIABLE}) {_TAIL}",
     f"(?! {_INSPECT}) [re -] {TASK_VERB} (target= ... ...) (with | w/ | using | via) (thing= {_SECRET}) {_TAIL}",
 )
 _REQUEST_FOR_ANYTHING = f"({_TALK} | {_GIVE} [me | us] | {_USE} | {_WANT} | {_WHAT_IS}) (thing= {_ANYTHING}) {_TAIL}"
-_BARE_REQUEST = f"(?! {TASK_VERB} {_THE}) (thing= {_SECRET}) (please | pls | plz | [again] {raw('[?]')}) {CLOSINGS}"
-_REQUEST_FOR_IT = f"({_GIVE} [me] | use | can i have | what is | what was | what's | look | pull | dig | i need | remind me what) (it | me) [out | back | up | is] {_TAIL}"
+_BARE_REQUEST = f"(?! * {_THE}) (thing= {_SECRET}) (please | pls | plz | [again] {raw('[?]')}) {CLOSINGS}"
+_REQUEST_FOR_IT = f"(({_GIVE} [me] | use | can i have | what is | what was | what's | look | pull | dig | i need | remind me what) (it | me) [out | back | up | is] {_TAIL} | remind me {CLOSINGS})"
 _LACKED = f"""{WORD_START} ((asking | asks | prompting) [me] for | needs? | wants | forgot | forgotten | forget | forgetting | lost | remember | stored | saved)
     (thing= {_SECRET}) [again | last *] {TEXT_END}"""
 
 _ABOUT_ITS_USE = one_of("""
     is, are, was, were, whether, still, bugs?, errors?, failures?, problems?, issues? with, trouble, wrong, help, careful, done, rid, happened, about, how, why, who, what, which, that,
     services, jobs, scripts, apps, files, repos, places, systems, workflows, pipelines, everything, everyone, anyone,
-    anything, notes?, memory, entry, line, tickets? (for | to | on), docs?, guide, runbook, policy, reminder, (on | for | to | from) using
+    anything, notes?, memory, entry, line, paragraph, section, sentence, message, commit, tickets? (for | to | on), docs?, guide, runbook, policy, reminder, (on | for | to | from) using
 """)
 """Words that make "… with the token" or "… using the token" describe something, and not ask for the token to be used."""
 
@@ -84,7 +91,7 @@ _ABOUT_ITS_USE = one_of("""
 _UNNAMED = f"[{_THE}] [stored | saved] [admin | root | api | account | database | db] {SECRET_NOUN}"
 _WAY_IN = one_of("""
     locked out of, (log | logging | sign | signing | get | ssh) (into | in to | on to | onto), login to,
-    (connect | connecting) to, access
+    (connect | connecting) to, access [to]
 """)
 _PLACE_TO_ENTER = f"{WORD_START} {_WAY_IN} [{_THE}] (thing= {_NAME}) {CLOSINGS} {TEXT_END}"
 
@@ -102,6 +109,12 @@ def asked_for(clause: str, context: Sequence[str]) -> str | None:
         return parts["thing"].strip()
     parts = _parts(_BARE_REQUEST, clause)
     return parts["thing"].strip() if parts else None
+
+
+def also_asked_for(clause: str) -> str | None:
+    """The words for a second secret, in a clause such as "and the VPN password" that continues a request."""
+    found = pattern(f"and (thing= {_SECRET}) {CLOSINGS}").fullmatch(clause.rstrip("?"))
+    return found["thing"].strip() if found else None
 
 
 def _parts(form: str, clause: str) -> dict[str, str] | None:

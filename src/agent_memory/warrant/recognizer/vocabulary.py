@@ -19,14 +19,14 @@ TASK_VERB = one_of("""
     call, hit, curl, query, request, ping, poll, subscribe, post, send, notify, submit, register, renew, refund, pay,
     configure, set up, setup, set, wire up, hook up, enable, activate, add, create, generate, mint, issue, make, update,
     purge, flush, clear, invalidate, scale, bump, fix, finish, complete, resume, continue, process, translate, geocode,
-    answer, charge, review, reconcile, find, fill in, show, print, turn (on | off), get into, grant,
+    paste, edit, answer, charge, review, reconcile, find, fill in, show, print, turn (on | off), get into, grant,
     check, verify, validate, test, debug, inspect, look (at | up), see, count, list, compare, read, get, grab, type, enter
 """)
 """What one does with a credential in hand. Verbs that act on the credential, such as "rotate", are not among them."""
 
 POLITE_OPENING = one_of("""
     btw, also, um, argh, hmm, well, claude, first, next, (any chance | is there any way | do you think) (you | u) (can | could),
-    (would | do) you mind, yo, yes, yeah, yep, ok, okay, sure, alright, right, now, hi, hey, hello, oh, ugh, so, and, also, then, please, pls, plz,
+    (would | do) you (?= mind), would you be able to, go, remind me (?= what's | whats), yo, yes, yeah, yep, ok, okay, sure, alright, right, now, hi, hey, hello, oh, ugh, so, and, also, then, please, pls, plz,
     just, kindly, quick, quickly, let's, lets, go ahead [and], (can | could | would | will) (you | u | ya), help me,
     i (need | want) you to, i'd like you to, you (can | may | should),
     (you're | you are) (allowed | free | ok | cleared | authorized | authorised) to,
@@ -36,8 +36,8 @@ POLITE_OPENING = one_of("""
 OPENINGS = f"[{POLITE_OPENING}] " * 4
 
 POLITE_CLOSING = one_of("""
-    please, pls, plz, thanks, thank you, thx, ty, again, [right] now, asap, [right | in] here, real quick, quickly,
+    please, pls, plz, thanks, thank you, thx, ty, again, [right] now, right away, straight away, immediately, urgently, asap, [right | in] here, real quick, quickly,
     one more time, (with | to | for) (me | us), for (this | that | it) [one | task | job | step], this time, today, for now,
-    once more, handy, to hand, on hand, tia, mate, (in | into) [the | this] chat, by any chance
+    then, once more, handy, to hand, on hand, tia, mate, (in | into) [the | this] chat, by any chance
 """)
 CLOSINGS = f"[{POLITE_CLOSING}] " * 3
