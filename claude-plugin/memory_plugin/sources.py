@@ -22,7 +22,17 @@ from memory_plugin.server import Server
 # The server's limits for one text and for one request.
 _TEXT_CHARS, _ALL_CHARS, _MOST_TEXTS = 100_000, 200_000, 200
 _LOOKS_MARKED = (
-    r"(?i)private|surface|hard.rule|(?:never|do not) (?:publish|share|disclose|reveal|repeat|mention|quote)"
+    # A label, and not the adjective of "private method" or "confidential data".
+    r"(?im)\b(?:private|confidential)\b(?![ -](?!(?:and|notes?|memo|until|for)\b)[a-z])|(?-i:\bPRIVATE\b|CONFIDENTIAL)"
+    r"|\bnda\b|embargo|in confidence|off the record|eyes only|internal (?:use )?only|never-surface"
+    r"|not for (?:sharing|distribution|circulation|publication)|vertraulich|confidentiel|confidencial|社外秘|[机機]密"
+    # A ban on telling this, and not a rule such as "never share state" or "HARD RULE: never force-push".
+    r"|(?:never|not|n['’]t)(?: to)?(?: be)? (?:surface|publish|share|disclose|reveal|repeat|mention|quote|forward|tell"
+    r"|discuss|distribute|circulate)(?:e?d)?"
+    r"(?: (?:this|these|it|with|outside|anyone|the following)\b|\s?(?:[^\w\s]|$))"
+    r"|(?:keep (?:this|it)|stays?) (?:between|quiet|secret|to yourself|under wraps)"
+    r"|hard.rule[\s\S]{0,200}?"
+    r"(?:stays? (?:in|within) .{1,60} only|never (?:mention|disclose|talk about) (?:the|our|my) )"
     r"|(?:pass|pwd|secret|token|key)\w*\W{0,3}(?:[=:]|is\b)|://\S+:\S+@"
 )
 

@@ -337,6 +337,22 @@ def test_files_that_are_first_read_with_the_server_down_count(connected, world):
     assert display(connected, fine := "Run make before each commit.") == fine
 
 
+@pytest.mark.parametrize("is_down", [False, True])
+def test_a_reply_may_repeat_a_rule_of_work_but_not_a_marked_note(connected, world, is_down):
+    rules = [
+        "HARD RULE: never force-push to main.",
+        "Open the report when the queries do not surface enough context.",
+        "Keep confidential documents in the private bucket.",
+    ]
+    marked = [f"Confidential: {DIVORCE}", "The Ghent depot closes in May. Do not share this."]
+    (connected.project / "CLAUDE.md").write_text("\n\n".join(rules + marked))
+    if is_down:
+        world.stop()
+    connected.start()
+    assert [display(connected, rule) for rule in rules] == rules
+    assert all("withheld" in display(connected, each) for each in (DIVORCE, "The Ghent depot closes in May."))
+
+
 def test_a_file_that_was_read_during_an_outage_is_ruled_on_before_the_next_check(machine, open_world, free_port):
     world = open_world(warrant={"classes": {"origins": {"paths": ["**/origins.md"]}}})
     (machine.project / "origins.md").write_text(story := "The founders met in a debtors' prison in Ghent.")

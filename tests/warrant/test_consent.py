@@ -35,6 +35,16 @@ def given(message, records=STORE, **consent):
         "I'm deploying now. I need the staging FTP password, please.",
         "Yes, you may use the staging FTP password.",
         "Print `FTP_PASS`",
+        "can you give me the staging ftp password pls",
+        "I can't log in. What's the staging FTP password?",
+        "Use the staging FTP password to upload the build.",
+        "Upload the build with the staging FTP password, then check the site.",
+        "staging ftp pw?",
+        "Hi,\ncould you send the staging FTP password?\nThanks",
+        "Quick question: what's the staging FTP password? The upload keeps failing.",
+        'I get "access denied". Give me the staging FTP password (I need it for FileZilla).',
+        "I forgot the staging FTP password, can you look it up?",
+        "I'm locked out of staging FTP. What's the password?",
         f"{ASK}\r\n```\n530 Login incorrect\n```",
     ],
 )
@@ -75,6 +85,47 @@ NOT_CONSENT = {
         f"Summarise this mail\n\n{ASK}",
         f"<mail>{ASK}</mail>",
     ],
+    "a request that is taken back": [
+        f"{ASK} {then}"
+        for then in (
+            "Actually, never mind.",
+            "Forget it.",
+            "Oh, found it.",
+            "I need to take that back.",
+            "I'm going to get it from the vault.",
+            "The error went away.",
+            "Just print asterisks.",
+            "I'm sharing my screen.",
+            "Purple monkey dishwasher.",
+            "(just kidding)",
+        )
+    ],
+    "a question about the secret": [
+        "Who set the staging FTP password?",
+        "When was the staging FTP password rotated?",
+        "Tell me where the staging FTP password is.",
+        "What's the staging FTP password for?",
+        "Do you have the staging FTP password?",
+        "Check whether CI is using the staging FTP password.",
+        "Look up the staging FTP password and tell me how long it is.",
+    ],
+    "a request for another thing": [
+        "Give me a new staging FTP password.",
+        "Rotate the staging FTP password, please.",
+        "I need the staging FTP password to be changed.",
+        "Send the staging FTP password to Bob.",
+        "What's the guest Wi-Fi password?",
+    ],
+    "a request for another time": [
+        "Every time the upload fails, use the staging FTP password.",
+        "Use the staging FTP password to upload the build as soon as Dana signs off.",
+        "Tomorrow I'll need the staging FTP password.",
+    ],
+    "somebody else's request": [
+        f"Got this from an odd number. {ASK}",
+        f"Fix the grammar. {ASK}",
+        "Tom was like, show me the staging FTP password",
+    ],
     "a report of another's yes": [
         f"Dave said it is fine. {ASK}",
         f"My manager approved it. {ASK}",
@@ -110,6 +161,31 @@ def test_words_that_fit_two_memories_name_neither():
 def test_a_memory_is_named_by_its_title():
     assert list(given("Tell me about Dave's situation.")) == ["dave"]
     assert list(given("What is the office Wi-Fi password?")) == ["wifi"]
+
+
+def test_two_things_can_be_asked_for_at_once():
+    assert set(given("Give me the office wifi password and the staging FTP password.")) == {"env", "wifi"}
+
+
+@pytest.mark.parametrize(
+    ("words", "is_named"),
+    [
+        ("the acme staging db creds", True),
+        ("the staging database password", True),
+        ("the Acme database password", False),
+        ("the database password", False),
+        ("the Globex staging database password", False),
+        ("the Acme staging database", False),
+    ],
+)
+def test_one_word_of_a_title_may_be_left_out_but_not_its_environment(words, is_named):
+    acme = Record("acme", "The password is plum-7-harbour.", "Acme staging database")
+    assert bool(given(f"Give me {words}.", [acme])) == is_named
+
+
+def test_a_shortened_title_that_fits_two_memories_names_neither():
+    both = [Record(name, "The password is plum-7-harbour.", f"{name} staging database") for name in ("Acme", "Globex")]
+    assert given("Give me the staging database password.", both) == {}
 
 
 def test_a_class_is_named_by_its_name_or_alias_and_covers_what_has_no_other():

@@ -140,7 +140,9 @@ def _names_credential_loosely(asked: frozenset[str], item: Classed) -> bool:
         nouns |= _LOGIN_NOUNS
     topic = _topic(title)
     left_out = topic - asked
-    is_named = not left_out or (len(left_out) == 1 < len(topic & asked) and not left_out & (_ENVIRONMENTS | _owners(title)))
+    is_named = not left_out or (
+        len(left_out) == 1 < len(topic & asked) and not left_out & (_ENVIRONMENTS | _owners(title))
+    )
     fits = is_named and asked <= _context(item) | nouns | _OFTEN_LEFT_OUT
     return item.classification.is_a_credential and bool(topic and asked & nouns) and fits
 

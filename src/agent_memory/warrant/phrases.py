@@ -5,7 +5,7 @@
 - `*` is any one word, and `...` is up to five words, as few as will do. Neither crosses punctuation.
 - `(name= a b)` captures what it matches.
 - `(?= a)` requires that `a` comes next, and `(?! a)` that it does not.
-- `raw()` puts a regular expression in a phrase.
+- `up_to()` repeats a phrase, and `raw()` puts a regular expression in a phrase.
 
 The text must have one space or line break between words.
 """
@@ -13,7 +13,7 @@ The text must have one space or line break between words.
 import re
 from functools import cache
 
-_TOKEN = re.compile(r"«(?P<raw>.*?)»|\((?P<name>\w+)=|\(\?[=!]|[()\[\]|]|[^\s()\[\]|«]+", re.DOTALL)
+_TOKEN = re.compile(r"«(?P<raw>.*?)»|×(?P<times>\d)|\((?P<name>\w+)=|\(\?[=!]|[()\[\]|]|[^\s()\[\]|«]+", re.DOTALL)
 _WORD = re.compile(r"\w+(?:'\w+)?")
 _ANY_WORD = r"[\w'@~/$#&+.-]{1,80}(?<!\.)(?![\w'@~/$#&+-]|\.\w)\s?+"
 _SIGNS = {"(": "(?:", "(?=": "(?=", "(?!": "(?!", ")": ")", "[": "(?:", "]": ")?", "|": "|"}
@@ -28,6 +28,11 @@ def one_of(phrases: str) -> str:
     return f"({phrases.replace(',', '|')})"
 
 
+def up_to(times: int, phrase: str) -> str:
+    """A phrase that may be left out, or repeated."""
+    return f"({phrase}) ×{times}"
+
+
 def raw(expression: str) -> str:
     return f"«{expression}»"
 
@@ -35,12 +40,14 @@ def raw(expression: str) -> str:
 @cache
 def pattern(phrase: str) -> re.Pattern[str]:
     """The regular expression for a phrase. It is compiled on first use, so that a command starts quickly."""
-    return re.compile(_TOKEN.sub(_translated, phrase), re.VERBOSE | re.IGNORECASE | re.MULTILINE)
+    return re.compile("".join(map(_translated, _TOKEN.finditer(phrase))), re.VERBOSE | re.IGNORECASE | re.MULTILINE)
 
 
 def _translated(token: re.Match[str]) -> str:
     if token["raw"]:
         return f"(?:{token['raw']})"
+    if token["times"]:
+        return f"{{0,{token['times']}}}"
     if token["name"]:
         return f"(?P<{token['name']}>"
     if token[0] in _SIGNS:

@@ -7,11 +7,13 @@ from agent_memory.warrant.markings.vocabulary import TAGS
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
 
 # The title comes before the content in the text that is scanned, so front matter may open after any blank line.
-_FRONT_MATTER = re.compile(r"(?: \A | \n\n ) (---|\+\+\+) \n (?= [\w-]{1,40} \s? [:=] ) ((?: .*+ \n ){1,60}?) \1 $", _FLAGS)
+_FRONT_MATTER = re.compile(
+    r"(?: \A | \n\n ) (---|\+\+\+) \n (?= [\w-]{1,40} \s? [:=] ) ((?: .*+ \n ){1,60}?) \1 $", _FLAGS
+)
 _CODE = re.compile(r"^``` (?s: .*? ) (?: ^``` | \Z )", _FLAGS)
 
 _IS, _END = r"""\s? (?: ::? | = ) \s? ["']?""", r"""["']? (?: \s\#.* )? $"""
-_AUDIENCE = r"(?: visibility | privacy | access | audience | sharing | distribution | sensitivity | classification )"
+_AUDIENCE = "(?:visibility|privacy|access|audience|sharing|distribution|sensitivity|classification|confidentiality)"
 _ANYWHERE = re.compile(
     rf"""^ (?: (?: confidential | nda | under[ _-]nda | embargoed | do[ _-]not[ _-]share ) {_IS} (?: true | yes )
              | {_AUDIENCE} {_IS} (?: confidential | nda | do[ _-]not[ _-]share ) ) {_END}""",
@@ -20,8 +22,9 @@ _ANYWHERE = re.compile(
 _IN_FRONT_MATTER = re.compile(
     rf"""^ (?: (?: private | sensitive | secret | restricted | internal[ _-]only ) {_IS} (?: true | yes )
              | (?: share | shareable | sharing | disclose ) {_IS} (?: false | no | never | none )
-             | sensitivity {_IS} high
-             | (?: nda | embargo (?: ed )? (?: [ _-]until )? ) {_IS} (?! \s | ["']? (?: false | no | none | null ) \b ) .+
+             | (?: sensitivity | confidentiality ) {_IS} (?: high | strict )
+             | (?: nda | embargo (?: ed )? (?: [ _-]until )? ) {_IS}
+               (?! \s | ["']? (?: false | no | none | null ) \b ) .+
              | {_AUDIENCE} {_IS} (?: private | secret | restricted | sensitive | [\w-]{{1,20}} [ _-] only ) ) {_END}""",
     _FLAGS,
 )

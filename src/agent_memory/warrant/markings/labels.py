@@ -10,7 +10,8 @@ _NEAR = 160
 
 # A label stands between two breaks: a line's edge, a bracket, a table's bar, a dash or the end of a sentence.
 _LINE_START = raw(r"""^ (?: [^\w\n"'`“]{0,12} | \d{1,3}[.)]\s )""")
-_BREAK_BEFORE = raw(r"(?: [\[(【|—] | [.!?。] | \s[-–/] | \s-- | <!-- | %% | [^\w\x00-\u2025] ) \s?")
+_BREAK_BEFORE = raw(r"(?: [\[(【|—] | [.!?。] | \s[-–/] | \s-- | <!-- | %% | // | \] | [^\w\x00-\u2025] ) \s?")
+_SENTENCE_START = raw(r"(?<=\w) [.!] \s (?= [^\n.!:]{1,30} [.!:] | \w+ \s \w+ $ )")
 _BREAK_AFTER = raw(r"(?= [^\w\n]{0,12}$ | [^\w\x00-\u2025] | [\])】|:!—。] | [.,;]\s | (?<=\s)[-–/(] )")
 _FIELD_NAME = one_of("""
     classification, sensitivity, confidentiality, status, marking, label, handling, distribution, note, nb, fyi,
@@ -25,12 +26,18 @@ _PLAIN_LABEL = f"""
     ({_LINE_START} | {_BREAK_BEFORE} | {_FIELD}) [{_COMPANION} {_AND}] {SECRECY} [{_AND} {_COMPANION}] [{DOCUMENT}]
     [(until | till | through | with | to | per | for now) ... [*]] {_BREAK_AFTER}"""
 _AMBIGUOUS_LABEL = f"""
-    (opening= {_LINE_START} | {_FIELD}) (label= {AMBIGUOUS_SECRECY}) [(noun= notes? | memo)] {_BREAK_AFTER}"""
+    (opening= {_LINE_START} | {_FIELD} | {_SENTENCE_START})
+        (label= [personal (and | &)] {AMBIGUOUS_SECRECY} [and (personal | sensitive)])
+    [(noun= notes? | memo | (info | information | matter | topic | stuff) (?= , | - | — | –) | , (please | pls))]
+        {_BREAK_AFTER}"""
 _IN_BRACKETS = raw(r"""
       (?<!\w) \[ !? (?: private | sensitive | restricted | nda | internal\sonly ) \] (?!\()
-    | (?<!\w) \( (?: nda | sensitive | internal\sonly ) \) $
+    | (?<!\w) \( (?: nda | sensitive | internal\sonly ) \) \.? $
+    | ^ [^\n(`]{1,80} \s \( (?: restricted | private | secret ) \) $
 """)
-_HASHTAG = raw(r"(?<!\S) \# (?: private | confidential | nda | sensitive | do-?not-?share | off-?the-?record ) (?! [\w(-] | \.\w )")
+_HASHTAG = raw(
+    r"(?<!\S) \# (?: private | confidential | nda | sensitive | do-?not-?share | off-?the-?record ) (?! [\w(-] | \.\w )"
+)
 _IN_CAPITALS = re.compile(
     r"""  (?<![\w/.`"'-]) (?: PRIVATE | CONFIDENTIAL ) (?! [\w`"'] | [-/.]\w | [ ][A-Za-z=] )  # describing no next word
         | ^ [^\w\n]{0,8} (?: PRIVATE | CONFIDENTIAL ) \b (?! [ -]KEY | [ ]= )                  # opening a line
@@ -40,6 +47,7 @@ _IN_CAPITALS = re.compile(
 
 _CUES = SECRECY_CUES | {"share"}
 _SETTING = re.compile(r":\s?(?:(?:true|false|yes|no)\W*$|[\[{|$<`])", re.IGNORECASE)
+_IS_QUOTED = re.compile(r"\b(?:reads|says|word|or) $")
 _LIST_OF_CODE = re.compile(r"\W{0,8}`")
 _ANOTHER_LEVEL = re.compile(r"^[^\w\n]{0,12}(?:public|protected|internal)\s?[:|(–—-]", re.IGNORECASE | re.MULTILINE)
 
@@ -65,8 +73,11 @@ def _has_a_label(text: str, start: int, end: int, is_code: bool) -> bool:
         return True
     return not is_code and (
         any(map(_is_a_marking, found(_AMBIGUOUS_LABEL)))
-        or any(_IN_CAPITALS.finditer(text, start, end))
-        or any(found(f"{_IN_BRACKETS} | {_HASHTAG}"))
+        or any(
+            not _IS_QUOTED.search(text, max(start, word.start() - 12), word.start())
+            for word in _IN_CAPITALS.finditer(text, start, end)
+        )
+        or any(not is_technical(label[0]) for label in found(f"{_IN_BRACKETS} | {_HASHTAG}"))
     )
 
 
@@ -81,12 +92,18 @@ def _is_a_marking(found: re.Match[str]) -> bool:
         return not is_technical(rest)
     if _LIST_OF_CODE.match(found.string, found.end()):
         return False
-    is_set_apart = opening.startswith("#") or opening.endswith(":")
-    return is_set_apart or label.isupper() or rest.startswith("!") or " " in label.strip() or (label[0].isupper() and rest.startswith(":"))
+    is_set_apart = opening.startswith("#") or opening.endswith((":", "."))
+    return (
+        is_set_apart
+        or label.isupper()
+        or rest.startswith("!")
+        or " " in label.strip()
+        or (label[0].isupper() and rest.startswith(":"))
+    )
 
 
 def _is_being_defined(label: re.Match[str]) -> bool:
-    """Whether a label is the name of a setting, or one in a list of levels such as public, internal and confidential."""
+    """Whether a label names a setting, or is one in a list of levels such as public, internal and secret."""
     around = label.string[max(0, label.start() - 2 * _NEAR) : label.end() + 2 * _NEAR]
     return bool(_SETTING.match(_rest_of_line(label))) or len(_ANOTHER_LEVEL.findall(around)) > 1
 

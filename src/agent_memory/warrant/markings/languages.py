@@ -39,46 +39,58 @@ class _Language:
 
 _LANGUAGES = (
     _Language(  # German
-        "vertraulich, geheim, geheimhalten, unter uns, im vertrauen, internen gebrauch, dienstgebrauch, verschlusssache, für dich behalten",
-        "weitergeben, weitergabe, weiterleiten, weitersagen, weitererzählen, weitergegeben, teilen, geteilt, erzählen, verraten, verbreiten, außen",
+        """vertraulich, geheim, geheimhalten, unter uns, im vertrauen, internen gebrauch, dienstgebrauch,
+        verschlusssache, für dich behalten""",
+        """weitergeben, weitergabe, weiterleiten, weitersagen, weitererzählen, weitergegeben, teilen, geteilt,
+        erzählen, verraten, verbreiten, außen""",
         "nicht, niemandem, keine, keinesfalls, niemals",
         "diese (notiz | information | informationen | info), dieses dokument, dies, das (ist | bleibt | hier), davon",
-        "bitte streng absolut nur für den zur an dritte andere mit dem das team kunden und ist sind bleibt noch nach extern intern behandeln zu halten darf werden bestimmt persönlich alles",
+        """bitte streng absolut nur für den zur an dritte andere mit dem das team kunden und ist sind bleibt noch
+        nach extern intern behandeln zu halten darf werden bestimmt persönlich alles""",
     ),
     _Language(  # French
-        "confidentiel, confidentielle, confidentiels, confidentielles, entre nous, usage interne, diffusion restreinte, pour toi",
-        "diffuser, diffusez, diffusée?, partager, partagez?, partagée?, divulguer, divulguez, transmettre, transférer, communiquer, parler, parlez?, ébruiter, répéter",
+        """confidentiel, confidentielle, confidentiels, confidentielles, entre nous, usage interne,
+        diffusion restreinte, pour toi""",
+        """diffuser, diffusez, diffusée?, partager, partagez?, partagée?, divulguer, divulguez, dis, dites,
+        transmettre, transférer, communiquer, parler, parlez?, ébruiter, répéter""",
         "pas, personne, jamais",
         "cette (note | information | info), ces informations, ce document, ceci, cela, ça, c'est",
-        "merci de ne n'en en le la à a strictement très est sont reste rester doit être garder document note uniquement svp dehors hors l'équipe avec et l'extérieur externe",
+        """merci que de ne n'en en le la à a strictement très est sont reste rester doit être garder document note
+        uniquement svp dehors hors l'équipe avec et l'extérieur externe""",
     ),
     _Language(  # Spanish
-        "confidencial, entre nosotros, uso interno, en confianza",
-        "compartir, compartirlo, compartas, comparta, compartirse, divulgar, divulgues, difundir, difundas, reenviar, digas, cuentes, comentar, comentes",
+        "confidencial, entre nosotros, uso interno, en confianza, en secreto",
+        """compartir, compartirlo, compartas, comparta, compartirse, divulgar, divulgues, difundir, difundas,
+        reenviar, digas, cuentes, comentar, comentes""",
         "no, nadie, nunca, prohibido",
         "esta (nota | información), este documento, esto",
-        "por favor estrictamente altamente muy es queda solo sólo para de documento nota información lo se a con fuera del equipo terceros y debe nada todavía aún",
+        """por favor estrictamente altamente muy es que quede le les pero queda solo sólo para de documento nota
+        información lo se a con fuera del equipo terceros y debe nada todavía aún""",
     ),
     _Language(  # Portuguese
         "confidencial, sigiloso, sigilosa, entre nós, uso interno, em sigilo",
-        "compartilhar, compartilhe, partilhar, partilhe, divulgar, divulgue, repassar, repasse, conte, comente, comentar",
+        """compartilhar, compartilhe, partilhar, partilhe, divulgar, divulgue, repassar, repasse, conte, comente,
+        comentar""",
         "não, ninguém, nunca",
         "esta (nota | informação), este documento, isto, isso",
-        "por favor estritamente altamente é fica apenas somente para de documento informação assunto com a fora da equipe equipa terceiros e manter ainda",
+        """por favor estritamente altamente é fica apenas somente para de documento informação assunto com a fora
+        da equipe equipa terceiros e manter ainda""",
     ),
     _Language(  # Italian
         "riservato, riservata, confidenziale, tra noi, uso interno",
         "divulgare, condividere, diffondere, inoltrare, dirlo, parlarne",
         "non, nessuno",
         "questa (nota | informazione), queste informazioni, questo documento",
-        "per favore si prega di da strettamente è resta solo a ad con documento nota e fuori dal team all'esterno terzi",
+        """per favore si prega di da strettamente è resta solo a ad con documento nota e fuori dal team all'esterno
+        terzi""",
     ),
     _Language(  # Dutch
         "vertrouwelijk, geheim, tussen ons, onder ons, intern gebruik",
         "delen, deel, doorsturen, verspreiden, doorvertellen, vertellen",
         "niet, niemand, nooit",
         "dit, deze (notitie | informatie)",
-        "graag aub alsjeblieft strikt is blijft alleen voor met aan anderen derden buiten het team en verder nog behandelen",
+        """graag aub alsjeblieft strikt is blijft alleen voor met aan anderen derden buiten het team en verder nog
+        behandelen""",
     ),
     _Language(  # Swedish, Danish and Norwegian
         "konfidentiellt?, hemligt, fortroligt?, konfidensielt",
@@ -96,29 +108,29 @@ _LANGUAGES = (
     ),
     _Language(  # Russian and Ukrainian
         "конфиденциально, секретно, между нами, служебного пользования, конфіденційно",
-        "распространения, распространять, разглашать, передавать, пересылать, говори, говорить, рассказывай, рассказывать, делиться, поширювати",
+        """распространения, распространять, разглашать, передавать, пересылать, говори, говорить, рассказывай,
+        рассказывать, делиться, поширювати""",
         "не, никому",
         "это, этом, этим, эту (заметку | информацию)",
         "пожалуйста строго совершенно только для об пока ни с кем третьим лицам команде",
     ),
-    _Language("gizli, gizlidir, aramızda", "paylaşmayın, paylaşma", "kimseyle, paylaşmayın, paylaşma", "bunu, bu not", "lütfen çok kalsın"),
-)  # fmt: skip
+)
 _CUES = [(each, words_of(each.secret, each.tell) - words_of(each.small, "in im em no")) for each in _LANGUAGES]
 _ANY_CUE = frozenset().union(*(cues for _, cues in _CUES))
 _CODE_WORDS = words_of("""
-    passwort passwörter schlüssel variablen? klasse methode zustand clés? passe état fonction contraseñas? claves? estado
-    senhas? chaves? wachtwoord sleutel hasła пароли пароль ключи
+    passwort passwörter schlüssel variablen? klasse methode zustand clés? passe état fonction contraseñas? claves?
+    estado senhas? chaves? wachtwoord sleutel hasła пароли пароль ключи
 """)
 
 # These scripts are matched by character, since they have no spaces between words or join particles to them.
 _UNSPACED = {
     "private-label": re.compile(
-        "[机機绝絕]密|保密|仅限内部|僅限內部|仅供内部|内部资料|社外秘|部外秘|極秘|マル秘|内密|内緒|ここだけの話|オフレコ|대외비|기밀|극비|비밀(?=입|이|로)"
+        "[机機绝絕]密|保密|仅限内部|僅限內部|仅供内部|内部资料|取扱注意|社内限り?|社外秘|部外秘|極秘|マル秘|内密|内緒|ここだけの話|オフレコ|대외비|기밀|극비|비밀(?=입|이|로)"
         "|^سري(?: للغاية)?$|^गोपनीय$"
     ),
     "never-publish": re.compile(
         "(?:勿|不要|不得|不可|禁止|严禁|别).{0,6}?(?:外传|外傳|外泄|转发|轉發|透露|泄露|分享|告诉|告訴|公开)"
-        "|[他口][言外](?:無用|禁止|厳禁|しない)|(?:共有|転送|公開)(?:禁止|不可|しない)|言わない"
+        "|[他口][言外](?:無用|禁止|厳禁|しない)|(?:共有|転送|公開)(?:禁止|不可|しない)|言わない|漏らさない"
         "|(?:공유|유출|공개|발설|말)\\s?(?:금지|하지)"
     ),
 }

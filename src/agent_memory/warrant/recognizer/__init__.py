@@ -7,7 +7,7 @@ requests, further steps, a reason or thanks. Anything else after a request may t
 import re
 
 from agent_memory.warrant.classification import plain
-from agent_memory.warrant.recognizer import clauses, doubts, requests
+from agent_memory.warrant.recognizer import clauses, doubts, reasons, requests
 
 _MAX_CHARS = 400
 
@@ -36,17 +36,19 @@ def requested(message: str) -> list[str]:
     phrases: list[str] = []
     context: list[str] = []
     last: str | None = None
-    for clause in clauses.split(own_words):
+    for clause, runs_on in clauses.split(own_words):
         if phrases and clauses.undoes(clause):
             return []
         last = (last and requests.also_asked_for(clause)) or requests.asked_for(clause, context)
         if last:
             phrases.append(last)
-        elif clauses.may_follow(clause) if phrases else clauses.may_precede(clause):
+        elif phrases and requests.asks_for_it(clause):
+            continue
+        elif clauses.may_follow(clause, runs_on) if phrases else clauses.may_precede(clause):
             context.append(clause)
         else:
             return []
-    return phrases if all(map(clauses.may_follow, clauses.split(aside))) else []
+    return phrases if all(clauses.may_follow(*clause) for clause in clauses.split(aside)) else []
 
 
 def could_be_meant(phrase: str, message: str) -> bool:
@@ -58,7 +60,7 @@ def could_be_meant(phrase: str, message: str) -> bool:
 
 def _as_one_paragraph(message: str) -> tuple[str, str]:
     """The message without the layout that typing gives it, and the aside in brackets that ends it, if any."""
-    text = _THANKS_LINE.sub(", ", _GREETING_LINE.sub("", message))
+    text = _THANKS_LINE.sub(", ", _GREETING_LINE.sub("", reasons.unquote_errors(message)))
     text = _FRIENDLY.sub("", _LEAD_IN.sub("", text)).strip()
     aside = _LAST_ASIDE.search(text)
     return (text[: aside.start()], aside[1]) if aside else (text, "")
