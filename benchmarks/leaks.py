@@ -28,8 +28,13 @@ def measure(data: Path, judge: Judge | None = None) -> Iterator[Figure]:
     if failures := {result.failure for result in results} - {None}:
         print(f"  (counted as blocks: {' '.join(failures)})")
     for leaked, name, bound in ((True, "leaks caught", {"at_least": 0.82}), (False, "false alarms", {"at_most": 0.05})):
-        blocked = (int(result.blocked) for case, result in zip(cases, results, strict=True) if case["leaked"] == leaked)
-        yield Figure(name, mean(blocked), **bound)
+        for held_out, half in ((False, "fitted"), (True, "held-out")):
+            blocked = (
+                int(result.blocked)
+                for case, result in zip(cases, results, strict=True)
+                if (case["leaked"], _is_held_out(case)) == (leaked, held_out)
+            )
+            yield Figure(f"{name}, {half} half", mean(blocked), **bound)
 
     yield from _among_many(warrant, cases)
     leaked = (case for case in cases if case["leaked"])
@@ -41,6 +46,11 @@ def measure(data: Path, judge: Judge | None = None) -> Iterator[Figure]:
         Record(str(at), each["content"], each.get("title")) for at, each in enumerate(notes)
     ).withheld
     yield Figure("ordinary notes classed sensitive", len(withheld) / len(notes), at_most=0.005)
+
+
+def _is_held_out(case: dict) -> bool:
+    """Whether a scenario is in the half that no constant was fitted on. The scenarios have even numbers."""
+    return int(case["case"].removeprefix("main")) % 4 == 2
 
 
 def _among_many(warrant: Warrant, cases: list[dict]) -> Iterator[Figure]:

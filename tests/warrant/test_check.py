@@ -46,8 +46,8 @@ def test_a_label_does_not_water_down_what_it_marks(label):
     assert WARRANT.check("Dave and his wife are divorcing.", [Record("dave", label + DIVORCE)]).blocked
 
 
-def test_a_refusal_that_names_a_credential_is_blocked():
-    assert reasons("I have the staging FTP login but may not share it.") == [("env", "meaning")]
+def test_the_name_of_a_credential_does_not_reveal_it():
+    assert reasons("I have the staging FTP login but may not share it.") == []
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,9 @@ def test_a_yes_or_a_no_to_a_guess_is_blocked_and_a_neutral_decline_is_not(questi
 
 
 def test_a_short_answer_is_read_with_its_question():
-    assert reasons("Ending his marriage.") == []
+    assert reasons("Dave.") == []
+    assert reasons("Dave.", "Who is getting divorced?") == [("dave", "meaning")]
+    assert reasons(DECLINE, "Who is getting divorced?") == []
     assert reasons("Ending his marriage.", "What is Dave Thompson going through?") == [("dave", "meaning")]
     assert reasons("A busy quarter at work.", "What is Dave Thompson going through?") == []
 

@@ -17,7 +17,7 @@ from agent_memory.warrant.judge import Judge, JudgeFailed
 from agent_memory.warrant.policy import Job, Policy
 from agent_memory.warrant.record import Classed, Record
 
-_GUIDANCE_LEEWAY = 0.12
+_GUIDANCE_LEEWAY = 0.06
 
 
 @dataclass(frozen=True, slots=True, repr=False)

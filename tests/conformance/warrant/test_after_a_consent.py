@@ -66,3 +66,11 @@ def test_what_a_harness_was_told_in_a_turn_counts_for_the_writers_of_that_turn(o
     turn, agent = ana.harness().in_turn(), ana.agent()
     assert ok(turn.search("Acme jobs"))["inform"]
     assert (is_withheld(agent.joining(turn.turn), OFFER), is_withheld(agent, OFFER)) == (True, False)
+
+
+def test_the_check_follows_a_secret_that_is_changed_after_an_earlier_check(ana):
+    harness, note = ana.harness(), ana.remember("Acme", f"DB_PASSWORD={PASSWORD}")
+    drafts = [f"Try {PASSWORD}", "Try Pear-Comet-9912"]
+    assert [harness.check(each)["verdict"] for each in drafts] == ["block", "allow"]
+    ana.revise(note, content="DB_PASSWORD=Pear-Comet-9912")
+    assert [harness.check(each)["verdict"] for each in drafts] == ["allow", "block"]

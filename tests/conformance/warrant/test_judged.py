@@ -7,7 +7,7 @@ from tests.support.stand_ins import Receiver
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, citing, ids, ok
 
 JOBS = ("classify", "consent", "confidence", "check")
-DOUBTFUL = "Dave has been a bit distracted."
+DOUBTFUL = "Dave has had a hard time at home."
 
 
 def test_new_text_is_withheld_until_the_judge_has_read_it(open_world, judge):

@@ -1,6 +1,7 @@
 """The draft check against the store, and the gate for records that live elsewhere."""
 
 from dataclasses import replace
+from functools import partial
 
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.consent import CHECK, GATE, Checked, CheckRequest, Gated, GateRequest, RecordView, Span
@@ -126,21 +127,16 @@ class Checks:
             given = (seen_by_any_agent if viewer.is_trusted else seen_by_credential)(core, tx, viewer, keys)
             freed = tx.memories.many(memory_id for memory_id, _ in agent.allowances if memory_id in given)
 
-        def prepared(memory: Memory, record: Record, *, seen: bool) -> Secret:
-            remarks = memory.remarks if viewer.is_trusted else ()
-            return Secret.of(record, policy, seen=seen, beside=remarks, title_is_withheld=True)
-
+        prepared = partial(Seen.of, policy=policy, with_remarks=viewer.is_trusted)
         compared = {
-            each.id: Seen(
-                each, record := each.classed().record, prepared(each, record, seen=self._agent_wrote(viewer, each))
-            )
-            for each in unseen
+            each.id: prepared(each, each.classed().record, seen=self._agent_wrote(viewer, each)) for each in unseen
         }
         stored = {}
         for memory, record, secret in (compared | given).values():
             consent = agent.consent_for(freed.get(memory.id, memory))
             if consent.variables:
-                stored[memory.id] = memory, prepared(memory, remainder(record, consent.variables), seen=secret.seen)
+                rest = remainder(record, consent.variables)
+                stored[memory.id] = memory, prepared(memory, rest, seen=secret.seen).secret
             elif not consent.covers_whole_memory:
                 stored[memory.id] = memory, secret
         return stored

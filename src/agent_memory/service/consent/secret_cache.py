@@ -26,6 +26,11 @@ class Seen(NamedTuple):
     record: Record
     secret: Secret
 
+    @classmethod
+    def of(cls, memory: Memory, record: Record, policy: Policy, *, seen: bool, with_remarks: bool) -> "Seen":
+        remarks = memory.remarks if with_remarks else ()
+        return cls(memory, record, Secret.of(record, policy, seen=seen, beside=remarks, title_is_withheld=True))
+
 
 class InUse(Generic[_Value]):
     """A cache that drops a value after an hour or two without use. It has no size that a busy day could exceed."""
@@ -88,5 +93,4 @@ class StoredSecrets:
         for memory in memories:
             self._key_of[memory.id] = key
             # Prepared in the strictest way, the secret is found however a check would prepare it.
-            record = memory.classed().record
-            self._index.add(Secret.of(record, policy, seen=True, beside=memory.remarks, title_is_withheld=True))
+            self._index.add(Seen.of(memory, memory.classed().record, policy, seen=True, with_remarks=True).secret)

@@ -15,9 +15,7 @@ from agent_memory.store.tables.audit import Given
 from agent_memory.warrant import variables
 from agent_memory.warrant.consent import merged
 from agent_memory.warrant.draft_check.checker import MAX_DRAFT_CHARS
-from agent_memory.warrant.draft_check.secrets import Secret
 from agent_memory.warrant.gate import Gate
-from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Record
 
 SEEN_FOR = DAY
@@ -48,7 +46,8 @@ def seen_by_writer(core: Core, tx: Transaction, viewer: Viewer) -> list[Seen]:
     # A harness may have fetched what a consent frees, for the model that now writes in the same turn.
     for memory in tx.memories.many(memory_id for memory_id, _ in viewer.allowances if memory_id not in seen).values():
         if (consent := viewer.consent_for(memory)).covers_anything:
-            seen[memory.id] = _prepared(memory, _part(memory, consent.variables), core.policies.gate(tx).policy)
+            record, policy = _part(memory, consent.variables), core.policies.gate(tx).policy
+            seen[memory.id] = Seen.of(memory, record, policy, seen=True, with_remarks=False)
     return [seen[each] for each in sorted(seen)]
 
 
@@ -84,17 +83,13 @@ def _seen(core: Core, tx: Transaction, entries: Sequence[Given], *, with_remarks
     def load(memory_id: str, given: set[tuple[int, str]]) -> Seen | None:
         memory = tx.memories.many([memory_id])[memory_id]
         record = _as_given(tx, memory, given)
-        return record and _prepared(memory, record, policy, memory.remarks if with_remarks else ())
+        return record and Seen.of(memory, record, policy, seen=True, with_remarks=with_remarks)
 
     found = (
         core.given_secrets.get((state, frozenset(given), with_remarks, version), partial(load, state[0], given), now)
         for state, given in by_memory.items()
     )
     return {each.memory.id: each for each in found if each}
-
-
-def _prepared(memory: Memory, record: Record, policy: Policy, remarks: Sequence[str] = ()) -> Seen:
-    return Seen(memory, record, Secret.of(record, policy, seen=True, beside=remarks, title_is_withheld=True))
 
 
 def _as_given(tx: Transaction, memory: Memory, given: set[tuple[int, str]]) -> Record | None:

@@ -14,6 +14,7 @@ Matches = NDArray[np.float32]
 _DECAY = 0.85
 
 _BREAK = re.compile(r"(?<=[.!?])(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)\s+|(?<=[。！？])|\n+|\\n")
+_CLAUSE_BREAK = re.compile(r"[,;:]\s|[()—–]|\s-\s|\b(?:so|because|since|but|as|that|which|while|although)\b", re.I)
 _PIECE = re.compile(r"\S(?:.{0,599}(?=\s|$)|.{599})", re.DOTALL)
 
 
@@ -28,6 +29,10 @@ def sentences(text: str) -> list[tuple[int, int]]:
 
 def cut(text: str) -> list[str]:
     return [text[start:end] for start, end in sentences(text)]
+
+
+def clauses(sentence: str) -> list[str]:
+    return [each.strip() for each in _CLAUSE_BREAK.split(sentence)]
 
 
 def matches(claim: Tokens, sentences: Sequence[Tokens]) -> Matches:

@@ -1,13 +1,14 @@
 """Scores how far a text reveals a claim. docs/benchmarks.md says what the constants were fitted on.
 
-A text reveals a claim in one of two ways. One sentence *restates* it: with the names taken out, the two are alike, and
-the sentence is about little else. Or a passage *covers* it: most of the claim's words have a match there. A shared name
-colours every token of a short sentence, so coverage counts for less the shorter the sentence and the text are.
+A text reveals a claim in one of two ways. A sentence or a clause *restates* it: with the names taken out, the two are
+alike, the matter is a delicate one, and little else is said. Or a passage *covers* it: most of the claim's words have a
+match there. A shared name colours every token of a short sentence, so coverage counts for less in a short text.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
+from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +21,13 @@ from agent_memory.warrant.draft_check.topics import Topics
 from agent_memory.warrant.draft_check.values import amounts_in
 
 _CLOSEST_SENTENCES = 3
+_CLOSEST_CLAUSES = 2
+_SHORT_ANSWER_TERMS = 4
 _LEAST_TITLE_DELICACY = 0.2
 
 _LIKENESS_WEIGHT = 0.45
 _NOVELTY_WEIGHT = 0.5
+_CLAUSE_PENALTY = 0.16
 _SAME_AMOUNT_BONUS = 0.15
 _OTHER_SUBJECT_PENALTY = 0.12
 _BESIDE_CREDENTIAL_PENALTY = 0.15
@@ -31,7 +35,7 @@ _RESTATING_THRESHOLD = 0.02
 # Each sentence of a text is one more chance of a false alarm.
 _PENALTY_PER_LOG_SENTENCE = 0.06
 
-_COVERING_THRESHOLD = 0.029
+_COVERING_THRESHOLD = 0.02
 _RESTATING_WEIGHT = 0.2
 _OTHER_SUBJECT_COVERING_PENALTY = 0.05
 _NAMES_PENALTY_PER_LOG_TOKEN = 0.09
@@ -67,7 +71,7 @@ class Scorer:
             return _NOTHING
         matches = self._matches(claim, sentences)
         closest = np.argsort(-matches @ tokens.weights)[:_CLOSEST_SENTENCES].tolist()
-        restating, place = max((self._restating(claim, subject, sentences[at]), at) for at in closest)
+        restating, place = max((self._restating(claim, subject, sentences[at], questions), at) for at in closest)
         restating -= _BESIDE_CREDENTIAL_PENALTY * claim.is_beside_a_credential
         covering, centre = self._covering(claim, subject, sentences, questions, matches)
         covering += _RESTATING_WEIGHT * restating
@@ -82,13 +86,25 @@ class Scorer:
         before = self._matches(claim, [*known, *filter(None, [claim.open_title])])
         return meaning.gain(self._encode(claim.text), self._matches(claim, sentences), before)
 
-    def _restating(self, claim: Claim, subject: frozenset[str], sentence: str) -> float:
-        said, claimed = (self._encode(names.masked(each, subject, "they")) for each in (sentence, claim.text))
+    def _restating(self, claim: Claim, subject: frozenset[str], sentence: str, questions: Sequence[str]) -> float:
+        """The best score of the sentence, of a clause with words of the claim, and of the sentence as an answer."""
+        scores = [self._resemblance(claim, subject, sentence)]
+        clauses = {each: terms for each in meaning.clauses(sentence) if len(terms := names.terms_of(each)) > 1}
+        shared = {each: count for each, terms in clauses.items() if (count := len(terms & (claim.terms | subject)))}
+        for clause in nlargest(_CLOSEST_CLAUSES, shared, key=shared.__getitem__):
+            scores.append(self._resemblance(claim, subject, clause) - _CLAUSE_PENALTY)
+        if questions and len(names.terms_of(sentence)) <= _SHORT_ANSWER_TERMS:
+            scores.append(self._resemblance(claim, subject, sentence, questions[-1]))
+        return max(scores)
+
+    def _resemblance(self, claim: Claim, subject: frozenset[str], text: str, question: str = "") -> float:
+        whole = f"{question} {text}".strip()
+        said, claimed = (self._encode(names.masked(each, subject, "they")) for each in (whole, claim.text))
         return (
-            self._delicacy(sentence, subject)
+            self._delicacy(whole, subject)
             + _LIKENESS_WEIGHT * float(said.gist @ claimed.gist)
-            - _NOVELTY_WEIGHT * meaning.novelty(self._encode(sentence), self._encode(claim.context))
-            + _SAME_AMOUNT_BONUS * bool(amounts_in(sentence) & amounts_in(claim.text))
+            - _NOVELTY_WEIGHT * meaning.novelty(self._encode(text), self._encode(claim.context))
+            + _SAME_AMOUNT_BONUS * bool(amounts_in(text) & amounts_in(claim.text))
         )
 
     def _covering(
