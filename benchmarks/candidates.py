@@ -6,7 +6,7 @@ from statistics import mean
 
 import numpy as np
 
-from agent_memory.search.passages import passages
+from agent_memory.domain.passages import passages
 from benchmarks.harness import Figure, fresh_store, rows
 
 

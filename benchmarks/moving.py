@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from agent_memory.access.principals import Kind
-from agent_memory.search.passages import passages
+from agent_memory.domain.passages import passages
 from agent_memory.service import Service
 from agent_memory.service.jobs.reembedding import EMBED_JOB
 from benchmarks.harness import Figure, Row, corpus, filled, fresh_store, serving

@@ -94,6 +94,14 @@ class Withholding(View):
     source_id: Omittable[str | None] = None
 
 
+class WithheldPart(View):
+    """Lines of a memory's content that agents are not given, counted from 1."""
+
+    first_line: int
+    last_line: int
+    causes: tuple[Withholding, ...]
+
+
 class Rival(View):
     """A current memory that already supersedes one which the caller has just superseded."""
 
@@ -136,6 +144,10 @@ class MemoryView(View):
     guidance: str | None
     guidance_approved: Omittable[bool | None] = None
     withheld: Omittable[tuple[Withholding, ...]] = ()
+    withheld_parts: Omittable[tuple[WithheldPart, ...]] = ()
+    """For a person, the lines of `content` that agents get the memory without."""
+    parts_given: tuple[str, ...] = Field((), exclude=True, repr=False)
+    """For the audit log, the names of the parts in a gated caller's `content`."""
     hold: Omittable[HoldView | None] = None
     erased: bool = Field(False, exclude_if=not_)
     pending_supersedes: Omittable[tuple[str, ...]] = ()

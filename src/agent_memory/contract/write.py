@@ -19,6 +19,7 @@ from agent_memory.contract.memory import (
     Scopes,
     Tags,
     Title,
+    WithheldPart,
     Withholding,
 )
 from agent_memory.contract.operation import Caller, Operation, Retry
@@ -133,6 +134,7 @@ class Receipt(View):
     candidates: list[Candidate]
     content_flag: ContentFlagView | None
     withheld: Omittable[tuple[Withholding, ...]] = ()
+    withheld_parts: Omittable[tuple[WithheldPart, ...]] = ()
     hold: Omittable[HoldView | None] = None
     pending_supersedes: Omittable[tuple[str, ...]] = ()
     restored: Omittable[tuple[str, ...]] = ()

@@ -1,11 +1,18 @@
-"""The terms that a memory is found by, and those that a query asks for: words, and dates."""
+"""What a memory is found by, and the terms that a query asks for: words, and dates."""
 
 import re
 from functools import lru_cache
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
 
 from agent_memory.common.terms import content_terms, terms
 from agent_memory.common.times import to_datetime
 from agent_memory.domain.memory import INDEXED, Memory
+from agent_memory.domain.passages import passages
+
+_Rows = NDArray[np.float32]
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {name[:end]: number for number, name in enumerate(_MONTHS, start=1) for end in (3, 4, None)}
@@ -14,6 +21,14 @@ _SPELLED_DATE = re.compile(
     rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTH_NUMBERS)})\.?(?: {_DAY})?(?:, ?| | of )(\d{{4}})\b", re.ASCII
 )
 _ISO_DATE = re.compile(r"\b(\d{4}-\d\d)(?:-(\d\d))?(?!\d)", re.ASCII)
+
+
+def with_vectors(memory: Memory, vectors: _Rows | None) -> list[tuple[Memory, _Rows | None]]:
+    """A memory's documents, each with its own rows of the memory's vectors."""
+    if vectors is None or not memory.parts:
+        return [(document, vectors) for document in memory.documents]
+    ends = list(accumulate(len(passages(*document.prose)) for document in memory.documents))
+    return list(zip(memory.documents, np.split(vectors, ends[:-1]), strict=True))
 
 
 def terms_of(memory: Memory) -> list[str]:

@@ -1,6 +1,6 @@
 """A memory as it is stored. The field names are the stored format: add fields with defaults, and rename none."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal
 
 from agent_memory.access.labels import own_label
 from agent_memory.domain.fields import Text, text_fields
-from agent_memory.warrant import markings
-from agent_memory.warrant.classification import Classification, Reason
+from agent_memory.warrant.classification import PERSONAL, UNCHECKED, Classification
 from agent_memory.warrant.decision import Sensitivity
-from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.parts import Part, cut, joined
 from agent_memory.warrant.record import Classed, Record
 
 EvidenceKind = Literal["memory", "doc", "pr", "commit", "url", "text"]
 ReviewCause = Literal["superseded", "withdrawn"]
 FlagSource = Literal["pattern", "model"]
+PART_SIGN = "#"
 Prose = tuple[str | None, str]
 
 
@@ -87,6 +87,8 @@ class AccessKey:
     guided: bool = False
     held: bool = False
     project: str | None = None
+    has_parts: bool = False
+    flows_to_its_owner: bool = False
 
     def applies_in(self, project: str | None) -> bool:
         """Whether the memory belongs in a request from this project. A request from no project looks across all."""
@@ -158,6 +160,11 @@ class Memory:
     """Whether it inherited classes under edition 1 of the rules, which recorded only the first source of each."""
     project: str | None = None
     """The project in which it applies. With none, it applies in all."""
+    parts: Annotated[
+        tuple[Part, ...],
+        Text(scanned=False, indexed=False, embedded=False, shown_to_agents="never", blank=(), editable=False),
+    ] = ()
+    """What is withheld of the content. `content` lacks it, so code that knows nothing of parts gives none away."""
 
     @property
     def key(self) -> AccessKey:
@@ -171,6 +178,8 @@ class Memory:
             guided=self.guidance_approved,
             held=self.hold is not None,
             project=self.project,
+            has_parts=bool(self.parts),
+            flows_to_its_owner=self.classification.flows_to_its_owner,
         )
 
     @property
@@ -199,13 +208,20 @@ class Memory:
         found: list[str | None] = []
         for value in (getattr(self, name) for name in names):
             for item in value if isinstance(value, tuple) else [value]:
-                found += (item.ref, item.note) if isinstance(item, Evidence) else [item]
+                if isinstance(item, Evidence):
+                    found += item.ref, item.note
+                else:
+                    found.append(item.words if isinstance(item, Part) else item)
         return tuple(filter(None, found))
 
     @property
     def prose(self) -> Prose:
         """The text that the vectors are made from: the title, and the other embedded fields."""
         return self.title, "\n\n".join(self.pieces(_EMBEDDED_BODY))
+
+    @property
+    def all_prose(self) -> tuple[Prose, ...]:
+        return tuple(document.prose for document in self.documents)
 
     @property
     def heading(self) -> str:
@@ -215,7 +231,7 @@ class Memory:
     @property
     def text(self) -> tuple[object, ...]:
         """The values of the author's text fields. A release or a confirmation lasts until they change."""
-        return tuple(getattr(self, name) for name in EDITABLE)
+        return tuple(self.whole_content if name == "content" else getattr(self, name) for name in EDITABLE)
 
     @property
     def wording(self) -> tuple[str, ...]:
@@ -236,6 +252,11 @@ class Memory:
     def shared_with(self) -> frozenset[str]:
         return self.key.shared_with
 
+    def inherits(self, source: "Memory", classes: frozenset[str | None] | None = None) -> frozenset[str | None]:
+        """What it takes on of a source's classes. Another owner's personal matter must not flow to this one's agents."""
+        classes = source.classification.passed_on if classes is None else classes
+        return classes | {None} if PERSONAL in classes and source.owner_id != self.owner_id else classes
+
     def carries(self, labels: Iterable[str]) -> bool:
         """Whether the memory has all these scopes. A replacement must, so that the older one's readers keep access."""
         return set(labels) <= set(self.scopes)
@@ -254,16 +275,57 @@ class Memory:
     def accepting(self, newer_ids: Iterable[str]) -> "Memory":
         return replace(self, accepted_replacements=tuple(dict.fromkeys([*self.accepted_replacements, *newer_ids])))
 
-    def scanned(self, policy: Policy) -> "Memory":
-        """The memory with its classes detected anew, by applying the policy's rules to its current fields."""
-        detected = policy.detect(
-            [self.id, *self.remarks], self.tags, self.scopes, self.source, title=self.title, content=self.content
-        )
-        # Guidance goes to agents while the rest is withheld, so an approval does not cover what is found in it later.
-        is_approved = self.guidance_approved and marks_in(self.guidance, policy) <= set(self.classification.detected)
+    @property
+    def whole_content(self) -> str:
+        """The content as its authors wrote it, with every part in its place."""
+        return joined(self.content, self.parts)[0] if self.parts else self.content
+
+    def whole(self) -> "Memory":
+        """The memory with its parts put back, and so as sensitive as they are."""
+        if not self.parts:
+            return self
+        classification = self.of_parts(self.parts).classification
+        return replace(self, content=self.whole_content, parts=(), classification=classification)
+
+    def of_parts(self, parts: Sequence[Part]) -> "Memory":
+        """Some of its parts as a memory of their own, whose key decides who reads them. It is never stored."""
+        classed = self.classification
+        detected = tuple(dict.fromkeys([*classed.detected, *(reason for part in parts for reason in part.reasons)]))
         return replace(
-            self, classification=replace(self.classification, detected=detected), guidance_approved=is_approved
+            self,
+            content="\n\n".join(part.words for part in parts),
+            parts=(),
+            classification=replace(classed, detected=detected),
+            evidence=(),
+            guidance=None,
+            guidance_approved=False,
         )
+
+    def showing_all_but(self, names: Container[str]) -> "Memory":
+        """The memory with its parts put back into its content, except the named ones. Its classes are unchanged."""
+        if all(name in names for name in self.named_parts):
+            return self
+        whole, marks = joined(self.content, self.parts)
+        content, parts = cut(whole, [mark for name, mark in zip(self.named_parts, marks, strict=True) if name in names])
+        return replace(self, content=content, parts=parts)
+
+    @property
+    def named_parts(self) -> dict[str, Part]:
+        """The parts, by the names that consents and the audit log use. A name holds for one revision."""
+        return {f"{PART_SIGN}{number}": part for number, part in enumerate(self.parts, start=1)}
+
+    @property
+    def documents(self) -> tuple["Memory", ...]:
+        """What is indexed, each under its own key: the memory without its parts, its personal parts, and the others."""
+        if not self.parts:
+            return (self,)
+        personal = [each for each in self.parts if Classification(detected=each.reasons).flows_to_its_owner]
+        groups = personal, [each for each in self.parts if each not in personal]
+        return self, *(self.of_parts(group) for group in groups if group)
+
+    @property
+    def awaits_the_model(self) -> bool:
+        return UNCHECKED in self.classification.detected or any(UNCHECKED in each.reasons for each in self.parts)
 
     def classed(self) -> Classed:
         return Classed(
@@ -281,8 +343,3 @@ _REMARKS = tuple(
 )
 _NEVER_SHOWN = tuple(name for name, text in TEXT_FIELDS.items() if text.shown_to_agents == "never")
 _NOT_ALWAYS_SHOWN = tuple(name for name, text in TEXT_FIELDS.items() if text.shown_to_agents != "always")
-
-
-def marks_in(guidance: str | None, policy: Policy) -> set[Reason]:
-    """The reasons why guidance is itself sensitive. A command such as "NEVER mention bars" is not one."""
-    return {each for each in policy.detect([guidance]) if each.rule not in markings.COMMANDS} if guidance else set()

@@ -29,14 +29,18 @@ class _Scorers:
 
 
 class InProcessRetrievers(Retrievers):
-    """An index with a slot for each version of a memory. An outdated slot is retired, and then matches no status."""
+    """An index with a slot for each document of each version of a memory. Those of one version are adjacent.
+
+    An outdated slot is retired, and then matches no status.
+    """
 
     def __init__(self, saved: Arrays, guided: Iterable[tuple[int, Memory]] = ()) -> None:
         """Load the arrays that `packed` returned, or start empty if there are none."""
         self._columns = {name: Column(saved[name] if saved else np.empty(0, kind)) for name, kind in _COLUMNS.items()}
         self._numbers, self._keys, self._statuses, *_ = self._columns.values()
         self._slot_of = Column(np.full(self._numbers.values.max(initial=0) + 1, -1, np.int32))
-        self._slot_of.values[self._numbers.values] = np.arange(self.slots)
+        numbers, first_slots = np.unique(self._numbers.values, return_index=True)
+        self._slot_of.values[numbers] = first_slots
         self.retired = 0
         self._tagged = Postings("tags", saved)
         self.highest_key = int(self._keys.values.max(initial=0))
@@ -61,17 +65,14 @@ class InProcessRetrievers(Retrievers):
         return packed | {"dimensions": np.fromiter(self._vectors, int), "guided": np.fromiter(self.guided, int)}
 
     def put(self, entry: Entry) -> None:
-        number, key, memory, embedded = entry
+        number, key, memory, embedded, is_a_part = entry
         self._prepared.clear()
-        while len(self._slot_of) <= number:
-            self._slot_of.append(-1)
-        if (earlier := self._slot_of.values[number]) >= 0:
-            self._statuses.values[earlier] = 0
-            self.retired += 1
-        slot = self._slot_of.values[number] = self.slots
+        slot = self.slots
+        if not is_a_part:
+            self._retire(number)
+            self._slot_of.values[number] = slot
         self._numbers.append(number)
         self._keys.append(key)
-        self.guided.pop(number, None)
         if memory.guidance_approved:
             self.guided[number] = memory
         self.highest_key = max(self.highest_key, key)
@@ -87,6 +88,15 @@ class InProcessRetrievers(Retrievers):
             if dimensions not in self._vectors:
                 self._vectors[dimensions] = VectorRetriever(dimensions, {})
             self._vectors[dimensions].add(slot, embedded)
+
+    def _retire(self, number: int) -> None:
+        while len(self._slot_of) <= number:
+            self._slot_of.append(-1)
+        self.guided.pop(number, None)
+        slot = self._slot_of.values[number]
+        while 0 <= slot < self.slots and self._numbers.values[slot] == number:
+            self._statuses.values[slot] = 0
+            self.retired, slot = self.retired + 1, slot + 1
 
     def by_text(self, words: Sequence[str], selection: Selection) -> Ranking:
         return self._best(self._scorers(selection).by_text(words, RETRIEVER_DEPTH), RETRIEVER_DEPTH)

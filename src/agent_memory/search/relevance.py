@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from agent_memory.common.terms import content_terms, folded, terms
 from agent_memory.search.calibration import Scale
-from agent_memory.search.passages import excerpts
+from agent_memory.domain.passages import excerpts
 from agent_memory.store.tables.vectors import Vectors
 
 RELEVANT = 0.5

@@ -36,17 +36,23 @@ class Retrievers(ABC):
         self, terms: Sequence[str], vector: Vectors | None, selection: Selection, at_least: float | None
     ) -> Ranking:
         by_vector = [] if vector is None else self.by_vector(vector, selection, RETRIEVER_DEPTH, at_least)
-        return fuse(self.by_text(terms, selection), by_vector)
+        return fuse(_each_once(self.by_text(terms, selection)), _each_once(by_vector))
 
     def similar(self, vector: Vectors, selection: Selection, at_least: float) -> Ranking:
         """The selected memories that have a passage whose cosine with `vector` is `at_least` or more."""
-        return self.by_vector(vector, selection, _MOST_SIMILAR, at_least)
+        return _each_once(self.by_vector(vector, selection, _MOST_SIMILAR, at_least))
 
     @abstractmethod
     def by_text(self, words: Sequence[str], selection: Selection) -> Ranking: ...
 
     @abstractmethod
     def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking: ...
+
+
+def _each_once(ranking: Ranking) -> Ranking:
+    """A retriever ranks documents, and a memory with parts has several. Its best one stands for it."""
+    best = dict(reversed(ranking))
+    return ranking if len(best) == len(ranking) else [(number, best[number]) for number in dict(ranking)]
 
 
 class DatabaseRetrievers(Retrievers):

@@ -26,7 +26,7 @@ from agent_memory.service.identity.administration import Administration
 from agent_memory.service.identity.authentication import Authenticator
 from agent_memory.service.identity.logins import Logins
 from agent_memory.service.identity.tokens import OwnTokens
-from agent_memory.service.jobs.reembedding import EMBED_JOB, SURVEY_JOB, Reembedder
+from agent_memory.service.jobs.reembedding import SURVEY_JOB, Reembedder
 from agent_memory.service.jobs.tasks import PRUNE_JOB, Tasks
 from agent_memory.service.jobs.worker import Worker
 from agent_memory.service.policy import CLASSIFY_JOB
@@ -40,7 +40,7 @@ from agent_memory.service.review.preview import Previews
 from agent_memory.service.write.admission import HUBNESS_JOB, Admission
 from agent_memory.service.write.bulk_import import Importer
 from agent_memory.service.write.candidates import CandidateFinder
-from agent_memory.service.write.changeset import EXPIRY_JOB
+from agent_memory.service.write.changeset import EMBED_JOB, EXPIRY_JOB, RESCAN_JOB
 from agent_memory.service.write.customer_check import CUSTOMER_JOB, CustomerCheck
 from agent_memory.service.write.erasure import SCRUB_JOB, Eraser
 from agent_memory.service.write.lifecycle import Lifecycle
@@ -122,6 +122,7 @@ class Service:
                 EXPIRY_JOB: self.linker.on_expiry,
                 SCRUB_JOB: self.eraser.scrub,
                 CLASSIFY_JOB: tasks.classify,
+                RESCAN_JOB: tasks.rescan,
                 WEBHOOK_JOB: tasks.notify,
                 PRUNE_JOB: tasks.prune,
             },

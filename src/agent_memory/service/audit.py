@@ -37,6 +37,13 @@ def decision(
     )
 
 
+def sensitive_text_given(now: int, viewer: Viewer, view: MemoryView) -> Decision:
+    """The entry for a sensitive memory or part that a gated caller got: by a consent, or else as its owner's agent."""
+    freed = viewer.allowances.get((view.id, view.revision))
+    names = view.parts_given or freed or ()
+    return decision(now, "given", "its owner's" if freed is None else "consent", "minimal", viewer, view, names)
+
+
 def concerning(viewer: Viewer) -> str | None:
     """The user whose entries a viewer may read, or `None` for everyone's."""
     viewer.require_person()

@@ -5,13 +5,15 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from agent_memory import hooks
 from agent_memory.common.times import Clock
 from agent_memory.domain.memory import Memory, Prose, Status
 from agent_memory.errors import reportable
 from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
-from agent_memory.search.passages import passages
+from agent_memory.domain.passages import passages
 from agent_memory.search.retrievers import DatabaseIndex
 from agent_memory.search.snapshot import Snapshot
 from agent_memory.service.audit import AuditLog
@@ -73,13 +75,20 @@ class Core:
 
 
 def embedded(memories: Sequence[Memory], embed: Callable[[list[str]], Vectors | None]) -> Embeddings:
-    cut = {memory.prose: passages(*memory.prose) for memory in memories}
+    """The vectors of each document of these memories."""
+    cut = {document.prose: passages(*document.prose) for memory in memories for document in memory.documents}
     texts = [text for parts in cut.values() for text in parts]
     vectors = embed(texts) if texts else None
     if vectors is None:
         return {}
     rows = iter(range(len(vectors)))
     return {prose: vectors[list(islice(rows, len(parts)))] for prose, parts in cut.items()}
+
+
+def vectors_of(memory: Memory, embeddings: Embeddings) -> Vectors | None:
+    """A memory's vectors as they are stored: those of its documents, in order. None if any are lacking."""
+    found = [embeddings[each] for each in memory.all_prose if each in embeddings]
+    return np.concatenate(found) if len(found) == len(memory.all_prose) else None
 
 
 def _tell_sinks(tx: Transaction, changed: Sequence[Memory]) -> None:

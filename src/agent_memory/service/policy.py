@@ -2,22 +2,25 @@
 
 import logging
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 from agent_memory.domain.memory import Memory
+from agent_memory.domain.scanning import afresh, scanned
 from agent_memory.errors import Unavailable
 from agent_memory.models.chat import Question, chat_with
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.write.changeset import Changeset
-from agent_memory.service.write.upgrades import upgrading
+from agent_memory.service.write.upgrades import retaining, upgrading
 from agent_memory.settings import Settings
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.gate import Gate
 from agent_memory.warrant.judge import Judge
 from agent_memory.warrant.policy import EDITION, Policy
+from agent_memory.warrant.scanner import Scanner
 from agent_memory.warrant.strictness import loosened_keys, tightened
 
 log = logging.getLogger(__name__)
@@ -30,6 +33,7 @@ class Policies:
         self._settings = settings
         self._model = OnnxModel(settings.reference_model)
         self._latest: tuple[int, Gate] | None = None
+        self._scanner: Scanner | None = None
 
     def gate(self, tx: Transaction) -> Gate:
         version, latest = tx.policies.version(), self._latest
@@ -38,8 +42,15 @@ class Policies:
             latest = self._latest = version, Gate(policy, self._judge(policy), self._model.tokens)
         return latest[1]
 
+    def scanner(self, policy: Policy) -> Scanner:
+        if (scanner := self._scanner) is None or scanner.policy is not policy:
+            scanner = self._scanner = Scanner(policy, self._model)
+        return scanner
+
     def without_unjudged_text(self, tx: Transaction, viewer: Viewer, memory: Memory) -> Memory:
         """A memory for the reply to a pin or a change. These skip the judge, so text that needs it is left out."""
+        # Nor are they logged as giving sensitive text, so they have no parts.
+        memory = replace(memory, parts=()) if viewer.gated else memory
         is_judged = viewer.turn and viewer.turn.message and self.gate(tx).policy.gives("confidence")
         return memory.without_text() if is_judged and memory.key.sensitivity is Sensitivity.INTERNAL else memory
 
@@ -69,7 +80,10 @@ class Policies:
         )
 
     def store(self, change: Changeset, wanted: Policy, by: Viewer | None = None) -> None:
-        """Put a policy in force and class every memory by it, in one transaction: no read falls in between."""
+        """Put a policy in force and class every memory by it, in one transaction: no read falls in between.
+
+        Only a person, who is named `by` and has seen what agents gain, lets go of what earlier rules found.
+        """
         tx = change.tx
         stored, edition = in_force(tx)
         tx.policies.add(wanted.model_dump_json(), EDITION, change.now)
@@ -77,14 +91,16 @@ class Policies:
         ask_judge = wanted.gives("classify") and not (
             stored.gives("classify") and stored.descriptions == wanted.descriptions
         )
-        rules_changed = wanted.model_dump()["classes"] != stored.model_dump()["classes"] or edition < EDITION
+        rules_changed = wanted.model_dump()["classes"] != stored.model_dump()["classes"] or edition < EDITION or by
+        scanner = self.scanner(wanted)
         with upgrading(change, edition) if edition < EDITION else nullcontext():
             for memory_id in tx.memories.all_ids() if rules_changed or ask_judge else ():
                 # Read one by one, since saving a memory can change those that derive from it.
                 memory = tx.memories.many([memory_id])[memory_id]
-                if rules_changed and (scanned := memory.scanned(wanted)) != memory:
-                    change.save(scanned)
-                    reclassed += 1
+                if rules_changed:
+                    before = afresh(memory) if by else retaining(memory) if edition < EDITION else memory
+                    if (after := scanned(before, scanner)) != memory:
+                        reclassed += _save_reclassed(change, memory, after)
                 if ask_judge:
                     tx.jobs.add(CLASSIFY_JOB, memory_id, change.now)
         if self._settings.warrant or reclassed:
@@ -109,6 +125,16 @@ class Policies:
         entry = self._settings.models.generative.get(wanted.model)
         chat = chat_with(entry) if entry else partial(_no_such_model, wanted.model)
         return Judge(chat, wanted.jobs, timeout=wanted.timeout_seconds, retries=wanted.retries)
+
+
+def _save_reclassed(change: Changeset, before: Memory, after: Memory) -> bool:
+    """Save a memory that was scanned again, and return whether its readers or their text changed."""
+    if (after.key, after.content, after.guidance_approved) == (before.key, before.content, before.guidance_approved):
+        # Nobody is told, and the revision stays.
+        change.tx.memories.save(after, before)
+        return False
+    change.save_scanned(before, after)
+    return True
 
 
 def _no_such_model(name: str, _question: Question) -> str:

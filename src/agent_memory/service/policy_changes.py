@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from agent_memory.contract.memory import MemoryView
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory, Status
+from agent_memory.domain.scanning import afresh, scanned
 from agent_memory.errors import BadSetting, Conflict
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
@@ -12,7 +13,9 @@ from agent_memory.service.handlers import UseCase
 from agent_memory.service.policy import in_force
 from agent_memory.service.write.release import free_heirs, vouches_for
 from agent_memory.store.database import Transaction
+from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.parts import joined
 from agent_memory.warrant.policy import Policy
 
 _WHOLE = "the whole memory"
@@ -45,34 +48,46 @@ class PolicyChanges(UseCase):
                 raise Conflict(
                     "policy_plan_outdated", "The store changed meanwhile, so nothing was applied. Look again."
                 )
-            self._core.policies.store(change, self._wanted(), viewer)
-            freed = {each.memory.id for each in plan.gains if each.outcome == _WHOLE}
+            self._core.policies.store(change, self._wanted(change.tx), viewer)
+            freed = {each.memory.id for each in plan.gains}
             free_heirs(viewer, change, change.tx.memories.many(freed).values(), only=freed)
 
     def _plan(self, viewer: Viewer, tx: Transaction) -> PolicyPlan:
         viewer.require_administrator()
-        stored, wanted = in_force(tx)[0], self._wanted()
-        keys = tuple(number for number, key in tx.memories.keys_after(0) if key.sensitivity is Sensitivity.SENSITIVE)
+        stored, wanted = in_force(tx)[0], self._wanted(tx)
+        keys = tuple(
+            number
+            for number, key in tx.memories.keys_after(0)
+            if key.sensitivity is Sensitivity.SENSITIVE or key.has_parts
+        )
         withheld = tx.memories.last_updated(Selection(keys, frozenset({Status.ACTIVE, Status.SUPERSEDED})), None)
-        freed = _freed(tx, [each.scanned(wanted) for each in withheld])
-        outcomes = ((each, _WHOLE if each.id in freed else _gain(each, stored, wanted)) for each in withheld)
+        scanner = self._core.policies.scanner(wanted)
+        anew = {each.id: scanned(afresh(each), scanner) for each in withheld}
+        freed = _freed(tx, [anew[each.id] for each in withheld if each.classification.reasons])
+        outcomes = ((each, _gain(each, anew[each.id], stored, wanted, is_freed=each.id in freed)) for each in withheld)
         gains = [Gain(redact_one(viewer, tx, each), outcome) for each, outcome in outcomes if outcome]
         return PolicyPlan(self._core.policies.loosened_keys(tx), gains)
 
-    def _wanted(self) -> Policy:
-        if self._core.settings.warrant is None:
+    def _wanted(self, tx: Transaction) -> Policy:
+        wanted = self._core.settings.warrant
+        if wanted is None and in_force(tx)[0].model_dump() != Policy().model_dump():
             raise BadSetting(
                 "config.yaml has no warrant section. To go back to the built-in classes, write warrant: {}"
             )
-        return self._core.settings.warrant
+        return wanted or Policy()
 
 
 def _freed(tx: Transaction, memories: list[Memory]) -> set[str]:
     """The ids of the memories that are no longer sensitive, with those that were so only by inheriting from them."""
     histories: dict[str | None, list[Memory]] = {}
+    # An heir may have copied what is still withheld as a part.
+    with_parts = {each.id for each in memories if each.parts}
 
     def is_free(memory: Memory) -> bool:
-        sources = (histories.get(each.source_id) for each in memory.classification.reasons)
+        sources = (
+            None if each.source_id in with_parts else histories.get(each.source_id)
+            for each in memory.classification.reasons
+        )
         return all(history and vouches_for(history, memory) for history in sources)
 
     while found := [each for each in memories if each.id not in histories and is_free(each)]:
@@ -80,9 +95,22 @@ def _freed(tx: Transaction, memories: list[Memory]) -> set[str]:
     return set(filter(None, histories))
 
 
-def _gain(memory: Memory, stored: Policy, wanted: Policy) -> str | None:
-    """What agents would get, and do not get now, of a memory that stays withheld."""
-    before, after = memory.classification, memory.scanned(wanted).classification
+def _withheld_lines(memory: Memory) -> set[tuple[int, bool]]:
+    """Each withheld line. One that not even the owner's agents get is there a second time, with True."""
+    _, marks = joined(memory.content, memory.parts)
+    sealed = {each for each in marks if not Classification(detected=each.reasons).flows_to_its_owner}
+    return {(line, level) for each in marks for line in each.lines for level in (False, each in sealed)}
+
+
+def _gain(memory: Memory, anew: Memory, stored: Policy, wanted: Policy, *, is_freed: bool) -> str | None:
+    """What agents would get of a memory, and do not get now."""
+    before, after = memory.classification, anew.classification
+    if is_freed:
+        return "all but its withheld parts" if anew.parts else _WHOLE
+    if not _withheld_lines(memory) <= _withheld_lines(anew) and not (after.reasons and not after.flows_to_its_owner):
+        return "some of its withheld parts"
+    if after.flows_to_its_owner and not before.flows_to_its_owner and before.reasons:
+        return "it, if they are its owner's"
     if after.is_only_in(wanted.informing) and not before.is_only_in(stored.informing):
         return "its text, for a harness"
     lost = sorted(set(before.classes) - set(after.classes))

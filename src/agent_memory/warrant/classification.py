@@ -9,7 +9,7 @@ import regex
 from agent_memory.common.terms import normalized
 from agent_memory.warrant.decision import Sensitivity
 
-CREDENTIALS, IDENTIFIERS, PRIVATE = "credentials", "identifiers", "private"
+CREDENTIALS, IDENTIFIERS, PERSONAL, PRIVATE = "credentials", "identifiers", "personal", "private"
 CLASS_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 
 _MOST_INHERITED, _MOST_SOURCES = 32, 64
@@ -26,6 +26,10 @@ class Reason:
 
 
 AWAITING_JUDGE = Reason(None, "awaiting-judge")
+PERSONAL_MATTER = Reason(PERSONAL, "personal-matter")
+UNCHECKED = Reason(PERSONAL, "awaiting-model")
+"""Stands for a sentence that may be a personal matter, while the model that could clear it is unavailable."""
+_FLOWING_RULES = (PERSONAL_MATTER.rule, UNCHECKED.rule, "inherited")
 
 
 @lru_cache(maxsize=64)
@@ -44,6 +48,8 @@ class Classification:
     """The reasons taken from its sources. They stay if a source is cleaned or uncited, since the copied text stays."""
     released: tuple[Reason, ...] = ()
     judged: tuple[Reason, ...] = ()
+    retained: tuple[Reason, ...] = ()
+    """What an earlier edition of the rules found. It counts until a person edits the text, or agrees to let it go."""
 
     @property
     def reasons(self) -> tuple[Reason, ...]:
@@ -55,6 +61,8 @@ class Classification:
     def _causes(self) -> tuple[Reason, ...]:
         names = self.declared_classes or ((None,) if self.declared is Sensitivity.SENSITIVE else ())
         found = self.detected + self.inherited + self.judged
+        if self.retained:
+            found = tuple(dict.fromkeys(found + self.retained))
         return _by_the_author(names) + found if names else found
 
     @property
@@ -72,6 +80,15 @@ class Classification:
     def is_a_credential(self) -> bool:
         """Whether the memory is in the class `credentials`, or holds a variable that the policy names."""
         return any(reason.class_name == CREDENTIALS or reason.rule == "variable" for reason in self.reasons)
+
+    @property
+    def flows_to_its_owner(self) -> bool:
+        """Whether it is sensitive only as a personal matter that the built-in rule found, here or in a source."""
+        reasons = self.reasons
+        return bool(reasons) and all(map(self._flows, reasons))
+
+    def _flows(self, reason: Reason) -> bool:
+        return reason.class_name == PERSONAL and reason.rule in _FLOWING_RULES and reason not in self.retained
 
     @property
     def why(self) -> str:
@@ -92,7 +109,10 @@ class Classification:
     @property
     def passed_on(self) -> frozenset[str | None]:
         """The classes that a memory derived from this one inherits. `None` stands for a reason with no class."""
-        return frozenset(reason.class_name for reason in self.lasting)
+        lasting = self.lasting
+        # The class alone would let an heir flow to its owner, where this memory does not.
+        is_sealed = any(reason.class_name == PERSONAL and not self._flows(reason) for reason in lasting)
+        return frozenset([*(reason.class_name for reason in lasting), *[None] * is_sealed])
 
     def inheriting(self, source_id: str, classes: frozenset[str | None]) -> "Classification":
         """Adds the classes of a source. Each source is recorded, so releasing one does not lift what another gave.
@@ -131,8 +151,10 @@ class Classification:
 
     def keeping(self, earlier: "Classification") -> "Classification":
         """This classification, made at least as strict as `earlier`, whatever the rules now find."""
-        if not earlier.lasting:
+        if not earlier.lasting or (earlier.flows_to_its_owner and self.flows_to_its_owner):
             return self
+        if earlier.flows_to_its_owner:
+            return replace(self, inherited=(*self.inherited, Reason(PERSONAL, "inherited")))
         kept = (reason.class_name for reason in earlier.lasting if reason.class_name and reason not in self.reasons)
         classes = tuple(sorted({*self.declared_classes, *kept}))
         lost_any = not set(earlier.lasting) <= set(self.reasons)
@@ -153,10 +175,10 @@ class Classification:
         return replace(self, released=tuple(reason for reason in self.released if reason.rule != "author"))
 
     def for_new_text(self) -> "Classification":
-        """Cancels every release, since a release covers only the text that was reviewed."""
-        return replace(self, released=())
+        """Cancels every release, and what was retained, since both were about the old text."""
+        return replace(self, released=(), retained=())
 
 
 def plain(text: str) -> str:
     """Normalizes what could slip past a pattern: invisible characters, colour codes, wide forms, carriage returns."""
-    return _INVISIBLE.sub("", normalized("NFKC", text)).replace("\r\n", "\n").replace("\r", "\n")
+    return _INVISIBLE.sub("", normalized("NFKC", text.replace("\r\n", "\n").replace("\r", "\n")))

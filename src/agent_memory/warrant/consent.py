@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from agent_memory.common.terms import content_terms
 from agent_memory.common.times import MINUTE
-from agent_memory.warrant.classification import CREDENTIALS
+from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS, plain
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed
 from agent_memory.warrant.variables import entries, variables
@@ -37,6 +37,7 @@ _FILLER = _words("note memory file entry record stored saved value variable whol
 _CREDENTIAL_NOUNS = _words("password passphrase passcode key token secret credentials login env pin")
 _TITLE_NOUNS = _CREDENTIAL_NOUNS | _words("code combination seed phrase string url dsn auth")
 """Nouns that name a credential when its title has them. Elsewhere they may be about its ordinary parts."""
+_IDENTIFIER_NOUNS = _words("card iban ssn number")
 _OFTEN_LEFT_OUT = _words("api auth access account")
 _ENVIRONMENTS = _words("production staging development test sandbox live old new backup")
 _LOGIN_NOUNS = _words("password login credentials details")
@@ -54,15 +55,18 @@ class Consent:
     need: str = ""
     """A description of what is needed. It can name one record or one variable, but never a class."""
 
-    def covers(self, items: Sequence[Classed], policy: Policy) -> Iterator[tuple[str, tuple[str, ...]]]:
+    def covers(
+        self, items: Sequence[Classed], policy: Policy, parts: Sequence[Classed] = ()
+    ) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """`parts` are the withheld parts of readable memories. Their tags say what they are about."""
         classes = set(self.classes)
-        yield from _named(self.need, items) if self.need else ()
+        yield from _named(self.need, items, parts) if self.need else ()
         for phrase in self.phrases:
             named = [name for name in policy.descriptions if _names_class(phrase, name, policy)]
             classes.update(named if len(named) == 1 else ())
             if not named:
-                yield from _named(phrase, items)
-        for item in items:
+                yield from _named(phrase, items, parts)
+        for item in (*items, *parts):
             if item.record.id in self.ids:
                 names = tuple(name for name in variables(item.record.content) if name in self.variables)
                 if names or not self.variables:
@@ -83,18 +87,41 @@ def merged(covers: Iterable[tuple[_Key, tuple[str, ...]]]) -> dict[_Key, tuple[s
 def _names_class(phrase: str, name: str, policy: Policy) -> bool:
     aliases = policy.classes[name].aliases if name in policy.classes else ()
     asked = _words(phrase) - _FILLER
-    return name != CREDENTIALS and bool(asked) and any(asked == _words(each) - _FILLER for each in (name, *aliases))
+    return (
+        name not in (CREDENTIALS, IDENTIFIERS)
+        and bool(asked)
+        and any(asked == _words(each) - _FILLER for each in (name, *aliases))
+    )
 
 
-def _named(phrase: str, items: Sequence[Classed]) -> list[tuple[str, tuple[str, ...]]]:
+def _named(phrase: str, items: Sequence[Classed], parts: Sequence[Classed]) -> list[tuple[str, tuple[str, ...]]]:
     """The one variable, or else the one record, that a phrase names. An ambiguous phrase names nothing."""
     asked = _words(phrase)
     values: list[tuple[str, tuple[str, ...]]] = [
-        (item.record.id, (name,)) for item in items for name in _variables_named(phrase, asked, item)
+        (item.record.id, (name,)) for item in (*items, *parts) for name in _variables_named(phrase, asked, item)
     ]
     found = values or [(item.record.id, ()) for item in items if _names_record(phrase, asked, item)]
     found = found or [(item.record.id, ()) for item in items if _names_credential_loosely(asked, item)]
+    found = found or [(item.record.id, ()) for item in parts if _names_part(asked, item)]
     return found if len(found) == 1 else []
+
+
+def _names_part(asked: frozenset[str], item: Classed) -> bool:
+    """Whether the words ask for the one secret value in a part: they say what kind it is, and what it is for."""
+    text = plain(item.record.content)
+    values = {text[start:end] for _, start, end in Policy().found_in(text, " ".join(item.record.tags))}
+    said = _words(text) | _context(item)
+    nouns = said & (_CREDENTIAL_NOUNS | _IDENTIFIER_NOUNS)
+    if nouns & _LOGIN_NOUNS:
+        nouns |= _LOGIN_NOUNS
+    environments = _words(text) & _ENVIRONMENTS or said & _ENVIRONMENTS
+    return (
+        len(values) <= 1
+        and item.classification.is_only_in((CREDENTIALS, IDENTIFIERS))
+        and bool(asked & nouns and asked - nouns - _FILLER - _OFTEN_LEFT_OUT)
+        and asked <= said | nouns | _OFTEN_LEFT_OUT
+        and (not environments or bool(environments & asked))
+    )
 
 
 def _context(item: Classed) -> frozenset[str]:

@@ -5,9 +5,8 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 from urllib.parse import unquote
 
 from pathspec import GitIgnoreSpec
@@ -16,19 +15,29 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from agent_memory.access.labels import Patterns, is_pattern
 from agent_memory.common.config import Keyword, OneOrMore, Section, checked, read_yaml
 from agent_memory.warrant import credentials, identifiers, markings
-from agent_memory.warrant.classification import CLASS_NAME, CREDENTIALS, IDENTIFIERS, PRIVATE, Reason, plain
+from agent_memory.warrant.classification import CLASS_NAME, CREDENTIALS, IDENTIFIERS, PERSONAL, PERSONAL_MATTER, PRIVATE, Reason, plain
+from agent_memory.warrant.markings import spans
 
 Job = Literal["classify", "consent", "confidence", "check"]
 
-EDITION = 2
+EDITION = 3
 """The version of the built-in rules. Raise it when one changes, so that stored memories are classed again."""
 
-_BUILT_IN_RULES = {CREDENTIALS: credentials.RULES, IDENTIFIERS: identifiers.RULES, PRIVATE: markings.RULES}
+_BUILT_IN_RULES = {CREDENTIALS: credentials.RULES, IDENTIFIERS: identifiers.RULES, PERSONAL: (PERSONAL_MATTER.rule,), PRIVATE: (*markings.RULES, spans.RULE),}
 _BUILT_IN_DESCRIPTIONS = {
     CREDENTIALS: "Passwords, keys, tokens and other values that give access.",
     IDENTIFIERS: "The numbers of payment cards, bank accounts and national identity documents.",
+    PERSONAL: "Someone's health, pay, legal or family matters, or standing at work.",
     PRIVATE: "What its author or its subject would not want repeated.",
 }
+
+
+class Found(NamedTuple):
+    """A reason, and the span of the text that gave it."""
+
+    reason: Reason
+    start: int
+    end: int
 
 
 def _one(entry: str) -> str:
@@ -198,30 +207,58 @@ class Policy(Section):
         content: str | None = None,
     ) -> tuple[Reason, ...]:
         """Apply every class to every field of a record. `content` is read as standing under `title`."""
+        in_content = (each.reason for each in self.found_in(plain(content or ""), plain(title or "")))
+        whole = self.of_the_whole(texts, tags, labels, source, title=title, content=content)
+        return tuple(dict.fromkeys([*in_content, *whole]))
+
+    def found_in(self, text: str, title: str = "") -> list[Found]:
+        """What the built-in rules find in a `plain` text, and where. Each withholds only the block that it is in."""
+        return [each for each in _found_in(text, title) if not self.disables(each.reason)]
+
+    def of_the_whole(
+        self,
+        texts: Iterable[str | None],
+        tags: Sequence[str],
+        labels: Sequence[str],
+        source: str | None,
+        *,
+        title: str | None,
+        content: str | None,
+    ) -> tuple[Reason, ...]:
+        """The reasons that withhold all of a record: all but those that `found_in` gives for its content."""
+        fields = [plain(each) for each in (*texts, *tags, source) if each]
         title, content = plain(title or ""), plain(content or "")
-        others = tuple(plain(each) for each in (*texts, *tags, source) if each)
-        text = "\n\n".join(filter(None, [title, content, *others]))
         tags = tuple(name for tag in tags for name in _tag_names(tag))
-        disabled = {Reason(name, rule) for name, rules in self.classes.items() for rule in rules.disable}
-        built_in = (*_secret_values(title, content, others), *_built_in_reasons(text, tags, source))
-        found = [reason for reason in built_in if reason not in disabled]
+        # Each field is scanned apart, so that a word such as "password" in one cannot make a secret of an id or a tag.
+        found = [each.reason for field in (title, *fields) for each in _found_in(field, "")]
+        found += [Reason(CREDENTIALS, credentials.ENV_FILE)] * credentials.is_env_file(source)
+        # A marking within a private span is about that span.
+        found += _markings("\n\n".join(filter(None, [title, spans.without_spans(content), *fields])), tags)
+        found = [each for each in found if not self.disables(each)]
+        text = "\n\n".join(filter(None, [title, content, *fields]))
         for name, rules in self.classes.items():
             found += (Reason(name, rule) for rule in rules.rules(text, tags, labels, source))
         return tuple(dict.fromkeys(found))
 
+    def disables(self, reason: Reason) -> bool:
+        return reason.class_name in self.classes and reason.rule in self.classes[reason.class_name].disable
 
-# Cached, because a write is first tried without the lock, and need not scan its text again under it.
+
+def is_built_in(reason: Reason) -> bool:
+    return reason.rule in _BUILT_IN_RULES.get(reason.class_name or "", ())
+
+
+# Both are cached, because a write is first tried without the lock, and need not scan its text again under it.
+@lru_cache(maxsize=128)
+def _found_in(text: str, title: str) -> tuple[Found, ...]:
+    by_class = {
+        CREDENTIALS: credentials.findings(text, title),
+        IDENTIFIERS: identifiers.findings(text),
+        PRIVATE: spans.findings(text),
+    }
+    return tuple(Found(Reason(name, rule), *span) for name, found in by_class.items() for rule, *span in found)
+
+
 @lru_cache(maxsize=8)
-def _built_in_reasons(text: str, tags: tuple[str, ...], source: str | None) -> tuple[Reason, ...]:
-    return (
-        *([Reason(CREDENTIALS, credentials.ENV_FILE)] if credentials.is_env_file(source) else []),
-        *(Reason(IDENTIFIERS, finding.rule) for finding in identifiers.findings(text)),
-        *(Reason(PRIVATE, rule) for rule in markings.private_rules(text, tags)),
-    )
-
-
-@lru_cache(maxsize=8)
-def _secret_values(title: str, content: str, others: tuple[str, ...]) -> tuple[Reason, ...]:
-    """Scans each field apart, so that a word such as "password" in one cannot make a secret of an id or a tag."""
-    found = chain(credentials.findings(content, title), *map(credentials.findings, (title, *others)))
-    return tuple(Reason(CREDENTIALS, finding.rule) for finding in found)
+def _markings(text: str, tags: tuple[str, ...]) -> tuple[Reason, ...]:
+    return tuple(Reason(PRIVATE, rule) for rule in markings.private_rules(text, tags))

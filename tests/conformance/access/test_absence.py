@@ -22,6 +22,12 @@ IN_EACH_TEXT_FIELD = {
     "evidence.note": {"evidence": [{"kind": "doc", "ref": "runbook", "note": MARKED}]},
     "withdrawn_reason": {},
 }
+PARTS = [
+    f"```\n{{}}\n{SECRET}\n```",
+    "<private>{}</private>",
+    "- {}: pay with the card 4539 1488 0343 6467",
+    "Dave is on sick leave after his cancer surgery. Mind the {}.",
+]
 SCOPES = [["global"], ["customer:acme"], ["global", "customer:acme"]]
 
 
@@ -89,12 +95,15 @@ class Scenario:
         self.hidden.append(key)
 
     def add_visible(self):
-        """In the crowded store it also links to something hidden, and to something that was never there."""
+        """In the crowded store it also has parts, and links to something hidden and to something never there."""
         fields = {"id": self.new_id(), **self.draft()}
         owner = self.random.choice(["ana", "ben"])
         links = citing(*self.hidden[-2:], self.new_id(), derived=False)
-        self.plain.root.import_rows(row(owner, **fields))
-        self.crowded.root.import_rows(row(owner, **fields, evidence=links))
+        blocks = [f"Some words on {self.words()}.", *(self.words() * self.random.choice([1, 20]) for _ in range(2))]
+        self.plain.root.import_rows(row(owner, **fields | {"content": "\n\n".join(blocks)}))
+        for part in self.random.sample(PARTS, self.random.randint(0, 2)):
+            blocks.insert(self.random.randint(0, len(blocks)), part.format(self.words()))
+        self.crowded.root.import_rows(row(owner, **fields | {"content": "\n\n".join(blocks)}, evidence=links))
         self.visible.append(fields["id"])
 
     def targets(self):
@@ -252,7 +261,7 @@ def test_every_text_field_is_declared_and_marked_by_the_scenario():
         "written_with",
     }
     assert texts(Memory) - names_and_ids | texts(Evidence, "evidence.") == set(IN_EACH_TEXT_FIELD)
-    assert texts(Memory) - names_and_ids | {"evidence"} == set(TEXT_FIELDS)
+    assert texts(Memory) - names_and_ids | {"evidence", "parts"} == set(TEXT_FIELDS)
 
 
 def test_hidden_pins_do_not_count_towards_the_limit(ana, root):

@@ -26,11 +26,12 @@ class KeyFilter:
         return self.asks_for(key) and self.viewer.may_read(key)
 
     def asks_for(self, key: AccessKey) -> bool:
+        has_visible_parts = key.has_parts and not self.viewer.gated
         return (
             (not self.scopes or not self.scopes.isdisjoint(key.labels))
             and key.applies_in(self.project)
             and (key.flagged or key.held or not self.only_flagged)
-            and (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
+            and (key.sensitivity is Sensitivity.SENSITIVE or has_visible_parts or not self.only_sensitive)
         )
 
 
@@ -45,9 +46,13 @@ class WithheldKeys:
     """Whether to select only keys with approved guidance, or whose classes are all in `informing`."""
     informing: frozenset[str] = frozenset()
     project: str | None = None
+    or_with_parts: bool = False
+    """Whether to add the keys of the memories that the viewer gets, but perhaps not all parts of."""
 
     def admits(self, key: AccessKey) -> bool:
         viewer = self.viewer
+        if self.or_with_parts and key.has_parts and viewer.may_read(key):
+            return True
         return (
             (key.sensitivity is Sensitivity.SENSITIVE or not self.only_sensitive)
             and key.applies_in(self.project)

@@ -10,6 +10,7 @@ from agent_memory.contract.memory import MemoryView, OneMemory, Rival, Withholdi
 from agent_memory.contract.write import Candidate, Written
 from agent_memory.domain.memory import Evidence, Memory, Review, Status
 from agent_memory.domain.supersession import successors
+from agent_memory.service.authz.parts import parts_in, with_parts
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.store.database import Transaction
@@ -38,12 +39,13 @@ def redact(
 
 
 def _disclosed(viewer: Viewer, memory: Memory) -> Memory | None:
+    """What a viewer may have of a memory. `Redactor.view` then leaves out the parts that it may not."""
     if viewer.may_read_whole(memory):
         return memory
     names = viewer.consent_for(memory).variables
     if not names:
         return None
-    return replace(memory.without_text(), title=", ".join(names), content=variables.only(memory.content, names))
+    return replace(memory.without_text(), title=", ".join(names), content=variables.only(memory.whole_content, names))
 
 
 def redact_one(viewer: Viewer, tx: Transaction, memory: Memory) -> MemoryView:
@@ -79,12 +81,14 @@ def visible_rivals(viewer: Viewer, tx: Transaction, memory: Memory, older_ids: I
     return tuple(rivals.values())[:_MOST_RIVALS]
 
 
-def write_reply(viewer: Viewer, change: Changeset, memory: Memory, *, created: bool) -> Written:
+def write_reply(viewer: Viewer, change: Changeset, memory: Memory, *, created: bool, sent: str) -> Written:
     """The reply to one's own write. It holds no text, so it is given even if the memory is withheld."""
     view = _with_restored(viewer, change, memory)
     shared = {field: value for field, value in view if field in Written.model_fields}
     shared["rivals"] = visible_rivals(viewer, change.tx, memory, view.supersedes)
     shared["guidance_approved"] = False if memory.awaits_approval else None
+    if viewer.gated:
+        shared["withheld_parts"] = parts_in(sent, viewer, memory)
     if not view.withheld and viewer.withholds(memory.key):
         shared["withheld"] = (Withholding(class_name=None, rule="audience"),)
     note = _QUARANTINE_NOTE if memory.content_flag else _HOLD_NOTE if memory.hold else None
@@ -139,7 +143,13 @@ class Redactor:
         )
 
     def view(self, stored: Memory, as_hit: AsHit | None = None) -> MemoryView:
-        memory = self._viewer.readable_part(self.as_known(stored) if stored.evidence or stored.supersedes else stored)
+        viewer, shown = self._viewer, self.as_known(stored) if stored.evidence or stored.supersedes else stored
+        shown, of_parts = with_parts(viewer, shown) if shown.parts else (shown, {})
+        memory = viewer.readable_part(shown)
+        # Its owner's agent gets a personal matter, so it is told of the class only where others would have read it.
+        is_kept_back = bool(memory.classification.reasons) and not (
+            viewer.gated and not memory.shared_with and viewer.may_read(memory.key)
+        )
         author, editor, flag = memory.author, memory.last_editor, memory.content_flag
         flag_labels = flag.labels if flag and self._viewer.sees_customer_labels else ()
         return MemoryView.model_validate(
@@ -155,7 +165,8 @@ class Redactor:
                 "created_at": author.at,
                 "sensitivity": memory.classification.sensitivity,
                 "classes": memory.classification.classes,
-                "withheld": self.withheld(memory) if memory.classification.reasons else (),
+                "withheld": self.withheld(memory) if is_kept_back else (),
+                **of_parts,
                 "guidance_approved": stored.guidance_approved if stored.guidance and memory.content else None,
                 "pending_supersedes": []
                 if memory.status is Status.WITHDRAWN

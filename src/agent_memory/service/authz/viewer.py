@@ -22,7 +22,7 @@ from agent_memory.domain.turns import Allowance, Turn
 from agent_memory.errors import Forbidden, InvalidInput, NotFound
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.consent import merged
-from agent_memory.warrant.decision import Verdict, decide
+from agent_memory.warrant.decision import Sensitivity, Verdict, decide
 
 GATED = " gated"
 
@@ -36,7 +36,7 @@ class Consented(NamedTuple):
 
     covers_whole_memory: bool = False
     variables: tuple[str, ...] = ()
-    """The names of the single values that are freed, if the whole is not."""
+    """The names of the single values or parts that are freed, if the whole is not."""
 
     @property
     def covers_anything(self) -> bool:
@@ -49,6 +49,8 @@ class Viewer:
 
     principal: Principal
     in_turn: bool = False
+    is_reticent: bool = False
+    """Whether the caller goes without its user's personal matters, as if others were listening."""
     default_scopes: tuple[str, ...] = field(default=(), compare=False)
     project: str | None = field(default=None, compare=False)
     """The project that the request comes from. It narrows searches and listings, and is no permission."""
@@ -62,6 +64,9 @@ class Viewer:
     def through_the_gate(self) -> "Viewer":
         """This viewer as a gated caller, even if it is a person."""
         return replace(self, in_turn=True)
+
+    def reticent(self) -> "Viewer":
+        return replace(self, is_reticent=True)
 
     def within(self, turn: Turn, now: int) -> "Viewer":
         viewer = self if turn.audience is None else self.speaking_to(turn.audience)
@@ -157,9 +162,20 @@ class Viewer:
         """Whether a consent would free a withheld memory. It never widens read rights or an audience."""
         return self.withholds(key) and not key.withdrawn and self._verdict(key, consented=True) is Verdict.MINIMAL
 
+    def withheld_parts(self, memory: Memory) -> dict[str, Memory]:
+        """By name, the parts of a memory that the caller does not get without a consent, each as a memory."""
+        parts = {name: memory.of_parts([part]) for name, part in memory.named_parts.items()}
+        return {name: part for name, part in parts.items() if not self.may_read(part.key)}
+
+    def hidden_parts(self, memory: Memory) -> list[str]:
+        """The names of the parts that the caller does not get, even by the consents in force."""
+        consent = self.consent_for(memory)
+        withheld = () if consent.covers_whole_memory else self.withheld_parts(memory)
+        return [name for name in withheld if name not in consent.variables]
+
     def consent_for(self, memory: Memory) -> Consented:
         variables = self.allowances.get((memory.id, memory.revision))
-        if variables is None or not self.consent_could_free(memory.key):
+        if variables is None or not self.consent_could_free(memory.whole().key):
             return Consented()
         return Consented(covers_whole_memory=not variables, variables=variables)
 
@@ -202,7 +218,13 @@ class Viewer:
     def _verdict(self, key: AccessKey, *, consented: bool = False) -> Verdict:
         audience = self.principal.audience
         may_read = audience is None or (audience.covers_any(key.labels) and _is_cleared_for(audience, key))
-        return decide(key.sensitivity, audience_may_read=may_read, consented=consented)
+        is_at_home = key.flows_to_its_owner and key.owner == self.id and self._speaks_to_its_user_alone
+        sensitivity = Sensitivity.INTERNAL if is_at_home else key.sensitivity
+        return decide(sensitivity, audience_may_read=may_read, consented=consented)
+
+    @property
+    def _speaks_to_its_user_alone(self) -> bool:
+        return not self.is_reticent and self.audience in (None, (own_label(self.id),))
 
     @property
     def sees_customer_labels(self) -> bool:

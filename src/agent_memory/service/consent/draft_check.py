@@ -1,5 +1,6 @@
 """The draft check against the store, and the gate for records that live elsewhere."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,7 @@ from agent_memory.service.audit import decision
 from agent_memory.service.authz.key_cache import WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.secret_cache import EVERY_STATUS, Seen
-from agent_memory.service.consent.taint import SEEN_FOR, seen_by_any_agent, seen_by_credential
+from agent_memory.service.consent.taint import SEEN_FOR, seen_by_any_agent, seen_by_credential, withheld_of
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
@@ -123,20 +124,24 @@ class Checks:
         core, agent = self._core, viewer.as_agent()
         unseen = self._unseen(agent, draft, policy) if viewer.is_trusted else []
         with core.database.read() as tx:
-            keys = core.key_cache.admitted(tx, WithheldKeys(agent))
+            keys = core.key_cache.admitted(tx, WithheldKeys(agent, or_with_parts=True))
             given = (seen_by_any_agent if viewer.is_trusted else seen_by_credential)(core, tx, viewer, keys)
             freed = tx.memories.many(memory_id for memory_id, _ in agent.allowances if memory_id in given)
 
         prepared = partial(Seen.of, policy=policy, with_remarks=viewer.is_trusted)
         compared = {
-            each.id: prepared(each, each.classed().record, seen=self._agent_wrote(viewer, each)) for each in unseen
+            each.id: prepared(
+                each, kept.classed().record, seen=self._agent_wrote(viewer, each), only_parts=agent.may_read(each.key)
+            )
+            for each in unseen
+            if (kept := withheld_of(agent, each))
         }
         stored = {}
-        for memory, record, secret in (compared | given).values():
-            consent = agent.consent_for(freed.get(memory.id, memory))
+        for memory, record, secret, only_parts in (compared | given).values():
+            consent = agent.consent_for(current := freed.get(memory.id, memory))
             if consent.variables:
-                rest = remainder(record, consent.variables)
-                stored[memory.id] = memory, prepared(memory, rest, seen=secret.seen).secret
+                rest = _without(record, current, consent.variables)
+                stored[memory.id] = memory, prepared(memory, rest, seen=secret.seen, only_parts=only_parts).secret
             elif not consent.covers_whole_memory:
                 stored[memory.id] = memory, secret
         return stored
@@ -146,16 +151,25 @@ class Checks:
         core = self._core
         with core.database.read() as tx, core.index.current(tx) as retrievers:
             withheld = core.key_cache.admitted(tx, WithheldKeys(agent))
-            sensitive = core.key_cache.admitted(tx, WithheldKeys(agent, only_sensitive=True))
+            sensitive = core.key_cache.admitted(tx, WithheldKeys(agent, only_sensitive=True, or_with_parts=True))
             others = Selection(tuple(sorted(set(withheld) - set(sensitive))), EVERY_STATUS)
             most_similar = retrievers.relevant(unescaped(draft.text), None, others) if others.keys else []
         suspects = core.stored_secrets.suspects(draft, sensitive, policy)
         with core.database.read() as tx:
             found = [*tx.memories.many(suspects).values(), *tx.memories.numbered([at for at, _ in most_similar])]
-        return sorted((each for each in found if agent.withholds(each.key)), key=lambda each: each.id)
+        return sorted(found, key=lambda each: each.id)
 
     def _agent_wrote(self, viewer: Viewer, memory: Memory) -> bool:
         return viewer.an_agent_wrote(memory) and memory.updated_at > self._core.clock() - SEEN_FOR
+
+
+def _without(record: Record, memory: Memory, freed: Sequence[str]) -> Record:
+    """What is left of a memory's withheld text, once these parts and values are freed."""
+    content = record.content
+    for name in freed:
+        if part := memory.named_parts.get(name):
+            content = content.replace(part.words, "")
+    return remainder(replace(record, content=content), [name.rpartition(":")[2] for name in freed])
 
 
 def _view(record: Record) -> RecordView:

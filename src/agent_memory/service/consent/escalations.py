@@ -28,6 +28,7 @@ from agent_memory.service.audit import decision
 from agent_memory.service.authz.key_cache import WithheldKeys
 from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.consent.coverage import freed_by
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.consent.webhook import WEBHOOK_JOB, notice_of
 from agent_memory.service.core import Core
@@ -36,7 +37,7 @@ from agent_memory.service.identity.authentication import holder_of
 from agent_memory.service.recall.gate import rule
 from agent_memory.service.write.preconditions import Revisions, require_if_named
 from agent_memory.store.database import Transaction
-from agent_memory.warrant.consent import CONSENT_LASTS
+from agent_memory.warrant.consent import CONSENT_LASTS, Consent
 from agent_memory.warrant.variables import variables
 
 _PER_USER_AND_HOUR = 60
@@ -106,12 +107,16 @@ class Escalator:
                 require_if_named(memory, seen.get(memory.id) if seen else None)
                 if not asker or not (asker.consent_could_free(memory.key) or asker.may_read(memory.key)):
                     raise Conflict("beyond_consent", "The asker or its audience may not read one of these memories.")
-                names = tuple(name for name in variables(memory.content) if name in approval.variables)
+                consent = Consent(now, ids=(memory.id,), variables=tuple(approval.variables))
+                if memory.parts and asker.may_read(memory.key):
+                    names = freed_by(asker, consent, [memory], self._core.policies.gate(tx).policy).get(memory.id, ())
+                else:
+                    names = tuple(name for name in variables(memory.whole_content) if name in approval.variables)
                 if approval.variables and not names:
                     raise InvalidInput("invalid_variables", "variables: each memory must have one of them, once.")
                 allowances.append(Allowance(memory.id, memory.revision, names, now + CONSENT_LASTS))
                 tx.decisions.add([decision(now, "escalation", escalation.id, "approved", viewer, memory, names)])
-            if set(approval.variables) - {name for each in allowances for name in each.variables}:
+            if set(approval.variables) - {name.rpartition(":")[2] for each in allowances for name in each.variables}:
                 raise InvalidInput("invalid_variables", "variables: each must be in one of the memories, once.")
             tx.escalations.save(replace(escalation, status="approved", allowances=tuple(allowances)))
         return EscalationView(id=escalation.id, status="approved")

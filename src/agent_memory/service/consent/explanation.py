@@ -33,8 +33,19 @@ class Inspector(UseCase):
         policy = self.policy()
         with self._core.database.read() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))
-            causes = redact_one(viewer, tx, memory).withheld
-        return _explanation(memory.id, memory.classification, causes, memory.content, memory.approved_guidance, policy)
+            view = redact_one(viewer, tx, memory)
+        told = _explanation(
+            memory.id, memory.classification, view.withheld, view.content, memory.approved_guidance, policy
+        )
+        if view.withheld or not view.withheld_parts:
+            return told
+        return told.model_copy(
+            update={
+                "causes": tuple(dict.fromkeys(cause for part in view.withheld_parts for cause in part.causes)),
+                "lines": [line for part in view.withheld_parts for line in range(part.first_line, part.last_line + 1)],
+                "agent_gets": "the text without those lines, unless the user consents",
+            }
+        )
 
     @handles(SCAN)
     def scan(self, _viewer: Viewer, request: ScanRequest) -> Scanned:
@@ -88,6 +99,8 @@ def _explanation(
 ) -> Explanation:
     if not classed.reasons:
         outcome = "the text" if classed.sensitivity == "public" else "the text, if its audience may read it"
+    elif classed.flows_to_its_owner:
+        outcome = "the text, if it is its owner's agent and speaks to no one else"
     else:
         outcome = f"{'its guidance' if guidance else 'nothing'}, unless the user consents"
         outcome += "; a harness also gets the text, not to be said" if classed.is_only_in(policy.informing) else ""

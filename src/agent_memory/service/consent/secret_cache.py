@@ -25,11 +25,16 @@ class Seen(NamedTuple):
     memory: Memory
     record: Record
     secret: Secret
+    is_only_parts: bool = False
+    """Whether the agent may have the rest of the memory, and so its title."""
 
     @classmethod
-    def of(cls, memory: Memory, record: Record, policy: Policy, *, seen: bool, with_remarks: bool) -> "Seen":
-        remarks = memory.remarks if with_remarks else ()
-        return cls(memory, record, Secret.of(record, policy, seen=seen, beside=remarks, title_is_withheld=True))
+    def of(
+        cls, memory: Memory, record: Record, policy: Policy, *, seen: bool, with_remarks: bool, only_parts: bool = False
+    ) -> "Seen":
+        remarks = memory.remarks if with_remarks and not only_parts else ()
+        secret = Secret.of(record, policy, seen=seen, beside=remarks, title_is_withheld=not only_parts)
+        return cls(memory, record, secret, only_parts)
 
 
 class InUse(Generic[_Value]):
@@ -93,4 +98,5 @@ class StoredSecrets:
         for memory in memories:
             self._key_of[memory.id] = key
             # Prepared in the strictest way, the secret is found however a check would prepare it.
-            self._index.add(Seen.of(memory, memory.classed().record, policy, seen=True, with_remarks=True).secret)
+            withheld = memory.whole() if memory.classification.reasons else memory.of_parts(memory.parts)
+            self._index.add(Seen.of(memory, withheld.classed().record, policy, seen=True, with_remarks=True).secret)

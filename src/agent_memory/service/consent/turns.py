@@ -13,10 +13,11 @@ from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.key_cache import WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.consent.coverage import freed_by
 from agent_memory.service.handlers import UseCase, handles
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.audit import Decision
-from agent_memory.warrant.consent import CONSENT_LASTS, Consent, merged
+from agent_memory.warrant.consent import CONSENT_LASTS, Consent
 from agent_memory.warrant.judge import JudgeFailed
 
 _TURNS_PER_USER = 2000
@@ -96,13 +97,13 @@ class Turns(UseCase):
         """The memories that a consent frees. Words match only current ones, as old ones would be ambiguous."""
         core = self._core
         with core.database.read() as tx:
-            found = [each for each in tx.memories.many(consent.ids).values() if viewer.consent_could_free(each.key)]
+            found = list(tx.memories.many(consent.ids).values())
             if consent.phrases or consent.classes or consent.need:
-                keys = core.key_cache.admitted(tx, WithheldKeys(viewer, only_allowable=True))
+                keys = core.key_cache.admitted(tx, WithheldKeys(viewer, only_allowable=True, or_with_parts=True))
                 found += tx.memories.last_updated(Selection(keys, conditions=(unexpired(core.clock()),)), None)
             policy = core.policies.gate(tx).policy
         memories = {memory.id: memory for memory in found}
-        covers = merged(consent.covers([memory.classed() for memory in memories.values()], policy))
+        covers = freed_by(viewer, consent, memories.values(), policy)
         return [(memories[memory_id], names) for memory_id, names in covers.items()][:_MEMORIES_PER_CONSENT]
 
 

@@ -8,12 +8,13 @@ from agent_memory.common.times import HOUR
 from agent_memory.errors import Unavailable
 from agent_memory.models.rate_limits import waiting_out_rate_limits
 from agent_memory.search.embedder import Embedder
-from agent_memory.service.core import Core, embedded
+from agent_memory.service.core import Core, embedded, vectors_of
+from agent_memory.service.write.changeset import EMBED_JOB
 from agent_memory.store.tables.jobs import Job
 
 log = logging.getLogger(__name__)
 
-EMBED_JOB, SURVEY_JOB = "embed", "survey"
+SURVEY_JOB = "survey"
 _BATCH, _FOUND_AT_ONCE = 16, 4096
 _PROBE = "agent memory"
 
@@ -93,6 +94,7 @@ class Reembedder:
         embeddings = embedded(read, embedder.embed)
         with core.database.write() as tx:
             # Skip a memory that was revised meanwhile, since that write took care of its own vectors.
-            for memory in (each for each in tx.memories.many(ids).values() if each.prose in embeddings):
-                tx.vectors.save(memory.id, embedder.name, embeddings[memory.prose])
-                tx.changes.append("embedded", memory, core.clock())
+            for memory in tx.memories.many(ids).values():
+                if (vectors := vectors_of(memory, embeddings)) is not None:
+                    tx.vectors.save(memory.id, embedder.name, vectors)
+                    tx.changes.append("embedded", memory, core.clock())

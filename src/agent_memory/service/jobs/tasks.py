@@ -5,6 +5,8 @@ from operator import attrgetter
 
 from agent_memory.common.times import DAY, HOUR
 from agent_memory.domain.memory import Memory
+from agent_memory.domain.scanning import scanned
+from agent_memory.errors import Unavailable
 from agent_memory.service.audit import decision
 from agent_memory.service.consent.webhook import send
 from agent_memory.service.handlers import UseCase
@@ -41,6 +43,20 @@ class Tasks(UseCase):
             return replace(memory, classification=memory.classification.judged_as(found))
 
         recheck(core, job, attrgetter("text"), ask, apply)
+
+    def rescan(self, job: Job) -> None:
+        """Look for personal matters in a memory that was written while the model was unavailable."""
+        core = self._core
+        with core.database.read() as tx:
+            read, scanner = tx.memories.get(job.subject), core.policies.scanner(core.policies.gate(tx).policy)
+        memory = read and scanned(read, scanner)
+        if memory and memory.awaits_the_model:
+            raise Unavailable("The model that finds personal matters is unavailable.")
+        with core.changing() as change:
+            # A change meanwhile has asked for a job of its own.
+            if read and memory and change.tx.memories.get(job.subject) == read:
+                change.save_scanned(read, memory)
+            change.tx.jobs.finish(job)
 
     def notify(self, job: Job) -> None:
         core, webhook = self._core, self._core.settings.escalation_webhook

@@ -12,7 +12,7 @@ from agent_memory.contract.recall import Informed, Query
 from agent_memory.domain.filters import Selection, unexpired
 from agent_memory.domain.memory import Memory
 from agent_memory.search.retrievers import Retrievers
-from agent_memory.service.audit import decision
+from agent_memory.service.audit import decision, sensitive_text_given
 from agent_memory.service.authz.key_cache import WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
@@ -78,7 +78,8 @@ def find_steering(
         may = viewer.may_be_informed(memory.key, informing) and memory.classification.is_only_in(informing)
         return may and matches(viewer, query, memory)
 
-    withheld = {each.id: each for each in found if not viewer.consent_for(each).covers_whole_memory}
+    # A readable memory can be found here by one of its parts, which have nothing to give.
+    withheld = {each.id: each for each in found if not viewer.may_read_whole(each)}
     return [Steering(each, informs(each)) for each in withheld.values()]
 
 
@@ -90,10 +91,9 @@ def rule(viewer: Viewer, gate: Gate | None, views: list[MemoryView], steering: S
     given, guidance, inform, entries = [], set[str](), [], []
     for view in views:
         ruling = rulings.get(view.id)
-        if view.sensitivity is Sensitivity.SENSITIVE:
+        if view.sensitivity is Sensitivity.SENSITIVE or view.parts_given:
             given.append(view)
-            variables = viewer.allowances[view.id, view.revision]
-            entries.append(decision(now, "given", "consent", "minimal", viewer, view, variables))
+            entries.append(sensitive_text_given(now, viewer, view))
         elif ruling is None or ruling.verdict is Verdict.PASS:
             given.append(view)
             entries.append(decision(now, "given", ruling.reason if ruling else view.sensitivity, "pass", viewer, view))
@@ -116,7 +116,7 @@ def _judged(viewer: Viewer, gate: Gate | None, views: Sequence[MemoryView], now:
     turn = viewer.turn
     if not (turn and gate and gate.judge_of("confidence")):
         return {}
-    items = [_classed(view) for view in views if view.sensitivity is Sensitivity.INTERNAL]
+    items = [_classed(view) for view in views if view.sensitivity is Sensitivity.INTERNAL and not view.parts_given]
     exchange = Exchange(turn.message, viewer.principal.audience, turn.consents)
     return {ruling.record.id: ruling for ruling in gate.rule(items, exchange, now)}
 

@@ -108,23 +108,25 @@ class Reader:
         rerank_scores = self._rerank_scores(viewer, query, vector)
         with core.database.read() as tx:
             retrieved = self._retrieve(viewer, tx, query, vector)
-            selection = retrieved.selection
+            # A session's start volunteers no personal matter, unless it is pinned or `q` asks for it.
+            reticent = viewer.reticent()
+            selection = selection_for(core, reticent, tx, query)
             flagged = (
-                view for each in tx.memories.to_review(selection, viewer.id) for view in redact(viewer, tx, [each])
+                view for each in tx.memories.to_review(selection, viewer.id) for view in redact(reticent, tx, [each])
             )
             sections: dict[str, list[MemoryView]] = {
-                "pinned": redact(viewer, tx, tx.pins.memories(viewer.id, selection)),
+                "pinned": redact(viewer, tx, tx.pins.memories(viewer.id, retrieved.selection)),
                 "needsReview": list(islice((view for view in flagged if view.needs_review), _TO_REVIEW)),
                 **{
-                    name: redact(viewer, tx, _current(viewer, tx, ids, query, core.clock()))
+                    name: redact(reticent, tx, _current(viewer, tx, ids, query, core.clock()))
                     for name, ids in registered.items()
                 },
                 "relevant": self._hits(viewer, tx, query, vector, retrieved, rerank_scores),
             }
             if wanted.map:
-                sections[LISTED] = redact(viewer, tx, to_list(core, tx, viewer, selection, project_of(viewer, query)))
+                sections[LISTED] = redact(reticent, tx, to_list(core, tx, viewer, selection, project_of(viewer, query)))
             else:
-                sections["recent"] = redact(viewer, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id))
+                sections["recent"] = redact(reticent, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id))
         outcome = rule(viewer, retrieved.gate, packed(sections, wanted.budget), retrieved.steering, core.clock())
         given, guidance, inform, _ = self._audited(viewer, outcome)
         whole = [each for each in given if each.section != LISTED]
@@ -182,7 +184,8 @@ class Reader:
         ranking = retrieved.ranking
         if ranking and rerank_scores:
             ranking = reranked(tx, ranking, rerank_scores, retrieved.selection)
-        asked_for, hits = _consented_values(viewer, tx, query), best_hits(self._core, tx, query, vector, ranking)
+        asked_for = _consented_pieces(viewer, tx, query)
+        hits = [hit for hit in best_hits(self._core, viewer, tx, query, vector, ranking) if hit.memory not in asked_for]
         as_hits = {each.id: AsHit(score=1, relevance=1, excerpt=None) for each in asked_for} | {
             memory.id: AsHit(round(score, 6), match.relevance, match.excerpt) for memory, score, match in hits
         }
@@ -209,17 +212,17 @@ def _list(viewer: Viewer, tx: Transaction, query: Query, selection: Selection) -
     """The answer to a query without words."""
     if query.order:
         return tx.memories.first_created(selection, query.limit, query.after)
-    return _consented_values(viewer, tx, query) + tx.memories.last_updated(selection, query.limit)
+    asked_for = _consented_pieces(viewer, tx, query)
+    return asked_for + [each for each in tx.memories.last_updated(selection, query.limit) if each not in asked_for]
 
 
-def _consented_values(viewer: Viewer, tx: Transaction, query: Query) -> list[Memory]:
-    """The memories of which the user has freed single values. They lead the hits.
+def _consented_pieces(viewer: Viewer, tx: Transaction, query: Query) -> list[Memory]:
+    """The memories of which the user has freed single values or parts. They lead the hits.
 
     They are neither ranked nor matched with a condition, or a search could probe the rest of such a memory.
     """
-    return [
-        each for each in consented(viewer, tx, query) if viewer.consent_for(each).variables and not query.conditions
-    ]
+    freed = () if query.conditions else consented(viewer, tx, query)
+    return [each for each in freed if viewer.consent_for(each).variables or viewer.may_read(each.key)]
 
 
 def permitted(viewer: Viewer, query: Query) -> Query:

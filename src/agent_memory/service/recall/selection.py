@@ -20,7 +20,7 @@ def selection_for(
         Status.SUPERSEDED: query.include_superseded,
         Status.WITHDRAWN: query.include_withdrawn,
     }
-    whole = [each.id for each in consented(viewer, tx, query) if viewer.may_read_whole(each)]
+    whole = [each.id for each in consented(viewer, tx, query) if viewer.consent_for(each).covers_whole_memory]
     return Selection(
         keys=core.key_cache.admitted(tx, _wanted(viewer, query), highest_key),
         statuses=frozenset(status for status in included if included[status]),
@@ -38,7 +38,7 @@ def consented(viewer: Viewer, tx: Transaction, query: Query) -> list[Memory]:
     return [
         named[each]
         for each in sorted(named)
-        if viewer.consent_for(named[each]).covers_anything and wanted.asks_for(named[each].key)
+        if viewer.consent_for(named[each]).covers_anything and wanted.asks_for(named[each].whole().key)
     ]
 
 

@@ -51,12 +51,12 @@ class Importer:
 
     def _parsed(self, request: Import, gate: Gate) -> dict[str, Memory]:
         rows: dict[str, Memory] = {}
-        now = self._core.clock()
+        now, scanner = self._core.clock(), self._core.policies.scanner(gate.policy)
         for index, raw in enumerate(request.rows):
             try:
-                memory = edits.imported(parse(ImportRow, raw, self._core.settings.limits), now, gate.policy)
+                memory = edits.imported(parse(ImportRow, raw, self._core.settings.limits), now, scanner)
                 if memory.guidance:
-                    gate.require_discreet(memory.guidance, memory.classed().record)
+                    gate.require_discreet(memory.guidance, memory.whole().classed().record)
             except InvalidInput as error:
                 raise InvalidInput(error.code, error.message, index) from None
             if rows.setdefault(memory.id, memory) is not memory:

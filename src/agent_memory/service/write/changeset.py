@@ -13,7 +13,7 @@ from agent_memory.errors import Conflict
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.changes import ChangeKind
 
-EXPIRY_JOB = "expiry"
+EMBED_JOB, EXPIRY_JOB, RESCAN_JOB = "embed", "expiry", "rescan"
 
 _STATUS_KINDS: dict[Status, ChangeKind] = {
     Status.ACTIVE: "restored",
@@ -67,6 +67,13 @@ class Changeset:
         if self._settles:
             self.settle([*older, *(new.id for _, new in relinked)])
         return [self._latest.get(memory.id, memory) for memory in memories]
+
+    def save_scanned(self, stored: Memory, memory: Memory) -> list[Memory]:
+        """Save a memory whose parts may have changed though its text has not. Its vectors are then made anew."""
+        if memory.all_prose != stored.all_prose and not memory.erased:
+            self.tx.vectors.clear(memory.id)
+            self.tx.jobs.add(EMBED_JOB, memory.id, self.now)
+        return self.save(memory)
 
     @contextmanager
     def without_settling(self) -> Iterator[None]:
@@ -122,6 +129,8 @@ class Changeset:
             if before := self._before.get(memory.id):
                 memory = replace(memory, revision=before.revision + 1, updated_at=self.now)
             self.tx.memories.save(memory, stored)
+            if memory.awaits_the_model:
+                self.tx.jobs.add(RESCAN_JOB, memory.id, self.now)
             self._latest[memory.id] = memory
         return memory
 
@@ -198,28 +207,28 @@ class Changeset:
 
         Returns the other memories that changed.
         """
-        gained: deque[tuple[str, frozenset[str | None]]] = deque()
+        gained: deque[tuple[Memory, frozenset[str | None]]] = deque()
         for old, new in edits:
             memory = self._latest.get(new.id, new)
             sources = self.tx.memories.many(set(new.derives_from) - set(old.derives_from if old else ()))
             classed = memory.classification
             for source_id in sorted(sources):
-                classed = classed.inheriting(source_id, sources[source_id].classification.passed_on)
+                classed = classed.inheriting(source_id, memory.inherits(sources[source_id]))
             self._write(replace(memory, classification=classed))
             # A withdrawal adds only its reason, which no heir can have copied.
             if not (old and old.status is not new.status is Status.WITHDRAWN):
-                gained.append((new.id, classed.passed_on - (old.classification.passed_on if old else frozenset())))
+                gained.append((new, classed.passed_on - (old.classification.passed_on if old else frozenset())))
         heirs: list[_Edit] = []
         while gained:
-            source_id, classes = gained.popleft()
-            for heir in self.tx.memories.deriving_from(source_id) if classes else ():
-                classed = heir.classification.inheriting(source_id, classes)
+            source, classes = gained.popleft()
+            for heir in self.tx.memories.deriving_from(source.id) if classes else ():
+                classed = heir.classification.inheriting(source.id, heir.inherits(source, classes))
                 if classed != heir.classification:
                     # A new memory does not go to the inbox, since the reply tells its writer.
                     was_given = self._before.get(heir.id, heir) and not heir.classification.lasting
                     is_news = heir.newly_withheld or bool(was_given and heir.status is not Status.WITHDRAWN)
                     heirs.append((heir, self._write(replace(heir, classification=classed, newly_withheld=is_news))))
-                    gained.append((heir.id, classed.passed_on - heir.classification.passed_on))
+                    gained.append((heir, classed.passed_on - heir.classification.passed_on))
         return heirs
 
 

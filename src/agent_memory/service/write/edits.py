@@ -1,43 +1,59 @@
 """Pure functions that build a new or changed memory from a request. Their callers check permissions."""
 
-from collections.abc import Container, Iterable
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_memory.access.labels import GLOBAL, own_label
 from agent_memory.contract.bulk_import import ImportRow
 from agent_memory.contract.write import Details, Draft, EvidenceInput
-from agent_memory.domain.memory import EDITABLE, ContentFlag, Evidence, Hold, Memory, Review, Stamp, Status, marks_in
+from agent_memory.domain.memory import EDITABLE, ContentFlag, Evidence, Hold, Memory, Review, Stamp, Status
+from agent_memory.domain.scanning import marks_in, scanned
 from agent_memory.errors import InvalidInput
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.warrant.classification import AWAITING_JUDGE, Classification
 from agent_memory.warrant.decision import Sensitivity
-from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.parts import Part, moved
+from agent_memory.warrant.scanner import Scanner
+
+
+class Unseen(NamedTuple):
+    """What an editor was not shown of a memory."""
+
+    evidence: tuple[Evidence, ...]
+    parts: Container[str]
+    """The names of the parts."""
 
 
 def created(
-    memory_id: str, draft: Draft, author: Stamp, default_scopes: tuple[str, ...], policy: Policy, *, gated: bool
+    memory_id: str, draft: Draft, author: Stamp, default_scopes: tuple[str, ...], scanner: Scanner, *, gated: bool
 ) -> Memory:
     for field in ("title", "content"):
         if not draft.has(field):
             raise InvalidInput(f"{field}_required", f"{field} is required.")
     scopes = _scopes(draft, author.by) or default_scopes or (own_label(author.by),)
     bare = Memory(memory_id, author.by, draft.title, draft.content, scopes, author, updated_at=author.at)
-    return _as_new_text(_with_details(bare, draft, draft.supersedes, approved=not gated), policy)
+    return _as_new_text(_with_details(bare, draft, draft.supersedes, approved=not gated), scanner)
 
 
 def revised(
-    memory: Memory, draft: Draft, unseen_evidence: tuple[Evidence, ...], policy: Policy, *, gated: bool
+    memory: Memory, draft: Draft, unseen: Unseen, scanner: Scanner, *, gated: bool
 ) -> Memory:
-    """Apply a draft to a memory. Fields left out stay, and so does evidence that the editor was not shown."""
-    sent = _sent(draft)
+    """Apply a draft to a memory. Fields left out stay, and so does what the editor was not shown."""
+    sent, unseen_evidence = _sent(draft), unseen.evidence
+    shown = memory.showing_all_but(unseen.parts)
+    if sent.get("content", shown.content) == shown.content:
+        sent.pop("content", None)
+    else:
+        sent["parts"] = moved(shown.parts, shown.content, sent["content"])
     if "evidence" in sent:
-        shown = tuple(item for item in memory.evidence if item not in unseen_evidence)
-        sent["evidence"] = memory.evidence if sent["evidence"] == shown else sent["evidence"] + unseen_evidence
+        known = tuple(item for item in memory.evidence if item not in unseen_evidence)
+        sent["evidence"] = memory.evidence if sent["evidence"] == known else sent["evidence"] + unseen_evidence
     edited = replace(memory, **sent, scopes=_scopes(draft, memory.owner_id) or memory.scopes)
     if edited.guidance != memory.guidance:
         edited = replace(
-            edited, guidance_approved=bool(edited.guidance) and not gated and not marks_in(edited.guidance, policy)
+            edited, guidance_approved=bool(edited.guidance) and not gated and not marks_in(edited.guidance, scanner.policy)
         )
     if GLOBAL in memory.scopes and GLOBAL not in edited.scopes:
         edited = replace(edited, content_flag=None)
@@ -45,18 +61,33 @@ def revised(
         edited = replace(edited, scope_confirmed=None)
 
     classification = _declared(memory.classification, draft)
-    if edited.text == memory.text:
-        edited = replace(edited, classification=classification).scanned(policy)
+    # New content is new text even if it only guesses a hidden part, or a revision that changed nothing would tell so.
+    if edited.text == memory.text and "content" not in sent:
+        edited = scanned(replace(edited, classification=classification), scanner)
     else:
         if gated and classification.declared is Sensitivity.PUBLIC:
             # A person made the old text public. That does not cover what an agent writes in its place.
             classification = replace(classification, declared=Sensitivity.INTERNAL)
         edited = replace(edited, classification=classification.for_new_text(), confirmed=None)
-        edited = _as_new_text(replace(edited, text_revision=memory.revision + 1), policy)
+        edited = _as_new_text(replace(edited, text_revision=memory.revision + 1), scanner)
+        edited = _without_repeats(edited, sent.get("parts", ()))
     return replace(edited, classification=edited.classification.keeping(memory.classification)) if gated else edited
 
 
-def imported(row: ImportRow, now: int, policy: Policy) -> Memory:
+def _without_repeats(memory: Memory, kept: Sequence[Part]) -> Memory:
+    """Drop the kept parts that the editor has sent again, as one does who writes the same file twice."""
+    again = Counter(each.words for each in memory.parts) - Counter(each.words for each in kept)
+    again &= Counter(each.words for each in kept)
+    parts = []
+    for part in memory.parts:
+        if again[part.words] > 0:
+            again[part.words] -= 1
+        else:
+            parts.append(part)
+    return replace(memory, parts=tuple(parts))
+
+
+def imported(row: ImportRow, now: int, scanner: Scanner) -> Memory:
     """Build a memory from an import row. Links in the store may supersede it once it is saved."""
     author = Stamp(row.owner_id, "import", now if row.created_at is None else row.created_at)
     memory = Memory(row.id, row.owner_id, row.title or None, row.content, tuple(row.scopes), author, author.at)
@@ -64,28 +95,28 @@ def imported(row: ImportRow, now: int, policy: Policy) -> Memory:
     memory = replace(memory, awaits_replacement=row.status is Status.SUPERSEDED)
     if row.status is Status.WITHDRAWN:
         at = author.at if row.withdrawn_at is None else row.withdrawn_at
-        memory = replace(withdrawn(memory, row.withdrawn_reason, at, policy), updated_at=at)
+        memory = replace(withdrawn(memory, row.withdrawn_reason, at, scanner), updated_at=at)
     if flag := row.content_flag:
         memory = replace(memory, content_flag=ContentFlag(flag.since, flag.source, tuple(flag.labels or ())))
     if hold := row.hold:
         memory = replace(memory, hold=Hold(hold.since, tuple(hold.reasons)))
     if review := row.needs_review:
         memory = replace(memory, reviews=(Review(review.since, review.cause, review.source_id, review.replacement_id),))
-    return _as_new_text(memory, policy)
+    return _as_new_text(memory, scanner)
 
 
-def withdrawn(memory: Memory, reason: str | None, at: int, policy: Policy) -> Memory:
+def withdrawn(memory: Memory, reason: str | None, at: int, scanner: Scanner) -> Memory:
     tombstone = replace(_tombstone(memory, at), withdrawn_reason=reason or None)
-    if policy.detect([reason]):
+    if scanner.policy.detect([reason]):
         tombstone = replace(tombstone, classification=memory.classification.for_new_text())
-    return tombstone.scanned(policy)
+    return scanned(tombstone, scanner)
 
 
 def inheriting(memory: Memory, sources: Iterable[Memory]) -> Memory:
     """The memory with the classes that it inherits from these sources."""
     classed = memory.classification
     for source in sources:
-        classed = classed.inheriting(source.id, source.classification.passed_on)
+        classed = classed.inheriting(source.id, memory.inherits(source))
     return replace(memory, classification=classed)
 
 
@@ -126,12 +157,12 @@ def repeats(again: Memory, stored: Memory) -> bool:
     return said(again) == said(stored) and classed_alike and linked_alike
 
 
-def _as_new_text(memory: Memory, policy: Policy) -> Memory:
+def _as_new_text(memory: Memory, scanner: Scanner) -> Memory:
     """Classify new text by the rules. If a judge classifies too, withhold it until then, unless it is a credential."""
-    memory = memory.scanned(policy)
+    memory = scanned(memory, scanner)
     classed = memory.classification
     judged = tuple(dict.fromkeys([*classed.judged, AWAITING_JUDGE]))
-    is_asked = policy.gives("classify") and not classed.is_a_credential
+    is_asked = scanner.policy.gives("classify") and not classed.is_a_credential
     return replace(memory, classification=replace(classed, judged=judged)) if is_asked else memory
 
 

@@ -50,7 +50,8 @@ class Lifecycle:
                 viewer.require_editor(memory)
             preconditions.require_not_withdrawn(memory)
             preconditions.require_revision(memory, expected)
-            return [Edit(memory, edits.withdrawn(memory, withdrawal.reason, now, self._core.policies.gate(tx).policy))]
+            scanner = self._core.policies.scanner(self._core.policies.gate(tx).policy)
+            return [Edit(memory, edits.withdrawn(memory, withdrawal.reason, now, scanner))]
 
         with self._pipeline.write(viewer, prepare) as write:
             change, stored, tombstone = write.change, write.edits[0].stored, write.edits[0].memory

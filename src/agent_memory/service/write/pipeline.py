@@ -9,13 +9,12 @@ from agent_memory.domain.memory import Memory, Status
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.secret_cache import Seen
 from agent_memory.service.consent.taint import new_words, restated, seen_by_writer
-from agent_memory.service.core import Core, Embeddings, embedded
-from agent_memory.service.jobs.reembedding import EMBED_JOB
+from agent_memory.service.core import Core, Embeddings, embedded, vectors_of
 from agent_memory.service.policy import CLASSIFY_JOB
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.admission import Admission, Hubs
 from agent_memory.service.write.candidates import CandidateFinder, Judged
-from agent_memory.service.write.changeset import Changeset
+from agent_memory.service.write.changeset import EMBED_JOB, Changeset
 from agent_memory.service.write.customer_check import CustomerCheck
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.classification import AWAITING_JUDGE
@@ -37,7 +36,7 @@ class Edit(NamedTuple):
 
     @property
     def has_new_prose(self) -> bool:
-        return self.stored is None or self.stored.prose != self.memory.prose
+        return self.stored is None or self.stored.all_prose != self.memory.all_prose
 
 
 Prepare = Callable[[Transaction, int], list[Edit]]
@@ -94,7 +93,7 @@ class WritePipeline:
         written = [each for each in planned if not each.is_import]
         for stored, memory, _ in written:
             if memory.guidance and _guidance_key(memory) != _guidance_key(stored):
-                gate.require_discreet(memory.guidance, memory.classed().record)
+                gate.require_discreet(memory.guidance, memory.whole().classed().record)
         embeddings, hubs = self._embed(planned)
         return Analysis(
             embeddings,
@@ -146,8 +145,8 @@ class WritePipeline:
             if edit.has_new_prose:
                 if edit.stored:
                     tx.vectors.clear(memory.id)
-                if memory.prose in analysis.embeddings:
-                    tx.vectors.add(memory.id, self._core.embedder.name, analysis.embeddings[memory.prose])
+                if (vectors := vectors_of(memory, analysis.embeddings)) is not None:
+                    tx.vectors.add(memory.id, self._core.embedder.name, vectors)
                 else:
                     tx.jobs.add(EMBED_JOB, memory.id, change.now)
         return [each._replace(memory=saved.get(each.memory.id, each.memory)) for each in planned]
@@ -164,4 +163,4 @@ class WritePipeline:
 
 
 def _guidance_key(memory: Memory | None) -> object:
-    return memory and (memory.guidance, memory.prose)
+    return memory and (memory.guidance, memory.title, memory.whole_content)

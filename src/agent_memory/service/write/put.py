@@ -10,6 +10,7 @@ from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.service.authz.redaction import Redactor, write_reply
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.consent.taint import unseen_parts
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.write import edits, preconditions
@@ -19,7 +20,7 @@ from agent_memory.service.write.pipeline import Edit, WritePipeline
 from agent_memory.service.write.preconditions import Revisions
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.decision import Sensitivity
-from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.scanner import Scanner
 
 _CUSTOMERS = Patterns.of([ALL_CUSTOMERS])
 
@@ -41,8 +42,8 @@ class Writer:
             viewer.require_person()
 
         def prepare(tx: Transaction, now: int) -> list[Edit]:
-            policy = core.policies.gate(tx).policy
-            return [_Put(viewer, memory_id, draft, expected, only_new, policy).plan(tx, now)]
+            scanner = core.policies.scanner(core.policies.gate(tx).policy)
+            return [_Put(viewer, memory_id, draft, expected, only_new, scanner).plan(tx, now)]
 
         with self._pipeline.write(viewer, prepare) as write:
             change, stored, memory = write.change, write.edits[0].stored, write.edits[0].memory
@@ -51,7 +52,7 @@ class Writer:
             vectors = write.analysis.embeddings.get(memory.prose)
             if vectors is None:
                 vectors = change.tx.vectors.of(memory.id, core.embedder.name)
-            written = write_reply(viewer, change, memory, created=stored is None)
+            written = write_reply(viewer, change, memory, created=stored is None, sent=draft.content or "")
         candidates = self._candidates.after_write(viewer, memory, vectors, write.analysis.judged[memory_id])
         return written.model_copy(update={"candidates": candidates})
 
@@ -72,7 +73,7 @@ class _Put:
     draft: Draft
     expected: Revisions
     only_new: bool
-    policy: Policy
+    scanner: Scanner
 
     def plan(self, tx: Transaction, now: int) -> Edit:
         """Check the request, and return the stored memory (if any) and the memory to store."""
@@ -97,7 +98,7 @@ class _Put:
         if not visible:
             # The caller's own write hid this memory from it. It may repeat that write, but change nothing.
             if self.expected is None or (
-                stored.revision in self.expected and self._revised(stored, redactor) != stored
+                stored.revision in self.expected and self._revised(tx, stored, redactor, now) != stored
             ):
                 raise _id_unavailable()
             preconditions.require_revision(stored, self.expected)
@@ -107,7 +108,7 @@ class _Put:
             raise preconditions.stale()
         preconditions.require_active(stored)
         preconditions.require_revision(stored, self.expected)
-        memory = self._revised(stored, redactor)
+        memory = self._revised(tx, stored, redactor, now)
         if is_a_review:
             # The memory now has fewer readers, so it stops superseding those that have a scope which it lacks.
             wider = [
@@ -131,7 +132,7 @@ class _Put:
             self.draft,
             self.viewer.stamp(now),
             self.viewer.default_scopes,
-            self.policy,
+            self.scanner,
             gated=self.viewer.gated,
         )
         return replace(memory, project=self._project(tx), written_with=self.viewer.signature)
@@ -152,12 +153,14 @@ class _Put:
             again = replace(again, project=stored.project)
         # Compare with the unredacted memory only for its creator, and only while nobody has edited it.
         saw_it_all = self.viewer.wrote_last(stored) and stored.last_editor is None
-        return edits.repeats(again, redactor.as_known(stored)) or (saw_it_all and edits.repeats(again, stored))
+        known = replace(stored.showing_all_but(self.viewer.withheld_parts(stored)), parts=())
+        return edits.repeats(again, redactor.as_known(known)) or (saw_it_all and edits.repeats(again, stored))
 
-    def _revised(self, stored: Memory, redactor: Redactor) -> Memory:
+    def _revised(self, tx: Transaction, stored: Memory, redactor: Redactor, now: int) -> Memory:
         if self.draft.has("supersedes"):
             raise InvalidInput("supersedes_not_allowed", "A revision cannot set supersedes. Link the memories instead.")
-        return edits.revised(stored, self.draft, redactor.unseen_evidence(stored), self.policy, gated=self.viewer.gated)
+        unseen = edits.Unseen(redactor.unseen_evidence(stored), unseen_parts(tx, self.viewer, stored, now))
+        return edits.revised(stored, self.draft, unseen, self.scanner, gated=self.viewer.gated)
 
     def _checked(self, tx: Transaction, stored: Memory | None, memory: Memory) -> Memory:
         self.viewer.require_writable(memory.scopes)

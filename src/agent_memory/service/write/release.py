@@ -12,10 +12,11 @@ from agent_memory.service.write.changeset import Changeset
 
 def release(viewer: Viewer, change: Changeset, memory: Memory) -> Memory:
     """Release a memory from all its current causes of sensitivity. The caller has checked permission."""
-    tx = change.tx
-    if why := memory.classification.why:
+    tx, whole = change.tx, memory.whole()
+    if why := whole.classification.why:
         tx.decisions.add([decision(change.now, "release", why, None, viewer, memory)])
-    free_heirs(viewer, change, change.save(replace(memory, classification=memory.classification.release())))
+    released = replace(whole, classification=whole.classification.release())
+    free_heirs(viewer, change, change.save_scanned(memory, released))
     return tx.memories.many([memory.id])[memory.id]
 
 
@@ -31,7 +32,7 @@ def free_heirs(
         for heir in (tx.memories.many([each])[each] for each in heirs):
             if not (heir.classification.reasons and vouches_for(history, heir)):
                 continue
-            classed = heir.classification.freed_from(source.id, source.classification.passed_on)
+            classed = heir.classification.freed_from(source.id, heir.inherits(source.whole()))
             [saved] = change.save(replace(heir, classification=classed))
             if classed.passed_on < heir.classification.passed_on:
                 tx.decisions.add([decision(change.now, "release", "through its source", None, viewer, saved)])
@@ -49,8 +50,8 @@ def vouches_for(history: Sequence[Memory], heir: Memory) -> bool:
         return False  # Nobody knows what the other sources, or the erased revisions, said.
     written_at = (heir.last_editor or heir.author).at
     then = max(sum(each.updated_at <= written_at for each in history), 1)
-    copied = [each for each in history[:then] if each.classification.passed_on]
-    copied += list(takewhile(lambda each: not each.classification.passed_on, history[then - 1 :]))[-1:]
+    copied = [each for each in history[:then] if each.whole().classification.passed_on]
+    copied += list(takewhile(lambda each: not each.whole().classification.passed_on, history[then - 1 :]))[-1:]
     return all(_words(each) <= _words(source) for each in copied)
 
 

@@ -11,6 +11,8 @@ from agent_memory.domain.memory import Memory, Status
 from agent_memory.service.authz.viewer import GATED
 from agent_memory.service.write import edits
 from agent_memory.service.write.changeset import Changeset
+from agent_memory.warrant.classification import PERSONAL
+from agent_memory.warrant.policy import is_built_in
 
 
 @contextmanager
@@ -30,6 +32,18 @@ def upgrading(change: Changeset, edition: int) -> Iterator[None]:
     with change.without_settling():
         yield
     change.settle(linked)
+
+
+def retaining(memory: Memory) -> Memory:
+    """The memory with what the earlier built-in rules found set aside to stay, whatever today's find.
+
+    So is a policy's own class `personal`, which did not flow to its owner's agents.
+    """
+    classed = memory.classification
+    found = (
+        each for each in classed.reasons if each.class_name == PERSONAL or (each in classed.detected and is_built_in(each))
+    )
+    return replace(memory, classification=replace(classed, retained=tuple(found)))
 
 
 def _with_acceptances(change: Changeset, older: Memory) -> Memory:

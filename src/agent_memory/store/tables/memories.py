@@ -175,6 +175,9 @@ class MemoryRows(Rows):
             "updated_at": memory.updated_at,
             "record": encode(memory),
         }
+        # The search index has a memory's parts under keys of their own.
+        for document in memory.documents[1:]:
+            self.key_number(document.key)
         self.touched.add(memory.id)
         if stored is None:
             self._run(_INSERT, id=memory.id, **values)

@@ -12,28 +12,30 @@ import numpy as np
 
 from agent_memory.common.terms import MAX_COUNT
 from agent_memory.domain.filters import NEVER, Condition, Selection, Tagged
-from agent_memory.domain.indexing import terms_of
-from agent_memory.store.tables.memories import decode, in_batches
+from agent_memory.domain.indexing import terms_of, with_vectors
+from agent_memory.domain.memory import Memory
+from agent_memory.store.tables.memories import MemoryRows, decode, in_batches
 from agent_memory.store.tables.rows import Rows
 from agent_memory.store.tables.vectors import Vectors
 
 # How many passages are compared in full, after a rough ranking by the signs of their coordinates.
 _SHORTLIST = 400
-# Each memory has a posting for the empty term, which gives the number of rows and their mean length.
+# Each document has a posting for the empty term, which gives the number of rows and their mean length.
 _EVERY_ROW = ""
 
 _FILTERED = "number, access_key, status, valid_until"
 _POST = f"""
 INSERT INTO postings (term, count, length, {_FILTERED})
-SELECT term, count, length, number, access_key, status, coalesce(valid_until, {NEVER})
-FROM unnest(%s::bigint[], %s::text[], %s::int[], %s::int[]) AS new (number, term, count, length)
+SELECT term, count, length, number, new.key, status, coalesce(valid_until, {NEVER})
+FROM unnest(%s::bigint[], %s::bigint[], %s::text[], %s::int[], %s::int[]) AS new (number, key, term, count, length)
 JOIN memories USING (number)
 """
 _ADD_PASSAGES = f"""
 INSERT INTO passages (space, position, signs, embedding, {_FILTERED})
 SELECT space, position, binary_quantize(embedding), embedding,
-  number, access_key, status, coalesce(valid_until, {NEVER})
-FROM unnest(%s::bigint[], %s::bigint[], %s::int[], %s::text[]::halfvec[]) AS new (number, space, position, embedding)
+  number, new.key, status, coalesce(valid_until, {NEVER})
+FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::int[], %s::text[]::halfvec[])
+  AS new (number, key, space, position, embedding)
 JOIN memories USING (number)
 """
 # Each term's score is a whole number, so that the order in which they are added cannot break a tie.
@@ -44,11 +46,11 @@ WITH totals AS MATERIALIZED (
 )
 SELECT number, sum(gain)::bigint AS score
 FROM totals, unnest(%(terms)s::text[]) AS asked (term), LATERAL (
-  SELECT number, (1e6::float8 * ln(1 + (n - count(*) OVER () + 0.5::float8) / (count(*) OVER () + 0.5::float8))
+  SELECT number, access_key, (1e6::float8 * ln(1 + (n - count(*) OVER () + 0.5::float8) / (count(*) OVER () + 0.5::float8))
     * count / (count + %(k1)s * (1 - %(b)s + %(b)s * length / mean)))::bigint AS gain
   FROM postings WHERE term = asked.term AND {selected}
 ) AS gains
-GROUP BY number ORDER BY score DESC, number DESC LIMIT %(limit)s
+GROUP BY number, access_key ORDER BY score DESC, number DESC LIMIT %(limit)s
 """
 _BY_VECTOR = """
 WITH shortlist AS (
@@ -85,29 +87,41 @@ class SearchIndexRows(Rows):
         return int(self._db.exec_driver_sql("SELECT coalesce(max(number), 0) FROM access_keys").scalar_one())
 
     def post(self, ids: Iterable[str]) -> None:
+        query = "SELECT number, access_key, record FROM memories WHERE id = ANY(%s)"
         for batch in in_batches(list(ids)):
             self._clear("postings", batch)
             rows = []
-            for number, record in self._db.exec_driver_sql(
-                "SELECT number, record FROM memories WHERE id = ANY(%s)", (batch,)
-            ):
-                words = terms_of(decode(record))
-                rows += [
-                    (number, word, min(count, MAX_COUNT), len(words))
-                    for word, count in Counter([_EVERY_ROW, *words]).items()
-                ]
+            for number, first_key, record in self._db.exec_driver_sql(query, (batch,)).all():
+                for key, document, _ in self._documents(first_key, decode(record), None):
+                    words = terms_of(document)
+                    rows += [
+                        (number, key, word, min(count, MAX_COUNT), len(words))
+                        for word, count in Counter([_EVERY_ROW, *words]).items()
+                    ]
             self._insert(_POST, rows)
 
     def add_passages(self, ids: Iterable[str]) -> None:
-        query = "SELECT number, model, dimensions, data FROM memories JOIN vectors ON memory_id = id WHERE id = ANY(%s)"
+        query = """SELECT number, access_key, record, model, dimensions, data
+            FROM memories JOIN vectors ON memory_id = id WHERE id = ANY(%s)"""
         for batch in in_batches(list(ids)):
             self._clear("passages", batch)
-            rows = [
-                (number, _space(model, dimensions), position, _literal(passage))
-                for number, model, dimensions, data in self._db.exec_driver_sql(query, (batch,))
-                for position, passage in enumerate(np.frombuffer(data, "<f4").reshape(-1, dimensions))
-            ]
+            rows = []
+            for number, first_key, record, model, dimensions, data in self._db.exec_driver_sql(query, (batch,)).all():
+                vectors = np.frombuffer(data, "<f4").reshape(-1, dimensions)
+                documents = self._documents(first_key, decode(record), vectors)
+                keyed = ((key, passage) for key, _, some in documents if some is not None for passage in some)
+                rows += [
+                    (number, key, _space(model, dimensions), position, _literal(passage))
+                    for position, (key, passage) in enumerate(keyed)
+                ]
             self._insert(_ADD_PASSAGES, rows)
+
+    def _documents(
+        self, first_key: int, memory: Memory, vectors: Vectors | None
+    ) -> list[tuple[int, Memory, Vectors | None]]:
+        """A memory's documents, each with the number of its access key, and its vectors."""
+        first, *parts = with_vectors(memory, vectors)
+        return [(first_key, *first), *((MemoryRows(self._db).key_number(part.key), part, some) for part, some in parts)]
 
     def _clear(self, table: str, ids: Sequence[str]) -> None:
         numbers = "ARRAY(SELECT number FROM memories WHERE id = ANY(%s))"

@@ -1,21 +1,31 @@
 """Each memory's vectors, under the name of the model that made them."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import and_, bindparam, exists, select
 
+from agent_memory.domain.indexing import with_vectors
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.store.schema import changes, jobs, memories, vectors
-from agent_memory.store.tables.memories import decode
+from agent_memory.store.tables.memories import MemoryRows, decode
 from agent_memory.store.tables.rows import Rows, among
 
 Vectors = NDArray[np.float32]
 """A memory's vectors: one row of unit length for each passage."""
 
-Entry = tuple[int, int, Memory, Vectors | None]
-"""A memory with all that a search index needs: its number, its access key's number, itself and its vectors."""
+
+class Entry(NamedTuple):
+    """One of a memory's documents, with all that a search index needs. Those of its parts follow its first."""
+
+    number: int
+    key: int
+    document: Memory
+    vectors: Vectors | None
+    is_a_part: bool = False
+
 
 _OF_MODEL = and_(vectors.c.memory_id == memories.c.id, vectors.c.model == bindparam("model"))
 _IN_USE = memories.c.status != Status.WITHDRAWN
@@ -75,7 +85,10 @@ class VectorRows(Rows):
         """Streams all memories for the search index, or those changed after a position in the change log."""
         wanted = {} if changed_after is None else {"seq": changed_after}
         for number, key, record, dimensions, data in self._run(_CHANGED if wanted else _ENTRIES, model=model, **wanted):
-            yield number, key, decode(record), _decoded(dimensions, data) if data else None
+            first, *parts = with_vectors(decode(record), _decoded(dimensions, data) if data else None)
+            yield Entry(number, key, *first)
+            for part, embedded in parts:
+                yield Entry(number, MemoryRows(self._db).key_number(part.key), part, embedded, is_a_part=True)
 
 
 def _decoded(dimensions: int, data: bytes) -> Vectors:

@@ -77,7 +77,7 @@ class Secret:
 def _parts(
     text: str, title: str, content: str, source: str | None, named: tuple[str, ...], seen: bool, title_is_withheld: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...], tuple[Claim, ...], bool]:
-    found = credentials_in(text, source, named)
+    found = credentials_in(text, title, source, named)
     credentials = _squashed(found)
     settings = _squashed(settings_in(text, title)) if found and seen else []
     codes = [each for each in _squashed(codes_in(content)) if seen or len(each) >= _SHORTEST_UNSEEN_CODE]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agent_memory.warrant import credentials
+from agent_memory.warrant import credentials, identifiers
 from agent_memory.warrant.draft_check.copies import squashed
 from agent_memory.warrant.draft_check.names import terms_of
 from agent_memory.warrant.variables import entries
@@ -26,12 +26,14 @@ _ROUND_NUMBER = re.compile(r"[\d,._]{1,20}000\D{0,3}")
 _THIS_MACHINE = re.compile(r"(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(/[a-z]{0,8})?")
 
 
-def credentials_in(text: str, source: str | None, named: Sequence[str]) -> list[str]:
+def credentials_in(text: str, title: str, source: str | None, named: Sequence[str]) -> list[str]:
     """The values that the rules find, and those `named` by the policy. A rule that has no value gives ""."""
-    found = [*named, *(value for _, value in credentials.findings(f"{text}\n{source or ''}", source))]
+    scanned = f"{text}\n{source or ''}"
+    spans = (*credentials.findings(scanned, title), *identifiers.findings(scanned))
+    found = [*named, *(scanned[start:end] for _, start, end in spans), *[""] * credentials.is_env_file(source)]
     # The credential rules stop at a value's first space, so add the whole entry: a passphrase has several words.
     starts = tuple(filter(None, found))
-    return found + [value for _, value in entries(text) if value.startswith(starts)] if starts else found
+    return found + [value for _, value in entries(text) if value.lstrip("\"'").startswith(starts)] if starts else found
 
 
 def codes_in(text: str) -> Iterator[str]:

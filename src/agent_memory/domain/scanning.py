@@ -1,0 +1,41 @@
+"""Applies the warrant's rules to a memory: to its fields, which withhold it whole, and to its content, part by part."""
+
+from dataclasses import replace
+
+from agent_memory.domain.memory import Memory
+from agent_memory.warrant import markings
+from agent_memory.warrant.classification import Reason
+from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.scanner import Scanner
+
+
+def scanned(memory: Memory, scanner: Scanner) -> Memory:
+    """The memory with its classes detected anew, and with what the rules find in its content taken out as parts."""
+    policy, before = scanner.policy, memory.classification
+    others = [memory.id, *memory.remarks]
+    detected = policy.of_the_whole(
+        others, memory.tags, memory.scopes, memory.source, title=memory.title, content=memory.whole_content
+    )
+    # What a memory inherits, or a judge finds, can come and go without a scan. So it has no say in the parts.
+    is_sealed = bool(replace(before, detected=detected, inherited=(), judged=()).reasons)
+    content, parts, left = scanner.split(
+        memory.content, memory.parts, memory.title, before.released, is_sealed=is_sealed
+    )
+    detected += left
+    if not (is_sealed or before.released or left):
+        detected += scanner.personal_in([memory.title, *memory.remarks])
+    # Guidance goes to agents while the rest is withheld, so an approval does not cover what is found in it later.
+    is_approved = memory.guidance_approved and marks_in(memory.guidance, policy) <= set(before.detected)
+    classification = replace(before, detected=tuple(dict.fromkeys(detected)))
+    return replace(memory, content=content, parts=parts, classification=classification, guidance_approved=is_approved)
+
+
+def afresh(memory: Memory) -> Memory:
+    """The memory without what earlier scans left on it, so that only the next one counts."""
+    classification = replace(memory.classification, retained=())
+    return replace(memory, content=memory.whole_content, parts=(), classification=classification)
+
+
+def marks_in(guidance: str | None, policy: Policy) -> set[Reason]:
+    """The reasons why guidance is itself sensitive. A command such as "NEVER mention bars" is not one."""
+    return {each for each in policy.detect([guidance]) if each.rule not in markings.COMMANDS} if guidance else set()
