@@ -16,7 +16,7 @@ _URL_AFTER_LOGIN = re.compile(rf"{_HOST}(?::\d*)?/(?P<path>[^?#]+)")
 _SCP_AFTER_LOGIN = re.compile(rf"{_HOST}:(?P<path>[^\s?#:]+)$")
 # Services offer the same repositories under these, as with ssh.github.com for port 443.
 _ENTRANCE = re.compile(r"^(?:www|ssh|altssh)\.(?=.*\.)")
-_NO_PASSWORD = r"(?!.*:[^/\\].*@)"
+_NO_PASSWORD = r"(?!(?:[^:]|:(?=[/\\]))*:[^/\\].*@)"
 _LOCAL_PATH = re.compile(rf"{_NO_PASSWORD}(?:file://|[A-Za-z]:[/\\]|[^:]*(?:/|$))")
 
 

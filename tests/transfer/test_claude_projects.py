@@ -68,11 +68,20 @@ def test_a_folder_in_a_checkout_has_its_project_and_a_second_copy_adds_nothing(a
 def test_folders_outside_any_checkout_stay_apart_and_a_link_stays_in_its_own(ana, home):
     for name in ("shop", "blog"):
         fill(home / "old" / name / "memory", MEMORY=f"- The {name} ships daily. [[rota]]", rota=name)
-    Tools(ana).run(COMMAND, home / "old")
+    guesses = Tools(ana).run(COMMAND, home / "old")["guessedProjects"]
+    assert [each["reason"] for each in guesses] == ["no_checkout"] * 2
     for name in ("shop", "blog"):
         own = ana.sending({"Memory-Project": project_of(home / "old" / name)}).recall()
         index, rota = sorted(own, key=lambda each: each["title"])
         assert (index["evidenceMemoryIds"], rota["content"]) == ([rota["id"]], name)
+
+
+def test_a_guess_does_not_undo_its_correction(ana, home):
+    folder = fill(home / "backup", deploys="Fridays.")
+    for option, project in [(["--project", SHOP], SHOP), (["--no-project"], None)]:
+        for arguments in (option, []):
+            Tools(ana).run(COMMAND, folder, *arguments)
+            assert stored(ana) == [(project, "Fridays.")]
 
 
 def test_a_profile_and_the_home_folders_notes_hold_in_every_project(ana, home):

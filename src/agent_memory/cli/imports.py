@@ -54,7 +54,7 @@ def import_claude_memory(
         notes = Notes([path for path in paths if path not in gone], to.importer_and_target, options, local_policy())
         require(notes.notes or notes.skipped or notes.refused or delete_migrated, "There are no Markdown files there.")
         if notes.guessed_projects:
-            say("Some projects are guesses: see guessedProjects. To correct one, import its folder with --project.")
+            say("See guessedProjects. To correct a guess, import its folder with --project or --no-project.")
         if dry_run:
             return conclude(notes.dry_run())
         migration = Migration(notes, to.target)

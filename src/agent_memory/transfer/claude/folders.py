@@ -25,7 +25,7 @@ class Placement:
     """The project of some memory files, with the reason why it is a guess, if it is one."""
 
     project: str | None
-    doubt: Literal["folder_gone", "several_folders"] | None = None
+    doubt: Literal["folder_gone", "several_folders", "no_checkout"] | None = None
 
 
 class Folders:
@@ -53,9 +53,11 @@ def _of_a_folder(folder: Path, named: Path) -> Placement:
     if is_in_a_checkout(folder):
         return Placement(project_of(folder))
     above = [folder, *folder.parents]
-    holders = [each.parent for each in above if each.name == ".claude"]
-    holders += [each.parent for each in above if each.name.lower() == "memory" and each.is_relative_to(named)]
-    return Placement(project_of([*holders, named][0]))
+    if holder := next((each.parent for each in above if each.name == ".claude"), None):
+        return Placement(project_of(holder))
+    # This may be a backup, in whose folder no session will ever start.
+    holders = (each.parent for each in above if each.name.lower() == "memory" and each.is_relative_to(named))
+    return Placement(project_of(next(holders, named)), "no_checkout")
 
 
 def _of_a_slug(folder: Path) -> Placement:

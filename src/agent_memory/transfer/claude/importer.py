@@ -111,10 +111,11 @@ class Migration:
         return self._target.get(copy.id)
 
     def _was_moved_in_store(self, part: Row, copy: MemoryView) -> bool:
-        """Whether the memory was in its folder's project, and has been taken out. Only `--project` undoes that."""
+        """Whether someone took the memory out of its folder's project, or out of all. Only `--project` undoes that."""
         if self._notes.options.placement or not part["project"]:
             return False
-        return any(each.project == part["project"] for each in self._target.history(copy.id, limit=_REVISIONS_COMPARED))
+        earlier = {each.project for each in self._target.history(copy.id, limit=_REVISIONS_COMPARED)}
+        return part["project"] in earlier or (copy.project is None and any(earlier))
 
     def _require_replaceable(self, part: Row, copy: MemoryView) -> None:
         if copy.status != "active":
