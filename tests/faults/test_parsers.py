@@ -18,6 +18,7 @@ from agent_memory.domain.passages import passages
 from agent_memory.service.events.cursors import Cursors
 from agent_memory.settings import load_settings
 from agent_memory.transfer.claude.files import MemoryFile
+from agent_memory.transfer.claude.index import facts_in
 from agent_memory.transfer.json_input import rows_of
 from agent_memory.warrant import credentials, markings, recognizer, variables
 from agent_memory.warrant.adapters.folder import from_texts
@@ -142,11 +143,12 @@ def check_memory_file(text, folder):
 def check_well_formed_memory_file(text, folder):
     """Whatever else its lines hold, a file of links is an index, and a file with a sentence of its own is not."""
     path, line = folder / "MEMORY.md", printable(text)
-    path.write_bytes(f"---\nname: Notes\n---\n# Notes\n- [Deploys](deploys.md) {line}".encode())
-    assert MemoryFile.read(path).is_an_index
+    path.write_bytes(f"---\nname: Notes\n---\n# Notes\n- [Deploys](deploys.md) — {line}".encode())
+    assert not facts_in(MemoryFile.read(path).body, ())
     path.write_bytes(f"---\nname: Notes\n---\nWe ship on [[Fridays]].\n{line}".encode())
     file = MemoryFile.read(path)
-    assert (file.name, file.links[0], file.is_an_index) == ("Notes", "Fridays", False)
+    assert (file.name, file.links[0]) == ("Notes", "Fridays")
+    assert facts_in(file.body, ()).startswith("We ship on")
 
 
 def check_rows(text, _):

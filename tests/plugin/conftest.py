@@ -33,8 +33,9 @@ def free_port():
 
 
 @pytest.fixture
-def laptop(command, machine, free_port):
+def laptop(command, machine, free_port, monkeypatch):
     """The command, for the machine's user. A server that the plugin started is stopped afterwards."""
+    monkeypatch.chdir(machine.project)
     command.environment |= {"HOME": str(machine.home), "HF_HUB_CACHE": HF_HUB_CACHE}
     command.connect = partial(command.run, "connect", "claude-code", "--port", str(free_port))
     yield command
