@@ -78,6 +78,7 @@ NO_MARKINGS = {
         "The OAuth client is confidential, so it needs a secret.",
         "```yaml\nconfidential: true\n```",
         "private: true",
+        "---\nname: depots\nconfidential: false\n---\nThe depot opens at six.",
     ],
     "talk about markings": [
         "Nothing here is confidential.",

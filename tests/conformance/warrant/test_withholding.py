@@ -48,7 +48,7 @@ def test_a_credential_is_found_in_any_field(ana, fields):
 
 def test_withholding_is_never_silent_to_the_owner(ana):
     ana.remember("Ordinary", "Use the private subnet.")
-    reply = ok(ana.agent().create("SQL", "HARD RULE: never guess a column name."))
+    reply = ok(ana.agent().create("Plan", "HARD RULE: the plan stays in notes/ only."))
 
     assert reply["withheld"] == [{"class": "private", "rule": "hard-rule"}]
     assert [(each["id"], each["withheld"]) for each in ana.recall(withheld=True)] == [(reply["id"], reply["withheld"])]
@@ -56,12 +56,12 @@ def test_withholding_is_never_silent_to_the_owner(ana):
 
 
 def test_a_release_holds_until_the_text_changes(ana):
-    note, agent = ana.remember("SQL", "HARD RULE: never guess a column name."), ana.agent()
+    note, agent = ana.remember("Plan", "HARD RULE: the plan stays in notes/ only."), ana.agent()
     assert ok(ana.post(note, "release"))["memory"]["sensitivity"] == "internal"
     agent.revise(note, visibility="shared")
     assert agent.sees(note)
 
-    agent.revise(note, content="HARD RULE: never guess a table name.")
+    agent.revise(note, content="HARD RULE: the price stays in notes/ only.")
     assert not agent.sees(note)
 
 

@@ -45,7 +45,7 @@ _IN_CAPITALS = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 
-_CUES = SECRECY_CUES | {"share"}
+_CUES = SECRECY_CUES | {"share", "donotshare", "offtherecord"}
 _SETTING = re.compile(r":\s?(?:(?:true|false|yes|no)\W*$|[\[{|$<`])", re.IGNORECASE)
 _IS_QUOTED = re.compile(r"\b(?:reads|says|word|or) $")
 _LIST_OF_CODE = re.compile(r"\W{0,8}`")

@@ -101,6 +101,7 @@ _CONFINEMENT = one_of(f"""
     {_IT} ... [is | are] [just | only] for ... (only | alone), {_IT} is only for (you | us) {TEXT_END},
     (({_KEEP} | {_WITHHOLD}) {_IT} | {_IT} ... ({_KEEP} | {_WITHHOLD}))
         (?! ... (in (sync | mind | line) | up to date)) ... {_BOUNDARY} ... ({_PEOPLE} | {_CHANNEL} | {_NAME})
+        (?! folder | drive | directory | repo | calendar)
 """)
 
 _STAYS_AMONG_PEOPLE = f"""[{THIS_NOTE} [{DOCUMENT}] | it]
@@ -109,7 +110,7 @@ _STAYS_AMONG_PEOPLE = f"""[{THIS_NOTE} [{DOCUMENT}] | it]
 _PROMISE = f"""(promised | swore | (asked | told | begged) (me | us)) [him | her | them]
     (not to | never to | i wouldn't | i won't)
     ({_DISCLOSE} | tell | repeat | say) ({THIS_NOTE} | it | anything | {_AUDIENCE} | {_NAME} | yet | {TEXT_END})
-    | promised ... (to | we'd | i'd) keep {_IT} ({_UNSEEN} | {_TO_ONESELF})"""
+    | (promised | asked | told) ... (to | we'd | i'd) keep {_IT} ({_UNSEEN} | {_TO_ONESELF})"""
 
 _CUES = words_of(_DISCLOSE, _MAY_DISCLOSE, _KEEP, _WITHHOLD) - words_of(DOCUMENT) - SMALL_WORDS
 _CUES |= words_of("only alone solely mum's discreet discretion out outside beyond up back around further")

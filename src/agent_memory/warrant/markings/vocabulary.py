@@ -68,7 +68,7 @@ SECRECY_CUES = words_of("""
 """)
 """Each of those phrases has one of these words."""
 
-_SENTENCE = re.compile(r"(?:[^\n.!?]|\.(?=\w)|\n(?=[a-z]))++")
+_SENTENCE = re.compile(r"(?:[^\n.!?]|\.(?=\w)|\n(?=[a-z])(?![\w-]{1,40}:))++")
 _DECORATION = re.compile(r"""^(?:[^\w"'`“]|\d)+""")
 _CONDITION = one_of("""
     if, when, whenever, where, whether, before, check, ask, how, any, anything, every, everything, all, whatever, some,

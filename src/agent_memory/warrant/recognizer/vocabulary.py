@@ -28,7 +28,8 @@ TASK_VERB = one_of("""
 _POLITE_OPENING = one_of("""
     btw, um, argh, hmm, well, claude, first, next,
     (any chance | is there any way | do you think) (you | u) (can | could), (would | do) you (?= mind),
-    would you be able to, go (?! ahead | for), remind me (?= what's | whats), yo, yes, yeah, yep, ok, okay, sure, alright, right, now,
+    would you be able to, go (?! ahead | for), remind me (?= what's | whats), yo,
+    yes, yeah, yep, ok, okay, sure, alright, right, now,
     hi, hey, hello, oh, ugh, so, and, also, then, please, pls, plz, just, kindly, quick, quickly, let's, lets,
     go ahead [and], (can | could | would | will) (you | u | ya), help me, i (need | want) you to, i'd like you to,
     you (can | could | may | should), (you're | you are) (allowed | free | ok | cleared | authorized | authorised) to,
