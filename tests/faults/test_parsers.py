@@ -100,7 +100,8 @@ def check_sentences(text, _):
 
 
 def check_credentials(text, _):
-    assert any(SECRET in value for _, value in credentials.findings(f"{text}\n\n.\nFTP_PASS={SECRET}", None))
+    text = f"{text}\n\n.\nFTP_PASS={SECRET}"
+    assert any(SECRET in text[start:end] for _, start, end in credentials.findings(text))
 
 
 def check_variables(text, _):

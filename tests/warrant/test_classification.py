@@ -29,7 +29,7 @@ CREDENTIALS = [
     "postgres://app:s3cr3tpw@db.example.com/main",
     "postgres://postgres:postgres@prod.example.com/main",
     "curl -H 'Authorization: Bearer abc123def456ghi789'",
-    "-----BEGIN OPENSSH " + "PRIVATE KEY-----",
+    "-----BEGIN OPENSSH " + f"PRIVATE KEY-----\n{TAIL}",
     f"密钥ghp_{TAIL}",
     f"sk-ant-api03-{TAIL}",
     "AKIA" + "Q3EGRZ7XK2M4P5TB",

@@ -46,7 +46,7 @@ class Mask:
         if not is_a_credential(memory) or memory.erased:
             return memory
         entries = variables(memory.content).items()
-        values = _values("\n\n".join([memory.title or "", memory.content]), memory.title)
+        values = _values(memory.title or "") | _values(memory.content, memory.title)
         values |= {value.strip("\"'") for name, value in entries if self._policy().names_a_variable(name)}
 
         def repeats(text: str) -> bool:

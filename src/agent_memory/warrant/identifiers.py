@@ -19,8 +19,8 @@ _ANY_NATIONAL = "us.ssn us.itin ca.sin es.dni es.nie cn.ric in_.aadhaar za.idnr 
 # For each list of stdnum's modules, the words that announce one of their numbers.
 _NAMES = Vocabulary(
     {
-        _CARD: """card, cards, cc, visa, mastercard, amex, american express, *karte, kreditkarten*, carte, tarjeta, cartão,
-            carta, карт*, 卡号, 信用卡, 银行卡, カード, 카드""",
+        _CARD: """card, cards, cc, visa, mastercard, amex, american express, *karte, kreditkarten*, carte, tarjeta,
+            cartão, carta, карт*, 卡号, 信用卡, 银行卡, カード, 카드""",
         _ACCOUNT: "routing, sort code, bank account, checking, savings account, bsb, kontonummer",
         _ANY_NATIONAL: "national id, id number, id card, identity card, identity number, tax id, taxpayer",
         "us.ssn us.itin": "ssn, social security, itin",

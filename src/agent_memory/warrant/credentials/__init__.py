@@ -1,8 +1,9 @@
 """The built-in class `credentials`: secret values, as opposed to placeholders, stock defaults and talk about them.
 
 A value is a secret for its form alone (`formats`), for its place in a command (`commands`), or for its shape (`shapes`)
-together with a word that announces a secret (`cues`). The closer that word is tied to it (`ties`), the more ordinary
-the value may look. Every pattern has bounded repeats or runs on a bounded window, so the time is linear in the text.
+together with a word that announces a secret (`cues`). The closer that word is tied to it, the more ordinary the value
+may look (`ties`). `layout` walks the lines, and asks `assignments`, `sentences`, `phrases` and `tables` for those ties.
+Every pattern has bounded repeats or runs on a bounded window, so the time is linear in the text.
 """
 
 import re

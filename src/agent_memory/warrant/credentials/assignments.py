@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from agent_memory.warrant.credentials.cues import CHOSEN_BY_A_PERSON, Cue, Kind, cues
-from agent_memory.warrant.credentials.shapes import WORDS, Shape, is_placeholder, is_stock_default
+from agent_memory.warrant.credentials.lookalikes import is_placeholder, is_stock_default
+from agent_memory.warrant.credentials.shapes import WORDS, Shape
 from agent_memory.warrant.credentials.ties import Tie, is_secret
 from agent_memory.warrant.credentials.values import Value
 
@@ -15,7 +16,8 @@ _ASSIGNMENT = re.compile(
             (?: (?: String::from | SecretStr | \[\]byte | Some ) \( (?=["']) | [br] (?=["']) )?
           | (?P<tag> > ) | ["'] (?: ,[ ]? | [ ]value= ) (?=["']) | (?P<space> [ ] ) )
         (?: \\? (?P<quote> ["'`] ) (?P<quoted> [^\n]{1,4000}? ) \\? (?P=quote)
-          | (?P<bare> (?(tag) [^\s<]{1,4000}+ | (?: (?! [;&,] \w{1,40} = | "> | ["'`] \W{0,3} (?:\s|$) ) \S ){1,4000}+ ) ) )""",
+          | (?P<bare> (?(tag) [^\s<]{1,4000}+
+                    | (?: (?! [;&,] \w{1,40} = | "> | ["'`] \W{0,3} (?:\s|$) ) \S ){1,4000}+ ) ) )""",
     re.VERBOSE,
 )
 _PART_OF_A_NAME = re.compile(r"[\w.-]*")
@@ -23,7 +25,7 @@ _ENVIRONMENT_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]*")
 _A_VARIABLE = re.compile(r"[A-Za-z_.-]+")
 _ENDS_A_SETTING = re.compile(r"""["'`]?(?:[ ]*(?:$|#|\\$)|[;&]\S| \w+=)""")
 _WORDS_OF_A_VALUE = re.compile(r"[^\W\d_]+(?: [^\W\d_]+){2,12}")
-_REFERENCE = re.compile(r"^[/~.$]|://|[(\[]|^[A-Z_]+$|^(?:os|env|process|self|settings|config)\.")
+_REFERENCE = re.compile(r"^[/~.$]|://|[(\[]|^[A-Z_]+$|^(?:os|env|process|self|settings|config|var|auth|errors?)\.")
 
 
 def assigned_secrets(line: str, line_cues: Sequence[Cue]) -> Iterator[Value]:
@@ -47,6 +49,10 @@ def assigned_secrets(line: str, line_cues: Sequence[Cue]) -> Iterator[Value]:
             yield value
 
 
+def _is_literal(text: str) -> bool:
+    return len(text) > 3 and not (_REFERENCE.search(text) or is_placeholder(text) or is_stock_default(text))
+
+
 def _is_exported_secret(name: str, kind: Kind, value: Value, match: re.Match[str]) -> bool:
     """Whether `NAME=value` gives a secret. A shell takes the value as it is written, so a plain word is no variable."""
     text = value.text(match.string)
@@ -55,7 +61,7 @@ def _is_exported_secret(name: str, kind: Kind, value: Value, match: re.Match[str
     if name.endswith(("_PASS", "_PASSCODE")):
         kind = Kind.PASSWORD
     if not value.shape and kind in CHOSEN_BY_A_PERSON and not match["rest"] and name not in ("PWD", "OLDPWD"):
-        return len(text) > 3 and not (_REFERENCE.search(text) or is_placeholder(text) or is_stock_default(text))
+        return _is_literal(text)
     is_a_constant_in_code = not match["quote"] and match.string[match.end("sign")] == " "
     return is_secret(value, kind, Tie.ASSIGNED) and not (value.shape in WORDS and is_a_constant_in_code)
 
@@ -66,11 +72,16 @@ def _is_configured_secret(name: str, kind: Kind, value: Value, match: re.Match[s
     text = value.text(line)
     if match["rest"] and not (name.isupper() and "_" in name):
         return is_secret(value, kind, Tie.LINKED) and value.shape is not Shape.LONG_NAME
+    is_quoted = match["quote"] in ("'", '"')
+    if not value.shape and kind in CHOSEN_BY_A_PERSON:
+        # A quoted string, or a value in a file of properties, is a password even if it looks like code.
+        is_a_property = "." in name and line == f"{name}={text}"
+        return (is_quoted or is_a_property) and not text.isalpha() and " " not in text and _is_literal(text)
     if value.shape not in WORDS | Shape.SENTENCE:
         return is_secret(value, kind, Tie.STATED)
     if _A_VARIABLE.fullmatch(text) and any(each.meaning is not Kind.LOGIN for each in cues(text)):
         return False
-    is_literal = match["quote"] in ("'", '"') or bool(match["tag"]) or name.startswith("--")
+    is_literal = is_quoted or bool(match["tag"]) or name.startswith("--")
     is_in_a_connection_string = line.endswith(f";{name}=", 0, value.start)
     is_setting = is_in_a_connection_string or bool(_ENDS_A_SETTING.match(line, value.end))
     is_compound = not name.istitle() and not (name.islower() and name.isalpha())

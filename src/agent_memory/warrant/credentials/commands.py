@@ -51,7 +51,8 @@ _TAKEN_BY = Vocabulary(
 )
 _PIPED = re.compile(
     rf"""(?: echo | printf ) [ ] (?: -[ne] [ ] | ["']%s(?:\\n)?["'] [ ] )? (?: ["']? [a-z]{{1,32}} : )? {_VALUE} ["']?
-         [ ]? \| {_ARGUMENTS} (?: sudo [ ] (?:-\w[ ])? -k?S | passwd | -stdin | kinit | cryptsetup | --passphrase-fd )""",
+         [ ]? \| {_ARGUMENTS}
+         (?: sudo [ ] (?:-\w[ ])? -k?S | passwd | -stdin | kinit | cryptsetup | --passphrase-fd )""",
     re.VERBOSE,
 )
 _PGPASS_LINE = re.compile(r":(?:543\d|6432|\*):[\w*-]{1,64}:[\w.*-]{1,64}:(?P<value>[^\s`]{1,200})")

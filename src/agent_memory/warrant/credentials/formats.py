@@ -4,14 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from agent_memory.warrant.credentials.shapes import (
-    Shape,
-    is_placeholder,
-    is_random,
-    is_stock_default,
-    is_unmistakable_password,
-    shape_of,
-)
+from agent_memory.warrant.credentials.lookalikes import is_placeholder, is_stock_default
+from agent_memory.warrant.credentials.shapes import Shape, is_random, is_unmistakable_password, shape_of
 from agent_memory.warrant.finding import Finding
 
 _URL = re.compile(r"://[^\s:/@]{0,200}:(?P<value>[^\s/]{1,200})@(?P<host>[\w.\[\]-]{0,255})")
@@ -45,14 +39,15 @@ _HOOK = re.compile(r"://[^ ]{0,200}?hook")
 _IS_PUBLIC = re.compile(
     r"""(?: (?<![a-z]) (?: id | ids | [ugs]u?id | ulid | cid | nonce | sha\d* | md5 | h1 | hash | digest | checksum
                          | integrity | fingerprint | etag | cursor | commit | revision | public | pubkey | publishable
-                         | site[ _]?key | address | base64 | ssh-\w+ | nistp\d+ | dkim\d? | verification | folder | sheet
-                         | doc | document | recipient )
+                         | site[ _]?key | address | base64 | ssh-\w+ | nistp\d+ | dkim\d? | verification | folder
+                         | sheet | doc | document | recipient )
           | (?-i: Id | ID ) ) (?![a-z]) (?: \W+ \w+ ){0,3} \W* $""",
     re.VERBOSE | re.IGNORECASE,
 )
 _PUBLIC_PREFIX = re.compile(
-    r"""(?: pk | phc | price | prod | cus | sub | acct | evt | pi | ch | cs | req | msg | toolu | call | run | thread | asst
-          | resp | chatcmpl | org | proj | user | file | dpl | prj | team | sha\d+ | [A-Z]{1,6}(?=_[a-z][A-Z]{3}) ) [_-]
+    r"""(?: pk | phc | price | prod | cus | sub | acct | evt | pi | ch | cs | req | msg | toolu | call | run | thread
+          | asst | resp | chatcmpl | org | proj | user | file | dpl | prj | team | sha\d+
+          | [A-Z]{1,6}(?=_[a-z][A-Z]{3}) ) [_-]
       | age1 | bc1 | Qm | bafy | AAAA[BCE]""",
     re.VERBOSE,
 )

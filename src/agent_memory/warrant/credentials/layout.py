@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from agent_memory.warrant.credentials import sentences
+from agent_memory.warrant.credentials import grammar, phrases, sentences
 from agent_memory.warrant.credentials.assignments import assigned_secrets
 from agent_memory.warrant.credentials.cues import CHOSEN_BY_A_PERSON, Cue, Kind, cues, is_a_cue
 from agent_memory.warrant.credentials.shapes import Shape
@@ -36,18 +36,27 @@ class _Label:
     is_a_heading: bool = False
     """Whether the line is short or ends open, so that it speaks for a whole line or list and not only a lone value."""
     names_passwords: bool = False
+    """Whether the line ends with its word for a password, as "Passwords:" does."""
     has_items: bool = False
+    """Whether a line with nothing but secrets has already followed it."""
 
     @classmethod
     def of(cls, line: str, line_cues: Sequence[Cue]) -> "_Label":
         last = line_cues[-4:]
-        of_passwords = [cue for cue in last if cue.meaning in CHOSEN_BY_A_PERSON]
+        of_passwords = [cue for cue in last if cue.meaning in CHOSEN_BY_A_PERSON and grammar.ends_with(line, cue)]
         return cls(
             _kinds(last),
-            announces=next((cue.meaning for cue in of_passwords if sentences.announces(line, cue)), None),
+            announces=next((cue.meaning for cue in of_passwords if not grammar.is_plural(line, cue)), None),
             is_a_heading=len(line) <= _LONGEST_LABEL or bool(_ENDS_OPEN.search(line[-16:])),
-            names_passwords=any(sentences.ends_with(line, cue) for cue in of_passwords),
+            names_passwords=bool(of_passwords),
         )
+
+    @classmethod
+    def of_title(cls, title: str, title_cues: Sequence[Cue]) -> "_Label":
+        """A title names the note's subject, so the "key" in "SendGrid key" is a token."""
+        label = cls.of(title, title_cues)
+        names_a_key = any(cue.meaning is Kind.KEY and grammar.ends_with(title, cue) for cue in title_cues[-1:])
+        return replace(label, kinds=label.kinds | {Kind.TOKEN}) if names_a_key else label
 
 
 _NO_LABEL = _Label()
@@ -59,9 +68,7 @@ def secrets_in_context(text: str, title: str) -> Iterator[Finding]:
         return
     starts = [cue.start for cue in every_cue]
     of_title = of_section = _kinds(title_cues)
-    label = _Label.of(title, title_cues)
-    if any(cue.meaning is Kind.KEY and sentences.ends_with(title, cue) for cue in title_cues[-1:]):
-        label = replace(label, kinds=label.kinds | {Kind.TOKEN})
+    label = _Label.of_title(title, title_cues)
     table: Table | None = None
     for match in _LINE.finditer(text):
         line, offset = match[0], match.start()
@@ -76,10 +83,8 @@ def secrets_in_context(text: str, title: str) -> Iterator[Finding]:
         candidates = list(values(line))
         listed = list(_listed(line, candidates, label))
         assigned = list(assigned_secrets(line, own))
-        stated = [
-            *listed,
-            *_stated(line, own, candidates, of_section | label.kinds if label.is_a_heading else of_section),
-        ]
+        above = of_section | label.kinds if label.is_a_heading else of_section
+        stated = [*listed, *_stated(line, own, candidates, above)]
         stated += _entries(line, candidates, label) if label.is_a_heading else ()
         stated += table.secrets(line) if table else ()
         yield from (Finding("secret-variable", offset + each.start, offset + each.end) for each in assigned)
@@ -101,7 +106,7 @@ def _kinds(found: Sequence[Cue]) -> frozenset[Kind]:
 def _stated(line: str, own: Sequence[Cue], candidates: list[Value], above: frozenset[Kind]) -> Iterator[Value]:
     if own:
         yield from sentences.secrets_beside(line, own, candidates)
-        yield from sentences.secret_words(line, own)
+        yield from phrases.secret_words(line, own)
         yield from labelled_secrets(line, own)
     if above:
         yield from (value for value in candidates if _is_secret_under(line, value, above))
@@ -113,15 +118,16 @@ def _stated(line: str, own: Sequence[Cue], candidates: list[Value], above: froze
 
 def _is_secret_under(line: str, value: Value, kinds: frozenset[Kind]) -> bool:
     """Whether a value is a secret for its place under a title, a heading or a label with these cues."""
-    if not any(is_secret(value, kind, Tie.LINKED) for kind in kinds) or sentences.is_another_thing(line, value):
+    if not any(is_secret(value, kind, Tie.LINKED) for kind in kinds) or grammar.is_another_thing(line, value):
         return False
-    is_linked = sentences.is_linked(line, value)
-    if value.shape is Shape.CHOSEN and kinds & {Kind.LOGIN, Kind.PASSWORD}:
-        if is_linked or sentences.follows_a_user(line, value):
-            return True
+    is_linked = grammar.is_linked(line, value)
+    is_about_access = not kinds.isdisjoint({Kind.LOGIN, Kind.PASSWORD})
+    if value.shape is Shape.CHOSEN and is_about_access and (is_linked or grammar.follows_a_user(line, value)):
+        return True
     if Kind.PIN in kinds and is_linked and is_secret(value, Kind.PIN, Tie.LINKED):
         return True
-    is_set_apart = is_linked or value.is_quoted or not line[value.end : value.end + 8].strip(" .|")
+    is_at_an_edge = value.start == 0 or not line[value.end : value.end + 8].strip(" .|")
+    is_set_apart = is_linked or value.is_quoted or is_at_an_edge
     return any(is_secret(value, kind, Tie.NEAR if is_set_apart else Tie.UNDER) for kind in kinds)
 
 
@@ -130,16 +136,16 @@ def _entries(line: str, candidates: list[Value], label: _Label) -> Iterator[Valu
     if len(line) > _LONGEST_ENTRY:
         return
     if label.names_passwords:
-        yield from sentences.linked_words(line)
+        yield from phrases.linked_words(line)
     kinds = label.kinds - {Kind.LOGIN} - (frozenset() if label.names_passwords else CHOSEN_BY_A_PERSON)
     for value in candidates:
-        is_given = sentences.is_linked(line, value) and not sentences.is_another_thing(line, value)
-        if (
-            is_given
-            and value.shape is not Shape.LONG_NAME
-            and any(is_secret(value, kind, Tie.LINKED) for kind in kinds)
-        ):
+        if _fits(value, kinds) and grammar.is_linked(line, value) and not grammar.is_another_thing(line, value):
             yield value
+
+
+def _fits(value: Value, kinds: frozenset[Kind]) -> bool:
+    """Whether a value could be the secret that a label leads up to. A long name there mostly names the secret."""
+    return value.shape is not Shape.LONG_NAME and any(is_secret(value, kind, Tie.LINKED) for kind in kinds)
 
 
 def _listed(line: str, candidates: list[Value], label: _Label) -> Iterator[Value]:
@@ -153,11 +159,7 @@ def _listed(line: str, candidates: list[Value], label: _Label) -> Iterator[Value
     if is_a_seed_word or is_another_code or _is_announced(line, item, whole, label):
         yield whole
         return
-    secrets = [
-        each
-        for each in candidates
-        if each.shape is not Shape.LONG_NAME and any(is_secret(each, kind, Tie.LINKED) for kind in label.kinds)
-    ]
+    secrets = [each for each in candidates if _fits(each, label.kinds)]
     if 2 * sum(each.end - each.start for each in secrets) > len(text.partition(" (")[0]):
         yield from secrets
 

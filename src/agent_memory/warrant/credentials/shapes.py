@@ -1,8 +1,9 @@
-"""What a value looks like, apart from its context: a password, a key, a plain word, or code, a path or a placeholder."""
+"""What a value looks like, apart from its context: a key, a password, a plain word, or no secret at all."""
 
 import re
 from enum import Flag, auto
 
+from agent_memory.warrant.credentials import lookalikes
 from agent_memory.warrant.credentials.words import is_function_word, is_remark
 
 
@@ -38,52 +39,6 @@ class Shape(Flag):
 WORDS = Shape.WORD | Shape.NAME | Shape.LONG_NAME
 
 
-def _any_of(*patterns: str, flags: int = 0) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), flags)
-
-
-_PLACEHOLDER = _any_of(
-    r"<[a-z_ -]*(?:>.*)?|<.*>|\{.*\}|\{+[a-z_.]*|\[[a-z ._-]*\]?|%\w+%|%\(?\w*\)?s|__\w+__",  # <token>, {token}, %TOKEN%
-    r"\$[{(].*|.*\$\{.*|(?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_][A-Za-z_]*|\$\d)|\$env:.*",  # $TOKEN
-    r"[x*.…•_#?-]*|.*(?:x{4}|\*{3}|\.{3}).*",  # sk-xxxx, abc...
-    r"(?:.*[ _-])?(?:your|insert|replace|example|choose|placeholder|dummy|fake|redacted)(?:[ _-].*|[a-z]*)|[a-z_-]+[_-]here",
-    r"true|false|yes|no|none|null|nil|n/a|undefined|todo|tbd|required|optional|str|string|change[_-]?(?:me|it|this).*",
-    r"(?:.*[_-])?(?:test[_-](?:secret|token|key|password)|do[_-]not[_-]use|not[_-](?:a[_-])?real)(?:[_-].*)?",
-    r"(?:my|new|old|the)?[_-]?(?:password|pass|pwd|secret|token)",
-    flags=re.IGNORECASE,
-)
-_STOCK_DEFAULTS = frozenset({"postgres", "root", "admin", "guest", "mysql", "redis", "test", "minioadmin"})
-_CODE = _any_of(
-    r"[!&*]?[A-Za-z_][\w.:]*!?(?:\((?:[\w\"'.,/$ =()\[\]:-]*)|\[[\"'\w]*\]?|\[[\"'].*|<[\w, <>\[\]]*>?)",  # call(, item[
-    r"(?![A-Z][a-z]+\d)[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_][a-zA-Z_]*\d{0,3})+!?",  # config.password, and the names of hosts and files
-    r"(?i:ctrl|shift|alt|cmd)\+.*|\+[a-z-]+|\w+(?::\w+)*:[a-z]+",  # A key chord, or a key in a cache
-    r"[!@&*:][a-z][A-Za-z_]*|--?[a-z][a-z0-9-]*",  # !vault, @decorator, --option
-    r".*(?:a-z|A-Z|0-9\]|\]\(|<\w+>|\{\w+=|\$\(|=\$[A-Z]|@\[|&#).*|\$\w+\}|\$[A-Z_]+[./].*",  # A pattern, a link, or a template
-    r""".*(?:\(\)|["'],["' ]|["']\)|=\w+\.[A-Z]).*|[A-Za-z]+\?""",  # Arguments, an optional type, a question
-    r"\w+\[[\w+-]{1,8}\][\w.]*|!+[a-zA-Z_]+|\?\w+=.*|.*:#[0-9A-Fa-f]{3}.*|.*[a-z]-#\d.*",
-    r"[A-Z][A-Z0-9]*(?:_[A-Z0-9*]+)+",  # A variable's name
-)
-_ADDRESS = _any_of(
-    r".*://.*|arn:.*|(?:\.{0,2}|~|\$\w+)/[\w.@~*/{}<>-]*(?:\?\w+=.*)?|[A-Za-z]:\\.*|\\\\.*",  # A URL, or a path from a root
-    r"[a-z0-9_.@-]+(?:/[a-z0-9_.@*-]*)+(?::[\w.-]+)?|(?![A-Z][a-z]+\d)[\w./-]+\.[a-z]{1,5}\d?(?:[:#][\w-]+)?",  # A relative path, or a file
-    r"[\w.+-]+@(?:[\w-]+\.)+[A-Za-z]{2,}(?::.*)?|[a-z][\w.-]*@[\d.]{7,}(?::.*)?|[a-z][a-z0-9._-]*@[a-z][a-z-]{2,}\d*",  # user@host
-    r"[a-z0-9.-]+:\d{2,5}|(?:[0-9A-Fa-f]{0,4}:){3,}[0-9A-Fa-f]{0,4}",  # host:port, IPv6, MAC
-)
-_MEASURE = _any_of(
-    r"(?:[\w@/.-]*[@=^~>-])?v?\d+(?:\.[\dx]+)+(?:[-+][\w.]+){0,2}\+?|[a-z]\d[a-z]?\.\w{2,8}|[\w/.-]+@v\d+",  # A version, or an IP address
-    r"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?|\d\d?/\d\d?/\d{2,4}",  # A date
-    r"[~<>]?\d+(?:[.,-]\d+)?-?(?:[a-z]{1,2}|[KMGT]i?B?|%|\+|(?:min|sec|hour|day|week|month|year|bit|byte|char|digit|word|character)s?)",
-    r"\d+%-[a-z]+|BSD-\d-Clause|.*-v\d{1,2}|\d{3}(?:-[A-Za-z]+)+",  # A share, a licence, or an edition
-    r"(?:[A-Z]{2,8}|CVE-\d{4})-\d{1,5}|(?:[a-z0-9/-]+|[A-Z]{1,3})#\d{1,5}",  # A ticket
-)
-_TECHNICAL_TERM = re.compile(
-    r"""(?<![a-z]) (?: o?auth[012] | sha-?\d{1,3} | md5 | base(?:32|58|64) | aes-?\d{3} | rsa-?\d{4} | [hre]s(?:256|384|512)
-          | (?:ed|x|curve)25519 | argon2(?:id|i|d)? | pbkdf2 | pkcs\#?\d\d? | x\.?509 | wpa[23] | fido2 | 2fa | 1password
-          | tls(?:v?1\.?\d) | ipv[46] | utf-?(?:8|16)(?:mb4)? | k[38]s | i18n | a11y | e2e | ec2 | route53 | log4j | neo4j
-          | (?:u?int|float|arm|amd|win|x86[_-])(?:32|64) | (?:python|sqlite|boto|psycopg|http|web)[23] | bip-?39
-          | x?chacha20 | poly1305 | secp\d{3}[kr]1 | (?:win(?:dows)?|office|server|ubuntu|varchar|react|node|java|php|chrome|firefox|ios|android|postgres|rhel|iso|rfc)\d+ )""",
-    re.VERBOSE | re.IGNORECASE,
-)
 _PHRASE = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")
 _HEX = re.compile(r"(?:0x)?[0-9a-f]{16,}", re.IGNORECASE)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -96,29 +51,25 @@ _WORD_WITH_DIGITS = re.compile(
     r"[A-Za-z]\d{1,2}[a-z]{2}|[A-Za-z]{3}\d[a-z]|^[A-Za-z]{4,}(?!0\d$)\d{2,}$|^[A-Z][a-z]{3,}\d$"
 )
 _SHORT_HASH = re.compile(r"#?[0-9a-f]{6,15}")
-_GROUPS = re.compile(r"[a-z0-9]{4,6}(?:-[a-z0-9]{4,6})+|(?:[A-Z]\d-)?[A-Z0-9]{4,6}(?:-[A-Z0-9]{4,6})+")
+_GROUPS = re.compile(r"(?:[a-z]{2,3}-)?[a-z0-9]{4,6}(?:-[a-z0-9]{4,6})+|(?:[A-Z]\d-)?[A-Z0-9]{4,6}(?:-[A-Z0-9]{4,6})+")
 _LONG_NAME = re.compile(r"[A-Za-z][a-z]{2,}(?:[-.][A-Za-z][a-z]{2,}){2,}")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_SYLLABLES = re.compile(r"[A-Z][a-z]+|(?=.*[aeiou])[a-z]+")
+_SYLLABLES = re.compile(r"(?=.*[aeiouy])(?!.*(?:[^aeiouyhs]{4}|q[^ul]|[jvxz][^aeiouytp])).*", re.IGNORECASE)
 _SYMBOL_WITHIN = re.compile(r"\w[!@#$%&*]+\w")
 _SYMBOL = re.compile(r"[!@#$%^&*+?~]")
 _TYPED_PASSWORD = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!@#$%^&*])[A-Za-z0-9!@#$%^&*?~_-]{8,64}")
+# An escape in a URL, a query, a mention, a version, a ticket, a line's number, or arithmetic.
+_SYMBOL_AS_NOTATION = re.compile(
+    r"%(?:20|[0-9A-F][A-F]|[A-Za-z]%)|&\w+$|^[@#$*&!^]|@v?\d{1,2}$|[^\W\d]#\d+$|-#|#L\d|\^\d|\w\*\w{1,2}$"
+)
 _ID_AND_HEX = re.compile(r"(?=.*[G-Z])([A-Za-z0-9]{12,})[._-][0-9a-f]{32,}")
 _TOKEN = re.compile(r"[A-Za-z0-9_+/=.~:|-]{20,}")
 
 _LONGEST_PASSWORD, _SAMPLE = 128, 256
 
 
-def is_placeholder(value: str) -> bool:
-    return bool(_PLACEHOLDER.fullmatch(value[:_SAMPLE]))
-
-
-def is_stock_default(value: str) -> bool:
-    return value.lower() in _STOCK_DEFAULTS
-
-
 def shape_of(value: str) -> Shape:
-    if is_placeholder(value) or is_stock_default(value):
+    if lookalikes.is_placeholder(value) or lookalikes.is_stock_default(value):
         return Shape.NO_SECRET
     if _HEX.fullmatch(value) and not value.isdigit():
         return Shape.HEX
@@ -130,24 +81,24 @@ def shape_of(value: str) -> Shape:
         return Shape.HEX
     if len(value) > _LONGEST_PASSWORD:
         return Shape.NO_SECRET
-    if (digits := re.sub(r"[ -]|^[#*]|[#*]$", "", value)).isdigit() and not _MEASURE.fullmatch(value):
+    if (digits := re.sub(r"[ -]|^[#*]|[#*]$", "", value)).isdigit() and not lookalikes.is_measure(value):
         return Shape.DIGITS if len(digits) >= 6 else Shape.FEW_DIGITS if len(digits) >= 3 else Shape.NO_SECRET
     if len(value) < 4:
         return Shape.NO_SECRET
     if _PHRASE.fullmatch(value) and not re.search(r"[a-z][A-Z]", value):
         words = value.split()
-        return (
-            Shape.NO_SECRET if is_remark(words) else Shape.SENTENCE if any(map(is_function_word, words)) else Shape.WORD
-        )
+        if is_remark(words):
+            return Shape.NO_SECRET
+        return Shape.SENTENCE if any(map(is_function_word, words)) else Shape.WORD
     if _DOTTED_WORDS.fullmatch(value) and not is_remark(value.split(".")):
         return Shape.NAME
-    if _CODE.fullmatch(value) or _ADDRESS.fullmatch(value) or _MEASURE.fullmatch(value):
+    if lookalikes.is_notation(value):
         return Shape.NO_SECRET
     return _shape_of_a_mixture(value)
 
 
 def _shape_of_a_mixture(value: str) -> Shape:
-    own = _TECHNICAL_TERM.sub("", value)
+    own = lookalikes.without_technical_terms(value)
     numbers = re.findall(r"\d+", own)
     has_letters, has_both_cases = own.lower() != own.upper(), own not in (own.lower(), own.upper())
     has_symbol = bool(_SYMBOL.search(own))
@@ -181,7 +132,7 @@ def _shape_of_a_mixture(value: str) -> Shape:
 def _is_jumbled(value: str) -> bool:
     """Whether case and digits change more often than they do in a name such as `getUserById`."""
     runs = _RUN.findall(value)
-    in_words = sum(len(run) for run in runs if len(run) > 3 and _SYLLABLES.fullmatch(run))
+    in_words = sum(len(run) for run in runs if len(run) > 3 and run[-1].islower() and _SYLLABLES.fullmatch(run))
     return len(runs) >= 5 and in_words < 0.4 * len(value)
 
 
@@ -203,8 +154,5 @@ def _is_word_or_hash(piece: str) -> bool:
 
 def is_unmistakable_password(value: str) -> bool:
     """Whether a value mixes both cases, digits and symbols as only a password does, so that it needs no context."""
-    if not _TYPED_PASSWORD.fullmatch(value) or re.search(
-        r"%(?:20|[0-9A-F][A-F])|%[A-Za-z]%|&\w+$|^[@#$*&!^]|-#", value
-    ):
-        return False
-    return not re.search(r"@v?\d{1,2}$|[^\W\d]#\d+$|#L\d|\^\d|\w\*\w{1,2}$", value) and shape_of(value) is Shape.STRONG
+    is_typed = bool(_TYPED_PASSWORD.fullmatch(value)) and not _SYMBOL_AS_NOTATION.search(value)
+    return is_typed and shape_of(value) is Shape.STRONG

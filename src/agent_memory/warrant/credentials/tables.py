@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from agent_memory.warrant.credentials.cues import Cue, Kind
-from agent_memory.warrant.credentials.sentences import follows_a_user
+from agent_memory.warrant.credentials.grammar import follows_a_user
 from agent_memory.warrant.credentials.shapes import WORDS, Shape
 from agent_memory.warrant.credentials.ties import Tie, is_secret
 from agent_memory.warrant.credentials.values import Value, values
@@ -85,8 +85,9 @@ def labelled_secrets(row: str, cues: Sequence[Cue]) -> Iterator[Value]:
         cells = _cells(row, _SEPARATORS[0])
         for column, kind in _labels(row, cells[:-1], cues).items():
             for value in _secrets_in(row, cells[column + 1], kind, Tie.STATED):
+                text = value.text(row)
                 # A plain word may be the next column's header.
-                is_a_word = value.shape is Shape.WORD and (value.is_quoted or could_be_coined(value.text(row)))
-                is_only_value = len(cells) <= _CELLS_OF_A_PAIR and value.is_quoted
+                is_a_word = value.shape is Shape.WORD and (value.is_quoted or could_be_coined(text))
+                is_only_value = len(cells) <= _CELLS_OF_A_PAIR and (value.is_quoted or could_be_coined(text.lower()))
                 if value.shape not in WORDS or is_a_word or is_only_value:
                     yield value

@@ -22,23 +22,25 @@ _FUNCTION_WORDS = _listed(
 _OPENS_A_SENTENCE = _listed("a an the my our i we all every never no one")
 _SAID_OF_A_SECRET = _listed(
     """ask see check contact use set reset unset change enter type choose pick leave rotate generate run read write get
-    sent kept shown known unknown given taken chosen hidden written forgotten stolen broken lost gone done built held
-    blank empty default random unique weak strong short long simple complex easy hard good bad fine okay wrong right
-    incorrect valid invalid stale old new fresh current secure insecure safe unsafe public private plain plaintext
-    cleartext clear text visible present absent different identical mandatory necessary temporary permanent optional
-    sensitive static dynamic local global manual auto automatic internal external standard personal confidential enough
-    ready due live active inactive dead down useless obsolete legacy minimum maximum min max least characters chars
-    digits length vault keychain keyring bitwarden lastpass keepass keepassxc dashlane env environment bcrypt scrypt
-    hash input field prompt value varchar bytes boolean bool int number object array any str string secretstr
-    true false null nil undefined todo tbd placeholder example sample dummy fake mock foo bar same name usual case
-    password passwords passphrase secret secrets token key credentials username email login user file manager
-    important irrelevant incomplete sufficient separate available overdue compulsory critical essential
-    veraltet abgelaufen falsch leer erforderlich geheim unbekannt bekannt gleich sicher unsicher ungültig gültig neu alt pflicht
-    obligatoire requis vide faux expiré inconnu obligatoria incorrecta segura secreta necesaria opcional vacía
-    obrigatória incorreta obbligatoria errata verplicht verlopen обязателен неверный истёк истек пустой"""
+    sent kept shown known unknown given taken chosen hidden written forgotten stolen broken lost gone done built
+    held blank empty default random unique weak strong short long simple complex easy hard good bad fine okay wrong
+    right incorrect valid invalid stale old new fresh current secure insecure safe unsafe public private plain
+    plaintext cleartext clear text visible present absent different identical mandatory necessary temporary
+    permanent optional sensitive static dynamic local global manual auto automatic internal external standard
+    personal confidential enough ready due live active inactive dead down useless obsolete legacy minimum maximum
+    min max least characters chars digits length vault keychain keyring bitwarden lastpass keepass keepassxc
+    dashlane env environment bcrypt scrypt hash input field prompt value varchar bytes boolean bool int number
+    object array any str string secretstr true false null nil undefined todo tbd placeholder example sample dummy
+    fake mock foo bar same name usual case password passwords passphrase secret secrets token key credentials
+    username email login user file manager important irrelevant incomplete sufficient separate available overdue
+    compulsory critical essential
+    veraltet abgelaufen falsch leer erforderlich geheim unbekannt bekannt gleich sicher unsicher ungültig gültig neu
+    alt pflicht obligatoire requis vide faux expiré inconnu obligatoria incorrecta segura secreta necesaria
+    opcional vacía obrigatória incorreta obbligatoria errata verplicht verlopen
+    обязателен неверный истёк истек пустой"""
 )
 _PARTICIPLE_OR_ADVERB = re.compile(
-    r".{2,}(?:[^e]ed|[^fl]ly|[au]lly|[ai]ble|less)|.{3,}(?:ing|tion)s?|ge.{3,}t|.+iert|.{3,}[ai]d[ao]"
+    r".{2,}(?:[^e]ed|[^fl]ly|[au]lly|[ai]ble|less)|.*[aeiouy].*(?:ing|tion)s?|ge.{3,}t|.+iert|.{3,}[ai]d[ao]"
 )
 _ABSTRACT_NOUN_OR_ADJECTIVE = re.compile(r".+(?:ment|ness|ity|[ae]nce|ive|ous|[ae]nt|[st]ion|[st]ic|al|ary|ory|ure)s?")
 _LONGEST_PARTICIPLE = 13
@@ -56,7 +58,7 @@ def is_remark(words: list[str]) -> bool:
         is_inflected = len(first) <= _LONGEST_PARTICIPLE and bool(_PARTICIPLE_OR_ADVERB.fullmatch(first))
         return is_inflected or first in _FUNCTION_WORDS or first in _SAID_OF_A_SECRET
     said = sum(word.lower() in _SAID_OF_A_SECRET for word in words)
-    if len(first) > 3 and first.endswith(("ed", "ly")) and not first.endswith("eed"):
+    if len(first) > 3 and first.endswith(("ed", "ly")) and not first.endswith(("eed", "fly")):
         return True
     if len(words) < _FEWEST_WORDS_OF_A_SENTENCE:
         return bool(said) or any(map(is_function_word, words))
