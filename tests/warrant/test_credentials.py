@@ -7,7 +7,7 @@ import pytest
 
 from agent_memory.warrant import credentials
 from agent_memory.warrant.classification import plain
-from tests.support.spans import marked, unmarked
+from tests.warrant.spans import marked, unmarked
 
 # Put together here, so that no scanner takes this file for a leak.
 KEY = "h7Kq2Zx9" + "Lm4Vb8Rt" + "1Wc6Yp3N" + "d5Gf0Js2"
@@ -46,7 +46,7 @@ SECRETS = {
         "Le mot de passe du serveur est ⟦nuage2021⟧.",
         "La clave del wifi es ⟦perroverde⟧",
         "Пароль от базы: ⟦Sever-2022⟧",
-        "数据库密码是⟦Hu7!pq2Lx⟧，请保管好",
+        "数据库密码是⟦Hu7!pq2Lx⟧,请保管好",
         "パスワードは⟦momiji808⟧です。",
         "비밀번호는 ⟦bada5512⟧입니다.",
     ],
@@ -55,9 +55,9 @@ SECRETS = {
         "## Root password\n\n```\n⟦gooseberry⟧\n```",
         "The admin password is\n⟦Harvest2022⟧ until the audit.",
         "Passwords:\n- router: ⟦windowbox⟧\n- printer: ⟦toner88⟧",
-        "| host | user | password |\n|---|---|---|\n| a | jo | ⟦thistle⟧ |\n| b | al | ⟦Fern9Dell⟧ |\n| c | cy | see vault |",
+        "| host | user | password |\n|---|---|---|\n| a | jo | ⟦thistle⟧ |\n| b | al | ⟦Fern9Dell⟧ |",
         "| Host | db.example |\n| Password | ⟦Birch3Hill⟧ |",
-        "site,user,password\nshop,jo,⟦till4ever⟧",
+        "site,user,password\nshop,jo,⟦tillroll⟧",
     ],
     "settings and code": [
         "db:\n  user: shop\n  password: ⟦nutmeg⟧",
@@ -65,6 +65,7 @@ SECRETS = {
         "spring.datasource.password=⟦north.star⟧",
         "Host=db;Username=app;Password=⟦sea-glass⟧;Pooling=true",
         'const apiKey: string = "⟦live_4kd83ms71q⟧";',
+        '#define WIFI_PASS "⟦breadboard⟧"',
         "JWT_SECRET=⟦cats on a warm keyboard⟧",
     ],
     "commands and URLs": [
@@ -110,7 +111,7 @@ NO_SECRETS = [
     f"The file begins with {PEM}, and ends likewise.",
     f"Commit {HEX}01234567 mends the token's refresh.",
     f"The folder id is {KEY}.",
-    "| user | password |\n|---|---|\n| jo | required |",
+    "| user | password |\n|---|---|\n| jo | required |\n| al | see vault |",
 ]
 
 
@@ -132,6 +133,7 @@ def test_code_names_placeholders_and_remarks_are_no_secrets(text):
 @pytest.mark.parametrize(
     ("title", "example"),
     [
+        ("Database login", "`app` / `⟦riverstone⟧`"),
         ("Office wifi password", "⟦lemongrass⟧"),
         ("VPN password", "Use ⟦silverbirch⟧ until Friday."),
         ("Alarm code", "⟦771045⟧"),

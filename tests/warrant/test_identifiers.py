@@ -4,7 +4,7 @@ import pytest
 
 from agent_memory.warrant import identifiers
 from agent_memory.warrant.policy import Policy
-from tests.support.spans import marked, unmarked
+from tests.warrant.spans import marked, unmarked
 
 
 @pytest.mark.parametrize(

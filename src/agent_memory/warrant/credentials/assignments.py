@@ -25,6 +25,7 @@ _ENVIRONMENT_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]*")
 _A_VARIABLE = re.compile(r"[A-Za-z_.-]+")
 _ENDS_A_SETTING = re.compile(r"""["'`]?(?:[ ]*(?:$|#|\\$)|[;&]\S| \w+=)""")
 _WORDS_OF_A_VALUE = re.compile(r"[^\W\d_]+(?: [^\W\d_]+){2,12}")
+_USER_AND_PASSWORD = re.compile(r"\w+[/:]([^/]+)")
 _REFERENCE = re.compile(r"^[/~.$]|://|[(\[]|^[A-Z_]+$|^(?:os|env|process|self|settings|config|var|auth|errors?)\.")
 
 
@@ -35,7 +36,8 @@ def assigned_secrets(line: str, line_cues: Sequence[Cue]) -> Iterator[Value]:
             continue
         front = _PART_OF_A_NAME.match(line[max(0, cue.start - 60) : cue.start][::-1])
         name = line[cue.start - (front.end() if front else 0) : match.end("rest")]
-        if match["space"] and not name.startswith("--"):
+        is_defined = match["quote"] == '"' and "_" in name and name.isupper()  # As in `#define WIFI_PASS "…"`.
+        if match["space"] and not (name.startswith("-") or is_defined):
             continue
         value = Value.at(line, *match.span("quoted" if match["quote"] else "bare"))
         is_in_environment = _ENVIRONMENT_VARIABLE.fullmatch(name) and match["sign"] == "="
@@ -56,6 +58,8 @@ def _is_literal(text: str) -> bool:
 def _is_exported_secret(name: str, kind: Kind, value: Value, match: re.Match[str]) -> bool:
     """Whether `NAME=value` gives a secret. A shell takes the value as it is written, so a plain word is no variable."""
     text = value.text(match.string)
+    if name.endswith("_AUTH") and (pair := _USER_AND_PASSWORD.fullmatch(text)):
+        return is_secret(Value.at(text, *pair.span(1)), Kind.PASSWORD, Tie.LINKED)
     if kind is Kind.KEY:
         return is_secret(value, Kind.TOKEN if name.endswith("_KEY") else kind, Tie.STATED)
     if name.endswith(("_PASS", "_PASSCODE")):
@@ -81,7 +85,7 @@ def _is_configured_secret(name: str, kind: Kind, value: Value, match: re.Match[s
         return is_secret(value, kind, Tie.STATED)
     if _A_VARIABLE.fullmatch(text) and any(each.meaning is not Kind.LOGIN for each in cues(text)):
         return False
-    is_literal = is_quoted or bool(match["tag"]) or name.startswith("--")
+    is_literal = is_quoted or bool(match["tag"]) or name.startswith("-")
     is_in_a_connection_string = line.endswith(f";{name}=", 0, value.start)
     is_setting = is_in_a_connection_string or bool(_ENDS_A_SETTING.match(line, value.end))
     is_compound = not name.istitle() and not (name.islower() and name.isalpha())

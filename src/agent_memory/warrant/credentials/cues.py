@@ -38,7 +38,7 @@ _CUES = Vocabulary(
             *kennwort, kennwörter, *wachtwoord*, *lösenord*, *adgangskode*, kodeord*, *passord*, salasana*,
             mot de passe, mots de passe, mdp, contraseña*, contrasena*, contrasenya, senha, senhas, palavra passe,
             parola, hasło, haslo, hasła, heslo, lozinka, jelszó*, jelszava, şifre*, sifre*, kata sandi, mật khẩu,
-            парол*, κωδικός, סיסמה, הסיסמה, كلمة المرور, كلمة السر, رمز عبور, पासवर्ड, รหัสผ่าน, 密码, 密碼, 口令,
+            парол*, κωδικός, סיסמה, הסיסמה, كلمة المرور, كلمة السر, رمز عبور, पासवर्ड, รหัสผ่าน, 密码, 密碼, 口令, 授权码,
             パスワード, 合言葉, 비밀번호, 비번, 패스워드, 암호""",
         Kind.PASSPHRASE: """
             pass phrase, passphrases, unlock phrase, secret phrase, phrase secrète, phrase de passe, frase de paso,
@@ -105,7 +105,7 @@ _IS_QUALIFIED = re.compile(
     r"""(?: (?<![A-Za-z]) | (?<=[a-z]) (?=[A-Z]) )
         (?i: public | publishable | foreign | partition | sort | cache | idempotency | host | site | page | next
            | continuation | cancellation | max | min | eos_ | bos_ | pad_ | design | gpio | existing | error | exit
-           | status | zip | postal | source | area ) [ _-]? $""",
+           | status | zip | postal | source | area | response | return | result | product ) [ _-]? $""",
     re.VERBOSE,
 )
 _NAMES_ANOTHER_THING = re.compile(
@@ -118,7 +118,7 @@ _NAMES_ANOTHER_THING = re.compile(
       | [_.-]? (?i: reset | change ) (?![a-z]) | [ ] reset (?! [ ] to )""",
     re.VERBOSE,
 )
-_OF_A_PLACE = re.compile(r" (?:for|to) (?:the|my|our) ")
+_IS_A_LOCKS = re.compile(r" (?:for|to) (?:the|my|our) | is (?:now )?\d{4}")
 _HAS_AN_OBJECT = re.compile(r" (?:the|an?|it|them|all|your|every|each|this)\b")
 # An address such as `jo@shop.example`, and the stroke in `demo / Demo1234`.
 _USERS = (
@@ -147,7 +147,7 @@ def _kind(cue: Cue, text: str, title: str) -> Kind | None:
         return None
     if _NAMES_ANOTHER_THING.match(text, end) or (word in ("pin", "pins", "pass") and _HAS_AN_OBJECT.match(text, end)):
         return Kind.TOPIC
-    if word == "code" and _OF_A_PLACE.match(text, end):
+    if word == "code" and _IS_A_LOCKS.match(text, end):
         return Kind.PIN
     for words, company, kind_in_company in _IN_COMPANY:
         if word in words and company.search(f"{title} {text[max(0, start - _REACH_OF_COMPANY) : end + 24]}"):

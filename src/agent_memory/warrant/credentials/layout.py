@@ -137,6 +137,8 @@ def _entries(line: str, candidates: list[Value], label: _Label) -> Iterator[Valu
         return
     if label.names_passwords:
         yield from phrases.linked_words(line)
+    if Kind.LOGIN in label.kinds and (word := phrases.paired_word(line)):
+        yield word
     kinds = label.kinds - {Kind.LOGIN} - (frozenset() if label.names_passwords else CHOSEN_BY_A_PERSON)
     for value in candidates:
         if _fits(value, kinds) and grammar.is_linked(line, value) and not grammar.is_another_thing(line, value):
@@ -155,8 +157,9 @@ def _listed(line: str, candidates: list[Value], label: _Label) -> Iterator[Value
     text = item["item"].rstrip(" `\"'*")
     whole = Value(Shape.WORD, item.start("item"), item.start("item") + len(text), is_quoted=False)
     is_a_seed_word = Kind.SEED_PHRASE in label.kinds and text.isalpha() and text.islower()
-    is_another_code = Kind.RECOVERY_CODE in label.kinds and label.has_items and _CODE_IN_GROUPS.fullmatch(text)
-    if is_a_seed_word or is_another_code or _is_announced(line, item, whole, label):
+    could_be_a_code = _CODE_IN_GROUPS.fullmatch(text) and (label.has_items or text.count("-") > 1)
+    is_a_recovery_code = Kind.RECOVERY_CODE in label.kinds and could_be_a_code
+    if is_a_seed_word or is_a_recovery_code or _is_announced(line, item, whole, label):
         yield whole
         return
     secrets = [each for each in candidates if _fits(each, label.kinds)]

@@ -26,12 +26,12 @@ _CHANGE = pattern(r"\b (?: (?:re)?set | chang | rotat | updat | switch )")
 _SUBJECT = pattern(rf"""(?: ^ | [`"'“*] | {IMPERATIVE} [ ] ) (?P<word> [^\W\d_]{{6,40}} ) {IS_THE} $""")
 _AFTER_A_USER = pattern(
     r"""(?: [,(] | @ \S+ | \b (?: with | root | admin | wi-?fi )
+          | \b (?: enter | type | with | using ) [ ] the
           | \b (?: user \w* :? | login | as | connect | ssid ) [ ] \S+ ) [ ]? $"""
 )
-_USER_OF_A_PAIR = pattern(
-    rf"""(?: {STATEMENT.pattern} | [ ] (?: as | with ) [ ] {MARKS} )
-         [\w.@-]{{2,60}} [`"*]{{0,2}} (?: [ ]/[ ] | : | (?<=`) / | (?<=admin) / ) [`"*]{{0,2}}"""
-)
+_USER = r"""[\w.@-]{2,60} [`"*]{0,2} (?: [ ]/[ ] | : | (?<=`) / | (?<=admin) / ) [`"*]{0,2}"""
+_USER_OF_A_PAIR = pattern(rf"(?: {STATEMENT.pattern} | [ ] (?: as | with ) [ ] {MARKS} ) {_USER}")
+_USER_OPENING_A_LINE = pattern(rf"(?: - [ ] )? {MARKS} {_USER}")
 _UP_TO_A_QUOTATION = re.compile(r"""(?: with)? ["“']""")
 _REACH, _LINKS_CONSIDERED = 80, 3
 _SHORTEST_WORD_OF_A_TOKEN = 11
@@ -58,6 +58,12 @@ def linked_words(line: str) -> Iterator[Value]:
     for link in islice(_LINK.finditer(line), _LINKS_CONSIDERED):
         if not link["to"] and (value := _made_up_at(line, link.end())) and not grammar.is_another_thing(line, value):
             yield value
+
+
+def paired_word(line: str) -> Value | None:
+    """The password of a line such as `app / bluegiraffe`, which is known to be about a login."""
+    user = _USER_OPENING_A_LINE.match(line)
+    return _made_up_at(line, user.end()) if user else None
 
 
 def _words_at(line: str, at: int) -> Value | None:

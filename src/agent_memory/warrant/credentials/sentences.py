@@ -15,7 +15,9 @@ _UP_TO_A_LATER_CUE = grammar.pattern(
 )
 # Numbers that are no year and no date, and words with digits that are no hash.
 _COULD_BE_A_PIN = re.compile(r"(?!20[0-3]\d$)\d{4,8}[#*]?")
-_COULD_BE_A_PASSWORD = re.compile(r"(?!20\d{6}$)\d{6,12}|(?=.*[G-Zg-z])[A-Za-z0-9]{7,}|\d+[a-f]+")
+_COULD_BE_A_PASSWORD = re.compile(
+    r"(?!20\d{6}$)\d{6,12}|(?=.*[G-Zg-z])[A-Za-z0-9]{7,}|\d+[a-f]+|(?:[a-z]{3,}-){2,}[1-9]\d{0,3}"
+)
 _COULD_BE_A_PRODUCT = re.compile(r".{,6}|[A-Za-z]+\d-[A-Z]+")
 _OFTEN_NO_PIN = ("pin", "pins", "Pin", "Pins", "combination", "combo")
 
@@ -41,6 +43,8 @@ def _makes_secret(line: str, cue: Cue, value: Value) -> bool:
     if not 0 <= distance <= _REACH:
         return False
     if is_after and kind is not Kind.LOGIN and grammar.STATEMENT.fullmatch(line, *gap):
+        return is_secret(value, kind, Tie.STATED)
+    if kind is Kind.PIN and " " in line[cue.start : cue.end] and line[cue.end : value.start] == " ":
         return is_secret(value, kind, Tie.STATED)
     if kind is not Kind.LOGIN and not is_secret(value, kind, Tie.LINKED):
         return False

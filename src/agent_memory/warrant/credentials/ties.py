@@ -46,11 +46,11 @@ _ADDS: dict[Kind, dict[Tie, Shape]] = {
         Tie.STATED: Shape.WITH_DIGIT,
         Tie.ASSIGNED: WORDS | Shape.DIGITS,
     },
-    Kind.PIN: {Tie.NEAR: Shape.STRONG, Tie.LINKED: _NUMBERS, Tie.STATED: Shape.CHOSEN | Shape.WITH_DIGIT},
+    Kind.PIN: {Tie.NEAR: Shape.STRONG, Tie.LINKED: _NUMBERS | Shape.CHOSEN, Tie.STATED: _MIXED},
     Kind.RECOVERY_CODE: {Tie.NEAR: _GENERATED | Shape.CHOSEN | _MIXED | Shape.DIGITS},
     Kind.SEED_PHRASE: {Tie.STATED: _GENERATED},
     Kind.LOGIN: {Tie.NEAR: Shape.STRONG, Tie.LINKED: Shape.CHOSEN},
-    Kind.KEY: {Tie.NEAR: Shape.HEX, Tie.LINKED: _GENERATED, Tie.STATED: Shape.UUID | Shape.GROUPS},
+    Kind.KEY: {Tie.NEAR: Shape.HEX, Tie.LINKED: _GENERATED, Tie.STATED: Shape.UUID | Shape.GROUPS | Shape.CHOSEN},
     Kind.TOPIC: {},
 }
 _ACCEPTED = {

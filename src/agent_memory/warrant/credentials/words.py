@@ -42,7 +42,9 @@ _SAID_OF_A_SECRET = _listed(
 _PARTICIPLE_OR_ADVERB = re.compile(
     r".{2,}(?:[^e]ed|[^fl]ly|[au]lly|[ai]ble|less)|.*[aeiouy].*(?:ing|tion)s?|ge.{3,}t|.+iert|.{3,}[ai]d[ao]"
 )
-_ABSTRACT_NOUN_OR_ADJECTIVE = re.compile(r".+(?:ment|ness|ity|[ae]nce|ive|ous|[ae]nt|[st]ion|[st]ic|al|ary|ory|ure)s?")
+_ABSTRACT_NOUN_OR_ADJECTIVE = re.compile(
+    r".+(?:ment|ness|ity|[ae]nce|ive|ous|[ae]nt|[st]ion|[st]ic|al|ary|ory|ure|[ai]tor|ker)s?"
+)
 _LONGEST_PARTICIPLE = 13
 _SHORTEST_COINAGE, _FEWEST_WORDS_OF_A_SENTENCE = 7, 4
 
