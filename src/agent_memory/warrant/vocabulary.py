@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
 
@@ -32,9 +33,15 @@ class Vocabulary(Generic[Meaning]):
             for term in map(str.strip, listed.split(","))
             for spelling in (term, term.replace(" ", ""))
         }
-        # A search tries every first letter at every position, so other scripts are sought only in texts that have them.
-        self._any_script = re.compile(_tree(sorted(self._entries)))
-        self._latin = re.compile(_tree(sorted(term for term in self._entries if not _OTHER_SCRIPT.match(term))))
+
+    @cached_property
+    def _any_script(self) -> re.Pattern[str]:
+        return re.compile(_tree(sorted(self._entries)))
+
+    @cached_property
+    def _latin(self) -> re.Pattern[str]:
+        """The faster pattern, for text in no other script. A search tries every first letter at every position."""
+        return re.compile(_tree(sorted(term for term in self._entries if not _OTHER_SCRIPT.match(term))))
 
     def mentions(self, text: str) -> Iterator[Mention[Meaning]]:
         # "İ" is the one letter that lower case makes longer, which would shift every position.

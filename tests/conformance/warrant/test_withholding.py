@@ -209,9 +209,9 @@ def test_a_revision_that_hid_a_memory_can_be_repeated(ana):
 
 def test_editing_a_memory_gives_no_way_to_guess_its_hidden_evidence(ana):
     source, agent = ana.remember(content=SECRET), ana.agent()
-    note = ana.remember("a", "b", evidence=citing(source, derived=False, note="pin 4711"))
+    note = ana.remember("a", "b", evidence=citing(source, derived=False, note="room 4711"))
     agent.revise(note, tags=["x"])
-    guesses = (citing(source, derived=False, note=f"pin {pin}") for pin in (4710, 4711))
+    guesses = (citing(source, derived=False, note=f"room {room}") for room in (4710, 4711))
     assert {agent.put(note, title="a", content="b", tags=["x"], evidence=each).status_code for each in guesses} == {428}
 
 

@@ -121,8 +121,8 @@ def _loosely_tied(line: str, cue: Cue) -> Iterator[Value]:
         if (not link["to"] or _CHANGE.search(line, start, link.start())) and (value := _made_up_at(line, link.end())):
             yield value
     subject = _SUBJECT.search(line, start, cue.start)
-    if subject and _is_made_up(line, value := Value.at(line, *subject.span("word"))):
-        yield value
+    if subject and _is_made_up(line, word := Value.at(line, *subject.span("word"))):
+        yield word
 
 
 def _stated_token(line: str, cue: Cue) -> Value | None:
