@@ -24,6 +24,7 @@ EDITION = 3
 """The version of the built-in rules. Raise it when one changes, so that stored memories are classed again."""
 
 _BUILT_IN_RULES = {CREDENTIALS: credentials.RULES, IDENTIFIERS: identifiers.RULES, PERSONAL: (PERSONAL_MATTER.rule,), PRIVATE: (*markings.RULES, spans.RULE),}
+_RANDOM = Reason(CREDENTIALS, "random-value")
 _BUILT_IN_DESCRIPTIONS = {
     CREDENTIALS: "Passwords, keys, tokens and other values that give access.",
     IDENTIFIERS: "The numbers of payment cards, bank accounts and national identity documents.",
@@ -230,7 +231,10 @@ class Policy(Section):
         title, content = plain(title or ""), plain(content or "")
         tags = tuple(name for tag in tags for name in _tag_names(tag))
         # Each field is scanned apart, so that a word such as "password" in one cannot make a secret of an id or a tag.
-        found = [each.reason for field in (title, *fields) for each in _found_in(field, "")]
+        found = [each.reason for each in _found_in(title, "")]
+        for field in fields:
+            # An id, a tag or a path often looks random, so that alone does not make it a key.
+            found += (each.reason for each in _found_in(field, "") if each.reason != _RANDOM or " " in field)
         found += [Reason(CREDENTIALS, credentials.ENV_FILE)] * credentials.is_env_file(source)
         # A marking within a private span is about that span.
         found += _markings("\n\n".join(filter(None, [title, spans.without_spans(content), *fields])), tags)

@@ -46,7 +46,7 @@ _IS_PUBLIC = re.compile(
 )
 _PUBLIC_PREFIX = re.compile(
     r"""(?: pk | phc | price | prod | cus | sub | acct | evt | pi | ch | cs | req | msg | toolu | call | run | thread
-          | asst | resp | chatcmpl | org | proj | user | file | dpl | prj | team | sha\d+
+          | asst | resp | chatcmpl | org | proj | user | file | dpl | prj | team | cm | mem | sha\d+
           | [A-Z]{1,6}(?=_[a-z][A-Z]{3}) ) [_-]
       | age1 | bc1 | Qm | bafy | AAAA[BCE]""",
     re.VERBOSE,
