@@ -55,7 +55,11 @@ class Classification:
     def reasons(self) -> tuple[Reason, ...]:
         """The reasons that have not been released. With none, the memory is not sensitive."""
         causes = self._causes
-        return tuple(reason for reason in causes if reason not in self.released) if self.released else causes
+        reasons = tuple(reason for reason in causes if reason not in self.released) if self.released else causes
+        if len(reasons) > 1 and any(not self._flows(each) and each != AWAITING_JUDGE for each in reasons):
+            # A personal matter is what other classes are about. Beside one, it would defeat a consent to that class.
+            return tuple(each for each in reasons if each not in (PERSONAL_MATTER, UNCHECKED))
+        return reasons
 
     @property
     def _causes(self) -> tuple[Reason, ...]:
