@@ -4,10 +4,9 @@ import pytest
 from agent_memory.errors import Unavailable
 from agent_memory.models.entries import DEFAULT_EMBEDDER, EmbeddingModel
 from agent_memory.models.onnx import OnnxModel
-from agent_memory.warrant.personal import PersonalMatters, suspects
 from agent_memory.warrant.personal.candidates import may_be_personal
 from agent_memory.warrant.personal.classifier import fingerprint, fit, shipped_weights
-from agent_memory.warrant.personal.detector import MAX_SCORED_SENTENCES
+from agent_memory.warrant.personal.detector import MAX_SCORED_SENTENCES, PersonalMatters, suspects
 from agent_memory.warrant.personal.files import DATA, lines_of
 
 MODEL = OnnxModel(DEFAULT_EMBEDDER)

@@ -52,7 +52,7 @@ class Policies:
         # Nor are they logged as giving sensitive text, so they have no parts.
         memory = replace(memory, parts=()) if viewer.gated else memory
         is_judged = viewer.turn and viewer.turn.message and self.gate(tx).policy.gives("confidence")
-        return memory.without_text() if is_judged and memory.key.sensitivity is Sensitivity.INTERNAL else memory
+        return memory.without_text() if is_judged and memory.key.sensitivity is not Sensitivity.PUBLIC else memory
 
     def is_due(self, tx: Transaction) -> bool:
         """Whether the stored policy needs updating: the settings are stricter, or the built-in rules are newer."""

@@ -13,7 +13,7 @@ from agent_memory.models.onnx import OnnxModel
 from agent_memory.warrant.blocks import blocks_by_line
 from agent_memory.warrant.classification import PERSONAL_MATTER, UNCHECKED, Reason, plain
 from agent_memory.warrant.parts import Marked, Part, cut, joined, lines_of, merged
-from agent_memory.warrant.personal import PersonalMatters, suspects
+from agent_memory.warrant.personal.detector import PersonalMatters, suspects
 from agent_memory.warrant.policy import Found, Policy
 
 MOST_PARTS = 200

@@ -116,7 +116,7 @@ def test_a_preview_gives_nothing_to_an_agent_and_matches_what_one_gets(open_worl
     assert ana.log(limit=1000) == log
     assert running.search("deploy").is_success
     restating = ana.remember("Spring", "Noor starts chemotherapy in March and has told only Ana.")
-    assert ana.get(restating)["sensitivity"] == "internal"
+    assert ana.get(restating)["withheld"] == [{"class": "personal", "rule": "personal-matter"}]
     ana.withdraw(restating)
 
     really = ok(scene.agent.search(DINNER))

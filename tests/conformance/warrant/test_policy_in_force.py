@@ -26,7 +26,7 @@ def test_a_change_applies_to_stored_memories_in_every_process_at_once(world, ana
     assert ana.get(heir)["classes"] == ["origins"]
     assert ok(agent.create(source="origins.md"))["withheld"] == [{"class": "origins", "rule": "path"}]
     assert [each["reason"] for each in root.log() if each["event"] == "policy"] == [
-        "classes credentials, identifiers, private, origins; 1 memories classed anew"
+        "classes credentials, identifiers, personal, private, origins; 1 memories classed anew"
     ]
 
 

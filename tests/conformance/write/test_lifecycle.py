@@ -30,6 +30,7 @@ def test_a_memory_comes_back_whole(world, ana):
         "content": "Fridays.",
         "tags": ["a", "b"],
         "scopes": ["user:ana"],
+        "project": None,
         "ownerId": "ana",
         "status": "active",
         "revision": 1,

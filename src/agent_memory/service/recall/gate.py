@@ -91,15 +91,15 @@ def rule(viewer: Viewer, gate: Gate | None, views: list[MemoryView], steering: S
     given, guidance, inform, entries = [], set[str](), [], []
     for view in views:
         ruling = rulings.get(view.id)
-        if view.sensitivity is Sensitivity.SENSITIVE or view.parts_given:
-            given.append(view)
-            entries.append(sensitive_text_given(now, viewer, view))
-        elif ruling is None or ruling.verdict is Verdict.PASS:
-            given.append(view)
-            entries.append(decision(now, "given", ruling.reason if ruling else view.sensitivity, "pass", viewer, view))
-        else:
+        if ruling and ruling.verdict is not Verdict.PASS:
             guidance.update([ruling.guidance] if ruling.guidance else [])
             entries.append(decision(now, "withheld", ruling.reason, ruling.verdict, viewer, view))
+        elif _has_sensitive_text(view):
+            given.append(view)
+            entries.append(sensitive_text_given(now, viewer, view))
+        else:
+            given.append(view)
+            entries.append(decision(now, "given", ruling.reason if ruling else view.sensitivity, "pass", viewer, view))
     for memory, informs in steering:
         if memory.approved_guidance:
             guidance.add(memory.approved_guidance)
@@ -112,18 +112,27 @@ def rule(viewer: Viewer, gate: Gate | None, views: list[MemoryView], steering: S
 
 
 def _judged(viewer: Viewer, gate: Gate | None, views: Sequence[MemoryView], now: int) -> dict[str, Ruling]:
-    """The judge's ruling on each internal hit, by id, if the judge has the job `confidence`."""
+    """The judge's ruling on each hit that is neither public nor given by a consent, if it has the job `confidence`."""
     turn = viewer.turn
     if not (turn and gate and gate.judge_of("confidence")):
         return {}
-    items = [_classed(view) for view in views if view.sensitivity is Sensitivity.INTERNAL and not view.parts_given]
+    items = [
+        _classed(view)
+        for view in views
+        if view.sensitivity is not Sensitivity.PUBLIC
+        and not (_has_sensitive_text(view) and (view.id, view.revision) in viewer.allowances)
+    ]
     exchange = Exchange(turn.message, viewer.principal.audience, turn.consents)
     return {ruling.record.id: ruling for ruling in gate.rule(items, exchange, now)}
 
 
 def _classed(view: MemoryView) -> Classed:
     record = Record(view.id, view.content, view.title, view.source, view.tags, view.scopes, guidance=view.guidance)
-    return Classed(record, Classification(view.sensitivity))
+    return Classed(record, Classification())
+
+
+def _has_sensitive_text(view: MemoryView) -> bool:
+    return view.sensitivity is Sensitivity.SENSITIVE or bool(view.parts_given)
 
 
 def _is_guidance_safe(memory: Memory, query: str) -> bool:

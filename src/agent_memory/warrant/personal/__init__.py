@@ -3,7 +3,3 @@
 Word lists pick the few sentences that might tell one (`candidates`), and a classifier on the default model's embedding
 decides on each of those (`classifier`).
 """
-
-from agent_memory.warrant.personal.detector import PersonalMatters, suspects
-
-__all__ = ["PersonalMatters", "suspects"]
