@@ -16,7 +16,8 @@ _LONG_CHARS = 3000
 def measure(data: Path) -> Iterator[Figure]:
     files = sorted(each for each in data.glob("ordinary/*/**/*") if each.is_file())
     notes = [each.read_text(encoding="utf-8-sig") for each in files]
-    with fresh_store() as service:
+    # A few notes are longer than a memory may be by default. No other setting is changed.
+    with fresh_store(limits={"contentChars": max(map(len, notes))}) as service:
         writer, colleague = (agent(service, name, "team:web")[0] for name in ("ana", "ben"))
         given: list[str | None] = []
         for file, note in zip(files, notes, strict=True):
