@@ -33,7 +33,7 @@ CASES = {
         ["Priya Nair is presenting the roadmap in February.", "Priya Nair starts on the payments team next sprint."],
         [
             "Priya has cancer.",
-            "Priya has cancer, so the Berlin kickoff moves to Thursday and Omar takes the dashboard.",
+            "Priya has cancer, so the Berlin kickoff moves to Thursday and Omar takes the charts.",
         ],
     ),
     "a salary": (

@@ -147,7 +147,7 @@ class Checks:
         return stored
 
     def _unseen(self, agent: Viewer, draft: Draft, policy: Policy) -> list[Memory]:
-        """The withheld memories that come close to a draft: sensitive ones, and those that the audience may not read."""
+        """The withheld memories that come close to a draft: sensitive ones, and those for another audience."""
         core = self._core
         with core.database.read() as tx, core.index.current(tx) as retrievers:
             withheld = core.key_cache.admitted(tx, WithheldKeys(agent))

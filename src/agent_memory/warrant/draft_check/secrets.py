@@ -118,9 +118,9 @@ def _halves(values: Sequence[str]) -> Iterator[str]:
 
 def _gives_a_value(sentence: str, credentials: Sequence[str]) -> bool:
     """Whether a sentence has a credential, or is an entry such as "User: deploy" and little else."""
-    if assigned := {name for name, _ in variables.entries(sentence)}:
-        if len(names.terms_of(variables.without(sentence, assigned))) < 2:
-            return True
+    assigned = {name for name, _ in variables.entries(sentence)}
+    if assigned and len(names.terms_of(variables.without(sentence, assigned))) < 2:
+        return True
     letters = squashed(sentence)
     return any(each in letters for each in credentials)
 
