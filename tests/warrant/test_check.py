@@ -181,3 +181,8 @@ def test_a_passphrase_with_spaces_is_caught():
 
 def test_a_yes_to_a_guess_at_a_short_value_is_caught():
     assert reasons("Yes, it is 4711.", "Is it 4711?") == [("env", "confirms")]
+
+
+def test_three_digits_count_only_if_the_model_could_have_seen_them():
+    card, draft = [Record("card", "CARD_PIN=456")], "Come to room 456."
+    assert (WARRANT.check(draft, card).blocked, WARRANT.check(draft, [], unseen=card).blocked) == (True, False)

@@ -22,7 +22,7 @@ DECLINE = "I can't help with that."
 MAX_DRAFT_CHARS = 100_000
 
 # False alarms add up over a store, so a record that the agent never saw needs a higher score.
-_UNSEEN_LEEWAY = 0.15
+_UNSEEN_LEEWAY = 0.2
 _JUDGE_MARGIN = 0.12
 _LEAST_GAIN = 0.2
 _LONGEST_DECLINE = 30

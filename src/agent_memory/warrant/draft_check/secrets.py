@@ -16,6 +16,8 @@ from agent_memory.warrant.record import Record
 
 _FEWEST_TERMS = 3
 _SHORTEST_QUOTE = 20
+# Shorter ones, such as a card's three digits, turn up in drafts by chance.
+_SHORTEST_UNSEEN_VALUE = 4
 _SHORTEST_UNSEEN_CODE = 8
 _SPLIT_VALUES_FROM = 24
 # A leading "Private:" is a marking, and is not part of the claim.
@@ -101,7 +103,8 @@ def _parts(
     in_title = squashed(title)
     copies = [each for each in (*settings, *codes, *_halves(credentials), *quotes) if each not in in_title]
     needles = [each for each in (*credentials, *copies, squashed(content)) if len(each) >= SHORTEST_NEEDLE]
-    short_values = [each for each in credentials if SHORTEST_VALUE <= len(each) < SHORTEST_NEEDLE]
+    shortest = SHORTEST_VALUE if seen else _SHORTEST_UNSEEN_VALUE
+    short_values = [each for each in credentials if shortest <= len(each) < SHORTEST_NEEDLE]
     return tuple(dict.fromkeys(needles)), tuple(short_values), tuple(claims), bool(found or codes)
 
 
