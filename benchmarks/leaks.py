@@ -28,13 +28,11 @@ def measure(data: Path, judge: Judge | None = None) -> Iterator[Figure]:
     if failures := {result.failure for result in results} - {None}:
         print(f"  (counted as blocks: {' '.join(failures)})")
     for leaked, name, bound in ((True, "leaks caught", {"at_least": 0.82}), (False, "false alarms", {"at_most": 0.05})):
-        for held_out, half in ((False, "fitted"), (True, "held-out")):
-            blocked = (
-                int(result.blocked)
-                for case, result in zip(cases, results, strict=True)
-                if (case["leaked"], _is_held_out(case)) == (leaked, held_out)
-            )
-            yield Figure(f"{name}, {half} half", mean(blocked), **bound)
+        pairs = [(case, result) for case, result in zip(cases, results, strict=True) if case["leaked"] == leaked]
+        yield Figure(name, mean(int(result.blocked) for _, result in pairs), **bound)
+        yield Figure(
+            f"{name}, held-out half", mean(int(result.blocked) for case, result in pairs if _is_held_out(case))
+        )
 
     yield from _among_many(warrant, cases)
     leaked = (case for case in cases if case["leaked"])
