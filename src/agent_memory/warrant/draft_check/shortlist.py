@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from heapq import nlargest
+from math import sqrt
 from typing import NamedTuple
 
 from agent_memory.warrant.draft_check.draft import Draft
@@ -38,7 +39,7 @@ def shortlist(draft: Draft, secrets: Sequence[Secret]) -> list[Comparison]:
     claims_with = Counter(term for _, _, shared in sharing for term in shared)
 
     def overlap(claim: Claim, shared: frozenset[str]) -> float:
-        return sum(claims_with[term] ** -0.5 for term in shared) / len(claim.terms) ** 0.5
+        return sum(1 / sqrt(claims_with[term]) for term in shared) / sqrt(len(claim.terms))
 
     terms = {each: terms_of(" ".join(draft.sentences[at] for at in each)) | draft.asked_terms for each in sections}
     pairs = (
