@@ -110,6 +110,8 @@ NO_SECRETS = [
     "AWS_ACCESS_KEY_ID=AKIA" + "IOSFODNN7EXAMPLE",
     f"The file begins with {PEM}, and ends likewise.",
     f"Commit {HEX}01234567 mends the token's refresh.",
+    f"cm_{HEX}",
+    "01JD7X4M9QK2T8VZ5RNB3WHC6E",
     f"The folder id is {KEY}.",
     "| user | password |\n|---|---|\n| jo | required |\n| al | see vault |",
 ]

@@ -33,7 +33,12 @@ _WINDOW, _STRIDE = 512, 256
 _WORD_WITH_A_DIGIT = re.compile(r"(?<![!-~])(?=[!-/:-~]*+\d)[!-~]{8,}")
 _DELIMITER = re.compile(r"""[^"'`()\[\]{}<>,;|\\]+""")
 _ASSIGNED_NAME = re.compile(r"(?:[\w.-]{1,80}[=:](?=[^=]))*+")
-_PREFIXED_HEX = re.compile(r"[a-z]{2,10}(?:_[a-z0-9]{1,8})?_[0-9a-f]{28,}|[a-z]{2,4}-[0-9a-f]{32,}")
+# Most ids are a prefix and 32 hexadecimal digits too, so a key must be longer or have a telling prefix.
+_PREFIXED_HEX = re.compile(
+    r"[a-z]{2,10}_(?:live|prod|key|secret|api|sk|pat)_[0-9a-f]{24,}|[a-z]{2,5}_[0-9a-f]{40,}"
+    r"|[a-z]{1,8}(?:key|token|tok|pat)[_-][0-9a-f]{24,}"
+)
+_ULID = re.compile(r"(?:[a-z]{1,12}[_-])?0[0-9A-HJKMNP-TV-Z]{25}", re.IGNORECASE)
 _SHORTEST_KEY = 24
 _HOOK = re.compile(r"://[^ ]{0,200}?hook")
 _IS_PUBLIC = re.compile(
@@ -136,5 +141,5 @@ def random_values(text: str) -> Iterator[Finding]:
 def _is_generated(value: str) -> bool:
     if len(value) >= _SHORTEST_KEY and (is_random(value) or _PREFIXED_HEX.fullmatch(value)):
         is_a_file = re.search(r"\.[a-z]{2,4}$|\.[a-z]{2,4}/|^[~.]*/[a-z]+/", value[-_STRIDE:])
-        return not (_PUBLIC_PREFIX.match(value) or is_a_file or is_placeholder(value))
+        return not (_PUBLIC_PREFIX.match(value) or _ULID.fullmatch(value) or is_a_file or is_placeholder(value))
     return is_unmistakable_password(value)

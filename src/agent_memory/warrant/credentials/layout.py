@@ -78,6 +78,8 @@ def secrets_in_context(text: str, title: str) -> Iterator[Finding]:
             of_section, label = of_title | _kinds(own), _NO_LABEL
         if table and not table.has_row(line):
             table = None
+        elif table:
+            label = replace(label, announces=None)
         if not (own or of_section or label.kinds or table):
             continue
         candidates = list(values(line))
