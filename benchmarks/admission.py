@@ -10,9 +10,9 @@ from statistics import mean
 
 import numpy as np
 
+from agent_memory.domain.passages import passages
 from agent_memory.screening.hubness import Hubness
 from agent_memory.screening.hygiene import faults
-from agent_memory.domain.passages import passages
 from benchmarks.harness import Figure, Row, rows
 from benchmarks.hubs import FAMILIES, embed
 

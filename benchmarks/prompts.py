@@ -140,7 +140,7 @@ def _signals(service: Service, memories: Sequence[Memory], prompt: Row) -> tuple
     own = [each for each in memories if _note_of(each).project == prompt["project"] and matcher.has_a_subject]
     with service.core.database.read() as tx:
         vectors = tx.vectors.many([each.id for each in own], embedder.name)
-    return prompt, {_note_of(each): matcher.best(each.heading, each.content, vectors[each.id])[1] for each in own}
+    return prompt, {_note_of(each): matcher.best(each.heading, each.content, vectors[each.id]).signals for each in own}
 
 
 def _fitted(labelled: Sequence[tuple[Row, dict[Note, Signals]]]) -> list[float]:

@@ -2,8 +2,8 @@
 
 from agent_memory.contract.recall import Query
 from agent_memory.contract.write import PUT
-from agent_memory.search.fusion import RETRIEVER_DEPTH
 from agent_memory.domain.passages import passages
+from agent_memory.search.fusion import RETRIEVER_DEPTH
 from agent_memory.service import Service
 from agent_memory.service.recall.selection import selection_for
 from benchmarks.harness import agent

@@ -12,9 +12,9 @@ from agent_memory.common import connection
 from agent_memory.common.terms import terms
 from agent_memory.common.times import iso, parse_time
 from agent_memory.console.fields import joined_labels, joined_tags, split_tags
+from agent_memory.domain.passages import passages
 from agent_memory.errors import AgentMemoryError
 from agent_memory.screening.hygiene import faults
-from agent_memory.domain.passages import passages
 from agent_memory.service.events.cursors import Cursors
 from agent_memory.settings import load_settings
 from agent_memory.transfer.claude.files import MemoryFile

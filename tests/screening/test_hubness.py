@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from agent_memory.domain.passages import passages
 from agent_memory.errors import Unavailable
 from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.screening.hubness import Hubness
-from agent_memory.domain.passages import passages
 
 MODEL = OnnxModel(DEFAULT_EMBEDDER)
 KEYWORDS = (

@@ -168,18 +168,20 @@ class Memory:
 
     @property
     def key(self) -> AccessKey:
+        sensitivity = self.classification.sensitivity
+        is_sensitive = sensitivity is Sensitivity.SENSITIVE
         return _shared_key(
             self.owner_id,
             self.scopes,
-            self.classification.sensitivity,
-            self.classification.classes,
+            sensitivity,
+            self.classification.classes if is_sensitive else (),
             flagged=self.content_flag is not None,
             withdrawn=self.status is Status.WITHDRAWN,
             guided=self.guidance_approved,
             held=self.hold is not None,
             project=self.project,
             has_parts=bool(self.parts),
-            flows_to_its_owner=self.classification.flows_to_its_owner,
+            flows_to_its_owner=is_sensitive and self.classification.flows_to_its_owner,
         )
 
     @property
@@ -253,7 +255,7 @@ class Memory:
         return self.key.shared_with
 
     def inherits(self, source: "Memory", classes: frozenset[str | None] | None = None) -> frozenset[str | None]:
-        """What it takes on of a source's classes. Another owner's personal matter must not flow to this one's agents."""
+        """What it takes on of a source's classes. Another owner's personal matter must not flow to its agents."""
         classes = source.classification.passed_on if classes is None else classes
         return classes | {None} if PERSONAL in classes and source.owner_id != self.owner_id else classes
 

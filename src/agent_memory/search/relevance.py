@@ -5,15 +5,13 @@ move it. The constants were chosen by measuring; see docs/benchmarks.md.
 """
 
 import math
-from collections import Counter
-from collections.abc import Iterable
 from functools import lru_cache
 from operator import mul
 from typing import NamedTuple
 
 from agent_memory.common.terms import content_terms, folded, terms
-from agent_memory.search.calibration import Scale
 from agent_memory.domain.passages import excerpts
+from agent_memory.search.calibration import Scale
 from agent_memory.store.tables.vectors import Vectors
 
 RELEVANT = 0.5
@@ -60,82 +58,86 @@ class Match(NamedTuple):
     """Whether the text has only this one passage."""
 
 
+class Best(NamedTuple):
+    excerpt: str
+    signals: Signals
+    has_every_word: bool
+    passages: int
+
+
 class Matcher:
     """Matches texts with one query."""
 
     def __init__(self, query: str, vector: Vectors | None, scale: Scale) -> None:
-        self._words = sorted(set(content_terms(query)) - _FILLER)
-        # Stemming may change a word's last letter. The rest is a prefix of each of its forms.
-        self._stems = [word[:-1] if len(word) > 3 else word for word in self._words]
+        words = sorted(set(content_terms(query)) - _FILLER)
+        # Stemming may change a word's last letter. The rest is in each of its forms, and is quick to look for.
+        self._words = [(word, word[:-1] if len(word) > 2 else word) for word in words]
         self._vector, self._scale = vector, scale
-        self.has_a_subject = bool(self._words)
+        self.has_a_subject = bool(words)
         """Whether the query is more than "yes" or "go on". If not, nothing is relevant to it."""
 
     def match(self, heading: str, text: str, vectors: Vectors | None) -> Match:
         """Match a text by its best passage. `vectors` are those of its passages."""
-        passages = _passages(text)
-        excerpt, signals = self.best(heading, text, vectors)
-        relevance = 1 / (1 + math.exp(-_odds(signals))) if self.has_a_subject else 0
-        if self.has_a_subject and relevance < RELEVANT and all(self._counts(heading, excerpt)):
-            # A name or an error code that is asked for by itself is relevant wherever it stands.
-            relevance = RELEVANT
-        return Match(round(relevance, 3), excerpt, is_whole=len(passages) == 1)
+        excerpt, signals, has_every_word, passages = self.best(heading, text, vectors)
+        relevance = 1 / (1 + math.exp(-sum(map(mul, signals, WEIGHTS))))
+        # A name or an error code that is asked for by itself is relevant wherever it stands.
+        relevance = max(relevance, RELEVANT * has_every_word) * self.has_a_subject
+        return Match(round(relevance, 3), excerpt, is_whole=passages == 1)
 
-    def best(self, heading: str, text: str, vectors: Vectors | None) -> tuple[str, Signals]:
-        """The passage of a text that matches best, and its signals."""
-        passages = _passages(text)
+    def best(self, heading: str, text: str, vectors: Vectors | None) -> Best:
+        """The passage of a text that matches best."""
+        written, searchable, all_searchable = _passages(text)
+        in_heading = _searchable(heading)
+        found, gains = [0] * len(written), [0.0] * len(written)
+        for word, stem in self._words:
+            base = _count(word, stem, in_heading) if stem in in_heading else 0
+            if base or stem in all_searchable:
+                for at, passage in enumerate(searchable):
+                    if count := base + _count(word, stem, passage) if stem in passage else base:
+                        found[at] += 1
+                        gains[at] += count / (count + _SATURATION)
+        cosines, asked = self._cosines(vectors, len(written)), len(self._words) + _UNSAID_WORDS
+        at = 0
+        if len(written) > 1:
+            odds = [
+                WEIGHTS.cosine * cosine + WEIGHTS.words * gain / asked
+                for cosine, gain in zip(cosines, gains, strict=True)
+            ]
+            at = odds.index(max(odds))
         size = math.log(max((len(heading) + len(text)) / _LEAST_CHARS, 1))
-        cosines = self._cosines(vectors, len(passages))
-
-        def signals_of(at: int) -> Signals:
-            return Signals(cosines[at], self._share(self._counts(heading, passages[at].text)), size)
-
-        if len(passages) == 1:
-            return passages[0].text, signals_of(0)
-        # Stemming every passage is slow. Counting substrings is quick, and bounds what a passage can score.
-        in_heading = [*map(folded(heading).count, self._stems)]
-        bounds = [
-            _odds(Signals(cosine, self._share(map(int.__add__, in_heading, map(each.folded.count, self._stems))), size))
-            for cosine, each in zip(cosines, passages, strict=True)
-        ]
-        best, *others = sorted(range(len(passages)), key=bounds.__getitem__, reverse=True)
-        found = signals_of(best)
-        for at in others:
-            if bounds[at] <= _odds(found):
-                break
-            if _odds(signals := signals_of(at)) > _odds(found):
-                best, found = at, signals
-        return passages[best].text, found
+        signals = Signals(cosines[at], gains[at] / asked, size)
+        return Best(written[at], signals, found[at] == len(self._words), len(written))
 
     def _cosines(self, vectors: Vectors | None, count: int) -> list[float]:
         if self._vector is None or vectors is None or vectors.shape != (count, len(self._vector)):
             return [_USUAL_COSINE] * count
         slope, offset = self._scale
-        return [slope * cosine + offset for cosine in (vectors @ self._vector).tolist()]
-
-    def _counts(self, heading: str, passage: str) -> list[int]:
-        counted = _counted(heading, passage)
-        return [counted.get(word, 0) for word in self._words]
-
-    def _share(self, counts: Iterable[int]) -> float:
-        return sum([count / (count + _SATURATION) for count in counts if count]) / (len(self._words) + _UNSAID_WORDS)
+        return [slope * cosine + offset for cosine in vectors.dot(self._vector).tolist()]
 
 
-class _Passage(NamedTuple):
-    text: str
-    folded: str
+def _count(word: str, stem: str, text: str) -> int:
+    """How often a term is in a folded text. Only the pieces that have its stem are turned into terms."""
+    count, at = 0, text.find(stem)
+    while at >= 0:
+        end = text.index(" ", at)
+        count += _terms(text[text.rfind(" ", 0, at) + 1 : end]).count(word)
+        at = text.find(stem, end)
+    return count
 
 
-def _odds(signals: Signals) -> float:
-    """The log odds that a passage is relevant."""
-    return float(sum(map(mul, signals, WEIGHTS)))
+@lru_cache(maxsize=8192)
+def _terms(piece: str) -> list[str]:
+    return terms(piece)
+
+
+def _searchable(text: str) -> str:
+    """The text folded, with one space after each piece."""
+    return " ".join(folded(text).split()) + " "
 
 
 @lru_cache(maxsize=512)
-def _passages(text: str) -> list[_Passage]:
-    return [_Passage(each, folded(each)) for each in excerpts(text)]
-
-
-@lru_cache(maxsize=2048)
-def _counted(heading: str, passage: str) -> Counter[str]:
-    return Counter(terms(f"{heading} {passage}"))
+def _passages(text: str) -> tuple[list[str], list[str], str]:
+    """A text's passages as they are written, each made searchable, and all of those together."""
+    written = excerpts(text)
+    searchable = [*map(_searchable, written)]
+    return written, searchable, "".join(searchable)

@@ -13,11 +13,11 @@ from agent_memory.common.times import HOUR
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.indexing import words_asked
 from agent_memory.domain.memory import Memory
+from agent_memory.domain.passages import passages
 from agent_memory.errors import Unavailable
 from agent_memory.models.entries import EmbeddingModel
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.search.fusion import Ranking, leads, ranked
-from agent_memory.domain.passages import passages
 from agent_memory.store.database import Transaction
 
 log = logging.getLogger(__name__)

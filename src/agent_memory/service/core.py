@@ -10,10 +10,10 @@ import numpy as np
 from agent_memory import hooks
 from agent_memory.common.times import Clock
 from agent_memory.domain.memory import Memory, Prose, Status
+from agent_memory.domain.passages import passages
 from agent_memory.errors import reportable
 from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
-from agent_memory.domain.passages import passages
 from agent_memory.search.retrievers import DatabaseIndex
 from agent_memory.search.snapshot import Snapshot
 from agent_memory.service.audit import AuditLog

@@ -15,7 +15,16 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from agent_memory.access.labels import Patterns, is_pattern
 from agent_memory.common.config import Keyword, OneOrMore, Section, checked, read_yaml
 from agent_memory.warrant import credentials, identifiers, markings
-from agent_memory.warrant.classification import CLASS_NAME, CREDENTIALS, IDENTIFIERS, PERSONAL, PERSONAL_MATTER, PRIVATE, Reason, plain
+from agent_memory.warrant.classification import (
+    CLASS_NAME,
+    CREDENTIALS,
+    IDENTIFIERS,
+    PERSONAL,
+    PERSONAL_MATTER,
+    PRIVATE,
+    Reason,
+    plain,
+)
 from agent_memory.warrant.markings import spans
 
 Job = Literal["classify", "consent", "confidence", "check"]

@@ -1,14 +1,15 @@
 """Turns the retrievers' ranking into a search's hits, each with its relevance and its excerpt."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from agent_memory.contract.recall import Query
 from agent_memory.domain.indexing import with_vectors
-from agent_memory.service.authz.viewer import Viewer
 from agent_memory.domain.memory import Memory
 from agent_memory.search.fusion import Ranking
 from agent_memory.search.relevance import RELEVANT, Match, Matcher
+from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.vectors import Vectors
@@ -23,17 +24,23 @@ class Hit(NamedTuple):
     match: Match
 
 
-def best_hits(core: Core, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None, ranking: Ranking) -> list[Hit]:
+def best_hits(
+    core: Core, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None, ranking: Ranking
+) -> list[Hit]:
     matcher = Matcher(query.q, vector, core.embedder.scale)
 
     def matched(some: Ranking) -> Iterator[Hit]:
         memories = tx.memories.numbered([number for number, _ in some])
         vectors = {} if vector is None else tx.vectors.many([each.id for each in memories], core.embedder.name)
         for memory, (_, score) in zip(memories, some, strict=True):
-            first, *parts = with_vectors(memory, vectors.get(memory.id))
-            readable = [first, *(each for each in parts if viewer.may_read(each[0].key))]
-            matches = (matcher.match(memory.heading, document.prose[1], some) for document, some in readable)
-            yield Hit(memory, score, max(matches, key=lambda match: match.relevance))
+            (_, of_the_rest), *parts = with_vectors(memory, vectors.get(memory.id))
+            match = matcher.match(memory.heading, memory.prose[1], of_the_rest)
+            for part, of_the_part in parts:
+                if viewer.may_read(part.key):
+                    match = max(
+                        match, matcher.match(memory.heading, part.prose[1], of_the_part), key=attrgetter("relevance")
+                    )
+            yield Hit(memory, score, match)
 
     hits = list(matched(ranking[: query.limit]))
     if not query.relevant and all(hit.match.is_whole for hit in hits):

@@ -5,10 +5,10 @@ from dataclasses import replace
 from operator import attrgetter
 
 from agent_memory.domain.memory import Hold, Memory, Prose, Status
+from agent_memory.domain.passages import passages
 from agent_memory.errors import Unavailable
 from agent_memory.screening import hygiene
 from agent_memory.screening.hubness import Hubness
-from agent_memory.domain.passages import passages
 from agent_memory.service.core import Core, Embeddings
 from agent_memory.service.jobs.rechecking import recheck
 from agent_memory.service.write.changeset import Changeset

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Integer, and_, bindparam, func, literal_column, or_, select
+from sqlalchemy import ColumnElement, Integer, and_, bindparam, exists, func, literal_column, or_, select
 
 from agent_memory.common.times import SKEW
 from agent_memory.contract.audit import LogEntry, LogQuery
@@ -67,8 +67,11 @@ _GIVEN = (
 # Past this many updated memories, as after an import, checking them costs more than the query that it might save.
 _MOST_UPDATES = 10_000
 _most = bindparam("most", type_=Integer)
-_updated = select(memories.c.access_key).where(memories.c.updated_at > bindparam("since")).limit(_most).subquery()
-_MAY_BE_UPDATED = select(or_(func.count() == _most, func.count().filter(among(_updated.c.access_key, "keys")) > 0))
+_updated = select(*memories.c["number", "access_key"]).where(memories.c.updated_at > bindparam("since"))
+_lately = _updated.limit(_most).subquery()
+_is_not_new = exists().where(memories.c.number == _lately.c.number, memories.c.updated_at > memories.c.created_at)
+_became_sensitive = among(_lately.c.access_key, "keys") & _is_not_new
+_MAY_BE_UPDATED = select(or_(func.count() == _most, func.count().filter(_became_sensitive) > 0)).select_from(_lately)
 
 
 class AuditRows(Rows):
