@@ -32,7 +32,12 @@ Job = Literal["classify", "consent", "confidence", "check"]
 EDITION = 3
 """The version of the built-in rules. Raise it when one changes, so that stored memories are classed again."""
 
-_BUILT_IN_RULES = {CREDENTIALS: credentials.RULES, IDENTIFIERS: identifiers.RULES, PERSONAL: (PERSONAL_MATTER.rule,), PRIVATE: (*markings.RULES, spans.RULE),}
+_BUILT_IN_RULES = {
+    CREDENTIALS: credentials.RULES,
+    IDENTIFIERS: identifiers.RULES,
+    PERSONAL: (PERSONAL_MATTER.rule,),
+    PRIVATE: (*markings.RULES, spans.RULE),
+}
 _RANDOM = Reason(CREDENTIALS, "random-value")
 _BUILT_IN_DESCRIPTIONS = {
     CREDENTIALS: "Passwords, keys, tokens and other values that give access.",

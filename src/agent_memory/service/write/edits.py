@@ -37,9 +37,7 @@ def created(
     return _as_new_text(_with_details(bare, draft, draft.supersedes, approved=not gated), scanner)
 
 
-def revised(
-    memory: Memory, draft: Draft, unseen: Unseen, scanner: Scanner, *, gated: bool
-) -> Memory:
+def revised(memory: Memory, draft: Draft, unseen: Unseen, scanner: Scanner, *, gated: bool) -> Memory:
     """Apply a draft to a memory. Fields left out stay, and so does what the editor was not shown."""
     sent, unseen_evidence = _sent(draft), unseen.evidence
     shown = memory.showing_all_but(unseen.parts)
@@ -53,7 +51,8 @@ def revised(
     edited = replace(memory, **sent, scopes=_scopes(draft, memory.owner_id) or memory.scopes)
     if edited.guidance != memory.guidance:
         edited = replace(
-            edited, guidance_approved=bool(edited.guidance) and not gated and not marks_in(edited.guidance, scanner.policy)
+            edited,
+            guidance_approved=bool(edited.guidance) and not gated and not marks_in(edited.guidance, scanner.policy),
         )
     if GLOBAL in memory.scopes and GLOBAL not in edited.scopes:
         edited = replace(edited, content_flag=None)

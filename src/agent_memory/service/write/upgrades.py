@@ -41,7 +41,9 @@ def retaining(memory: Memory) -> Memory:
     """
     classed = memory.classification
     found = (
-        each for each in classed.reasons if each.class_name == PERSONAL or (each in classed.detected and is_built_in(each))
+        each
+        for each in classed.reasons
+        if each.class_name == PERSONAL or (each in classed.detected and is_built_in(each))
     )
     return replace(memory, classification=replace(classed, retained=tuple(found)))
 

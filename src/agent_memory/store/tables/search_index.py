@@ -46,7 +46,8 @@ WITH totals AS MATERIALIZED (
 )
 SELECT number, sum(gain)::bigint AS score
 FROM totals, unnest(%(terms)s::text[]) AS asked (term), LATERAL (
-  SELECT number, access_key, (1e6::float8 * ln(1 + (n - count(*) OVER () + 0.5::float8) / (count(*) OVER () + 0.5::float8))
+  SELECT number, access_key,
+    (1e6::float8 * ln(1 + (n - count(*) OVER () + 0.5::float8) / (count(*) OVER () + 0.5::float8))
     * count / (count + %(k1)s * (1 - %(b)s + %(b)s * length / mean)))::bigint AS gain
   FROM postings WHERE term = asked.term AND {selected}
 ) AS gains
