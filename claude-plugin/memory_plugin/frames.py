@@ -12,6 +12,7 @@ _OF_GUIDANCE = "Let `guidance` shape your answer, and do not mention it."
 _OF_EXCERPTS = "`get` has the rest of an excerpt."
 _OF_THE_MAP = "Each [id, title] is a memory that you have not seen. `get` those that bear on your task before you act."
 _OF_THE_REST = "There are more, which `recall` finds."
+_NAME_CHARS = 160
 
 
 class Frame:
@@ -22,6 +23,7 @@ class Frame:
         self._preface = [_PREFACE]
         self._lines: list[str] = []
         self._room = budget - _length(self._around(""))
+        self._most_kept_for_map = budget // 4
 
     def add_guidance(self, found: Json) -> None:
         for guidance in found.get("guidance", ()):
@@ -33,11 +35,17 @@ class Frame:
     def add_excerpt(self, memory: Json) -> bool:
         return self._add({**_heading(memory), "excerpt": memory["excerpt"]}, _OF_EXCERPTS)
 
-    def add_map(self, memories: list[Json]) -> None:
-        """Name the memories in order, as far as there is room, and say so if some are left."""
-        self._room -= _length(f" {_OF_THE_REST}")
-        if not all(self._add([each["id"], each["title"]], _OF_THE_MAP) for each in memories):
+    def add_with_map(self, whole: list[Json], listed: list[Json]) -> list[Json]:
+        """Add those of `whole` that fit, and return them. A map names the others, and says so if it cannot name all."""
+        lines = "".join(_line(_named(each)) for each in whole + listed)
+        kept_for_map = min(_length(f" {_OF_THE_MAP} {_OF_THE_REST}{lines}"), self._most_kept_for_map)
+        self._room -= kept_for_map
+        shown = [each for each in whole if self.add_whole(each)]
+        self._room += kept_for_map - _length(f" {_OF_THE_REST}")
+        others = [each for each in whole if each not in shown] + listed
+        if not all(self._add(_named(each), _OF_THE_MAP) for each in others):
             self._preface.append(_OF_THE_REST)
+        return shown
 
     @property
     def text(self) -> str:
@@ -47,8 +55,7 @@ class Frame:
         return f"<{self._tag}>\n{' '.join(self._preface)}\n{lines}</{self._tag}>"
 
     def _add(self, entry: object, explanation: str = _PREFACE) -> bool:
-        # Escaping "</" keeps the line valid JSON, and stops it from closing one of the host's tags.
-        line = json.dumps(entry, ensure_ascii=False).replace("</", "<\\/") + "\n"
+        line = _line(entry)
         new = [] if explanation in self._preface else [explanation]
         size = _length(" ".join([line, *new]))
         if size > self._room:
@@ -57,6 +64,15 @@ class Frame:
         self._lines.append(line)
         self._preface += new
         return True
+
+
+def _line(entry: object) -> str:
+    # Escaping "</" keeps the line valid JSON, and stops it from closing one of the host's tags.
+    return json.dumps(entry, ensure_ascii=False).replace("</", "<\\/") + "\n"
+
+
+def _named(memory: Json) -> list[str]:
+    return [memory["id"], memory["title"] or memory.get("content", "")[:_NAME_CHARS]]
 
 
 def _heading(memory: Json) -> Json:

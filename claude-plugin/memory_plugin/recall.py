@@ -18,6 +18,8 @@ PASSAGES = 2
 # A memory that is little longer than a passage is given whole.
 _WHOLE_CHARS = 800
 _QUERY_CHARS = 1000
+# The most that a bootstrap gives. With less, a long memory that the frame then drops would have taken the map's place.
+_ASKED_CHARS = 100_000
 _NOT_WORDS = r"(?s)(```|~~~).*?(?:\1|\Z)|://\S*"
 _ADVICE = {
     "revised": "was revised. `get` it again before you rely on it",
@@ -36,11 +38,9 @@ def bootstrap(server: Server, session: Session) -> str:
             state["cursor"] = cursor
     if not (budget := server.settings.number("BOOTSTRAP_BUDGET", 8000, 10_000)):
         return ""
-    found, frame = server.memory("/bootstrap", budget=budget, map="true"), Frame(budget)
+    found, frame = server.memory("/bootstrap", budget=_ASKED_CHARS, map="true"), Frame(budget)
     frame.add_guidance(found)
-    shown = [each for each in found["memories"] if frame.add_whole(each)]
-    frame.add_map([each for each in found["memories"] if each not in shown] + found.get("listed", []))
-    note_shown(server, session, shown)
+    note_shown(server, session, frame.add_with_map(found["memories"], found.get("listed", [])))
     return frame.text
 
 

@@ -71,7 +71,16 @@ class Machine:
 
 
 def entries(context):
-    """What the frame in a hook's context holds."""
+    """The memories and the guidance in a hook's context, without the lines of a map."""
+    return [each for each in _lines(context) if isinstance(each, dict)]
+
+
+def listed(context):
+    """The titles of a map, by id."""
+    return dict(each for each in _lines(context) if isinstance(each, list))
+
+
+def _lines(context):
     frame = re.search(r"^<(memories-\w{24})>\n.*\n((?:.*\n)*)</\1>\Z", context, re.MULTILINE)
     return [json.loads(line) for line in frame[2].split("\n")[:-1]] if frame else []
 

@@ -72,6 +72,20 @@ class Embeddings(StandIn):
         return vector
 
 
+class Compressed(Embeddings):
+    """The default model, with a part added to every vector so that unrelated texts have a cosine of 0.8."""
+
+    def __init__(self):
+        from agent_memory.models.entries import DEFAULT_EMBEDDER
+        from agent_memory.search.embedder import Embedder
+
+        super().__init__()
+        self._embedder = Embedder(DEFAULT_EMBEDDER)
+
+    def _vector(self, text):
+        return [*self._embedder.embed([text])[0].tolist(), 2]
+
+
 class Hub(StandIn):
     """Serves the default model's real files as the Hugging Face hub does, while it is open."""
 
