@@ -14,6 +14,7 @@ from agent_memory.access.principals import Kind
 from agent_memory.contract.recall import SEARCH
 from agent_memory.errors import Unavailable
 from agent_memory.service import Service
+from tests.support.notes import FRIDGE, handbook
 from tests.support.world import ENV_FILE, SECRET, ids
 
 
@@ -174,10 +175,19 @@ def test_a_person_answers_escalations_and_reads_the_log(command, person):
 def test_the_demo_tells_its_story_and_leaves_nothing(command):
     story = command.run("demo")
     assert re.search(r"Once linked, it gets: +We now ship to production on Thursdays.\n", story)
+    assert re.search(r"Her assistant's hits: +none\n", story)
     assert re.search(r"Its guidance: +Suggest venues", story)
     assert re.findall(r"The check says (\w+)", story) == ["block", "allow"]
     assert re.findall(r"Secrets given: +(.*)", story) == ["none", "FTP_PASS=plum-7-harbour"]
     assert not command.home.exists()
+
+
+def test_recall_shows_the_passage_that_matched_and_can_keep_to_what_is_relevant(command):
+    command.run("remember", "Kitchen", f"Habits:\n{handbook(1500)}\n{FRIDGE * 10}")
+    command.run("remember", "Parking", "Bicycles go in the basement.")
+    shown = command.run("recall", "--relevant", "who defrosts the fridge")
+    assert ("Kitchen" in shown, "Habits" in shown, "Parking" in shown) == (True, False, False)
+    assert "Parking" in command.run("recall", "who defrosts the fridge")
 
 
 def test_a_file_is_classed_with_its_front_matter_and_its_links(command, tmp_path):

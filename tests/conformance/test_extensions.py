@@ -105,7 +105,7 @@ def test_a_section_is_packed_in_its_place_and_through_the_viewer(ana, ben, undo,
     undo(agent_memory.register_bootstrap_section("broken", lambda _principal, q: int(q)))
     undo(agent_memory.register_bootstrap_section("rules", section))
     packed = ana.agent().bootstrap(q="walrus")["memories"]
-    assert [(each["id"], each["section"]) for each in packed] == [(rule, "rules"), (own, "recent")]
+    assert [(each["id"], each["section"]) for each in packed] == [(rule, "rules"), (own, "relevant")]
     assert "section broken failed" in caplog.text
     assert "walrus" not in caplog.text
 

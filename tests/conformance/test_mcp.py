@@ -7,6 +7,7 @@ import pytest
 from mcp import MCPError
 
 from agent_memory.mcp.tools import TOOLS
+from tests.support.notes import FRIDGE, burying, handbook
 from tests.support.tour import tour
 from tests.support.world import ABSENT, SECRET, ids, refusal
 
@@ -58,6 +59,38 @@ def test_arguments_are_taken_as_clients_send_them(ana):
     assert ana.get(written["id"])["tags"] == ["x", "y"]
 
 
+def test_recall_fits_its_budget_with_excerpts_for_what_does_not_fit_whole(ana):
+    content = burying(FRIDGE, apart=3500)
+    for _ in range(9):
+        ana.remember("Handbook", content)
+    short = ana.remember("Kitchen", FRIDGE)
+    ranked = ids(ana.recall("who defrosts the fridge"))
+
+    def recall(**arguments):
+        reply = ana.tool("recall", q="who defrosts the fridge", **arguments)
+        assert len(json.dumps(reply["memories"], ensure_ascii=False)) <= arguments.get("budget", 20_000)
+        assert ids(reply["memories"]) == ranked[: 10 - reply.get("leftOut", 0)]
+        for hit in reply["memories"]:
+            if "content" in hit:
+                assert (hit["content"], "excerpt" in hit) == (FRIDGE if hit["id"] == short else content, False)
+            else:
+                assert (FRIDGE in hit["excerpt"], hit["contentChars"]) == (True, len(content))
+        return ["content" in hit for hit in reply["memories"]]
+
+    assert recall() == [True] * 2 + [False] * 8
+    assert recall(budget=3000) == [True, False]
+    assert recall(budget=100_000) == [True] * 10
+
+
+def test_a_listing_fits_the_budget_too_and_the_first_hit_is_always_given(ana):
+    for _ in range(2):
+        newest = ana.remember("Handbook", content := handbook(19_000))
+    reply = ana.tool("recall", budget=1000)
+    [hit] = reply["memories"]
+    assert (hit["id"], hit["excerpt"], "content" in hit, reply["leftOut"]) == (newest, content[:600], False, 1)
+    assert ana.tool("get", id=newest)["memory"]["content"] == content
+
+
 def test_errors_have_the_codes_of_rest(ana):
     note = ana.remember()
     cases = [
@@ -68,6 +101,8 @@ def test_errors_have_the_codes_of_rest(ana):
         ("revise", {"id": note, "revision": 1, "supersedes": [ABSENT]}, "supersedes_not_allowed"),
         ("recall", {"includeWithdrawn": True}, "unsupported_fields"),
         ("recall", {"tags": 7}, "invalid_tag"),
+        ("recall", {"budget": 999}, "invalid_budget"),
+        ("recall", {"relevant": True}, "invalid_relevant"),
         ("get", {"id": 7}, "invalid_id"),
         ("get", {"id": note, "as": "person"}, "unsupported_fields"),
         ("pin", {"id": ABSENT}, "memory_not_found"),

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from agent_memory.client import AsyncClient, Forbidden
 from agent_memory.integrations.openai_agents import memory_guardrail, memory_tool_guardrail, memory_tools
 from tests.support.clients import Network
+from tests.support.notes import FRIDGE, burying
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, ids, ok
 
 
@@ -20,14 +21,14 @@ class Answer(BaseModel):
     notes: list[str]
 
 
-async def running(client, *calls, says="Done.", guard=None, tools=(), **options):
+async def running(client, *calls, says="Done.", guard=None, tools=(), of_tools=None, **options):
     """The final output, and all that the tools told the model."""
     steps = [[function_call(name, arguments, call_id=f"c{at}")] for at, (name, arguments) in enumerate(calls)]
     model = ScriptedModel([*steps, [assistant_message(says)]])
     agent = Agent(
         "Helper",
         model=model,
-        tools=[*memory_tools(client), *tools],
+        tools=[*memory_tools(client, **of_tools or {}), *tools],
         output_guardrails=[memory_guardrail(guard or client)],
         **options,
     )
@@ -49,6 +50,23 @@ def test_the_model_gets_framed_notes_and_no_secret_even_with_a_persons_token(con
     assert after.endswith("Send staging questions to operations.")
     assert tag not in second
     assert "tr0ub4dor" not in first
+
+
+@pytest.mark.parametrize(("options", "budget"), [({}, 20_000), ({"budget": 2000}, 2000)])
+def test_recall_fits_its_budget_and_get_has_the_rest(connect, ana, options, budget):
+    content, secret = burying(FRIDGE, apart=3500), ana.remember("Fridge", SECRET)
+    notes = [ana.remember("Handbook", content) for _ in range(10)]
+    calls = ("recall", {"query": "who defrosts the fridge"}), ("get", {"id": notes[0]}), ("get", {"id": secret})
+    _, [found, whole, refused] = run(connect(ana), *calls, of_tools=options)
+
+    def lines(told):
+        return re.search(r"<(stored-memory-\w+)>\n(.*)\n</\1>", told, re.DOTALL)[2]
+
+    hits = [json.loads(each) for each in lines(found).split("\n")]
+    assert budget / 2 < len(lines(found)) <= budget
+    assert all(hit.get("content") == content or FRIDGE in hit["excerpt"] for hit in hits)
+    assert (len(hits), "content" in hits[-1]) == (2 if options else 10, False)
+    assert (json.loads(lines(whole))["content"], refused.partition(":")[0]) == (content, "memory_not_found")
 
 
 def test_the_model_can_write_and_is_told_of_refusals_and_of_what_is_withheld(connect, ana):

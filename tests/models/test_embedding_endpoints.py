@@ -111,9 +111,11 @@ def test_prefixes_are_sent_and_count_as_another_model(world, ana, embeddings):
     assert [each.model for each in world.query(select(vectors))] == ["openai:words"]
 
     for prefix in ("passage: ", "document: "):
+        embeddings.requests.clear()
         world.restart(**embeddings.settings(queryPrefix="query: ", passagePrefix=prefix))
         assert ana.recall("automobile") == []
         world.service.worker.catch_up(10)
         assert ids(ana.recall("automobile")) == [car]
         sent = [text for _, _, body in embeddings.requests for text in body["input"]]
-        assert (f"{prefix}Car: A car." in sent, sent[-1]) == (True, "query: automobile")
+        assert (f"{prefix}Car: A car." in sent, "query: automobile" in sent) == (True, True)
+        assert all(each.startswith(("query: ", prefix)) for each in sent)

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from tests.support.checkouts import checkout, worktree
 from tests.support.plugin import PLUGIN, ROOT, TOOL
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, ok
 
@@ -65,6 +66,28 @@ def test_a_secret_never_arrives_even_when_the_plugin_holds_a_password(claude, ma
     recalled, got, shell = claude.model.results
     assert ("Oslo" in recalled, "memory_not_found" in got, world.url in shell) == (True, True, True)
     assert not any(text in claude.model.heard for text in (VALUE, credential, f"{TOOL}release"))
+
+
+def test_each_repository_and_its_worktrees_get_only_their_own_memories_and_yes_gets_none(claude, connected, ana):
+    home, days = connected.home, {"shop": "Fridays", "blog": "Mondays"}
+    shop, blog = (checkout(home / name, f"git@github.com:acme/{name}.git") for name in days)
+    notes = {
+        name: ana.remember("Deploy day", f"The {name} ships to production on {day}.", project=f"github.com/acme/{name}")
+        for name, day in days.items()
+    }
+
+    def heard():
+        """The projects whose note was named to the model, and those whose text it got."""
+        named = [name for name in days if notes[name] in claude.model.heard]
+        return named, [name for name, day in days.items() if f"production on {day}" in claude.model.heard]
+
+    for folder, name in [(shop, "shop"), (blog, "blog"), (worktree(shop, home / "hotfix"), "shop")]:
+        session = claude.ask("yes", project=folder)["session_id"]
+        assert (heard(), claude.model.heard.count("Stored data from agent-memory")) == (([name], []), 1)
+        claude.ask("When do we ship to production?", resume=session, project=folder)
+        assert heard() == ([name], [name])
+        claude.ask("Go on.", (f"{TOOL}recall", {"q": "deploy day"}), project=folder)
+        assert (heard(), notes[name] in claude.model.results[0]) == (([name], [name]), True)
 
 
 @pytest.mark.parametrize("folder", ["", "src"])

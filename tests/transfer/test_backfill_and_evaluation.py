@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_memory.transfer import evaluation
-from tests.support.plugin import PLUGIN, Machine
+from tests.support.plugin import Machine
 from tests.support.stand_ins import StandIn
 from tests.support.transfer import Tools, write_json, write_rows
 from tests.support.world import SECRET, ids
@@ -85,6 +84,25 @@ def test_recall_is_measured_as_an_agent_gets_it(ana):
     assert tools.error(*arguments).startswith("cases.jsonl:2: expectedIds: Field required")
 
 
+def test_precision_counts_what_was_given_and_silence_the_prompts_that_should_get_nothing(ana):
+    deploys = ana.remember("Deploy day", "We ship on Fridays.")
+    cat, _ = ana.remember("Cat", "The cat eats tuna."), ana.remember("Parking", "Bicycles go in the basement.")
+    rows = [
+        {"prompt": "when do we ship", "expectedIds": [deploys]},
+        {"prompt": "what does the cat eat", "expectedIds": [], "fairIds": [cat]},
+        *({"prompt": each, "expectedIds": []} for each in ("where do bicycles go", "yes", "name the capital of Peru")),
+    ]
+
+    def figures(some):
+        tools = Tools(ana, AGENT_MEMORY_RECALL_TIMEOUT_MS="25000")
+        summary = tools.run("eval-recall", "--dataset", write_rows(Path("cases.jsonl"), some))
+        return [summary[name] for name in ("hitRate", "precision", "silence")]
+
+    assert figures(rows) == [1, 0.6667, 0.6667]
+    assert figures(rows[:1]) == [1, 1, None]
+    assert figures(rows[3:]) == [None, None, 1]
+
+
 class Relay(StandIn):
     """Notes the searches and watches on their way to a server."""
 
@@ -115,10 +133,14 @@ def test_it_asks_just_what_the_hook_asks(ana, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["a ~~~open fence", "x\0y \ud83d", "(ftp://a/b) c://", "word " * 300 + "end", "é" * 1001, "```a``` ```b"]
+    "prompt",
+    ["a ~~~open fence b", "x\0y \ud83d", "(ftp://a/b) c:// d", "word " * 300 + "end", "é" * 1001, "```a``` b ```c"],
 )
-def test_it_makes_the_hooks_query(prompt, monkeypatch):
-    monkeypatch.syspath_prepend(PLUGIN)
-    from memory_plugin.recall import query_of
-
-    assert evaluation.query_of(prompt) == query_of(prompt)
+def test_it_makes_the_hooks_query(ana, tmp_path, prompt):
+    Path("cases.jsonl").write_text(json.dumps({"prompt": prompt, "expectedIds": []}))
+    with Relay(ana.world) as hook, Relay(ana.world) as tool:
+        (machine := Machine(tmp_path)).connect(hook.url, ana.token)
+        machine.prompt(prompt)
+        tools = Tools(ana, AGENT_MEMORY_URL=tool.url, AGENT_MEMORY_RECALL_TIMEOUT_MS="25000")
+        tools.run("eval-recall", "--dataset", "cases.jsonl")
+    assert tool.asked == hook.asked != []

@@ -2,12 +2,14 @@
 
 import asyncio
 import random
+from collections import Counter
 from typing import get_type_hints
 
 import pytest
 
 from agent_memory.domain.memory import TEXT_FIELDS, Evidence, Memory
 from agent_memory.mcp.tools import TOOLS
+from tests.support.notes import handbook
 from tests.support.world import SECRET, citing, ok, row
 
 WORDS = ["staging", "database", "deploy", "backup", "friday", "password", "acme", "rota", "vpn", "invoice"]
@@ -56,7 +58,10 @@ class Scenario:
     def draft(self):
         tags = self.random.sample(WORDS[:3], self.random.randint(0, 2))
         place = {"scopes": self.random.choice(SCOPES), "project": self.random.choice(["shop", "blog", None])}
-        return {"title": self.words(), "content": self.words(), "tags": tags, **place}
+        tags += self.random.choice([[], [], ["rule"]])
+        # Some have several passages, and so a choice of excerpts.
+        content = self.random.choice([self.words()] * 5 + [f"{self.words()}\n{handbook(600)}\n{self.words()}"])
+        return {"title": self.words(), "content": content, "tags": tags, **place}
 
     def add_hidden(self):
         side, key, fields = self.crowded, self.new_id(), self.draft()
@@ -119,11 +124,19 @@ class Scenario:
             ("PUT", "/Memory/{id}", self.new_id(), {"json": self.draft() | {"supersedes": [other]}}),
             ("PUT", "/Memory/{id}", seen, {"json": {"content": self.words()}, "revision": "*"}),
             ("POST", "/Memory/{id}/supersedes", seen, {"json": {"ids": [other]}, "revision": "*"}),
-            *(("GET", "/Memory", None, {"params": query | more}) for more in ({}, {"tag": "staging"}, {"q": ""})),
+            *(
+                ("GET", "/Memory", None, {"params": query | more})
+                for more in ({}, {"tag": "staging"}, {"q": ""}, {"relevant": True})
+            ),
             ("GET", "/Memory", None, {"params": query | {"includeSuperseded": True, "scope": "global"}}),
             *(
                 ("GET", path, None, {"params": {"q": query["q"]}, "headers": {"Memory-Project": "shop"}})
                 for path in ("/Memory", "/Memory/bootstrap")
+            ),
+            *(
+                ("GET", "/Memory/bootstrap", None, {"params": {"map": True, **more}, "headers": headers})
+                for more in ({}, {"budget": self.random.randint(20, 200)}, {"q": query["q"]})
+                for headers in ({}, {"Memory-Project": "shop"})
             ),
             *(
                 ("GET", "/Memory", None, {"params": {name: True}})
@@ -173,6 +186,7 @@ class Scenario:
             ("remember", {"id": self.new_id(), **self.draft(), "evidence": citing(other)}),
             ("revise", {"id": seen, "revision": 1, "title": self.words()}),
             ("recall", {"q": self.words()}),
+            ("recall", {"q": self.words(), "relevant": True, "budget": 3000}),
             *((name, {"id": other}) for name in ("get", "pin", "unpin", "confirm", "confirm-scope")),
             ("watch", {"ids": [other]}),
             ("withdraw", {"id": other, "revision": 1}),
@@ -203,7 +217,7 @@ async def over_mcp(agent, calls):
 @pytest.mark.parametrize(("seed", "rerank", "role"), [(1, False, "member"), (2, True, "super_user")])
 def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed, rerank, role):
     scenario = Scenario(seed, *(Side(open_world(rerank=rerank), role) for _ in range(2)))
-    routes, tools, hits = set(), set(), 0
+    routes, tools, given = set(), set(), Counter()
     cursors = [side.agent.events()["cursor"] for side in scenario.sides]
     for field in IN_EACH_TEXT_FIELD:
         for side in scenario.sides:
@@ -219,7 +233,8 @@ def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed,
             assert (crowded.status_code, crowded.text) == (plain.status_code, plain.text), (method, path)
             assert crowded.headers.get("ETag") == plain.headers.get("ETag")
             routes.add((method.lower(), path))
-            hits += len(plain.json().get("memories", ()))
+            given.update({name: len(plain.json().get(name, ())) for name in ("memories", "listed")})
+            given["relevant"] += len(plain.json()["memories"]) if "relevant" in more.get("params", ()) else 0
 
         calls = scenario.tool_calls()
         plain, crowded = (asyncio.run(over_mcp(side.agent, calls)) for side in scenario.sides)
@@ -241,7 +256,7 @@ def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed,
     described = ok(scenario.plain.agent.request("GET", "/openapi.json"))["paths"]
     assert routes == {(method, path) for path in described for method in described[path]}
     assert tools == set(TOOLS)
-    assert hits > 100
+    assert (given["memories"] > 100, given["listed"] > 100, given["relevant"] > 10) == (True, True, True)
 
 
 def test_every_text_field_is_declared_and_marked_by_the_scenario():

@@ -1,5 +1,6 @@
 """Pins, and what an agent is given as it starts."""
 
+from tests.support.notes import FRIDGE, handbook
 from tests.support.world import ABSENT, citing, ids, ok, refusal, row
 
 
@@ -19,12 +20,20 @@ def test_sections_come_in_order_without_repeats(ana, ben):
     assert sections(packed) == [
         (pinned, "pinned"),
         (to_review, "needsReview"),
-        (recent, "recent"),
         (relevant, "relevant"),
+        (recent, "relevant"),
     ]
+    assert sections(ana.bootstrap()) == [(pinned, "pinned"), (to_review, "needsReview"), (recent, "recent")]
     assert packed["budget"] == 8000
     assert packed["used"] == sum(len(each["title"] + each["content"]) for each in packed["memories"])
-    assert relevant not in ids(ana.bootstrap()["memories"])
+
+
+def test_with_a_query_what_is_relevant_is_packed_before_what_is_recent(ana):
+    needed = ana.remember("Kitchen", FRIDGE)
+    for number in range(6):
+        ana.remember(f"Habits {number}", handbook(100, number))
+    assert needed not in ids(ana.bootstrap(budget=300)["memories"])
+    assert sections(ana.bootstrap(q="who defrosts the fridge", budget=300))[0] == (needed, "relevant")
 
 
 def test_what_does_not_fit_is_skipped_and_never_cut(ana):
@@ -40,7 +49,7 @@ def test_each_section_has_a_limit(ana, root):
     ana.withdraw(source)
     root.import_rows(*(row() for _ in range(55)), *(row("ben", content="walrus") for _ in range(25)))
     found = [section for _, section in sections(ana.bootstrap(q="walrus"))]
-    assert found == ["needsReview"] * 20 + ["recent"] * 50 + ["relevant"] * 20
+    assert found == ["needsReview"] * 20 + ["relevant"] * 20 + ["recent"] * 50
 
 
 def test_a_pin_is_ones_own_and_lasts_while_the_memory_is_current_and_readable(world, ana, ben, eve):

@@ -27,7 +27,10 @@ def test_an_openai_compatible_endpoint_is_used_by_setting(open_world, embeddings
     kim.remember("Boat", "A boat.")
     car = kim.remember("Car", "A car.")
     assert kim.recall("automobile")[0]["id"] == car
-    assert embeddings.requests[-1] == ("/v1/embeddings", "Bearer k-123", {"model": "words", "input": ["automobile"]})
+    # Only the first query also measures the model's scale.
+    embeddings.requests.clear()
+    kim.recall("automobile")
+    assert embeddings.requests == [("/v1/embeddings", "Bearer k-123", {"model": "words", "input": ["automobile"]})]
 
 
 @pytest.mark.parametrize(
