@@ -7,7 +7,7 @@ import pytest
 from mcp import MCPError
 
 from agent_memory.mcp.tools import TOOLS
-from tests.support.notes import FRIDGE, burying, handbook
+from tests.support.notes import DEFROSTED, FRIDGE, burying, handbook
 from tests.support.tour import tour
 from tests.support.world import ABSENT, SECRET, ids, refusal
 
@@ -74,7 +74,7 @@ def test_recall_fits_its_budget_with_excerpts_for_what_does_not_fit_whole(ana):
             if "content" in hit:
                 assert (hit["content"], "excerpt" in hit) == (FRIDGE if hit["id"] == short else content, False)
             else:
-                assert (FRIDGE in hit["excerpt"], hit["contentChars"]) == (True, len(content))
+                assert (DEFROSTED in hit["excerpt"], hit["contentChars"]) == (True, len(content))
         return ["content" in hit for hit in reply["memories"]]
 
     assert recall() == [True] * 2 + [False] * 8

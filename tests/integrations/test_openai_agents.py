@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from agent_memory.client import AsyncClient, Forbidden
 from agent_memory.integrations.openai_agents import memory_guardrail, memory_tool_guardrail, memory_tools
 from tests.support.clients import Network
-from tests.support.notes import FRIDGE, burying
+from tests.support.notes import DEFROSTED, FRIDGE, burying
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, ids, ok
 
 
@@ -64,7 +64,7 @@ def test_recall_fits_its_budget_and_get_has_the_rest(connect, ana, options, budg
 
     hits = [json.loads(each) for each in lines(found).split("\n")]
     assert budget / 2 < len(lines(found)) <= budget
-    assert all(hit.get("content") == content or FRIDGE in hit["excerpt"] for hit in hits)
+    assert all(hit.get("content") == content or DEFROSTED in hit["excerpt"] for hit in hits)
     assert (len(hits), "content" in hits[-1]) == (2 if options else 10, False)
     assert (json.loads(lines(whole))["content"], refused.partition(":")[0]) == (content, "memory_not_found")
 

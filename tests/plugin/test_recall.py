@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.notes import BOILER, FRIDGE, burying, handbook
+from tests.support.notes import BOILER, DEFROSTED, FRIDGE, burying, handbook
 from tests.support.plugin import TOOL, entries, listed
 from tests.support.world import DIVORCE, citing, ids, ok, row
 
@@ -64,16 +64,16 @@ def test_a_memory_that_may_be_out_of_date_says_so(connected, ana):
 def test_each_passage_of_a_long_memory_is_given_once(connected, ana):
     note = ana.remember("Handbook", content := burying(FRIDGE, BOILER))
     context = connected.prompt(WHO_DEFROSTS)
-    assert (FRIDGE in excerpt(context), BOILER in context, "`get`" in context) == (True, False, True)
+    assert (DEFROSTED in excerpt(context), BOILER in context, "`get`" in context) == (True, False, True)
     assert connected.prompt(WHO_DEFROSTS) == ""
     assert BOILER in excerpt(connected.prompt(WHO_SERVICES))
     assert connected.prompt(WHO_SERVICES) == connected.prompt(WHO_DEFROSTS) == ""
 
     ana.revise(note, content=f"{content} The end.")
     context = connected.prompt(WHO_DEFROSTS)
-    assert (f"{note} was revised" in context, FRIDGE in excerpt(context)) == (True, True)
+    assert (f"{note} was revised" in context, DEFROSTED in excerpt(context)) == (True, True)
     connected.start("compact")
-    assert FRIDGE in excerpt(connected.prompt(WHO_DEFROSTS))
+    assert DEFROSTED in excerpt(connected.prompt(WHO_DEFROSTS))
 
 
 def test_what_a_tool_gave_is_not_given_again(connected, ana):

@@ -14,6 +14,7 @@ _OBJECTS = [
 ]
 
 FRIDGE = "The office fridge is defrosted by the caretaker on the first Monday of each month."
+DEFROSTED = "fridge is defrosted"
 BOILER = "The boiler in the cellar is serviced by a plumber every autumn."
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from agent_memory.common.times import MINUTE
-from tests.support.notes import BOILER, FRIDGE, burying
+from tests.support.notes import BOILER, DEFROSTED, FRIDGE, burying, handbook
 from tests.support.stand_ins import Compressed
 from tests.support.world import SECRET, ids, refusal, row
 
@@ -53,10 +53,16 @@ def test_relevance_and_excerpt_are_the_same_whatever_else_is_stored(ana, ben, ro
 
 def test_the_excerpt_is_the_passage_that_matched_as_it_stands_in_the_note(ana):
     ana.remember("Handbook", content := burying(FRIDGE, BOILER).replace("\n", "\r\n"))
-    for q, passage, other in [(WHO_DEFROSTS, FRIDGE, BOILER), ("when is the boiler serviced", BOILER, FRIDGE)]:
+    for q, passage, other in [(WHO_DEFROSTS, DEFROSTED, BOILER), ("is the boiler serviced", BOILER, DEFROSTED)]:
         [hit] = ana.recall(q, relevant=True)
         assert (passage in hit["excerpt"], other in hit["excerpt"]) == (True, False)
         assert (hit["excerpt"] in content, len(hit["excerpt"]) < 700, hit["content"]) == (True, True, content)
+
+
+def test_the_sentence_that_matched_is_not_cut_wherever_it_stands(ana, root):
+    before = handbook(700).splitlines(keepends=True)
+    root.import_rows(*(row(content=f"{''.join(before[:at])}{FRIDGE}\n{handbook(700, 1)}") for at in range(8, 15)))
+    assert [FRIDGE in each["excerpt"] for each in ana.recall(WHO_DEFROSTS)] == [True] * 7
 
 
 def test_a_passage_is_matched_by_meaning_with_no_word_in_common(ana):
@@ -82,17 +88,18 @@ def test_the_excerpt_is_found_in_cjk_text(ana, filler, passage, q):
 
 def test_the_excerpt_follows_a_revision(ana):
     note = ana.remember("Handbook", burying(FRIDGE, apart=800))
-    assert "Monday" in ana.recall(WHO_DEFROSTS)[0]["excerpt"]
-    ana.revise(note, content=burying(FRIDGE.replace("Monday", "Sunday"), apart=800))
-    assert "Sunday" in ana.recall(WHO_DEFROSTS)[0]["excerpt"]
+    assert "office fridge" in ana.recall(WHO_DEFROSTS)[0]["excerpt"]
+    ana.revise(note, content=burying(FRIDGE.replace("office", "garage"), apart=800))
+    assert "garage fridge" in ana.recall(WHO_DEFROSTS)[0]["excerpt"]
 
 
 def test_a_short_note_is_not_crowded_out_by_long_ones(ana, root):
-    asides = ["Logs go out to the archive when a disk fills.", "Releases are signed."]
-    root.import_rows(*(row(content=burying(*asides, f"Part {part}.", apart=900)) for part in range(11)))
-    short = ana.remember(*DEPLOYS)
-    hits = ana.recall(RELEASES)
-    assert short in ids(hits[:3])
+    """Each long note has every word of the query, but far apart and about other things."""
+    content = burying("Office hours are kept.", "The coffee is free.", "Restart a machine that is broken.", apart=900)
+    root.import_rows(*(row(content=f"{content}\nPart {part}.") for part in range(11)))
+    short = ana.remember("Espresso maker", "If the coffee maker stops working, call the caretaker.")
+    hits = ana.recall("the office coffee machine is broken")
+    assert hits[0]["id"] == short
     assert [each["score"] for each in hits] == sorted((each["score"] for each in hits), reverse=True)
 
 
@@ -109,10 +116,11 @@ def test_while_the_embedder_is_down_words_decide(open_world, embeddings):
     embeddings.fault = (503, b"")
     during = kim.remember("Cellar", burying(BOILER))
     kim.remember("Lunch", "The canteen serves soup on the first Monday.")
-    for q, note, passage in [(WHO_DEFROSTS, before, FRIDGE), ("is the boiler serviced on a Monday", during, BOILER)]:
+    for q, note, words in [(WHO_DEFROSTS, before, DEFROSTED), ("when is the boiler serviced", during, BOILER)]:
         [hit] = kim.recall(q, relevant=True)
-        assert (hit["id"], passage in hit["excerpt"]) == (note, True)
-    assert kim.recall("does the train to Paris leave earlier on a Monday or a Tuesday", relevant=True) == []
+        assert (hit["id"], words in hit["excerpt"]) == (note, True)
+    aside = "does the train to Paris leave earlier in autumn"
+    assert (ids(kim.recall(aside)), kim.recall(aside, relevant=True)) == ([during], [])
 
 
 def test_a_model_whose_cosines_have_another_scale_gives_the_same_relevance(world, ana):
