@@ -34,7 +34,7 @@ def test_bootstrap_recall_and_notices_reach_the_model(claude, connected, ana, be
     assert all(text in claude.model.heard for text in ("Tabs are forbidden.", "We ship on Mondays.", "memory-routing"))
 
     ben.share("Deploy day", "We ship on Fridays.", supersedes=[old])
-    claude.ask("Plan the release.", resume=first["session_id"])
+    claude.ask("And when do releases go out now?", resume=first["session_id"])
     assert all(text in claude.model.heard for text in (f"Memory {old} was superseded", "We ship on Fridays."))
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from agent_memory.domain.memory import TEXT_FIELDS, Evidence, Memory
 from agent_memory.mcp.tools import TOOLS
-from tests.support.notes import handbook
+from tests.support.notes import BOILER, FRIDGE
 from tests.support.world import SECRET, citing, ok, row
 
 WORDS = ["staging", "database", "deploy", "backup", "friday", "password", "acme", "rota", "vpn", "invoice"]
@@ -31,6 +31,8 @@ PARTS = [
     "Dave is on sick leave after his cancer surgery. Mind the {}.",
 ]
 SCOPES = [["global"], ["customer:acme"], ["global", "customer:acme"]]
+# They differ, since a note that restates a hidden one is withheld too.
+FILLER, HIDDEN_FILLER = f"{BOILER} " * 9, f"{FRIDGE} " * 8
 
 
 class Side:
@@ -55,16 +57,16 @@ class Scenario:
     def new_id(self):
         return f"{self.random.getrandbits(96):024x}"
 
-    def draft(self):
+    def draft(self, filler=FILLER):
         tags = self.random.sample(WORDS[:3], self.random.randint(0, 2))
         place = {"scopes": self.random.choice(SCOPES), "project": self.random.choice(["shop", "blog", None])}
         tags += self.random.choice([[], [], ["rule"]])
         # Some have several passages, and so a choice of excerpts.
-        content = self.random.choice([self.words()] * 5 + [f"{self.words()}\n{handbook(600)}\n{self.words()}"])
+        content = self.random.choice([self.words()] * 5 + [f"{self.words()}\n{filler}\n{self.words()}"])
         return {"title": self.words(), "content": content, "tags": tags, **place}
 
     def add_hidden(self):
-        side, key, fields = self.crowded, self.new_id(), self.draft()
+        side, key, fields = self.crowded, self.new_id(), self.draft(HIDDEN_FILLER)
         cited = [each for each in self.visible[-2:] if side.colleague.sees(each) and side.person.sees(each)]
         fields["evidence"] = citing(*cited)
         secrets = [{"content": f"{fields['content']} {SECRET}"}, {"tags": ["private"]}, {"sensitivity": "sensitive"}]
@@ -92,7 +94,7 @@ class Scenario:
     def add_marked(self, field):
         """Hidden for what one text field says. It also proposes to replace a visible memory."""
         side, key, older = self.crowded, self.new_id(), self.visible[-1]
-        fields = self.draft() | {"scopes": SCOPES[-1]} | IN_EACH_TEXT_FIELD[field]
+        fields = self.draft(HIDDEN_FILLER) | {"scopes": SCOPES[-1]} | IN_EACH_TEXT_FIELD[field]
         if field == "withdrawn_reason":
             side.root.import_rows(row(id=key, **fields, status="withdrawn", withdrawnReason=MARKED))
         else:

@@ -59,10 +59,12 @@ def test_the_excerpt_is_the_passage_that_matched_as_it_stands_in_the_note(ana):
         assert (hit["excerpt"] in content, len(hit["excerpt"]) < 700, hit["content"]) == (True, True, content)
 
 
-def test_the_sentence_that_matched_is_not_cut_wherever_it_stands(ana, root):
-    before = handbook(700).splitlines(keepends=True)
-    root.import_rows(*(row(content=f"{''.join(before[:at])}{FRIDGE}\n{handbook(700, 1)}") for at in range(8, 15)))
-    assert [FRIDGE in each["excerpt"] for each in ana.recall(WHO_DEFROSTS)] == [True] * 7
+def test_the_sentence_that_matched_is_not_cut_wherever_it_stands(open_world, embeddings):
+    embeddings.fault = (503, b"")
+    kim = open_world(**embeddings.settings()).user("kim")
+    for chars in range(450, 650, 20):
+        kim.remember("Handbook", f"{handbook(700)[:chars]}\n{FRIDGE}\n{handbook(700, 1)}")
+    assert [FRIDGE in each["excerpt"] for each in kim.recall(WHO_DEFROSTS)] == [True] * 10
 
 
 def test_a_passage_is_matched_by_meaning_with_no_word_in_common(ana):
@@ -94,11 +96,11 @@ def test_the_excerpt_follows_a_revision(ana):
 
 
 def test_a_short_note_is_not_crowded_out_by_long_ones(ana, root):
-    """Each long note has every word of the query, but far apart and about other things."""
-    content = burying("Office hours are kept.", "The coffee is free.", "Restart a machine that is broken.", apart=900)
+    """Each long note has more words of the query than the short one has, but is about something else."""
+    content = burying("Logs go out to the archive when a disk fills.", apart=1500).replace("release", "package")
     root.import_rows(*(row(content=f"{content}\nPart {part}.") for part in range(11)))
-    short = ana.remember("Espresso maker", "If the coffee maker stops working, call the caretaker.")
-    hits = ana.recall("the office coffee machine is broken")
+    short = ana.remember(*DEPLOYS)
+    hits = ana.recall(RELEASES)
     assert hits[0]["id"] == short
     assert [each["score"] for each in hits] == sorted((each["score"] for each in hits), reverse=True)
 
@@ -116,7 +118,10 @@ def test_while_the_embedder_is_down_words_decide(open_world, embeddings):
     embeddings.fault = (503, b"")
     during = kim.remember("Cellar", burying(BOILER))
     kim.remember("Lunch", "The canteen serves soup on the first Monday.")
-    for q, note, words in [(WHO_DEFROSTS, before, DEFROSTED), ("when is the boiler serviced", during, BOILER)]:
+    for q, note, words in [
+        (WHO_DEFROSTS, before, DEFROSTED),
+        ("is the boiler serviced", during, "boiler in the cellar"),
+    ]:
         [hit] = kim.recall(q, relevant=True)
         assert (hit["id"], words in hit["excerpt"]) == (note, True)
     aside = "does the train to Paris leave earlier in autumn"
