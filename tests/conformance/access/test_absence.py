@@ -93,7 +93,9 @@ class Scenario:
 
     def add_marked(self, field):
         """Hidden for what one text field says. It also proposes to replace a visible memory."""
-        side, key, older = self.crowded, self.new_id(), self.visible[-1]
+        side, key = self.crowded, self.new_id()
+        # Admission holds some of these heaps of words, in both stores alike.
+        older = next(each for each in reversed(self.visible) if not self.plain.root.get(each).get("hold"))
         fields = self.draft(HIDDEN_FILLER) | {"scopes": SCOPES[-1]} | IN_EACH_TEXT_FIELD[field]
         if field == "withdrawn_reason":
             side.root.import_rows(row(id=key, **fields, status="withdrawn", withdrawnReason=MARKED))
