@@ -64,7 +64,7 @@ def set_principal_resolver(resolver: Resolver) -> Undo:
 
 def register_bootstrap_section(name: str, section: Section) -> Undo:
     """Add to each bootstrap the memories whose ids `section(principal, q)` gives, if the caller may have them."""
-    if name in ("pinned", "needsReview", "recent", "relevant", *dict(sections)):
+    if name in ("pinned", "needsReview", "recent", "relevant", "listed", *dict(sections)):
         raise ValueError("There is a section of that name already.")
     return _register(sections, (name, section))
 

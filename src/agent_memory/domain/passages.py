@@ -18,11 +18,22 @@ def passages(title: str | None, content: str) -> list[str]:
 
 
 def excerpts(content: str) -> list[str]:
-    """The same passages as they stand in the content: with all their white space, and no title."""
+    """The same passages as they stand in the content, with no title. One that ends in mid-sentence finishes it."""
     if len(content.encode()) <= _PASSAGE_BYTES:
         return [content.strip()]
     spaced = _WORD_WITH_ALL_SPACE.findall(content)
-    return ["".join(spaced[run]).strip() for run in _runs(_WORD.findall(content))]
+    return ["".join(spaced[_finished(spaced, run)]).strip() for run in _runs(_WORD.findall(content))]
+
+
+def _finished(words: Sequence[str], run: slice) -> slice:
+    """The run up to the end of its last sentence or line, if that is near."""
+    more = 0
+    for at in range(run.stop - 1, len(words)):
+        if "\n" in words[at] or words[at].rstrip().endswith((".", "!", "?")):
+            return slice(run.start, at + 1)
+        if (more := more + len(words[at].encode())) > _OVERLAP_BYTES:
+            break
+    return run
 
 
 def _runs(words: Sequence[str]) -> Iterator[slice]:

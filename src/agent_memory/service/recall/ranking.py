@@ -50,10 +50,10 @@ def best_hits(
 
 
 def _long_ones_discounted(hits: list[Hit]) -> list[Hit]:
-    """Both retrievers find a long memory by luck. So it keeps only as much of its score as it is relevant."""
+    """Both retrievers find a long memory by luck. So if any hit is relevant, it keeps only its share of score."""
     best = max((hit.match.relevance for hit in hits), default=0)
     discounted = (
-        hit if hit.match.is_whole or not best else hit._replace(score=hit.score * hit.match.relevance / best)
+        hit if hit.match.is_whole or best < RELEVANT else hit._replace(score=hit.score * hit.match.relevance / best)
         for hit in hits
     )
     return sorted(discounted, key=lambda hit: -hit.score)
