@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_memory.search.passages import excerpts, passages
+from agent_memory.domain.passages import excerpts, passages
 
 PIECES = st.sampled_from(
     ["word", "end. ", " ", "\r\n", "\n\n    ", "\u3000", "数据库", "😀", "x" * 70, "é" * 200, " " * 300]

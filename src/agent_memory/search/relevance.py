@@ -19,6 +19,7 @@ RELEVANT = 0.5
 
 # A long text has more chances to match by luck. Below this size, being shorter still says nothing more.
 _LEAST_CHARS = 150
+_LEAST_TRUST, _SIZE_OF_A_PASSAGE = 0.25, 1.4
 _SATURATION, _UNSAID_WORDS = 1.2, 2
 # What a hit's cosine is taken to be while the query or the memory has no vector.
 _USUAL_COSINE = 0.25
@@ -54,6 +55,7 @@ WEIGHTS = Signals(cosine=6.9, words=14.1, size=-0.7, constant=-2.3)
 class Match(NamedTuple):
     relevance: float
     excerpt: str
+    cosine: float
     is_whole: bool
     """Whether the text has only this one passage."""
 
@@ -82,7 +84,7 @@ class Matcher:
         relevance = 1 / (1 + math.exp(-sum(map(mul, signals, WEIGHTS))))
         # A name or an error code that is asked for by itself is relevant wherever it stands.
         relevance = max(relevance, RELEVANT * has_every_word) * self.has_a_subject
-        return Match(round(relevance, 3), excerpt, is_whole=passages == 1)
+        return Match(round(relevance, 3), excerpt, signals.cosine, passages == 1)
 
     def best(self, heading: str, text: str, vectors: Vectors | None) -> Best:
         """The passage of a text that matches best."""
@@ -96,7 +98,10 @@ class Matcher:
                     if count := base + _count(word, stem, passage) if stem in passage else base:
                         found[at] += 1
                         gains[at] += count / (count + _SATURATION)
-        cosines, asked = self._cosines(vectors, len(written)), len(self._words) + _UNSAID_WORDS
+        size = math.log(max((len(heading) + len(text)) / _LEAST_CHARS, 1))
+        # A very short text is favoured for its size already, and one word in common must not be enough for it.
+        trust = min(_LEAST_TRUST + (1 - _LEAST_TRUST) * size / _SIZE_OF_A_PASSAGE, 1)
+        cosines, asked = self._cosines(vectors, len(written)), (len(self._words) + _UNSAID_WORDS) / trust
         at = 0
         if len(written) > 1:
             odds = [
@@ -104,7 +109,6 @@ class Matcher:
                 for cosine, gain in zip(cosines, gains, strict=True)
             ]
             at = odds.index(max(odds))
-        size = math.log(max((len(heading) + len(text)) / _LEAST_CHARS, 1))
         signals = Signals(cosines[at], gains[at] / asked, size)
         return Best(written[at], signals, found[at] == len(self._words), len(written))
 

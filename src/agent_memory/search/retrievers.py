@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.indexing import terms_asked, words_asked
@@ -14,7 +15,13 @@ from agent_memory.store.tables import search_index
 from agent_memory.store.tables.vectors import Vectors
 
 _RELEVANT_COSINE = 0.2
-_MOST_SIMILAR = 400
+_MOST_SIMILAR, _NEAREST = 400, 3
+
+
+class Fused(NamedTuple):
+    ranking: Ranking = ()
+    nearest: Sequence[int] = ()
+    """The numbers of the few memories that are closest in meaning."""
 
 
 class Retrievers(ABC):
@@ -24,19 +31,20 @@ class Retrievers(ABC):
     guided: Mapping[int, Memory]
     """Cached memories that have guidance, by number. Most gated searches need some, and this saves them a query."""
 
-    def search(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
+    def search(self, query: str, vector: Vectors | None, selection: Selection) -> Fused:
         """The fused ranking of both retrievers. With no vector, full text answers alone."""
         return self._fused(terms_asked(query), vector, selection, None)
 
     def relevant(self, query: str, vector: Vectors | None, selection: Selection) -> Ranking:
-        """Like `search`, but each hit must share a word with the query or be close to it in meaning."""
-        return self._fused(words_asked(query), vector, selection, _RELEVANT_COSINE)
+        """The ranking of `search`, in which each hit must share a word with the query or be close to it in meaning."""
+        return self._fused(words_asked(query), vector, selection, _RELEVANT_COSINE).ranking
 
     def _fused(
         self, terms: Sequence[str], vector: Vectors | None, selection: Selection, at_least: float | None
-    ) -> Ranking:
-        by_vector = [] if vector is None else self.by_vector(vector, selection, RETRIEVER_DEPTH, at_least)
-        return fuse(_each_once(self.by_text(terms, selection)), _each_once(by_vector))
+    ) -> Fused:
+        by_vector = [] if vector is None else _each_once(self.by_vector(vector, selection, RETRIEVER_DEPTH, at_least))
+        ranking = fuse(_each_once(self.by_text(terms, selection)), by_vector)
+        return Fused(ranking, [number for number, _ in by_vector[:_NEAREST]])
 
     def similar(self, vector: Vectors, selection: Selection, at_least: float) -> Ranking:
         """The selected memories that have a passage whose cosine with `vector` is `at_least` or more."""

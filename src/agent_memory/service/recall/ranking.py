@@ -1,6 +1,9 @@
-"""Turns the retrievers' ranking into a search's hits, each with its relevance and its excerpt."""
+"""Turns the retrievers' ranking into a search's hits, each with its relevance and its excerpt.
 
-from collections.abc import Iterator
+Both retrievers find a long memory by luck, since it has many words and many passages. That is made up for here.
+"""
+
+from collections.abc import Collection, Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -25,35 +28,61 @@ class Hit(NamedTuple):
 
 
 def best_hits(
-    core: Core, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None, ranking: Ranking
+    core: Core,
+    viewer: Viewer,
+    tx: Transaction,
+    query: Query,
+    vector: Vectors | None,
+    ranking: Ranking,
+    nearest: Collection[int],
 ) -> list[Hit]:
+    """`nearest` are the few memories closest in meaning, which are looked at wherever they stand in the ranking."""
     matcher = Matcher(query.q, vector, core.embedder.scale)
 
     def matched(some: Ranking) -> Iterator[Hit]:
         memories = tx.memories.numbered([number for number, _ in some])
         vectors = {} if vector is None else tx.vectors.many([each.id for each in memories], core.embedder.name)
         for memory, (_, score) in zip(memories, some, strict=True):
-            (_, of_the_rest), *parts = with_vectors(memory, vectors.get(memory.id))
-            match = matcher.match(memory.heading, memory.prose[1], of_the_rest)
-            for part, of_the_part in parts:
-                if viewer.may_read(part.key):
-                    match = max(
-                        match, matcher.match(memory.heading, part.prose[1], of_the_part), key=attrgetter("relevance")
-                    )
-            yield Hit(memory, score, match)
+            yield Hit(memory, score, _match(matcher, viewer, memory, vectors.get(memory.id)))
 
     hits = list(matched(ranking[: query.limit]))
     if not query.relevant and all(hit.match.is_whole for hit in hits):
         return hits
-    hits = _long_ones_discounted([*hits, *matched(ranking[query.limit : _DEPTH])])
+    hits += matched(
+        [each for at, each in enumerate(ranking) if at >= query.limit and (at < _DEPTH or each[0] in nearest)]
+    )
+    hits = _short_ones_lifted(_long_ones_discounted(hits))
     return [hit for hit in hits if hit.match.relevance >= RELEVANT or not query.relevant][: query.limit]
 
 
+def _match(matcher: Matcher, viewer: Viewer, memory: Memory, vectors: Vectors | None) -> Match:
+    """The best match in those of a memory's documents that the viewer may read."""
+    if not memory.parts:
+        return matcher.match(memory.heading, memory.prose[1], vectors)
+    rest, *parts = with_vectors(memory, vectors)
+    readable = [rest, *(each for each in parts if viewer.may_read(each[0].key))]
+    matches = (matcher.match(memory.heading, document.prose[1], its_vectors) for document, its_vectors in readable)
+    return max(matches, key=attrgetter("relevance"))
+
+
 def _long_ones_discounted(hits: list[Hit]) -> list[Hit]:
-    """Both retrievers find a long memory by luck. So if any hit is relevant, it keeps only its share of score."""
+    """If any hit is relevant, a long one keeps only as much of its score as it has of the best relevance."""
     best = max((hit.match.relevance for hit in hits), default=0)
     discounted = (
         hit if hit.match.is_whole or best < RELEVANT else hit._replace(score=hit.score * hit.match.relevance / best)
         for hit in hits
     )
     return sorted(discounted, key=lambda hit: -hit.score)
+
+
+def _short_ones_lifted(hits: list[Hit]) -> list[Hit]:
+    """A relevant short hit passes the long ones just above it that are further in meaning, and takes their score."""
+    ordered: list[Hit] = []
+    for hit in hits:
+        at, match = len(ordered), hit.match
+        while at and match.is_whole and match.relevance >= RELEVANT:
+            if (above := ordered[at - 1].match).is_whole or above.cosine >= match.cosine:
+                break
+            at -= 1
+        ordered.insert(at, hit if at == len(ordered) else hit._replace(score=ordered[at].score))
+    return ordered

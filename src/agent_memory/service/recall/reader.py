@@ -24,8 +24,8 @@ from agent_memory.contract.validation import check_id, parse
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory
 from agent_memory.errors import Forbidden, InvalidInput
-from agent_memory.search.fusion import Ranking
 from agent_memory.search.reranking import DEPTH, Matches, Reranker, reranked
+from agent_memory.search.retrievers import Fused
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import AsHit, redact
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
@@ -46,7 +46,7 @@ _TO_REVIEW, _RECENT, _RELEVANT = 20, 50, 20
 
 class _Retrieved(NamedTuple):
     selection: Selection
-    ranking: Ranking
+    found: Fused
     """The fused hits of both retrievers. It is empty if the query has no words."""
     gate: Gate | None
     steering: list[Steering]
@@ -169,8 +169,8 @@ class Reader:
             gate = gate_for(core, viewer, tx)
             steering = find_steering(core, viewer, tx, gate, retrievers, query, vector)
             selection = selection_for(core, viewer, tx, query, retrievers.highest_key if retrievers else None)
-            ranking = retrievers.search(query.q, vector, selection) if retrievers else []
-        return _Retrieved(selection, ranking, gate, steering)
+            found = retrievers.search(query.q, vector, selection) if retrievers else Fused()
+        return _Retrieved(selection, found, gate, steering)
 
     def _hits(
         self,
@@ -181,11 +181,12 @@ class Reader:
         retrieved: _Retrieved,
         rerank_scores: Matches,
     ) -> list[MemoryView]:
-        ranking = retrieved.ranking
+        ranking, nearest = retrieved.found
         if ranking and rerank_scores:
             ranking = reranked(tx, ranking, rerank_scores, retrieved.selection)
         asked_for = _consented_pieces(viewer, tx, query)
-        hits = [hit for hit in best_hits(self._core, viewer, tx, query, vector, ranking) if hit.memory not in asked_for]
+        hits = best_hits(self._core, viewer, tx, query, vector, ranking, nearest)
+        hits = [hit for hit in hits if hit.memory not in asked_for]
         as_hits = {each.id: AsHit(score=1, relevance=1, excerpt=None) for each in asked_for} | {
             memory.id: AsHit(round(score, 6), match.relevance, match.excerpt) for memory, score, match in hits
         }
@@ -198,7 +199,7 @@ class Reader:
         with self._core.database.read() as tx:
             with self._core.index.current(tx) as retrievers:
                 selection = selection_for(self._core, viewer, tx, query, retrievers.highest_key)
-                numbers = [number for number, _ in retrievers.search(query.q, vector, selection)[:DEPTH]]
+                numbers = [number for number, _ in retrievers.search(query.q, vector, selection).ranking[:DEPTH]]
             hits = dict(zip(numbers, tx.memories.numbered(numbers), strict=True))
         return self._reranker.matches(query.q, hits)
 

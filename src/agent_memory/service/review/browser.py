@@ -64,7 +64,7 @@ class Browser:
             if retrievers:
                 selection = replace(selection, keys=(), also=tx.memories.numbers([each.id for each in pins]))
                 found = tx.memories.numbered(
-                    [number for number, _ in retrievers.search(query.q, vector, selection)[:_PAGE]]
+                    [number for number, _ in retrievers.search(query.q, vector, selection).ranking[:_PAGE]]
                 )
             elif not wanted.pinned:
                 found = tx.memories.page(selection, _PAGE + 1, wanted.before and _place(viewer, tx, *wanted.before))
