@@ -15,6 +15,7 @@ from agent_memory.contract.recall import SEARCH
 from agent_memory.errors import Unavailable
 from agent_memory.service import Service
 from tests.support.notes import FRIDGE, handbook
+from tests.support.runbook import ALLERGY, OPENING, REST, RUNBOOK, has_a_value
 from tests.support.world import ENV_FILE, SECRET, ids
 
 
@@ -130,6 +131,35 @@ def person(command):
     with Service(command.home) as service:
         name = service.accounts.first_administrator()
         return {"AGENT_MEMORY_TOKEN": service.accounts.create_token(name, Kind.PERSON)}
+
+
+def test_each_command_tells_a_person_of_withheld_lines(command, person, tmp_path):
+    (file := tmp_path / "runbook.md").write_bytes(f"\ufeff{RUNBOOK}\n".replace("\n", "\r\n").encode())
+    why = "line 3: credentials, by the rule stated-secret"
+
+    explained, stored = command.run("warrant", "explain", str(file)), command.attempt("remember", "--file", str(file))
+    note = stored.stdout.strip()
+    told = [explained, stored.stderr, command.run("warrant", "explain", note, **person)]
+
+    assert all(why in each and "lines 7-8" in each and not has_a_value(each) for each in told)
+    assert why in command.run("get", note, **person)
+    assert "lines 3, 7-8" in command.run("recall", "deploy", **person, COLUMNS="300")
+    assert why in command.run("warrant", "withheld", **person, COLUMNS="300")
+    assert len(command.json("warrant", "withheld", **person)["memories"][0]["withheldParts"]) == 2
+    assert "withheld" not in command.run("get", note) + command.run("recall", "deploy")
+    assert command.json("get", note)["memory"]["content"].replace("\r", "") == REST
+    assert f"Agents now get, of {note}, {why}" in command.attempt("warrant", "release", note, **person).stderr
+    assert has_a_value(command.run("get", note))
+
+
+@pytest.mark.parametrize("content", [ALLERGY, f"{OPENING}\n\n{ALLERGY}"])
+def test_a_personal_matter_is_said_to_reach_its_owners_agents(command, person, tmp_path, content):
+    (file := tmp_path / "me.md").write_text(content)
+    stored = command.attempt("remember", "--file", str(file), "--scope", "global")
+    note = stored.stdout.strip()
+    for told in (stored.stderr, command.run("warrant", "explain", str(file)), command.run("get", note, **person)):
+        assert "personal, by the rule personal-matter (its owner's own agents get it)" in told
+    assert ALLERGY in command.run("get", note)
 
 
 def test_a_file_is_explained_scanned_stored_and_released(command, person, tmp_path):

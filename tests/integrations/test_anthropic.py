@@ -10,6 +10,7 @@ from anthropic import Anthropic, AsyncAnthropic
 from anthropic.lib.tools import ToolError
 
 from agent_memory.integrations.anthropic import AsyncMemoryTool, MemoryTool
+from tests.support.runbook import ALLERGY, REST, RUNBOOK, STATED, VPN
 from tests.support.world import ENV_FILE, SECRET, ids
 
 REQUEST = {"model": "scripted", "max_tokens": 100, "messages": [{"role": "user", "content": "Hello."}]}
@@ -136,3 +137,22 @@ def test_a_withheld_file_is_reported_and_its_path_is_free_again(files, connect, 
     assert "withheld" in files("rename", old_path="/memories/a", new_path="/memories/.env")
     assert files.lines("/memories") == ["/memories/"]
     assert len(ids(ana.recall(withheld=True))) == 2
+
+
+def test_the_model_is_told_which_lines_are_withheld_and_its_edits_keep_them(files, ana):
+    assert "without lines 4, 8-9" in files.write("/memories/runbook.md", f"\n{RUNBOOK}\n")
+    assert "\n".join(files.lines("/memories/runbook.md")) == f"\n{REST}\n"
+
+    files("str_replace", "/memories/runbook.md", old_str="Friday", new_str="Monday")
+    files("insert", "/memories/runbook.md", insert_line=0, insert_text="# Runbook")
+    files("rename", old_path="/memories/runbook.md", new_path="/memories/releases.md")
+    files.write("/memories/releases.md", "We release when the tests pass.")
+
+    assert files.lines("/memories/releases.md") == ["We release when the tests pass."]
+    assert all(each in ana.recall()[0]["content"] for each in (STATED, VPN))
+
+
+def test_the_model_is_not_told_that_it_cannot_read_a_personal_matter_that_it_can(connect, ana):
+    files = Files(connect(ana, scope="global"))
+    assert "only when they speak to the user alone" in files.write("/memories/me.md", ALLERGY)
+    assert files.lines("/memories/me.md") == [ALLERGY]

@@ -12,6 +12,7 @@ from langgraph.store.memory import InMemoryStore
 
 from agent_memory.client import InvalidInput, NotFound
 from agent_memory.integrations.langgraph import ItemWithheld, MemoryStore
+from tests.support.runbook import ALLERGY, REST, RUNBOOK, STATED
 from tests.support.world import DIVORCE, ENV_FILE, ids, ok, row
 
 NOTES = ("notes",)
@@ -216,3 +217,25 @@ def test_a_persons_rewrite_is_read_and_an_ended_turn_is_no_empty_store(connect, 
         assert in_turn.get(NOTES, "k").value == {"content": "In my own words."}
     with pytest.raises(NotFound):
         in_turn.get(NOTES, "k")
+
+
+@pytest.mark.parametrize("text", [RUNBOOK, f"{REST}\n\n<private>Plans</private>", f"Plans\nCONFIDENTIAL\n{REST}"])
+def test_a_value_is_never_given_back_with_a_piece_missing(store, text):
+    with pytest.raises(ItemWithheld):
+        store.put(NOTES, "k", {"title": REST, "notes": [{"text": text}]})
+    assert store.get(NOTES, "k") is None
+
+
+@pytest.mark.parametrize("options", [{}, {"scope": "global"}])
+def test_a_personal_matter_is_put_and_got_whole(connect, ana, options):
+    store = MemoryStore(connect(ana, **options))
+    store.put(NOTES, "k", {"text": ALLERGY})
+    assert store.get(NOTES, "k").value == {"text": ALLERGY}
+
+
+def test_a_put_keeps_a_part_that_a_person_added(store, ana):
+    store.put(NOTES, "k", {"text": REST})
+    [memory] = ana.recall()
+    ana.revise(memory["id"], content=f"{memory['content']}\n\n{STATED}")
+    store.put(NOTES, "k", {"v": 2})
+    assert (store.get(NOTES, "k").value, ana.get(memory["id"])["content"]) == ({"v": 2}, f'{{"v": 2}}\n\n{STATED}')

@@ -20,6 +20,7 @@ from agent_memory.store.sqlite import SQLite
 from agent_memory.store.tables.archive import ArchiveRows
 from agent_memory.transfer import archive
 from tests.support.postgres import ENGINES
+from tests.support.runbook import REST, RUNBOOK
 from tests.support.transfer import Killed, Tools, held_by
 from tests.support.world import DIVORCE, SECRET, Caller, World, citing, ids, ok, row
 
@@ -51,6 +52,7 @@ def populate(world):
     ok(ana.post(released := ana.share("Old FTP", SECRET), "release"))
     ok(ana.post(ana.share("Gone", "Erased."), "erase"))
     ana.remember("FTP", SECRET)
+    ana.share("Runbook", RUNBOOK)
     for each in (released, new):
         ok(ana.post(each, "pin"))
     return ana, sorted(ids(ana.agent().recall()))
@@ -83,6 +85,7 @@ def test_a_restored_store_exports_the_same_archive_and_withholds_the_same(source
         assert exported(world.service) == first
 
         moved = Caller(world, "ana", ana.token)
+        assert [each.recall("runbook")[0]["content"] for each in (moved, moved.agent())] == [RUNBOOK, REST]
         assert sorted(ids(moved.agent().recall())) == given
         for query in ("when do releases go out", "明天"):
             assert ids(moved.recall(query, limit=1)) == ids(ana.recall(query, limit=1))

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.plugin import Machine
+from tests.support.runbook import ALLERGY, OPENING, RUNBOOK, has_a_value
 from tests.support.stand_ins import StandIn
 from tests.support.transfer import Tools, write_json, write_rows
 from tests.support.world import SECRET, ids
@@ -32,6 +33,14 @@ def test_approved_pairs_are_linked_newest_replacement_first(ana, ben, model):
     assert [each["newId"] for each in Tools(ana).run(*APPLY)["linked"]] == [third, third, second]
     assert (ids(ana.recall("staging", limit=1)), ana.get(first)["supersededBy"]) == ([third], third)
     assert {each["reason"] for each in Tools(ana).run(*APPLY)["skipped"]} == {"already_linked"}
+
+
+def test_the_model_judges_a_pair_without_its_withheld_parts(ana, model):
+    ana.share("Runbook", RUNBOOK)
+    ana.share("Runbook", f"{RUNBOOK}\n\nWe now tag each release.\n\n{ALLERGY}")
+    assert Tools(ana).run(*REPORT)["byVerdict"] == {"supersedes": 1}
+    asked = str(model.asked)
+    assert (OPENING in asked, has_a_value(asked), "peanut" in asked) == (True, False, False)
 
 
 def test_what_changed_is_skipped_and_a_refusal_has_the_servers_code(ana, model):

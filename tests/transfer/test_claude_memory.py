@@ -10,6 +10,7 @@ from agent_memory.common.projects import project_of
 from agent_memory.service import Service
 from agent_memory.transfer.claude import importer as claude_memory
 from agent_memory.transfer.claude.files import MemoryFile
+from tests.support.runbook import ALLERGY, REST, RUNBOOK, STATED, has_a_value
 from tests.support.transfer import Tools, held_by, killed_after
 from tests.support.world import SECRET
 
@@ -92,7 +93,11 @@ def test_front_matter_is_read_as_people_write_and_save_it(folder, front):
 
 
 def test_a_long_file_becomes_parts_that_share_its_classes(ana, folder):
-    path = folder(open=LONG, closed=f"{LONG}\n\n{SECRET}", marked="---\ntags: [private]\n---\n" + LONG)
+    path = folder(
+        open=LONG,
+        closed=f"---\nclasses: [credentials]\n---\n{LONG}\n\n{SECRET}",
+        marked="---\ntags: [private]\n---\n" + LONG,
+    )
 
     done = Tools(ana).attempt(COMMAND, path, *SHORT_PARTS, "--delete-migrated")
 
@@ -104,6 +109,40 @@ def test_a_long_file_becomes_parts_that_share_its_classes(ana, folder):
     assert sorted(each.name for each in path.iterdir()) == ["closed.md", "marked.md"]
     assert SECRET not in done.output
     assert "cluster" not in done.output
+
+
+def test_a_note_arrives_with_only_its_secret_lines_withheld(ana, ben, folder):
+    path = folder(runbook=f"---\nname: runbook\ntype: project\n---\n{RUNBOOK}", me=ALLERGY)
+
+    flags = ("--dry-run", "--delete-migrated", "--delete-migrated")
+    dry, done, again = (Tools(ana).attempt(COMMAND, path, "--scope", "global", flag) for flag in flags)
+
+    assert [each["content"] for each in ben.agent().recall()] == [REST]
+    assert ana.agent().get(id_of("me"))["content"] == ALLERGY
+    assert [(each["firstLine"], each["lastLine"]) for each in done.summary["withheldParts"]] == [(3, 3), (7, 8)]
+    assert all(dry.summary[name] == done.summary[name] for name in ("withheld", "withheldParts"))
+    assert [(each["result"], each["kept"]) for each in again.summary["files"]] == [("unchanged", "withheld")] * 2
+    assert not has_a_value(dry.output + done.output)
+
+
+@pytest.mark.parametrize("secret", [STATED, "<private>\nquince one\n\nquince two\n</private>"])
+@pytest.mark.parametrize("place", [2, 3, 4, 9])
+def test_a_long_file_loses_only_its_secret_wherever_that_stands(ana, folder, secret, place):
+    paragraphs = LONG.split("\n\n")
+    path = folder(long="\n\n".join([*paragraphs[:place], secret, *paragraphs[place:]]))
+
+    done, again = (Tools(ana).run(COMMAND, path, *SHORT_PARTS) for _ in range(2))
+
+    assert "\n\n".join(part["content"] for part in parts_of(ana.agent(), id_of("long"))) == LONG
+    assert (len(done["withheldParts"]), done["withheld"], again["files"][0]["result"]) == (1, [], "unchanged")
+
+
+def test_a_secret_that_must_be_cut_in_two_withholds_the_whole_file(ana, folder):
+    secret = "\n\n".join(f"The quince plan has a step number {number}." for number in range(12))
+    path = folder(long=f"{LONG}\n\n<private>\n{secret}\n</private>\n\n{LONG}")
+    with killed_after(6):
+        Tools(ana).run(COMMAND, path, *SHORT_PARTS)
+    assert (has_a_value(str(ana.recall())), ana.agent().recall()) == (True, [])
 
 
 def test_no_part_is_ever_given_out_that_only_the_servers_rules_withhold(open_world, folder):
@@ -141,7 +180,7 @@ def test_a_killed_import_ends_as_a_clean_one(open_world, folder):
 
 def test_a_file_that_changes_before_its_deletion_stays(ana, folder, monkeypatch):
     path = folder(deploys=DEPLOYS)
-    monkeypatch.setattr(claude_memory, "causes_of", lambda _: folder(deploys=f"{DEPLOYS}And Mondays.") and [])
+    monkeypatch.setattr(claude_memory.Migration, "_link", lambda *_: folder(deploys=f"{DEPLOYS}And Mondays."))
     [file] = Tools(ana).run(COMMAND, path, "--delete-migrated")["files"]
     assert (file["kept"], (path / "deploys.md").exists()) == ("text_differs", True)
 

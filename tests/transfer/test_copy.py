@@ -1,6 +1,7 @@
 import pytest
 
 from agent_memory.common.connection import write_env_file
+from tests.support.runbook import ALLERGY, OPENING, REST, RUNBOOK
 from tests.support.transfer import Harper, Tools, held_by, killed_after
 from tests.support.world import DIVORCE, SECRET, citing, ids, ok, row
 
@@ -46,6 +47,31 @@ def test_a_copy_withholds_all_that_its_source_did(open_world, bare):
     later = copying(root, target)
     assert later.error.code == "incomplete"
     assert later.summary["differences"] == [{"id": citer, "fields": ["status", "withdrawnAt"]}]
+
+
+def test_a_copy_keeps_parts_and_personal_matters_as_they_were(root, ana, bare):
+    runbook, personal, target = ana.share("Runbook", RUNBOOK), ana.share("About me", ALLERGY), bare()
+
+    done = copying(root, target)
+
+    assert (done.error, done.summary["stricter"]) == (None, [])
+    assert [each["content"] for each in target.world.user("eve", "global").agent().recall()] == [REST]
+    assert sorted(ids(target.world.user("ana", "global").agent().recall())) == sorted([runbook, personal])
+
+
+def test_a_part_that_the_target_would_not_find_withholds_its_copy_whole(open_world, root, ana):
+    orphan = ana.share("Router", f"{OPENING}\n\nThe admin password:\n\n```\nquince-4-lantern\n```")
+    ana.agent().revise(orphan, content=OPENING)
+    others = [ana.share("Note", content) for content in (RUNBOOK, ALLERGY, f"{OPENING}\n\n{ALLERGY}")]
+    lax = {"credentials": {"disable": ["stated-secret"]}, "personal": {"disable": ["personal-matter"]}}
+    target = open_world(warrant={"classes": lax}).user("root", role="super_user")
+
+    done, again = copying(root, target), copying(root, target)
+
+    assert target.world.user("eve", "global").agent().recall() == []
+    assert [target.get(each)["revision"] for each in (orphan, others[0])] == [1, 1]
+    assert (done.error, again.error, again.summary["counts"]["unchanged"]) == (None, None, 4)
+    assert sorted(ids(done.summary["stricter"])) == sorted([orphan, *others])
 
 
 def test_a_killed_copy_ends_as_a_clean_one(root, bare):

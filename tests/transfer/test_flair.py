@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.runbook import ALLERGY, OPENING, RUNBOOK, has_a_value
 from tests.support.transfer import FLAIR_PASS, Flair, Tools, flair_row, held_by, killed_after, write_json, write_rows
 from tests.support.world import SECRET, row
 
@@ -245,6 +246,24 @@ def test_every_doubt_keeps_a_row_from_global(classified, model):
     assert report["slugCollisions"] == [{"scope": "customer:globex-inc", "names": ["Globex Inc", "Globex, Inc."]}]
     assert not any(text in str(model.asked) for text in (SECRET, "bores"))
     assert not Path("home/memory.db").exists()
+
+
+def test_the_model_is_shown_no_withheld_part_and_such_a_row_does_not_become_global(model):
+    save([flair_row("runbook", RUNBOOK), flair_row("initech", f"Initech lost a disk last week.\n\n{ALLERGY}")])
+    Tools().run(*CLASSIFY)
+    scopes = {each["sourceId"]: each["scopes"] for each in json.loads(Path("report.json").read_text())["rows"]}
+    assert scopes == {"runbook": ["customer:unclassified"], "initech": ["customer:initech"]}
+    asked = str(model.asked)
+    assert (OPENING in asked, has_a_value(asked), "peanut" in asked) == (True, False, False)
+
+
+def test_a_part_is_listed_and_passes_no_class_on(tools):
+    heirs = [flair_row("heir", derivedFrom=["runbook"]), flair_row("cut", derivedFrom=["skipped"])]
+    save([flair_row("runbook", RUNBOOK), flair_row("skipped", RUNBOOK, durability="ephemeral"), *heirs])
+    for summary in (tools.run(*SAVED, "--dry-run"), tools.run(*SAVED), again := tools.run(*SAVED)):
+        parts = [(each["sourceId"], each["firstLine"]) for each in summary["withheldParts"]]
+        assert (summary["withheld"], parts) == ([], [("runbook", 3), ("runbook", 7)])
+    assert again["unchanged"] == 3
 
 
 def test_no_report_is_overwritten_and_none_is_written_without_an_answer(model):

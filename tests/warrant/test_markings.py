@@ -21,7 +21,7 @@ MARKINGS = {
     ],
     "a field": [
         f"---\nname: depots\nconfidential: true\n---\n{FACT}",
-        f"---\nvisibility: private\n---\n{FACT}",
+        f"---\nvisibility: restricted\n---\n{FACT}",
         f"---\ntags:\n  - logistics\n  - confidential\n---\n{FACT}",
         f'+++\ntitle = "Depots"\nprivate = true\n+++\n{FACT}',
         f"Tags: logistics, confidential\n{FACT}",

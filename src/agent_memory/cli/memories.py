@@ -7,7 +7,7 @@ import typer
 
 from agent_memory.cli.caller import JOBS_PER_COMMAND, AsPerson, Person, acting, persons_store
 from agent_memory.cli.projects import NoProject, Project, chosen_project
-from agent_memory.cli.summaries import came_back, causes, excerpt, why_in_review
+from agent_memory.cli.summaries import came_back, excerpt, state, why_in_review, why_withheld
 from agent_memory.cli.targets import require
 from agent_memory.cli.terminal import AsJson, given, inert, print_json, print_table, read_stdin, say
 from agent_memory.common.files import read_text
@@ -75,8 +75,10 @@ def remember(
     print(written.id)
     if written.project:
         say(inert(f"In the project {written.project}."))
-    if written.withheld:
-        say(f"Stored, and withheld from agents: {causes(written.withheld)}.")
+    for why in why_withheld(written.withheld, written.withheld_parts):
+        say(f"Stored, and withheld from agents: {why}.")
+    if written.withheld_parts and not written.withheld:
+        say(f"Agents get the rest. To give them all of it: agent-memory warrant release {written.id}")
     if written.quarantine_note:
         say(f"Stored. {written.quarantine_note}")
     for older in written.pending_supersedes:
@@ -153,7 +155,7 @@ def get(id: str, as_person: AsPerson = False, as_json: AsJson = False) -> None:
         "would replace": " ".join(memory.pending_supersedes),
         "needs review": memory.needs_review and f"{memory.needs_review.source_id} was {memory.needs_review.cause}",
         "guidance": memory.guidance and memory.guidance + " (not approved)" * (not memory.guidance_approved),
-        "withheld": causes(memory.withheld),
+        "withheld": f"\n{'':<15}".join(why_withheld(memory.withheld, memory.withheld_parts)),
         "in review": why_in_review(memory),
         "erased": memory.erased and "yes",
     }
@@ -210,5 +212,10 @@ def _text(words: list[str], file: Path | None) -> dict[str, str]:
 
 
 def _row(memory: "MemoryView") -> list[str]:
-    state = "" if memory.status == "active" else f" ({memory.status})"
-    return [memory.id, f"{memory.title or ''}{state}", excerpt(memory), " ".join(memory.scopes), memory.project or ""]
+    return [
+        memory.id,
+        f"{memory.title or ''}{state(memory)}",
+        excerpt(memory),
+        " ".join(memory.scopes),
+        memory.project or "",
+    ]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent_memory.cli.caller import Person, persons_store
-from agent_memory.cli.summaries import came_back, causes, excerpt, why_in_review
+from agent_memory.cli.summaries import came_back, causes, excerpt, state, why_in_review, why_withheld
 from agent_memory.cli.terminal import AsJson, print_json, print_table, say
 from agent_memory.errors import Conflict, InvalidInput
 
@@ -30,7 +30,14 @@ def waiting(as_json: AsJson = False, _person: Person = False) -> None:
         print_json({"memories": found})
     elif found:
         rows = (
-            [each.id, str(each.revision), each.owner_id, why_in_review(each), each.title or "", excerpt(each)]
+            [
+                each.id,
+                str(each.revision),
+                each.owner_id,
+                why_in_review(each),
+                (each.title or "") + state(each),
+                excerpt(each),
+            ]
             for each in found
         )
         print_table(["id", "revision", "owner", "why", "title", "content"], rows)
@@ -50,6 +57,8 @@ def release(id: str, revision: Revision = None, _person: Person = False) -> None
         for step in steps:
             revision = step(id, revision or memory.revision).revision
     say(f"Released {id}.")
+    for why in why_withheld(memory.withheld, memory.withheld_parts):
+        say(f"Still withheld from agents: {why}.")
 
 
 @commands.command()

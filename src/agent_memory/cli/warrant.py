@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agent_memory.cli.caller import Person, acting, open_service, persons_store
-from agent_memory.cli.summaries import causes
+from agent_memory.cli.summaries import causes, state, why_withheld
 from agent_memory.cli.terminal import AsJson, confirmed, given, inert, print_json, print_records, print_table, say
+from agent_memory.common.files import read_text
 from agent_memory.errors import InvalidInput
 
 if TYPE_CHECKING:
     from agent_memory.contract.consent import Explanation
+    from agent_memory.transfer.withheld import Withheld
     from agent_memory.warrant.policy import Policy
 
 commands = typer.Typer(
@@ -44,17 +46,26 @@ def explain(
             raise InvalidInput("invalid_payload", "--policy is for a file. A memory is classed by the policy in force.")
         with acting(as_person=True) as (service, viewer):
             found = service.inspector.explain(viewer, subject)
+            memory = service.reader.get(viewer, subject).memory
+        whole, parts, copy = memory.withheld, memory.withheld_parts, None
     else:
-        found = _explained(Path(subject), _policy(policy))
+        found = _explained(Path(subject), rules := _policy(policy))
+        copy = _stored_copy(Path(subject), rules)
+        whole, parts = found.causes, ()
+    found = found.model_copy(update={"withheld_parts": copy.parts if copy else parts})
     if as_json:
         print_json(found)
         return
     print(inert(f"{found.subject} is {found.sensitivity}."))
-    for cause in found.causes:
-        print(f"  {causes([cause])}")
-    if found.lines:
+    for why in [*(causes([cause]) for cause in whole), *why_withheld((), parts)]:
+        print(f"  {why}")
+    if whole and found.lines:
         print(f"  See line {', '.join(map(str, found.lines))}.")
     print(f"An agent gets {found.agent_gets}.")
+    if copy and (copy.whole or copy.parts):
+        print(f"Stored as a memory, it would {'be withheld whole' if copy.whole else 'be given to agents without'}:")
+        for why in why_withheld(copy.whole, copy.parts):
+            print(f"  {why}")
 
 
 @commands.command()
@@ -81,15 +92,22 @@ def scan(path: Path, policy: PolicyFile = None, as_json: AsJson = False) -> None
 
 @commands.command()
 def withheld(as_json: AsJson = False, _person: Person = False) -> None:
-    """List the sensitive memories, and why each is."""
+    """List the memories that are withheld in whole or in part, and why."""
     with persons_store() as store:
         found = list(store.iter_memories(withheld=True, include_superseded=True, include_expired=True))
     if as_json:
-        shown = {"id", "title", "owner_id", "scopes", "status", "classes", "withheld", "guidance", "guidance_approved"}
+        shown = {"id", "title", "owner_id", "scopes", "status", "classes", "guidance", "guidance_approved"}
+        shown |= {"withheld", "withheld_parts"}
         print_json({"memories": [each.model_dump(mode="json", include=shown) for each in found]})
         return
     records = [
-        {"id": each.id, "title": each.title, "owner": each.owner_id, "why": causes(each.withheld)} for each in found
+        {
+            "id": each.id,
+            "title": each.title,
+            "owner": each.owner_id,
+            "why": "\n".join(why_withheld(each.withheld, each.withheld_parts)),
+        }
+        for each in found
     ]
     print_records(records, False, "Nothing is withheld.")
 
@@ -100,17 +118,23 @@ def release(
     inbox: Annotated[bool, typer.Option("--inbox", help="All that `review inbox` lists as withheld.")] = False,
     _person: Person = False,
 ) -> None:
-    """Let agents have withheld memories, until their text changes."""
+    """Let agents have withheld memories, with all their parts, until their text changes."""
     if bool(ids) == inbox:
         raise typer.BadParameter("Give ids, or --inbox.")
     with persons_store() as store:
         listed = {each.id: each.revision for each in store.inbox().withheld} if inbox else {}
         ids = ids or list(listed)
+        before = [store.get(each) for each in ids]
         if len(ids) == 1 and not inbox:
             store.release(ids[0])
         elif ids:
             store.release_all(ids, revisions=listed)
     say(f"Released {' '.join(ids)}." if ids else "Nothing in your inbox is withheld.")
+    for memory in before:
+        for why in why_withheld((), memory.withheld_parts):
+            # The release of one held memory lifts only the hold.
+            outcome = "Still withheld" if memory.hold and len(ids) == 1 and not inbox else "Agents now get"
+            say(f"{outcome}, of {memory.id}, {why}.")
 
 
 @commands.command()
@@ -131,7 +155,7 @@ def apply(
                     each.memory.id,
                     each.memory.title or "",
                     each.memory.owner_id,
-                    causes(each.memory.withheld),
+                    "\n".join(why_withheld(each.memory.withheld, each.memory.withheld_parts)),
                     each.outcome,
                 ]
                 for each in plan.gains
@@ -168,7 +192,7 @@ def escalations(as_json: AsJson = False, _person: Person = False) -> None:
             "id": each.id,
             "agent of": each.user,
             "needs": each.need,
-            "matches": "\n".join(f"{match.id} {match.title or ''}" for match in each.matches) or "none",
+            "matches": "\n".join(f"{match.id} {match.title or ''}{state(match)}" for match in each.matches) or "none",
         }
         for each in waiting
     ]
@@ -232,6 +256,15 @@ def _explained(file: Path, policy: "Policy") -> "Explanation":
     from agent_memory.service.consent.explanation import explain_file
 
     return explain_file(file, policy)
+
+
+def _stored_copy(file: Path, policy: "Policy") -> "Withheld":
+    """What would be withheld of the memory that `remember --file` makes, by the lines of the file."""
+    from agent_memory.service.consent.explanation import marks_of
+    from agent_memory.transfer.withheld import predicted
+
+    row = {"id": "file", "title": file.name, "content": read_text(file), "source": str(file.absolute()), "scopes": []}
+    return predicted([row | marks_of(file, policy)], policy)["file"]
 
 
 def _files(path: Path) -> Iterator[Path]:

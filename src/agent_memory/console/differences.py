@@ -45,6 +45,7 @@ def _described(memory: MemoryView) -> dict[str, str]:
         "Needs review": "yes" if memory.needs_review else "no",
         "Confirmed by": memory.confirmed.by if memory.confirmed else "",
         "Guidance approved": "yes" if memory.guidance_approved else "no",
+        "Withheld lines": str(sum(len(each.indexes) for each in memory.withheld_parts)),
         "Held": ", ".join(memory.hold.reasons) if memory.hold else "no",
         "Quarantined": "yes" if memory.content_flag else "no",
     }

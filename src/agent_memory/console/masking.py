@@ -1,12 +1,13 @@
 """Masks credentials on the screen until the person reveals them. It guards against onlookers, not against users."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 
-from agent_memory.contract.memory import MemoryView
-from agent_memory.warrant.classification import Classification, Reason, plain
+from agent_memory.contract.memory import MemoryView, WithheldPart, classed_by
+from agent_memory.warrant.classification import Classification, plain
 from agent_memory.warrant.credentials import findings
+from agent_memory.warrant.parts import lines_of
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.variables import variables
 
@@ -14,11 +15,24 @@ DOTS = "••••••••"
 # What counts as a variable's name. Padded base64 also parses as NAME=value, and must not be shown as a name.
 _A_NAME = re.compile(r"[A-Za-z_.-]+|[A-Z0-9]+_[A-Z0-9_]+")
 _A_WORD = re.compile(r"\S{6,}")
+_NO_HIT = {"excerpt": None, "section": None}
 
 
-def is_a_credential(memory: MemoryView) -> bool:
-    reasons = tuple(Reason(each.class_name, each.rule) for each in memory.withheld)
-    return Classification(detected=reasons).is_a_credential
+def has_a_credential(memory: MemoryView) -> bool:
+    """Whether the memory is a credential, or one of its parts is."""
+    return memory.is_a_credential or bool(_credential_parts(memory))
+
+
+def variables_offered(masked: MemoryView) -> list[str]:
+    """The names of a masked memory's values that an approval can give singly."""
+    texts = [masked.content] if masked.is_a_credential else _credential_parts(masked).values()
+    return list(dict.fromkeys(name for text in texts for name in variables(text)))
+
+
+def _credential_parts(memory: MemoryView) -> dict[WithheldPart, str]:
+    parts = [each for each in memory.withheld_parts if classed_by(each.causes).is_a_credential]
+    lines = lines_of(memory.content) if parts else []
+    return {each: "".join(lines[at] for at in each.indexes) for each in parts}
 
 
 def without_values(text: str) -> str:
@@ -37,14 +51,68 @@ def _unless_ordinary(word: re.Match[str]) -> str:
     return DOTS if re.search(r"\d", word[0]) and re.search(r"[A-Za-z]", word[0]) else word[0]
 
 
+def _names_in(text: str, values: set[str]) -> list[str]:
+    """The names of a text's variables that are safe to show."""
+    named = (name for name, value in variables(text).items() if _A_NAME.fullmatch(name) and value[0] != "=")
+    return [name for name in named if not any(value and value in name for value in values)]
+
+
+def _line_by_line(text: str, values: set[str]) -> list[str]:
+    """Mask each line of a part. Only the names of its variables are kept, as the rules may have missed a value."""
+    names, masked = set(_names_in(text, values)), []
+    for line in lines_of(text):
+        shown = " ".join(f"{name}={DOTS}" for name in variables(line) if name in names) or DOTS
+        masked.append(shown + line[len(line.rstrip("\r\n")) :] if line.strip() else line)
+    return masked
+
+
+def _replacing(replacements: Mapping[str, str]) -> Callable[[str], str]:
+    any_of_them = re.compile("|".join(map(re.escape, sorted(replacements, key=len, reverse=True))) or "(?!)")
+    return lambda text: any_of_them.sub(lambda found: replacements[found[0]], text)
+
+
+def _without_credential_parts(memory: MemoryView, related: tuple[MemoryView, ...]) -> MemoryView:
+    """Mask a memory's credential parts, and whatever repeats them or those of `related`. No line moves."""
+    views = (memory, *related)
+    texts = [text.strip() for each in views for text in _credential_parts(each).values()]
+    if not texts:
+        return memory
+    values = {value for each in views for value in _values(each.content, each.title) if value.strip()}
+    replacements = {text: "".join(_line_by_line(text, values)) for text in (*values, *texts)}
+    # A consent to one variable gives it as NAME=value, however it was written.
+    entries = (f"{name}={value}" for text in texts for name, value in variables(text).items())
+    masked = _replacing(replacements | {entry: "".join(_line_by_line(entry, values)) for entry in entries})
+    lines = lines_of(memory.content)
+    for part, text in _credential_parts(memory).items():
+        lines[part.indexes.start : part.indexes.stop] = _line_by_line(text, values)
+    others = {name: getattr(memory, name) for name in ("title", "source", "guidance", "withdrawn_reason")}
+    evidence = (
+        each.model_copy(update={"ref": masked(each.ref), "note": each.note and masked(each.note)})
+        for each in memory.evidence
+    )
+    return memory.model_copy(
+        update={
+            **{name: text and masked(text) for name, text in others.items()},
+            **_NO_HIT,
+            "content": masked("".join(lines)),
+            "tags": list(map(masked, memory.tags)),
+            "evidence": list(evidence),
+        }
+    )
+
+
 class Mask:
     def __init__(self, policy: Callable[[], Policy]) -> None:
         self._policy = cache(policy)
 
-    def __call__(self, memory: MemoryView) -> MemoryView:
-        """Mask a credential. Its content keeps only variables' names, as the rules may have missed some values."""
-        if not is_a_credential(memory) or memory.erased:
+    def __call__(self, memory: MemoryView, *related: MemoryView) -> MemoryView:
+        """Mask a memory's credentials. `related` are other views of it, whose parts this one may hold unmarked."""
+        if memory.erased:
             return memory
+        return self._whole(memory) if memory.is_a_credential else _without_credential_parts(memory, related)
+
+    def _whole(self, memory: MemoryView) -> MemoryView:
+        """Mask a credential. Its content keeps only variables' names, as the rules may have missed some values."""
         entries = variables(memory.content).items()
         values = _values(memory.title or "") | _values(memory.content, memory.title)
         values |= {value.strip("\"'") for name, value in entries if self._policy().names_a_variable(name)}
@@ -59,7 +127,6 @@ class Mask:
         def blurred(text: str | None) -> str | None:
             return _A_WORD.sub(_unless_ordinary, masked(text) or "") if text else text
 
-        names = (name for name, value in entries if _A_NAME.fullmatch(name) and value[0] != "=" and not repeats(name))
         evidence = (
             each.model_copy(
                 update={"ref": (masked if each.kind == "memory" else blurred)(each.ref), "note": blurred(each.note)}
@@ -71,7 +138,9 @@ class Mask:
                 **{name: blurred(getattr(memory, name)) for name in ("title", "source", "withdrawn_reason")},
                 # Guidance is masked whole or not at all, since whoever approves it must see every word.
                 "guidance": masked(memory.guidance),
-                "content": "\n".join(f"{name}={DOTS}" for name in names) or DOTS,
+                "content": "\n".join(f"{name}={DOTS}" for name in _names_in(memory.content, values)) or DOTS,
+                "withheld_parts": (),
+                **_NO_HIT,
                 "tags": list(map(blurred, memory.tags)),
                 "evidence": list(evidence),
             }

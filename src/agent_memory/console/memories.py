@@ -1,5 +1,6 @@
 """The list of memories, one memory's page, and every action on a memory except editing."""
 
+from functools import cache
 from itertools import pairwise
 
 from starlette.responses import Response
@@ -8,7 +9,7 @@ from agent_memory.access.labels import split_labels
 from agent_memory.console.context import PageContext
 from agent_memory.console.differences import between_revisions
 from agent_memory.console.fields import split_tags
-from agent_memory.console.masking import is_a_credential
+from agent_memory.console.masking import has_a_credential
 from agent_memory.console.wording import QUESTIONS
 from agent_memory.contract.memory import MemoryView, OneMemory
 from agent_memory.contract.operations import OPERATIONS
@@ -46,17 +47,23 @@ def one(ctx: PageContext) -> Response:
     ).revisions
     revisions = earlier if ctx.params("before") else [around.memory, *earlier]
     # A revision that is not classed as a credential can hold the value of one that is, so all are masked alike.
-    causes = next((each.withheld for each in [around.memory, *revisions] if is_a_credential(each)), ())
-    is_masked = bool(causes) and not ctx.params("reveal")
+    with_one = [each for each in [around.memory, *revisions] if has_a_credential(each)]
+    as_a_whole = next(({"withheld": each.withheld} for each in with_one if each.is_a_credential), {})
+    is_masked = bool(with_one) and not ctx.params("reveal")
+
+    @cache
+    def masked(revision: int) -> MemoryView:
+        memory = next(each for each in revisions if each.revision == revision)
+        return ctx.mask(memory.model_copy(update=as_a_whole), *with_one)
 
     def shown(memory: MemoryView) -> MemoryView:
-        return ctx.mask(memory.model_copy(update={"withheld": causes})) if is_masked else memory
+        return masked(memory.revision) if is_masked else memory
 
     return ctx.render(
         "memory",
         around=around,
         memory=ctx.mask(around.memory) if is_masked else around.memory,
-        has_credential=bool(causes),
+        has_credential=bool(with_one),
         is_masked=is_masked,
         changes=[(new, old, between_revisions(old, new, shown)) for new, old in pairwise(revisions)],
         oldest=revisions[-1] if revisions else None,

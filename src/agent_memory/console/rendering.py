@@ -9,8 +9,9 @@ from agent_memory.access.labels import is_label
 from agent_memory.common.times import DAY, HOUR, MINUTE, format_time, to_datetime
 from agent_memory.console import wording
 from agent_memory.console.fields import joined_labels, joined_tags
-from agent_memory.console.masking import is_a_credential, without_values
-from agent_memory.warrant.variables import variables
+from agent_memory.console.masking import has_a_credential, variables_offered, without_values
+from agent_memory.console.stretches import stretches
+from agent_memory.contract.memory import classed_by, lines_named
 
 _UNSEEN = regex.compile(r"[[\p{Cc}\p{Default_Ignorable_Code_Point}]--[\n\r\t]]", regex.V1)
 
@@ -38,7 +39,8 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals["words"] = wording
-templates.tests["credential"] = is_a_credential
+templates.tests["masked"] = has_a_credential
+templates.tests["personal"] = lambda causes: classed_by(causes).flows_to_its_owner
 templates.tests["customer_scope"] = lambda label: is_label(label) and label.startswith("customer:")
 templates.filters |= {
     "iso": lambda at: format_time(_moment(at)),
@@ -47,6 +49,8 @@ templates.filters |= {
     "tags": joined_tags,
     "span": _span,
     "spelled_out": _spelled_out,
-    "variables": lambda text: list(variables(text)),
+    "lines": lines_named,
+    "stretches": stretches,
+    "variables": variables_offered,
     "without_values": without_values,
 }

@@ -80,6 +80,7 @@ REASONS = {
     "public": "A person said that anyone may hear it.",
     "asked for": "The message asks for it.",
     "consent": "The message plainly asks for it, and a harness reported that.",
+    "its owner's": "It has a personal matter, which goes to its owner's own agents when no one else listens.",
     "audience": "The audience may not read it.",
     "held": "It is held from other people's agents until it is reviewed.",
     "unreadable": "The token may not read its scopes.",

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictFloat, StrictStr
 
 from agent_memory.access.labels import MAX_SCOPES, is_pattern
-from agent_memory.contract.memory import ClassName, MemoryView, Withholding
+from agent_memory.contract.memory import ClassName, MemoryView, WithheldPart, Withholding
 from agent_memory.contract.operation import Operation, Retry
 from agent_memory.contract.validation import Id, Input, Label, satisfying, text
 from agent_memory.contract.view import Moment, Omittable, View
@@ -170,6 +170,8 @@ class Explanation(View):
     lines: list[int]
     """The first lines that match a rule by themselves."""
     agent_gets: str
+    withheld_parts: Omittable[tuple[WithheldPart, ...]] = ()
+    """The parts of a memory, or those that a stored copy of a file would have."""
 
 
 OPEN_TURN = Operation(

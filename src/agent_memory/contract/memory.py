@@ -1,6 +1,7 @@
 """A memory as a caller gets it, and the types of its fields as a caller sends them."""
 
 import re
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from operator import not_
 from typing import Annotated, Any, Literal
@@ -13,8 +14,9 @@ from agent_memory.contract.validation import Label, SortedSet, is_id, satisfying
 from agent_memory.contract.view import Moment, Omittable, View
 from agent_memory.domain.memory import EvidenceKind, FlagSource, ReviewCause, Status
 from agent_memory.domain.projects import PROJECT_FORM, is_project
-from agent_memory.warrant.classification import CLASS_NAME
+from agent_memory.warrant.classification import CLASS_NAME, Classification, Reason
 from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.parts import Marked, cut
 
 Title = Annotated[StrictStr, text(lambda limits: limits.title_chars)]
 Content = Annotated[StrictStr, text(lambda limits: limits.content_chars)]
@@ -101,6 +103,22 @@ class WithheldPart(View):
     last_line: int
     causes: tuple[Withholding, ...]
 
+    @property
+    def indexes(self) -> range:
+        """Its lines, counted from 0."""
+        return range(self.first_line - 1, self.last_line)
+
+
+def classed_by(causes: Iterable[Withholding]) -> Classification:
+    """The classification that these causes amount to, which tells what kind of thing is withheld."""
+    return Classification(detected=tuple(Reason(each.class_name, each.rule) for each in causes))
+
+
+def lines_named(parts: Sequence[WithheldPart]) -> str:
+    """The lines of some parts, in words: `line 3`, or `lines 3, 7-8`."""
+    spans = ("-".join(map(str, sorted({each.first_line, each.last_line}))) for each in parts)
+    return f"{'line' if sum(len(each.indexes) for each in parts) == 1 else 'lines'} {', '.join(spans)}"
+
 
 class Rival(View):
     """A current memory that already supersedes one which the caller has just superseded."""
@@ -162,6 +180,15 @@ class MemoryView(View):
     excerpt: Omittable[str | None] = None
     section: Omittable[str | None] = None
     annotations: Omittable[dict[str, JsonValue] | None] = None
+
+    @property
+    def is_a_credential(self) -> bool:
+        """Whether the whole memory is withheld as a credential."""
+        return classed_by(self.withheld).is_a_credential
+
+    @property
+    def content_without_parts(self) -> str:
+        return cut(self.content, [Marked(each.indexes, ()) for each in self.withheld_parts])[0]
 
 
 class OneMemory(View):

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 
 from agent_memory.common.budget import Entry, within
-from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.memory import MemoryView, classed_by, lines_named
 from agent_memory.contract.write import Receipt
 
 _OF_A_MEMORY = {"id", "revision", "title", "content", "owner_id", "scopes", "status", "updated_at", "needs_review"}
@@ -40,6 +40,17 @@ def _entry(memory: MemoryView) -> Entry:
 
 
 def withheld_notice(receipts: Iterable[Receipt]) -> str:
-    """A sentence that tells the model that what it wrote is withheld from it, or "" if it is not."""
-    is_withheld = any(receipt.withheld for receipt in receipts)
-    return " It is stored, but withheld from agents: you cannot read it back. Tell the user." if is_withheld else ""
+    """A sentence that tells the model what is withheld of its writes, or "" if nothing is."""
+    return "".join(dict.fromkeys(map(_notice, receipts)))
+
+
+def _notice(receipt: Receipt) -> str:
+    parts = () if receipt.withheld else receipt.withheld_parts
+    if not (causes := receipt.withheld or [cause for part in parts for cause in part.causes]):
+        return ""
+    if classed_by(causes).flows_to_its_owner:
+        what = f"a personal matter on {lines_named(parts)}" if parts else "a personal matter"
+        return f" It is stored. It has {what}, which agents get only when they speak to the user alone. Tell the user."
+    if parts:
+        return f" It is stored, but agents, you too, will read it without {lines_named(parts)}. Tell the user."
+    return " It is stored, but withheld from agents: you cannot read it back. Tell the user."

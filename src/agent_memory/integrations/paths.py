@@ -17,6 +17,7 @@ from urllib.parse import quote, unquote
 from agent_memory.client import AgentMemoryError, Client, Conflict
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.write import Receipt
+from agent_memory.warrant.parts import lines_of
 
 Path = tuple[str, ...]
 
@@ -26,7 +27,7 @@ _ATTEMPTS = 50
 _LOST_RACE = {"precondition_failed", "memory_withdrawn", "memory_superseded", "memory_not_found", "id_unavailable"}
 # The server trims content and refuses a blank one, so a text with white space at an end is padded with this mark.
 _MARK = "¶"
-_UNRANKED = "unranked"
+_UNRANKED, _MARKED = "unranked", "never-surface"
 
 
 class Entry(NamedTuple):
@@ -65,20 +66,27 @@ class PathStore:
         hits = self._client.recall(query[:_MOST_QUERY_CHARS], tag=[self._folder_tag(folder)], limit=_MOST_HITS)
         return [each for each in self._current(hits, folder) if not (query and _UNRANKED in each.memory.tags)]
 
-    def write(self, path: Path, edit: Callable[[str | None], str], *, ranked: bool = True) -> Receipt:
-        """Store what `edit` makes of the current text, or of None. It is called again after a concurrent write."""
+    def write(
+        self, path: Path, edit: Callable[[str | None], str], *, ranked: bool = True, marked: bool = False
+    ) -> Receipt:
+        """Store what `edit` makes of the current text, or of None. It is called again after a concurrent write.
+
+        A text that is `marked` has a marking that its encoding hides from the rules, and gets a tag in its place.
+        """
 
         def attempt(entry: Entry | None) -> Receipt:
             content = _padded(edit(entry.text if entry else None))
             place = self._place(path)
-            tags = sorted(set(entry.memory.tags if entry else place["tags"]) - {_UNRANKED}) + [_UNRANKED] * (not ranked)
+            tags = sorted(set(entry.memory.tags if entry else place["tags"]) - {_UNRANKED, _MARKED})
+            tags += [_UNRANKED] * (not ranked) + [_MARKED] * marked
             if entry:
-                return self._client.revise(entry.memory.id, entry.memory.revision, content=content, tags=tags)
+                receipt = self._client.revise(entry.memory.id, entry.memory.revision, content=content, tags=tags)
+                return _by_lines_of_text(receipt, content)
             receipt = self._client.remember(_title(path), content, source=place["source"], tags=tags)
             # If two writers create a path at once, the later withdraws the duplicate. A failure here loses nothing.
             with suppress(AgentMemoryError):
                 self._withdraw(self._at(path)[1:])
-            return receipt
+            return _by_lines_of_text(receipt, content)
 
         receipt = self._change(path, attempt)
         assert receipt is not None
@@ -160,3 +168,16 @@ def _title(path: Path) -> str:
 def _padded(text: str) -> str:
     head, tail = (end.strip() in ("", _MARK) for end in (text[:1], text[-1:]))
     return f"{_MARK}\n" * head + text + f"\n{_MARK}" * tail
+
+
+def _by_lines_of_text(receipt: Receipt, content: str) -> Receipt:
+    """The receipt with its parts counted in the lines of the text that was written, which has no padding."""
+    head, tail = content.startswith(f"{_MARK}\n"), content.endswith(f"\n{_MARK}")
+    last = len(lines_of(content)) - head - tail
+    parts = (
+        each.model_copy(
+            update={"first_line": max(each.first_line - head, 1), "last_line": min(each.last_line - head, last)}
+        )
+        for each in receipt.withheld_parts
+    )
+    return receipt.model_copy(update={"withheld_parts": tuple(parts)})

@@ -120,7 +120,8 @@ TOOLS = {
         "Store one fact, decision or lesson that will matter later. It is private unless you give scopes or"
         " visibility. If it replaces a memory, name that in `supersedes`. The result lists similar memories as"
         " `candidates`: if yours only repeats one, withdraw yours. If the result has `withheld`, it is stored but"
-        " agents will not be given it; tell the user. Tell them too of `pendingSupersedes`, which stay active until"
+        " agents will not be given it, and with `withheldParts` they get it without those lines; tell the user."
+        " Tell them too of `pendingSupersedes`, which stay active until"
         " their owners accept the replacement, and of `rivals`, which already replace the same memory.",
         PUT,
         _New,
@@ -128,7 +129,7 @@ TOOLS = {
     ),
     "revise": Tool(
         "Correct a memory that your user owns. Fields left out stay. If the fact itself has changed, `remember` the"
-        " new one with `supersedes` instead.",
+        " new one with `supersedes` instead. Tell the user of `withheld` or `withheldParts` in the result.",
         PUT,
         _AtRevision,
         without=("supersedes",),

@@ -19,7 +19,6 @@ from agent_memory.transfer.json_input import ReportModel, Row, Summary
 from agent_memory.transfer.model_pool import ModelPool
 from agent_memory.transfer.output import digest, progress
 from agent_memory.transfer.target import Target, find
-from agent_memory.warrant.classification import Classification, Reason
 
 _TASK = """\
 Say `supersedes` if the note `new` replaces the note `old`, so that the old one is no longer true or no longer needed; \
@@ -95,7 +94,7 @@ def _candidates(target: Target, counts: Counter[str]) -> Iterator[_Found]:
 
 def _ruling(pool: ModelPool, new: MemoryView, old: MemoryView) -> _Ruling | None:
     """The model's verdict on a pair, or None if any call failed. Long notes are compared part by part."""
-    new_note, old_note = ({"title": each.title, "content": each.content} for each in (new, old))
+    new_note, old_note = ({"title": each.title, "content": each.content_without_parts} for each in (new, old))
     new_parts, room = parts_of_new(new_note, [old_note], pool.room)
     by_old_part: list[list[_Ruling]] = []
     for old_part in parts(old_note, room):
@@ -110,7 +109,7 @@ def _ruling(pool: ModelPool, new: MemoryView, old: MemoryView) -> _Ruling | None
 
 
 def _judged(pool: ModelPool, new: MemoryView, old: MemoryView, similarity: float) -> Pair:
-    if _is_a_credential(new) or _is_a_credential(old):
+    if new.is_a_credential or old.is_a_credential:
         ruling, why = None, "One holds a credential, so no model was shown them."
     else:
         ruling, why = _ruling(pool, new, old), "The model did not answer."
@@ -141,12 +140,6 @@ def _link(target: Target, pair: Pair) -> str | None:
         return "changed"
     target.supersede(new.id, new.revision, [old.id], revisions={old.id: old.revision})
     return None
-
-
-def _is_a_credential(memory: MemoryView) -> bool:
-    return Classification(
-        detected=tuple(Reason(each.class_name, each.rule) for each in memory.withheld)
-    ).is_a_credential
 
 
 def _fingerprint(memory: MemoryView) -> str:

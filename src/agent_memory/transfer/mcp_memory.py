@@ -13,7 +13,6 @@ from agent_memory.transfer.json_input import ForeignRow, invalid, numbered, rows
 from agent_memory.transfer.output import id_from
 from agent_memory.transfer.parts import MOST_EVIDENCE, in_parts, link
 from agent_memory.transfer.pipeline import Plan
-from agent_memory.transfer.withheld import classify_row
 from agent_memory.warrant.policy import Policy
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -69,9 +68,7 @@ def fill(plan: Plan, path: Path, importer: Callable[[], str], scopes: Sequence[s
             "scopes": list(scopes) or [own_label(owner)],
             "status": "active",
         }
-        is_long = len(whole["content"]) > plan.limits.content_chars
-        classes = classify_row(whole, policy).passed_on if is_long else frozenset()
-        for part in in_parts(whole, plan.limits.content_chars, classes, policy):
+        for part in in_parts(whole, plan.limits.content_chars, policy):
             plan.add({"at": node.place}, part)
 
 

@@ -10,7 +10,7 @@ from agent_memory.settings import Limits
 from agent_memory.transfer.json_input import Row, Summary, errors_at, invalid
 from agent_memory.transfer.output import progress
 from agent_memory.transfer.target import Target
-from agent_memory.transfer.withheld import Causes, predicted_causes, stored_causes
+from agent_memory.transfer.withheld import Withheld, predicted, stored_causes, summarized
 from agent_memory.warrant.policy import Policy
 
 # A batch of this much content fits in a request, even if JSON escapes each character as six bytes.
@@ -47,7 +47,7 @@ class Plan:
         self.skipped.append({**origin, "reason": reason})
 
     def dry_run(self, policy: Policy) -> Summary:
-        return {"dryRun": True, **self._summary(predicted_causes(list(self.rows.values()), policy))}
+        return {"dryRun": True, **self._summary(predicted(list(self.rows.values()), policy))}
 
     def run(self, target: Target, batch_size: int) -> Summary:
         return self.outcome(target, self.send(target, list(self.rows), batch_size))
@@ -70,7 +70,7 @@ class Plan:
             "dependsOnConflict": [self.origins[each] for each in results if each in linked],
         }
 
-    def _summary(self, withheld: Causes) -> Summary:
+    def _summary(self, withheld: dict[str, Withheld]) -> Summary:
         rows = self.rows.values()
         return {
             "rows": len(rows),
@@ -79,7 +79,7 @@ class Plan:
             "byStatus": Counter(row["status"] for row in rows),
             "skipped": self.skipped,
             **self.remarks,
-            "withheld": [self.origins[each] | {"causes": withheld[each]} for each in self.rows if each in withheld],
+            **summarized((self.origins[each], {each: withheld[each]}) for each in self.rows if each in withheld),
         }
 
 

@@ -1,21 +1,24 @@
 """Copies the memories of one server to another, a page at a time, and compares the two."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_memory.client import Client
 from agent_memory.client.drivers import call
 from agent_memory.client.methods import Call
 from agent_memory.contract.bulk_import import MAX_IMPORT_ROWS, ImportRow
+from agent_memory.contract.memory import classed_by
 from agent_memory.contract.operation import Operation
 from agent_memory.contract.validation import parse
 from agent_memory.contract.view import View
 from agent_memory.errors import BadSetting, Conflict, Unavailable
 from agent_memory.settings import Limits
+from agent_memory.transfer.copied_parts import covers, guarded, left_to_the_rules, seal_if_looser, withheld_in
 from agent_memory.transfer.json_input import Row, Summary, errors_at
 from agent_memory.transfer.output import progress
 from agent_memory.transfer.pipeline import send_rows
 from agent_memory.transfer.target import PATIENCE, variable
+from agent_memory.transfer.withheld import Withheld
 
 _LISTED = 100
 _WIDEST = Limits.model_validate({"titleChars": 2000, "contentChars": 100_000})
@@ -29,6 +32,11 @@ class _Page(View):
 
     memories: list[dict[str, Any]]
     include_withdrawn: bool = False
+
+
+class _Listed(NamedTuple):
+    row: ImportRow
+    withheld: Withheld
 
 
 _LIST = Operation("list", "GET /Memory/", "A search, as a Harper-hosted server answers it too.", _Page)
@@ -66,12 +74,12 @@ class Server(Client):
                 waiting += self._links_of_erased.get(memory_id, [])
         return list(found)
 
-    def checked(self) -> Iterator[ImportRow]:
+    def checked(self) -> Iterator[_Listed]:
         for memory in self.memories():
             if not memory.get("erased"):
                 with errors_at(f"Memory {memory.get('id')} of {self._name}"):
                     row = parse(ImportRow, _row(memory), _WIDEST)
-                yield row
+                yield _Listed(row, withheld_in(memory))
 
     @call
     async def _page(self, after: str | None) -> list[Row]:
@@ -101,21 +109,27 @@ def copy(source: Server, target: Server) -> Summary:
     total = 0
     for original, copied in progress("Checking", _paired(source, target)):
         if original is None and copied:
-            raise Conflict("target_not_empty", f"The target holds other memories, such as {copied.id}.")
+            raise Conflict("target_not_empty", f"The target holds other memories, such as {copied.row.id}.")
         total += 1
-    findings = _Findings()
-    results = send_rows(target, _rows(source, findings), MAX_IMPORT_ROWS, "Memory {}".format)
+    findings, to_verify = _Findings(), dict[str, Withheld]()
+    results = send_rows(target, _rows(source, target, findings, to_verify), MAX_IMPORT_ROWS, "Memory {}".format)
     for each in progress("Copying", results, total):
         findings.note("conflicts" if each.result == "conflict" else each.result, each.id)
+        if (withheld := to_verify.pop(each.id, None)) and each.result != "conflict":
+            seal_if_looser(target.get(each.id), withheld, target)
     for original, copied in progress("Comparing", _paired(source, target), total):
         _compare(original, copied, findings)
     return {"counts": findings.counts, **findings.named}
 
 
-def _rows(source: Server, findings: _Findings) -> Iterator[Row]:
+def _rows(source: Server, target: Server, findings: _Findings, to_verify: dict[str, Withheld]) -> Iterator[Row]:
+    """The rows to import. It adds to `to_verify` what the target's rules are to withhold of each."""
     for memory in source.memories():
         if memory.get("erased"):
             findings.note("erased", memory["id"])
+        elif withheld := left_to_the_rules(memory):
+            to_verify[memory["id"]] = withheld
+            yield guarded(_row(memory), withheld, target)
         else:
             yield _row(memory)
 
@@ -126,7 +140,7 @@ def _row(memory: Row) -> Row:
     return {name: value for name, value in row.items() if (name, value) != ("sensitivity", "internal")}
 
 
-def _paired(source: Server, target: Server) -> Iterator[tuple[ImportRow | None, ImportRow | None]]:
+def _paired(source: Server, target: Server) -> Iterator[tuple[_Listed | None, _Listed | None]]:
     """Yield each memory with its copy, or with None. Both listings are in one order, so they are merged lazily."""
     copies = target.checked()
     copied = next(copies, None)
@@ -134,7 +148,7 @@ def _paired(source: Server, target: Server) -> Iterator[tuple[ImportRow | None, 
         while copied and _order(copied) < _order(original):
             yield None, copied
             copied = next(copies, None)
-        if copied and copied.id == original.id:
+        if copied and copied.row.id == original.row.id:
             yield original, copied
             copied = next(copies, None)
         else:
@@ -144,19 +158,25 @@ def _paired(source: Server, target: Server) -> Iterator[tuple[ImportRow | None, 
         copied = next(copies, None)
 
 
-def _order(row: ImportRow) -> tuple[int, str]:
-    return row.created_at or 0, row.id
+def _order(listed: _Listed) -> tuple[int, str]:
+    return listed.row.created_at or 0, listed.row.id
 
 
-def _compare(original: ImportRow | None, copied: ImportRow | None, findings: _Findings) -> None:
+def _compare(original: _Listed | None, copied: _Listed | None, findings: _Findings) -> None:
     if not (original and copied):
         only = original or copied
-        findings.note("differences", {"id": only and only.id, "onlyIn": "source" if original else "target"})
-    elif changed := {name for name, value in original if value != getattr(copied, name)}:
-        kind = "stricter" if changed <= _RESTRICTIONS and _is_as_strict(copied, original) else "differences"
-        findings.note(
-            kind, {"id": original.id, "fields": sorted(str(ImportRow.model_fields[n].alias) for n in changed)}
-        )
+        findings.note("differences", {"id": only and only.row.id, "onlyIn": "source" if original else "target"})
+        return
+    changed = {name for name, value in original.row if value != getattr(copied.row, name)}
+    fields = [str(ImportRow.model_fields[name].alias) for name in changed]
+    if [each.indexes for each in original.withheld.parts] != [each.indexes for each in copied.withheld.parts]:
+        fields.append("withheldParts")
+    if not fields and len({classed_by(each.withheld.whole).flows_to_its_owner for each in (original, copied)}) > 1:
+        fields.append("withheld")
+    if fields:
+        is_as_strict = _is_as_strict(copied.row, original.row) and covers(copied.withheld, original.withheld)
+        kind = "stricter" if changed <= _RESTRICTIONS and is_as_strict else "differences"
+        findings.note(kind, {"id": original.row.id, "fields": sorted(fields)})
 
 
 def _is_as_strict(copied: ImportRow, original: ImportRow) -> bool:

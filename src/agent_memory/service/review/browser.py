@@ -117,7 +117,7 @@ def actions(viewer: Viewer, memory: Memory) -> frozenset[str]:
         "edit": edits and is_active,
         "replace": writes and is_active,
         "confirm": edits and is_active,
-        "release": edits and not memory.hold and memory.classification.reasons,
+        "release": edits and not memory.hold and (memory.classification.reasons or memory.parts),
         "approve-guidance": edits and memory.awaits_approval,
         "restore": owns and (memory.status is Status.SUPERSEDED or memory.has_proposals),
         "accept-replacement": owns and memory.has_proposals,

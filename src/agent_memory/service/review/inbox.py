@@ -118,8 +118,9 @@ def _own(viewer: Viewer, tx: Transaction, reason: InboxReason, most: int = _LIST
     tasks: list[Task] = []
     with closing(tx.memories.waiting_for(reason, viewer.id)) as memories:
         while len(tasks) <= most and (batch := list(islice(memories, most + 1))):
-            # Leave out a memory that is now sensitive in its own right, or releasing the section would free it too.
-            batch = [each for each in batch if each.classification.is_only_inherited or reason != "newly_withheld"]
+            if reason == "newly_withheld":
+                # Releasing the section must not free what is sensitive in its own right, or a memory's parts.
+                batch = [each for each in batch if each.classification.is_only_inherited and not each.parts]
             # `needsReview` is not shown if its source is hidden, so such a memory must not be counted.
             tasks += (
                 each for each in _tasks(viewer, tx, batch) if each.memory.needs_review or reason != "needs_review"

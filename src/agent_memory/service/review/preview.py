@@ -8,7 +8,7 @@ from pydantic import StrictStr
 from agent_memory.access.credentials import new_handle
 from agent_memory.access.principals import Kind
 from agent_memory.contract.consent import Checked, CheckRequest, NewTurn
-from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.memory import MemoryView, WithheldPart
 from agent_memory.contract.recall import Query
 from agent_memory.contract.validation import Input, parse, text
 from agent_memory.domain.memory import Memory
@@ -39,6 +39,8 @@ class Outcome:
     """A verdict of the audit log, or `absent` for a memory that the warrant did not rule on."""
     reason: str
     given: MemoryView | None
+    lacks: tuple[WithheldPart, ...]
+    """The parts that `given` is without."""
     guidance: str | None
 
 
@@ -86,9 +88,14 @@ class Previews:
             views = redact(viewer, tx, [stored[each] for each in ids])
         outcomes = []
         for view in views:
-            verdict, reason = decided.get(view.id) or _left_out(agent, stored[view.id])
-            guidance = stored[view.id].approved_guidance if verdict in ("guidance", "inform", "derive") else None
-            outcomes.append(Outcome(view, verdict, reason, given.get(view.id), guidance))
+            memory, got = stored[view.id], given.get(view.id)
+            verdict, reason = decided.get(view.id) or _left_out(agent, memory)
+            guidance = memory.approved_guidance if verdict in ("guidance", "inform", "derive") else None
+            if verdict == "inform":
+                got = view.model_copy(update={"content": memory.content, "withheld_parts": ()})
+            parts = zip(memory.named_parts, view.withheld_parts, strict=True)
+            lacks = tuple(part for name, part in parts if got and name not in got.parts_given)
+            outcomes.append(Outcome(view, verdict, reason, got, lacks, guidance))
         return outcomes
 
     def _checked(self, viewer: Viewer, agent: Viewer, draft: str) -> Checked | None:

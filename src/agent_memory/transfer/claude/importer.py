@@ -18,7 +18,7 @@ from agent_memory.transfer.json_input import Row, Summary, invalid
 from agent_memory.transfer.output import progress
 from agent_memory.transfer.parts import MOST_EVIDENCE, link, part_id
 from agent_memory.transfer.target import Target, find
-from agent_memory.transfer.withheld import causes_of
+from agent_memory.transfer.withheld import summarized, withheld_of
 
 _REVISIONS_COMPARED = 200
 
@@ -50,12 +50,16 @@ class Migration:
         withheld = []
         for note, outcome in self._stored.items():
             copies = [self._target.get(part["id"]) for part in note.parts]
-            if causes := {str(cause): cause for copy in copies for cause in causes_of(copy)}:
-                withheld.append(note.origin | {"causes": list(causes.values())})
+            kept_back = {copy.id: withheld_of(copy) for copy in copies}
+            withheld.append((note.origin, kept_back))
             if self._notes.options.scopes and set(copies[0].scopes) != set(self._notes.options.scopes):
                 outcome["keptScopes"] = copies[0].scopes
             if delete:
-                why = "withheld" if causes else _delete(note.file, copies)
+                why = (
+                    "withheld"
+                    if any(each.whole or each.parts for each in kept_back.values())
+                    else _delete(note.file, copies)
+                )
                 outcome |= {"deleted": False, "kept": why} if why else {"deleted": True}
         return {
             "files": [note.origin | {"parts": len(note.parts)} | outcome for note, outcome in self._stored.items()],
@@ -63,7 +67,7 @@ class Migration:
             "refused": self._notes.refused,
             "conflicts": self._conflicts,
             "guessedProjects": self._notes.guessed_projects,
-            "withheld": withheld,
+            **summarized(withheld),
         }
 
     def _each(self, label: str, notes: Sequence[Note], step: Callable[[Note], None]) -> None:
@@ -126,7 +130,7 @@ class Migration:
                 raise Conflict("edited_in_store", "Its memory has been revised since this text was imported.")
 
     def _is_withheld_there(self, note: Note) -> bool:
-        """Whether the target's rules mark any text of a note in several parts, or of an index.
+        """Whether the target's rules mark any text that agents would get of a note in several parts, or of an index.
 
         A server may have rules that this machine lacks. By themselves, those would withhold only the part that they
         match, or only the file that an index sums up.
@@ -134,7 +138,8 @@ class Migration:
         needs_asking = len(note.parts) > 1 or note.file.is_named_as_index
         if not needs_asking or any("sensitivity" in part for part in note.parts):
             return False
-        pieces = ({"source": part["source"], "content": text} for part in note.parts for text in _all_text(part))
+        given = map(self._notes.without_withheld_lines, note.parts)
+        pieces = ({"source": part["source"], "content": text} for part in given for text in _all_text(part))
         return any(found.lines for piece in pieces for found in self._target.scan([piece]))
 
     def _link(self, note: Note) -> None:

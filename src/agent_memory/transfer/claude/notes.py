@@ -19,8 +19,9 @@ from agent_memory.transfer.claude.index import facts_in, without_entries_for
 from agent_memory.transfer.json_input import Row, Summary, errors_at
 from agent_memory.transfer.parts import EVIDENCE_CHARS, in_parts
 from agent_memory.transfer.target import Target
-from agent_memory.transfer.withheld import predicted_causes
+from agent_memory.transfer.withheld import as_stored, predicted, summarized
 from agent_memory.warrant.adapters.folder import from_file, link_name, link_targets
+from agent_memory.warrant.classification import plain
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed, Record
 
@@ -111,7 +112,7 @@ class Notes:
                     yield memory
 
     def dry_run(self) -> Summary:
-        causes = predicted_causes([part for note in self.notes for part in note.parts], self._policy)
+        withheld = predicted([part for note in self.notes for part in note.parts], self._policy)
         return {
             "dryRun": True,
             "files": [note.origin | {"parts": len(note.parts)} for note in self.notes],
@@ -119,7 +120,9 @@ class Notes:
             "refused": self.refused,
             "conflicts": [],
             "guessedProjects": self.guessed_projects,
-            "withheld": [each.origin | {"causes": causes[each.id]} for each in self.notes if each.id in causes],
+            **summarized(
+                (note.origin, {each["id"]: withheld[each["id"]] for each in note.parts}) for note in self.notes
+            ),
         }
 
     def _entry(self, found: Found) -> Entry | None:
@@ -188,12 +191,22 @@ class Notes:
             "scopes": list(options.scopes) if options.scopes and not file.is_private else [own_label(self.owner)],
             "source": str(file.path),
         }
-        parts = in_parts(whole, options.max_content_chars, classed.classification.passed_on, self._policy)
+        parts = in_parts(whole, options.max_content_chars, self._policy, self._classes_of_the_whole(classed))
         limits = Limits.model_validate({"contentChars": options.max_content_chars})
         with errors_at(file.path):
             for part in parts:
                 parse(Draft, {name: value for name, value in part.items() if name != "id"}, limits)
         return Note(file, parts)
+
+    def _classes_of_the_whole(self, classed: Classed) -> frozenset[str | None]:
+        """A file's classes, without those that the rules find in its text. The store withholds those by the block."""
+        record, classification = classed
+        in_text = {each.reason for each in self._policy.found_in(plain(record.content), plain(record.title or ""))}
+        detected = tuple(each for each in classification.detected if each not in in_text)
+        return replace(classification, detected=detected).passed_on
+
+    def without_withheld_lines(self, part: Row) -> Row:
+        return part | {"content": as_stored(part, self._policy).content}
 
 
 def _neighbours(index: MemoryFile) -> set[str]:

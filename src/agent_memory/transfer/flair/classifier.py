@@ -16,7 +16,7 @@ from agent_memory.transfer.flair.org_map import organizations_in
 from agent_memory.transfer.flair.report import CUSTOMER, UNCLASSIFIED, Lesson, Proposal, Report
 from agent_memory.transfer.json_input import Row, Summary
 from agent_memory.transfer.model_pool import ModelPool
-from agent_memory.transfer.withheld import classify_row
+from agent_memory.transfer.withheld import as_stored
 from agent_memory.warrant.policy import Policy
 
 _CLASSIFY = """\
@@ -73,13 +73,16 @@ class Classifier:
         }
 
     def _propose(self, row: Row, source: FlairRow) -> Proposal:
+        stored = as_stored(row, self._policy)
         shown = {name: row[name] for name in ("title", "content", "tags", "source") if row.get(name)}
+        shown["content"] = stored.content
         found = set(self._known.named_in([row.get("title", ""), row["content"], *row["tags"], row.get("source", "")]))
-        classed = classify_row(row, self._policy)
-        if classed.is_a_credential:
+        if stored.classification.is_a_credential:
             verdict = _unsure("It holds a credential, so no model was shown it.")
         else:
             verdict = self._verdict(shown)
+        if stored.parts and verdict.about == "general":
+            verdict = _unsure("It has withheld lines, which no model was shown.")
         named = [name.strip() for name in verdict.organizations]
         labels = found | {label for name in named for label in self._known.named_in([name]) or [_label(name)]}
         is_sure = verdict.about == ("customer" if named else "general") or (verdict.about == "customer" and found)
@@ -93,7 +96,7 @@ class Classifier:
             rationale=" ".join(verdict.rationale.split()),
         )
         may_teach = row["status"] == "active" and proposal.scopes not in ([GLOBAL], [UNCLASSIFIED])
-        if self._wants_lessons and may_teach and not classed.reasons:
+        if self._wants_lessons and may_teach and not stored.whole().classification.reasons:
             proposal.lesson = self._lesson(shown, proposal)
         return proposal
 

@@ -28,6 +28,7 @@ from agent_memory.transfer.output import as_json, digest, id_from
 from agent_memory.transfer.parts import MOST_EVIDENCE, link, restricted
 from agent_memory.transfer.pipeline import Plan
 from agent_memory.transfer.target import PATIENCE, variable
+from agent_memory.transfer.withheld import as_stored
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Record
 
@@ -184,9 +185,11 @@ def _classes(ids: list[str], sources: Mapping[str, FlairRow], policy: Policy) ->
             source = sources[each]
             named = map(memory_id, filter(None, [source.supersedes, *(source.derived_from or ())]))
             cited = [other for other in named if other in sources and other != each]
+            row = {"id": each, "title": source.subject, "content": source.content, "scopes": []}
+            # A memory does not pass on the classes of its withheld parts.
             records[each] = Record(
                 each,
-                source.content,
+                as_stored(row, policy).content,
                 title=source.subject,
                 source=source.source,
                 tags=source.tags or (),

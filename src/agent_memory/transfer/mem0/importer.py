@@ -16,7 +16,6 @@ from agent_memory.transfer.mem0.pages import Pages
 from agent_memory.transfer.output import id_from
 from agent_memory.transfer.parts import EVIDENCE_CHARS, in_parts, restricted
 from agent_memory.transfer.pipeline import Plan
-from agent_memory.transfer.withheld import classify_row
 from agent_memory.warrant.adapters.metadata import described, field_name
 from agent_memory.warrant.policy import Policy
 
@@ -80,7 +79,7 @@ def fill(
             row = _row(memory, owner, list(scopes) if scopes and not memory.is_private else [own_label(owner)], policy)
         limit = plan.limits.content_chars
         is_long = len(memory.memory) > limit
-        for part in in_parts(row, limit, classify_row(row, policy).passed_on, policy) if is_long else [row]:
+        for part in in_parts(row, limit, policy) if is_long else [row]:
             plan.add(origin, part)
 
 
@@ -111,4 +110,4 @@ def _row(memory: _Memory, owner: str, scopes: list[str], policy: Policy) -> Row:
     if len(facts) <= EVIDENCE_CHARS:
         return row
     # Cutting long metadata into pieces may split a secret, so the uncut text is classified too.
-    return restricted(row, classify_row(row | {"content": facts, "evidence": []}, policy).passed_on, policy)
+    return restricted(row, frozenset(each.class_name for each in policy.detect([facts])), policy)

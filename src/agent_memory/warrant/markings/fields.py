@@ -25,10 +25,11 @@ _IN_FRONT_MATTER = re.compile(
              | (?: sensitivity | confidentiality ) {_IS} (?: high | strict )
              | (?: nda | embargo (?: ed )? (?: [ _-]until )? ) {_IS}
                (?! \s | ["']? (?: false | no | none | null ) \b ) .+
-             | {_AUDIENCE} {_IS} (?: private | secret | restricted | sensitive | [\w-]{{1,20}} [ _-] only ) ) {_END}""",
+             | (?! visibility {_IS} private {_END} )
+               {_AUDIENCE} {_IS} (?: private | secret | restricted | sensitive | [\w-]{{1,20}} [ _-] only ) ) {_END}""",
     _FLAGS,
 )
-"""Fields that elsewhere are settings of a package or a repository."""
+"""Fields that elsewhere are settings of a package or a repository. `visibility: private` only names a scope."""
 _TAG_LIST = re.compile(r"^ tags? \s? (?: ::? | = ) ( .* (?: \n-\s.* )*+ )", _FLAGS)
 
 
