@@ -9,6 +9,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.console import CUSTOMERS, DINNER, GUIDANCE, PASSWORD, furnish
+from tests.support.runbook import ALLERGY, RUNBOOK, STATED, has_a_value
 from tests.support.world import SECRET, Caller, citing, ok
 
 expect.set_options(timeout=30_000)
@@ -352,3 +353,20 @@ def test_axe_finds_no_fault_in_light_or_dark_and_nothing_overflows_a_phone(page,
     fill(page, Your_message=DINNER, Draft=SECRET)
     press(page, "Show what it gets")
     audit()
+
+
+def test_withheld_lines_are_marked_revealed_and_released(page, world):
+    ana = world.user("ana", "global")
+    note = ana.share("Runbook", content := f"{RUNBOOK}\n\n{ALLERGY}")
+    log_in(page, ana)
+    press(page, "Runbook")
+    expect(page.locator(".part .why")).to_contain_text(["Line 3", "Lines 7-8", "Line 10"])
+    assert not has_a_value(page.content())
+    assert Axe().run(page).violations_count == 0
+
+    press(page, "Reveal credentials")
+    expect(page.locator(".part").first).to_contain_text(STATED)
+    press(page, "Release the withheld lines")
+    press(page, "Release")
+    expect(page.locator(".part")).to_have_count(0)
+    assert ana.agent().get(note)["content"] == content

@@ -14,6 +14,7 @@ from agent_memory.client import AsyncClient, Forbidden
 from agent_memory.integrations.openai_agents import memory_guardrail, memory_tool_guardrail, memory_tools
 from tests.support.clients import Network
 from tests.support.notes import DEFROSTED, FRIDGE, burying
+from tests.support.runbook import RUNBOOK
 from tests.support.world import DIVORCE, ENV_FILE, SECRET, ids, ok
 
 
@@ -84,6 +85,11 @@ def test_the_model_can_write_and_is_told_of_refusals_and_of_what_is_withheld(con
     assert told[3].startswith("precondition_failed: ")
     assert told[5] == "The call failed. Check its arguments."
     assert [ana.get(each)["status"] for each in (old, wrong)] == ["superseded", "withdrawn"]
+
+
+def test_the_model_is_told_which_lines_of_its_note_are_withheld(connect, ana):
+    _, [told] = run(connect(ana), ("remember", {"title": "Runbook", "content": RUNBOOK, "supersedes": None}))
+    assert "without lines 3, 7-8" in told
 
 
 def test_an_escalation_brings_what_a_person_approved(connect, ana):

@@ -50,12 +50,15 @@ def test_a_copy_withholds_all_that_its_source_did(open_world, bare):
 
 
 def test_a_copy_keeps_parts_and_personal_matters_as_they_were(root, ana, bare):
-    runbook, personal, target = ana.share("Runbook", RUNBOOK), ana.share("About me", ALLERGY), bare()
+    runbook = ana.share("Runbook", f"The admin password:\n\n```\ndamson-4-lantern\n```\n\n{RUNBOOK}")
+    personal, target = ana.share("About me", ALLERGY), bare()
 
     done = copying(root, target)
 
     assert (done.error, done.summary["stricter"]) == (None, [])
-    assert [each["content"] for each in target.world.user("eve", "global").agent().recall()] == [REST]
+    assert [each["content"] for each in target.world.user("eve", "global").agent().recall()] == [
+        f"The admin password:\n\n{REST}"
+    ]
     assert sorted(ids(target.world.user("ana", "global").agent().recall())) == sorted([runbook, personal])
 
 

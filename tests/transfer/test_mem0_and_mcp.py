@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.runbook import STATED, has_a_value
 from tests.support.transfer import Tools, held_by, killed_after, write_json, write_rows
 from tests.support.world import SECRET
 
@@ -165,3 +166,15 @@ def test_a_killed_import_ends_as_a_clean_one(open_world):
         return held_by(world.service)
 
     assert store(1, 2) == store()
+
+
+def test_a_long_memory_loses_only_its_secret_paragraph(tools, ana, tmp_path):
+    steps = [f"Step {number} of the release is to check the queue." for number in range(12)]
+    memory = {"id": "m1", "user_id": "ana", "memory": "\n\n".join([*steps[:5], STATED, *steps[5:]])}
+    file = write_json(tmp_path / "mem0.json", {"results": [memory]})
+
+    summary = tools.run("import-mem0", file, "--user", "ana", "--max-content-chars", 250)
+
+    given = str(ana.agent().recall())
+    assert (len(summary["withheldParts"]), summary["withheld"], has_a_value(given)) == (1, [], False)
+    assert all(step in given for step in steps)

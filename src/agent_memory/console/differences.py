@@ -8,7 +8,7 @@ from operator import eq
 from typing import Literal, NamedTuple
 
 from agent_memory.console.fields import LABELS, as_fields
-from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.memory import MemoryView, lines_named
 
 # Matching takes up to cubic time, so long texts are compared by lines, or else as wholes.
 _MOST_PAIRS = 250_000
@@ -45,7 +45,7 @@ def _described(memory: MemoryView) -> dict[str, str]:
         "Needs review": "yes" if memory.needs_review else "no",
         "Confirmed by": memory.confirmed.by if memory.confirmed else "",
         "Guidance approved": "yes" if memory.guidance_approved else "no",
-        "Withheld lines": str(sum(len(each.indexes) for each in memory.withheld_parts)),
+        "Withheld parts": lines_named(memory.withheld_parts) if memory.withheld_parts else "none",
         "Held": ", ".join(memory.hold.reasons) if memory.hold else "no",
         "Quarantined": "yes" if memory.content_flag else "no",
     }

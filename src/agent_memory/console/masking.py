@@ -1,8 +1,8 @@
 """Masks credentials on the screen until the person reveals them. It guards against onlookers, not against users."""
 
 import re
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, lru_cache
 
 from agent_memory.contract.memory import MemoryView, WithheldPart, classed_by
 from agent_memory.warrant.classification import Classification, plain
@@ -41,9 +41,11 @@ def without_values(text: str) -> str:
     return re.sub("|".join(map(re.escape, values)), DOTS, plain(text)) if values else text
 
 
-def _values(text: str, title: str | None = None) -> set[str]:
+# Cached, because each revision on a page is masked with the values of all the others.
+@lru_cache(maxsize=32)
+def _values(text: str, title: str | None = None) -> frozenset[str]:
     text = plain(text)
-    return {text[start:end] for _, start, end in findings(text, title)}
+    return frozenset(text[start:end] for _, start, end in findings(text, title))
 
 
 def _unless_ordinary(word: re.Match[str]) -> str:
@@ -51,13 +53,13 @@ def _unless_ordinary(word: re.Match[str]) -> str:
     return DOTS if re.search(r"\d", word[0]) and re.search(r"[A-Za-z]", word[0]) else word[0]
 
 
-def _names_in(text: str, values: set[str]) -> list[str]:
+def _names_in(text: str, values: Collection[str]) -> list[str]:
     """The names of a text's variables that are safe to show."""
     named = (name for name, value in variables(text).items() if _A_NAME.fullmatch(name) and value[0] != "=")
     return [name for name in named if not any(value and value in name for value in values)]
 
 
-def _line_by_line(text: str, values: set[str]) -> list[str]:
+def _line_by_line(text: str, values: Collection[str]) -> list[str]:
     """Mask each line of a part. Only the names of its variables are kept, as the rules may have missed a value."""
     names, masked = set(_names_in(text, values)), []
     for line in lines_of(text):

@@ -5,12 +5,15 @@ from collections.abc import Iterable
 from agent_memory.client import Client
 from agent_memory.contract.memory import MemoryView, WithheldPart, Withholding, classed_by
 from agent_memory.errors import NotFound
+from agent_memory.service.consent.explanation import by_the_rules
 from agent_memory.transfer.json_input import Row
 from agent_memory.transfer.target import find
 from agent_memory.transfer.withheld import Withheld, predicted
+from agent_memory.warrant.adapters.folder import from_texts
 from agent_memory.warrant.policy import Policy
 
 _BUILT_IN = Policy()
+_SCANNED_AS = "copy.md"
 
 
 def left_to_the_rules(memory: Row) -> Withheld | None:
@@ -46,7 +49,7 @@ def guarded(row: Row, withheld: Withheld, target: Client) -> Row:
     if earlier := find(target, row["id"]):
         is_trusted = not any(cause.rule == "author" for cause in earlier.withheld)
     else:
-        is_trusted = _is_found_here(row, withheld) and _is_found_there(row, withheld, target)
+        is_trusted = _is_found_here(row, withheld) and _has_the_rules(row, withheld, target)
     return row if is_trusted else row | sealing(withheld)
 
 
@@ -64,13 +67,15 @@ def _is_found_here(row: Row, withheld: Withheld) -> bool:
     return covers(predicted([alone], _BUILT_IN)[row["id"]], own)
 
 
-def _is_found_there(row: Row, withheld: Withheld, target: Client) -> bool:
-    """Whether the target's scan touches each part, as it does not if a rule is disabled. It finds no personal matter."""
+def _has_the_rules(row: Row, withheld: Withheld, target: Client) -> bool:
+    """Whether the target's scan finds all that the built-in rules find in the parts. A disabled rule shows this way."""
     try:
-        [scan] = target.scan([{"source": "copy.md", "content": row["content"]}])
+        [scan] = target.scan([{"source": _SCANNED_AS, "content": row["content"]}])
     except NotFound:
         return False
-    return scan.whole or all(any(line - 1 in part.indexes for line in scan.lines) for part in _from_all(withheld))
+    by_line = by_the_rules(from_texts([(_SCANNED_AS, row["content"].replace("\r\n", "\n"))]), _BUILT_IN)
+    expected = {int(record.id.rpartition(":")[2]) - 1 for record, classed in by_line if classed.reasons}
+    return scan.whole or expected & _lines(withheld.parts) <= {line - 1 for line in scan.lines}
 
 
 def _from_all(withheld: Withheld) -> list[WithheldPart]:

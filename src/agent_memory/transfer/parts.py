@@ -82,7 +82,7 @@ def _secrets(memory: Memory) -> dict[range, frozenset[str | None]]:
 
 
 def _cut(text: str, limit: int, secrets: Sequence[range]) -> Iterator[range]:
-    """The characters of each part. Where it can, a cut leaves a secret in one piece with the text that leads up to it."""
+    """The characters of each part. Where it can, a cut keeps a secret whole, with the text that leads up to it."""
     start = 0
     while len(text) - start > limit:
         end = plain_end = _last_break(text, start, limit, start + limit + 1, _BREAKS) or start + limit

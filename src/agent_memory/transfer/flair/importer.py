@@ -185,7 +185,7 @@ def _classes(ids: list[str], sources: Mapping[str, FlairRow], policy: Policy) ->
             source = sources[each]
             named = map(memory_id, filter(None, [source.supersedes, *(source.derived_from or ())]))
             cited = [other for other in named if other in sources and other != each]
-            row = {"id": each, "title": source.subject, "content": source.content, "scopes": []}
+            row: Row = {"id": each, "title": source.subject, "content": source.content, "scopes": []}
             # A memory does not pass on the classes of its withheld parts.
             records[each] = Record(
                 each,
