@@ -170,7 +170,7 @@ def test_the_commands_move_a_store_for_an_administrator_alone(source):
     assert list(Path().glob("all*")) == []
 
     done = Tools(**home, AGENT_MEMORY_TOKEN=root.token).attempt("export", "all.jsonl")
-    assert (done.summary["counts"]["memory"], Path("all.jsonl").stat().st_mode & 0o777) == (7, 0o600)
+    assert (done.summary["counts"]["memory"], Path("all.jsonl").stat().st_mode & 0o777) == (8, 0o600)
     assert SECRET not in done.output
     assert "file_exists" in Tools(**home, AGENT_MEMORY_TOKEN=root.token).error("export", "all.jsonl")
 
