@@ -26,6 +26,10 @@ MARKINGS = {
         f'+++\ntitle = "Depots"\nprivate = true\n+++\n{FACT}',
         f"Tags: logistics, confidential\n{FACT}",
     ],
+    "a string of JSON": [
+        f'{{"text": "PRIVATE: {FACT}"}}',
+        f'{{\n  "notes": ["Depots", "{FACT}\\nDo not share this."]\n}}',
+    ],
     "a statement": [
         f"{FACT} This is confidential for now.",
         f"{FACT} Mira told me in confidence.",

@@ -14,8 +14,6 @@ from langgraph.store.memory import InMemoryStore
 
 from agent_memory.client import Client, Forbidden, InvalidInput
 from agent_memory.integrations.paths import Entry, Path, PathStore
-from agent_memory.warrant.classification import plain
-from agent_memory.warrant.markings import private_rules
 
 __all__ = ["ItemWithheld", "MemoryStore"]
 
@@ -75,8 +73,7 @@ class MemoryStore(BaseStore):
             if text is None:
                 self._store.remove(path)
                 continue
-            marked = _has_a_marking(json.loads(text))
-            receipt = self._store.write(path, lambda _: text, ranked=is_indexed, marked=marked)  # noqa: B023
+            receipt = self._store.write(path, lambda _: text, ranked=is_indexed)  # noqa: B023
             # A personal matter is withheld from others, and this store may still get it.
             if (receipt.withheld or receipt.withheld_parts) and not self._reads_back(path, text):
                 withheld.append(receipt.id)
@@ -108,13 +105,6 @@ def _text_of(op: PutOp) -> str | None:
 def _is_indexed(op: PutOp) -> bool:
     """Whether a query ranks the item. It does not with `index=False`, or if the value has none of the named fields."""
     return op.index is None or any(get_text_at_path(op.value, field) for field in op.index or ())
-
-
-def _has_a_marking(value: object) -> bool:
-    """Whether any text in a value is marked as private. In JSON, quotes and escaped line ends hide a marking."""
-    if isinstance(value, dict | list):
-        return any(map(_has_a_marking, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and any(private_rules(plain(value), ()))
 
 
 def _item(entry: Entry) -> SearchItem:

@@ -27,7 +27,7 @@ _ATTEMPTS = 50
 _LOST_RACE = {"precondition_failed", "memory_withdrawn", "memory_superseded", "memory_not_found", "id_unavailable"}
 # The server trims content and refuses a blank one, so a text with white space at an end is padded with this mark.
 _MARK = "¶"
-_UNRANKED, _MARKED = "unranked", "never-surface"
+_UNRANKED = "unranked"
 
 
 class Entry(NamedTuple):
@@ -66,19 +66,13 @@ class PathStore:
         hits = self._client.recall(query[:_MOST_QUERY_CHARS], tag=[self._folder_tag(folder)], limit=_MOST_HITS)
         return [each for each in self._current(hits, folder) if not (query and _UNRANKED in each.memory.tags)]
 
-    def write(
-        self, path: Path, edit: Callable[[str | None], str], *, ranked: bool = True, marked: bool = False
-    ) -> Receipt:
-        """Store what `edit` makes of the current text, or of None. It is called again after a concurrent write.
-
-        A text that is `marked` has a marking that its encoding hides from the rules, and gets a tag in its place.
-        """
+    def write(self, path: Path, edit: Callable[[str | None], str], *, ranked: bool = True) -> Receipt:
+        """Store what `edit` makes of the current text, or of None. It is called again after a concurrent write."""
 
         def attempt(entry: Entry | None) -> Receipt:
             content = _padded(edit(entry.text if entry else None))
             place = self._place(path)
-            tags = sorted(set(entry.memory.tags if entry else place["tags"]) - {_UNRANKED, _MARKED})
-            tags += [_UNRANKED] * (not ranked) + [_MARKED] * marked
+            tags = sorted(set(entry.memory.tags if entry else place["tags"]) - {_UNRANKED}) + [_UNRANKED] * (not ranked)
             if entry:
                 receipt = self._client.revise(entry.memory.id, entry.memory.revision, content=content, tags=tags)
                 return _by_lines_of_text(receipt, content)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Literal
 
+from agent_memory.warrant import credentials
 from agent_memory.warrant.classification import plain
 from agent_memory.warrant.markings import private_rules
 from agent_memory.warrant.record import Record
@@ -47,9 +48,10 @@ def by_line(
         text = "\n".join(part.lines)
         own = Record(f"{head.id}:{part.start + 1}", text, source=head.source, original=head.original)
         own = replace(own, derived_from=[above, *cited(text)])
-        # A marking can begin above and end here: "HARD RULE" as a heading, and "never" in an item.
-        joined = f"{above.content[-_MARKING_REACH:]}\n{text}"
-        if any(private_rules(plain(joined), ())):
+        # A marking can begin above and end here: "HARD RULE" as a heading, and "never" in an item. So can a
+        # password and the label that announces it.
+        joined = plain(f"{above.content[-_MARKING_REACH:]}\n{text}")
+        if any(private_rules(joined, ())) or any(credentials.findings(joined)):
             own = replace(own, derived_from=[*own.derived_from, Record(own.id, joined)])
         if part.is_whole or len(part.lines) == 1:
             yield own

@@ -11,6 +11,9 @@ from agent_memory.warrant.markings.vocabulary import TAGS
 
 _EMPHASIS = re.compile(r"\*+|(?<!\w)_+|(?<!_)_++(?!\w)|</?(?:private|b|i|em|strong|mark)>", re.IGNORECASE)
 
+_JSON = re.compile(r'(?:\A|(?<=\n\n))[\[{][\s\[{]{0,200}+"(?:.++|\n(?!\n))*+')
+_STRING = re.compile(r'"((?:[^"\\\n]|\\.)*+)"?(\s?:)?')
+
 COMMANDS = frozenset({"never-surface", "never-publish", "hard-rule"})
 """The rules that match an instruction to the reader, and not a label on the words beside it."""
 RULES = ("tag", "private-label", "never-surface", "never-publish", "hard-rule")
@@ -20,11 +23,19 @@ def private_rules(text: str, tags: Iterable[str]) -> Iterator[str]:
     """The names of the rules that match."""
     if any(tag.casefold() in TAGS for tag in tags):
         yield "tag"
-    bare = _bare(text)
+    bare = _bare("\n\n".join([text, *_strings_of_json(text)]))
     found = {*restrictions.rules(bare), *languages.rules(bare)}
     if fields.has_a_marking(bare) or labels.is_labelled(bare) or statements.says_it_is_confidential(bare):
         found.add("private-label")
     yield from sorted(found, key=RULES.index)
+
+
+def _strings_of_json(text: str) -> Iterator[str]:
+    """The values in each paragraph that is JSON, whose quotes and escaped line ends would hide a marking."""
+    for paragraph in _JSON.findall(text):
+        for string, colon in _STRING.findall(paragraph):
+            if not colon:
+                yield string.replace("\\n", "\n").replace('\\"', '"')
 
 
 def _bare(text: str) -> str:
