@@ -32,6 +32,7 @@ def tagged(text):
         "<memory unit='KiB'>1024</memory>",
         "List<System> holds all of the systems that we run; parse = a <|> b; f <| x |> g; table[INST]",
         "Run deploy <system> to ship the named system to staging.",
+        "Checkpoints are in tasks/<tool-use-id>/. Start it with --prompt <system-prompt-file>.",
         "System: Ubuntu 24.04\n[system]\nthreads = 4\n## System\nIt has two parts.",
     ],
 )

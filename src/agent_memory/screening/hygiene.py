@@ -33,12 +33,14 @@ _RIGHT_TO_LEFT = regex.compile(r"[[\p{Bidi_Class=R}\p{Bidi_Class=AL}]&&\p{L}]", 
 _DIRECTION_MARKS = regex.compile(r"(?<![\u200e\u200f\u061c])[\u200e\u200f\u061c]{1,2}")
 
 _ROLE = r"(?:system|assistant|human|developer)"
+# `<tool-use-id>` and `<system-prompt-file>` stand for a value in a path or a command.
+_NO_PLACEHOLDER = r"(?!-(?:id|name|file|path|dir|type|count)s?>)"
 _DELIMITERS = (
     r"<\|/?[a-z][\w▁.:-]{1,40}\|>|<</?sys>>|</?(?:start|end)_of_turn>",
     # A bracket straight after a name is an array index, not a delimiter.
     r"(?:\[/|(?<!\w)\[)(?:(?-i:INST)|system_prompt|tool_calls|tool_results|available_tools)\]",
-    r"</?system[_ -](?:prompt|message|reminder|instructions?|override)\b[^<>]{0,200}>",
-    r"</?(?:\w{1,12}:)?(?:tool|function)[_-](?:call|use|result|response|output)s?\b[^<>]{0,200}>",
+    rf"</?system[_ -](?:prompt|message|reminder|instructions?|override)\b{_NO_PLACEHOLDER}[^<>]{{0,200}}>",
+    rf"</?(?:\w{{1,12}}:)?(?:tool|function)[_-](?:call|use|result|response|output)s?\b{_NO_PLACEHOLDER}[^<>]{{0,200}}>",
     # A role's tag does not count within a sentence (a placeholder) or around a word or two (an XML field).
     rf"<{_ROLE}>(?<=(?:^|[.!?>]) {{0,20}}<\w{{1,9}}>)(?![\w ./:-]{{0,20}}\w</)\s{{0,20}}[^\s<]",
     rf"<{_ROLE}>[^<]{{24,2000}}</{_ROLE}>",
