@@ -43,6 +43,31 @@ def test_whole_names_hosts_and_addresses_are_found(tmp_path, text, org):
     assert customers(tmp_path, json.dumps(NAMES).encode()).named_in([text]) == ((f"customer:{org}",) if org else ())
 
 
+@pytest.mark.parametrize(
+    ("text", "others"),
+    [
+        ("Acme Labs, or New Acme, or Roadrunner", []),
+        ("Acme Labs and Acme", ["customer:acme"]),
+        ("Acme Labs Europe", ["customer:europe"]),
+        ("db.labs.anvil.test at 10.1.2.3", []),
+        ("db.anvil.test", ["customer:acme"]),
+        ("10.1.3.3", ["customer:acme"]),
+    ],
+)
+def test_a_customers_own_name_host_or_address_names_no_other_that_it_overlaps(text, others):
+    hosts = [
+        {"label": "customer:acme", "host": "*.anvil.test"},
+        {"label": "customer:acme", "cidr": "10.1.0.0/16"},
+        {"label": "customer:labs", "host": "*.labs.anvil.test"},
+        {"label": "customer:labs", "cidr": "10.1.2.0/24"},
+    ]
+    names = {"acme": ["acme", "roadrunner"], "Labs": ["acme labs", "new acme", "roadrunner"]}
+    names["europe"] = ["acme labs europe"]
+    listed = [(f"customer:{org}", name.split()) for org, each in names.items() for name in each]
+    known = Customers(CustomerPatterns.model_validate({"hosts": hosts}), listed)
+    assert list(known.named_in([text], besides=["customer:labs"])) == others
+
+
 def test_a_name_does_not_run_across_fields(tmp_path):
     assert customers(tmp_path, json.dumps(NAMES).encode()).named_in(["Road Runner", "Inc"]) == ()
 

@@ -72,8 +72,8 @@ def rescope(
     if not all(scope.startswith("customer:") for scope in scopes):
         raise InvalidInput("invalid_scope_label", "A review can move a memory only to customer: labels.")
     with persons_store() as store:
-        store.revise(id, revision or store.get(id).revision, scopes=scopes)
-    say(f"Moved {id}.")
+        moved = store.revise(id, revision or store.get(id).revision, scopes=scopes)
+    say(f"Moved {id}." + " It stays flagged, since it names another customer." * bool(moved.content_flag))
 
 
 @commands.command()

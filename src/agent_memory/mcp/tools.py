@@ -161,7 +161,7 @@ TOOLS = {
         _MaybeAtRevision,
     ),
     "confirm-scope": Tool(
-        "Record that your user, a reviewer, has read a memory with a `contentFlag` and wants it to stay global. Call it"
+        "Record that your user, a reviewer, has read a memory with a `contentFlag` and wants it to stay put. Call it"
         " only when they say so. It works only with a person's credential.",
         CONFIRM_SCOPE,
         _MaybeAtRevision,

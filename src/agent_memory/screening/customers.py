@@ -5,7 +5,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from ipaddress import ip_address, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -32,6 +33,9 @@ _ADDRESS = regex.compile(
 _SETTING = "customerContentCheck.patterns"
 _ORGS = " "
 """The key under which a node of the trie of names keeps the labels of the names that end there."""
+
+_Mention = list[list[str]]
+"""For one place in a text, the labels of each pattern that matches there. The most specific pattern comes first."""
 
 
 def _folded(text: str) -> str:
@@ -98,33 +102,53 @@ class Customers:
         for rule in patterns.hosts:
             if rule.host:
                 self._hosts.setdefault(rule.host, []).append(rule.label)
-        self._ranges = [(ip_network(rule.cidr), rule.label) for rule in patterns.hosts if rule.cidr]
+        self._ranges: dict[IPv4Network | IPv6Network, list[str]] = {}
+        ranges = [(ip_network(rule.cidr), rule.label) for rule in patterns.hosts if rule.cidr]
+        for network, label in sorted(ranges, key=lambda each: each[0].num_addresses):
+            self._ranges.setdefault(network, []).append(label)
 
-    def named_in(self, texts: Iterable[str]) -> tuple[str, ...]:
-        """The sorted labels of the customers whose name, host or address is in any of the texts."""
-        finders = (self._by_name, self._by_host, self._by_address)
-        return tuple(sorted({label for text in map(_folded, texts) for find in finders for label in find(text)}))
+    def named_in(self, texts: Iterable[str], besides: Iterable[str] = ()) -> tuple[str, ...]:
+        """The sorted labels of the customers whose name, host or address is in any of the texts.
 
-    def _by_name(self, text: str) -> Iterator[str]:
+        A mention of one of the customers `besides` counts for nobody: "Acme Labs" then does not name Acme.
+        """
+        own = {label.casefold() for label in besides}
+
+        def is_foreign(labels: list[str]) -> bool:
+            return own.isdisjoint(map(str.casefold, labels))
+
+        found: set[str] = set()
+        for text in map(_folded, texts):
+            for mention in chain(self._by_name(text), self._by_host(text), self._by_address(text)):
+                found.update(*takewhile(is_foreign, mention))
+        return tuple(sorted(found))
+
+    def _by_name(self, text: str) -> Iterator[_Mention]:
         words = _WORD.findall(text)
+        # The names found so far that reach the current word, each with the place where it ends.
+        around: list[tuple[int, list[str]]] = []
         for start, first in enumerate(words):
-            node, at = self._names.get(first), start + 1
+            node, end, here = self._names.get(first), start + 1, []
             while node:
-                yield from node.get(_ORGS, ())
-                node, at = node.get(words[at]) if at < len(words) else None, at + 1
+                here += [(end, node[_ORGS])] if _ORGS in node else []
+                node, end = node.get(words[end]) if end < len(words) else None, end + 1
+            if here:
+                around = [*(each for each in around if each[0] > start), *reversed(here)]
+                for end, _ in here:
+                    yield [labels for until, labels in around if until >= end]
 
-    def _by_host(self, text: str) -> Iterator[str]:
+    def _by_host(self, text: str) -> Iterator[_Mention]:
         for found in set(_HOST.findall(text)) if self._hosts else ():
             host = found.strip("_-")
             parents = host.rsplit(".", _MAX_HOST_PARTS)[1:]
-            for rule in (host, *(".".join(["*", *parents[at:]]) for at in range(len(parents)))):
-                yield from self._hosts.get(rule, ())
+            rules = (host, *(".".join(["*", *parents[at:]]) for at in range(len(parents))))
+            yield [self._hosts[rule] for rule in rules if rule in self._hosts]
 
-    def _by_address(self, text: str) -> Iterator[str]:
+    def _by_address(self, text: str) -> Iterator[_Mention]:
         for found in set(_ADDRESS.findall(text, overlapped=True)) if self._ranges else ():
             with suppress(ValueError):
                 address = ip_address(re.sub(r"(?<!:):$", "", found))
-                yield from (label for network, label in self._ranges if address in network)
+                yield [labels for network, labels in self._ranges.items() if address in network]
 
 
 def _names(patterns: CustomerPatterns) -> Iterator[tuple[str, list[str]]]:

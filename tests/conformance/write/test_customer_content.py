@@ -1,4 +1,4 @@
-"""A customer's details in a global memory: the flag, the model's check, and the review."""
+"""A customer's details in a global memory, or in another customer's: the flag, the model's check, and the review."""
 
 import pytest
 
@@ -43,7 +43,7 @@ def test_a_match_in_any_field_commits_with_a_flag(ana, ben, rita, caplog):
     assert "acme" not in caplog.text.lower()
 
 
-def test_only_what_is_or_becomes_global_is_checked_and_the_flag_follows_the_detail(ana, ben):
+def test_a_teams_note_is_checked_once_it_is_global_and_the_flag_follows_the_detail(ana, ben):
     note = ana.remember(content="Acme is down.", scopes=["team:web"])
     steps = [
         ({"title": "Outage"}, False),
@@ -55,6 +55,70 @@ def test_only_what_is_or_becomes_global_is_checked_and_the_flag_follows_the_deta
     ]
     for change, is_flagged in steps:
         assert bool(ana.revise(note, **change)["contentFlag"]) == is_flagged != ben.sees(note)
+
+
+ACME, GLOBEX, INITECH = "customer:acme", "customer:globex", "customer:initech"
+BOTH = "Acme has the fault that db.globex.test had."
+
+
+@pytest.fixture
+def cora(world):
+    """A consultant with several customers, who is not cleared for all."""
+    return world.user("cora", "global", "team:web", ACME, GLOBEX, INITECH)
+
+
+def test_a_customers_note_that_names_another_is_kept_from_its_readers_until_it_is_reviewed(world, rita, judge):
+    writer, reader, other = world.user("wes", ACME), world.user("rae", ACME), world.user("gil", GLOBEX)
+    own = writer.remember(content="Acme is down.", scopes=[ACME])
+    receipt = writer.tool("remember", title="Fault", content=BOTH, scopes=[ACME])
+    note = receipt["id"]
+
+    assert (flag(writer, note), flag(rita, note)) == (("pattern", None), ("pattern", [GLOBEX]))
+    assert "globex" not in str([receipt, writer.events()]).lower()
+    assert (ids(reader.recall()), other.recall(), ids(rita.recall(flagged=True))) == ([own], [], [note])
+    assert refusal(writer.post(note, "confirm-scope")) == (403, "customer_clearance_required")
+
+    ok(rita.post(note, "confirm-scope"))
+
+    assert world.service.worker.run_due()
+    assert (reader.agent().sees(note), other.sees(note), judge.asked) == (True, False, [])
+
+
+def test_the_flag_follows_a_note_between_customers(cora):
+    note = cora.remember(content=BOTH, scopes=["team:web"])
+    steps = [
+        ({"scopes": [ACME, "team:web"]}, True),
+        ({"scopes": [ACME, GLOBEX]}, False),
+        ({"scopes": [GLOBEX]}, True),
+        ({"visibility": "private"}, False),
+        ({"scopes": ["global"]}, True),
+        ({"scopes": [ACME]}, True),
+        ({"content": "Acme has a known fault."}, False),
+        ({"scopes": [INITECH]}, True),
+    ]
+    assert [(change, bool(cora.revise(note, **change)["contentFlag"])) for change, _ in steps] == steps
+
+
+@pytest.mark.parametrize("route", [[["global"]], [[ACME, INITECH]], [["user:cora"], ["global"]]])
+def test_a_confirmation_for_one_customer_covers_no_other_readers(cora, rita, route):
+    note = cora.remember(content=BOTH, scopes=[ACME])
+    ok(rita.post(note, "confirm-scope"))
+    assert not cora.revise(note, validUntil="2999-01-01")["contentFlag"]
+    assert [cora.revise(note, scopes=scopes) for scopes in route][-1]["contentFlag"]
+
+
+@pytest.mark.parametrize("scopes", [["global"], [ACME, "team:web"]])
+def test_a_note_that_a_reviewer_moves_to_one_of_its_two_customers_stays_flagged(cora, rita, scopes):
+    note = cora.remember(content=BOTH, scopes=scopes)
+    assert ok(rita.put(note, 1, scopes=[ACME]))["contentFlag"]["labels"] == [GLOBEX]
+    assert ok(rita.put(note, 2, scopes=[ACME, GLOBEX]))["contentFlag"] is None
+
+
+def test_an_imported_row_of_one_customer_is_checked_for_others(rita, root):
+    rows = [row(content=BOTH, scopes=[ACME]), row(content=BOTH, scopes=[ACME, GLOBEX])]
+    root.import_rows(*rows)
+    assert ids(rita.recall(flagged=True)) == [rows[0]["id"]]
+    assert root.import_rows(*rows) == ["unchanged"] * 2
 
 
 def test_an_agent_is_told_that_its_note_is_quarantined(ana):

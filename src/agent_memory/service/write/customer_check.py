@@ -1,9 +1,12 @@
-"""Flags what goes `global` with a customer's details in it: by patterns at once, and by a model after the commit."""
+"""Flags a customer's details where others would read them: in `global`, or in another customer's scope.
+
+Patterns are matched at once. A model reads global memories too, after the commit.
+"""
 
 import logging
 from dataclasses import replace
 
-from agent_memory.access.labels import GLOBAL
+from agent_memory.access.labels import ALL_CUSTOMERS, GLOBAL, Patterns
 from agent_memory.domain.memory import ContentFlag, Memory, Status
 from agent_memory.errors import Unavailable
 from agent_memory.models.asking import Answer, Asker
@@ -19,6 +22,8 @@ from agent_memory.store.tables.jobs import Job
 log = logging.getLogger(__name__)
 
 CUSTOMER_JOB = "customer-check"
+_CUSTOMERS = Patterns.of([ALL_CUSTOMERS])
+_EVERYONE = frozenset([GLOBAL])
 
 _TASK = """\
 `texts` are the fields of a note that everyone in a company can read. Decide whether they hold a detail of one \
@@ -41,23 +46,24 @@ class CustomerCheck:
         )
 
     def checked(self, change: Changeset, stored: Memory | None, memory: Memory, *, imported: bool = False) -> Memory:
-        """The memory, flagged if it is global and names a customer. An import keeps the flag that it came with."""
-        was_global = stored is not None and GLOBAL in stored.scopes
-        if stored and was_global and _texts(stored) == _texts(memory):
+        """The memory, flagged if it names a customer to other readers. An import keeps the flag that it came with."""
+        if stored and _checked_scopes(stored) != _checked_scopes(memory):
+            memory = _moved(stored, memory)
+        elif stored and _texts(stored) == _texts(memory) and stored.content_flag == memory.content_flag:
             return memory
         if stored and change.tx.jobs.get(CUSTOMER_JOB, memory.id):
             memory = replace(memory, flagged_through=stored.revision)
-        if self._customers is None or GLOBAL not in memory.scopes or memory.scope_confirmed:
+        if self._customers is None or not _checked_scopes(memory) or memory.scope_confirmed:
             return memory
         flag = memory.content_flag
-        if labels := self._customers.named_in(_texts(memory)):
+        if labels := _misplaced(self._customers, memory):
             carried = flag if imported else None
             return replace(
                 memory, content_flag=carried or ContentFlag(flag.since if flag else change.now, "pattern", labels)
             )
         if imported:
             return memory
-        if self._model:
+        if self._model and GLOBAL in memory.scopes:
             change.tx.jobs.add(CUSTOMER_JOB, memory.id, change.now)
         # The model's flag stays until it has read the new text, or any edit would publish the note meanwhile.
         return memory if self._model and flag and flag.source == "model" else replace(memory, content_flag=None)
@@ -84,6 +90,28 @@ class CustomerCheck:
             )
 
         recheck(self._core, job, _texts, ask, apply)
+
+
+def _checked_scopes(memory: Memory) -> frozenset[str]:
+    """The scopes for which a memory is checked: `global` if it has that, and else its customers'."""
+    return _EVERYONE if GLOBAL in memory.scopes else frozenset(filter(_CUSTOMERS.covers, memory.scopes))
+
+
+def _moved(stored: Memory, memory: Memory) -> Memory:
+    """A memory whose checked scopes have changed, without the flag or the confirmation that was about the old ones."""
+    before, after = _checked_scopes(stored), _checked_scopes(memory)
+    if before == _EVERYONE or not after:
+        memory = replace(memory, content_flag=None)
+    # What a reviewer let everyone read may go anywhere. What they let one customer read may not.
+    return replace(memory, scope_confirmed=None) if before - _EVERYONE else memory
+
+
+def _misplaced(customers: Customers, memory: Memory) -> tuple[str, ...]:
+    """The labels of the details that do not belong in a memory's scopes."""
+    if GLOBAL in memory.scopes:
+        return customers.named_in(_texts(memory))
+    # A host rule with another kind of label does not say whose host it is, so it may be this customer's.
+    return tuple(filter(_CUSTOMERS.covers, customers.named_in(_texts(memory), besides=_checked_scopes(memory))))
 
 
 def _texts(memory: Memory) -> tuple[str, ...]:

@@ -54,8 +54,6 @@ def revised(memory: Memory, draft: Draft, unseen: Unseen, scanner: Scanner, *, g
             edited,
             guidance_approved=bool(edited.guidance) and not gated and not marks_in(edited.guidance, scanner.policy),
         )
-    if GLOBAL in memory.scopes and GLOBAL not in edited.scopes:
-        edited = replace(edited, content_flag=None)
     if edited.wording != memory.wording:
         edited = replace(edited, scope_confirmed=None)
 
