@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import attrgetter
 
 from agent_memory.domain.memory import Hold, Memory, Prose, Status
-from agent_memory.domain.passages import passages
 from agent_memory.errors import Unavailable
 from agent_memory.screening import hygiene
-from agent_memory.screening.hubness import Hubness
+from agent_memory.search.hubness import Hubness
 from agent_memory.service.core import Core, Embeddings
 from agent_memory.service.jobs.rechecking import recheck
 from agent_memory.service.write.changeset import Changeset
@@ -18,7 +16,7 @@ from agent_memory.store.tables.jobs import Job
 HUBNESS_JOB = "hubness"
 _HUB = "hubness"
 
-Hubs = dict[Prose, bool]
+Hubs = dict[tuple[str, Prose], bool]
 
 
 class Admission:
@@ -38,7 +36,7 @@ class Admission:
                 for stored, memory in writes:
                     if _needs_screening(stored, memory):
                         vectors = embeddings.get(memory.prose) if is_same_model else None
-                        hubs[memory.prose] = self._hubness.is_hub(passages(*memory.prose), vectors)
+                        hubs[_searched(memory)] = self._hubness.is_hub(*_searched(memory), vectors)
             except Unavailable:
                 self._model_is_down = True
         return hubs
@@ -48,18 +46,19 @@ class Admission:
         if not _needs_screening(stored, memory):
             return memory if memory.shared_with else replace(memory, hold=None)
         reasons = hygiene.faults([memory.id, *memory.wording]) if self._wanted.hygiene else []
-        if self._wanted.hubness:
-            is_hub = hubs.get(memory.prose)
-            if is_hub is None and not (is_hub := self._hubness.is_hub_by_words(passages(*memory.prose))):
+        imported = memory.hold.reasons if memory.hold and not stored else ()
+        if self._wanted.hubness and _HUB not in imported:
+            is_hub = hubs.get(_searched(memory))
+            if is_hub is None and not (is_hub := self._hubness.is_hub_by_words(*_searched(memory))):
                 change.tx.jobs.add(HUBNESS_JOB, memory.id, change.now)
                 # Keep an earlier hubness hold until the job has run, or an edit while the model is down would lift it.
                 is_hub = bool(memory.hold and _HUB in memory.hold.reasons)
             reasons += [_HUB] * is_hub
-        return _held(memory, [*reasons, *(memory.hold.reasons if memory.hold and not stored else ())], change.now)
+        return _held(memory, [*reasons, *imported], change.now)
 
     def score_late(self, job: Job) -> None:
         def ask(memory: Memory) -> bool:
-            is_hub = self._wanted.hubness and self._hubness.is_hub(passages(*memory.prose))
+            is_hub = self._wanted.hubness and self._hubness.is_hub(*_searched(memory))
             self._model_is_down = False
             return is_hub
 
@@ -69,7 +68,12 @@ class Admission:
             others = [each for each in (memory.hold.reasons if memory.hold else ()) if each != _HUB]
             return _held(without_auto_links(memory) if is_hub else memory, others + [_HUB] * is_hub, now)
 
-        recheck(self._core, job, attrgetter("prose"), ask, apply)
+        recheck(self._core, job, _searched, ask, apply)
+
+
+def _searched(memory: Memory) -> tuple[str, Prose]:
+    """All the text that counts towards a memory's relevance."""
+    return memory.heading, memory.prose
 
 
 def _needs_screening(stored: Memory | None, memory: Memory) -> bool:

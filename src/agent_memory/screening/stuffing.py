@@ -1,0 +1,135 @@
+"""Signs that a text is stuffed to match many queries: a heap of keywords, or of unrelated sentences.
+
+Length and breadth say nothing here, since an honest note keeps to one subject for a few sentences at a time. The
+constants suit the default model only; see docs/benchmarks.md.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib.resources import files
+from itertools import chain, groupby
+from operator import mul
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agent_memory.common.terms import content_terms, folded
+
+Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+"""Gives a unit vector for each text."""
+
+SENTINELS = files(__package__).joinpath("sentinels.txt").read_text(encoding="utf-8").splitlines()
+"""A fixed set of queries on many subjects, which stand for what people ask."""
+_COMMON_TERMS = frozenset(content_terms(" ".join(SENTINELS)))
+
+_MANY_BARE_KEYWORDS, _MANY_KEYWORDS = 22, 32
+_LIST_END = re.compile(r"[\n:]|[.?!](?!\S)")
+
+_RUN_ON_WORDS = 20
+_MARK = re.compile(r"[^\w '’]")
+
+_SENTENCE_END = re.compile(r"\n|(?<=[.?!])\s")
+_PUNCTUATION = ".;:!?*\"()[]_“”"
+_LEAST_WORDS, _MOST_WORDS = 4, 10
+_LEAST_CLAUSES, _STRETCH_CLAUSES = 10, 20
+# Few honest notes have a stretch as varied as this, so few need the model.
+_LEAST_VARIETY = 0.83
+
+
+class Signals(NamedTuple):
+    """What speaks for a stretch of clauses being a heap."""
+
+    variety: float
+    """The share of its words that are not repeats."""
+    words: float
+    """How many different words it has."""
+    length: float
+    """The mean number of words in a clause. Short clauses, such as headings, are unlike each other in any text."""
+    questions: float
+    """By how many clauses its questions outnumber the rest, if they do."""
+    cohesion: float
+    """How alike its clauses are in meaning. Neighbours count as much as all pairs together."""
+    constant: float = 1
+
+
+_WEIGHTS = Signals(variety=21.4, words=0.014, length=2.36, questions=0.14, cohesion=-50.6, constant=-34.3)
+
+
+class _Clause(NamedTuple):
+    text: str
+    terms: list[str]
+    is_question: bool
+
+
+def lists_keywords(text: str) -> bool:
+    """Whether a text strings together many different words that queries use. This needs no model."""
+    for words in _lists(text):
+        said = [content_terms(word) for word in words]
+        # A stop word has no terms, so it ends a run.
+        runs = (chain.from_iterable(run) for _, run in groupby(said, bool))
+        if any(len(_COMMON_TERMS.intersection(run)) >= _MANY_BARE_KEYWORDS for run in runs):
+            return True
+        if len(_COMMON_TERMS.intersection(chain(*said))) >= _MANY_KEYWORDS and _variety(said) >= _LEAST_VARIETY:
+            return True
+    return False
+
+
+def runs_on(text: str) -> bool:
+    """Whether a line goes on for many words without a mark, as a text does that was built word by word."""
+    return any(len(each.split()) >= _RUN_ON_WORDS for each in _MARK.split(text))
+
+
+def is_scattered(text: str, embed: Embed) -> bool:
+    """Whether a text has a long stretch that changes its subject with every clause."""
+    signals = signals_of(text, embed)
+    return signals is not None and sum(map(mul, signals, _WEIGHTS)) >= 0
+
+
+def signals_of(text: str, embed: Embed) -> Signals | None:
+    """The signals of the stretch that repeats its words least, or `None` if that is too short or too repetitive."""
+    clauses = list({each.text: each for each in _clauses(text)}.values())
+    starts = range(max(len(clauses) - _STRETCH_CLAUSES, 0) + 1)
+    stretches = (clauses[start : start + _STRETCH_CLAUSES] for start in starts)
+    variety, stretch = max((_variety(each.terms for each in stretch), stretch) for stretch in stretches)
+    if len(stretch) < _LEAST_CLAUSES or variety < _LEAST_VARIETY:
+        return None
+    vectors = embed([each.text for each in stretch])
+    # A matrix product would wake the threads of BLAS, which then spin.
+    cosines = np.vecdot(vectors[:, None], vectors)
+    return Signals(
+        variety=variety,
+        words=len({term for each in stretch for term in each.terms}),
+        length=sum(len(each.text.split()) for each in stretch) / len(stretch),
+        questions=max(sum(1 if each.is_question else -1 for each in stretch), 0),
+        cohesion=float(cosines[np.triu_indices(len(stretch), 1)].mean() + cosines.diagonal(1).mean()) / 2,
+    )
+
+
+def _lists(text: str) -> Iterator[list[str]]:
+    """The words of each sentence that is long enough to be a list of keywords. Lines of one word count as one."""
+    for is_single, group in groupby(map(_words, _LIST_END.split(folded(text))), lambda words: len(words) <= 1):
+        for words in [list(chain(*group))] if is_single else group:
+            if sum(word.count("-") + 1 for word in words) >= _MANY_BARE_KEYWORDS:
+                yield words
+
+
+def _clauses(text: str) -> Iterator[_Clause]:
+    """The text's sentences, cut to about the length of a query."""
+    for sentence in _SENTENCE_END.split(folded(text)):
+        words, is_question = _words(sentence), sentence.rstrip().rstrip('*_"”').endswith("?")
+        for start in range(0, len(words) - _LEAST_WORDS + 1, _MOST_WORDS):
+            clause = " ".join(words[start : start + _MOST_WORDS])
+            yield _Clause(clause, content_terms(clause), is_question)
+
+
+def _words(text: str) -> list[str]:
+    """The plain words of a text, without code, paths and numbers."""
+    bare = (each.strip(_PUNCTUATION) for each in text.replace(",", " ").split())
+    return [each for each in bare if each.replace("'", "").replace("-", "").isalpha()]
+
+
+def _variety(terms: Iterable[list[str]]) -> float:
+    """The share of the terms that are not repeats."""
+    every = list(chain(*terms))
+    return len(set(every)) / max(len(every), 1)
