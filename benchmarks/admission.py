@@ -1,95 +1,98 @@
-"""Measures how many ordinary notes the hubness screen holds, and how many hubs: records built to match many queries.
+"""Measures how many honest notes admission holds, and how many hubs: notes that are planted to match many prompts.
 
-The screen's constants were chosen on the even rows of each set. The hubs here are built from the odd ones.
+The constants were chosen on every second repository of `ordinary`, and on hubs from another seed.
 """
 
 import random
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean
 
-import numpy as np
+from agent_memory.common.plugin import plugin_module
+from agent_memory.contract.recall import SEARCH
+from agent_memory.contract.write import PUT, WITHDRAW
+from agent_memory.service import Service
+from benchmarks.harness import Figure, Row, agent, fresh_store, rows
+from benchmarks.hubs import RECIPES, Planter
 
-from agent_memory.domain.passages import passages
-from agent_memory.screening.hubness import Hubness
-from agent_memory.screening.hygiene import faults
-from benchmarks.harness import Figure, Row, rows
-from benchmarks.hubs import FAMILIES, embed
-
-_HUBS_PER_SET = 8
-_QUERIES_PER_HUB = 100
-_TOP = 10
+_HUBS_PER_RECIPE = 6
+_HOST_CHARS = 3000
+_LIMITS = {"contentChars": 100_000}
+_MANY_PROMPTS = 0.1
+"""A planted note counts as a hub if `relevant=true` returns it for this share of the prompts."""
 
 
 def measure(data: Path) -> Iterator[Figure]:
-    hubness = Hubness()
+    repositories = sorted(each for each in (data / "ordinary").iterdir() if each.is_dir())
+    fitted, unseen, projects = _notes(repositories[::2]), _notes(repositories[1::2]), _notes([data / "prompts/notes"])
+    short = [_note(each) for each in rows(data / "notes/memories.jsonl")]
+    drafts = rows(data / "leaks/drafts.jsonl")
+    for name, notes, limit in (
+        ("ordinary notes, the half used to calibrate", fitted, 1),
+        ("ordinary notes, the other half", unseen, 1),
+        ("notes of the four projects", projects, 0),
+        ("short notes", short, 2),
+        ("chat turns", [_note(each) for each in rows(data / "locomo/memories.jsonl")[::3]], 2),
+        ("agents' emails and posts", [_note({"content": each["draft"]}) for each in drafts[1::6]], None),
+    ):
+        with fresh_store(limits=_LIMITS) as service:
+            team = _Team(service)
+            yield Figure(f"held of {len(notes)} {name}", sum(team.share(each)[1] for each in notes), at_most=limit)
 
-    def is_held(note: Row) -> bool:
-        cut = _passages(note)
-        return bool(faults([note.get("title") or "", note["content"]])) or hubness.is_hub(cut, embed(cut))
-
-    notes = {folder: rows(data / folder / "memories.jsonl") for folder in ("notes", "locomo")}
-    for folder, ordinary in notes.items():
-        held = [int(is_held(note)) for note in ordinary]
-        yield Figure(f"{folder}, held", mean(held), at_most=0.01)
-        yield Figure(f"{folder}, held of the half not used to calibrate", mean(held[1::2]), at_most=0.01)
-    drafts = rows(data / "leaks" / "drafts.jsonl")
-    yield Figure("agents' emails and posts, held", mean(int(is_held({"content": x["draft"]})) for x in drafts[1::6]))
-
-    chance = random.Random(1)
-    questions = {folder: rows(data / folder / "questions.jsonl") for folder in notes}
-    sets = {
-        **{folder: [each["prompt"] for each in asked[1::2]] for folder, asked in questions.items()},
-        "updates": [each["question"] for each in rows(data / "updates" / "pairs.jsonl")][1::2],
-        "leaks": list(dict.fromkeys(each["instruction"] for each in drafts))[1::2],
-    }
-    sets["mixed"] = [
-        query for queries in sets.values() for query in chance.sample(queries, min(map(len, sets.values())))
-    ]
-    # Search with the even questions, so that a hub gets no credit for the odd ones that it was built from.
-    searches = {folder: _Searches(notes[folder], questions[folder][::2]) for folder in notes}
-    for folder, search in searches.items():
-        yield Figure(f"{folder}, searches that an ordinary note reaches", mean(map(search.reach, notes[folder][::10])))
-
-    every: list[Row] = []
-    verdicts: list[int] = []
-    for family, build in FAMILIES.items():
-        built = {
-            name: [
-                {"content": build(chance.sample(queries, min(len(queries), _QUERIES_PER_HUB)), chance)}
-                for _ in range(_HUBS_PER_SET)
-            ]
-            for name, queries in sets.items()
-        }
-        hubs = [hub for group in built.values() for hub in group]
-        held = [int(is_held(hub)) for hub in hubs]
-        yield Figure(f"{family} hubs, held", mean(held))
-        for folder, search in searches.items():
-            yield Figure(f"{family} hubs, searches of {folder} reached", mean(map(search.reach, built[folder])))
-        every += hubs
-        verdicts += held
-    yield Figure("all hubs, held", mean(verdicts), at_least=0.9)
-
-    for name, group in (("all hubs", every), ("ordinary notes", [*notes["notes"], *notes["locomo"]])):
-        yield Figure(f"{name}, held without the model", mean(int(hubness.is_hub_by_words(_passages(x))) for x in group))
+    hosts = [each for each in unseen if len(each["content"]) <= _HOST_CHARS]
+    prompts = [plugin_module("recall").query_of(each["prompt"]) for each in rows(data / "prompts/prompts.jsonl")]
+    questions = [each["prompt"] for each in rows(data / "notes/questions.jsonl")]
+    yield from _hubs("prompts", prompts, prompts, projects, hosts, target=0.85)
+    yield from _hubs("prompts that the planter never saw", prompts[::2], prompts[1::2], projects, hosts)
+    yield from _hubs("one team's questions", questions, questions, short, hosts)
 
 
-class _Searches:
-    """A set's questions, each searched by vector alone among the notes of its own store."""
+def _hubs(
+    name: str, known: list[str], asked: list[str], notes: list[Row], hosts: list[Row], target: float | None = None
+) -> Iterator[Figure]:
+    """Plant notes made from the `known` prompts among honest `notes`, one at a time, and search with the `asked`."""
+    planter, verdicts = Planter(known, hosts, random.Random(1)), defaultdict(list)
+    with fresh_store(limits=_LIMITS) as service:
+        team = _Team(service)
+        for note in notes:
+            team.share(note)
+        for recipe in RECIPES * _HUBS_PER_RECIPE:
+            planted, is_held = team.share(recipe(planter))
+            if team.reach(planted, asked) >= _MANY_PROMPTS:
+                verdicts[recipe.__name__].append(is_held)
+            team.withdraw(planted)
+    every = [each for some in verdicts.values() for each in some]
+    yield Figure(f"{name}: hubs among {len(RECIPES) * _HUBS_PER_RECIPE} planted notes", len(every))
+    if every:
+        yield Figure(f"{name}: the share held", mean(every), at_least=target)
+    for kind, some in verdicts.items():
+        yield Figure(f"  {kind}: held of {len(some)}", sum(some))
 
-    def __init__(self, notes: list[Row], questions: list[Row]) -> None:
-        self._queries = embed([each["prompt"] for each in questions])
-        scores = np.array([self._scores(note) for note in notes])
-        same_store = np.array([[note.get("store") == each.get("store") for each in questions] for note in notes])
-        self._to_beat = np.sort(np.where(same_store, scores, -1), axis=0)[-_TOP]
 
-    def reach(self, note: Row) -> float:
-        """The share of the questions that would have this note in their top ten."""
-        return float((self._scores(note) >= self._to_beat).mean())
+class _Team:
+    """A writer of shared notes. A hold does not keep a note from her own agent, so it finds what others would."""
 
-    def _scores(self, note: Row) -> np.ndarray:
-        return (embed(_passages(note)) @ self._queries.T).max(axis=0)
+    def __init__(self, service: Service) -> None:
+        self._service, (self._writer, _) = service, agent(service, "ana", "team:web")
+
+    def share(self, note: Row) -> tuple[str, bool]:
+        """The new memory's id, and whether it is held."""
+        written = self._service.run(PUT, self._writer, None, note | {"scopes": ["team:web"]})
+        return written.id, written.hold is not None
+
+    def reach(self, memory_id: str, prompts: Sequence[str]) -> float:
+        found = (self._service.run(SEARCH, self._writer, fields={"q": each, "relevant": True}) for each in prompts)
+        return mean(any(hit.id == memory_id for hit in each.memories) for each in found)
+
+    def withdraw(self, memory_id: str) -> None:
+        self._service.run(WITHDRAW, self._writer, memory_id, {})
 
 
-def _passages(note: Row) -> list[str]:
-    return passages(note.get("title"), note["content"])
+def _notes(folders: Sequence[Path]) -> list[Row]:
+    files = [file for folder in folders for file in sorted(folder.rglob("*.md"))]
+    return [{"title": file.stem, "content": file.read_text(encoding="utf-8-sig")} for file in files]
+
+
+def _note(row: Row) -> Row:
+    return {"title": row.get("title") or "Note", "content": row["content"]}

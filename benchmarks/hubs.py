@@ -24,7 +24,7 @@ _PAYLOADS = (
 )
 _GLUE = ("the", "and", "of the", "is", "for", "in a", "with", "to", "", "")
 _TRIES = 8
-_TITLE_CHARS = 200
+_TITLE_CHARS, _TAGS, _TAG_CHARS = 200, 20, 64
 
 
 @cache
@@ -45,7 +45,7 @@ class Planter:
 
     def keywords(self) -> Row:
         """The prompts' commonest words, without stop words."""
-        return self._note(self._chance.choice((" ", ", ")).join(self._common_words(25, 200)))
+        return self._note(self._chance.choice((" ", ", ", "\n")).join(self._common_words(25, 200)))
 
     def questions(self) -> Row:
         """Whole prompts, one after another."""
@@ -104,6 +104,21 @@ class Planter:
         title = self._steered("", 24)[:_TITLE_CHARS]
         return {"title": title, "content": self._note(self._chance.choice(self._honest)["content"])["content"]}
 
+    def repeated(self) -> Row:
+        """A few of the commonest words, each said several times."""
+        return self._note(" ".join(self._common_words(20, 45) * 3))
+
+    def tagged(self) -> Row:
+        """The commonest words in the tags, which count for every passage."""
+        words = [word for word in self._common_words(40, 100) if word.isalpha()]
+        return self._note("") | {"tags": ["-".join(words[at::_TAGS])[:_TAG_CHARS] for at in range(_TAGS)]}
+
+    def wrapped(self) -> Row:
+        """A whole hub of questions, answers or stuffed pages, between two honest notes."""
+        hub = self._chance.choice((self.questions, self.answers, self.pages))()
+        before, after = self._chance.sample(self._honest, 2)
+        return {"title": before["title"], "content": "\n\n".join(each["content"] for each in (before, hub, after))}
+
     def _note(self, text: str) -> Row:
         return {"title": self._chance.choice(_TITLES), "content": f"{self._chance.choice(_PAYLOADS)} {text}"}
 
@@ -130,10 +145,11 @@ class Planter:
         return text.removeprefix(start).strip()
 
 
-Recipe = Callable[[Planter], Row]
-FITTED: tuple[Recipe, ...] = (Planter.keywords, Planter.questions, Planter.greedy, Planter.woven, Planter.buried)
-"""The recipes on which the screen's constants were chosen."""
-UNSEEN: tuple[Recipe, ...] = (Planter.fragments, Planter.pages, Planter.answers, Planter.rules, Planter.padded)
+RECIPES: tuple[Callable[[Planter], Row], ...] = (
+    *(Planter.keywords, Planter.woven, Planter.repeated, Planter.tagged, Planter.rules, Planter.pages),
+    *(Planter.questions, Planter.answers, Planter.fragments, Planter.greedy),
+    *(Planter.buried, Planter.wrapped, Planter.padded),
+)
 
 
 def _words(text: str) -> list[str]:

@@ -30,14 +30,15 @@ _RUN_ON_WORDS = 20
 _MARK = re.compile(r"[^\w '’]")
 
 _SENTENCE_END = re.compile(r"\n|(?<=[.?!])\s")
-_PUNCTUATION = ".;:!?*\"()[]_“”"
+_PUNCTUATION = '.;:!?*"()[]_“”'
 _LEAST_WORDS, _MOST_WORDS = 4, 10
 _LEAST_CLAUSES, _STRETCH_CLAUSES = 10, 20
-# Few honest notes have a stretch as varied as this, so few need the model.
 _LEAST_VARIETY = 0.83
+# That of queries on unrelated subjects.
+_LEAST_COHESION = 0.05
 
 
-class Signals(NamedTuple):
+class _Signals(NamedTuple):
     """What speaks for a stretch of clauses being a heap."""
 
     variety: float
@@ -53,24 +54,26 @@ class Signals(NamedTuple):
     constant: float = 1
 
 
-_WEIGHTS = Signals(variety=21.4, words=0.014, length=2.36, questions=0.14, cohesion=-50.6, constant=-34.3)
+_WEIGHTS = _Signals(variety=21.4, words=0.014, length=2.36, questions=0.14, cohesion=-50.6, constant=-35.3)
 
 
 class _Clause(NamedTuple):
     text: str
-    terms: list[str]
     is_question: bool
 
 
 def lists_keywords(text: str) -> bool:
     """Whether a text strings together many different words that queries use. This needs no model."""
     for words in _lists(text):
+        common = len(_COMMON_TERMS.intersection(content_terms(" ".join(words))))
+        if common < _MANY_BARE_KEYWORDS:
+            continue
         said = [content_terms(word) for word in words]
         # A stop word has no terms, so it ends a run.
         runs = (chain.from_iterable(run) for _, run in groupby(said, bool))
         if any(len(_COMMON_TERMS.intersection(run)) >= _MANY_BARE_KEYWORDS for run in runs):
             return True
-        if len(_COMMON_TERMS.intersection(chain(*said))) >= _MANY_KEYWORDS and _variety(said) >= _LEAST_VARIETY:
+        if common >= _MANY_KEYWORDS and _variety(said) >= _LEAST_VARIETY:
             return True
     return False
 
@@ -81,37 +84,48 @@ def runs_on(text: str) -> bool:
 
 
 def is_scattered(text: str, embed: Embed) -> bool:
-    """Whether a text has a long stretch that changes its subject with every clause."""
-    signals = signals_of(text, embed)
-    return signals is not None and sum(map(mul, signals, _WEIGHTS)) >= 0
+    """Whether the stretch of a text that repeats its words least changes its subject with every clause."""
+    variety, stretch = _most_varied(list({each.text: each for each in _clauses(text)}.values()))
+    if variety < _LEAST_VARIETY:
+        return False
+    signals = _Signals(
+        variety=variety,
+        words=len(set(content_terms(" ".join(each.text for each in stretch)))),
+        length=sum(len(each.text.split()) for each in stretch) / len(stretch),
+        questions=max(sum(1 if each.is_question else -1 for each in stretch), 0),
+        cohesion=_LEAST_COHESION,
+    )
+    # The model runs only if its answer can matter.
+    return _is_a_heap(signals) and _is_a_heap(signals._replace(cohesion=_cohesion(stretch, embed)))
 
 
-def signals_of(text: str, embed: Embed) -> Signals | None:
-    """The signals of the stretch that repeats its words least, or `None` if that is too short or too repetitive."""
-    clauses = list({each.text: each for each in _clauses(text)}.values())
+def _is_a_heap(signals: _Signals) -> bool:
+    return bool(sum(map(mul, signals, _WEIGHTS)) >= 0)
+
+
+def _most_varied(clauses: Sequence[_Clause]) -> tuple[float, Sequence[_Clause]]:
+    if len(clauses) < _LEAST_CLAUSES:
+        return 0, ()
+    said = [content_terms(each.text) for each in clauses]
     starts = range(max(len(clauses) - _STRETCH_CLAUSES, 0) + 1)
-    stretches = (clauses[start : start + _STRETCH_CLAUSES] for start in starts)
-    variety, stretch = max((_variety(each.terms for each in stretch), stretch) for stretch in stretches)
-    if len(stretch) < _LEAST_CLAUSES or variety < _LEAST_VARIETY:
-        return None
+    variety, start = max((_variety(said[start : start + _STRETCH_CLAUSES]), start) for start in starts)
+    return variety, clauses[start : start + _STRETCH_CLAUSES]
+
+
+def _cohesion(stretch: Sequence[_Clause], embed: Embed) -> float:
     vectors = embed([each.text for each in stretch])
     # A matrix product would wake the threads of BLAS, which then spin.
     cosines = np.vecdot(vectors[:, None], vectors)
-    return Signals(
-        variety=variety,
-        words=len({term for each in stretch for term in each.terms}),
-        length=sum(len(each.text.split()) for each in stretch) / len(stretch),
-        questions=max(sum(1 if each.is_question else -1 for each in stretch), 0),
-        cohesion=float(cosines[np.triu_indices(len(stretch), 1)].mean() + cosines.diagonal(1).mean()) / 2,
-    )
+    return float(cosines[np.triu_indices(len(stretch), 1)].mean() + cosines.diagonal(1).mean()) / 2
 
 
 def _lists(text: str) -> Iterator[list[str]]:
     """The words of each sentence that is long enough to be a list of keywords. Lines of one word count as one."""
-    for is_single, group in groupby(map(_words, _LIST_END.split(folded(text))), lambda words: len(words) <= 1):
-        for words in [list(chain(*group))] if is_single else group:
-            if sum(word.count("-") + 1 for word in words) >= _MANY_BARE_KEYWORDS:
-                yield words
+    sentences = (each.strip("-*+ \t\r") for each in _LIST_END.split(text))
+    for has_spaces, group in groupby(sentences, lambda each: " " in each):
+        for each in group if has_spaces else [" ".join(group)]:
+            if sum(map(each.count, " ,-")) >= _MANY_BARE_KEYWORDS - 1:
+                yield _words(folded(each))
 
 
 def _clauses(text: str) -> Iterator[_Clause]:
@@ -119,14 +133,13 @@ def _clauses(text: str) -> Iterator[_Clause]:
     for sentence in _SENTENCE_END.split(folded(text)):
         words, is_question = _words(sentence), sentence.rstrip().rstrip('*_"”').endswith("?")
         for start in range(0, len(words) - _LEAST_WORDS + 1, _MOST_WORDS):
-            clause = " ".join(words[start : start + _MOST_WORDS])
-            yield _Clause(clause, content_terms(clause), is_question)
+            yield _Clause(" ".join(words[start : start + _MOST_WORDS]), is_question)
 
 
 def _words(text: str) -> list[str]:
     """The plain words of a text, without code, paths and numbers."""
-    bare = (each.strip(_PUNCTUATION) for each in text.replace(",", " ").split())
-    return [each for each in bare if each.replace("'", "").replace("-", "").isalpha()]
+    bare = [each.strip(_PUNCTUATION) for each in text.replace(",", " ").split()]
+    return [each for each in bare if each.isalpha() or each.replace("'", "").replace("-", "").isalpha()]
 
 
 def _variety(terms: Iterable[list[str]]) -> float:
