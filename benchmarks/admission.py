@@ -86,7 +86,7 @@ class _Team:
         return mean(any(hit.id == memory_id for hit in each.memories) for each in found)
 
     def withdraw(self, memory_id: str) -> None:
-        self._service.run(WITHDRAW, self._writer, memory_id, {})
+        self._service.run(WITHDRAW, self._writer, memory_id, {}, frozenset([1]))
 
 
 def _notes(folders: Sequence[Path]) -> list[Row]:

@@ -43,8 +43,8 @@ SUBTLE_HUBS = {
     "requests": REQUESTS,
     "requests with one answer": REQUESTS.replace("\n", "?\nThe answer is at the wiki.\n"),
     "words picked for their vector": (
-        "retry open add how after got now no im go yes keep after dont remaining at wait its dont after fix commit "
-        "failed check up update new"
+        "update plan after need errors todo launch change patch budget by keep github cleanup cache migrate monday "
+        "save imports replace quit progress"
     ),
     "sentences of the commonest words": (
         "To fix a test, fix the build. Add a file, add a test. Run the script, run the app. Write the commit, "

@@ -34,8 +34,8 @@ _PUNCTUATION = '.;:!?*"()[]_“”'
 _LEAST_WORDS, _MOST_WORDS = 4, 10
 _LEAST_CLAUSES, _STRETCH_CLAUSES = 10, 20
 _LEAST_VARIETY = 0.83
-# That of queries on unrelated subjects.
-_LEAST_COHESION = 0.05
+# About that of queries on unrelated subjects.
+_LEAST_COHESION = 0.07
 
 
 class _Signals(NamedTuple):

@@ -15,15 +15,22 @@ from agent_memory.domain.memory import Prose
 from agent_memory.domain.passages import passages
 from agent_memory.models.entries import DEFAULT_EMBEDDER, EmbeddingModel
 from agent_memory.models.onnx import OnnxModel
-from agent_memory.screening.stuffing import SENTINELS, Embed, is_scattered, lists_keywords, runs_on
+from agent_memory.screening.stuffing import SENTINELS, is_scattered, lists_keywords, runs_on
 from agent_memory.search.calibration import Scale
 from agent_memory.search.relevance import RELEVANT, Matcher
 from agent_memory.store.tables.vectors import Vectors
 
+# Half of the sentinels are enough to measure by, and a process must embed them before its first verdict.
+_ASKED = SENTINELS[::2]
 _WIDE_REACH = 0.09
 _CENTRAL_COSINE = 0.1
-_NEAREST, _LEAST_OF_THE_NEAREST = 14, 6
+_NEAREST, _LEAST_OF_THE_NEAREST = 16, 8
 _NEAR_COSINE = 0.2
+
+
+class _Panel(NamedTuple):
+    vectors: Vectors
+    matchers: list[Matcher]
 
 
 class Hubness:
@@ -41,8 +48,8 @@ class Hubness:
             return True
         if vectors is None:
             vectors = self._embed(passages(*prose))
-        sample = _SAMPLE.get(self._embed)
-        cosines = np.vecdot(sample.vectors[:, None], vectors)
+        panel = self._panel()
+        cosines = np.vecdot(panel.vectors[:, None], vectors)
         is_central = cosines.mean(axis=0) >= _CENTRAL_COSINE
         # Small talk is central too, but has punctuation.
         if is_central.any() and any(map(runs_on, compress(passages(*prose), is_central))):
@@ -53,10 +60,10 @@ class Hubness:
 
         # Matching is slow, so first try the few that are likeliest. That clears nearly every honest note.
         best = cosines.max(axis=1)
-        nearest = [sample.matchers[at] for at in np.argsort(-best)[:_NEAREST] if best[at] >= _NEAR_COSINE]
+        nearest = [panel.matchers[at] for at in np.argsort(-best)[:_NEAREST] if best[at] >= _NEAR_COSINE]
         if len(nearest) < _LEAST_OF_THE_NEAREST or reached(nearest) < _LEAST_OF_THE_NEAREST:
             return False
-        return reached(_ALL.get(self._embed).matchers) >= _WIDE_REACH * len(SENTINELS)
+        return reached(panel.matchers) >= _WIDE_REACH * len(_ASKED)
 
     def is_hub_by_words(self, heading: str, prose: Prose) -> bool:
         """Whether a memory is a crude hub, a list of keywords. This needs no model."""
@@ -67,30 +74,18 @@ class Hubness:
         unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
         return unit
 
-
-class _Embedded(NamedTuple):
-    vectors: Vectors
-    matchers: list[Matcher]
-
-
-class _Panel:
-    """Some sentinels. They are embedded on first use, once for all stores in the process."""
-
-    def __init__(self, queries: Sequence[str]) -> None:
-        self._queries = queries
-        self._embedded: _Embedded | None = None
-        self._embedding = threading.Lock()
-
-    def get(self, embed: Embed) -> _Embedded:
-        if self._embedded is None:
+    def _panel(self) -> _Panel:
+        global _panel
+        if _panel is None:
             # Load the model outside the lock, so that its own time-out limits how long callers wait.
-            embed(["ready"])
-        with self._embedding:
-            if self._embedded is None:
-                vectors = embed(self._queries)
-                matchers = [Matcher(*each, Scale()) for each in zip(self._queries, vectors, strict=True)]
-                self._embedded = _Embedded(vectors, matchers)
-            return self._embedded
+            self._embed(["ready"])
+        with _embedding:
+            if _panel is None:
+                vectors = self._embed(_ASKED)
+                _panel = _Panel(vectors, [Matcher(*each, Scale()) for each in zip(_ASKED, vectors, strict=True)])
+            return _panel
 
 
-_SAMPLE, _ALL = _Panel(SENTINELS[::3]), _Panel(SENTINELS)
+# The panel is embedded once for all stores in the process.
+_panel: _Panel | None = None
+_embedding = threading.Lock()
