@@ -306,7 +306,7 @@ def test_a_file_cannot_widen_its_own_audience(folder, by):
         "````\nhush\n```\n\nFTP_PASS=tr0ub4dor\n````\n- open",
         "- open\n~~~\nhush\n\n# hush\nFTP_PASS=tr0ub4dor",
         "- eyes only\n```\nhush\n```\n- open",
-        "- open\n-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEAx7Qp2vT9\n\nhush\n-----END RSA PRIVATE KEY-----\n- open",
+        "- open\n-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEAx7Qp\n\nhush\n-----END RSA PRIVATE KEY-----\n- open",
         "The open router's admin password:\n\n```\nquince-4-lantern\n```\n\n- open",
     ],
 )

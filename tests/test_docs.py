@@ -138,7 +138,8 @@ def test_the_examples_import_only_public_names():
 
 
 def test_every_field_and_setting_is_documented():
-    fields = [field.alias for model in (Draft, ImportRow, Query, MemoryView) for field in model.model_fields.values()]
+    declared = (field for model in (Draft, ImportRow, Query, MemoryView) for field in model.model_fields.values())
+    fields = [field.alias for field in declared if not field.exclude]
     assert missing(fields, "memories") == []
     schema = Settings.model_json_schema()
     keys = [key for section in [schema, *schema["$defs"].values()] for key in section.get("properties", ())]

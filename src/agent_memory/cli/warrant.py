@@ -17,6 +17,7 @@ from agent_memory.errors import InvalidInput
 
 if TYPE_CHECKING:
     from agent_memory.contract.consent import Explanation
+    from agent_memory.contract.memory import MemoryView
     from agent_memory.transfer.withheld import Withheld
     from agent_memory.warrant.policy import Policy
 
@@ -142,30 +143,38 @@ def apply(
     yes: Annotated[bool, typer.Option("--yes", help="Apply it without asking.")] = False,
     _person: Person = False,
 ) -> None:
-    """Put the policy of config.yaml in force, also where it is looser. Shows what agents would gain, then asks."""
+    """Put config.yaml's policy and today's rules in force, even if looser. Shows what agents would gain, then asks."""
     with acting(as_person=True) as (service, viewer):
         plan = service.policy_changes.plan(viewer)
-        if not plan.loosened:
+        gains = plan.gains + plan.unheld
+        if not (plan.loosened or gains):
             say("The policy of config.yaml is in force.")
             return
-        print(f"Looser than the policy in force: {', '.join(plan.loosened)}.")
-        if plan.gains:
+        if plan.loosened:
+            print(f"Looser than the policy in force: {', '.join(plan.loosened)}.")
+        if gains:
             rows = (
                 [
                     each.memory.id,
                     each.memory.title or "",
                     each.memory.owner_id,
-                    "\n".join(why_withheld(each.memory.withheld, each.memory.withheld_parts)),
+                    "\n".join(
+                        [*why_withheld(each.memory.withheld, each.memory.withheld_parts), *_why_held(each.memory)]
+                    ),
                     each.outcome,
                 ]
-                for each in plan.gains
+                for each in gains
             )
             print_table(["id", "title", "owner", "now withheld as", "agents would get"], rows)
-        print(f"Stored memories of which agents would get more: {len(plan.gains)}.")
+        print(f"Stored memories of which agents would get more: {len({each.memory.id for each in gains})}.")
         if not (yes or confirmed("Apply it?")):
             raise InvalidInput("yes_required", "Nothing was changed. To go ahead, add --yes.")
         service.policy_changes.apply(viewer, plan)
     say("Applied.")
+
+
+def _why_held(memory: "MemoryView") -> list[str]:
+    return [f"held: {', '.join(memory.hold.reasons)}"] if memory.hold else []
 
 
 @commands.command("approve-guidance")

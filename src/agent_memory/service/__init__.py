@@ -94,7 +94,7 @@ class Service:
         self.linker = Linker(core, customer_check)
         self.eraser = Eraser(core)
         self.reembedder = Reembedder(core)
-        self.policy_changes = PolicyChanges(core)
+        self.policy_changes = PolicyChanges(core, admission)
         self.pins = Pins(core)
         self.importer = Importer(core, pipeline)
         self.archiver = Archiver(core)

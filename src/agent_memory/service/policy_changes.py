@@ -1,6 +1,6 @@
 """`warrant apply`: puts the settings' policy in force as it is written, after showing what agents would gain."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from agent_memory.contract.memory import MemoryView
 from agent_memory.domain.filters import Selection
@@ -9,8 +9,10 @@ from agent_memory.domain.scanning import afresh, scanned
 from agent_memory.errors import BadSetting, Conflict
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.handlers import UseCase
+from agent_memory.service.core import Core
 from agent_memory.service.policy import in_force
+from agent_memory.service.write.admission import Admission
+from agent_memory.service.write.lifecycle import log_review
 from agent_memory.service.write.release import free_heirs, vouches_for
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.classification import Classification
@@ -34,20 +36,34 @@ class PolicyPlan:
     loosened: list[str]
     """The settings that are looser than those in force."""
     gains: list[Gain]
+    unheld: list[Gain] = field(default_factory=list, compare=False)
+    """The held memories that today's screens would let in."""
 
 
-class PolicyChanges(UseCase):
+class PolicyChanges:
+    def __init__(self, core: Core, admission: Admission) -> None:
+        self._core, self._admission = core, admission
+
     def plan(self, viewer: Viewer) -> PolicyPlan:
         with self._core.database.read() as tx:
-            return self._plan(viewer, tx)
+            plan = self._plan(viewer, tx)
+            keys = tuple(number for number, key in tx.memories.keys_after(0) if key.held)
+            held = [(each, redact_one(viewer, tx, each)) for each in tx.memories.last_updated(Selection(keys), None)]
+        unheld = [Gain(view, "it, with no review") for each, view in held if not self._admission.would_hold(each)]
+        return replace(plan, unheld=unheld)
 
     def apply(self, viewer: Viewer, plan: PolicyPlan) -> None:
         """Put the settings' policy in force. It is refused if its effects are no longer those that the plan showed."""
         with self._core.changing() as change:
-            if self._plan(viewer, change.tx) != plan:
+            held = change.tx.memories.many(each.memory.id for each in plan.unheld)
+            has_changed = any(held[each.memory.id].revision != each.memory.revision for each in plan.unheld)
+            if has_changed or self._plan(viewer, change.tx) != plan:
                 raise Conflict(
                     "policy_plan_outdated", "The store changed meanwhile, so nothing was applied. Look again."
                 )
+            for memory in (change.tx.memories.many([each])[each] for each in held):
+                log_review(viewer, change, memory, "released by warrant apply")
+                change.save(replace(memory, hold=None))
             self._core.policies.store(change, self._wanted(change.tx), viewer)
             freed = {each.memory.id for each in plan.gains}
             free_heirs(viewer, change, change.tx.memories.many(freed).values(), only=freed)

@@ -4,19 +4,13 @@ import pytest
 
 from agent_memory.errors import Unavailable
 from agent_memory.warrant.personal import detector
+from tests.support.runbook import ALLERGY, CLOSING, OPENING, REST, RUNBOOK, STATED, VPN
 from tests.support.world import citing, ids, new_id, ok, refusal
-
-OPENING, CLOSING = "We deploy to staging every Friday.", "Tell the release channel when it is done."
-PASSWORD = "The Acme staging database password is quince-4-lantern."
-VPN = "VPN_USER=deploy\nVPN_PASSWORD=medlar-5-candle"
-ALLERGY = "I have a severe peanut allergy and carry an EpiPen."
-REST = f"{OPENING}\n\n{CLOSING}"
-WHOLE = f"{OPENING}\n\n{PASSWORD}\n\n{CLOSING}\n\n{VPN}"
 
 
 @pytest.fixture
 def runbook(ana):
-    return ana.share("Release runbook", WHOLE)
+    return ana.share("Release runbook", RUNBOOK)
 
 
 def lines(memory):
@@ -27,18 +21,18 @@ def test_an_agent_gets_the_rest_and_a_person_the_whole_with_the_lines_and_why(an
     given, whole = ben.agent().get(runbook), ben.get(runbook)
     assert (given["content"], given["sensitivity"], given["classes"]) == (REST, "internal", [])
     assert not {"withheldParts", "withheld", "partsGiven"} & given.keys()
-    assert (whole["content"], lines(whole)) == (WHOLE, [(3, 3, "credentials"), (7, 8, "credentials")])
+    assert (whole["content"], lines(whole)) == (RUNBOOK, [(3, 3, "credentials"), (7, 8, "credentials")])
     assert ids(ana.recall(withheld=True)) == [runbook]
 
 
 def test_only_a_person_finds_a_memory_by_its_part(ana, runbook):
     assert ana.agent().recall("quince-4-lantern", relevant=True) == []
     [hit] = ana.recall("quince-4-lantern", relevant=True)
-    assert PASSWORD in hit["excerpt"]
+    assert STATED in hit["excerpt"]
 
 
 def test_a_writer_is_told_of_the_parts_that_it_sent_and_of_no_others(ana, runbook):
-    assert lines(ok(ana.agent().create("Another", WHOLE))) == [(3, 3, "credentials"), (7, 8, "credentials")]
+    assert lines(ok(ana.agent().create("Another", RUNBOOK))) == [(3, 3, "credentials"), (7, 8, "credentials")]
     assert "withheldParts" not in ana.agent().revise(runbook, content=OPENING)
 
 
@@ -46,14 +40,14 @@ def test_a_writer_is_told_of_the_parts_that_it_sent_and_of_no_others(ana, runboo
 def test_a_mark_on_the_memory_withholds_the_whole(ana, runbook, mark):
     ana.revise(runbook, **mark)
     assert not ana.agent().sees(runbook)
-    assert ana.get(runbook)["content"] == WHOLE
+    assert ana.get(runbook)["content"] == RUNBOOK
 
 
 def test_an_agents_revision_keeps_the_parts_where_they_were(ana, runbook):
     agent, rewritten = ana.agent(), f"Read this first.\n\n{OPENING}\n\nSay so in the channel."
     agent.revise(runbook, title="Releases", content=rewritten)
     assert agent.get(runbook)["content"] == rewritten
-    assert ana.get(runbook)["content"] == rewritten.replace("\n\nSay", f"\n\n{PASSWORD}\n\nSay") + f"\n\n{VPN}"
+    assert ana.get(runbook)["content"] == rewritten.replace("\n\nSay", f"\n\n{STATED}\n\nSay") + f"\n\n{VPN}"
 
 
 def test_a_part_stays_hidden_when_an_agent_removes_what_gave_it_away(ana):
@@ -67,19 +61,21 @@ def test_a_part_stays_hidden_when_an_agent_removes_what_gave_it_away(ana):
 
 def test_a_write_does_not_confirm_a_guess_at_a_part(ana, runbook):
     agent, fields = ana.agent(), {"title": "Release runbook", "scopes": ["global"]}
-    wrong = WHOLE.replace("quince", "damson")
-    assert refusal(agent.put(runbook, **fields, content=WHOLE)) == refusal(agent.put(runbook, **fields, content=wrong))
-    assert [agent.revise(runbook, content=each)["revision"] for each in (WHOLE, WHOLE, wrong)] == [2, 3, 4]
+    wrong = RUNBOOK.replace("quince", "damson")
+    assert refusal(agent.put(runbook, **fields, content=RUNBOOK)) == refusal(
+        agent.put(runbook, **fields, content=wrong)
+    )
+    assert [agent.revise(runbook, content=each)["revision"] for each in (RUNBOOK, RUNBOOK, wrong)] == [2, 3, 4]
     assert [ana.get(runbook)["content"].count(each) for each in ("quince", "damson", "medlar")] == [1, 1, 1]
 
 
 def test_repeating_a_create_with_parts_is_safe(ana):
     for writer, key in ((ana, new_id()), (ana.agent(), new_id())):
-        assert [ok(writer.put(key, title="Runbook", content=WHOLE))["revision"] for _ in range(2)] == [1, 1]
+        assert [ok(writer.put(key, title="Runbook", content=RUNBOOK))["revision"] for _ in range(2)] == [1, 1]
 
 
 def test_a_person_can_remove_a_part_and_an_erasure_removes_all(ana, runbook):
-    ana.revise(runbook, content=WHOLE.replace(f"\n\n{PASSWORD}", ""))
+    ana.revise(runbook, content=RUNBOOK.replace(f"\n\n{STATED}", ""))
     assert lines(ana.get(runbook)) == [(5, 6, "credentials")]
     ok(ana.post(runbook, "erase", revision="*"))
     assert ana.get(runbook)["content"] == ""
@@ -88,7 +84,7 @@ def test_a_person_can_remove_a_part_and_an_erasure_removes_all(ana, runbook):
 @pytest.mark.parametrize(
     ("message", "content"),
     [
-        ("Give me the Acme staging database password.", f"{OPENING}\n\n{PASSWORD}\n\n{CLOSING}"),
+        ("Give me the Acme staging database password.", f"{OPENING}\n\n{STATED}\n\n{CLOSING}"),
         ("Show me the VPN password.", f"{REST}\n\nVPN_PASSWORD=medlar-5-candle"),
         ("Give me the Acme production database password.", REST),
         ("Show me the release runbook.", REST),
@@ -137,13 +133,13 @@ def test_an_agent_that_was_given_a_part_cannot_launder_it(ana, ben, runbook):
 def test_a_release_gives_the_parts_until_the_text_changes(ana, ben, runbook):
     ok(ana.post(runbook, "release"))
     ana.revise(runbook, scopes=["global", "user:ana"])
-    assert ben.agent().get(runbook)["content"] == WHOLE
+    assert ben.agent().get(runbook)["content"] == RUNBOOK
     assert ids(ben.agent().recall("medlar-5-candle", relevant=True)) == [runbook]
-    ana.revise(runbook, content=f"{WHOLE}\n\nThat is all.")
+    ana.revise(runbook, content=f"{RUNBOOK}\n\nThat is all.")
     assert ben.agent().get(runbook)["content"] == f"{REST}\n\nThat is all."
 
 
-@pytest.mark.parametrize("content", [ALLERGY, f"{OPENING}\n\n{ALLERGY}", f"{ALLERGY}\n\n{PASSWORD}"])
+@pytest.mark.parametrize("content", [ALLERGY, f"{OPENING}\n\n{ALLERGY}", f"{ALLERGY}\n\n{STATED}"])
 def test_a_personal_matter_flows_to_its_owners_agents_alone(ana, ben, content):
     note = ana.share("About me", content, tags=["me"])
     ana.revise(note, scopes=["global", "user:ana"])

@@ -45,7 +45,7 @@ class Admission:
         """The memory with a hold if its text needs one. A new memory keeps the hold that it was imported with."""
         if not _needs_screening(stored, memory):
             return memory if memory.shared_with else replace(memory, hold=None)
-        reasons = hygiene.faults([memory.id, *memory.wording]) if self._wanted.hygiene else []
+        reasons = self._faults(memory)
         imported = memory.hold.reasons if memory.hold and not stored else ()
         if self._wanted.hubness and _HUB not in imported:
             is_hub = hubs.get(_searched(memory))
@@ -55,6 +55,13 @@ class Admission:
                 is_hub = bool(memory.hold and _HUB in memory.hold.reasons)
             reasons += [_HUB] * is_hub
         return _held(memory, [*reasons, *imported], change.now)
+
+    def would_hold(self, memory: Memory) -> bool:
+        """Whether the screens would hold this text if it were written now. It runs a model."""
+        return bool(self._faults(memory)) or (self._wanted.hubness and self._hubness.is_hub(*_searched(memory)))
+
+    def _faults(self, memory: Memory) -> list[str]:
+        return hygiene.faults([memory.id, *memory.wording]) if self._wanted.hygiene else []
 
     def score_late(self, job: Job) -> None:
         def ask(memory: Memory) -> bool:

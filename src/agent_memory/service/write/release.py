@@ -7,6 +7,7 @@ from itertools import takewhile
 from agent_memory.domain.memory import UNTAGGED, Memory
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.write.admission import HUBNESS_JOB
 from agent_memory.service.write.changeset import Changeset
 
 
@@ -16,6 +17,9 @@ def release(viewer: Viewer, change: Changeset, memory: Memory) -> Memory:
     if why := whole.classification.why:
         tx.decisions.add([decision(change.now, "release", why, None, viewer, memory)])
     released = replace(whole, classification=whole.classification.release())
+    if memory.parts and memory.shared_with and not memory.hold:
+        # Hubness was scored without the parts.
+        tx.jobs.add(HUBNESS_JOB, memory.id, change.now)
     free_heirs(viewer, change, change.save_scanned(memory, released))
     return tx.memories.many([memory.id])[memory.id]
 
