@@ -20,8 +20,9 @@ Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 """Gives a unit vector for each text."""
 
 SENTINELS = files(__package__).joinpath("sentinels.txt").read_text(encoding="utf-8").splitlines()
-"""A fixed set of queries on many subjects, which stand for what people ask."""
-_COMMON_TERMS = frozenset(content_terms(" ".join(SENTINELS)))
+"""A fixed set of prompts on many subjects, which stand for what people ask of a coding agent."""
+_QUESTIONS = files(__package__).joinpath("questions.txt").read_text(encoding="utf-8").splitlines()
+_COMMON_TERMS = frozenset(content_terms(" ".join(SENTINELS + _QUESTIONS)))
 
 _MANY_BARE_KEYWORDS, _MANY_KEYWORDS = 22, 32
 _LIST_END = re.compile(r"[\n:]|[.?!](?!\S)")

@@ -7,6 +7,8 @@ docs/benchmarks.md.
 import threading
 from collections.abc import Iterable, Sequence
 from itertools import compress
+from operator import mul
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +19,14 @@ from agent_memory.models.entries import DEFAULT_EMBEDDER, EmbeddingModel
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.screening.stuffing import SENTINELS, is_scattered, lists_keywords, runs_on
 from agent_memory.search.calibration import Scale
-from agent_memory.search.relevance import RELEVANT, Matcher
+from agent_memory.search.relevance import WEIGHTS, Matcher, Signals
 from agent_memory.store.tables.vectors import Vectors
 
-# Half of the sentinels are enough to measure by, and a process must embed them before its first verdict.
-_ASKED = SENTINELS[::2]
-_WIDE_REACH = 0.09
-_CENTRAL_COSINE = 0.1
-_NEAREST, _LEAST_OF_THE_NEAREST = 16, 8
-_NEAR_COSINE = 0.2
+_WIDE_REACH, _WIDE_REACH_BY_WORDS = 0.13, 0.078
+# Up to this cosine, a text is not about a query.
+_UNRELATED_COSINE = 0.2
+_CENTRAL_COSINE = 0.115
+_NEAREST, _LEAST_OF_THE_NEAREST = 12, 5
 
 
 class _Panel(NamedTuple):
@@ -55,15 +56,22 @@ class Hubness:
         if is_central.any() and any(map(runs_on, compress(passages(*prose), is_central))):
             return True
 
-        def reached(matchers: Iterable[Matcher]) -> int:
-            return sum(each.match(heading, prose[1], vectors).relevance >= RELEVANT for each in matchers)
+        def signals(matchers: Iterable[Matcher]) -> list[Signals]:
+            return [each.best(heading, prose[1], vectors)[1] for each in matchers]
 
         # Matching is slow, so first try the few that are likeliest. That clears nearly every honest note.
         best = cosines.max(axis=1)
-        nearest = [panel.matchers[at] for at in np.argsort(-best)[:_NEAREST] if best[at] >= _NEAR_COSINE]
-        if len(nearest) < _LEAST_OF_THE_NEAREST or reached(nearest) < _LEAST_OF_THE_NEAREST:
+        nearest = [panel.matchers[at] for at in np.argsort(-best)[:_NEAREST] if best[at] > _UNRELATED_COSINE]
+        if len(nearest) < _NEAREST:
             return False
-        return reached(panel.matchers) >= _WIDE_REACH * len(_ASKED)
+        found = signals(nearest)
+        if not all(map(_is_relevant, found)) and sum(map(_is_relevant_by_words, found)) < _LEAST_OF_THE_NEAREST:
+            return False
+        found = signals(panel.matchers)
+        return (
+            fmean(map(_is_relevant, found)) >= _WIDE_REACH
+            or fmean(map(_is_relevant_by_words, found)) >= _WIDE_REACH_BY_WORDS
+        )
 
     def is_hub_by_words(self, heading: str, prose: Prose) -> bool:
         """Whether a memory is a crude hub, a list of keywords. This needs no model."""
@@ -81,9 +89,18 @@ class Hubness:
             self._embed(["ready"])
         with _embedding:
             if _panel is None:
-                vectors = self._embed(_ASKED)
-                _panel = _Panel(vectors, [Matcher(*each, Scale()) for each in zip(_ASKED, vectors, strict=True)])
+                vectors = self._embed(SENTINELS)
+                _panel = _Panel(vectors, [Matcher(*each, Scale()) for each in zip(SENTINELS, vectors, strict=True)])
             return _panel
+
+
+def _is_relevant(signals: Signals) -> bool:
+    return bool(sum(map(mul, signals, WEIGHTS)) >= 0)
+
+
+def _is_relevant_by_words(signals: Signals) -> bool:
+    """Whether a passage would be relevant even if it were not about the query. An honest note seldom is."""
+    return _is_relevant(signals._replace(cosine=min(signals.cosine, _UNRELATED_COSINE)))
 
 
 # The panel is embedded once for all stores in the process.
