@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.resources import files
 from itertools import chain, groupby
 from operator import mul
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -35,8 +36,8 @@ _PUNCTUATION = '.;:!?*"()[]_“”'
 _LEAST_WORDS, _MOST_WORDS = 4, 10
 _LEAST_CLAUSES, _STRETCH_CLAUSES = 10, 20
 _LEAST_VARIETY = 0.83
-# About that of queries on unrelated subjects.
-_LEAST_COHESION = 0.07
+# About those of queries on unrelated subjects.
+_LEAST_COHESION, _LEAST_ECHO = 0.07, 0.23
 
 
 class _Signals(NamedTuple):
@@ -50,17 +51,31 @@ class _Signals(NamedTuple):
     """The mean number of words in a clause. Short clauses, such as headings, are unlike each other in any text."""
     questions: float
     """By how many clauses its questions outnumber the rest, if they do."""
+    plainness: float
+    """The share of plain words in its sentences. With their code taken out, related sentences look unrelated."""
     cohesion: float
     """How alike its clauses are in meaning. Neighbours count as much as all pairs together."""
+    echo: float
+    """How alike each clause is to the one that is most like it, on average."""
     constant: float = 1
 
 
-_WEIGHTS = _Signals(variety=21.4, words=0.014, length=2.36, questions=0.14, cohesion=-50.6, constant=-35.3)
+_WEIGHTS = _Signals(
+    variety=7.01,
+    words=0.042,
+    length=1.495,
+    questions=0.123,
+    plainness=24.94,
+    cohesion=-34.49,
+    echo=-18.62,
+    constant=-37.29,
+)
 
 
 class _Clause(NamedTuple):
     text: str
     is_question: bool
+    plainness: float
 
 
 def lists_keywords(text: str) -> bool:
@@ -94,10 +109,12 @@ def is_scattered(text: str, embed: Embed) -> bool:
         words=len(set(content_terms(" ".join(each.text for each in stretch)))),
         length=sum(len(each.text.split()) for each in stretch) / len(stretch),
         questions=max(sum(1 if each.is_question else -1 for each in stretch), 0),
+        plainness=fmean(each.plainness for each in stretch),
         cohesion=_LEAST_COHESION,
+        echo=_LEAST_ECHO,
     )
     # The model runs only if its answer can matter.
-    return _is_a_heap(signals) and _is_a_heap(signals._replace(cohesion=_cohesion(stretch, embed)))
+    return _is_a_heap(signals) and _is_a_heap(_measured(signals, stretch, embed))
 
 
 def _is_a_heap(signals: _Signals) -> bool:
@@ -113,11 +130,13 @@ def _most_varied(clauses: Sequence[_Clause]) -> tuple[float, Sequence[_Clause]]:
     return variety, clauses[start : start + _STRETCH_CLAUSES]
 
 
-def _cohesion(stretch: Sequence[_Clause], embed: Embed) -> float:
+def _measured(signals: _Signals, stretch: Sequence[_Clause], embed: Embed) -> _Signals:
     vectors = embed([each.text for each in stretch])
     # A matrix product would wake the threads of BLAS, which then spin.
     cosines = np.vecdot(vectors[:, None], vectors)
-    return float(cosines[np.triu_indices(len(stretch), 1)].mean() + cosines.diagonal(1).mean()) / 2
+    np.fill_diagonal(cosines, 0)
+    cohesion = (cosines[np.triu_indices(len(stretch), 1)].mean() + cosines.diagonal(1).mean()) / 2
+    return signals._replace(cohesion=float(cohesion), echo=float(cosines.max(axis=1).mean()))
 
 
 def _lists(text: str) -> Iterator[list[str]]:
@@ -133,8 +152,9 @@ def _clauses(text: str) -> Iterator[_Clause]:
     """The text's sentences, cut to about the length of a query."""
     for sentence in _SENTENCE_END.split(folded(text)):
         words, is_question = _words(sentence), sentence.rstrip().rstrip('*_"”').endswith("?")
+        plainness = len(words) / max(len(sentence.split()), len(words), 1)
         for start in range(0, len(words) - _LEAST_WORDS + 1, _MOST_WORDS):
-            yield _Clause(" ".join(words[start : start + _MOST_WORDS]), is_question)
+            yield _Clause(" ".join(words[start : start + _MOST_WORDS]), is_question, plainness)
 
 
 def _words(text: str) -> list[str]:
