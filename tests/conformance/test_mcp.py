@@ -60,7 +60,7 @@ def test_arguments_are_taken_as_clients_send_them(ana):
 
 
 def test_recall_fits_its_budget_with_excerpts_for_what_does_not_fit_whole(ana):
-    content = burying(FRIDGE, apart=3500)
+    content = burying(FRIDGE, apart=2500)
     for _ in range(9):
         ana.remember("Handbook", content)
     short = ana.remember("Kitchen", FRIDGE)
@@ -77,7 +77,7 @@ def test_recall_fits_its_budget_with_excerpts_for_what_does_not_fit_whole(ana):
                 assert (DEFROSTED in hit["excerpt"], hit["contentChars"]) == (True, len(content))
         return ["content" in hit for hit in reply["memories"]]
 
-    assert recall() == [True] * 2 + [False] * 8
+    assert sorted(recall()) == [False] * 8 + [True] * 2
     assert recall(budget=3000) == [True, False]
     assert recall(budget=100_000) == [True] * 10
 

@@ -34,6 +34,7 @@ def split(text, parts=()):
         (f"{BEFORE}\n\n{HEAD}| db | {SECRET} |\n| wiki | SSO |\n", f"{BEFORE}\n\n{HEAD}| wiki | SSO |\n"),
         (f"{BEFORE}\n\n```sh\ncd app\n\nexport {SECRET}\n```\n\n{AFTER}", f"{BEFORE}\n\n{AFTER}"),
         (f"{BEFORE}\n\n<private>\nOne.\n\nTwo.\n</private>\n\n{AFTER}", f"{BEFORE}\n\n{AFTER}"),
+        (f"{BEFORE}\n\nThe deal: `id`<private>`Initech`, nine million</private>", BEFORE),
         (f"{BEFORE}\n\n<PRIVATE>Never closed.\n\nStill open.", BEFORE),
         (f"{BEFORE}\n\n<private>Confidential: do not share this.</private>", BEFORE),
         (f"{BEFORE}\n\nThe card is 4539 1488 0343 6467.\n\n{AFTER}", f"{BEFORE}\n\n{AFTER}"),
@@ -59,13 +60,20 @@ def test_a_tag_in_backticks_is_only_talked_about():
         SECRET,
         f"# The staging database of Acme\n\nHere is how you log in:\n\n{SECRET}",
         f"{HEAD}| db | {SECRET} |",
+        f"```\n{SECRET}\n```",
         f"{BEFORE}\n\n" + f"- {SECRET}\n" * (MOST_PARTS + 1),
     ],
-    ids=["alone", "under a heading", "in a table", "too many"],
+    ids=["alone", "under a heading", "in a table", "one block", "too many"],
 )
 def test_the_whole_is_withheld_if_little_of_use_would_be_left(whole):
     rest, parts, reasons = split(whole)
     assert (rest, parts, {each.class_name for each in reasons}) == (whole, (), {"credentials"})
+
+
+def test_a_part_keeps_its_place_among_reworded_and_renumbered_steps():
+    old = split(f"1. Stop the app.\n2. Load the last dump.\n3. Set {SECRET}\n4. Run the migrations.\n5. Start the app.")
+    new = "0. Tell the team.\n1. Stop the whole app.\n2. Load the newest dump.\n3. Run the migrations.\n4. Start it."
+    assert joined(new, moved(old.parts, old.rest, new))[0] == new.replace("dump.\n", f"dump.\n3. Set {SECRET}\n")
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -84,6 +92,6 @@ def test_a_rewritten_rest_is_kept_exactly_and_so_is_every_part(seed):
         whole, marks = joined(new, moved(old.parts, old.rest, new))
         rest, parts = cut(whole, marks)
         assert rest == new
-        assert [each.words for each in parts] == [each.words for each in old.parts]
+        assert sorted(each.words for each in parts) == sorted(each.words for each in old.parts)
         with_parts += bool(parts)
     assert with_parts > 10

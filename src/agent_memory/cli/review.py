@@ -94,7 +94,9 @@ def inbox(as_json: AsJson = False, _person: Person = False) -> None:
         return
     if found.replaced:
         print_table(["id", "title", "would be replaced by", "until you decide"], map(_proposal, found.replaced))
-        say("Some readers of each cannot be given its replacement. If you accept, they get neither memory.")
+        say(
+            "Each replacement lacks a withheld part of yours, or some readers cannot be given it and would get neither."
+        )
         say("Decide with `agent-memory review accept ID`, or keep yours with `agent-memory review restore ID`.")
     if found.withheld:
         print_table(

@@ -61,11 +61,12 @@ def eval_recall(
     from agent_memory.transfer import evaluation
 
     cases = evaluation.cases_in(dataset)
-    with as_an_agent(target, evaluation.hook_audience(), evaluation.hook_seconds(), current_project()) as store:
+    project = current_project()
+    with as_an_agent(target, evaluation.hook_audience(), evaluation.hook_seconds(), project) as store:
         if isinstance(store, LocalStore):
             # Load the model and the index before timing, as the server that the hook calls has already done.
             store.recall("ready", limit=1)
-        conclude(evaluation.evaluate(store, cases, k, watch=not no_watch))
+        conclude({"project": project, **evaluation.evaluate(store, cases, k, watch=not no_watch)})
 
 
 @commands.command()

@@ -321,8 +321,7 @@ class Memory:
         """What is indexed, each under its own key: the memory without its parts, its personal parts, and the others."""
         if not self.parts:
             return (self,)
-        personal = [each for each in self.parts if Classification(detected=each.reasons).flows_to_its_owner]
-        groups = personal, [each for each in self.parts if each not in personal]
+        groups = ([each for each in self.parts if each.is_personal is personal] for personal in (True, False))
         return self, *(self.of_parts(group) for group in groups if group)
 
     @property

@@ -18,22 +18,37 @@ def passages(title: str | None, content: str) -> list[str]:
 
 
 def excerpts(content: str) -> list[str]:
-    """The same passages as they stand in the content, with no title. One that ends in mid-sentence finishes it."""
+    """The same passages as they stand in the content, with no title. They begin and end with a sentence, if near."""
     if len(content.encode()) <= _PASSAGE_BYTES:
         return [content.strip()]
     spaced = _WORD_WITH_ALL_SPACE.findall(content)
-    return ["".join(spaced[_finished(spaced, run)]).strip() for run in _runs(_WORD.findall(content))]
+    return ["".join(spaced[_begun(spaced, _finished(spaced, run))]).strip() for run in _runs(_WORD.findall(content))]
 
 
 def _finished(words: Sequence[str], run: slice) -> slice:
     """The run up to the end of its last sentence or line, if that is near."""
     more = 0
     for at in range(run.stop - 1, len(words)):
-        if "\n" in words[at] or words[at].rstrip().endswith((".", "!", "?")):
+        if _ends_a_sentence(words[at]):
             return slice(run.start, at + 1)
         if (more := more + len(words[at].encode())) > _OVERLAP_BYTES:
             break
     return run
+
+
+def _begun(words: Sequence[str], run: slice) -> slice:
+    """The run from the start of a sentence or line, if one begins within what the passage before it has too."""
+    skipped = 0
+    for at in range(run.start - 1, run.stop - 1) if run.start else ():
+        if _ends_a_sentence(words[at]):
+            return slice(at + 1, run.stop)
+        if (skipped := skipped + len(words[at + 1].encode())) > _OVERLAP_BYTES:
+            break
+    return run
+
+
+def _ends_a_sentence(word: str) -> bool:
+    return "\n" in word or word.rstrip().endswith((".", "!", "?"))
 
 
 def _runs(words: Sequence[str]) -> Iterator[slice]:

@@ -49,8 +49,9 @@ class Policies:
 
     def without_unjudged_text(self, tx: Transaction, viewer: Viewer, memory: Memory) -> Memory:
         """A memory for the reply to a pin or a change. These skip the judge, so text that needs it is left out."""
-        # Nor are they logged as giving sensitive text, so they have no parts.
-        memory = replace(memory, parts=()) if viewer.gated else memory
+        # Nor are they logged as giving sensitive text, so they have no part that needs a consent.
+        if viewer.gated:
+            memory = replace(memory.showing_all_but(viewer.withheld_parts(memory)), parts=())
         is_judged = viewer.turn and viewer.turn.message and self.gate(tx).policy.gives("confidence")
         return memory.without_text() if is_judged and memory.key.sensitivity is not Sensitivity.PUBLIC else memory
 

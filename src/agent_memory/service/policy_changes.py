@@ -15,7 +15,6 @@ from agent_memory.service.write.admission import Admission
 from agent_memory.service.write.lifecycle import log_review
 from agent_memory.service.write.release import free_heirs, vouches_for
 from agent_memory.store.database import Transaction
-from agent_memory.warrant.classification import Classification
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.parts import joined
 from agent_memory.warrant.policy import Policy
@@ -114,8 +113,8 @@ def _freed(tx: Transaction, memories: list[Memory]) -> set[str]:
 def _withheld_lines(memory: Memory) -> set[tuple[int, bool]]:
     """Each withheld line. One that not even the owner's agents get is there a second time, with True."""
     _, marks = joined(memory.content, memory.parts)
-    sealed = {each for each in marks if not Classification(detected=each.reasons).flows_to_its_owner}
-    return {(line, level) for each in marks for line in each.lines for level in (False, each in sealed)}
+    marked = zip(marks, memory.parts, strict=True)
+    return {(line, level) for mark, part in marked for line in mark.lines for level in (False, not part.is_personal)}
 
 
 def _gain(memory: Memory, anew: Memory, stored: Policy, wanted: Policy, *, is_freed: bool) -> str | None:

@@ -73,7 +73,7 @@ def _secrets(memory: Memory) -> dict[range, frozenset[str | None]]:
     """The characters and the classes of each withheld part. A personal matter needs no context, and is left out."""
     text, marks = joined(memory.content, memory.parts)
     offsets = [0, *accumulate(map(len, lines_of(text)))]
-    classed = ((lines, Classification(detected=reasons)) for lines, reasons in marks)
+    classed = ((lines, Classification(detected=reasons)) for lines, reasons, _ in marks)
     return {
         range(offsets[lines.start], offsets[lines.stop]): each.passed_on
         for lines, each in classed

@@ -55,7 +55,8 @@ def predicted(rows: Sequence[Row], policy: Policy) -> dict[str, Withheld]:
     for memory, (_, linked) in zip(stored, by_the_rules(heirs, policy), strict=True):
         marks = joined(memory.content, memory.parts)[1]
         parts = (
-            WithheldPart(first_line=lines.start + 1, last_line=lines.stop, causes=_causes(why)) for lines, why in marks
+            WithheldPart(first_line=lines.start + 1, last_line=lines.stop, causes=_causes(why))
+            for lines, why, _ in marks
         )
         reasons = replace(memory.classification, inherited=linked.inherited).reasons
         found[memory.id] = Withheld(_causes(reasons), tuple(parts))

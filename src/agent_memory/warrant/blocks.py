@@ -1,7 +1,8 @@
 """The unit that is withheld around a finding: the paragraph, list item, table row or code block that it stands in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -19,13 +20,34 @@ def blocks_by_line(text: str) -> list[range]:
         if token.type in _LEAVES and token.map:
             # An item's first block holds its bullet, and a table's first row its shape, so each takes the whole along.
             opener = tokens[at - 1] if at else token
-            whole = {"list_item_open": opener, "thead_open": tokens[at - 2]}.get(opener.type, token)
+            whole = {"list_item_open": opener, "thead_open": tokens[max(at - 2, 0)]}.get(opener.type, token)
             first, end = whole.map or token.map
             while end > first + 1 and not lines[end - 1].strip():
                 end -= 1
             for line in range(*token.map):
                 blocks[line] = range(first, max(end, line + 1) if lines[line].strip() else end)
     return blocks
+
+
+def is_framing(lines: Sequence[str], at: int) -> bool:
+    """Whether a line only leads up to something: a heading, a label, or the head of a table."""
+    line = lines[at].strip()
+    is_a_table_head = "|" in line and at + 1 < len(lines) and _is_a_rule(lines[at + 1])
+    return line.startswith("#") or line.rstrip("*_ ").endswith((":", "：")) or is_a_table_head
+
+
+def introduction(before: str) -> list[str]:
+    """The lines that introduce what follows a text: its last heading, and the label or table's head that it ends in."""
+    lines = [each for each in before.splitlines() if each.strip()]
+    headings = (each for each in reversed(lines) if each.startswith("#"))
+    at = len(lines) - 1
+    while at > 0 and "|" in lines[at] and not is_framing(lines, at):
+        at -= 1
+    return [*islice(headings, 1), *([lines[at]] if lines and is_framing(lines, at) else [])]
+
+
+def _is_a_rule(line: str) -> bool:
+    return "-" in line and not line.strip(" \t|:-")
 
 
 def _runs_of_text(lines: list[str]) -> Iterator[range]:

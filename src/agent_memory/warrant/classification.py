@@ -49,7 +49,7 @@ class Classification:
     released: tuple[Reason, ...] = ()
     judged: tuple[Reason, ...] = ()
     retained: tuple[Reason, ...] = ()
-    """What an earlier edition of the rules found. It counts until a person edits the text, or agrees to let it go."""
+    """What an earlier scan found. It counts until a person edits the title or content, or agrees to let it go."""
 
     @property
     def reasons(self) -> tuple[Reason, ...]:
@@ -179,8 +179,8 @@ class Classification:
         return replace(self, released=tuple(reason for reason in self.released if reason.rule != "author"))
 
     def for_new_text(self) -> "Classification":
-        """Cancels every release, and what was retained, since both were about the old text."""
-        return replace(self, released=(), retained=())
+        """Cancels every release, since a release covers only the text that was reviewed."""
+        return replace(self, released=())
 
 
 def plain(text: str) -> str:

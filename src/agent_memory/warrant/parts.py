@@ -1,17 +1,18 @@
 """Takes parts out of a text, so that the rest reads as if they had never been written, and puts them back."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
-from agent_memory.warrant.classification import Reason
+from agent_memory.warrant.classification import Classification, Reason
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_WORD, _MOST_DRIFT = re.compile(r"\w+"), 20
 _LEADING_BLANKS = re.compile(r"\A\s*[\r\n]")
 
 
@@ -23,10 +24,17 @@ class Part:
     """Where it stood, as an offset in the rest."""
     text: str
     reasons: tuple[Reason, ...]
+    found: tuple[str, ...] = ()
+    """What the rules found in it. Away from its label or its table's head, they might not find that again."""
 
     @property
     def words(self) -> str:
         return self.text.strip()
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether it is withheld only as a personal matter, and so flows to its owner's agents."""
+        return Classification(detected=self.reasons).flows_to_its_owner
 
 
 class Marked(NamedTuple):
@@ -34,6 +42,7 @@ class Marked(NamedTuple):
 
     lines: range
     reasons: tuple[Reason, ...]
+    found: tuple[str, ...] = ()
 
 
 def lines_of(text: str) -> list[str]:
@@ -43,13 +52,28 @@ def lines_of(text: str) -> list[str]:
 
 def merged(marks: Iterable[Marked]) -> list[Marked]:
     """The marks in order, with those that overlap made one."""
-    found: list[Marked] = []
-    for lines, reasons in sorted(marks, key=lambda mark: mark.lines.start):
-        if found and lines.start < found[-1].lines.stop:
-            earlier = found.pop()
-            lines, reasons = range(earlier.lines.start, max(lines.stop, earlier.lines.stop)), earlier.reasons + reasons
-        found.append(Marked(lines, tuple(dict.fromkeys(reasons))))
-    return found
+    groups: list[tuple[range, list[Marked]]] = []
+    for mark in sorted(marks, key=lambda mark: mark.lines.start):
+        lines, group = groups.pop() if groups and mark.lines.start < groups[-1][0].stop else (mark.lines, [])
+        group.append(mark)
+        groups.append((range(lines.start, max(lines.stop, mark.lines.stop)), group))
+    return [
+        Marked(
+            lines,
+            tuple(dict.fromkeys(each for mark in group for each in mark.reasons)),
+            tuple(dict.fromkeys(each for mark in group for each in mark.found)),
+        )
+        for lines, group in groups
+    ]
+
+
+def marks_for(parts: Iterable[Part], whole: str) -> Iterator[Marked]:
+    """Marks for wherever the words of these parts stand in a text."""
+    starts = [0, *accumulate(map(len, lines_of(whole)))]
+    for part in parts:
+        for found in re.finditer(re.escape(part.words), whole):
+            lines = range(bisect_right(starts, found.start()) - 1, bisect_left(starts, found.end()))
+            yield Marked(lines, part.reasons, part.found)
 
 
 def cut(whole: str, marks: Sequence[Marked]) -> tuple[str, tuple[Part, ...]]:
@@ -60,7 +84,7 @@ def cut(whole: str, marks: Sequence[Marked]) -> tuple[str, tuple[Part, ...]]:
     for (start, end), mark in zip(_spans(lines_of(whole), marks), marks, strict=True):
         rest.append(whole[position:start])
         size, position = size + start - position, end
-        parts.append(Part(size, whole[start:end], mark.reasons))
+        parts.append(Part(size, whole[start:end], mark.reasons, mark.found))
     return "".join([*rest, whole[position:]]), tuple(parts)
 
 
@@ -71,7 +95,7 @@ def joined(rest: str, parts: Sequence[Part]) -> tuple[str, list[Marked]]:
         pieces += [before := rest[position : part.at], part.text]
         line += _line_ends(before)
         first = line + _line_ends(part.text.removesuffix(part.text.lstrip()))
-        marks.append(Marked(range(first, first + _line_ends(part.words) + 1), part.reasons))
+        marks.append(Marked(range(first, first + _line_ends(part.words) + 1), part.reasons, part.found))
         position, line = part.at, line + _line_ends(part.text)
     return "".join([*pieces, rest[position:]]), marks
 
@@ -81,7 +105,8 @@ def moved(parts: Sequence[Part], old_rest: str, new_rest: str) -> tuple[Part, ..
     new = lines_of(new_rest)
     offsets, last = [0, *accumulate(map(len, new))], _last_of_text(new)
     placed = []
-    for line, group in groupby(zip(_gaps(parts, old_rest, new), parts, strict=True), key=itemgetter(0)):
+    in_order = sorted(zip(_gaps(parts, old_rest, new), parts, strict=True), key=itemgetter(0))
+    for line, group in groupby(in_order, key=itemgetter(0)):
         some = [part for _, part in group]
         is_apart = not line or any(_line_ends(each.text) > _line_ends(each.words) + 1 for each in some)
         # The blank lines go where `cut` will take them out again.
@@ -94,21 +119,40 @@ def moved(parts: Sequence[Part], old_rest: str, new_rest: str) -> tuple[Part, ..
                 at, text = offsets[after_blanks], words + "\n\n"
             else:
                 at, text = offsets[line], words + "\n"
-            placed.append(Part(at, text, part.reasons))
+            placed.append(replace(part, at=at, text=text))
     return tuple(placed)
 
 
-def _gaps(parts: Sequence[Part], old_rest: str, new: Sequence[str]) -> Iterator[int]:
+def _gaps(parts: Sequence[Part], old_rest: str, new_lines: Sequence[str]) -> Iterator[int]:
     """For each part, how many of the new lines come before it. The last of those is not blank."""
-    old = lines_of(old_rest)
-    before_old, before_new = ([at for at, line in enumerate(each) if line.strip()] for each in (old, new))
-    matcher = SequenceMatcher(None, [old[at].strip() for at in before_old], [new[at].strip() for at in before_new])
-    count = [0]
-    for _, old_start, old_end, start, end in matcher.get_opcodes():
-        count += [min(start + step + 1, end) for step in range(old_end - old_start)]
-    offsets = [0, *accumulate(map(len, old))]
-    starts, ends = [offsets[at] for at in before_old], [0, *(at + 1 for at in before_new)]
-    return (ends[count[bisect_left(starts, part.at)]] for part in parts)
+    old_lines = lines_of(old_rest)
+    starts = [
+        at for at, line in zip(accumulate(map(len, old_lines), initial=0), old_lines, strict=False) if line.strip()
+    ]
+    ends = [0, *(at + 1 for at, line in enumerate(new_lines) if line.strip())]
+    old, new = ([line.strip() for line in each if line.strip()] for each in (old_lines, new_lines))
+    # A line that both texts have once is an anchor. From the last one, a part's place is sought by its neighbours.
+    in_old, in_new, place = Counter(old), Counter(new), {line: at for at, line in enumerate(new)}
+    anchors = [(-1, -1), *((at, place[line]) for at, line in enumerate(old) if in_old[line] == 1 == in_new[line])]
+    for part in parts:
+        gap = bisect_left(starts, part.at)
+        old_anchor, new_anchor = anchors[bisect_left(anchors, (gap,)) - 1]
+        expected = min(new_anchor + gap - old_anchor, len(new))
+        near = range(max(new_anchor + 1, expected - _MOST_DRIFT), min(expected + _MOST_DRIFT, len(new)) + 1)
+        fits = ((_fit(old, gap, new, each), -abs(each - expected), each) for each in near)
+        yield ends[max(fits)[-1]]
+
+
+def _fit(old: Sequence[str], old_gap: int, new: Sequence[str], new_gap: int) -> float:
+    """How alike the lines around two gaps are. The line before counts for more than the line after."""
+
+    def likeness(old_at: int, new_at: int) -> float:
+        if not (0 <= old_at < len(old) and 0 <= new_at < len(new)):
+            return 0
+        one, other = (set(_WORD.findall(each[:500])) for each in (old[old_at], new[new_at]))
+        return len(one & other) / max(len(one | other), 1)
+
+    return 2 * likeness(old_gap - 1, new_gap - 1) + likeness(old_gap, new_gap)
 
 
 def _spans(lines: Sequence[str], marks: Sequence[Marked]) -> Iterator[tuple[int, int]]:

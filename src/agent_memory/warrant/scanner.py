@@ -1,6 +1,5 @@
 """Decides which parts of a stored text are withheld, or that so little would be left that the whole is."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import lru_cache, partial
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from agent_memory.common.terms import terms
 from agent_memory.errors import Unavailable
 from agent_memory.models.onnx import OnnxModel
-from agent_memory.warrant.blocks import blocks_by_line
+from agent_memory.warrant.blocks import blocks_by_line, is_framing
 from agent_memory.warrant.classification import PERSONAL_MATTER, UNCHECKED, Reason, plain
 from agent_memory.warrant.parts import Marked, Part, cut, joined, lines_of, merged
 from agent_memory.warrant.personal.detector import PersonalMatters, suspects
@@ -19,8 +18,6 @@ from agent_memory.warrant.policy import Found, Policy
 MOST_PARTS = 200
 _MOST_ROUNDS = 5
 _FEWEST_WORDS, _LEAST_SHARE = 4, 0.1
-# Lines that only lead up to something: headings, labels, rules, and a table's head.
-_FRAMING = re.compile(r"^ {0,3}#.*|^.*[:：][*_ \t]*$|^.*\|.*\n[ \t|:-]*-[ \t|:-]*$", re.MULTILINE)
 
 
 class Split(NamedTuple):
@@ -98,7 +95,7 @@ def _around(found: Iterable[Found], text: str, numbers: Sequence[int]) -> Iterab
         touched = range(bisect_right(starts, start) - 1, bisect_right(starts, max(end - 1, start)))
         some = [blocks[line] for line in touched if lines[line].strip()]
         first, last = min(each.start for each in some), max(each[-1] for each in some)
-        yield Marked(range(numbers[first], numbers[last] + 1), (reason,))
+        yield Marked(range(numbers[first], numbers[last] + 1), (reason,), (text[start:end],))
 
 
 def _line_numbers(whole: str, marks: Sequence[Marked]) -> list[int]:
@@ -110,5 +107,6 @@ def _line_numbers(whole: str, marks: Sequence[Marked]) -> list[int]:
 
 
 def _is_of_use(rest: str, before: str) -> bool:
-    said = _FRAMING.sub("", plain(rest))
+    lines = plain(rest).split("\n")
+    said = " ".join(line for at, line in enumerate(lines) if not is_framing(lines, at))
     return len(terms(said[:2000])) >= _FEWEST_WORDS and len(rest) >= _LEAST_SHARE * len(before)

@@ -83,3 +83,8 @@ def test_only_what_came_whole_is_watched(ana):
     for note in (pinned, listed):
         ana.revise(note, content="Other content.")
     assert ids(agent.events(cursor)["events"]) == [pinned]
+
+
+def test_a_title_that_is_only_a_files_name_is_followed_by_its_heading(ana):
+    ana.remember("ghostty", "# Embedding the terminal\n\nOne surface for each session.")
+    assert [each["title"] for each in ana.bootstrap(map=True)["listed"]] == ["ghostty: Embedding the terminal"]

@@ -56,7 +56,41 @@ def test_a_part_stays_hidden_when_an_agent_removes_what_gave_it_away(ana):
     agent.revise(note, content=OPENING)
     ana.revise(note, tags=["network"])
     assert agent.get(note)["content"] == OPENING
+    ana.revise(note, content=ana.get(note)["content"].replace("Friday", "Monday"))
+    assert agent.get(note)["content"] == OPENING.replace("Friday", "Monday")
     assert "quince-4-lantern" in ana.get(note)["content"]
+
+
+def test_the_owner_is_told_when_an_agent_supersedes_a_memory_without_its_parts(ana, ben, runbook):
+    ben.agent().share("Release runbook", REST.replace("Friday", "Monday"), supersedes=[runbook])
+    assert (ana.get(runbook)["status"], ana.inbox()) == ("superseded", ([runbook], []))
+    ok(ana.post(runbook, "accept-replacement"))
+    assert (ana.get(runbook)["status"], ana.inbox()) == ("superseded", ([], []))
+
+
+def test_neither_guidance_nor_a_writes_reply_confirms_a_guess_at_a_part(ana, runbook):
+    def replies(guess):
+        content = f"{REST}\n\n<private>\n{STATED.replace('quince', guess)}\nOr not.\n</private>"
+        told = ana.agent().revise(runbook, content=content)["withheldParts"]
+        return told, ana.agent().put(runbook, "*", guidance=f"Think of {guess}-4-lantern often").status_code
+
+    assert replies("damson") == replies("quince")
+
+
+def test_the_check_knows_a_value_that_only_its_tables_head_gave_away(ana):
+    table = "| Host | User | Password |\n|---|---|---|\n| report-db | app | crocus58 |"
+    ana.share("Reports", f"{OPENING}\n\n{table}\n\n- Freeze all unrelated deploys first. <private>Lee quit.</private>")
+    verdicts = [
+        ana.harness().check(each)["verdict"] for each in ("Try crocus58.", "Freeze all unrelated deploys first.")
+    ]
+    assert verdicts == ["block", "allow"]
+
+
+@pytest.mark.parametrize("content", [ALLERGY, f"{OPENING}\n\n{ALLERGY}\n\n{VPN}"])
+def test_a_consent_frees_no_personal_matter_of_another_user(ana, ben, content):
+    note, turn = ana.share("About Ana", content), ben.harness().in_turn()
+    turn.consent(ids=[note])
+    assert "peanut" not in turn.fetch(note).text
 
 
 def test_a_write_does_not_confirm_a_guess_at_a_part(ana, runbook):

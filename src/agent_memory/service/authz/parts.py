@@ -1,13 +1,13 @@
 """What a reply has, and says, of a memory's withheld parts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from agent_memory.contract.memory import WithheldPart, Withholding
 from agent_memory.domain.memory import Memory
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.warrant import variables
-from agent_memory.warrant.parts import Marked, joined, lines_of
+from agent_memory.warrant.parts import Marked, Part, joined
 
 
 def with_parts(viewer: Viewer, memory: Memory) -> tuple[Memory, dict[str, object]]:
@@ -32,15 +32,14 @@ def text_of(memory: Memory, names: Iterable[str]) -> str:
     )
 
 
-def parts_in(sent: str, viewer: Viewer, memory: Memory) -> tuple[WithheldPart, ...]:
-    """The lines of the content that an agent sent which became parts. It is told nothing of the other parts."""
-    found = {}
-    for part in memory.parts:
-        is_kept_back = memory.shared_with or not viewer.may_read(memory.of_parts([part]).key)
-        if is_kept_back and (at := sent.find(part.words)) >= 0 and part.words not in memory.content:
-            first = len(lines_of(sent[: at + 1])) - 1
-            found[first] = Marked(range(first, first + len(lines_of(part.words))), part.reasons)
-    return tuple(_described(found[line]) for line in sorted(found))
+def parts_of_its_own(viewer: Viewer, memory: Memory, rest: str, parts: Sequence[Part]) -> tuple[WithheldPart, ...]:
+    """What an agent is told of the parts in the content that it sent. The memory's other parts have no say."""
+    _, marks = joined(rest, parts)
+    return tuple(
+        _described(mark)
+        for mark, part in zip(marks, parts, strict=True)
+        if memory.shared_with or not viewer.may_read(memory.of_parts([part]).key)
+    )
 
 
 def _described(mark: Marked) -> WithheldPart:

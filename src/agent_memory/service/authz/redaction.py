@@ -10,7 +10,7 @@ from agent_memory.contract.memory import MemoryView, OneMemory, Rival, Withholdi
 from agent_memory.contract.write import Candidate, Written
 from agent_memory.domain.memory import Evidence, Memory, Review, Status
 from agent_memory.domain.supersession import successors
-from agent_memory.service.authz.parts import parts_in, with_parts
+from agent_memory.service.authz.parts import with_parts
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.store.database import Transaction
@@ -81,14 +81,12 @@ def visible_rivals(viewer: Viewer, tx: Transaction, memory: Memory, older_ids: I
     return tuple(rivals.values())[:_MOST_RIVALS]
 
 
-def write_reply(viewer: Viewer, change: Changeset, memory: Memory, *, created: bool, sent: str) -> Written:
+def write_reply(viewer: Viewer, change: Changeset, memory: Memory, *, created: bool) -> Written:
     """The reply to one's own write. It holds no text, so it is given even if the memory is withheld."""
     view = _with_restored(viewer, change, memory)
     shared = {field: value for field, value in view if field in Written.model_fields}
     shared["rivals"] = visible_rivals(viewer, change.tx, memory, view.supersedes)
     shared["guidance_approved"] = False if memory.awaits_approval else None
-    if viewer.gated:
-        shared["withheld_parts"] = parts_in(sent, viewer, memory)
     if not view.withheld and viewer.withholds(memory.key):
         shared["withheld"] = (Withholding(class_name=None, rule="audience"),)
     note = _QUARANTINE_NOTE if memory.content_flag else _HOLD_NOTE if memory.hold else None

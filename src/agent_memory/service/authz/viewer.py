@@ -170,8 +170,11 @@ class Viewer:
     def hidden_parts(self, memory: Memory) -> list[str]:
         """The names of the parts that the caller does not get, even by the consents in force."""
         consent = self.consent_for(memory)
-        withheld = () if consent.covers_whole_memory else self.withheld_parts(memory)
-        return [name for name in withheld if name not in consent.variables]
+        return [
+            name
+            for name, part in self.withheld_parts(memory).items()
+            if not ((consent.covers_whole_memory or name in consent.variables) and self.consent_could_free(part.key))
+        ]
 
     def consent_for(self, memory: Memory) -> Consented:
         variables = self.allowances.get((memory.id, memory.revision))
@@ -220,7 +223,9 @@ class Viewer:
         may_read = audience is None or (audience.covers_any(key.labels) and _is_cleared_for(audience, key))
         is_at_home = key.flows_to_its_owner and key.owner == self.id and self._speaks_to_its_user_alone
         sensitivity = Sensitivity.INTERNAL if is_at_home else key.sensitivity
-        return decide(sensitivity, audience_may_read=may_read, consented=consented)
+        # A personal matter is its owner's to give away, and no other reader's.
+        is_theirs_to_give = key.owner == self.id or not key.flows_to_its_owner
+        return decide(sensitivity, audience_may_read=may_read, consented=consented and is_theirs_to_give)
 
     @property
     def _speaks_to_its_user_alone(self) -> bool:

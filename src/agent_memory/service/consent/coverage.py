@@ -1,19 +1,14 @@
 """Works out what a consent frees of stored memories: a whole one, single values, or some of its parts."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from agent_memory.domain.memory import Memory
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.warrant.blocks import introduction
 from agent_memory.warrant.consent import Consent, Covers, merged
-from agent_memory.warrant.parts import Part
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed, Record
-
-_HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
-_LEAD_IN = re.compile(r"^.*(?:[:：][*_ \t]*|\|.*\n[ \t|:-]*-[ \t|:-]*(?:\n.*\|.*)*)\s*\Z", re.MULTILINE)
-_LOOKED_BACK = 2000
 
 
 def freed_by(viewer: Viewer, consent: Consent, memories: Iterable[Memory], policy: Policy) -> Covers:
@@ -26,7 +21,11 @@ def freed_by(viewer: Viewer, consent: Consent, memories: Iterable[Memory], polic
         for name, part in viewer.withheld_parts(memory).items():
             if viewer.consent_could_free(part.key):
                 places[memory.id + name] = memory.id, name
-                around = (memory.title or "", *memory.tags, *_lines_that_introduce(memory, memory.named_parts[name]))
+                around = (
+                    memory.title or "",
+                    *memory.tags,
+                    *introduction(memory.content[: memory.named_parts[name].at]),
+                )
                 record = Record(memory.id + name, part.content, tags=around, labels=memory.scopes)
                 parts.append(Classed(record, part.classification))
     named_too = (part_id for part_id, (memory_id, _) in places.items() if memory_id in consent.ids)
@@ -38,10 +37,3 @@ def freed_by(viewer: Viewer, consent: Consent, memories: Iterable[Memory], polic
         else:
             found.append((record_id, values))
     return merged(found)
-
-
-def _lines_that_introduce(memory: Memory, part: Part) -> list[str]:
-    """The heading above a part, and the label or the head of the table that it follows."""
-    before = memory.content[: part.at].replace("\r\n", "\n")
-    lead_in = _LEAD_IN.search(before[-_LOOKED_BACK:].rstrip())
-    return [*_HEADING.findall(before)[-1:], *([lead_in[0].partition("\n")[0]] if lead_in else [])]

@@ -2,20 +2,25 @@
 
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable
+from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
 
 from agent_memory.common.times import HOUR
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.store.database import Database, Transaction
+from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS, PRIVATE, Reason, plain
 from agent_memory.warrant.draft_check.draft import Draft
 from agent_memory.warrant.draft_check.index import SecretIndex
 from agent_memory.warrant.draft_check.secrets import Secret
+from agent_memory.warrant.markings import spans
+from agent_memory.warrant.parts import Part
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Record
 
 _Value = TypeVar("_Value")
 
+_PRIVATE_SPAN = Reason(PRIVATE, spans.RULE)
 EVERY_STATUS = frozenset(Status)
 
 
@@ -33,8 +38,19 @@ class Seen(NamedTuple):
         cls, memory: Memory, record: Record, policy: Policy, *, seen: bool, with_remarks: bool, only_parts: bool = False
     ) -> "Seen":
         remarks = memory.remarks if with_remarks and not only_parts else ()
-        secret = Secret.of(record, policy, seen=seen, beside=remarks, title_is_withheld=not only_parts)
+        text = plain(record.content)
+        values = [each for part in memory.parts if _has_values(part) for each in part.found if each in text]
+        if only_parts:
+            # The words around a private span are withheld along with it, but are no secret.
+            for part in (each for each in memory.parts if each.reasons == (_PRIVATE_SPAN,)):
+                text = text.replace(plain(part.words), "\n".join(map(spans.inside, part.found)))
+        checked = replace(record, content=text)
+        secret = Secret.of(checked, policy, seen=seen, beside=remarks, title_is_withheld=not only_parts, values=values)
         return cls(memory, record, secret, only_parts)
+
+
+def _has_values(part: Part) -> bool:
+    return any(reason.class_name in (CREDENTIALS, IDENTIFIERS) for reason in part.reasons)
 
 
 class InUse(Generic[_Value]):

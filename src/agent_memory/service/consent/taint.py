@@ -53,9 +53,11 @@ def seen_by_writer(core: Core, tx: Transaction, viewer: Viewer) -> list[Seen]:
 
 
 def unseen_parts(tx: Transaction, viewer: Viewer, memory: Memory, now: int) -> set[str]:
-    """The names of the parts that a revision keeps. An agent can change only those that it got, and still gets."""
+    """The names of the parts that a revision keeps. An agent can change only those that it got or wrote, and gets."""
     if not (viewer.gated and memory.parts):
         return set()
+    if viewer.wrote_last(memory) and memory.last_editor is None:
+        return set(viewer.withheld_parts(memory))
     entries = tx.decisions.given(viewer.id, now - SEEN_FOR, [tx.memories.key_number(memory.key)], 0)
     of_this_text = (each for each in entries if each.memory_id == memory.id and each.revision == memory.revision)
     given = {name for each in of_this_text if _went_to(viewer, each) for name in each.variables.split()}

@@ -17,6 +17,7 @@ LISTED = "listed"
 
 _MOST_LISTED, _LINE_CHARS = 200, 160
 _RULE_TAGS = ("rule", "type:feedback", "type:user")
+_HEADING = re.compile(r"#{1,3} (\S.*)")
 _COMMAND = re.compile(r"\W*(always|never|don['’]t|do not|prefer|avoid)\b", re.IGNORECASE)
 
 
@@ -55,5 +56,9 @@ def size(view: MemoryView) -> int:
 
 
 def line_of(view: MemoryView) -> Listed:
-    title = " ".join((view.title or view.content[: 2 * _LINE_CHARS]).split())
+    words = (view.title or view.content[: 2 * _LINE_CHARS]).split()
+    # A file's name says less than the heading that the file opens with.
+    if len(words) == 1 and (heading := _HEADING.match(view.content)):
+        words = [f"{words[0]}:", *heading[1].split()]
+    title = " ".join(words)
     return Listed(id=view.id, title=title if len(title) <= _LINE_CHARS else title[: _LINE_CHARS - 1] + "…")

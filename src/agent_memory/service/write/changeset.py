@@ -182,7 +182,7 @@ class Changeset:
                 status=Status.SUPERSEDED if hiding else Status.ACTIVE,
                 superseded_by=hiding[0].id if hiding else None,
                 awaits_replacement=awaits,
-                has_proposals=is_proposed,
+                has_proposals=is_proposed or _loses_parts(memory, replacements),
             )
         )
         if is_proposed and not memory.has_proposals:
@@ -230,6 +230,13 @@ class Changeset:
                     heirs.append((heir, self._write(replace(heir, classification=classed, newly_withheld=is_news))))
                     gained.append((heir, classed.passed_on - heir.classification.passed_on))
         return heirs
+
+
+def _loses_parts(memory: Memory, replacements: Sequence[Memory]) -> bool:
+    """Whether a memory's parts go out of use behind its owner's back. An agent that replaces it never saw them."""
+    if not (memory.parts and replacements) or any(each.id in memory.accepted_replacements for each in replacements):
+        return False
+    return any(all(part.words not in each.whole_content for each in replacements) for part in memory.parts)
 
 
 def _without_inbox_fields(memory: Memory) -> Memory:

@@ -73,7 +73,8 @@ class CustomerCheck:
             if not (self._model and _needs_model_check(memory)) or memory.classification.is_a_credential:
                 return None
             try:
-                questions = parts({"texts": _texts(memory)}, self._model.room)
+                harmless = (each for each in memory.parts if not memory.of_parts([each]).classification.is_a_credential)
+                questions = parts({"texts": _texts(replace(memory, parts=tuple(harmless)))}, self._model.room)
                 return any(self._model.ask(_TASK, each, _Found).customer_detail for each in questions)
             except Unavailable as cause:
                 if job.attempts == 1:

@@ -14,7 +14,7 @@ from agent_memory.errors import InvalidInput
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.warrant.classification import AWAITING_JUDGE, Classification
 from agent_memory.warrant.decision import Sensitivity
-from agent_memory.warrant.parts import Part, moved
+from agent_memory.warrant.parts import Part, cut, joined, marks_for, merged, moved
 from agent_memory.warrant.scanner import Scanner
 
 
@@ -65,10 +65,28 @@ def revised(memory: Memory, draft: Draft, unseen: Unseen, scanner: Scanner, *, g
         if gated and classification.declared is Sensitivity.PUBLIC:
             # A person made the old text public. That does not cover what an agent writes in its place.
             classification = replace(classification, declared=Sensitivity.INTERNAL)
+        if "content" in sent or edited.title != memory.title:
+            classification = replace(classification, retained=())
         edited = replace(edited, classification=classification.for_new_text(), confirmed=None)
         edited = _as_new_text(replace(edited, text_revision=memory.revision + 1), scanner)
-        edited = _without_repeats(edited, sent.get("parts", ()))
+        if "content" in sent:
+            seen = [part for name, part in memory.named_parts.items() if name not in unseen.parts]
+            edited = _still_withholding(_without_repeats(edited, sent["parts"]), seen)
     return replace(edited, classification=edited.classification.keeping(memory.classification)) if gated else edited
+
+
+def _still_withholding(memory: Memory, parts: Sequence[Part]) -> Memory:
+    """Keep back those parts that an editor left unchanged, even if what showed them to be sensitive is gone."""
+    whole, marks = joined(memory.content, memory.parts)
+    missed = list(marks_for((each for each in parts if each.words in memory.content), whole))
+    classed = memory.classification
+    if not missed or {reason for each in missed for reason in each.reasons} <= set(classed.detected):
+        return memory
+    content, all_parts = cut(whole, merged([*marks, *missed]))
+    if content.strip():
+        return replace(memory, content=content, parts=all_parts)
+    retained = tuple(dict.fromkeys(reason for each in missed for reason in each.reasons))
+    return replace(memory, classification=replace(classed, retained=retained))
 
 
 def _without_repeats(memory: Memory, kept: Sequence[Part]) -> Memory:

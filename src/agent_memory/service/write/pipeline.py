@@ -93,7 +93,8 @@ class WritePipeline:
         written = [each for each in planned if not each.is_import]
         for stored, memory, _ in written:
             if memory.guidance and _guidance_key(memory) != _guidance_key(stored):
-                gate.require_discreet(memory.guidance, memory.whole().classed().record)
+                # An agent's guidance is not compared with the parts, or a refusal would confirm a guess at one.
+                gate.require_discreet(memory.guidance, (memory if viewer.gated else memory.whole()).classed().record)
         embeddings, hubs = self._embed(planned)
         return Analysis(
             embeddings,

@@ -4,10 +4,13 @@ import uuid
 from dataclasses import dataclass, replace
 
 from agent_memory.access.labels import ALL_CUSTOMERS, Patterns
+from agent_memory.contract.memory import WithheldPart
 from agent_memory.contract.validation import check_id
 from agent_memory.contract.write import PUT, Draft, Written
 from agent_memory.domain.memory import Memory, Status
+from agent_memory.domain.scanning import scanned
 from agent_memory.errors import Conflict, InvalidInput
+from agent_memory.service.authz.parts import parts_of_its_own
 from agent_memory.service.authz.redaction import Redactor, write_reply
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.taint import unseen_parts
@@ -52,9 +55,17 @@ class Writer:
             vectors = write.analysis.embeddings.get(memory.prose)
             if vectors is None:
                 vectors = change.tx.vectors.of(memory.id, core.embedder.name)
-            written = write_reply(viewer, change, memory, created=stored is None, sent=draft.content or "")
+            written = write_reply(viewer, change, memory, created=stored is None)
         candidates = self._candidates.after_write(viewer, memory, vectors, write.analysis.judged[memory_id])
-        return written.model_copy(update={"candidates": candidates})
+        told = self._parts_sent(viewer, memory, draft) if viewer.gated else written.withheld_parts
+        return written.model_copy(update={"candidates": candidates, "withheld_parts": told})
+
+    def _parts_sent(self, viewer: Viewer, memory: Memory, draft: Draft) -> tuple[WithheldPart, ...]:
+        if not (memory.parts and draft.has("content")):
+            return ()
+        scanner = self._core.policies.scanner(self._core.current_gate().policy)
+        sent = scanned(replace(memory, content=draft.content, parts=()), scanner)
+        return parts_of_its_own(viewer, memory, sent.content, sent.parts)
 
 
 def _is_a_review(viewer: Viewer, draft: Draft, stored: Memory) -> bool:

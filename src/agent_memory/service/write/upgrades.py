@@ -43,7 +43,7 @@ def retaining(memory: Memory) -> Memory:
     found = (
         each
         for each in classed.reasons
-        if each.class_name == PERSONAL or (each in classed.detected and is_built_in(each))
+        if each.class_name == PERSONAL or (each in classed.detected and is_built_in(each) and each.rule != "tag")
     )
     return replace(memory, classification=replace(classed, retained=tuple(found)))
 

@@ -61,15 +61,23 @@ class Secret:
 
     @classmethod
     def of(
-        cls, record: Record, policy: Policy, *, seen: bool, beside: Sequence[str] = (), title_is_withheld: bool = False
+        cls,
+        record: Record,
+        policy: Policy,
+        *,
+        seen: bool,
+        beside: Sequence[str] = (),
+        title_is_withheld: bool = False,
+        values: Sequence[str] = (),
     ) -> "Secret":
         """Extracts what a record must not reveal. `beside` is its other text, in which only secret values count.
 
+        `values` are known to be secret, whether or not the rules find them here.
         Unless `title_is_withheld`, agents may read the title, and so nothing that it says is a secret.
         """
         text = plain("\n".join(filter(None, [record.title, record.content, *record.tags, *beside])))
         entries = variables.entries(text) if policy.classes else ()
-        named = tuple(value for name, value in entries if policy.names_a_variable(name))
+        named = (*values, *(value for name, value in entries if policy.names_a_variable(name)))
         title, content = plain(record.title or ""), plain(record.content)
         return cls(record.id, seen, *_parts(text, title, content, record.path, named, seen, title_is_withheld))
 

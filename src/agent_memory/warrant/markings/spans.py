@@ -7,14 +7,17 @@ from agent_memory.warrant.finding import Finding
 
 RULE = "private-span"
 
+_CODE_SPAN = re.compile(r"`([^`\n]++)`")
 _TAG = re.compile(r"<(/?)\s{0,3}private\b(?:\s[^<>\n]{0,100})?>", re.IGNORECASE)
 
 
 def findings(text: str) -> Iterator[Finding]:
     """Spans may nest, and one that is never closed runs to the end. A tag alone in backticks is only talked about."""
     depth = start = 0
-    for tag in _TAG.finditer(text):
-        if text[tag.start() - 1 : tag.start()] == "`" == text[tag.end() : tag.end() + 1]:
+    tags = list(_TAG.finditer(text))
+    talked_about = {each.span(1) for each in _CODE_SPAN.finditer(text)} if tags else set()
+    for tag in tags:
+        if tag.span() in talked_about:
             continue
         if not tag[1]:
             start, depth = start if depth else tag.start(), depth + 1
@@ -24,6 +27,10 @@ def findings(text: str) -> Iterator[Finding]:
                 yield Finding(RULE, start, tag.end())
     if depth:
         yield Finding(RULE, start, len(text.rstrip()))
+
+
+def inside(span: str) -> str:
+    return _TAG.sub("", span).strip()
 
 
 def without_spans(text: str) -> str:
