@@ -1,6 +1,6 @@
 """Measures how many honest notes admission holds, and how many hubs: notes that are planted to match many prompts.
 
-The constants were chosen on every second repository of `ordinary`, and on hubs from another seed.
+The weights were fitted on every second repository of `ordinary`, and on hubs from another seed.
 """
 
 import random
