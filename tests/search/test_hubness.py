@@ -47,8 +47,8 @@ SUBTLE_HUBS = {
         "save imports replace quit progress"
     ),
     "sentences of the commonest words": (
-        "To fix a test, fix the build. Add a file, add a test. Run the script, run the app. Write the commit, "
-        "update the branch. The user's error: update the file."
+        "Fix test, fix build, add file, add test. Run script, write commit, update branch, change error message. "
+        "Check deploy, update user, make release. " * 4
     ),
 }
 HUBS = CRUDE_HUBS | SUBTLE_HUBS
