@@ -14,7 +14,7 @@ _LONG_CHARS = 3000
 
 
 def measure(data: Path) -> Iterator[Figure]:
-    files = sorted(each for each in data.glob("ordinary/*/**/*") if each.is_file())
+    files = sorted(data.glob("ordinary/*/**/*.md"))
     notes = [each.read_text(encoding="utf-8-sig") for each in files]
     # A few notes are longer than a memory may be by default. No other setting is changed.
     with fresh_store(limits={"contentChars": max(map(len, notes))}) as service:

@@ -59,7 +59,7 @@ WORTH_KEEPING = LABELS | {
 """The form fields whose text an error page hands back, when the form itself cannot be shown."""
 
 HOLDS = {
-    "hubness": "It is close to many unrelated queries, so it would turn up in most searches.",
+    "hubness": "It looks built to match many unrelated queries.",
     "invisible-characters": "It has hidden or direction-changing characters.",
     "frame-delimiter": "It imitates the delimiters of a prompt or a tool result.",
     "agent-instructions": "It addresses the instructions of the agent that reads it.",
