@@ -139,7 +139,7 @@ def _signals(service: Service, memories: Sequence[Memory], prompt: Row) -> tuple
     matcher = Matcher(query, service.core.embed_query(query), embedder.scale)
     own = [each for each in memories if _note_of(each).project == prompt["project"] and matcher.has_a_subject]
     with service.core.database.read() as tx:
-        vectors = tx.vectors.many([each.id for each in own], embedder.name)
+        vectors = {each.id: tx.vectors.of(each.id, embedder.name) for each in own}
     return prompt, {_note_of(each): matcher.best(each.heading, each.content, vectors[each.id]).signals for each in own}
 
 

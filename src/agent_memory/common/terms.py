@@ -19,7 +19,7 @@ MAX_COUNT = 15
 """The highest count that is kept for one term in one text. More would barely change a BM25 score."""
 _ENDLESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
 
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     """a an and are as at be been but by can could did do does for from had has have he her hers him his how i if in
     into is it its me my of on or our she so than that the their them then there these they this those to us was we
     were what when where which who whom why will with would you your""".split()  # noqa: SIM905
@@ -45,7 +45,7 @@ def terms(text: str) -> list[str]:
 
 
 def content_terms(text: str) -> list[str]:
-    return _stemmed([word for word in _words(text) if word not in _STOP_WORDS])
+    return _stemmed([word for word in _words(text) if word not in STOP_WORDS])
 
 
 def _stemmed(words: list[str]) -> list[str]:

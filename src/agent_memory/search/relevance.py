@@ -5,11 +5,16 @@ move it. The constants were chosen by measuring; see docs/benchmarks.md.
 """
 
 import math
+from bisect import bisect_right
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 from operator import mul
 from typing import NamedTuple
 
-from agent_memory.common.terms import content_terms, folded, terms
+from agent_memory.common.caching import cached_by_text
+from agent_memory.common.terms import STOP_WORDS, folded, terms
+from agent_memory.domain.indexing import words_asked
 from agent_memory.domain.passages import excerpts
 from agent_memory.search.calibration import Scale
 from agent_memory.store.tables.vectors import Vectors
@@ -23,9 +28,10 @@ _LEAST_TRUST, _SIZE_OF_A_PASSAGE = 0.25, 1.4
 _SATURATION, _UNSAID_WORDS = 1.2, 2
 # What a hit's cosine is taken to be while the query or the memory has no vector.
 _USUAL_COSINE = 0.25
+_AROUND_WORDS = "\"'`*()[].,:;!?"
 
 # Words of conversation, which name no subject.
-_FILLER = frozenset(
+_FILLER = frozenset(terms(" ".join(STOP_WORDS))).union(
     terms(
         """about after again ahead all already also always another any anything around back because before better both
         check come continue cool done don't each else even ever everything fine first get give go good got great here
@@ -71,7 +77,7 @@ class Matcher:
     """Matches texts with one query."""
 
     def __init__(self, query: str, vector: Vectors | None, scale: Scale) -> None:
-        words = sorted(set(content_terms(query)) - _FILLER)
+        words = [word for word in words_asked(query) if word not in _FILLER]
         # Stemming may change a word's last letter. The rest is in each of its forms, and is quick to look for.
         self._words = [(word, word[:-1] if len(word) > 2 else word) for word in words]
         self._vector, self._scale = vector, scale
@@ -88,29 +94,27 @@ class Matcher:
 
     def best(self, heading: str, text: str, vectors: Vectors | None) -> Best:
         """The passage of a text that matches best."""
-        written, searchable, all_searchable = _passages(text)
-        in_heading = _searchable(heading)
-        found, gains = [0] * len(written), [0.0] * len(written)
+        passages, in_heading = _passages(text), _searchable(heading)
+        everywhere = range(len(passages.written))
+        found, gains = [0] * len(everywhere), [0.0] * len(everywhere)
         for word, stem in self._words:
-            base = _count(word, stem, in_heading) if stem in in_heading else 0
-            if base or stem in all_searchable:
-                for at, passage in enumerate(searchable):
-                    if count := base + _count(word, stem, passage) if stem in passage else base:
-                        found[at] += 1
-                        gains[at] += count / (count + _SATURATION)
+            counts = passages.counts(word, stem) if stem in passages.searchable else {}
+            if stem in in_heading and (base := sum(count for _, count in _occurrences(word, stem, in_heading))):
+                counts = {at: base + counts.get(at, 0) for at in everywhere}
+            for at, count in counts.items():
+                found[at] += 1
+                gains[at] += count / (count + _SATURATION)
         size = math.log(max((len(heading) + len(text)) / _LEAST_CHARS, 1))
         # A very short text is favoured for its size already, and one word in common must not be enough for it.
         trust = min(_LEAST_TRUST + (1 - _LEAST_TRUST) * size / _SIZE_OF_A_PASSAGE, 1)
-        cosines, asked = self._cosines(vectors, len(written)), (len(self._words) + _UNSAID_WORDS) / trust
+        cosines, per_gain = self._cosines(vectors, len(everywhere)), trust / (len(self._words) + _UNSAID_WORDS)
         at = 0
-        if len(written) > 1:
-            odds = [
-                WEIGHTS.cosine * cosine + WEIGHTS.words * gain / asked
-                for cosine, gain in zip(cosines, gains, strict=True)
-            ]
+        if len(everywhere) > 1:
+            as_cosine = per_gain * WEIGHTS.words / WEIGHTS.cosine
+            odds = [cosine + as_cosine * gain for cosine, gain in zip(cosines, gains, strict=True)]
             at = odds.index(max(odds))
-        signals = Signals(cosines[at], gains[at] / asked, size)
-        return Best(written[at], signals, found[at] == len(self._words), len(written))
+        signals = Signals(cosines[at], gains[at] * per_gain, size)
+        return Best(passages.written[at], signals, found[at] == len(self._words), len(everywhere))
 
     def _cosines(self, vectors: Vectors | None, count: int) -> list[float]:
         if self._vector is None or vectors is None or vectors.shape != (count, len(self._vector)):
@@ -119,29 +123,43 @@ class Matcher:
         return [slope * cosine + offset for cosine in vectors.dot(self._vector).tolist()]
 
 
-def _count(word: str, stem: str, text: str) -> int:
-    """How often a term is in a folded text. Only the pieces that have its stem are turned into terms."""
-    count, at = 0, text.find(stem)
+class _Passages:
+    """A text's passages as they are written, and all of them as one text to search."""
+
+    def __init__(self, text: str) -> None:
+        self.written = excerpts(text)
+        pieces = [*map(_searchable, self.written)]
+        self.searchable, self._ends = "".join(pieces), [*accumulate(map(len, pieces))]
+        self._counts: dict[str, dict[int, int]] = {}
+
+    def counts(self, word: str, stem: str) -> dict[int, int]:
+        """How often a term is in each passage that has it."""
+        if (counts := self._counts.get(word)) is None:
+            counts = {}
+            for position, count in _occurrences(word, stem, self.searchable):
+                at = bisect_right(self._ends, position)
+                counts[at] = counts.get(at, 0) + count
+            # Only the text's own terms are kept, which bounds the cache.
+            if counts:
+                self._counts[word] = counts
+        return counts
+
+
+_passages = cached_by_text(_Passages)
+_terms = lru_cache(maxsize=32_768)(terms)
+
+
+def _occurrences(word: str, stem: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where a term is in a searchable text, and how often there. Only pieces that have its stem become terms."""
+    at = text.find(stem)
     while at >= 0:
         end = text.index(" ", at)
-        count += _terms(text[text.rfind(" ", 0, at) + 1 : end]).count(word)
+        piece = text[text.rfind(" ", 0, at) + 1 : end].strip(_AROUND_WORDS)
+        if count := _terms(piece).count(word):
+            yield at, count
         at = text.find(stem, end)
-    return count
-
-
-@lru_cache(maxsize=8192)
-def _terms(piece: str) -> list[str]:
-    return terms(piece)
 
 
 def _searchable(text: str) -> str:
-    """The text folded, with one space after each piece."""
-    return " ".join(folded(text).split()) + " "
-
-
-@lru_cache(maxsize=512)
-def _passages(text: str) -> tuple[list[str], list[str], str]:
-    """A text's passages as they are written, each made searchable, and all of those together."""
-    written = excerpts(text)
-    searchable = [*map(_searchable, written)]
-    return written, searchable, "".join(searchable)
+    """The text folded, with a space after its last piece too."""
+    return folded(text).replace("\n", " ") + " "

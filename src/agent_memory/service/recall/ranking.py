@@ -40,10 +40,9 @@ def best_hits(
     matcher = Matcher(query.q, vector, core.embedder.scale)
 
     def matched(some: Ranking) -> Iterator[Hit]:
-        memories = tx.memories.numbered([number for number, _ in some])
-        vectors = {} if vector is None else tx.vectors.many([each.id for each in memories], core.embedder.name)
-        for memory, (_, score) in zip(memories, some, strict=True):
-            yield Hit(memory, score, _match(matcher, viewer, memory, vectors.get(memory.id)))
+        loaded = tx.vectors.with_memories([number for number, _ in some], core.embedder.name)
+        for (memory, vectors), (_, score) in zip(loaded, some, strict=True):
+            yield Hit(memory, score, _match(matcher, viewer, memory, vectors))
 
     hits = list(matched(ranking[: query.limit]))
     if not query.relevant and all(hit.match.is_whole for hit in hits):
@@ -58,10 +57,10 @@ def best_hits(
 def _match(matcher: Matcher, viewer: Viewer, memory: Memory, vectors: Vectors | None) -> Match:
     """The best match in those of a memory's documents that the viewer may read."""
     if not memory.parts:
-        return matcher.match(memory.heading, memory.prose[1], vectors)
+        return matcher.match(memory.heading, memory.content, vectors)
     rest, *parts = with_vectors(memory, vectors)
     readable = [rest, *(each for each in parts if viewer.may_read(each[0].key))]
-    matches = (matcher.match(memory.heading, document.prose[1], its_vectors) for document, its_vectors in readable)
+    matches = (matcher.match(memory.heading, document.content, its_vectors) for document, its_vectors in readable)
     return max(matches, key=attrgetter("relevance"))
 
 

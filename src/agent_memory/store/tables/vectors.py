@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import and_, bindparam, exists, select
 
+from agent_memory.common.caching import cached_by_text
 from agent_memory.domain.indexing import with_vectors
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.store.schema import changes, jobs, memories, vectors
@@ -33,19 +34,26 @@ _ENTRIES = select(*memories.c["number", "access_key", "record"], *vectors.c["dim
     memories.outerjoin(vectors, _OF_MODEL)
 )
 _CHANGED = _ENTRIES.where(memories.c.id.in_(select(changes.c.memory_id).where(changes.c.seq > bindparam("seq"))))
-_MANY = select(*vectors.c["memory_id", "dimensions", "data"]).where(
-    among(vectors.c.memory_id, "ids"), vectors.c.model == bindparam("model")
-)
+_NUMBERED = _ENTRIES.where(among(memories.c.number, "numbers"))
 _INSERT = vectors.insert()
+# The same few memories are hits again and again.
+_decode_a_hit = cached_by_text(decode)
 
 
 class VectorRows(Rows):
     def of(self, memory_id: str, model: str) -> Vectors | None:
-        return self.many([memory_id], model).get(memory_id)
+        query = select(*vectors.c["dimensions", "data"]).filter_by(memory_id=memory_id, model=model)
+        return next((_decoded(*row) for row in self._db.execute(query).all()), None)
 
-    def many(self, ids: list[str], model: str) -> dict[str, Vectors]:
-        rows = self._run(_MANY, ids=ids, model=model) if ids else ()
-        return {memory_id: _decoded(dimensions, data) for memory_id, dimensions, data in rows}
+    def with_memories(self, numbers: list[int], model: str) -> list[tuple[Memory, Vectors | None]]:
+        """The memories with these row numbers, in the same order, each with its vectors."""
+        found = {
+            number: (_decode_a_hit(record), _decoded(dimensions, data) if data else None)
+            for number, _, record, dimensions, data in (
+                self._run(_NUMBERED, numbers=numbers, model=model) if numbers else ()
+            )
+        }
+        return [found[number] for number in numbers]
 
     def add(self, memory_id: str, model: str, embedded: Vectors) -> None:
         """Stores the vectors of a memory that has none from this model."""
