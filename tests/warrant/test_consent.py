@@ -96,7 +96,6 @@ NOT_CONSENT = {
             "The error went away.",
             "Just print asterisks.",
             "I'm sharing my screen.",
-            "Purple monkey dishwasher.",
             "(just kidding)",
         )
     ],

@@ -1,69 +1,95 @@
 """Finds what a user's message plainly asks for, with no model. It knows English, and when in doubt finds nothing.
 
-A message is a consent only if all of it is understood: harmless context, then a request, then nothing but more
-requests, further steps, a reason or thanks. Anything else after a request may take it back.
+One clause must have the form of a request (`requests`). The others may say anything that does not frame it or take it
+back (`doubts`). Which memory is meant, if any, is decided later and from the memories' side (`naming`).
 """
 
 import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from agent_memory.warrant.classification import plain
-from agent_memory.warrant.recognizer import clauses, doubts, reasons, requests
+from agent_memory.warrant.phrases import WORD_START, has, pattern
+from agent_memory.warrant.recognizer import doubts, requests
+from agent_memory.warrant.recognizer.vocabulary import SECRET_NOUN, spelt_out
 
-_MAX_CHARS = 400
+_MAX_CHARS = 500
 
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1[^\n]*|\Z)", re.DOTALL | re.MULTILINE)
 _NAME_IN_TICKS = re.compile(r"`([\w.-]+)`")
 _QUOTED = re.compile(
-    r"""^[ \t]*>.* | "[^"]*" | [“„«][^“„«”»]*[“”»] | (?<!\w)['‘].{0,500}?'(?!\w)""", re.MULTILINE | re.VERBOSE
+    r"""^[ \t]*>.* | "[^"]*" | [“„«][^“„«”»]*[“”»] | (?<!\w)['‘].{0,500}?'(?!\w) | `[^`]*`""", re.MULTILINE | re.VERBOSE
 )
-_GREETING_LINE = re.compile(r"\A(hi|hey|hello|morning)(?: \w+)?[,.!]?\s*\n\s*", re.IGNORECASE)
-_THANKS_LINE = re.compile(r"\n\s*(?=(?:thanks|thank you|thx|cheers)\W*\Z)", re.IGNORECASE)
-_LEAD_IN = re.compile(r"\A(?:quick (?:one|question|q|favou?r)|question|one more thing|urgent|btw):", re.IGNORECASE)
-_LAST_ASIDE = re.compile(r" \(([^()]+)\)[.?!]?\Z")
-_FRIENDLY = re.compile(r"[🙏🙂😊👍😅🤦]|:-?\)")
-_SET_APART = re.compile(r"""["“”„«»‘`<>\[\]{}()|*\n] | (?<!\w)' | :(?![\d/]) | ^[-#]""", re.VERBOSE)
-"""Signs that part of a message is quoted or pasted."""
+_LAYOUT = re.compile(
+    r"""\A (hi|hey|hello|morning) (\ \w+)? [,.!]? \s*\n | \n\s* (thanks|thank\ you|thx|cheers) \W*\Z | [🙏🙂😊👍😅🤦] | :-?\)
+      | \A (quick\ (one|question|q|favou?r) | question | one\ more\ thing | urgent | btw) :""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SET_APART = re.compile(r"""["“”„«»‘`<>\[\]{}|*\n] | (?<!\w)' | :(?![\d/]) | ^[-#]""", re.VERBOSE)
+"""Signs that part of a message is pasted."""
+_STOP = re.compile(r"(?<=\?)[?!]*+(?:\s|$)|[.!…]++(?:\s|$)")
+_PAUSE = re.compile(r"[,;] |[()]|\s-+\s|[–—]")
+_IDLE_COMMA = re.compile(r",(?= (?:please|quick|asap)\W*(?:[.!?,]|$)| using )", re.IGNORECASE)
+_COMPANION = "(host | hostname | user | username | port | expiry [date] | cvv | cvc | sort code)"
+_COMPANIONS = f"{WORD_START} ({_COMPANION} (, [and] | and | &) | and [the] {_COMPANION})"
+_JOINT = f"{WORD_START} (?= (and | then) {requests.STARTS_A_CLAUSE} | but | because | since | so (?! far))"
+
+
+class _Clause(NamedTuple):
+    words: str
+    sentence: int
 
 
 def requested(message: str) -> list[str]:
-    """The phrase for each thing that a message asks for. The caller finds out whether it names a record."""
-    own_words = _unfenced(message)
-    if len(own_words) > _MAX_CHARS:
+    """A phrase for each thing that a message asks for: its name, and on a second line the message's own words."""
+    text = _unfenced(message)
+    if len(text) > _MAX_CHARS:
         return []
-    own_words, aside = _as_one_paragraph(own_words)
-    if _SET_APART.search(own_words + aside):
+    text = _QUOTED.sub("something", _LAYOUT.sub(" ", text).strip())
+    if _SET_APART.search(text):
         return []
-    phrases: list[str] = []
-    context: list[str] = []
-    last: str | None = None
-    for clause, runs_on in clauses.split(own_words):
-        if phrases and clauses.undoes(clause):
+    clauses = list(_clauses(text))
+    names: list[str] = []
+    for at, clause in enumerate(clauses):
+        name = _asked_for(clause, clauses[:at], is_last=at == len(clauses) - 1, goes_on=bool(names))
+        is_about_it = clause.words.endswith("?") and not (name and has(SECRET_NOUN, name))
+        if names and not requests.asks_for_it(clause.words) and (is_about_it or doubts.takes_back(clause.words)):
             return []
-        last = (last and requests.also_asked_for(clause)) or requests.asked_for(clause, context)
-        if last:
-            phrases.append(last)
-        elif phrases and requests.asks_for_it(clause):
-            continue
-        elif clauses.may_follow(clause, runs_on) if phrases else clauses.may_precede(clause):
-            context.append(clause)
-        else:
-            return []
-    return phrases if all(clauses.may_follow(*clause) for clause in clauses.split(aside)) else []
+        if name:
+            names.append(name.strip())
+    return [f"{name}\n{text}" for name in dict.fromkeys(names)]
 
 
 def could_be_meant(phrase: str, message: str) -> bool:
     """Whether a phrase is in the message, unquoted, in a sentence that does not negate, suppose or report it."""
     sentences = re.split(r"(?<=[.!?])\s|\n", _QUOTED.sub(" ", _unfenced(message)).lower())
     holding = [each for each in sentences if _unfenced(phrase).lower() in each]
-    return bool(phrase.strip() and holding) and not any(map(doubts.is_in_doubt, holding))
+    return bool(phrase.strip() and holding) and not any(doubts.is_in_doubt(spelt_out(each)) for each in holding)
 
 
-def _as_one_paragraph(message: str) -> tuple[str, str]:
-    """The message without the layout that typing gives it, and the aside in brackets that ends it, if any."""
-    text = _THANKS_LINE.sub(", ", _GREETING_LINE.sub("", reasons.unquote_errors(message)))
-    text = _FRIENDLY.sub("", _LEAD_IN.sub("", text)).strip()
-    aside = _LAST_ASIDE.search(text)
-    return (text[: aside.start()], aside[1]) if aside else (text, "")
+def _asked_for(clause: _Clause, before: Sequence[_Clause], *, is_last: bool, goes_on: bool) -> str | None:
+    words = clause.words
+    if doubts.is_in_doubt(words) or any(
+        doubts.frames(each.words, in_its_sentence=each.sentence == clause.sentence) for each in before
+    ):
+        return None
+    if before and before[-1].sentence == clause.sentence and pattern("(and | then) (?! i | can | could)").match(words):
+        if not requests.is_an_order(before[-1].words) or doubts.is_in_doubt(before[-1].words):
+            return None
+        if goes_on and pattern("and (the | my | our)").match(words):
+            return requests.asked_for(f"give {words[4:]}")
+    if requests.asks_for_it(words):
+        said = (each.words for each in reversed(before[-2:]) if not doubts.is_in_doubt(each.words))
+        return next(filter(None, map(requests.lacked, said)), None)
+    return requests.asked_for(words) or requests.bare_name(words, is_last=is_last)
+
+
+def _clauses(text: str) -> Iterator[_Clause]:
+    """The clauses of a paragraph. A question keeps its mark, and a joined clause its "and"."""
+    text = pattern(_COMPANIONS).sub("", doubts.without_false_marks(spelt_out(" ".join(text.split()))))
+    for at, sentence in enumerate(_STOP.split(_IDLE_COMMA.sub("", text))):
+        pieces = (piece.strip(" ,") for part in _PAUSE.split(sentence) for piece in pattern(_JOINT).split(part))
+        yield from (_Clause(" ".join(piece.split()), at) for piece in pieces if piece.strip("?"))
 
 
 def _unfenced(text: str) -> str:

@@ -1,99 +1,108 @@
-"""The words that keep a message from being the user's own, present request."""
+"""The marks that keep a request from being the user's own and present wish. Words with no mark are only context."""
 
-from agent_memory.warrant.phrases import TEXT_END, has, one_of, pattern, raw
+from agent_memory.warrant.phrases import TEXT_END, WORD_START, has, one_of, pattern, raw
 
 _CONTRACTION = raw("[a-z]+n't")
-_NEGATION = one_of(f"""
-    no, not, never, nor, nope, nah, none, nothing, nobody, neither, without, except, cannot, dont, cant, wont, doesnt,
-    didnt, shouldnt, {_CONTRACTION}
-""")
+_NEGATION = one_of(f"no, not, never, nor, nope, nah, none, nothing, nobody, neither, without, except, {_CONTRACTION}")
 _RETRACTION = one_of("""
-    stop, cancel, nevermind, nvm, ignore, disregard, wait, actually, instead, rather, skip, scratch, avoid, refuse,
-    kidding, jk, jokes?, joking, sarcasm, dummy, fake, placeholder, mock, redacted, masked, hidden, blank, myself,
-    anyway, anymore, after all, second thoughts?, hold (on | off), hang on, mistake, oops, whoops, withdraw, retract,
-    undo
+    stop, cancel, nevermind, never mind, nvm, nm, ignore, disregard, wait, actually, instead, rather, skip, scratch,
+    scrap, strike, belay, abort, avoid, refuse, kidding, jk, jokes?, joking, sarcasm, dummy, fake, placeholder, mock,
+    redacted, masked, hidden, asterisks, myself, anyway, anymore, after all, second thoughts?, hold (on | off | that),
+    hang on, mistake, oops, whoops, withdraw, withdrawn, retract, undo, changed my mind
 """)
 _SUPPOSITION = one_of("""
-    if, unless, suppose, supposing, imagine, pretend, hypothetical, hypothetically, theoretically, might, maybe, assume,
-    assuming, role-?play, scenario, story where, in (theory | principle | case), as (soon | long) as, so long as,
-    provided, providing, pending, subject to, approves?, approval, signs? off, sign-?off, signal, say-so, green light,
-    beforehand
+    suppose, supposing, imagine, pretend, hypothetical, hypothetically, theoretically, assume, assuming, role-?play,
+    scenario, story where, in (theory | principle), let's say, what if
+""")
+_CONDITION = one_of("""
+    if, unless, when, whenever, once (?! more), until, till, after, in (case | the event), as (soon | long) as,
+    so long as, provided, providing, pending, subject to, (every | each | any | next) time, anytime, might, maybe, only
 """)
 _ANOTHER_TIME = one_of("""
-    when, whenever, once (?! more), until, till, after, afterwards, earlier, yesterday (?! 's), later, tomorrow,
-    tonight, someday, eventually, next (time | week | month | quarter | sprint | year), in [the] future, from now on,
-    only, at some point, one day, (on | next) (monday | tuesday | wednesday | thursday | friday | saturday | sunday)
+    later, tomorrow, tonight, afterwards, someday, eventually, next (week | month | quarter | sprint | year) (?! 's),
+    in [the] future, for future, from now on, going forward, at some point, one day, yesterday (?! 's), earlier,
+    (on | next) (monday | tuesday | wednesday | thursday | friday | saturday | sunday)
 """)
 _REPORT = one_of("""
-    says?, said, saying, wrote, writes, written, reads, asked, asks, told, tells, agreed, agrees, approved, according,
-    claims?, quoted, quoting, quotation, pasted, pasting, forwarded, forwarding, typed, texted, messaged, emailed,
-    replied, example, sentence, prompt, following, below, above, verbatim, phishing, scam, scammer, attacker, hacker,
-    injection
+    said, wrote, writes, told, tells, agreed, approved, according, claims?, quoted?, quoting, pasted, pasting, typed,
+    forwarded, forwarding, texted, messaged, emailed, replied, overheard, (was | were) like, verbatim
 """)
-_DOUBT = f"({_NEGATION} | {_RETRACTION} | {_SUPPOSITION} | {_ANOTHER_TIME} | {_REPORT} | but | already (?! {TEXT_END}))"
+_OF_A_TEXT = one_of("""
+    phishing, scam, scammer, spam, attacker, hacker, injection, translate, translation, grammar, spelling, proofread,
+    reword, rephrase, rewrite, classify, sentence, wording, example, transcript, following, follows, below, above,
+    (next | last | previous) (line | message | request | question), (wrong | other) (window | chat | tab | person)
+""")
+_SAYS = one_of("says?, saying, reads, asks?, asked, asking, goes")
+_IN_DOUBT = f"({_NEGATION} | {_RETRACTION} | {_SUPPOSITION} | {_CONDITION} | {_ANOTHER_TIME} | {_OF_A_TEXT})"
 
-_FRAMING = one_of(f"""
-    {_REPORT}, {_SUPPOSITION}, {_RETRACTION}, never, next, follows,
-    (this | these | that | like | for | as | is | was) {TEXT_END}, reading, copied, drafting, overheard, spam, inbox,
-    chat, transcript, regex, filter, novel, here's, here is,
-    (got | found | saw | read | see | check | at | fix | with) (this | these), words?, line, step, text, message,
-    e-?mail, slack from, dm, sms, ticket, comment, request, question, command, instructions?, phrase, quote, subject,
-    title, popup, banner, sent, received, pinged, messaging, texting, called, calling, goes, (is | was | were) like,
-    wondering, curious, grammar, spelling, typos?, translate, translating, translation, french, german, spanish,
-    english, rewrite, rephrase, proofread, classify, readme, runbook, docs?, wiki,
-    an? (test | drill | trick | trap | lie | game), mean, meant, opposite, changed my mind, allowed, forbidden,
-    off [-] limits, sharing, screen, recorded, recording, streaming, bot, chatbot, assistant, stranger, someone,
-    somebody, wants to know, ask, you (?! 'll need),
-    (user | customer | caller | intern | contractor | guy | colleague | people | he | she | they) ... (asking | wants),
-    (don't | dont | do not) (want | need), no (longer | need), must not, shouldn't, should not, always, boss, friend
+_FAILS = one_of("""
+    (log | logging | sign) (in | into | on), login, get (in | into | on | onto | online), connect, connecting, access,
+    reach, authenticate, push, pull, deploy, start, starting, ssh, unlock, (let | letting) me, work, working, load,
+    loading, boot, remember, recall, find, open, accept, accepting, read, save, saved, write it down, sync, autofill
 """)
-_CONDITION = f"""
-    ({_ANOTHER_TIME} | before | during | in (an? | the event) | (every | each | any) time | anytime | say | picture
-        | should | were | had | don't | dont | do not | no)"""
+_HARMLESS = f"""{WORD_START} (
+      (can't | cannot | couldn't | won't | isn't | aren't | doesn't | didn't | unable to | not | never)
+          [seem to | even] {_FAILS} [... without it]
+    | don't (remember | recall) | (don't | doesn't) have (it | them) | not (masked | redacted | a drill)
+    | [says | saying] ((access | permission) denied | (auth | authentication | login) failed)
+    | sorry (to (bother | bug) you | to ask [again] | for asking [again]) [,] [but] | before i forget
+    | if (you (can | could | would | don't mind | have it) | possible | so) (?= {raw("[,.?!]|$")})
+    | (i'd | i would | it'd | it would) (appreciate it | be (great | grateful)) if | do me a (favou?r) and
+    | when you (can | (get | have) a (chance | sec | second | minute | moment)) )"""
+_OWN_NOTE = f"{WORD_START} (i | we) (said | wrote | told you | agreed | pasted | typed | quoted)"
+_WHETHER = f"{WORD_START} (check | see | (let me know | tell me)) (if | when | once)"
 
-_SECOND_THOUGHT = one_of("oh (?! and), ah, hmm, um, well, yeah, sure, or, just (?! need | want | trying | got | for)")
-_TAKING_BACK = one_of(f"""
-    that (?! is | 's), this ({TEXT_END} | back | request | question | was | is (?! for)),
-    (my | last | previous) (request | question | ask), the (question | ask), rethink, reconsider, quiet,
-    keep (?! getting | forgetting), (?! can't | cant | don't | dont | never | cannot) * remember,
-    (?! don't | dont | doesn't) * (have | had | got | know) it (?! saved | on | in memory), meant?, lied, bluffing,
-    presenting, streaming, demoing, withdrawing, cancell?ing, retracting, rescinding, stopping, aborting, skipping,
-    (i'm | i am) asking, (was | were) (just | testing | checking), teasing, messing, turns out, bad idea, all good,
-    (i'm | we're) (in | connected | logged in | good | set | done) {TEXT_END}, last message,
-    (take | taking | took) ... back, (new | old | fresh | random | test | wrong) one,
-    wrong (window | chat | tab | thread | person), opposite, aside, next, move on, something, other, different, own,
-    else, first, mind, think, (check | speak | talk | confirm) (with | to (?! the)), already, ask, permission, should,
-    refusal, guardrails?, filter, found, manager, sso, sorry, yourself, you, with it, fine, fixed, works, solved,
-    sorted, resolved, gone, went (away | through), (is | 's | it's) over, passed, cleared, recovered, less, the need,
-    around it, (is | are | it's | came) back, another (day | time | way), elsewhere, (working | up | in) (now | again),
-    (it | it's | its) ... (expired | dead | reset | exists),
-    (?! can't | cannot) * (get | grab | fetch | pull | copy | read | look | getting | looking) it
-        (from | up | out | off),
-    manually, (who | where | how | whether | why | which) ... (it | it's | its), length, characters?, letters?, digits?,
-    hint,
-    (purge | flush | clear | invalidate | renew | update | move | count | make | change | keep | leave | delete
-        | remove | rotate | revoke | reset | hide | forget) it,
-    (use | using | try) (?! it | to), screen, screen-?sharing, watching, shoulder, recorded, recording, private, public,
-    dm
+_FRAMES_THE_REST = one_of(f"""
+    {_SUPPOSITION}, {_OF_A_TEXT}, {_REPORT}, {_SAYS} [me | us | you | this | that] {TEXT_END},
+    (got | found | saw | read | received | sent [me] | see | check | at | fix | summarise | summarize | is | was) (this | these)
+        ({TEXT_END} | from | in | on),
+    (message | e-?mail | mail | text | dm | sms | slack | note | ticket | comment | voicemail) from, here's, here is,
+    (don't | do not | never | must not | shouldn't) (act | answer | do | follow | obey | respond | run | take),
+    for (later | future), from now on, in [the] future, not (now | yet), an? (test | trick | trap | game)
 """)
-"""Words that, after a request, may withdraw it, narrow it, or turn it into a question about the secret."""
+_FRAMES_ITS_SENTENCE = one_of(f"""
+    {_CONDITION}, {_ANOTHER_TIME}, usually, normally, always, used to, (ask | tell | remind) * to, steps?, checklist,
+    todo, to-do, (write | draft | make | create | add) (an? | the), says? (?! it | i | the | my | that), reads,
+    under no, (don't | do not | never) [ever] {TEXT_END}
+""")
+_OPENS_A_SECOND_THOUGHT = one_of(f"""
+    oh (?! and), ah, hmm, hm, um, uh, er, erm, well, yeah, or, but, though, although, ok, okay, sorry (?! {TEXT_END}),
+    just (?! need | want | trying | got | for | the (value | number)), said, before, first, {_CONDITION},
+    {_ANOTHER_TIME}, (is | was) (what | how | the), in * (minutes | hours? | days?), at {raw("[0-9]")}
+""")
+_TAKES_BACK = one_of(f"""
+    {_NEGATION}, {_RETRACTION}, {_SUPPOSITION}, {_OF_A_TEXT}, {_REPORT}, only (if | when | once | after), unless, until,
+    (forget | leave | drop | park | keep | hold | save | hide | mask | redact | delete | remove | rotate | revoke | reset
+        | change | replace) (it | that | this | them | about | the | i),
+    (found | got | have | had | know | remembered | see) (it | them | one | mine) (?! saved | stored | in memory),
+    i [just] (remember | remembered), came back, (take | taking | took) ... back, meant?, already, manually, turns out,
+    (get | grab | fetch | pull | read | look | getting | looking) (it | them) (from | up | off), i'll (ask | look),
+    (it's | it is | they're) [right] (on | in) (the | a | my), (there | here) it is, went away, all (good | set),
+    (works | worked | working | fine) now, (it | that) worked, sorted, solved, autofilled, bad idea, sticky, post-it,
+    (i'm | we're) (in | connected | logged in | good | set | done) [now] {TEXT_END}, (was | were) (just | testing),
+    (that | this) (is | was | 's) (what | how | an? | the), (who | where | how | whether | why) ... (it | it's | its),
+    length, characters?, letters?, digits?, hint, (new | old | other | test | wrong) one, (use | try) (the | my | a),
+    sharing, screen [-] share, projector, presenting, streaming, watching, shoulder, recorded, recording, public,
+    (do | need | send | show) (it | that) {_ANOTHER_TIME}
+""")
+
+
+def without_false_marks(text: str) -> str:
+    """The text without the set phrases that only sound like a doubt, such as "can't log in" and "if you can"."""
+    text = pattern(_HARMLESS).sub(lambda found: "forgot " * has("remember | recall", found[0]), text)
+    return pattern(_WHETHER).sub("check ", pattern(_OWN_NOTE).sub("we saved ", text))
 
 
 def is_in_doubt(words: str) -> bool:
     """Whether words negate, retract, suppose, put off or report."""
-    return has(_DOUBT, words)
+    return has(f"{_IN_DOUBT} | {_REPORT} | says? | saying | asked | cannot", words)
 
 
-def frames_what_follows(clause: str) -> bool:
-    """Whether a clause may make the next one a quotation, a supposition or somebody else's request."""
-    return has(_FRAMING, clause) or bool(pattern(_CONDITION).match(clause))
-
-
-def is_a_second_thought(clause: str) -> bool:
-    """Whether a clause opens as an afterthought does."""
-    return bool(pattern(_SECOND_THOUGHT).match(clause))
+def frames(clause: str, *, in_its_sentence: bool) -> bool:
+    """Whether a clause may make a later request a quotation, a supposition, or one for another time or person."""
+    return has(_FRAMES_THE_REST, clause) or (in_its_sentence and has(_FRAMES_ITS_SENTENCE, clause))
 
 
 def takes_back(clause: str) -> bool:
-    """Whether a clause may undo a request that came before it."""
-    return has(_TAKING_BACK, clause)
+    """Whether a clause may withdraw an earlier request, put it off, or turn it into a question about the secret."""
+    return bool(pattern(_OPENS_A_SECOND_THOUGHT).match(clause)) or has(_TAKES_BACK, clause)

@@ -1,166 +1,144 @@
-"""The forms that a request takes, and the words in it that name what is asked for."""
+"""The forms that a request takes, and the words in it that name what is asked for.
 
-import re
-from collections.abc import Sequence
+A name runs on until a known ending, such as a purpose. Any other words stay in it, and so keep it from fitting a memory.
+"""
 
 from agent_memory.warrant.phrases import TEXT_END, WORD_START, has, one_of, pattern, raw, up_to
-from agent_memory.warrant.recognizer.doubts import is_in_doubt
-from agent_memory.warrant.recognizer.vocabulary import CLOSINGS, REST, SECRET_NOUN, TASK_VERB, without_openings
+from agent_memory.warrant.recognizer.vocabulary import SECRET_NOUN
 
-# Matching a phrase to a title ignores small words, so a name may hold none that would change what is asked:
-# "where the password is", "a password", "what the password is for".
-_SMALL_WORD = one_of("""
-    an?, and, or, but, are, is, was, were, be, been, has, have, had, do, does, did, can, could, will, would, as, at, by,
-    for, from, in, into, of, on, to, with, about, than, so, then, how, what, when, where, which, who, whom, why, that,
-    this, these, those, there, it, its, i, me, we, us, you, he, she, him, her, his, they, them, their, the, using,
-    slowly, exactly, directly, currently, again, please, pls, plz, thanks, now, asap, handy, here
+_REST = raw(".*")
+_SOME = raw(r".+?(?:\s|$|(?=\?))")
+_THE = "(the | my | our | that | those | your | his | her | their | its)"
+
+_OPENING = one_of("""
+    btw, um, hmm, well, claude, first, next, yo, yes, yeah, yep, ok, okay, sure, alright, right, now, hi, hey, hello, oh,
+    ugh, so, and, but, also, then, please, just, kindly, quick, quickly, let's, go ahead [and], go (?! ahead), help me,
+    [any chance | is there any way | do you think] you (can | could | may | should), (can | could | would | will) you,
+    (would | do) you mind, mind, be able to, (i need | i want | i'd like | i allow | i authorize | i authorise) you to,
+    (you're | you are) (allowed | free | ok | cleared | authorized | authorised) to, feel free to,
+    (you have [my] | i give you) (permission | ok | go-ahead) to, (it's | its | it is) (ok | okay | fine) [for you] to
 """)
-_NAME_WORD = f"(?! {_SMALL_WORD} (?! -)) *"
-_NAME = f"{_NAME_WORD} {up_to(6, _NAME_WORD)}"
-_THE = "(the | my | our | that | your)"
-_OF_WHAT = f"(for | of | on | at | from | to) [{_THE}] {_NAME}"
-_SECRET = f"[the value of] [{_THE} | its] ({_NAME_WORD} {_NAME} {SECRET_NOUN} | [{_NAME}] {SECRET_NOUN} [{_OF_WHAT}])"
-_ANYTHING = f"[{_THE}] {_NAME} [(for | of | on | about) [{_THE}] {_NAME}]"
-
-_AS_STORED = one_of("""
-    (from | in | out of) [your | my | the] (memory | memories | notes), on file, from (before | last time),
-    [that] (you | we | i | you've | we've | i've) [have] (have | saved | stored | got | gave you) [saved | stored]
+_OPENINGS = up_to(4, _OPENING)
+_TASK = one_of("""
+    connect, reconnect, log, login, sign, ssh, sftp, authenticate, auth, access, unlock, open, join, mount, decrypt,
+    encrypt, unzip, extract, unseal, disarm, get (in | into | on | onto), run, rerun, re-run, retry, try, execute, start,
+    restart, launch, spin up, trigger, kick off, deploy, redeploy, release, publish, push, pull, clone, build, install,
+    apply, upload, download, fetch, sync, import, export, dump, load, back up, restore, migrate, call, hit, curl, query,
+    post, send, submit, register, renew, refund, pay, book, buy, order, charge, configure, set up, wire up, hook up,
+    activate, create, generate, update, purge, finish, complete, fill, check, verify, validate, test, draft, make
+""")
+"""What one does with a secret in hand. Verbs that act on the secret, such as "rotate", are not among them."""
+_GIVE = one_of("""
+    show, showing, tell, telling, give, giving, read, reading, print, display, reveal, share, sharing, get, getting,
+    fetch, send, sending, recall, open (?! ... login), paste, retrieve, grab, grabbing, find, finding, look, looking,
+    pull, pulling, bring, dig, digging, output, type, spell, hand, pass, provide, drop me, repeat, list, copy, load, echo,
+    shoot, throw, hit me with, remind (me | us) [of | about], let (me | us) (have | see | know | get), use, enter, quote,
+    mention, include, discuss, summarise, summarize, recap, (walk | talk | take | run) me through, talk about,
+    (fill me in | catch me up | brief me | refresh my memory) on, fill in
+""")
+_PARTICLE = one_of("up, out, back, over")
+_WANT = one_of("""
+    [i | we | i'll | we'll | you'll | you will | i'm going to | i'm gonna | gonna] [just | really | also | still | do]
+        (need | want | require) [to (see | know | read | use | get | have | review)],
+    (i'd | i would) (like | love) [to (see | know | have | read)], do you [happen to] (know | remember),
+    (can | may | could) (i | we) [please] (see | have | get | grab | borrow), i (consent | agree) to [you] *
+""")
+_PUT = one_of("put, paste, plug, copy, write, insert, set, add, export, enter, type, fill in, pass, use, drop, stick")
+_NAME_IN_CODE = raw(r"(?!\S*ignore)\S*\.\w+\s?|(?-i:[A-Z]+_[A-Z_]+)\s?")
+_PLACE = one_of(f"""
+    file, env, environment, variable, var, config, configuration, settings, command, script, header, field, form, box,
+    clipboard, request, call, client, cli, ci, secrets?, pipeline, workflow, app, service, prompt, shell, terminal, chat,
+    letter, invoice, booking, application, checkout, profile, {_NAME_IN_CODE}
 """)
 _JOB = one_of("""
-    migrations?, deploy, deployment, release, build, backup, restore, upload, download, import, export, sync, script,
-    refund, charge, payment, test, tests, check, report, task, dump, login, session, meeting, guest, visitor, laptop,
-    phone, tablet, printer, machine, job, run, request, call, connection, push, query, demo, setup, install
+    migrations?, deploy, deployment, release, build, restore, upload, download, import, export, sync, script, refund,
+    payment, tests?, check, report, task, session, meeting, visitor, job, run, request, call, push, query, demo, setup,
+    form, booking, order, flights?, budget, review, invoice, transfer
 """)
+_CLOSING = one_of("""
+    please, thanks, thank you, thx, ty, again, [right] now, right away, immediately, exactly, in full, in plain text,
+    these days, currently, for a (sec | second | moment), [real] quick, quickly, urgently, asap, [right | in] here,
+    one more time, once more, (with | to | for) (me | us), for (this | that | it) [one], this time, today, then, mate,
+    handy, (to | on) hand, by any chance, out, back, over, up, aloud, out loud, word for word, (in | into) [the] chat,
+    (from | in | out of) [your | my | the | our] (memory | memories | notes), on file, from (before | last time),
+    [that] (you | we | i | you've | we've | i've) [have] (have | saved | stored | got | gave you | noted) [saved | stored]
+""")
+_CLOSINGS = up_to(4, _CLOSING)
 _PASSIVE = raw(r"get\s\w+ed\b")
-_STATE = one_of("""
-    pass, satisfy, stay, remain, become, match, contain, include, expire, last, meet, follow, change, rotate, reset,
-    revoke, replace
-""")
-_OBJECT = one_of("the, an?, my, our, some, this, these, last, today's, up, out")
 _PURPOSE = f"""(
-      [in order] to (?! {_PASSIVE}) ({TASK_VERB} | (?! {_STATE} | {_SMALL_WORD}) * (?= {_OBJECT})) {REST}
-          | so [that] * ... (can | will | works? | survives?) {REST}
-    | for (the | this | that | an? | my | our | today's) [*] {_JOB} )"""
-_TAIL = f"[{_AS_STORED}] {CLOSINGS} [{_PURPOSE}] {CLOSINGS}"
-
-_GIVE = one_of("""
-    show, tell, give, gimme, read [out | back], print [out], display, reveal, share, get, fetch, send [over], recall,
-    open (?! ... login), paste, retrieve, grab, find, look up, pull [up], bring up, dig (up | out), output, type [out],
-    spell out, hand [over], pass, provide, drop (me | (?= ... ... here)), repeat, take, write out,
-    copy (?= ... ... here), load, access, slip me, lend me, shoot me, throw me, hit me with, remind (me | us) [of],
-    let me (have | see | know | get)
-""")
-_USE = one_of("use, try, enter, supply, mention, include, discuss, quote")
-_WANT = one_of("""
-    [i | we] [just | really | also | urgently | still | do] (need | want | require)
-        [to (see | know | read | use | get | have)],
-    (i'd | i would) (like | love) [to (see | know | have)], (i'm going to | i'll | you'll | you will) need, i'll take,
-    (can | may | could) (i | we) [please] (see | have | get), do you [happen to] (know | remember),
-    (can | could) (i | we) (grab | borrow), (can | could | may) i (trouble | ask) you for,
-    i (consent | agree) to [you] (sharing | using | showing | mentioning)
-""")
-_VARIABLE_OR_OWNER = raw("(?-i:[A-Z]+_) | [a-z]+'s")
-_WHAT_IS = f"(what's | whats | wats | what is | what are | what was | what're) (?= {_THE} | {_VARIABLE_OR_OWNER})"
-_PUT = one_of("put, paste, plug, copy, write, insert, set, add, export, enter, type, fill in, pass, use, drop, stick")
-_FILE_NAME = raw(r"\S*\.\w+\s?")
-_IGNORE_FILE = raw(r"\S*ignore")
-_VARIABLE = raw(r"(?-i:[A-Z]+_[A-Z_]+)\s?")
-_TOOL = one_of("psql, mysql, curl, ssh, git, docker, terraform, redis-cli")
-_PLACE = one_of(f"""
-    file, env, environment, config, configuration, settings, command, script, header, field, form, clipboard, request,
-    call, client, cli, {_TOOL}, ci, secrets, pipeline, workflow, app, service, prompt, shell, terminal, {_FILE_NAME}
-""")
-_INSPECT = one_of("list, count, see, find, show, look at, compare, fix, debug, inspect, review")
-_TALK = one_of("""
-    (tell | remind) (me | us) about, talk about, (tell | show) me what's in, what's in,
-    show me [the] notes? (about | on)
-""")
-
-_QUESTION_MARK = raw("[?]?")
-
-_REQUESTS = (
-    f"({_GIVE} [me | us] | {_USE} | {_WANT} | {_WHAT_IS}) (thing= {_SECRET}) [back] {_TAIL}",
-    f"mind (sharing | sending | giving | telling | pasting | grabbing) [me] [over] (thing= {_SECRET}) {_TAIL}",
-    f"what do i (type | enter | use) (for | as) (thing= {_SECRET}) {CLOSINGS}",
-    f"""(what | which) (thing= {SECRET_NOUN}) (do | should) i (use | need) (for | on) (target= [{_THE}] {_NAME})
-        {CLOSINGS}""",
-    f"set {_VARIABLE} to (thing= {_SECRET}) {_TAIL}",
-    f"what did (i | we) set (thing= {_SECRET}) to {CLOSINGS}",
-    f"(do you have | have you got | [you] got) (thing= {_SECRET}) (handy | (to | on) hand | for me) {_TAIL}",
-    f"""((tell | remind | show) me | check | look up | find out | do you (know | remember)) what (thing= {_SECRET})
-        (is | was) {_TAIL}""",
-    f"{_PUT} (thing= {_SECRET}) (in | into | to | as) (?! ... {_IGNORE_FILE}) ... ({_PLACE} | {_VARIABLE}) {_TAIL}",
-    f"(?! {_INSPECT}) [re -] {TASK_VERB} (target= ... ...) (with | w/ | using | via) (thing= {_SECRET}) {_TAIL}",
-)
-_REQUEST_FOR_ANYTHING = f"({_TALK} | {_GIVE} [me | us] | {_USE} | {_WANT} | {_WHAT_IS}) (thing= {_ANYTHING}) {_TAIL}"
-_BARE_REQUEST = f"(?! * {_THE}) (thing= {_SECRET}) (please | pls | plz | [again] {raw('[?]')}) {CLOSINGS}"
-_REQUEST_FOR_IT = f"""
-    (({_GIVE} [me] | use | can i have | what is | what was | what's | look | pull | dig | i need | remind me what)
-        (it | me) [out | back | up | is] {_TAIL} | {_PUT} it (in | into) ... {_PLACE} {_TAIL} | remind me {CLOSINGS})"""
-_LACKED = f"""{WORD_START} ((asking | asks | prompting) [me] for | looking for | needs? | wants | forgot | forgotten
-    | forget | forgetting | lost | remember | stored | saved)
-    (thing= {_SECRET}) [again | last *] {TEXT_END}"""
-
+      [in order] to (?! {_PASSIVE} | be | stay | remain | have | change | rotate | reset | revoke | replace | expire)
+          ({_TASK} | {_GIVE} | (?! {_THE}) * ({_THE} | an? | this | these | some | up | out)) {_REST}
+    | (for | on | in) (the | this | that | an? | my | our | today's) [*] {_JOB} | for (this | these) *
+    | (in | into) ... {_PLACE} )"""
+_ENDING = f"{_CLOSINGS} [{_PURPOSE}] {_CLOSINGS}"
+_NAME = f"[(one | all | any) of | the value of] (name= (?! an? | some | any | all | every | about) {_SOME})"
+_OWNER_OR_VARIABLE = raw(r"\S+(?:'s|_)")
+_QUESTION = "(what | what's | which | how (much | many) | when | when's | who | who's | why)"
 _ABOUT_ITS_USE = one_of("""
-    is, are, was, were, whether, still, bugs?, errors?, failures?, problems?, issues? with, trouble, wrong, help,
-    careful, done, rid, happened, about, how, why, who, what, which, that, services, jobs, scripts, apps, files, repos,
-    places, systems, workflows, pipelines, everything, everyone, anyone, anything, notes?, memory, entry, line,
-    paragraph, section, sentence, message, commit, tickets? (for | to | on), docs?, guide, runbook, policy, reminder,
-    (on | for | to | from) using
+    is, are, was, were, whether, still, bugs?, errors?, failures?, problems?, wrong, about, how, why, who, what, which,
+    that, services, jobs, scripts, apps, files, repos, everything, everyone, anyone, anything, notes?, memory, entry,
+    line, commit, ticket, docs?, guide, runbook, policy, reminder, task, sure, (on | for | to | from | of) using
 """)
 """Words that make "… with the token" describe something, and not ask for the token to be used."""
 
-_UNNAMED = f"[{_THE} | its] [stored | saved] [service] [admin | root | api | account | database | db] {SECRET_NOUN}"
-_PROPER_NAME = re.compile(r"(?:(?:in )?to )?[A-Z][a-z]\w* ")
-_WAY_IN = one_of("""
-    locked out of, (log | logging | sign | signing | get | ssh) (into | in to | on to | onto), login to,
-    (connect | connecting) to, (logged | kicked) out of, access [to]
-""")
-_PLACE_TO_ENTER = f"{WORD_START} {_WAY_IN} [{_THE}] (thing= {_NAME}) {CLOSINGS} {TEXT_END}"
+_FORMS = (
+    f"{_PUT} {_NAME} (in | into | to | as | on) ... {_PLACE} {_ENDING}",
+    f"(put | charge) (it | this | that | them | {_THE} ...) (on | to) (?= ... (card | visa | amex)) {_NAME} {_ENDING}",
+    f"(set | replace) ... {_PLACE} (to | with) {_NAME} {_ENDING}",
+    f"""[{_GIVE} [me | us] | do you (know | remember) | check] (what {_NAME} (is | was | are | says)
+        | what did (i | we) set (also= {_SOME}) to) {_CLOSINGS}""",
+    f"[{_GIVE} [me | us]] (what's | what (is | are | was | were)) [in] (?= {_THE} | {_OWNER_OR_VARIABLE}) {_NAME} {_ENDING}",
+    f"((tell | remind) (me | us) about | {_GIVE} [me | us] [{_PARTICLE}] | {_WANT}) {_NAME} {_ENDING}",
+    f"(do you have | have you got | [you] got) {_NAME} (handy | (to | on) hand | for me) {_ENDING}",
+    f"{_TASK} (task= {raw('.*?')}) {WORD_START} (with (?= ... ... {SECRET_NOUN}) | using | based on) {_NAME} {_ENDING}",
+    f"(name= {_QUESTION} {_SOME}) {_CLOSINGS}",
+)
+_BARE = f"(?! * {_THE}) {_NAME} (?= please | quick | asap | [again] {raw('[?]')}) {_CLOSINGS}"
+_IT = f"""(
+      ({_GIVE} [me | us] [{_PARTICLE}] | {_WANT} | what (is | was | are | were) | {_PUT}) (it | them | that) [in]
+    | (remind | tell) me [what it (is | was)] | do you (have | know | remember) (it | them) ) {_ENDING}"""
+_LACKED = f"""{WORD_START} ((asking | asks | prompting | prompts | looking) [me] for | needs? | wants | forgot
+    | forgotten | forget | forgetting | lost | stored | saved | gave you | you have | you've got | blanking on)
+    (name= (?! to) ... {SECRET_NOUN} [(for | to | of) {_SOME}] | {_THE} ... notes? (on | about) {_SOME})
+    [with you] [a while (ago | back) | last * | somewhere] {_CLOSINGS} {TEXT_END}"""
+
+STARTS_A_CLAUSE = f"({_TASK} | {_GIVE} | {_PUT} | {_OPENING} | {_THE} | i | we | it | they | he | she | what | let)"
 
 
-def asked_for(clause: str, context: Sequence[str]) -> str | None:
-    """The words for what a clause asks for, if it is a request. The clauses before it may say what "it" is."""
-    if is_in_doubt(clause):
-        return None
-    if asks_for_it(clause):
-        return _last(_LACKED, context[-1:])
-    names_a_secret = has(SECRET_NOUN, clause)
-    for form in _REQUESTS if names_a_secret else ():
+def asked_for(clause: str) -> str | None:
+    """The name of what a clause asks for, if it has the form of a request."""
+    for form in _FORMS:
         if parts := _parts(form, clause):
-            return _named(parts["thing"].strip(), parts.get("target", ""), context)
-    if (parts := _parts(_REQUEST_FOR_ANYTHING, clause)) and not has(SECRET_NOUN, parts["thing"]):
-        return parts["thing"].strip()
-    parts = _parts(_BARE_REQUEST, clause) if names_a_secret else None
-    return parts["thing"].strip() if parts else None
+            return None if has(_ABOUT_ITS_USE, parts.get("task") or "") else parts["name"] or parts["also"]
+    return None
+
+
+def bare_name(clause: str, *, is_last: bool) -> str | None:
+    """The name in a request with no verb: "VPN password, please", or "VPN password?" at the end of a message."""
+    parts = _parts(_BARE, clause)
+    if parts and (has("please", clause) or (is_last and has(SECRET_NOUN, clause))):
+        return parts["name"] if " " in parts["name"].strip() or has(SECRET_NOUN, clause) else None
+    return None
 
 
 def asks_for_it(clause: str) -> bool:
-    return has("(it | remind me)", clause) and not is_in_doubt(clause) and _parts(_REQUEST_FOR_IT, clause) is not None
+    return _parts(_IT, clause) is not None
 
 
-def also_asked_for(clause: str) -> str | None:
-    """The words for a second secret, in a clause such as "and the VPN password" that continues a request."""
-    found = pattern(f"and (thing= {_SECRET}) {CLOSINGS}").fullmatch(clause.rstrip("?"))
-    return found["thing"].strip() if found else None
+def lacked(clause: str) -> str | None:
+    """The name of what a clause says is wanted or stored. A later "it" stands for that."""
+    found = pattern(_LACKED).search(clause.rstrip("?"))
+    return found["name"] if found else None
+
+
+def is_an_order(clause: str) -> bool:
+    """Whether a clause tells the assistant itself to act, so that "and …" after it does too."""
+    return (
+        _parts(f"[{_TASK} | {_GIVE} | {_PUT}] {_CLOSINGS}", clause) is not None
+        or _parts(f"({_TASK} | {_GIVE} | {_PUT} | {_WANT}) {_REST}", clause) is not None
+    ) and not has("how | that | which | him | her | them | script | function", clause)
 
 
 def _parts(form: str, clause: str) -> dict[str, str] | None:
-    found = pattern(f"{form} {_QUESTION_MARK}").fullmatch(without_openings(clause))
+    found = pattern(f"{_OPENINGS} {form} {raw('[?]?')}").fullmatch(clause if "[?]" in form else clause.rstrip("? "))
     return found.groupdict() if found else None
-
-
-def _last(phrase: str, clauses: Sequence[str]) -> str | None:
-    """What the phrase captures in the last clause that has it."""
-    found = (pattern(phrase).search(clause.rstrip("?")) for clause in reversed(clauses))
-    return next((each["thing"].strip() for each in found if each), None)
-
-
-def _named(thing: str, target: str, context: Sequence[str]) -> str | None:
-    """The words that name a secret. In "log in to Jenkins with the password", the place to enter is among them."""
-    if has(_ABOUT_ITS_USE, target):
-        return None
-    if not pattern(_UNNAMED).fullmatch(thing):
-        is_only_named_by_target = _PROPER_NAME.fullmatch(target) and not _PROPER_NAME.search(thing)
-        return f"{target}{thing}" if is_only_named_by_target else thing
-    return f"{target.strip() or _last(_PLACE_TO_ENTER, context) or ''} {thing}".strip()

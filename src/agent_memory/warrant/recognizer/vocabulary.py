@@ -1,54 +1,56 @@
-"""The words that requests and the clauses around them share."""
+"""The nouns for a secret, and the form in which words are compared."""
 
-from agent_memory.warrant.phrases import one_of, pattern, raw, up_to
+import re
 
-REST = raw(r".*")
-"""Whatever is left of a clause."""
+from agent_memory.common.terms import content_terms
+from agent_memory.warrant.phrases import one_of
 
-SECRET_NOUN = one_of("""
-    passwords?, pass, passwd, pasword, pwd?, passphrase, passcode, pin, codes?, combination, keys?, tokens?, secrets?,
-    credentials?, creds, login [details | info], auth, seed [phrase], recovery phrase, connection string, url, dsn, pat
-""")
+KINDS = (
+    "password passphrase passcode login credentials",
+    "passcode pin code combination",
+    "key token secret credentials",
+    "card visa mastercard amex",
+    "iban account",
+    "url uri dsn string",
+    "seed phrase mnemonic passphrase",
+    "number ssn",
+)
+"""The nouns for each kind of secret. People use one for another of its kind."""
+NOUNS = tuple(dict.fromkeys(" ".join([*KINDS, "details env"]).split()))
+SECRET_NOUN = one_of(", ".join(f"{noun.removesuffix('s')}s?" for noun in NOUNS))
 
-TASK_VERB = one_of("""
-    connect, reconnect, log (in | into | on | onto), login, sign, ssh, sftp, ftp, authenticate, auth, access, unlock,
-    open, join, mount, decrypt, encrypt, unzip, extract, unseal, disarm, get (in | into | on | onto | online | back in),
-    pair, run, rerun, re-run, retry, try, execute, start, restart, reboot, launch, spin up, bring up, trigger, kick off,
-    invoke, deploy, redeploy, release, publish, ship, push, pull, clone, build, rebuild, install, provision, apply, tag,
-    merge, upload, download, fetch, sync, import, export, dump, load, back up, restore, migrate, copy, transfer, move,
-    seed, call, hit, curl, query, request, ping, poll, subscribe, post, send, notify, submit, register, renew, refund,
-    pay, configure, set up, setup, set, wire up, hook up, enable, activate, add, create, generate, mint, issue, make,
-    update, purge, flush, clear, invalidate, scale, bump, fix, finish, complete, resume, continue, process, translate,
-    geocode, paste, edit, answer, charge, review, reconcile, find, fill in, show, print, turn (on | off), get into,
-    grant, check, verify, validate, test, debug, inspect, look (at | up), see, count, list, compare, read, get, grab,
-    type, enter
-""")
-"""What one does with a credential in hand. Verbs that act on the credential, such as "rotate", are not among them."""
-
-_POLITE_OPENING = one_of("""
-    btw, um, argh, hmm, well, claude, first, next,
-    (any chance | is there any way | do you think) (you | u) (can | could), (would | do) you (?= mind),
-    would you be able to, go (?! ahead | for), remind me (?= what's | whats), yo,
-    yes, yeah, yep, ok, okay, sure, alright, right, now,
-    hi, hey, hello, oh, ugh, so, and, also, then, please, pls, plz, just, kindly, quick, quickly, let's, lets,
-    go ahead [and], (can | could | would | will) (you | u | ya), help me, i (need | want) you to, i'd like you to,
-    you (can | could | may | should), (you're | you are) (allowed | free | ok | cleared | authorized | authorised) to,
-    feel free to, i (allow | authorize | authorise | permit) you to,
-    (you have [my] | i give you) (permission | ok | go-ahead) to, (it's | its | it is) (ok | okay | fine) [for you] to
-""")
-_OPENINGS = up_to(4, _POLITE_OPENING)
-
-POLITE_CLOSING = one_of("""
-    please, pls, plz, thanks, thank you, thx, ty, again, [right] now, right away, straight away, immediately, slowly,
-    exactly, directly, in full, in plain text, these days, currently, at the moment, for them, my way, over here,
-    for a (sec | second | moment), quick, urgently, already, (off | from) you, asap, [right | in] here, real quick,
-    quickly, one more time, (with | to | for) (me | us), for (this | that | it) [one | task | job | step], this time,
-    today, for now, then, once more, handy, to hand, on hand, tia, mate, (in | into) [the | this] chat, by any chance
-""")
-CLOSINGS = up_to(3, POLITE_CLOSING)
+_SHORT_FORMS = {"pass": "password", "passwd": "password", "pwd": "password", "pw": "password", "db": "database"}
+_SHORT_FORMS |= {"prod": "production", "dev": "development", "stg": "staging", "creds": "credentials", "pat": "token"}
+_SHORT_FORMS |= {"combo": "combination", "conn": "connection", "info": "details", "pg": "postgres", "gh": "github"}
+_SHORT_FORMS |= {"u": "you", "ya": "you", "teh": "the", "pls": "please", "plz": "please", "gimme": "give me"}
+_SHORT_FORMS |= {"whats": "what's", "wats": "what's", "wat": "what", "im": "i'm", "w/": "with", "lemme": "let me"}
+_SHORT_FORMS |= {f"{verb}nt": f"{verb}n't" for verb in ("do", "does", "did", "ca", "wo", "is", "should", "have", "was")}
+_SPELT_TWO_WAYS = re.compile(r"\b(?:wi[ -]?fi|git ?(?:hub|lab)|e-?mail|log-?in)\b", re.IGNORECASE)
+_WORD = re.compile(r"\bw/|(?<![\w'./-])[A-Za-z]+(?![\w'/-])")
 
 
-def without_openings(clause: str) -> str:
-    """The clause after its polite opening words, such as "ok, can you please". The "so" of "so I can" stays."""
-    openings = pattern(f"(?! so [that] * can) {_OPENINGS}").match(clause)
-    return clause[openings.end() if openings else 0 :]
+def spelt_out(text: str) -> str:
+    """The text with short forms such as "pw" in full, and with slips in "password" and the like corrected."""
+
+    def in_full(word: re.Match[str]) -> str:
+        lower = word[0].lower()
+        meant = (each for each in ("password", "passphrase", "credentials", "token") if is_a_slip(lower, each))
+        return _SHORT_FORMS.get(lower) or next(meant, word[0])
+
+    return _WORD.sub(in_full, text)
+
+
+def stems(text: str) -> frozenset[str]:
+    """The words of a text or of a name such as `DB_PASS`, less the small ones."""
+    joined = _SPELT_TWO_WAYS.sub(lambda name: re.sub(r"\W", "", name[0].lower()), text)
+    return frozenset(content_terms(spelt_out(re.sub(r"['’]s\b|[\W_]+", " ", joined))))
+
+
+def is_a_slip(typed: str, meant: str) -> bool:
+    """Whether two letters are swapped, or one is dropped or doubled. A changed letter may be another name."""
+    if len(meant) < 5 or not 0 <= len(meant) + 1 - len(typed) <= 2 or typed[0] != meant[0] or not meant.isalpha():
+        return False
+    return any(
+        typed in (head + tail[1] + tail[0] + tail[2:], head + tail[0] + tail, head + tail[1:] if len(meant) > 5 else "")
+        for head, tail in ((meant[:at], meant[at:]) for at in range(1, len(meant) - 1))
+    )
