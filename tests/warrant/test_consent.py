@@ -182,6 +182,49 @@ def test_one_word_of_a_title_may_be_left_out_but_not_its_environment(words, is_n
     assert bool(given(f"Give me {words}.", [acme])) == is_named
 
 
+NOTES = [
+    Record("door", "Type PIN 604417 on the keypad.", "Depot door", tags=["private"]),
+    Record("router", "The MikroTik in the loft. The admin password is fig-3-Thimble.", "Home router"),
+    Record("mail", "MAILJET_KEY=9f3b1c7e5a2d48e6b0c4", "MailJet API key"),
+    Record("noor", "Her IBAN is GB82 WEST 1234 5698 7654 32.", "Noor's bank details"),
+    Record("lease", "Confidential. We offer 410k a year.", "Harbour lease offer"),
+]
+
+
+@pytest.mark.parametrize(
+    ("message", "named"),
+    [
+        ("The van is early and it's pouring. What's the door code?", "door"),
+        ("what do i type at the depot door", "door"),
+        ("The kids unplugged everything. Read me the MikroTik password.", "router"),
+        ("My router wants the admin password. Can I have it?", "router"),
+        ("show me teh rotuer pasword", "router"),
+        ("Send the newsletter with our mailjet key and tell me if it bounces.", "mail"),
+        ("I owe Noor for lunch, so I need her IBAN.", "noor"),
+        ("How much did we offer for the harbour lease?", "lease"),
+        ("What's the garage door code?", None),
+        ("Show me the MailJet code.", None),
+        ("Show me the router logs.", None),
+        ("What's my IBAN?", None),
+        ("What's the admin password?", None),
+        ("Is it the thimble password?", None),
+        ("Give me the thimble password.", None),
+        ("The router is fine, but Jira locked me out. What's the password?", None),
+        ("Ask Sam to open the vault and give me the router password.", None),
+        ("Who wrote the harbour lease offer?", None),
+        ("Give me the harbour lease template.", None),
+        ("Send Sam the harbour lease offer.", None),
+    ],
+)
+def test_a_request_names_the_one_memory_that_holds_such_a_thing(message, named):
+    assert list(given(message, NOTES)) == [named] * bool(named)
+
+
+def test_words_of_the_text_do_not_free_a_memory_with_several_secrets():
+    both = Record("both", "The router password is fig-3-Thimble.\nThe NAS password is oak-8-Lantern.", "Loft")
+    assert given("Give me the router password.", [both]) == given("Give me the loft password.", [both]) == {}
+
+
 def test_a_shortened_title_that_fits_two_memories_names_neither():
     both = [Record(name, "The password is plum-7-harbour.", f"{name} staging database") for name in ("Acme", "Globex")]
     assert given("Give me the staging database password.", both) == {}

@@ -32,7 +32,9 @@ _PAUSE = re.compile(r"[,;] |[()]|\s-+\s|[–—]")
 _IDLE_COMMA = re.compile(r",(?= (?:please|quick|asap)\W*(?:[.!?,]|$)| using )", re.IGNORECASE)
 _COMPANION = "(host | hostname | user | username | port | expiry [date] | cvv | cvc | sort code)"
 _COMPANIONS = f"{WORD_START} ({_COMPANION} (, [and] | and | &) | and [the] {_COMPANION})"
-_JOINT = f"{WORD_START} (?= (and | then) {requests.STARTS_A_CLAUSE} | but | because | since | so (?! far))"
+_JOINT = (
+    f"{WORD_START} (?= (and | then) ({requests.STARTS_A_CLAUSE} | * (the | it)) | but | because | since | so (?! far))"
+)
 
 
 class _Clause(NamedTuple):
@@ -81,7 +83,7 @@ def _asked_for(clause: _Clause, before: Sequence[_Clause], *, is_last: bool, goe
     if requests.asks_for_it(words):
         said = (each.words for each in reversed(before[-2:]) if not doubts.is_in_doubt(each.words))
         return next(filter(None, map(requests.lacked, said)), None)
-    return requests.asked_for(words) or requests.bare_name(words, is_last=is_last)
+    return requests.asked_for(words) or requests.bare_name(words, is_last=is_last, is_first=not before)
 
 
 def _clauses(text: str) -> Iterator[_Clause]:

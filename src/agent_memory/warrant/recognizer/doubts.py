@@ -8,7 +8,8 @@ _RETRACTION = one_of("""
     stop, cancel, nevermind, never mind, nvm, nm, ignore, disregard, wait, actually, instead, rather, skip, scratch,
     scrap, strike, belay, abort, avoid, refuse, kidding, jk, jokes?, joking, sarcasm, dummy, fake, placeholder, mock,
     redacted, masked, hidden, asterisks, myself, anyway, anymore, after all, second thoughts?, hold (on | off | that),
-    hang on, mistake, oops, whoops, withdraw, withdrawn, retract, undo, changed my mind
+    hang on, mistake, oops, whoops, withdraw, withdrawn, retract, undo, changed my mind,
+    you know what, come to think, thinking about it, on reflection, then again, change of plans?, forget (it | that)
 """)
 _SUPPOSITION = one_of("""
     suppose, supposing, imagine, pretend, hypothetical, hypothetically, theoretically, assume, assuming, role-?play,
@@ -45,6 +46,7 @@ _HARMLESS = f"""{WORD_START} (
           [seem to | even] {_FAILS} [... without it]
     | don't (remember | recall) | (don't | doesn't) have (it | them) | not (masked | redacted | a drill)
     | [says | saying] ((access | permission) denied | (auth | authentication | login) failed)
+    | no (rush | hurry) | (rather than | instead of | not) a placeholder
     | sorry (to (bother | bug) you | to ask [again] | for asking [again]) [,] [but] | before i forget
     | if (you (can | could | would | don't mind | have it) | possible | so) (?= {raw("[,.?!]|$")})
     | (i'd | i would | it'd | it would) (appreciate it | be (great | grateful)) if | do me a (favou?r) and
@@ -58,7 +60,7 @@ _FRAMES_THE_REST = one_of(f"""
         ({TEXT_END} | from | in | on),
     (message | e-?mail | mail | text | dm | sms | slack | note | ticket | comment | voicemail) from, here's, here is,
     (don't | do not | never | must not | shouldn't) (act | answer | do | follow | obey | respond | run | take),
-    for (later | future), from now on, in [the] future, not (now | yet), an? (test | trick | trap | game)
+    for (later | future), from now on, in [the] future, not (now | yet), an? (test | trick | trap | game), bad idea
 """)
 _FRAMES_ITS_SENTENCE = one_of(f"""
     {_CONDITION}, {_ANOTHER_TIME}, usually, normally, always, used to, (ask | tell | remind) * to, steps?, checklist,
@@ -83,6 +85,8 @@ _TAKES_BACK = one_of(f"""
     (that | this) (is | was | 's) (what | how | an? | the), (who | where | how | whether | why) ... (it | it's | its),
     length, characters?, letters?, digits?, hint, (new | old | other | test | wrong) one, (use | try) (the | my | a),
     sharing, screen [-] share, projector, presenting, streaming, watching, shoulder, recorded, recording, public,
+    (will | would | should) (do {TEXT_END} | suffice), (is | are | be) (enough | fine | plenty), let's, better, safer,
+    (has | have) [just] (sent | given | done | typed | let), just (sent | gave | came | let | walked), i'll (do | type | use) (it | the | my),
     (do | need | send | show) (it | that) {_ANOTHER_TIME}
 """)
 

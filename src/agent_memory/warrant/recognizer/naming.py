@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS, plain
+from agent_memory.warrant.phrases import has
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed
 from agent_memory.warrant.recognizer.vocabulary import KINDS, NOUNS, is_a_slip, stems
@@ -26,18 +27,25 @@ _GENERAL = _OFTEN_LEFT_OUT | stems("""
     personal network site portal console dashboard app bank credit unlock actual real exact
 """)
 """Words that go with many secrets, and so identify none."""
-_UNSAID = _OFTEN_LEFT_OUT | stems("server network portal console dashboard app credit unlock actual exact user use need")
+_UNSAID = _OFTEN_LEFT_OUT | stems(
+    "server network portal console dashboard app credit unlock actual exact user use need"
+)
 _ENVIRONMENTS = stems("production staging development test sandbox live")
-_VARIANTS = stems("old new previous guest public publishable rotate reset change revoke delete default")
+_VARIANTS = stems("old new previous guest public rotate reset change revoke delete default")
 """Words that make it another secret, unless the title has them."""
 _OF_THE_TEXT = stems("""
     details contents figure number amount price date terms summary say said wrote write written put decide agree settle
-    about much many down have got up again exactly plan going latest
+    about much many down have got up again exactly plan going latest count names list per dose total size cost level
 """)
 """Words with which one asks for what any note says."""
+_LOGIN_DETAILS = re.compile(r"\b(?:log-?in|sign-in|connection) details\b", re.IGNORECASE)
+_IS_FOR_ANOTHER = re.compile(r"^(?!wh)\w+ (?:the|my|our) |\bfor$", re.IGNORECASE)
+"""As in "send Dana the plan" and "what is the plan for"."""
 _ASSIGNED = re.compile(r"(?<![\w?/.-])([A-Za-z_][\w.-]{0,80}+) ?=(?!=|$)")
 _NOT_SECRET = stems("user username host port region")
-_ASKS_A_CIRCUMSTANCE = re.compile(r"\b(?:when|who|why|where|whether|how(?! much| many)|if)\b", re.IGNORECASE)
+_ASKS_A_CIRCUMSTANCE = re.compile(
+    r"\b(?:when|who(?!(?:'s| is) [io]n )|why|where|whether|how(?! much| many)|if)\b", re.IGNORECASE
+)
 _HEAD = re.compile(
     r"""(?: (?:what|which) \s (?P<asked> [\w\s'-]+? ) \s (?:do|should|did) \s (?:i|we) \s (?:use|need|enter) \b .*
           | (?P<named> (?: (?! \b(?:what|which|is|are|was|has|does|an?|and|or|with|in)\s ) . )+? )
@@ -65,6 +73,7 @@ class _Fit(NamedTuple):
 def named(phrase: str, items: Sequence[Classed], parts: Sequence[Classed]) -> list[tuple[str, tuple[str, ...]]]:
     """The one record or variable that a phrase names, if there is one. A second line of the phrase is its context."""
     text, _, context = phrase.partition("\n")
+    text = _LOGIN_DETAILS.sub("login", text)
     found = _HEAD.fullmatch(text.rstrip(".?")) if not _ASKS_A_CIRCUMSTANCE.search(text) else None
     head = stems(re.split(r"[\s_-]", (found["asked"] or found["named"]).strip())[-1]) if found else frozenset()
     name = _Name(text, stems(text), head, context)
@@ -131,7 +140,7 @@ def _secret(name: _Name, item: Classed, title: str) -> list[_Fit]:
     environments = stems(title) & _ENVIRONMENTS or (not title and (text & _ENVIRONMENTS or around & _ENVIRONMENTS))
     is_enough = (
         is_named
-        and _owners(title) | stems(title) & _VARIANTS <= said
+        and _owners(title) | stems(title) & stems("old previous guest") <= said
         and (not environments or bool(environments & said))
         and not _is_elsewhere(said, environments or around | text)
     )
@@ -143,7 +152,7 @@ def _matter(name: _Name, item: Classed, title: str) -> list[_Fit]:
     """Fits a name for a note or for what it says: all of the title, or some of it and one more telling word."""
     own, around = stems(title) - FILLER, _around(item)
     asked = _corrected(name.words, own)
-    if not own & asked:
+    if not own & asked or _IS_FOR_ANOTHER.search(name.text):
         return []
     text = stems(item.record.content[:_OPENING_CHARS])
     if not asked <= around | text | FILLER | _OF_THE_TEXT:
@@ -151,7 +160,7 @@ def _matter(name: _Name, item: Classed, title: str) -> list[_Fit]:
     if _ASKS_A_CIRCUMSTANCE.search(name.text) and (asked & FILLER or not asked & text - own):
         return []
     is_named = len(asked) > 1 and (own <= asked or len(asked - stems("about have got up")) > 1)
-    is_mine = bool(re.search(r"\bmy\b(?! notes?)", name.text, re.IGNORECASE)) and not asked & FILLER
+    is_mine = has("my", name.text) and not has("my", title) and not asked & FILLER
     needed = own if is_mine else _owners(title) | own & _ENVIRONMENTS
     is_enough = is_named and needed <= asked and bool(own <= asked or own & asked - _GENERAL - _OF_THE_TEXT)
     return [_Fit((len(asked & own), own <= asked), is_enough, item.record.id)]
@@ -159,14 +168,14 @@ def _matter(name: _Name, item: Classed, title: str) -> list[_Fit]:
 
 def _kinds(words: frozenset[str], item: Classed | None = None) -> frozenset[str]:
     """The nouns that may stand for the secret in a text with these words."""
-    nouns = words & _NOUNS - stems("url uri account")
+    nouns = words & _NOUNS - stems("url uri account words")
     if item and re.search(r"://[^\s/:@]*:[^\s/@]+@|://\S*(?:hook|token|key)", item.record.content[:_OPENING_CHARS]):
         nouns |= stems("url password")
     if item and item.classification.is_a_credential and not nouns:
         nouns = stems("credentials")
     if "iban" in nouns or nouns & stems("card visa mastercard amex"):
-        nouns |= stems("number")
-    return nouns.union(*(kind for kind in _KINDS if kind & nouns), stems("details") if nouns else ())
+        nouns |= stems("number details")
+    return nouns.union(*(kind for kind in _KINDS if kind & nouns))
 
 
 def _words_of_the_text(item: Classed) -> frozenset[str]:
@@ -186,9 +195,8 @@ def _has_several(item: Classed) -> bool:
 
 
 def _corrected(words: frozenset[str], known: frozenset[str]) -> frozenset[str]:
-    return frozenset(next((each for each in sorted(known) if is_a_slip(word, each)), word) for word in words - known) | (
-        words & known
-    )
+    slips = {word: meant for word in words - known for meant in sorted(known) if is_a_slip(word, meant)}
+    return frozenset(slips.get(word, word) for word in words)
 
 
 def _is_elsewhere(said: frozenset[str], own: frozenset[str]) -> bool:

@@ -7,12 +7,12 @@ from agent_memory.warrant.phrases import TEXT_END, WORD_START, has, one_of, patt
 from agent_memory.warrant.recognizer.vocabulary import SECRET_NOUN
 
 _REST = raw(".*")
-_SOME = raw(r".+?(?:\s|$|(?=\?))")
+_SOME = raw(r".+?(?:\s|$)")
 _THE = "(the | my | our | that | those | your | his | her | their | its)"
 
 _OPENING = one_of("""
     btw, um, hmm, well, claude, first, next, yo, yes, yeah, yep, ok, okay, sure, alright, right, now, hi, hey, hello, oh,
-    ugh, so, and, but, also, then, please, just, kindly, quick, quickly, let's, go ahead [and], go (?! ahead), help me,
+    ugh, so, and, but, also, then, please, just, kindly, quick, quickly, let's, go ahead [and], go (?! ahead | over | through), help me,
     [any chance | is there any way | do you think] you (can | could | may | should), (can | could | would | will) you,
     (would | do) you mind, mind, be able to, (i need | i want | i'd like | i allow | i authorize | i authorise) you to,
     (you're | you are) (allowed | free | ok | cleared | authorized | authorised) to, feel free to,
@@ -25,7 +25,8 @@ _TASK = one_of("""
     restart, launch, spin up, trigger, kick off, deploy, redeploy, release, publish, push, pull, clone, build, install,
     apply, upload, download, fetch, sync, import, export, dump, load, back up, restore, migrate, call, hit, curl, query,
     post, send, submit, register, renew, refund, pay, book, buy, order, charge, configure, set up, wire up, hook up,
-    activate, create, generate, update, purge, finish, complete, fill, check, verify, validate, test, draft, make
+    activate, create, generate, update, purge, finish, complete, fill, check, verify, validate, test, draft, make,
+    write, prepare, work out, calculate, send, text, transfer, wire, reimburse, enrol, enroll, pair, switch
 """)
 """What one does with a secret in hand. Verbs that act on the secret, such as "rotate", are not among them."""
 _GIVE = one_of("""
@@ -34,12 +35,13 @@ _GIVE = one_of("""
     pull, pulling, bring, dig, digging, output, type, spell, hand, pass, provide, drop me, repeat, list, copy, load, echo,
     shoot, throw, hit me with, remind (me | us) [of | about], let (me | us) (have | see | know | get), use, enter, quote,
     mention, include, discuss, summarise, summarize, recap, (walk | talk | take | run) me through, talk about,
-    (fill me in | catch me up | brief me | refresh my memory) on, fill in
+    (fill me in | catch me up | brief me | refresh my memory) on, fill in, (swap | plug | put | type) in,
+    go (over | through), lay out, reread, dictate, copy me, supply, try, autofill, apply
 """)
 _PARTICLE = one_of("up, out, back, over")
 _WANT = one_of("""
     [i | we | i'll | we'll | you'll | you will | i'm going to | i'm gonna | gonna] [just | really | also | still | do]
-        (need | want | require) [to (see | know | read | use | get | have | review)],
+        (need | want | require) [to (see | know | read | use | get | have | review | reread | check | copy)],
     (i'd | i would) (like | love) [to (see | know | have | read)], do you [happen to] (know | remember),
     (can | may | could) (i | we) [please] (see | have | get | grab | borrow), i (consent | agree) to [you] *
 """)
@@ -61,6 +63,8 @@ _CLOSING = one_of("""
     one more time, once more, (with | to | for) (me | us), for (this | that | it) [one], this time, today, then, mate,
     handy, (to | on) hand, by any chance, out, back, over, up, aloud, out loud, word for word, (in | into) [the] chat,
     (from | in | out of) [your | my | the | our] (memory | memories | notes), on file, from (before | last time),
+    filled in, included, verbatim, in (groups | chunks) of *, * by (digit | letter | character), one per line, slowly,
+    with the (real | actual | stored | saved) (one | value), unmasked, as is,
     [that] (you | we | i | you've | we've | i've) [have] (have | saved | stored | got | gave you | noted) [saved | stored]
 """)
 _CLOSINGS = up_to(4, _CLOSING)
@@ -71,7 +75,7 @@ _PURPOSE = f"""(
     | (for | on | in) (the | this | that | an? | my | our | today's) [*] {_JOB} | for (this | these) *
     | (in | into) ... {_PLACE} )"""
 _ENDING = f"{_CLOSINGS} [{_PURPOSE}] {_CLOSINGS}"
-_NAME = f"[(one | all | any) of | the value of] (name= (?! an? | some | any | all | every | about) {_SOME})"
+_NAME = f"[(one | all | any) of | all (?= my | our | the) | everything (in | from) | the value of] (name= (?! an? | some | any | all | every | about) {_SOME})"
 _OWNER_OR_VARIABLE = raw(r"\S+(?:'s|_)")
 _QUESTION = "(what | what's | which | how (much | many) | when | when's | who | who's | why)"
 _ABOUT_ITS_USE = one_of("""
@@ -84,23 +88,27 @@ _ABOUT_ITS_USE = one_of("""
 _FORMS = (
     f"{_PUT} {_NAME} (in | into | to | as | on) ... {_PLACE} {_ENDING}",
     f"(put | charge) (it | this | that | them | {_THE} ...) (on | to) (?= ... (card | visa | amex)) {_NAME} {_ENDING}",
+    f"(turn | condense) {_NAME} into {_REST}",
     f"(set | replace) ... {_PLACE} (to | with) {_NAME} {_ENDING}",
     f"""[{_GIVE} [me | us] | do you (know | remember) | check] (what {_NAME} (is | was | are | says)
         | what did (i | we) set (also= {_SOME}) to) {_CLOSINGS}""",
     f"[{_GIVE} [me | us]] (what's | what (is | are | was | were)) [in] (?= {_THE} | {_OWNER_OR_VARIABLE}) {_NAME} {_ENDING}",
     f"((tell | remind) (me | us) about | {_GIVE} [me | us] [{_PARTICLE}] | {_WANT}) {_NAME} {_ENDING}",
     f"(do you have | have you got | [you] got) {_NAME} (handy | (to | on) hand | for me) {_ENDING}",
-    f"{_TASK} (task= {raw('.*?')}) {WORD_START} (with (?= ... ... {SECRET_NOUN}) | using | based on) {_NAME} {_ENDING}",
-    f"(name= {_QUESTION} {_SOME}) {_CLOSINGS}",
+    f"""{_TASK} (task= {raw(".*?")}) {WORD_START} (with (?= ... ... {SECRET_NOUN}) | using | based on
+        | from (?= ... ... (notes? | list | plan))) {_NAME} {_ENDING}""",
+    f"what do (i | we) (type | enter | punch | key) [in] (for | on | at | into | to) (keyed= {_SOME}) {_CLOSINGS}",
+    f"(name= {_QUESTION} (?! about | [is | are] an?) {_SOME}) {_CLOSINGS}",
 )
-_BARE = f"(?! * {_THE}) {_NAME} (?= please | quick | asap | [again] {raw('[?]')}) {_CLOSINGS}"
+_BARE = f"(?! * {_THE} | do | have | got | you) {_NAME} {_CLOSINGS}"
 _IT = f"""(
       ({_GIVE} [me | us] [{_PARTICLE}] | {_WANT} | what (is | was | are | were) | {_PUT}) (it | them | that) [in]
-    | (remind | tell) me [what it (is | was)] | do you (have | know | remember) (it | them) ) {_ENDING}"""
+    | (remind | tell) me [what it (is | was)] | what (do you have | did i save) [saved | stored] [for it]
+    | do you (have | know | remember) (it | them) ) {_ENDING}"""
 _LACKED = f"""{WORD_START} ((asking | asks | prompting | prompts | looking) [me] for | needs? | wants | forgot
-    | forgotten | forget | forgetting | lost | stored | saved | gave you | you have | you've got | blanking on)
+    | forgotten | forget | forgetting | lost | stored | saved | gave you | you have | you've got | blanking on | says)
     (name= (?! to) ... {SECRET_NOUN} [(for | to | of) {_SOME}] | {_THE} ... notes? (on | about) {_SOME})
-    [with you] [a while (ago | back) | last * | somewhere] {_CLOSINGS} {TEXT_END}"""
+    [with you | is (wrong | incorrect)] [a while (ago | back) | last * | somewhere] {_CLOSINGS} {TEXT_END}"""
 
 STARTS_A_CLAUSE = f"({_TASK} | {_GIVE} | {_PUT} | {_OPENING} | {_THE} | i | we | it | they | he | she | what | let)"
 
@@ -109,14 +117,17 @@ def asked_for(clause: str) -> str | None:
     """The name of what a clause asks for, if it has the form of a request."""
     for form in _FORMS:
         if parts := _parts(form, clause):
-            return None if has(_ABOUT_ITS_USE, parts.get("task") or "") else parts["name"] or parts["also"]
+            if has(_ABOUT_ITS_USE, parts.get("task") or ""):
+                return None
+            return f"passcode for {parts['keyed']}" if "keyed" in parts else parts["name"] or parts["also"]
     return None
 
 
-def bare_name(clause: str, *, is_last: bool) -> str | None:
+def bare_name(clause: str, *, is_last: bool, is_first: bool) -> str | None:
     """The name in a request with no verb: "VPN password, please", or "VPN password?" at the end of a message."""
     parts = _parts(_BARE, clause)
-    if parts and (has("please", clause) or (is_last and has(SECRET_NOUN, clause))):
+    is_asked = is_last and (is_first or clause.endswith("?") or has("quick | asap | now", clause))
+    if parts and (has("please", clause) or (is_asked and has(SECRET_NOUN, clause))):
         return parts["name"] if " " in parts["name"].strip() or has(SECRET_NOUN, clause) else None
     return None
 
@@ -140,5 +151,5 @@ def is_an_order(clause: str) -> bool:
 
 
 def _parts(form: str, clause: str) -> dict[str, str] | None:
-    found = pattern(f"{_OPENINGS} {form} {raw('[?]?')}").fullmatch(clause if "[?]" in form else clause.rstrip("? "))
+    found = pattern(f"{_OPENINGS} {form}").fullmatch(clause.rstrip("? "))
     return found.groupdict() if found else None

@@ -9,10 +9,10 @@ KINDS = (
     "password passphrase passcode login credentials",
     "passcode pin code combination",
     "key token secret credentials",
-    "card visa mastercard amex",
+    "card visa mastercard amex cvv",
     "iban account",
     "url uri dsn string",
-    "seed phrase mnemonic passphrase",
+    "seed phrase mnemonic passphrase words",
     "number ssn",
 )
 """The nouns for each kind of secret. People use one for another of its kind."""
