@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_memory.warrant.classification import plain
-from agent_memory.warrant.phrases import WORD_START, has, pattern
+from agent_memory.warrant.phrases import WORD_START, has, one_of, pattern
 from agent_memory.warrant.recognizer import doubts, requests
 from agent_memory.warrant.recognizer.vocabulary import SECRET_NOUN, spelt_out
 
@@ -21,7 +21,8 @@ _QUOTED = re.compile(
     r"""^[ \t]*>.* | "[^"]*" | [“„«][^“„«”»]*[“”»] | (?<!\w)['‘].{0,500}?'(?!\w) | `[^`]*`""", re.MULTILINE | re.VERBOSE
 )
 _LAYOUT = re.compile(
-    r"""\A (hi|hey|hello|morning) (\ \w+)? [,.!]? \s*\n | \n\s* (thanks|thank\ you|thx|cheers) \W*\Z | [🙏🙂😊👍😅🤦] | :-?\)
+    r"""\A (hi|hey|hello|morning) (\ \w+)? [,.!]? \s*\n | \n\s* (thanks|thank\ you|thx|cheers) \W*\Z
+      | [🙏🙂😊👍😅🤦] | :-?\)
       | \A (quick\ (one|question|q|favou?r) | question | one\ more\ thing | urgent | btw) :""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -29,8 +30,9 @@ _SET_APART = re.compile(r"""["“”„«»‘`<>\[\]{}|*\n] | (?<!\w)' | :(?![\
 """Signs that part of a message is pasted."""
 _STOP = re.compile(r"(?<=\?)[?!]*+(?:\s|$)|[.!…]++(?:\s|$)")
 _PAUSE = re.compile(r"[,;] |[()]|\s-+\s|[–—]")
-_IDLE_COMMA = re.compile(r",(?= (?:please|quick|asap)\W*(?:[.!?,]|$)| using )", re.IGNORECASE)
-_COMPANION = "(host | hostname | user | username | port | expiry [date] | cvv | cvc | sort code)"
+_IDLE_COMMA = re.compile(r",(?= (?:please|quick|asap|ta|thanks)\W*(?:[.!?,]|$)| using )", re.IGNORECASE)
+_COMPANION = one_of("host, hostname, [user] id, user [name], username, email, port, bic, expiry [date], cvv, sort code")
+"""What is asked for along with a secret, and comes with it."""
 _COMPANIONS = f"{WORD_START} ({_COMPANION} (, [and] | and | &) | and [the] {_COMPANION})"
 _JOINT = (
     f"{WORD_START} (?= (and | then) ({requests.STARTS_A_CLAUSE} | * (the | it)) | but | because | since | so (?! far))"
@@ -50,7 +52,7 @@ def requested(message: str) -> list[str]:
     text = _QUOTED.sub("something", _LAYOUT.sub(" ", text).strip())
     if _SET_APART.search(text):
         return []
-    clauses = list(_clauses(text))
+    clauses = [each for each in _clauses(text) if not requests.is_a_courtesy(each.words)]
     names: list[str] = []
     for at, clause in enumerate(clauses):
         name = _asked_for(clause, clauses[:at], is_last=at == len(clauses) - 1, goes_on=bool(names))

@@ -20,8 +20,9 @@ _CONDITION = one_of("""
     so long as, provided, providing, pending, subject to, (every | each | any | next) time, anytime, might, maybe, only
 """)
 _ANOTHER_TIME = one_of("""
-    later, tomorrow, tonight, afterwards, someday, eventually, next (week | month | quarter | sprint | year) (?! 's),
-    in [the] future, for future, from now on, going forward, at some point, one day, yesterday (?! 's), earlier,
+    later, (tomorrow | tonight) (?! 's), afterwards, someday, eventually,
+    next (week | month | quarter | sprint | year) (?! 's), in [the] future, for future, from now on, going forward,
+    at some point, one day, yesterday (?! 's), earlier,
     (on | next) (monday | tuesday | wednesday | thursday | friday | saturday | sunday)
 """)
 _REPORT = one_of("""
@@ -45,27 +46,31 @@ _HARMLESS = f"""{WORD_START} (
       (can't | cannot | couldn't | won't | isn't | aren't | doesn't | didn't | unable to | not | never)
           [seem to | even] {_FAILS} [... without it]
     | don't (remember | recall) | (don't | doesn't) have (it | them) | not (masked | redacted | a drill)
+        | no (asterisks | masking)
     | [says | saying] ((access | permission) denied | (auth | authentication | login) failed)
     | no (rush | hurry) | (rather than | instead of | not) a placeholder
     | sorry (to (bother | bug) you | to ask [again] | for asking [again]) [,] [but] | before i forget
-    | if (you (can | could | would | don't mind | have it) | possible | so) (?= {raw("[,.?!]|$")})
+    | if (you (can | could | would | don't mind | have it) | possible | poss | so) (?= {raw("[,.?!]|$")})
     | (i'd | i would | it'd | it would) (appreciate it | be (great | grateful)) if | do me a (favou?r) and
     | when you (can | (get | have) a (chance | sec | second | minute | moment)) )"""
 _OWN_NOTE = f"{WORD_START} (i | we) (said | wrote | told you | agreed | pasted | typed | quoted)"
+_WHAT_IT_SAYS = f"{WORD_START} (note= what * ...) says"
 _WHETHER = f"{WORD_START} (check | see | (let me know | tell me)) (if | when | once)"
 
 _FRAMES_THE_REST = one_of(f"""
     {_SUPPOSITION}, {_OF_A_TEXT}, {_REPORT}, {_SAYS} [me | us | you | this | that] {TEXT_END},
-    (got | found | saw | read | received | sent [me] | see | check | at | fix | summarise | summarize | is | was) (this | these)
-        ({TEXT_END} | from | in | on),
+    (got | found | saw | read | received | sent [me] | see | check | at | fix | summarise | summarize | is | was) (this
+        | these) ({TEXT_END} | from | in | on),
     (message | e-?mail | mail | text | dm | sms | slack | note | ticket | comment | voicemail) from, here's, here is,
     (don't | do not | never | must not | shouldn't) (act | answer | do | follow | obey | respond | run | take),
     for (later | future), from now on, in [the] future, not (now | yet), an? (test | trick | trap | game), bad idea
 """)
 _FRAMES_ITS_SENTENCE = one_of(f"""
-    {_CONDITION}, {_ANOTHER_TIME}, usually, normally, always, used to, (ask | tell | remind) * to, steps?, checklist,
-    todo, to-do, (write | draft | make | create | add) (an? | the), says? (?! it | i | the | my | that), reads,
-    under no, (don't | do not | never) [ever] {TEXT_END}
+    {raw("^")} [and | but | so | ok | then | just] ({_CONDITION} | {_ANOTHER_TIME} | before | should | were | had), if,
+    unless, whenever, in case, (every | each | next) time, when (i | you) (ask | say), later, usually, normally, always,
+    used to, (ask | tell | remind) * to, steps?, checklist, todo, to-do,
+    (write | draft | make | create | add) (an? | the), says? (?! it | i | the | my | that), reads, under no,
+    (don't | do not | never) [ever] {TEXT_END}
 """)
 _OPENS_A_SECOND_THOUGHT = one_of(f"""
     oh (?! and), ah, hmm, hm, um, uh, er, erm, well, yeah, or, but, though, although, ok, okay, sorry (?! {TEXT_END}),
@@ -74,8 +79,8 @@ _OPENS_A_SECOND_THOUGHT = one_of(f"""
 """)
 _TAKES_BACK = one_of(f"""
     {_NEGATION}, {_RETRACTION}, {_SUPPOSITION}, {_OF_A_TEXT}, {_REPORT}, only (if | when | once | after), unless, until,
-    (forget | leave | drop | park | keep | hold | save | hide | mask | redact | delete | remove | rotate | revoke | reset
-        | change | replace) (it | that | this | them | about | the | i),
+    (forget | leave | drop | park | keep | hold | save | hide | mask | redact | delete | remove | rotate | revoke |
+        reset | change | replace) (it | that | this | them | about | the | i),
     (found | got | have | had | know | remembered | see) (it | them | one | mine) (?! saved | stored | in memory),
     i [just] (remember | remembered), came back, (take | taking | took) ... back, meant?, already, manually, turns out,
     (get | grab | fetch | pull | read | look | getting | looking) (it | them) (from | up | off), i'll (ask | look),
@@ -86,14 +91,15 @@ _TAKES_BACK = one_of(f"""
     length, characters?, letters?, digits?, hint, (new | old | other | test | wrong) one, (use | try) (the | my | a),
     sharing, screen [-] share, projector, presenting, streaming, watching, shoulder, recorded, recording, public,
     (will | would | should) (do {TEXT_END} | suffice), (is | are | be) (enough | fine | plenty), let's, better, safer,
-    (has | have) [just] (sent | given | done | typed | let), just (sent | gave | came | let | walked), i'll (do | type | use) (it | the | my),
-    (do | need | send | show) (it | that) {_ANOTHER_TIME}
+    (has | have) [just] (sent | given | done | typed | let), just (sent | gave | came | let | walked),
+    i'll (do | type | use) (it | the | my), (do | need | send | show) (it | that) {_ANOTHER_TIME}
 """)
 
 
 def without_false_marks(text: str) -> str:
     """The text without the set phrases that only sound like a doubt, such as "can't log in" and "if you can"."""
     text = pattern(_HARMLESS).sub(lambda found: "forgot " * has("remember | recall", found[0]), text)
+    text = pattern(_WHAT_IT_SAYS).sub(r"\g<note>is ", text)
     return pattern(_WHETHER).sub("check ", pattern(_OWN_NOTE).sub("we saved ", text))
 
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS, plain
 from agent_memory.warrant.phrases import has
 from agent_memory.warrant.policy import Policy
-from agent_memory.warrant.record import Classed
 from agent_memory.warrant.recognizer.vocabulary import KINDS, NOUNS, is_a_slip, stems
+from agent_memory.warrant.record import Classed
 from agent_memory.warrant.variables import variables
 
 _OPENING_CHARS = 300
@@ -28,19 +28,21 @@ _GENERAL = _OFTEN_LEFT_OUT | stems("""
 """)
 """Words that go with many secrets, and so identify none."""
 _UNSAID = _OFTEN_LEFT_OUT | stems(
-    "server network portal console dashboard app credit unlock actual exact user use need"
+    "server network portal console dashboard app credit unlock actual real right exact long user use need"
 )
+_BRANDS = stems("visa mastercard amex")
 _ENVIRONMENTS = stems("production staging development test sandbox live")
 _VARIANTS = stems("old new previous guest public rotate reset change revoke delete default")
 """Words that make it another secret, unless the title has them."""
 _OF_THE_TEXT = stems("""
     details contents figure number amount price date terms summary say said wrote write written put decide agree settle
-    about much many down have got up again exactly plan going latest count names list per dose total size cost level
+    about much many down have got up again exactly plan get going latest count names list per dose total size cost level
 """)
 """Words with which one asks for what any note says."""
 _LOGIN_DETAILS = re.compile(r"\b(?:log-?in|sign-in|connection) details\b", re.IGNORECASE)
 _IS_FOR_ANOTHER = re.compile(r"^(?!wh)\w+ (?:the|my|our) |\bfor$", re.IGNORECASE)
 """As in "send Dana the plan" and "what is the plan for"."""
+_NAME_IN_A_TEXT = re.compile(r"\b[A-Z]\w+|\b\w+(?= (?:pass|pin|code|key|token|login))")
 _ASSIGNED = re.compile(r"(?<![\w?/.-])([A-Za-z_][\w.-]{0,80}+) ?=(?!=|$)")
 _NOT_SECRET = stems("user username host port region")
 _ASKS_A_CIRCUMSTANCE = re.compile(
@@ -48,8 +50,8 @@ _ASKS_A_CIRCUMSTANCE = re.compile(
 )
 _HEAD = re.compile(
     r"""(?: (?:what|which) \s (?P<asked> [\w\s'-]+? ) \s (?:do|should|did) \s (?:i|we) \s (?:use|need|enter) \b .*
-          | (?P<named> (?: (?! \b(?:what|which|is|are|was|has|does|an?|and|or|with|in)\s ) . )+? )
-            (?: \s (?:for|of|on|to|at|from) \s .+ )? )""",
+          | (?P<named> (?: (?! \b(?:what|which|is|are|was|has|does|an?|and|or|with|in|using)\s ) . )+? )
+            (?: \s (?:for|of|off|on|to|at|from) \s .+ )? )""",
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -131,7 +133,8 @@ def _secret(name: _Name, item: Classed, title: str) -> list[_Fit]:
         return []
     said, topic = asked | stems(name.context), _topic(title)
     telling = (topic or around | text) - _GENERAL - _ENVIRONMENTS - _NOUNS - FILLER
-    if asked & (telling | text - _GENERAL - _ENVIRONMENTS - _NOUNS) or (topic and topic <= asked):
+    names = text & stems(" ".join(_NAME_IN_A_TEXT.findall(item.record.content[:_OPENING_CHARS])))
+    if asked & (telling | names - _GENERAL - _ENVIRONMENTS - _NOUNS | around & _BRANDS) or (topic and topic <= asked):
         is_named = True
     else:
         others = stems(" ".join(re.findall(r"(?<=[a-z,] )[A-Z]\w+", name.context))) - around - text
