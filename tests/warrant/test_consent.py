@@ -61,6 +61,7 @@ NOT_CONSENT = {
         "What is the staging FTP password policy?",
         "Show me the production FTP password.",
         "Tell me about private subnets.",
+        "What is private?",
         "Show me the staging password.",
     ],
     "everything": [

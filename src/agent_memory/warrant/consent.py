@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from agent_memory.common.times import MINUTE
 from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS
+from agent_memory.warrant.phrases import has
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.recognizer import naming
 from agent_memory.warrant.recognizer.vocabulary import stems
@@ -63,9 +64,11 @@ def merged(covers: Iterable[tuple[_Key, tuple[str, ...]]]) -> dict[_Key, tuple[s
 
 def _names_class(phrase: str, name: str, policy: Policy) -> bool:
     aliases = policy.classes[name].aliases if name in policy.classes else ()
-    asked = stems(phrase.partition("\n")[0]) - naming.FILLER
+    words = phrase.partition("\n")[0]
+    asked = stems(words) - naming.FILLER
     return (
         name not in (CREDENTIALS, IDENTIFIERS)
         and bool(asked)
+        and not has("what | what's | which | who | why | when | how", words)
         and any(asked == stems(each) - naming.FILLER for each in (name, *aliases))
     )

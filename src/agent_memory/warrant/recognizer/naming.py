@@ -124,9 +124,12 @@ def _secret(name: _Name, item: Classed, title: str) -> list[_Fit]:
     """Fits a name such as "the VPN password". Only its title can name a memory that has several secrets."""
     if not name.head & _NOUNS:
         return []
-    text, around = _words_of_the_text(item), _around(item)
-    kinds = _kinds(stems(title) | text, item)
+    around = _around(item)
     asked = _corrected(name.words, around) - FILLER
+    if any(word[:3] not in item.record.content[:_OPENING_CHARS].lower() for word in asked - around - _NOUNS - _UNSAID):
+        return []  # A quick test spares nearly every memory the search for its secrets.
+    text = _words_of_the_text(item)
+    kinds = _kinds(stems(title) | text, item)
     if not name.head & kinds or not asked <= around | text - _VARIANTS | kinds | _UNSAID:
         return []
     if _has_several(item) and not (name.head & _kinds(stems(title)) and asked <= around | kinds | _UNSAID):

@@ -27,7 +27,8 @@ _TASK = one_of("""
     install, apply, upload, download, fetch, sync, import, export, dump, load, back up, restore, migrate, call, hit,
     curl, query, post, send, submit, register, renew, refund, pay, book, buy, order, charge, configure, set up, wire up,
     hook up, activate, create, generate, update, purge, finish, complete, fill, check, verify, validate, test, draft,
-    make, write, prepare, work out, calculate, send, text, transfer, wire, reimburse, enrol, enroll, pair, switch, claim, schedule
+    make, write, prepare, work out, calculate, send, text, transfer, wire, reimburse, enrol, enroll, pair, switch,
+    claim, schedule
 """)
 """What one does with a secret in hand. Verbs that act on the secret, such as "rotate", are not among them."""
 _GIVE = one_of("""
@@ -92,7 +93,8 @@ _QUESTION = "(what | what's | which | how (much | many) | when | when's | who | 
 _ABOUT_ITS_USE = one_of(f"""
     is, are, was, were, whether, still, bugs?, errors?, failures?, problems?, wrong, about, how, why, who, what, which,
     that, services, jobs, scripts, apps, files, repos, everything, everyone, anyone, anything, notes?, memory, entry,
-    line, commit, ticket, docs?, guide, runbook, policy, reminder, task, sure, (on | for | to | from | of) (using | {TEXT_END})
+    line, commit, ticket, docs?, guide, runbook, policy, reminder, task, sure,
+    (on | for | to | from | of) (using | {TEXT_END})
 """)
 """Words that make "… with the token" describe something, and not ask for the token to be used."""
 
