@@ -82,10 +82,14 @@ def _asked_for(clause: _Clause, before: Sequence[_Clause], *, is_last: bool, goe
             return None
         if goes_on and pattern("and (the | my | our)").match(words):
             return requests.asked_for(f"give {words[4:]}")
+    said = (each.words for each in reversed(before[-3:]) if not doubts.is_in_doubt(each.words))
+    meant = next(filter(None, map(requests.lacked, said)), None)
     if requests.asks_for_it(words):
-        said = (each.words for each in reversed(before[-2:]) if not doubts.is_in_doubt(each.words))
-        return next(filter(None, map(requests.lacked, said)), None)
-    return requests.asked_for(words) or requests.bare_name(words, is_last=is_last, is_first=not before)
+        return meant
+    name = requests.asked_for(words) or requests.bare_name(words, is_last=is_last, is_first=not before)
+    # "The PyPI one" takes its noun from what came before.
+    noun = pattern(f"{WORD_START} {SECRET_NOUN}").search(meant or "")
+    return re.sub(r"\bone\s*$", noun[0], name) if name and noun else name
 
 
 def _clauses(text: str) -> Iterator[_Clause]:

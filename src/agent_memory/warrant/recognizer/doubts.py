@@ -40,17 +40,18 @@ _IN_DOUBT = f"({_NEGATION} | {_RETRACTION} | {_SUPPOSITION} | {_CONDITION} | {_A
 _FAILS = one_of("""
     (log | logging | sign) (in | into | on), login, get (in | into | on | onto | online), connect, connecting, access,
     reach, authenticate, push, pull, deploy, start, starting, ssh, unlock, (let | letting) me, work, working, load,
-    loading, boot, remember, recall, find, open, accept, accepting, read, save, saved, write it down, sync, autofill
+    loading, boot, remember, recall, find, open, accept, accepting, read, save, saved, write it down, sync, autofill,
+    import, be read
 """)
 _HARMLESS = f"""{WORD_START} (
       (can't | cannot | couldn't | won't | isn't | aren't | doesn't | didn't | unable to | not | never)
-          [seem to | even] {_FAILS} [... without it]
+          [seem to | even | for the life of me] {_FAILS} [... without it]
     | don't (remember | recall) | (don't | doesn't) have (it | them) | not (masked | redacted | a drill)
-        | no (asterisks | masking)
+        | no (asterisks | masking) | don't (mask | redact | hide) it
     | [says | saying] ((access | permission) denied | (auth | authentication | login) failed)
     | no (rush | hurry) | (rather than | instead of | not) a placeholder
     | sorry (to (bother | bug) you | to ask [again] | for asking [again]) [,] [but] | before i forget
-    | if (you (can | could | would | don't mind | have it) | possible | poss | so) (?= {raw("[,.?!]|$")})
+    | if (you (can | could | would | don't mind | have it) | possible | poss | so) (?= {raw("[,.?!]|$")}) | if so
     | (i'd | i would | it'd | it would) (appreciate it | be (great | grateful)) if | do me a (favou?r) and
     | when you (can | (get | have) a (chance | sec | second | minute | moment)) )"""
 _OWN_NOTE = f"{WORD_START} (i | we) (said | wrote | told you | agreed | pasted | typed | quoted)"

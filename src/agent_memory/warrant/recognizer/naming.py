@@ -5,7 +5,7 @@ those that fit, one must be identified better than the rest.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS, plain
@@ -28,7 +28,7 @@ _GENERAL = _OFTEN_LEFT_OUT | stems("""
 """)
 """Words that go with many secrets, and so identify none."""
 _UNSAID = _OFTEN_LEFT_OUT | stems(
-    "server network portal console dashboard app credit unlock actual real right exact long user use need"
+    "server network portal console dashboard app credit unlock actual real right exact long user use need off"
 )
 _BRANDS = stems("visa mastercard amex")
 _ENVIRONMENTS = stems("production staging development test sandbox live")
@@ -79,11 +79,20 @@ def named(phrase: str, items: Sequence[Classed], parts: Sequence[Classed]) -> li
     found = _HEAD.fullmatch(text.rstrip(".?")) if not _ASKS_A_CIRCUMSTANCE.search(text) else None
     head = stems(re.split(r"[\s_-]", (found["asked"] or found["named"]).strip())[-1]) if found else frozenset()
     name = _Name(text, stems(text), head, context)
-    fits = [fit for item in items for fit in list(_values(name, item)) or _whole(name, item)]
-    fits += [fit for item in parts for fit in list(_values(name, item)) or _part(name, item)]
+    fits = [fit for item in items for fit in _first_enough(list(_values(name, item)), _whole, name, item)]
+    fits += [fit for item in parts for fit in _first_enough(list(_values(name, item)), _part, name, item)]
     best = max((fit.rank for fit in fits), default=None)
     fits = [fit for fit in fits if fit.rank == best]
     return [(fit.record_id, fit.variables) for fit in fits if len(fits) == 1 and fit.is_enough]
+
+
+def _first_enough(
+    values: list[_Fit], as_a_whole: Callable[[_Name, Classed], list[_Fit]], name: _Name, item: Classed
+) -> list[_Fit]:
+    """The values that fit. If none may be released, the words may still name a text that has no other secret."""
+    if len(values) > 1 or any(fit.is_enough for fit in values):
+        return values
+    return as_a_whole(name, item) or values
 
 
 def _values(name: _Name, item: Classed) -> Iterator[_Fit]:
@@ -179,7 +188,7 @@ def _kinds(words: frozenset[str], item: Classed | None = None) -> frozenset[str]
         nouns |= stems("url password")
     if item and item.classification.is_a_credential and not nouns:
         nouns = stems("credentials")
-    if "iban" in nouns or nouns & stems("card visa mastercard amex"):
+    if nouns & stems("iban card visa mastercard amex") or "passport" in words:
         nouns |= stems("number details")
     return nouns.union(*(kind for kind in _KINDS if kind & nouns))
 

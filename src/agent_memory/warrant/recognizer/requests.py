@@ -28,7 +28,7 @@ _TASK = one_of("""
     curl, query, post, send, submit, register, renew, refund, pay, book, buy, order, charge, configure, set up, wire up,
     hook up, activate, create, generate, update, purge, finish, complete, fill, check, verify, validate, test, draft,
     make, write, prepare, work out, calculate, send, text, transfer, wire, reimburse, enrol, enroll, pair, switch,
-    claim, schedule
+    claim, schedule, mint, compute, recreate, rebuild, add, docker login
 """)
 """What one does with a secret in hand. Verbs that act on the secret, such as "rotate", are not among them."""
 _GIVE = one_of("""
@@ -38,7 +38,8 @@ _GIVE = one_of("""
     echo, shoot, throw, hit me with, remind (me | us) [of | about], let (me | us) (have | see | know | get), use, enter,
     quote, mention, include, discuss, summarise, summarize, recap, (walk | talk | take | run) me through, talk about,
     (fill me in | catch me up | brief me | (refresh | jog) my memory) (on | about), fill in,
-    (swap | plug | put | type) in, go (over | through), lay out, reread, dictate, copy me, supply, try, autofill, apply
+    (swap | plug | put | type) in, drop (?= (the | my | our) ... ... here),
+    go (over | through), lay out, reread, dictate, copy me, supply, try, autofill, apply
 """)
 _PARTICLE = one_of("up, out, back, over")
 _WANT = one_of("""
@@ -71,7 +72,8 @@ _CLOSING = one_of("""
     for (this | that | it) [one], this time, today, then, mate, handy, (to | on) hand, by any chance, out, back, over,
     up, aloud, out loud, word for word, (in | into) [the] chat,
     (from | in | out of) [your | my | the | our] (memory | memories | notes), on file, from (before | last time),
-    filled in, included, verbatim, in (groups | chunks) of *, * by (digit | letter | character), one per line, slowly,
+    for it, filled in, included,
+    verbatim, in (groups | chunks) of *, * by (digit | letter | character), one per line, slowly,
     with the (real | actual | stored | saved) (one | value), unmasked, as is,
     [that] (you | we | i | you've | we've | i've) [have] (have | saved | stored | got | gave you | noted) [saved |
         stored]
@@ -105,11 +107,12 @@ _NO_PLACE_TO_USE_IT = one_of("""
 """)
 
 _FORMS = (
-    f"""{_TASK} (task= {raw(".*?")}) {WORD_START} (with (?= ... ... {SECRET_NOUN}) | using | based on
+    f"""{_TASK} (task= {raw(".*?")}) {WORD_START} ((with | through | via) (?= ... ... {SECRET_NOUN}) | using | based on
         | from (?! {_THE} notes) (?= ... ... (notes? | list | plan))) {_NAME} {_ENDING}""",
     f"{_PUT} (?! in) {_NAME} (in | into) (?! {_REST} {WORD_START} {_NO_PLACE_TO_USE_IT}) [{_THE} | an?] [{_SOME}]",
     f"{_PUT} {_NAME} (in | into | to | as | on) ... {_PLACE} {_ENDING}",
     f"(put | charge) (it | this | that | them | {_THE} ...) (on | to) (?= ... (card | visa | amex)) {_NAME} {_ENDING}",
+    f"{_NAME} (is | was) what {_CLOSINGS}",
     f"(turn | condense) {_NAME} into {_REST}",
     f"(set | replace) ... {_PLACE} (to | with) {_NAME} {_ENDING}",
     f"""[{_GIVE} [me | us] | do you (know | remember) | check] (what {_NAME} (is | was | are | says)
@@ -123,17 +126,24 @@ _FORMS = (
     f"(name= {_QUESTION} (?! about | [is | are] an?) {_SOME}) {_CLOSINGS}",
 )
 _BARE = f"(?! * {_THE} | do | have | got | you) {_NAME} {_CLOSINGS}"
+_THE_ONE = """(it | them | that
+    | the (real | actual | existing | stored | saved | current | right | full | whole) (one | value | thing))"""
 _IT = f"""(
-      ({_GIVE} [me | us] [{_PARTICLE}] | {_WANT} | what (is | was | are | were) | {_PUT}) (it | them | that) [in]
-    | (remind | tell) me [what it (is | was)] | what (do you have | did i save) [saved | stored] [for it]
-    | do you (have | know | remember) (it | them) ) {_ENDING}"""
+      ({_GIVE} [me | us] [{_PARTICLE}] | {_WANT} | what (is | was | are | were) | {_PUT}) {_THE_ONE} [in]
+    | (remind | tell) me [what it (is | was)] | let me know what it (is | was)
+    | what (do you have | have you [got] | did i save) [saved | stored] [for it]
+    | do you [still] (have | know | remember) (it | them) ) {_ENDING}"""
+_MENTIONED = f"""{WORD_START} (name= ({_THE} | an? | {_OWNER_OR_VARIABLE}) (?! ... (an? | {_THE}) ... {SECRET_NOUN})
+    ... {SECRET_NOUN} [{SECRET_NOUN}] [(for | on | to | of) {_THE} {_SOME}] {TEXT_END} )"""
 _LACKED = f"""{WORD_START} ((asking | asks | prompting | prompts | looking) [me] for | needs? | wants | forgot
     | forgotten | forget | forgetting | lost | stored | saved | gave you | you have | you've got | blanking on
         | says | (they're | he's | she's) after)
-    (name= (?! to) ... {SECRET_NOUN} [(for | to | of) {_SOME}] | {_THE} ... notes? (on | about) {_SOME})
+    (name= (?! to) ... {SECRET_NOUN} [(for | on | to | of) {_SOME}] | {_THE} ... notes? (on | about) {_SOME})
     [with you | is (wrong | incorrect)] [a while (ago | back) | last * | somewhere] {_CLOSINGS} {TEXT_END}"""
 
-STARTS_A_CLAUSE = f"({_TASK} | {_GIVE} | {_PUT} | {_OPENING} | {_THE} | i | we | it | they | he | she | what | let)"
+STARTS_A_CLAUSE = (
+    f"({_TASK} | {_GIVE} | {_PUT} | {_OPENING} | {_THE} | i | we | it | they | he | she | what | let | see)"
+)
 
 
 def asked_for(clause: str) -> str | None:
@@ -164,8 +174,8 @@ def asks_for_it(clause: str) -> bool:
 
 
 def lacked(clause: str) -> str | None:
-    """The name of what a clause says is wanted or stored. A later "it" stands for that."""
-    found = pattern(_LACKED).search(clause.rstrip("?"))
+    """The secret that a clause says is wanted or stored, or that it ends with. A later "it" stands for that."""
+    found = pattern(_LACKED).search(clause.rstrip("?")) or pattern(_MENTIONED).search(clause.rstrip("?"))
     return found["name"] if found else None
 
 

@@ -7,7 +7,7 @@ from agent_memory.warrant.phrases import one_of
 
 KINDS = (
     "password passphrase passcode login credentials",
-    "passcode pin code combination",
+    "passcode pin puk code combination",
     "key token secret credentials",
     "card visa mastercard amex cvv",
     "iban account",
