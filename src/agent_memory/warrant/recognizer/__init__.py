@@ -22,8 +22,8 @@ _QUOTED = re.compile(
 )
 _LAYOUT = re.compile(
     r"""\A (hi|hey|hello|morning) (\ \w+)? [,.!]? \s*\n | \n\s* (thanks|thank\ you|thx|cheers) \W*\Z
-      | [🙏🙂😊👍😅🤦] | :-?\)
-      | \A (quick\ (one|question|q|favou?r) | question | one\ more\ thing | urgent | btw) :""",
+      | [\U0001F300-\U0001FAFF] | :-?\)
+      | \A (quick\ (one|question|q|favou?r) | question | (one\ more|two)\ things? | urgent | btw) :""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SET_APART = re.compile(r"""["“”„«»‘`<>\[\]{}|*\n] | (?<!\w)' | :(?![\d/]) | ^[-#]""", re.VERBOSE)
@@ -33,7 +33,9 @@ _PAUSE = re.compile(r"[,;] |[()]|\s-+\s|[–—]")
 _IDLE_COMMA = re.compile(r",(?= (?:please|quick|asap|ta|thanks)\W*(?:[.!?,]|$)| using )", re.IGNORECASE)
 _COMPANION = one_of("host, hostname, [user] id, user [name], username, email, port, bic, expiry [date], cvv, sort code")
 """What is asked for along with a secret, and comes with it."""
-_COMPANIONS = f"{WORD_START} ({_COMPANION} (, [and] | and | &) | and [the] {_COMPANION})"
+_COMPANIONS = f"""{WORD_START} ({_COMPANION} (, [and] | and | &) (?= {_COMPANION} | [the] {SECRET_NOUN})
+    | and [the] {_COMPANION} (?! the | it | me))"""
+_GOES_ON = "((and | then) (?! i | can | could) | [signed] with | including)"
 _JOINT = (
     f"{WORD_START} (?= (and | then) ({requests.STARTS_A_CLAUSE} | * (the | it)) | but | because | since | so (?! far))"
 )
@@ -55,12 +57,11 @@ def requested(message: str) -> list[str]:
     clauses = [each for each in _clauses(text) if not requests.is_a_courtesy(each.words)]
     names: list[str] = []
     for at, clause in enumerate(clauses):
-        name = _asked_for(clause, clauses[:at], is_last=at == len(clauses) - 1, goes_on=bool(names))
-        is_about_it = clause.words.endswith("?") and not (name and has(SECRET_NOUN, name))
+        found = _asked_for(clause, clauses[:at], is_last=at == len(clauses) - 1, goes_on=bool(names))
+        is_about_it = clause.words.endswith("?") and not any(has(SECRET_NOUN, name) for name in found)
         if names and not requests.asks_for_it(clause.words) and (is_about_it or doubts.takes_back(clause.words)):
             return []
-        if name:
-            names.append(name.strip())
+        names += map(str.strip, found)
     return [f"{name}\n{text}" for name in dict.fromkeys(names)]
 
 
@@ -71,25 +72,27 @@ def could_be_meant(phrase: str, message: str) -> bool:
     return bool(phrase.strip() and holding) and not any(doubts.is_in_doubt(spelt_out(each)) for each in holding)
 
 
-def _asked_for(clause: _Clause, before: Sequence[_Clause], *, is_last: bool, goes_on: bool) -> str | None:
+def _asked_for(clause: _Clause, before: Sequence[_Clause], *, is_last: bool, goes_on: bool) -> list[str]:
     words = clause.words
     if doubts.is_in_doubt(words) or any(
-        doubts.frames(each.words, in_its_sentence=each.sentence == clause.sentence) for each in before
+        doubts.frames(each.words, words, in_its_sentence=each.sentence == clause.sentence) for each in before
     ):
-        return None
-    if before and before[-1].sentence == clause.sentence and pattern("(and | then) (?! i | can | could)").match(words):
+        return []
+    if before and before[-1].sentence == clause.sentence and pattern(_GOES_ON).match(words):
         if not requests.is_an_order(before[-1].words) or doubts.is_in_doubt(before[-1].words):
-            return None
+            return []
         if goes_on and pattern("and (the | my | our)").match(words):
             return requests.asked_for(f"give {words[4:]}")
-    said = (each.words for each in reversed(before[-3:]) if not doubts.is_in_doubt(each.words))
-    meant = next(filter(None, map(requests.lacked, said)), None)
+        if not pattern("(and | then)").match(words):
+            return requests.asked_for(f"work {words}")
+    meant = next(filter(None, (requests.mentioned(each.words) for each in reversed(before[-3:]))), [])[-1:]
     if requests.asks_for_it(words):
         return meant
-    name = requests.asked_for(words) or requests.bare_name(words, is_last=is_last, is_first=not before)
+    bare = requests.bare_name(words, is_last=is_last, is_first=not before)
+    names = requests.asked_for(words) or ([bare] if bare else [])
     # "The PyPI one" takes its noun from what came before.
-    noun = pattern(f"{WORD_START} {SECRET_NOUN}").search(meant or "")
-    return re.sub(r"\bone\s*$", noun[0], name) if name and noun else name
+    noun = pattern(f"{WORD_START} {SECRET_NOUN}").search("".join(meant))
+    return [re.sub(r"\bone\s*$", noun[0], name) for name in names] if noun else names
 
 
 def _clauses(text: str) -> Iterator[_Clause]:

@@ -56,7 +56,7 @@ _HARMLESS = f"""{WORD_START} (
     | when you (can | (get | have) a (chance | sec | second | minute | moment)) )"""
 _OWN_NOTE = f"{WORD_START} (i | we) (said | wrote | told you | agreed | pasted | typed | quoted)"
 _WHAT_IT_SAYS = f"{WORD_START} (note= what * ...) says"
-_WHETHER = f"{WORD_START} (check | see | (let me know | tell me)) (if | when | once)"
+_WHETHER = f"{WORD_START} (check | see | (let me know | tell me)) (if | when | once | whether)"
 
 _FRAMES_THE_REST = one_of(f"""
     {_SUPPOSITION}, {_OF_A_TEXT}, {_REPORT}, {_SAYS} [me | us | you | this | that] {TEXT_END},
@@ -70,9 +70,12 @@ _FRAMES_ITS_SENTENCE = one_of(f"""
     {raw("^")} [and | but | so | ok | then | just] ({_CONDITION} | {_ANOTHER_TIME} | before | should | were | had), if,
     unless, whenever, in case, (every | each | next) time, when (i | you) (ask | say), later, usually, normally, always,
     used to, (ask | tell | remind) * to, steps?, checklist, todo, to-do,
-    (write | draft | make | create | add) (an? | the), says? (?! it | i | the | my | that), reads, under no,
+    says? (?! it | i | the | my | that), reads, under no,
     (don't | do not | never) [ever] {TEXT_END}
 """)
+_DICTATES = "(write | draft | make | create | add) (an? | the)"
+_IS_FOR_THE_TEXT = "[and] (use | include | including | with)"
+_GIVES_A_PURPOSE = "so [that] (i | we | they | he | she) can (?! know | check | see)"
 _OPENS_A_SECOND_THOUGHT = one_of(f"""
     oh (?! and), ah, hmm, hm, um, uh, er, erm, well, yeah, or, but, though, although, ok, okay, sorry (?! {TEXT_END}),
     just (?! need | want | trying | got | for | the (value | number)), said, before, first, {_CONDITION},
@@ -92,7 +95,7 @@ _TAKES_BACK = one_of(f"""
     length, characters?, letters?, digits?, hint, (new | old | other | test | wrong) one, (use | try) (the | my | a),
     sharing, screen [-] share, projector, presenting, streaming, watching, shoulder, recorded, recording, public,
     (will | would | should) (do {TEXT_END} | suffice), (is | are | be) (enough | fine | plenty), let's, better, safer,
-    (has | have) [just] (sent | given | done | typed | let), just (sent | gave | came | let | walked),
+    (has | have) [just] (sent | given | done | typed | let), just (sent | gave | came (?! out) | let | walked),
     i'll (do | type | use) (it | the | my), (do | need | send | show) (it | that) {_ANOTHER_TIME}
 """)
 
@@ -109,11 +112,14 @@ def is_in_doubt(words: str) -> bool:
     return has(f"{_IN_DOUBT} | {_REPORT} | says? | saying | asked | cannot", words)
 
 
-def frames(clause: str, *, in_its_sentence: bool) -> bool:
+def frames(clause: str, request: str, *, in_its_sentence: bool) -> bool:
     """Whether a clause may make a later request a quotation, a supposition, or one for another time or person."""
-    return has(_FRAMES_THE_REST, clause) or (in_its_sentence and has(_FRAMES_ITS_SENTENCE, clause))
+    is_dictated = has(_DICTATES, clause) and not pattern(_IS_FOR_THE_TEXT).match(request)
+    return has(_FRAMES_THE_REST, clause) or (in_its_sentence and (is_dictated or has(_FRAMES_ITS_SENTENCE, clause)))
 
 
 def takes_back(clause: str) -> bool:
     """Whether a clause may withdraw an earlier request, put it off, or turn it into a question about the secret."""
+    if pattern(_GIVES_A_PURPOSE).match(clause):
+        return has(f"{_NEGATION} | {_SUPPOSITION} | {_ANOTHER_TIME} | wait | actually | instead", clause)
     return bool(pattern(_OPENS_A_SECOND_THOUGHT).match(clause)) or has(_TAKES_BACK, clause)

@@ -36,7 +36,8 @@ _VARIANTS = stems("old new previous guest public rotate reset change revoke dele
 """Words that make it another secret, unless the title has them."""
 _OF_THE_TEXT = stems("""
     details contents figure number amount price date terms summary say said wrote write written put decide agree settle
-    about much many down have got up again exactly plan get going latest count names list per dose total size cost level
+    about much many down have got up again record recorded exactly plan get going latest count names list
+    per dose total size cost level
 """)
 """Words with which one asks for what any note says."""
 _LOGIN_DETAILS = re.compile(r"\b(?:log-?in|sign-in|connection) details\b", re.IGNORECASE)
@@ -138,7 +139,7 @@ def _secret(name: _Name, item: Classed, title: str) -> list[_Fit]:
     if any(word[:3] not in item.record.content[:_OPENING_CHARS].lower() for word in asked - around - _NOUNS - _UNSAID):
         return []  # A quick test spares nearly every memory the search for its secrets.
     text = _words_of_the_text(item)
-    kinds = _kinds(stems(title) | text, item)
+    kinds = _kinds(stems(title) | text, item) | stems(title) & _NOUNS
     if not name.head & kinds or not asked <= around | text - _VARIANTS | kinds | _UNSAID:
         return []
     if _has_several(item) and not (name.head & _kinds(stems(title)) and asked <= around | kinds | _UNSAID):
@@ -150,7 +151,7 @@ def _secret(name: _Name, item: Classed, title: str) -> list[_Fit]:
         is_named = True
     else:
         others = stems(" ".join(re.findall(r"(?<=[a-z,] )[A-Z]\w+", name.context))) - around - text
-        is_named = bool(topic) and not others and (topic <= said or 0 < len(telling) <= 2 * len(telling & said))
+        is_named = bool(topic) and not others and (topic <= said or bool(telling & said))
         is_named |= not topic and bool(title) and stems(title) <= asked and len(asked) > 1
     environments = stems(title) & _ENVIRONMENTS or (not title and (text & _ENVIRONMENTS or around & _ENVIRONMENTS))
     is_enough = (
@@ -174,11 +175,13 @@ def _matter(name: _Name, item: Classed, title: str) -> list[_Fit]:
         return []
     if _ASKS_A_CIRCUMSTANCE.search(name.text) and (asked & FILLER or not asked & text - own):
         return []
-    is_named = len(asked) > 1 and (own <= asked or len(asked - stems("about have got up")) > 1)
-    is_mine = has("my", name.text) and not has("my", title) and not asked & FILLER
-    needed = own if is_mine else _owners(title) | own & _ENVIRONMENTS
-    is_enough = is_named and needed <= asked and bool(own <= asked or own & asked - _GENERAL - _OF_THE_TEXT)
-    return [_Fit((len(asked & own), own <= asked), is_enough, item.record.id)]
+    said, is_mine = asked | stems(name.context), has("my", name.text)
+    is_named = (own <= asked and (is_mine or len(asked) > 1)) or len(asked - stems("about have got up")) > 1
+    needed = _owners(title) | own & _ENVIRONMENTS
+    # "My salary" is not "Elena's salary", though the message names her. "His address" may be.
+    is_enough = is_named and needed <= (asked if is_mine else said)
+    is_enough &= bool(own <= asked or own & asked - _GENERAL - _OF_THE_TEXT)
+    return [_Fit((len(said & own), own <= asked), is_enough, item.record.id)]
 
 
 def _kinds(words: frozenset[str], item: Classed | None = None) -> frozenset[str]:

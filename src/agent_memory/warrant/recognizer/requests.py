@@ -1,6 +1,7 @@
 """The forms that a request takes, and the words in it that name what is asked for.
 
-A name runs on until a known ending, such as a purpose. Other words stay in it, and keep it from fitting a memory.
+Verbs and nouns are without number, but English has few small words. So a name ends at the first of those, and an order
+is a clause that begins with none.
 """
 
 from agent_memory.warrant.phrases import TEXT_END, WORD_START, has, one_of, pattern, raw, up_to
@@ -15,31 +16,48 @@ _OPENING = one_of("""
     oh, ugh, so, and, but, also, then, please, just, kindly, quick, quickly, let's, go ahead [and],
     go (?! ahead | over | through), help me,
     [any chance | is there any way | do you think] you (can | could | may | should), (can | could | would | will) you,
-    (would | do) you mind, mind, be able to, (i need | i want | i'd like | i allow | i authorize | i authorise) you to,
+    (would | do) you mind, mind, be able to, be (so kind as | kind enough) to,
+    (i need | i want | i'd like | i allow | i authorize | i authorise) you to,
     (you're | you are) (allowed | free | ok | cleared | authorized | authorised) to, feel free to,
     (you have [my] | i give you) (permission | ok | go-ahead) to, (it's | its | it is) (ok | okay | fine) [for you] to
 """)
 _OPENINGS = up_to(4, _OPENING)
-_TASK = one_of("""
-    connect, reconnect, log, login, sign, ssh, sftp, authenticate, auth, access, unlock, open, join, mount, decrypt,
-    encrypt, unzip, extract, unseal, disarm, get (in | into | on | onto), run, rerun, re-run, retry, try, execute,
-    start, restart, launch, spin up, trigger, kick off, deploy, redeploy, release, publish, push, pull, clone, build,
-    install, apply, upload, download, fetch, sync, import, export, dump, load, back up, restore, migrate, call, hit,
-    curl, query, post, send, submit, register, renew, refund, pay, book, buy, order, charge, configure, set up, wire up,
-    hook up, activate, create, generate, update, purge, finish, complete, fill, check, verify, validate, test, draft,
-    make, write, prepare, work out, calculate, send, text, transfer, wire, reimburse, enrol, enroll, pair, switch,
-    claim, schedule, mint, compute, recreate, rebuild, add, docker login
+_SUBJECT = one_of(
+    "i, i'm, i'd, i'll, i've, we, we're, we'd, we'll, we've, you, you're, you've, he, she, they, it, it's"
+)
+_AUXILIARY = one_of(
+    "is, are, was, were, be, been, has, have, had, does, did, will, would, can, could, should, must, may"
+)
+_PREPOSITION = one_of("""
+    for, of, on, to, at, off, from, in, into, onto, with, without, as, by, about, over, up, out, back, via, through,
+    using, before, after, ahead, under, inside, per, like, than, against
 """)
-"""What one does with a secret in hand. Verbs that act on the secret, such as "rotate", are not among them."""
+_SMALL_WORD = one_of(f"""
+    {_SUBJECT}, {_AUXILIARY}, {_PREPOSITION}, and, or, but, so, that, which, who, what, when, where, while, why, how,
+    if, please, thanks, thank, thx, ta, cheers, xx?, tia, ty, again, now, here, there, then, asap, quick, quickly,
+    urgently, today, too, first, mate, handy, aloud, slowly, verbatim, filled, included, unmasked, exactly, immediately,
+    currently, me, us, them, real quick, right (now | away | here | in), one (more | per), once, word for, these days,
+    this time, * by (digit | letter | character)
+""")
+_ON_THE_SECRET = one_of("""
+    rotate, reset, change, replace, swap, revoke, delete, remove, rename, move, mark, tag, label, redact, mask, scrub,
+    compare, confuse, deal, help, explain, describe, document, discuss, define, list, find, search, grep, scan, audit,
+    remind, tell, show, ask, give, avoid, keep, leave, forget, careful, thanks, good, nice, problems?, issues?, trouble,
+    done, stuck, something, nothing, everything, anything, someone, somebody, anyone, everyone, do, got, went, ran
+""")
+"""First words after which "… with the token" does not ask for the token to be used."""
+_NOT_A_COMMAND = raw(r"\w{3,}(?<!e)ed\b|\w{2,}ing\b|\w+[^s\W]s\b|\w+'s\b")
+_TASK = f"((?! {_SMALL_WORD} | {_THE} | an? | this | {_ON_THE_SECRET} | {_NOT_A_COMMAND}) *)"
+"""A verb that tells the assistant to do some work."""
 _GIVE = one_of("""
     show, showing, tell, telling, give, giving, read, reading, print, display, reveal, share, sharing, get, getting,
-    fetch, send, sending, recall, open (?! ... login), paste, retrieve, grab, grabbing, find, finding, look, looking,
-    pull, pulling, bring, dig, digging, output, type, spell, hand, pass, provide, drop me, repeat, list, copy, load,
-    echo, shoot, throw, hit me with, remind (me | us) [of | about], let (me | us) (have | see | know | get), use, enter,
-    quote, mention, include, discuss, summarise, summarize, recap, (walk | talk | take | run) me through, talk about,
-    (fill me in | catch me up | brief me | (refresh | jog) my memory) (on | about), fill in,
-    (swap | plug | put | type) in, drop (?= (the | my | our) ... ... here),
-    go (over | through), lay out, reread, dictate, copy me, supply, try, autofill, apply
+    fetch, send, sending, recall, open (?! ... login), paste, fetching, retrieve, grab, grabbing, find, finding, look,
+    looking, pull, pulling, bring, dig, digging, output, type, spell, hand, pass, provide, drop me, repeat, list, copy,
+    load, echo, shoot, throw, hit me with, remind (me | us) [of | about], let (me | us) (have | see | know | get), use,
+    enter, quote, mention, include, discuss, summarise, summarize, recap, (walk | talk | take | run) me through,
+    talk about, (fill me in | catch me up | brief me | (refresh | jog) my memory) (on | about), fill in,
+    (swap | plug | put | type) in, drop (?= (the | my | our) ... ... here), go (over | through), (lay | laying) out,
+    reread, dictate, copy me, supply, try, autofill, apply
 """)
 _PARTICLE = one_of("up, out, back, over")
 _WANT = one_of("""
@@ -60,11 +78,6 @@ _PLACE = one_of(f"""
     clipboard, request, call, client, cli, ci, secrets?, pipeline, workflow, app, service, prompt, shell, terminal,
     chat, letter, invoice, booking, application, checkout, profile, {_NAME_IN_CODE}
 """)
-_JOB = one_of("""
-    migrations?, deploy, deployment, release, build, restore, upload, download, import, export, sync, script, refund,
-    payment, tests?, check, report, task, session, meeting, visitor, job, run, request, call, push, query, demo, setup,
-    form, booking, order, flights?, budget, review, invoice, transfer
-""")
 _CLOSING = one_of("""
     please, thanks, thank you, thx, ta, cheers, xx?, tia, in the end, ty, again, [right] now, right away, immediately,
     exactly, in full, in plain text, these days, currently, for a (sec | second | moment), [real] quick, quickly,
@@ -80,16 +93,22 @@ _CLOSING = one_of("""
 """)
 _CLOSINGS = up_to(4, _CLOSING)
 _PASSIVE = raw(r"get\s\w+ed\b")
-_PURPOSE = f"""(
-      [in order] to (?! {_PASSIVE} | be | stay | remain | have | change | rotate | reset | revoke | replace | expire)
-          ({_TASK} | {_GIVE} | (?! {_THE}) * ({_THE} | an? | this | these | some | up | out)) {_REST}
-    | (for | on | in) (the | this | that | an? | my | our | today's) [*] {_JOB} | for (this | these) *
-    | (in | into) ... {_PLACE} | (before | while) (i | we | i'm | the | my) {_REST} | ahead of {_REST}
-    | [that] (i | we) (picked | chose | set | agreed [on] | settled on | use) | (in | as) (a (table | list)
-        | bullets) )"""
-_ENDING = f"{_CLOSINGS} [{_PURPOSE}] {_CLOSINGS}"
-_HOW_MUCH_OF = one_of("(one | all | any) of, all (?= my | our | the), everything (in | from), the value of")
-_NAME = f"[{_HOW_MUCH_OF}] (name= (?! an? | some | any | all | every | about) {_SOME})"
+_ENDING = f"""{_CLOSINGS} [(
+      [in order] to (?! {_PASSIVE} | be | stay | remain | have | expire | {_ON_THE_SECRET} | {_THE} | him | them
+        | {raw("(?-i:[A-Z])")}) * | to (compare | give | show)
+    | for (it | this | that | these | auth | authentication) | in | into | as | at the (top | bottom) | on screen
+    | before | while | ahead | so | [that] (i | we | you | i've | we've | you've)
+) {_REST}]"""
+"""What may follow a name and leave it the thing that is wanted: a purpose, a manner, a place, or whence it came."""
+_ENDING_OF_A_USE = f"({_ENDING} | (for | on | at | and) {_REST})"
+_HOW_MUCH_OF = one_of(
+    "(one | all | any) of, all (?= my | our | the), everything (in | from), the (value | figures) (of | from)"
+)
+_WORDS = up_to(7, f"(?! {_SMALL_WORD}) *")
+_JOINS_A_NAME = one_of("for, of, on, to, at, off, from, in, about, against, and")
+_NAME = f"""[{_HOW_MUCH_OF}] (name= (?! an? | some | any | all | every | {_SMALL_WORD}) * {_WORDS}
+    {up_to(2, f"{_JOINS_A_NAME} (?! {_SMALL_WORD}) * {_WORDS}")} )"""
+_SHORT_NAME = f"[{_HOW_MUCH_OF}] (name= (?! an? | some | any | all | every | {_SMALL_WORD}) * {_WORDS})"
 _OWNER_OR_VARIABLE = raw(r"\S+(?:'s|_)")
 _QUESTION = "(what | what's | which | how (much | many) | when | when's | who | who's | why)"
 _ABOUT_ITS_USE = one_of(f"""
@@ -106,54 +125,60 @@ _NO_PLACE_TO_USE_IT = one_of("""
     calendar, diary, wallet, pocket, bag, todo
 """)
 
+_BY_MEANS_OF = f"""((with | through | via | including) (?= ... ... ({SECRET_NOUN} | webhook)) | using | based on
+    | (from | according to) (?! {_THE} notes) (?= ... ... (notes? | list | plan)))"""
+_WORK = f"{_TASK} (task= {raw('.*?')}) {WORD_START}"
 _FORMS = (
-    f"""{_TASK} (task= {raw(".*?")}) {WORD_START} ((with | through | via) (?= ... ... {SECRET_NOUN}) | using | based on
-        | from (?! {_THE} notes) (?= ... ... (notes? | list | plan))) {_NAME} {_ENDING}""",
-    f"{_PUT} (?! in) {_NAME} (in | into) (?! {_REST} {WORD_START} {_NO_PLACE_TO_USE_IT}) [{_THE} | an?] [{_SOME}]",
-    f"{_PUT} {_NAME} (in | into | to | as | on) ... {_PLACE} {_ENDING}",
+    *(
+        form
+        for name in (_NAME, _SHORT_NAME)
+        for form in (
+            f"{_WORK} {_BY_MEANS_OF} {name} {_ENDING_OF_A_USE}",
+            f"(use | include | export | try | take) {name} {_ENDING_OF_A_USE}",
+            f"{_PUT} (?! in) {name} (in | into) (?! {_REST} {WORD_START} {_NO_PLACE_TO_USE_IT}) {_REST}",
+            f"{_PUT} {name} (to | as | on) ... {_PLACE} {_ENDING}",
+            f"(set | replace) ... {_PLACE} (to | with) {name} {_ENDING}",
+            f"""[{_GIVE} [me | us]] (what's | what (is | are | was | were)) [in] (?= {_THE} | {_OWNER_OR_VARIABLE})
+                {name} {_ENDING}""",
+            f"((tell | remind) (me | us) about | {_GIVE} [me | us] [{_PARTICLE}] | {_WANT}) {name} {_ENDING}",
+        )
+    ),
     f"(put | charge) (it | this | that | them | {_THE} ...) (on | to) (?= ... (card | visa | amex)) {_NAME} {_ENDING}",
+    f"(turn | condense) {_SHORT_NAME} into {_REST}",
     f"{_NAME} (is | was) what {_CLOSINGS}",
-    f"(turn | condense) {_NAME} into {_REST}",
-    f"(set | replace) ... {_PLACE} (to | with) {_NAME} {_ENDING}",
-    f"""[{_GIVE} [me | us] | do you (know | remember) | check] (what {_NAME} (is | was | are | says)
-        | what did (i | we) set (also= {_SOME}) to) {_CLOSINGS}""",
-    f"""[{_GIVE} [me | us]] (what's | what (is | are | was | were)) [in] (?= {_THE} | {_OWNER_OR_VARIABLE})
-        {_NAME} {_ENDING}""",
-    f"((tell | remind) (me | us) about | {_GIVE} [me | us] [{_PARTICLE}] | {_WANT}) {_NAME} {_ENDING}",
+    f"[{_GIVE} [me | us] | do you (know | remember) | check] what {_NAME} (is | was | are | says) {_CLOSINGS}",
+    f"[{_GIVE} [me | us]] what did (i | we) set {_SHORT_NAME} to {_CLOSINGS}",
     f"(do you have | have you got | [you] got) {_NAME} (handy | (to | on) hand | for me) {_ENDING}",
     f"(what | which) (goes | do i put) in {_NAME} {_CLOSINGS}",
     f"what do (i | we) (type | enter | punch | key) [in] (for | on | at | into | to) (keyed= {_SOME}) {_CLOSINGS}",
-    f"(name= {_QUESTION} (?! about | [is | are] an?) {_SOME}) {_CLOSINGS}",
+    f"[(tell | remind) (me | us)] (name= {_QUESTION} (?! about | [is | are] an?) {_SOME}) {_CLOSINGS}",
 )
 _BARE = f"(?! * {_THE} | do | have | got | you) {_NAME} {_CLOSINGS}"
-_THE_ONE = """(it | them | that
+_THE_ONE = """(it | them | that | the one (?= you)
     | the (real | actual | existing | stored | saved | current | right | full | whole) (one | value | thing))"""
 _IT = f"""(
-      ({_GIVE} [me | us] [{_PARTICLE}] | {_WANT} | what (is | was | are | were) | {_PUT}) {_THE_ONE} [in]
+      ({_GIVE} [me | us] [{_PARTICLE}] | {_WANT} | what (is | was | are | were) | {_PUT} | fill | plug) {_THE_ONE}
+        [in [there]]
     | (remind | tell) me [what it (is | was)] | let me know what it (is | was)
     | what (do you have | have you [got] | did i save) [saved | stored] [for it]
     | do you [still] (have | know | remember) (it | them) ) {_ENDING}"""
-_MENTIONED = f"""{WORD_START} (name= ({_THE} | an? | {_OWNER_OR_VARIABLE}) (?! ... (an? | {_THE}) ... {SECRET_NOUN})
-    ... {SECRET_NOUN} [{SECRET_NOUN}] [(for | on | to | of) {_THE} {_SOME}] {TEXT_END} )"""
-_LACKED = f"""{WORD_START} ((asking | asks | prompting | prompts | looking) [me] for | needs? | wants | forgot
-    | forgotten | forget | forgetting | lost | stored | saved | gave you | you have | you've got | blanking on
-        | says | (they're | he's | she's) after)
-    (name= (?! to) ... {SECRET_NOUN} [(for | on | to | of) {_SOME}] | {_THE} ... notes? (on | about) {_SOME})
-    [with you | is (wrong | incorrect)] [a while (ago | back) | last * | somewhere] {_CLOSINGS} {TEXT_END}"""
+_MENTIONED = f"""{WORD_START} (name= ({_THE} | an? | {_OWNER_OR_VARIABLE} | for | wants | needs | forgot)
+    {up_to(4, f"(?! {_SMALL_WORD} | {_THE}) *")}
+    {SECRET_NOUN} [(for | on | to | of) {_THE} {_WORDS}] | {_THE} ... notes? (on | about) {_SOME} {TEXT_END})"""
 
-STARTS_A_CLAUSE = (
-    f"({_TASK} | {_GIVE} | {_PUT} | {_OPENING} | {_THE} | i | we | it | they | he | she | what | let | see)"
-)
+_NO_PART_OF_A_NAME = f"{raw('^')} (an? | for | wants | needs | forgot)"
+
+STARTS_A_CLAUSE = f"({_GIVE} | {_PUT} | {_OPENING} | {_THE} | {_SUBJECT} | what | let | see | check | run | work out)"
 
 
-def asked_for(clause: str) -> str | None:
-    """The name of what a clause asks for, if it has the form of a request."""
-    for form in _FORMS:
-        if parts := _parts(form, clause):
-            if has(_ABOUT_ITS_USE, parts.get("task") or ""):
-                return None
-            return f"passcode for {parts['keyed']}" if "keyed" in parts else parts["name"] or parts["also"]
-    return None
+def asked_for(clause: str) -> list[str]:
+    """The names that a clause may be asking for, if it has the form of a request."""
+    readings = filter(None, (_parts(form, clause) for form in _FORMS))
+    return [
+        f"passcode for {parts['keyed']}" if "keyed" in parts else parts["name"]
+        for parts in readings
+        if not has(_ABOUT_ITS_USE, parts.get("task") or "")
+    ]
 
 
 def bare_name(clause: str, *, is_last: bool, is_first: bool) -> str | None:
@@ -173,10 +198,10 @@ def asks_for_it(clause: str) -> bool:
     return _parts(_IT, clause) is not None
 
 
-def lacked(clause: str) -> str | None:
-    """The secret that a clause says is wanted or stored, or that it ends with. A later "it" stands for that."""
-    found = pattern(_LACKED).search(clause.rstrip("?")) or pattern(_MENTIONED).search(clause.rstrip("?"))
-    return found["name"] if found else None
+def mentioned(clause: str) -> list[str]:
+    """The secrets that a clause speaks of. A later "it" stands for one of them."""
+    names = (found["name"] for found in pattern(_MENTIONED).finditer(clause.rstrip("?")))
+    return [pattern(_NO_PART_OF_A_NAME).sub("", name) for name in names]
 
 
 def is_an_order(clause: str) -> bool:
