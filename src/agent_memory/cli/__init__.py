@@ -11,14 +11,18 @@ import typer
 from agent_memory.cli import (
     accounts,
     connect,
+    conversations,
     demo,
     doctor,
     imports,
     maintenance,
     memories,
     projects,
+    proposals,
     review,
     server,
+    sync,
+    tidy,
     transfer,
     warrant,
 )
@@ -40,6 +44,10 @@ app.add_typer(memories.commands)
 app.add_typer(projects.commands)
 app.add_typer(maintenance.commands)
 app.add_typer(imports.commands)
+app.add_typer(conversations.commands)
+app.add_typer(sync.commands)
+app.add_typer(tidy.commands)
+app.add_typer(proposals.commands)
 app.add_typer(transfer.commands)
 app.add_typer(demo.commands)
 app.add_typer(warrant.commands, name="warrant")

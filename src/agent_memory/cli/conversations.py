@@ -1,0 +1,5 @@
+"""The commands that bring in conversations."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands that keep a store tidy."""
+
+import typer
+
+commands = typer.Typer()
