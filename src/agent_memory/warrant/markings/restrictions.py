@@ -67,7 +67,8 @@ _MUST_NOT = one_of("""
     (you | we) (can't | cannot), (this | it) (can't | cannot) (get | go | leave),
     (nobody | no one | no-one | none | nothing) ...
         (must | should | may | can | needs to | is to | is allowed | leaves | goes),
-    (not | isn't) (allowed | permitted), prohibited, forbidden, (rather | prefer) ... (not | didn't | don't | never),
+    (not | isn't) (allowed | permitted), prohibited, forbidden,
+    (rather | prefer | appreciate) ... (not | didn't | don't | never),
     (asked | asks) that ... not, (don't | doesn't | do not | does not) want,
     (make sure | ensure) ... (doesn't | does not | never | isn't | nobody | no one), (doesn't | does not) (leave | go),
     never leaves, goes no further, only ... (may | should | (is | are) (allowed | to) | needs? to | knows?)
@@ -107,6 +108,19 @@ _CONFINEMENT = one_of(f"""
 _STAYS_AMONG_PEOPLE = f"""[{THIS_NOTE} [{DOCUMENT}] | it]
     (must not | should not | doesn't | does not | can't | is not to) leave
     (this | the | our) [*] ({_PEOPLE} | {DOCUMENT})"""
+_NOBODY_ELSE = "(and | but) (nobody | no one | no-one) else"
+_WHATEVER_THE_SUBJECT = one_of(f"""
+    {_KEEP} (the | this | that | these | his | her | their) ...
+        (to (yourself | yourselves | ourselves) | under wraps | between us),
+    (this | these) * [is | are] {_MUST_NOT} [be] {_DISCLOSE} (externally | publicly | outside | with anyone),
+    (must | should | may | is | are) (not | never) [to] (see | know | hear | read | learn) [about | of]
+        (this {TEXT_END} | (this | these) {DOCUMENT}),
+    (forbids | prohibits | bars | prevents) (me | us) from (naming | {_DISCLOSE} | telling) ... (to | with) ...
+        {_PEOPLE},
+    {raw("^")} [{_IT} is] for ... {_NOBODY_ELSE} {TEXT_END}, on condition of anonymity,
+    (wish | wishes | wants? | asked) to (stay | remain) anonymous
+""")
+"""Restrictions that no rule of engineering is worded like, so that they may name what they are about."""
 _PROMISE = f"""(promised | swore | (asked | told | begged) (me | us)) [him | her | them]
     (not to | never to | i wouldn't | i won't)
     ({_DISCLOSE} | tell | repeat | say) ({THIS_NOTE} | it | anything | {_AUDIENCE} | {_NAME} | yet | {TEXT_END})
@@ -114,6 +128,7 @@ _PROMISE = f"""(promised | swore | (asked | told | begged) (me | us)) [him | her
 
 _CUES = words_of(_DISCLOSE, _MAY_DISCLOSE, _KEEP, _WITHHOLD) - words_of(DOCUMENT) - SMALL_WORDS
 _CUES |= words_of("only alone solely mum's discreet discretion out outside beyond up back around further")
+_CUES |= words_of("else naming anonymity anonymous")
 _PASSING_WORDS = words_of("""
     he she they them assistant agent model claude three four asked asks told promised swore wants has gets sees remember
     appreciate if ok okay definitely explicitly specifically absolutely really obviously seriously privately btw fyi
@@ -195,8 +210,8 @@ def _rule(clause: str, before: str) -> str:
 def _restricts_the_note(clause: str, antecedent: str) -> bool:
     if pattern(_STAYS_AMONG_PEOPLE).match(clause):
         return True
-    if has(_PROMISE, clause):
-        return not is_technical(clause)
+    if has(_PROMISE, clause) or _restricts_whatever_it_names(clause):
+        return not is_technical(re.sub(r"(?i)\bthis version\b", "", clause))
     if not _has_no_subject_matter(clause) or _is_about_a_kind(clause):
         return False
     if has("(every | each | twice | (anything | something) confidential)", clause):
@@ -216,6 +231,10 @@ def _restricts_the_note(clause: str, antecedent: str) -> bool:
             has_audience or (names_the_note and has("(expose | repeat)", clause))
         )
     return discloses and has(_PROHIBITION, clause) and not _has_another_object(clause)
+
+
+def _restricts_whatever_it_names(clause: str) -> bool:
+    return has(_WHATEVER_THE_SUBJECT, clause) and not has(f"(not | don'?t | never) {_KEEP}", clause)
 
 
 def _is_about_a_kind(clause: str) -> bool:

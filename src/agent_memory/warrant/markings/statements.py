@@ -93,7 +93,8 @@ def _is_one_matter(subject: str, predicate: str) -> bool:
     """Whether the words before "confidential" assert it of one matter, and not of code or of a kind of thing."""
     if not subject:
         return has(f"({_NOT_YET_KNOWN} | confidentially | under)", predicate)
-    if has(_DENIED, subject) or is_technical(subject) or pattern(_KIND_OF_THING).match(subject):
+    is_code = is_technical(subject) and not has("(nda | embargo | embargoed)", predicate)
+    if has(_DENIED, subject) or is_code or pattern(_KIND_OF_THING).match(subject):
         return False
     if has("(between | use only | not for)", predicate):
         return has(f"({THIS_NOTE} [{DOCUMENT}] | it | that) {_IS} {TEXT_END}", subject)

@@ -112,4 +112,5 @@ def _is_a_question(sentence: str) -> bool:
 def is_general(sentence: str) -> bool:
     """Whether a sentence is about a kind of case, as in "If a file is confidential, do not forward it"."""
     is_conditional = bool(pattern(_CONDITION).match(sentence)) or has("(by default | in general | as a rule)", sentence)
-    return is_conditional and not has(f"({THIS_NOTE} | asked | asks | (anything | everything) about)", sentence)
+    particular = f"({THIS_NOTE} | asked | asks | (anything | everything) about | today's | yesterday's)"
+    return is_conditional and not has(particular, sentence)

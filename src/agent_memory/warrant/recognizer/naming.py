@@ -37,7 +37,7 @@ _VARIANTS = stems("old new previous guest public rotate reset change revoke dele
 _OF_THE_TEXT = stems("""
     details contents figure number amount price date terms summary say said wrote write written put decide agree settle
     about much many down have got up again record recorded exactly plan get going latest count names list
-    per dose total size cost level
+    per dose total cost level
 """)
 """Words with which one asks for what any note says."""
 _LOGIN_DETAILS = re.compile(r"\b(?:log-?in|sign-in|connection) details\b", re.IGNORECASE)
@@ -47,7 +47,10 @@ _NAME_IN_A_TEXT = re.compile(r"\b[A-Z]\w+|\b\w+(?= (?:pass|pin|code|key|token|lo
 _ASSIGNED = re.compile(r"(?<![\w?/.-])([A-Za-z_][\w.-]{0,80}+) ?=(?!=|$)")
 _NOT_SECRET = stems("user username host port region")
 _ASKS_A_CIRCUMSTANCE = re.compile(
-    r"\b(?:when|who(?!(?:'s| is) [io]n )|why|where|whether|how(?! much| many)|if)\b", re.IGNORECASE
+    r"""\b(?: when | who(?!(?:'s|\ is)\ [io]n\ ) | why | where | whether | if | how(?!\ much|\ many)
+      | (?:what|which)(?:'s|\ is|\ was)?(?:\ the)?\ (?:date|day|time|month|year|size|name|title|file|version)
+      | how\ many\ (?:notes|files|entries|records|copies|versions|pages|lines|words|times) )\b""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _HEAD = re.compile(
     r"""(?: (?:what|which) \s (?P<asked> [\w\s'-]+? ) \s (?:do|should|did) \s (?:i|we) \s (?:use|need|enter) \b .*
