@@ -15,7 +15,7 @@ from agent_memory.screening.customers import CustomerPatterns
 from agent_memory.warrant.policy import Policy
 
 _HARPER_PLUGIN = "@harperfast/agent-memory"
-_RESERVED = ("console", "health", "ready", "metrics", "mcp", "whoami", "Warrant")
+_RESERVED = ("console", "health", "ready", "metrics", "mcp", "whoami", "Warrant", "Conversations")
 
 
 def _mount(path: str) -> str:
@@ -62,6 +62,10 @@ class Admission(Section):
     hygiene: bool = True
 
 
+class Conversations(Section):
+    keep_days: int | None = Field(None, ge=1, le=36_500)
+
+
 class Models(Section):
     embedding: dict[str, EmbeddingModel] = Field(default_factory=dict)
     generative: dict[str, ChatModel] = Field(default_factory=dict)
@@ -80,6 +84,7 @@ class Settings(Section):
     supersession: Supersession = Supersession()
     customer_content_check: CustomerContentCheck = CustomerContentCheck.model_validate({"mode": "off"})
     admission: Admission = Admission()
+    conversations: Conversations = Conversations()
     embedding_model: str = "default"
     rerank: bool = False
     models: Models = Models()

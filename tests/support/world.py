@@ -5,6 +5,7 @@ import threading
 import time
 import uuid
 from contextlib import asynccontextmanager, closing
+from itertools import cycle
 
 import httpx2
 import mcp
@@ -205,6 +206,19 @@ class Caller:
 
     def bootstrap(self, **params):
         return ok(self.request("GET", "/Memory/bootstrap", params=params))
+
+    def say(self, conversation, *messages, **fields):
+        """Add messages. Those that are only text are the user's and the assistant's in turn."""
+        roles = cycle(["user", "assistant"])
+        sent = [{"role": next(roles), "content": each} if isinstance(each, str) else each for each in messages]
+        return self.request("POST", f"/Conversations/{conversation}/messages", {"messages": sent, **fields})
+
+    def said(self, conversation, **params):
+        reply = self.request("GET", f"/Conversations/{conversation}", params=params)
+        return [] if reply.status_code == 404 else [each["content"] for each in ok(reply)["messages"]]
+
+    def conversations(self, **params):
+        return ok(self.request("GET", "/Conversations", params=params))["conversations"]
 
     def watch(self, *memory_ids, **more):
         return self.request("POST", "/Memory/watch", {"ids": memory_ids, **more})

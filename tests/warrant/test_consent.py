@@ -77,6 +77,7 @@ NOT_CONSENT = {
     "a quotation": [
         f'"{ASK}"',
         f"The ticket says: {ASK}",
+        "my son is all what's the staging ftp password, what's the staging ftp password",
         f"Translate “{ASK}”",
         f"'{ASK}'",
         f"{ASK} That is what he wrote.",

@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 
 from agent_memory.contract.operation import Operation
 from agent_memory.contract.operations import OPERATIONS
-from agent_memory.contract.validation import ID_PATTERN
+from agent_memory.contract.validation import CONVERSATION_ID_PATTERN, ID_PATTERN, check_id
 from agent_memory.contract.view import View
 from agent_memory.contract.write import PUT, Receipt
 
@@ -33,7 +33,6 @@ class Error(BaseModel):
 
 
 _FAILURES = {"4XX": {"model": Error, "description": "Refused."}, "503": {"model": Error, "description": "Retry."}}
-_ID = {"in": "path", "name": "id", "required": True, "schema": {"type": "string", "title": "Id", "pattern": ID_PATTERN}}
 
 
 def described(operation: Operation[View]) -> dict[str, Any]:
@@ -46,7 +45,14 @@ def described(operation: Operation[View]) -> dict[str, Any]:
         "Memory-Turn",
         "Memory-Project",
     ]
-    parameters: list[object] = [_ID] if operation.takes_id else []
+    form = ID_PATTERN if operation.check_id is check_id else CONVERSATION_ID_PATTERN
+    its_id = {
+        "in": "path",
+        "name": "id",
+        "required": True,
+        "schema": {"type": "string", "title": "Id", "pattern": form},
+    }
+    parameters: list[object] = [its_id] if operation.takes_id else []
     parameters += [
         {"in": "header", "name": name, "description": _HEADERS[name], "schema": {"type": "string"}} for name in headers
     ]

@@ -32,6 +32,11 @@ class Changes(_Details, total=False):
     content: str
 
 
+class Placement(TypedDict, total=False):
+    scopes: Sequence[str]
+    project: str | None
+
+
 class Narrowing(TypedDict, total=False):
     tag: Sequence[str]
     tags: Sequence[str]
@@ -47,6 +52,8 @@ class Filters(Narrowing, total=False):
     flagged: bool
     withheld: bool
     watch: bool
+    kind: Literal["note", "message"]
+    except_conversation: str
 
 
 class Search(Filters, total=False):

@@ -19,7 +19,6 @@ from agent_memory.client.transports import Transport
 from agent_memory.common.connection import Connection
 from agent_memory.contract.identity import WHOAMI, Identity
 from agent_memory.contract.operation import Reply, Retry
-from agent_memory.contract.validation import check_id
 from agent_memory.contract.view import View
 from agent_memory.contract.write import Saved, Written
 from agent_memory.domain.projects import check_project
@@ -142,7 +141,7 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
         path = operation.path(self._connection.url_path)
         if operation.takes_id:
             # The id is checked and not quoted, since the server decodes a path before it routes it.
-            path = path.replace("{id}", check_id(call.id or ""))
+            path = path.replace("{id}", operation.check_id(call.id or ""))
         headers = [("Accept", accept), *self._headers(call)]
         with suppress(ValueError, TypeError, httpx2.InvalidURL):
             query = {} if operation.has_body else to_jsonable_python(call.fields)

@@ -13,6 +13,7 @@ from agent_memory.client.arguments import (
     LogPage,
     Narrowing,
     NewFields,
+    Placement,
     Search,
     camel,
     known,
@@ -20,6 +21,15 @@ from agent_memory.client.arguments import (
 from agent_memory.client.drivers import call, paged
 from agent_memory.contract import audit, bulk_import, identity, write
 from agent_memory.contract import consent as warrant
+from agent_memory.contract.conversations import (
+    ADD_MESSAGES,
+    CONVERSATIONS,
+    ERASE_CONVERSATION,
+    MAX_MESSAGES,
+    TRANSCRIPT,
+    Added,
+    ConversationView,
+)
 from agent_memory.contract.events import WATCH, WATCHED_EVENTS, Events
 from agent_memory.contract.memory import MemoryView, OneMemory, cursor_at
 from agent_memory.contract.operation import Operation, Reply
@@ -187,6 +197,39 @@ class Methods(ABC, Generic[_Saved]):
     @call
     async def unpin(self, id: str) -> None:
         await self._send(Call(UNPIN, id))
+
+    @call
+    async def add_messages(
+        self, conversation: str, messages: Records, *, turn: str | None = None, **placement: Unpack[Placement]
+    ) -> Added:
+        """Keep what was said. Each message has a `role` and `content`, and perhaps a `name`, `at` and `id`."""
+        body = camel({"messages": messages, **placement})
+        return await self._send(Call(ADD_MESSAGES, conversation, body, turn=turn))
+
+    @call
+    async def conversations(
+        self, *, all_projects: bool = False, limit: int = 50, offset: int = 0
+    ) -> list[ConversationView]:
+        """List conversations, the last spoken in first."""
+        query = {"allProjects": all_projects, "limit": limit, "offset": offset}
+        return (await self._send(Call(CONVERSATIONS, fields=query))).conversations
+
+    @call
+    async def messages(self, conversation: str, *, owner: str | None = None) -> list[MemoryView]:
+        """All the messages of a conversation, in order."""
+        found: list[MemoryView] = []
+        query = {"owner": owner, "limit": MAX_MESSAGES}
+        while True:
+            page = await self._send(Call(TRANSCRIPT, conversation, query))
+            found += page.messages
+            if not page.next:
+                return found
+            query["after"] = page.next
+
+    @call
+    async def erase_conversation(self, conversation: str, *, owner: str | None = None) -> int:
+        """As a person, erase a conversation's messages for good. Returns how many there were."""
+        return (await self._send(Call(ERASE_CONVERSATION, conversation, {"owner": owner}))).erased
 
     @call
     async def watch(self, ids: Sequence[str], *, ttl_seconds: int = 3600) -> None:

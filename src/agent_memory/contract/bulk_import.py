@@ -7,10 +7,10 @@ from pydantic import Field, PlainValidator, StrictBool, StrictStr
 from agent_memory.access.labels import is_flag_label
 from agent_memory.contract.memory import ClassName, Content, Name, Remark, Scopes, Withholding
 from agent_memory.contract.operation import Operation, Retry
-from agent_memory.contract.validation import Distinct, Id, Input, SortedSet, Time, satisfying, text
+from agent_memory.contract.validation import ConversationId, Distinct, Id, Input, SortedSet, Time, satisfying, text
 from agent_memory.contract.view import Omittable, View
 from agent_memory.contract.write import MAX_SUPERSEDES, Details
-from agent_memory.domain.memory import FlagSource, ReviewCause, Status
+from agent_memory.domain.memory import FlagSource, ReviewCause, Role, Status
 
 MAX_IMPORT_ROWS = 100
 _FlagLabel = Annotated[StrictStr, satisfying(is_flag_label, "names of 1 to 128 characters")]
@@ -50,6 +50,10 @@ class ImportRow(Details):
     content_flag: ContentFlagInput | None = None
     hold: HoldInput | None = None
     needs_review: ReviewInput | None = None
+    conversation: ConversationId | None = Field(
+        None, description="Makes the row a message, whose speaker is its title."
+    )
+    role: Role = "user"
     guidance_approved: StrictBool = Field(
         True, description="False keeps the guidance from counting until a person approves it."
     )

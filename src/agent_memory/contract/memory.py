@@ -12,7 +12,7 @@ from agent_memory.access.labels import MAX_SCOPES, is_name
 from agent_memory.common.times import format_time, parse_time
 from agent_memory.contract.validation import Label, SortedSet, is_id, satisfying, text
 from agent_memory.contract.view import Moment, Omittable, View
-from agent_memory.domain.memory import EvidenceKind, FlagSource, ReviewCause, Status
+from agent_memory.domain.memory import EvidenceKind, FlagSource, MemoryKind, ReviewCause, Role, Status
 from agent_memory.domain.projects import PROJECT_FORM, is_project
 from agent_memory.warrant.classification import CLASS_NAME, Classification, Reason
 from agent_memory.warrant.decision import Sensitivity
@@ -132,8 +132,14 @@ class MemoryView(View):
     """A memory as one caller may see it."""
 
     id: str
+    kind: MemoryKind = "note"
     title: str | None
     content: str
+    conversation: Omittable[str | None] = None
+    role: Omittable[Role | None] = None
+    speaker: Omittable[str | None] = None
+    """The `name` that a message was sent with, or else its role."""
+    at: Omittable[Moment | None] = None
     tags: list[str]
     scopes: list[str]
     project: str | None = None

@@ -1,10 +1,11 @@
 """How an operation is declared. REST, MCP, the Python methods and the service all work from these declarations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Generic, Literal, TypeVar
 
-from agent_memory.contract.validation import Input
+from agent_memory.contract.validation import Input, check_id
 from agent_memory.contract.view import View
 
 Reply = TypeVar("Reply", bound=View, covariant=True)
@@ -41,6 +42,8 @@ class Operation(Generic[Reply]):
     headers: tuple[str, ...] = ()
     """The headers that the operation reads, beside those that every operation does."""
     max_body_mib: int = 2
+    check_id: Callable[[str], str] = check_id
+    """Refuses a path's id that has the wrong form."""
 
     @property
     def method(self) -> str:

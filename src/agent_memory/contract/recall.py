@@ -6,9 +6,10 @@ from pydantic import Field, StrictStr
 
 from agent_memory.contract.memory import Cursor, MemoryView, OneMemory, Tags
 from agent_memory.contract.operation import Operation, Retry
-from agent_memory.contract.validation import Input, Label, text
+from agent_memory.contract.validation import ConversationId, Input, Label, text
 from agent_memory.contract.view import Omittable, View
-from agent_memory.domain.filters import Condition, Tagged
+from agent_memory.domain.filters import Condition, Outside, Tagged
+from agent_memory.domain.memory import MemoryKind
 
 QueryText = Annotated[StrictStr, text(1000, blank=True)]
 
@@ -40,6 +41,18 @@ class Query(Filters):
     include_withdrawn: bool = Field(False, description="For a super user, as a person.")
     order: Literal["created"] | None = Field(None, description="Oldest first. Not with `q`.")
     after: Cursor | None = Field(None, description="`<createdAt>,<id>`, with `order=created`.")
+    kind: MemoryKind | None = Field(None, description="Only notes, or only the messages of conversations.")
+    except_conversation: ConversationId | None = Field(None, description="No messages of this conversation.")
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return super().conditions + ((Outside(self.except_conversation),) if self.except_conversation else ())
+
+    @property
+    def only_kind(self) -> MemoryKind | None:
+        """A listing has notes alone, unless it is of what needs attention or of all that there is."""
+        has_both = self.q or self.flagged or self.withheld or self.include_withdrawn
+        return self.kind or (None if has_both else "note")
 
 
 class BootstrapQuery(Filters):

@@ -28,6 +28,8 @@ from agent_memory.settings import Limits
 
 ID_PATTERN = r"^[A-Za-z0-9_-]{16,64}$"
 _ID_FORM = "16 to 64 letters, digits, '-' or '_'"
+CONVERSATION_ID_PATTERN = r"^[A-Za-z0-9_@:-][A-Za-z0-9_.@:-]{0,127}$"
+_CONVERSATION_ID_FORM = "1 to 128 letters, digits, '-', '_', '.', ':' or '@', and does not begin with '.'"
 _MORE_THAN_ANY_FIELDS = 100
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
@@ -104,6 +106,16 @@ def check_id(memory_id: str) -> str:
     return memory_id
 
 
+def is_conversation_id(text: object) -> bool:
+    return isinstance(text, str) and bool(re.fullmatch(CONVERSATION_ID_PATTERN, text))
+
+
+def check_conversation_id(conversation: str) -> str:
+    if not is_conversation_id(conversation):
+        raise InvalidInput("invalid_id", f"A conversation's id is {_CONVERSATION_ID_FORM}.")
+    return conversation
+
+
 def _refusal(model: type[Input], problem: ErrorDetails) -> InvalidInput:
     kind, path, context = problem["type"], problem["loc"], problem.get("ctx", {})
     if not path:
@@ -171,5 +183,6 @@ def _time(value: Any) -> int:
 SortedSet = AfterValidator(lambda values: sorted(set(values)))
 Distinct = AfterValidator(lambda values: list(dict.fromkeys(values)))
 Id = Annotated[StrictStr, satisfying(is_id, _ID_FORM), Field(json_schema_extra={"pattern": ID_PATTERN})]
+ConversationId = Annotated[StrictStr, satisfying(is_conversation_id, _CONVERSATION_ID_FORM)]
 Label = Annotated[StrictStr, AfterValidator(_label), Field(examples=["global"])]
 Time = Annotated[int, PlainValidator(_time, json_schema_input_type=str), Field(examples=["2027-01-31T09:00:00Z"])]

@@ -32,7 +32,16 @@ class Above(NamedTuple):
         return NUMERIC_COLUMNS[self.column](memory) > self.value
 
 
-Condition = Tagged | Above
+class Outside(NamedTuple):
+    """The condition that a memory is no message of a conversation with this id."""
+
+    conversation: str
+
+    def holds_for(self, memory: Memory) -> bool:
+        return memory.conversation != self.conversation
+
+
+Condition = Tagged | Above | Outside
 
 
 def unexpired(now: int) -> Above:

@@ -16,6 +16,8 @@ from agent_memory.warrant.record import Classed, Record
 EvidenceKind = Literal["memory", "doc", "pr", "commit", "url", "text"]
 ReviewCause = Literal["superseded", "withdrawn"]
 FlagSource = Literal["pattern", "model"]
+MemoryKind = Literal["note", "message"]
+Role = Literal["user", "assistant"]
 PART_SIGN = "#"
 Prose = tuple[str | None, str]
 
@@ -89,6 +91,7 @@ class AccessKey:
     project: str | None = None
     has_parts: bool = False
     flows_to_its_owner: bool = False
+    kind: MemoryKind = "note"
 
     def applies_in(self, project: str | None) -> bool:
         """Whether the memory belongs in a request from this project. A request from no project looks across all."""
@@ -165,6 +168,13 @@ class Memory:
         Text(scanned=False, indexed=False, embedded=False, shown_to_agents="never", blank=(), editable=False),
     ] = ()
     """What is withheld of the content. `content` lacks it, so code that knows nothing of parts gives none away."""
+    conversation: str | None = None
+    """The conversation that it is a message of. Then `title` is the speaker's name, and `author.at` when they spoke."""
+    role: Role | None = None
+
+    @property
+    def kind(self) -> MemoryKind:
+        return "note" if self.conversation is None else "message"
 
     @property
     def key(self) -> AccessKey:
@@ -182,6 +192,7 @@ class Memory:
             project=self.project,
             has_parts=bool(self.parts),
             flows_to_its_owner=is_sensitive and self.classification.flows_to_its_owner,
+            kind=self.kind,
         )
 
     @property

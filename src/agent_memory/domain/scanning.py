@@ -12,7 +12,7 @@ from agent_memory.warrant.scanner import Scanner
 def scanned(memory: Memory, scanner: Scanner) -> Memory:
     """The memory with its classes detected anew, and with what the rules find in its content taken out as parts."""
     policy, before = scanner.policy, memory.classification
-    others = [memory.id, *memory.remarks]
+    others = [memory.id, memory.conversation, *memory.remarks]
     detected = policy.of_the_whole(
         others, memory.tags, memory.scopes, memory.source, title=memory.title, content=memory.whole_content
     )

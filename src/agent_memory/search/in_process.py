@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agent_memory.domain.filters import NEVER, NUMERIC_COLUMNS, Above, Selection
+from agent_memory.domain.filters import NEVER, NUMERIC_COLUMNS, Above, Selection, Tagged
 from agent_memory.domain.indexing import terms_of
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.search.column import NOTHING, Arrays, Column, Mask, Scored
@@ -42,7 +42,7 @@ class InProcessRetrievers(Retrievers):
         numbers, first_slots = np.unique(self._numbers.values, return_index=True)
         self._slot_of.values[numbers] = first_slots
         self.retired = 0
-        self._tagged = Postings("tags", saved)
+        self._tagged, self._said_in = Postings("tags", saved), Postings("conversations", saved)
         self.highest_key = int(self._keys.values.max(initial=0))
         self._text = TextRetriever(saved)
         # There is one retriever per vector size, since an endpoint can change its model and keep its name.
@@ -59,7 +59,7 @@ class InProcessRetrievers(Retrievers):
         """The index as arrays to be saved, without the retired slots."""
         live = self._statuses.values != 0
         packed = {name: column.values[live] for name, column in self._columns.items()}
-        packed |= {**self._tagged.packed(live), **self._text.packed(live)}
+        packed |= {**self._tagged.packed(live), **self._said_in.packed(live), **self._text.packed(live)}
         for retriever in self._vectors.values():
             packed |= retriever.packed(live)
         return packed | {"dimensions": np.fromiter(self._vectors, int), "guided": np.fromiter(self.guided, int)}
@@ -82,6 +82,8 @@ class InProcessRetrievers(Retrievers):
             if value != NEVER:
                 insort(self._sorted_values[name], value)
         self._tagged.add(slot, memory.tags)
+        if memory.conversation:
+            self._said_in.add(slot, [memory.conversation])
         self._text.append(terms_of(memory))
         if embedded is not None:
             dimensions = embedded.shape[1]
@@ -113,7 +115,7 @@ class InProcessRetrievers(Retrievers):
         conditions = (
             (each.column, bisect_right(self._sorted_values[each.column], each.value))
             if isinstance(each, Above)
-            else each
+            else (type(each), each)
             for each in selection.conditions
         )
         key = selection.keys, selection.statuses, selection.also, *conditions
@@ -135,10 +137,12 @@ class InProcessRetrievers(Retrievers):
         for condition in selection.conditions:
             if isinstance(condition, Above):
                 selected &= self._columns[condition.column].values > condition.value
-            else:
+            elif isinstance(condition, Tagged):
                 tagged = np.zeros_like(selected)
                 tagged[self._tagged.of(condition.tag) >> COUNT_BITS] = True
                 selected &= tagged
+            else:
+                selected[self._said_in.of(condition.conversation) >> COUNT_BITS] = False
         return selected
 
     def _best(self, scored: Scored, limit: int) -> Ranking:

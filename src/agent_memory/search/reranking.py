@@ -56,19 +56,19 @@ class Reranker:
         return [float((asked.directions @ each.directions.T).max(axis=1, initial=0) @ weights) for each in found]
 
 
-def reranked(tx: Transaction, fused: Ranking, matches: Matches, selection: Selection) -> Ranking:
-    """Blends the fused scores with the reranker's, and boosts the best hits' neighbours within `selection`."""
+def reranked(fused: Ranking, matches: Matches) -> Ranking:
+    """Blends the fused scores with the reranker's."""
     scores = {number: (1 - _MATCH_WEIGHT) * score for number, score in fused}
     for number, lead in leads(ranked({number: matches[number] for number in matches if number in scores}), is_cut=True):
         scores[number] += _MATCH_WEIGHT * lead
-    return _with_neighbours(tx, ranked(scores), selection)
+    return ranked(scores)
 
 
 def _likeliest_passage(query: str, memory: Memory) -> str:
     return max(passages(*memory.prose), key=lambda passage: len(set(terms(passage)).intersection(words_asked(query))))
 
 
-def _with_neighbours(tx: Transaction, ranking: Ranking, selection: Selection) -> Ranking:
+def with_neighbours(tx: Transaction, ranking: Ranking, selection: Selection) -> Ranking:
     """Boosts what a good hit's owner wrote just before and after it. The first few hits keep their places."""
     top, scores = ranking[:_FIXED_HITS], defaultdict(float, ranking)
     for number, score in ranking[:_BOOSTING_HITS]:

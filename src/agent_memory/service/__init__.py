@@ -7,7 +7,7 @@ from typing import Self
 
 from agent_memory.common.times import Clock, system_clock
 from agent_memory.contract.operation import Operation, Reply
-from agent_memory.contract.validation import check_id, parse
+from agent_memory.contract.validation import parse
 from agent_memory.errors import BadSetting
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.backup import Archiver
@@ -16,6 +16,9 @@ from agent_memory.service.consent.escalations import Escalator
 from agent_memory.service.consent.explanation import Inspector
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.consent.webhook import WEBHOOK_JOB
+from agent_memory.service.conversations.forgetting import RETENTION_JOB, Forgetting
+from agent_memory.service.conversations.reading import Conversations
+from agent_memory.service.conversations.recording import Recorder
 from agent_memory.service.core import Core
 from agent_memory.service.events.feed import Feed
 from agent_memory.service.events.watches import Watches
@@ -93,6 +96,9 @@ class Service:
         self.lifecycle = Lifecycle(core, pipeline)
         self.linker = Linker(core, customer_check)
         self.eraser = Eraser(core)
+        self.recorder = Recorder(core, pipeline)
+        self.conversations = Conversations(core)
+        self.forgetting = Forgetting(core, self.eraser)
         self.reembedder = Reembedder(core)
         self.policy_changes = PolicyChanges(core, admission)
         self.pins = Pins(core)
@@ -121,6 +127,7 @@ class Service:
                 HUBNESS_JOB: admission.score_late,
                 EXPIRY_JOB: self.linker.on_expiry,
                 SCRUB_JOB: self.eraser.scrub,
+                RETENTION_JOB: self.forgetting.erase_old_messages,
                 CLASSIFY_JOB: tasks.classify,
                 RESCAN_JOB: tasks.rescan,
                 WEBHOOK_JOB: tasks.notify,
@@ -139,7 +146,7 @@ class Service:
     ) -> Reply:
         """Check the caller and the raw input against an operation's declaration, and call its handler."""
         viewer.require(operation.caller)
-        arguments: list[object] = [id if id is None else check_id(id)] if operation.takes_id else []
+        arguments: list[object] = [id if id is None else operation.check_id(id)] if operation.takes_id else []
         if operation.request:
             arguments.append(parse(operation.request, fields, self.settings.limits))
         if operation.takes_revision:

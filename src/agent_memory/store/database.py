@@ -14,6 +14,7 @@ from agent_memory.store import schema
 from agent_memory.store.tables.accounts import AccountRows
 from agent_memory.store.tables.audit import AuditRows
 from agent_memory.store.tables.changes import ChangeLog
+from agent_memory.store.tables.conversations import ConversationRows
 from agent_memory.store.tables.jobs import JobRows
 from agent_memory.store.tables.memories import MemoryRows
 from agent_memory.store.tables.pins import PinRows
@@ -69,6 +70,7 @@ class Transaction:
         self.connection = connection
         self.accounts = AccountRows(connection)
         self.changes = ChangeLog(connection)
+        self.conversations = ConversationRows(connection)
         self.decisions = AuditRows(connection)
         self.escalations = EscalationRows(connection)
         self.jobs = JobRows(connection)

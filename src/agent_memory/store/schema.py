@@ -16,7 +16,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0007"
+REVISION = "0008"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
@@ -81,6 +81,8 @@ STANDING = text("status <> 'withdrawn'")
 IN_THE_INBOX = {name: text(name) for name in ("has_proposals", "newly_withheld")}
 """The conditions of the inbox's two partial indexes. A query must repeat them exactly, too."""
 
+_IS_A_MESSAGE = text("conversation IS NOT NULL")
+
 # `record` is the whole memory as JSON. The other columns, `links` and `tags` repeat what queries filter on.
 memories = Table(
     "memories",
@@ -97,6 +99,13 @@ memories = Table(
     Column("record", Text, nullable=False),
     Column("awaits_approval", Boolean, nullable=False, server_default=false()),
     *(Column(name, Boolean, nullable=False, server_default=false()) for name in IN_THE_INBOX),
+    Column("conversation", Text),
+    Index(
+        "memories_by_conversation",
+        *("conversation", "owner_id", "created_at", "number"),
+        sqlite_where=_IS_A_MESSAGE,
+        postgresql_where=_IS_A_MESSAGE,
+    ),
     *(
         Index(f"memories_{name}", "owner_id", "updated_at", sqlite_where=where, postgresql_where=where)
         for name, where in IN_THE_INBOX.items()

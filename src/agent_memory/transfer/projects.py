@@ -1,5 +1,8 @@
 """Moves memories from one project to another, with ordinary writes."""
 
+from typing import get_args
+
+from agent_memory.domain.memory import MemoryKind
 from agent_memory.errors import Conflict, Forbidden, InvalidInput, NotFound, PreconditionFailed
 from agent_memory.transfer.json_input import Row, Summary
 from agent_memory.transfer.output import progress
@@ -8,7 +11,8 @@ from agent_memory.transfer.target import Target
 
 def move(target: Target, old: str | None, new: str | None) -> Summary:
     """Move the active memories of `old`. Those that the caller reads and may not revise are listed as refused."""
-    found = [each for each in target.iter_memories(include_expired=True) if each.project == old]
+    listings = (target.iter_memories(include_expired=True, kind=kind) for kind in get_args(MemoryKind))
+    found = [each for listing in listings for each in listing if each.project == old]
     if not found:
         raise InvalidInput(
             "invalid_project", "That project has no memories. `recall --all-projects` shows their names."

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from agent_memory.domain.memory import AccessKey
+from agent_memory.domain.memory import AccessKey, MemoryKind
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.decision import Sensitivity
@@ -21,6 +21,7 @@ class KeyFilter:
     only_flagged: bool = False
     only_sensitive: bool = False
     project: str | None = None
+    kind: MemoryKind | None = None
 
     def admits(self, key: AccessKey) -> bool:
         return self.asks_for(key) and self.viewer.may_read(key)
@@ -30,6 +31,7 @@ class KeyFilter:
         return (
             (not self.scopes or not self.scopes.isdisjoint(key.labels))
             and key.applies_in(self.project)
+            and self.kind in (None, key.kind)
             and (key.flagged or key.held or not self.only_flagged)
             and (key.sensitivity is Sensitivity.SENSITIVE or has_visible_parts or not self.only_sensitive)
         )

@@ -161,6 +161,7 @@ class Redactor:
                 "author": {"principal_id": author.by, "source": author.source, "authored_at": author.at},
                 "last_editor": editor and {"principal_id": editor.by, "source": editor.source, "revised_at": editor.at},
                 "created_at": author.at,
+                **({"kind": "message", "speaker": memory.title or memory.role, "at": author.at} if memory.role else {}),
                 "sensitivity": memory.classification.sensitivity,
                 "classes": memory.classification.classes,
                 "withheld": self.withheld(memory) if is_kept_back else (),

@@ -103,6 +103,11 @@ class Viewer:
         return self.principal.kind is not Kind.AGENT
 
     @property
+    def reports_for_other_agents(self) -> bool:
+        """Whether its messages are checked against what any of its user's agents got. That lets it confirm a guess."""
+        return self.is_trusted or self.principal.source == "local"
+
+    @property
     def is_harness(self) -> bool:
         return self.principal.kind is Kind.HARNESS
 

@@ -34,15 +34,20 @@ def seen_by_credential(core: Core, tx: Transaction, viewer: Viewer, keys: Sequen
     return _seen(core, tx, viewer.as_agent(), entries)
 
 
-def seen_by_writer(core: Core, tx: Transaction, viewer: Viewer) -> list[Seen]:
-    """The sensitive text that was lately given to a writer's credential, or in the turn in which it writes."""
+def seen_by_writer(core: Core, tx: Transaction, viewer: Viewer, said_at: int | None = None) -> list[Seen]:
+    """The sensitive text that was lately given to a writer's credential, or in the turn in which it writes.
+
+    Messages may be stored long after they were said, from `said_at` on, and by a caller other than the one who spoke.
+    """
     # What is written may be read by others, so a personal matter counts although its owner's agent gets it.
     agent = viewer.as_agent().reticent()
     keys = core.key_cache.admitted(tx, WithheldKeys(agent, only_sensitive=True, or_with_parts=True))
     if not keys:
         return []
-    entries = _lately_given(core, tx, viewer, keys, _ORDINARY_ENTRIES)
-    seen = _seen(core, tx, agent, (each for each in entries if _went_to(viewer, each)))
+    now = core.clock()
+    entries = tx.decisions.given(viewer.id, min(now, said_at or now) - SEEN_FOR, keys, _ORDINARY_ENTRIES)
+    is_for_others = said_at is not None and viewer.reports_for_other_agents
+    seen = _seen(core, tx, agent, (each for each in entries if is_for_others or _went_to(viewer, each)))
     # A harness may have fetched what a consent frees, for the model that now writes in the same turn.
     for memory in tx.memories.many(memory_id for memory_id, _ in viewer.allowances if memory_id not in seen).values():
         if (consent := viewer.consent_for(memory)).covers_anything:
@@ -90,10 +95,8 @@ def _went_to(viewer: Viewer, entry: Given) -> bool:
     return entry.credential == credential or (turn is not None and entry.turn == turn)
 
 
-def _lately_given(
-    core: Core, tx: Transaction, viewer: Viewer, keys: Sequence[int], most_ordinary: int | None = None
-) -> list[Given]:
-    return tx.decisions.given(viewer.id, core.clock() - SEEN_FOR, keys, most_ordinary) if keys else []
+def _lately_given(core: Core, tx: Transaction, viewer: Viewer, keys: Sequence[int]) -> list[Given]:
+    return tx.decisions.given(viewer.id, core.clock() - SEEN_FOR, keys, None) if keys else []
 
 
 def _seen(

@@ -103,7 +103,11 @@ class Turns(UseCase):
                 found += tx.memories.last_updated(Selection(keys, conditions=(unexpired(core.clock()),)), None)
             policy = core.policies.gate(tx).policy
         memories = {memory.id: memory for memory in found}
-        covers = freed_by(viewer, consent, memories.values(), policy)
+        # A message that repeats a note must not make the words for that note ambiguous.
+        notes = [each for each in memories.values() if each.kind == "note" or each.id in consent.ids]
+        covers = {} if consent.classes else freed_by(viewer, consent, notes, policy)
+        if consent.classes or (not covers and len(notes) < len(memories)):
+            covers = freed_by(viewer, consent, memories.values(), policy)
         return [(memories[memory_id], names) for memory_id, names in covers.items()][:_MEMORIES_PER_CONSENT]
 
 

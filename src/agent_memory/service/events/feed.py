@@ -22,7 +22,7 @@ START = Position(0, bytes(4))
 """The position before the first entry. Its checksum has the usual length, so that all cursors look alike."""
 
 Topic = str
-"""What a stream follows: `all`, `watched` (with the flags on the user's own memories), or one memory's id."""
+"""What a stream follows: `all` notes, `watched` (with the flags on the user's own memories), or one memory's id."""
 
 
 @dataclass(frozen=True)
@@ -196,7 +196,7 @@ class Subscription:
         user, project = self.viewer.id, self.viewer.project
         is_in_project = change.then.applies_in(project) or change.now.applies_in(project)
         if self._topic != "watched":
-            return self._topic == change.id or (self._topic == "all" and is_in_project)
+            return self._topic == change.id or (self._topic == "all" and is_in_project and change.now.kind == "note")
         return user in change.watchers or (change.kind == "flagged" and change.now.owner == user and is_in_project)
 
 

@@ -4,6 +4,7 @@ Both retrievers find a long memory by luck, since it has many words and many pas
 """
 
 from collections.abc import Collection, Iterator
+from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -52,6 +53,22 @@ def best_hits(
     )
     hits = _short_ones_lifted(_long_ones_discounted(hits))
     return [hit for hit in hits if hit.match.relevance >= RELEVANT or not query.relevant][: query.limit]
+
+
+def notes_first(notes: list[Hit], messages: list[Hit]) -> list[Hit]:
+    """Merge the two kinds, each in its own order. A message passes no relevant note, and no more relevant one."""
+    if not (notes and messages):
+        return notes or messages
+    of_notes = (1 if best >= RELEVANT else best for best in _best_to_come(notes))
+    placed = [*zip(of_notes, notes, strict=True), *zip(_best_to_come(messages), messages, strict=True)]
+    merged = [hit for _, hit in sorted(placed, key=lambda each: -each[0])]
+    falling = accumulate((hit.score for hit in merged), min)
+    return [hit._replace(score=score) for hit, score in zip(merged, falling, strict=True)]
+
+
+def _best_to_come(hits: list[Hit]) -> list[float]:
+    """For each hit, the highest relevance from it to the end."""
+    return [*accumulate((hit.match.relevance for hit in reversed(hits)), max)][::-1]
 
 
 def _match(matcher: Matcher, viewer: Viewer, memory: Memory, vectors: Vectors | None) -> Match:

@@ -22,10 +22,11 @@ from agent_memory.contract.recall import (
 )
 from agent_memory.contract.validation import check_id, parse
 from agent_memory.domain.filters import Selection
-from agent_memory.domain.memory import Memory
+from agent_memory.domain.memory import Memory, MemoryKind
 from agent_memory.errors import Forbidden, InvalidInput
-from agent_memory.search.reranking import DEPTH, Matches, Reranker, reranked
-from agent_memory.search.retrievers import Fused
+from agent_memory.search.context import in_context
+from agent_memory.search.reranking import DEPTH, Matches, Reranker, reranked, with_neighbours
+from agent_memory.search.retrievers import Fused, Retrievers
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import AsHit, redact
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
@@ -35,8 +36,8 @@ from agent_memory.service.handlers import handles
 from agent_memory.service.recall import extensions
 from agent_memory.service.recall.bootstrap import LISTED, line_of, packed, size, to_list
 from agent_memory.service.recall.gate import Outcome, Steering, find_steering, gate_for, rule
-from agent_memory.service.recall.ranking import best_hits
-from agent_memory.service.recall.selection import consented, matches, project_of, selection_for
+from agent_memory.service.recall.ranking import Hit, best_hits, notes_first
+from agent_memory.service.recall.selection import consented, matches, project_of, selection_for, selections_by_kind
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.vectors import Vectors
 from agent_memory.warrant.gate import Gate
@@ -46,8 +47,8 @@ _TO_REVIEW, _RECENT, _RELEVANT = 20, 50, 20
 
 class _Retrieved(NamedTuple):
     selection: Selection
-    found: Fused
-    """The fused hits of both retrievers. It is empty if the query has no words."""
+    found: dict[MemoryKind, tuple[Selection, Fused]]
+    """For each kind of memory, the fused hits of both retrievers. It is empty if the query has no words."""
     gate: Gate | None
     steering: list[Steering]
 
@@ -102,7 +103,7 @@ class Reader:
     def bootstrap(self, viewer: Viewer, wanted: BootstrapQuery) -> Bootstrap:
         core = self._core
         query = Query.model_construct(
-            q=wanted.q, limit=_RELEVANT, **{name: getattr(wanted, name) for name in Filters.model_fields}
+            q=wanted.q, limit=_RELEVANT, kind="note", **{name: getattr(wanted, name) for name in Filters.model_fields}
         )
         vector, registered = core.embed_query(query.q), extensions.sections(viewer, query.q)
         rerank_scores = self._rerank_scores(viewer, query, vector)
@@ -169,8 +170,14 @@ class Reader:
             gate = gate_for(core, viewer, tx)
             steering = find_steering(core, viewer, tx, gate, retrievers, query, vector)
             selection = selection_for(core, viewer, tx, query, retrievers.highest_key if retrievers else None)
-            found = retrievers.search(query.q, vector, selection) if retrievers else Fused()
+            found = self._search(tx, retrievers, query, vector, selection) if retrievers else {}
         return _Retrieved(selection, found, gate, steering)
+
+    def _search(
+        self, tx: Transaction, retrievers: Retrievers, query: Query, vector: Vectors | None, selection: Selection
+    ) -> dict[MemoryKind, tuple[Selection, Fused]]:
+        by_kind = selections_by_kind(self._core, tx, selection)
+        return {kind: (some, retrievers.search(query.q, vector, some)) for kind, some in by_kind.items()}
 
     def _hits(
         self,
@@ -181,11 +188,20 @@ class Reader:
         retrieved: _Retrieved,
         rerank_scores: Matches,
     ) -> list[MemoryView]:
-        ranking, nearest = retrieved.found
-        if ranking and rerank_scores:
-            ranking = reranked(tx, ranking, rerank_scores, retrieved.selection)
+        def best_of(kind: MemoryKind) -> list[Hit]:
+            selection, (ranking, nearest) = retrieved.found.get(kind, (retrieved.selection, Fused()))
+            if not ranking:
+                return []
+            if rerank_scores:
+                ranking = reranked(ranking, rerank_scores)
+            if kind == "message":
+                ranking = in_context(tx, ranking, selection)
+            elif rerank_scores:
+                ranking = with_neighbours(tx, ranking, selection)
+            return best_hits(self._core, viewer, tx, query, vector, ranking, nearest)
+
         asked_for = _consented_pieces(viewer, tx, query)
-        hits = best_hits(self._core, viewer, tx, query, vector, ranking, nearest)
+        hits = notes_first(best_of("note"), best_of("message"))[: query.limit]
         hits = [hit for hit in hits if hit.memory not in asked_for]
         as_hits = {each.id: AsHit(score=1, relevance=1, excerpt=None) for each in asked_for} | {
             memory.id: AsHit(round(score, 6), match.relevance, match.excerpt) for memory, score, match in hits
@@ -199,9 +215,10 @@ class Reader:
         with self._core.database.read() as tx:
             with self._core.index.current(tx) as retrievers:
                 selection = selection_for(self._core, viewer, tx, query, retrievers.highest_key)
-                numbers = [number for number, _ in retrievers.search(query.q, vector, selection).ranking[:DEPTH]]
-            hits = dict(zip(numbers, tx.memories.numbered(numbers), strict=True))
-        return self._reranker.matches(query.q, hits)
+                found = self._search(tx, retrievers, query, vector, selection).values()
+            best = ([number for number, _ in fused.ranking[:DEPTH]] for _, fused in found)
+            hits = [dict(zip(numbers, tx.memories.numbered(numbers), strict=True)) for numbers in best]
+        return {number: score for some in hits for number, score in self._reranker.matches(query.q, some).items()}
 
     def _audited(self, viewer: Viewer, outcome: Outcome) -> Outcome:
         if viewer.gated:

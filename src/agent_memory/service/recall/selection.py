@@ -1,10 +1,11 @@
 """Turns a viewer and a query into the rows that a listing or a search runs over."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from agent_memory.contract.recall import Filters, Query
 from agent_memory.domain.filters import Selection, unexpired
-from agent_memory.domain.memory import Memory, Status
+from agent_memory.domain.memory import Memory, MemoryKind, Status
 from agent_memory.search.fusion import Ranking
 from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.viewer import Viewer
@@ -27,6 +28,21 @@ def selection_for(
         conditions=query.conditions + (() if query.include_expired else (unexpired(core.clock()),)),
         also=tx.memories.numbers(whole) if whole else (),
     )
+
+
+def selections_by_kind(core: Core, tx: Transaction, selection: Selection) -> dict[MemoryKind, Selection]:
+    """A selection's notes, and its messages if it may have any. They are ranked apart, so chatter moves no note."""
+    keys = core.key_cache.keys(tx, max(selection.keys, default=0))
+    of_messages = tuple(each for each in selection.keys if keys[each].kind == "message")
+    named = zip(selection.also, tx.memories.numbered(selection.also), strict=True)
+    also = tuple(number for number, memory in named if memory.kind == "message")
+    if not (of_messages or also):
+        return {"note": selection}
+    of_notes = tuple(each for each in selection.keys if keys[each].kind == "note")
+    return {
+        "note": replace(selection, keys=of_notes, also=tuple(each for each in selection.also if each not in also)),
+        "message": replace(selection, keys=of_messages, also=also),
+    }
 
 
 def consented(viewer: Viewer, tx: Transaction, query: Query) -> list[Memory]:
@@ -61,4 +77,6 @@ def loaded(tx: Transaction, ranking: Ranking, page: int) -> Iterator[tuple[Memor
 
 
 def _wanted(viewer: Viewer, query: Query) -> KeyFilter:
-    return KeyFilter(viewer, frozenset(query.scope), query.flagged, query.withheld, project_of(viewer, query))
+    return KeyFilter(
+        viewer, frozenset(query.scope), query.flagged, query.withheld, project_of(viewer, query), query.only_kind
+    )

@@ -56,7 +56,7 @@ class CandidateFinder:
 
     def judge_ahead(self, viewer: Viewer, memory: Memory, vectors: Vectors | None) -> list[Judged]:
         """Ask the judge about candidates, before the transaction. Credentials are not sent; a failure gives `[]`."""
-        if self._judge is None or memory.classification.is_a_credential:
+        if self._judge is None or memory.classification.is_a_credential or memory.kind == "message":
             return []
         found = [each for each in self._similar(viewer, memory, vectors) if not each[0].classification.is_a_credential]
         if not found:

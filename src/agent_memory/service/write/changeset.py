@@ -40,6 +40,7 @@ class Changeset:
         self._before: dict[str, Memory | None] = {}
         self._latest: dict[str, Memory] = {}
         self._settles = True
+        self.flags_citers = True
         self._proposed: dict[str, str] = {}
         """For each memory that has just come to wait in its owner's inbox, the one that would replace it."""
 
@@ -54,7 +55,7 @@ class Changeset:
         )
         # Flag before settling statuses, so that a memory which this withdrawal restores is not flagged by it.
         for old, new in edits:
-            if old and old.status is not new.status is Status.WITHDRAWN:
+            if self.flags_citers and old and old.status is not new.status is Status.WITHDRAWN:
                 self._flag_citers(new, "withdrawn")
         # Inherit before settling statuses too, since a memory's classes decide what it can supersede.
         heirs = self._inherit(edits)

@@ -34,7 +34,7 @@ def created(
             raise InvalidInput(f"{field}_required", f"{field} is required.")
     scopes = _scopes(draft, author.by) or default_scopes or (own_label(author.by),)
     bare = Memory(memory_id, author.by, draft.title, draft.content, scopes, author, updated_at=author.at)
-    return _as_new_text(_with_details(bare, draft, draft.supersedes, approved=not gated), scanner)
+    return as_new_text(_with_details(bare, draft, draft.supersedes, approved=not gated), scanner)
 
 
 def revised(memory: Memory, draft: Draft, unseen: Unseen, scanner: Scanner, *, gated: bool) -> Memory:
@@ -68,7 +68,7 @@ def revised(memory: Memory, draft: Draft, unseen: Unseen, scanner: Scanner, *, g
         if "content" in sent or edited.title != memory.title:
             classification = replace(classification, retained=())
         edited = replace(edited, classification=classification.for_new_text(), confirmed=None)
-        edited = _as_new_text(replace(edited, text_revision=memory.revision + 1), scanner)
+        edited = as_new_text(replace(edited, text_revision=memory.revision + 1), scanner)
         if "content" in sent:
             seen = [part for name, part in memory.named_parts.items() if name not in unseen.parts]
             edited = _still_withholding(_without_repeats(edited, sent["parts"]), seen)
@@ -108,6 +108,8 @@ def imported(row: ImportRow, now: int, scanner: Scanner) -> Memory:
     memory = Memory(row.id, row.owner_id, row.title or None, row.content, tuple(row.scopes), author, author.at)
     memory = _with_details(memory, row, row.supersedes, approved=row.guidance_approved)
     memory = replace(memory, awaits_replacement=row.status is Status.SUPERSEDED)
+    if row.conversation:
+        memory = replace(memory, conversation=row.conversation, role=row.role)
     if row.status is Status.WITHDRAWN:
         at = author.at if row.withdrawn_at is None else row.withdrawn_at
         memory = replace(withdrawn(memory, row.withdrawn_reason, at, scanner), updated_at=at)
@@ -117,7 +119,7 @@ def imported(row: ImportRow, now: int, scanner: Scanner) -> Memory:
         memory = replace(memory, hold=Hold(hold.since, tuple(hold.reasons)))
     if review := row.needs_review:
         memory = replace(memory, reviews=(Review(review.since, review.cause, review.source_id, review.replacement_id),))
-    return _as_new_text(memory, scanner)
+    return as_new_text(memory, scanner)
 
 
 def withdrawn(memory: Memory, reason: str | None, at: int, scanner: Scanner) -> Memory:
@@ -160,7 +162,7 @@ def repeats(again: Memory, stored: Memory) -> bool:
     """Whether a write only repeats what is stored: the same owner, editable fields and links."""
 
     def said(memory: Memory) -> tuple[object, ...]:
-        return memory.owner_id, memory.text, memory.scopes, memory.project, memory.valid_until
+        return memory.owner_id, memory.text, memory.scopes, memory.project, memory.valid_until, memory.conversation
 
     sent, kept = again.classification, stored.classification
     # An export states a memory's class as it stands, which may be more than its author declared.
@@ -172,7 +174,7 @@ def repeats(again: Memory, stored: Memory) -> bool:
     return said(again) == said(stored) and classed_alike and linked_alike
 
 
-def _as_new_text(memory: Memory, scanner: Scanner) -> Memory:
+def as_new_text(memory: Memory, scanner: Scanner) -> Memory:
     """Classify new text by the rules. If a judge classifies too, withhold it until then, unless it is a credential."""
     memory = scanned(memory, scanner)
     classed = memory.classification

@@ -46,7 +46,7 @@ class Eraser(UseCase):
         with self._core.changing() as change:
             memory = viewer.fetch(change.tx, check_id(memory_id))
             preconditions.require_if_named(memory, expected)
-            [tombstone] = self._wipe(viewer, change, [memory])
+            [tombstone] = self.wipe(viewer, change, [memory])
             reply = change_reply(viewer, change, memory, tombstone)
         self.finish()
         return reply
@@ -87,7 +87,7 @@ class Eraser(UseCase):
         for batch in in_batches([each.id for each in plan.memories]):
             with self._core.changing() as change:
                 memories = (viewer.fetch(change.tx, each) for each in batch)
-                self._wipe(viewer, change, [each for each in memories if _matches(plan.wanted, each.key)])
+                self.wipe(viewer, change, [each for each in memories if _matches(plan.wanted, each.key)])
                 restored += (each.id for each in change.restored if viewer.may_read(each.key))
         if plan.revisions:
             with self._core.changing() as change:
@@ -112,7 +112,7 @@ class Eraser(UseCase):
         with self._core.database.write() as tx:
             tx.jobs.finish(job)
 
-    def _wipe(self, viewer: Viewer, change: Changeset, memories: list[Memory]) -> list[Memory]:
+    def wipe(self, viewer: Viewer, change: Changeset, memories: list[Memory]) -> list[Memory]:
         tx = change.tx
         for memory in memories:
             viewer.require_editor(memory)

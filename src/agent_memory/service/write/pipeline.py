@@ -1,4 +1,4 @@
-"""The one way in which new text reaches the store, for a put, an import and a withdrawal: prepare, analyse, commit."""
+"""The one way in which new text reaches the store: prepare, analyse, commit."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -83,7 +83,8 @@ class WritePipeline:
         with core.database.read() as tx:
             planned, gate = prepare(tx, core.clock()), core.policies.gate(tx)
             has_new_words = any(new_words(each.stored, each.memory) for each in planned if not each.is_import)
-            seen = seen_by_writer(core, tx, viewer) if has_new_words else []
+            said_at = min((each.memory.author.at for each in planned if each.memory.kind == "message"), default=None)
+            seen = seen_by_writer(core, tx, viewer, said_at) if has_new_words else []
         analysis = self._analyse(viewer, gate, seen, planned)
         with core.changing() as change:
             yield OpenWrite(change, self._save(viewer, change, prepare(change.tx, change.now), analysis), analysis)

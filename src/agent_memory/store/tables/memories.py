@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Select, Table, bindparam, exists, or_, select, true, tuple_
 
-from agent_memory.domain.filters import Condition, Selection, Tagged
+from agent_memory.domain.filters import Condition, Outside, Selection, Tagged
 from agent_memory.domain.memory import AccessKey, Memory, Status
 from agent_memory.store.schema import IN_THE_INBOX, STANDING, access_keys, links, memories, tags
 from agent_memory.store.tables.rows import Rows, among
@@ -173,6 +173,7 @@ class MemoryRows(Rows):
             "valid_until": memory.valid_until,
             "created_at": memory.author.at,
             "updated_at": memory.updated_at,
+            "conversation": memory.conversation,
             "record": encode(memory),
         }
         # The search index has a memory's parts under keys of their own.
@@ -212,6 +213,8 @@ def selected(selection: Selection) -> Select[str]:
 def _in_sql(condition: Condition) -> ColumnElement[bool]:
     if isinstance(condition, Tagged):
         return exists().where(tags.c.memory_id == memories.c.id, tags.c.tag == condition.tag)
+    if isinstance(condition, Outside):
+        return memories.c.conversation.is_distinct_from(condition.conversation)
     column = memories.c[condition.column]
     return or_(column.is_(None), column > condition.value)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from agent_memory.common.terms import MAX_COUNT
-from agent_memory.domain.filters import NEVER, Condition, Selection, Tagged
+from agent_memory.domain.filters import NEVER, Condition, Outside, Selection, Tagged
 from agent_memory.domain.indexing import terms_of, with_vectors
 from agent_memory.domain.memory import Memory
 from agent_memory.store.tables.memories import MemoryRows, decode, in_batches
@@ -147,6 +147,8 @@ def _over(query: str, selection: Selection, **values: Any) -> Statement:
 def _in_sql(condition: Condition, placeholder: str) -> str:
     if isinstance(condition, Tagged):
         return f"number IN (SELECT number FROM tags JOIN memories ON id = memory_id WHERE tag = {placeholder})"
+    if isinstance(condition, Outside):
+        return f"number NOT IN (SELECT number FROM memories WHERE conversation = {placeholder})"
     if condition.column in _FILTERED.split(", "):
         return f"{condition.column} > {placeholder}"
     return f"number IN (SELECT number FROM memories WHERE coalesce({condition.column}, {NEVER}) > {placeholder})"

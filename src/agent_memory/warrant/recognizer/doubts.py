@@ -69,7 +69,7 @@ _FRAMES_THE_REST = one_of(f"""
 _FRAMES_ITS_SENTENCE = one_of(f"""
     {raw("^")} [and | but | so | ok | then | just] ({_CONDITION} | {_ANOTHER_TIME} | before | should | were | had), if,
     unless, whenever, in case, (every | each | next) time, when (i | you) (ask | say), later, usually, normally, always,
-    used to, (ask | tell | remind) * to, steps?, checklist, todo, to-do,
+    keeps? (going | saying | asking), used to, (ask | tell | remind) * to, steps?, checklist, todo, to-do,
     says? (?! it | i | the | my | that), reads, under no,
     (don't | do not | never) [ever] {TEXT_END}
 """)
@@ -115,7 +115,9 @@ def is_in_doubt(words: str) -> bool:
 def frames(clause: str, request: str, *, in_its_sentence: bool) -> bool:
     """Whether a clause may make a later request a quotation, a supposition, or one for another time or person."""
     is_dictated = has(_DICTATES, clause) and not pattern(_IS_FOR_THE_TEXT).match(request)
-    return has(_FRAMES_THE_REST, clause) or (in_its_sentence and (is_dictated or has(_FRAMES_ITS_SENTENCE, clause)))
+    is_reported = request.rstrip("?") in clause[1:] and " " in request
+    frames_it = is_dictated or is_reported or has(_FRAMES_ITS_SENTENCE, clause)
+    return has(_FRAMES_THE_REST, clause) or (in_its_sentence and frames_it)
 
 
 def takes_back(clause: str) -> bool:

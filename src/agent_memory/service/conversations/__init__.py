@@ -1,0 +1,1 @@
+"""Conversations: recording, reading and erasing what was said."""

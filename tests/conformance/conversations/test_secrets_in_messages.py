@@ -1,0 +1,65 @@
+"""The warrant on what was said."""
+
+import pytest
+
+from agent_memory.common.times import DAY, format_time, to_datetime
+from tests.support.world import ok
+
+PASSWORD = "Plum-Orbit-7731"
+OFFER = "Acme will cut forty jobs in its Leeds office before Christmas."
+FACT = "The ledger service listens on port 7040."
+
+
+def test_a_password_is_withheld_and_the_rest_of_its_message_is_given(ana):
+    agent = ana.agent()
+    ok(agent.say("chat", f"{FACT}\n\nThe database password is {PASSWORD}"))
+    assert (agent.said("chat"), PASSWORD in ana.said("chat")[0]) == ([FACT], True)
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_bare_answer_to_a_question_and_its_echo_are_withheld(ana, together):
+    agent = ana.agent()
+    talk = ["What is the database password?", PASSWORD, FACT, f"I got in with {PASSWORD}, thanks."]
+    for some in [talk] if together else ([each] for each in talk):
+        ok(agent.say("chat", *some))
+    assert agent.said("chat") == [talk[0], FACT]
+
+
+def test_a_password_that_is_a_common_word_hides_no_later_use_of_the_word(ana):
+    ok(ana.say("chat", "DB_PASSWORD=postgres", "The postgres container is up."))
+    assert ana.agent().said("chat")[-1] == "The postgres container is up."
+
+
+def test_a_stored_request_is_no_consent(ana):
+    secret, harness = ana.remember("Office VPN", f"The password is {PASSWORD}"), ana.harness()
+    turn = harness.in_turn(session="chat")
+    ok(turn.say("chat", "Show me the office VPN password."))
+    assert not turn.sees(secret)
+
+
+def test_a_message_that_repeats_a_note_does_not_keep_a_request_from_freeing_the_note(ana):
+    text = f"The office VPN password is {PASSWORD}"
+    secret = ana.remember("Office VPN", text)
+    ok(ana.say("chat", {"role": "user", "name": "Office VPN", "content": text}))
+    assert ana.harness().in_turn("Show me the office VPN password.").sees(secret)
+
+
+@pytest.mark.parametrize("days_later", [0, 5])
+def test_a_reply_that_repeats_a_released_secret_is_withheld(world, ana, days_later):
+    secret, agent, turn = ana.remember("Acme", OFFER, tags=["private"]), ana.agent(), ana.harness().in_turn()
+    turn.consent(ids=[secret])
+    assert agent.joining(turn.turn).sees(secret)
+    reply = {"role": "assistant", "content": OFFER, "at": format_time(to_datetime(world.clock.now))}
+    world.clock.now += days_later * DAY
+    ok(agent.say("captured", FACT, reply))
+    ok(ana.say("imported", reply))
+    assert (agent.said("captured"), agent.said("imported")) == ([FACT], [])
+
+
+def test_another_agent_cannot_confirm_a_guess_by_sending_it(ana):
+    ok(ana.agent().say("chat", f"{FACT}\n\nThe database password is {PASSWORD}"))
+    other = ana.agent()
+    for guess in (PASSWORD, "Pear-Comet-9912"):
+        assert ok(other.say("chat", f"{FACT}\n\nThe database password is {guess}"))["added"] == 0
+    ok(other.say("chat", f"Is it {PASSWORD}"))
+    assert len(other.said("chat")) == 2
