@@ -94,14 +94,14 @@ def load(service: Service, memories: Sequence[Row]) -> None:
     fixed = {"ownerId": "loader", "scopes": ["global"], "status": "active"}
     batch = [
         {"id": memory_id(each["id"]), "title": each.get("title"), "content": each["content"], **fixed}
-        | ({"createdAt": _locomo_time(each["date"])} if "date" in each else {})
+        | ({"createdAt": locomo_time(each["date"])} if "date" in each else {})
         for each in memories
     ]
     for start in range(0, len(batch), 100):
         service.run(IMPORT_ROWS, loader, fields={"rows": batch[start : start + 100]})
 
 
-def _locomo_time(date: str) -> str:
+def locomo_time(date: str) -> str:
     return datetime.strptime(date + "Z", "%I:%M %p on %d %B, %Y%z").isoformat()
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import mean, median, quantiles
 
 from agent_memory.contract.recall import BOOTSTRAP, SEARCH
-from benchmarks.harness import Figure, Row, agent, fresh_store, load, memory_id, opened, rows
+from benchmarks.harness import Figure, Row, fresh_store, load, memory_id, opened, rows
 
 Answered = tuple[Row, Sequence[str]]
 """A question, and the ids of its top ten."""
@@ -63,7 +63,8 @@ def _answers(folder: Path) -> dict[str, tuple[list[Answered], list[float]]]:
     for memories, questions in stores(folder):
         with fresh_store() as plain, opened(plain.home, rerank=True) as reranking:
             load(plain, memories)
-            viewer, _ = agent(plain, "reader", "global")
+            # The owner's agent asks, since others' agents do not get what is said of health or family.
+            viewer = plain.authenticator.by_token(plain.accounts.create_token("loader"))
             for service, (answers, times) in zip((plain, reranking), found.values(), strict=True):
                 for question in questions:
                     started = time.perf_counter()

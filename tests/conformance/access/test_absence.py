@@ -31,6 +31,7 @@ PARTS = [
     "Dave is on sick leave after his cancer surgery. Mind the {}.",
 ]
 SCOPES = [["global"], ["customer:acme"], ["global", "customer:acme"]]
+CONVERSATIONS = ["monday", "tuesday", "all-hidden"]
 # They differ, since a note that restates a hidden one is withheld too.
 FILLER, HIDDEN_FILLER = f"{BOILER} " * 9, f"{FRIDGE} " * 8
 
@@ -115,6 +116,20 @@ class Scenario:
         self.crowded.root.import_rows(row(owner, **fields | {"content": "\n\n".join(blocks)}, evidence=links))
         self.visible.append(fields["id"])
 
+    def add_messages(self):
+        """In the crowded store, hidden messages stand between the others, and make up a conversation of their own."""
+        conversation = self.random.choice(CONVERSATIONS[:2])
+        for _ in range(4):
+            message = {"role": "user", "id": self.new_id(), "content": f"Some words on {self.words()}."}
+            ok(self.plain.person.say(conversation, message))
+            message["content"] += self.random.choice(["", "\n\n" + PARTS[1].format(self.words())])
+            ok(self.crowded.person.say(conversation, message))
+            self.visible.append(message["id"])
+            hidden = {"role": "assistant", "id": self.new_id(), "content": f"PRIVATE: {self.words()}"}
+            ok(self.crowded.person.say(self.random.choice([conversation, CONVERSATIONS[2]]), hidden))
+            ok(self.crowded.colleague.say(conversation, self.words()))
+            self.hidden.append(hidden["id"])
+
     def targets(self):
         return self.random.choice(self.visible), self.random.choice(self.visible + self.hidden)
 
@@ -122,6 +137,7 @@ class Scenario:
         (seen, other), fresh = self.targets(), self.new_id()
         query = {"q": self.words(), "limit": self.random.randint(1, 8)}
         self.visible.append(fresh)
+        said = {"role": "user", "id": self.new_id(), "content": self.words()}
         return [
             ("PUT", "/Memory/{id}", fresh, {"json": self.draft()}),
             ("PUT", "/Memory/{id}", self.new_id(), {"json": self.draft() | {"evidence": citing(other)}}),
@@ -168,6 +184,22 @@ class Scenario:
             ),
             ("GET", "/Memory/bootstrap", None, {"params": {"scopes": "global", "tags": "staging"}}),
             ("GET", "/Memory/inbox", None, {}),
+            *(
+                ("GET", "/Memory", None, {"params": query | more})
+                for more in ({"kind": "message"}, {"kind": "message", "q": ""}, {"exceptConversation": "monday"})
+            ),
+            ("GET", "/Conversations", None, {"params": {"limit": 2}}),
+            *(
+                (method, "/Conversations/{id}", each, {"params": params})
+                for each in CONVERSATIONS
+                for method, params in [
+                    ("GET", {"limit": 3}),
+                    ("GET", {"after": other}),
+                    ("GET", {"owner": "ben"}),
+                    ("DELETE", {}),
+                ]
+            ),
+            ("POST", "/Conversations/{id}/messages", "monday", {"json": {"messages": [said]}}),
             ("POST", "/Memory/release", None, {"json": {"ids": [other]}}),
             ("GET", "/Memory/{id}/history", other, {}),
             ("POST", "/Memory/watch", None, {"json": {"ids": [seen, other]}}),
@@ -231,6 +263,7 @@ def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed,
             scenario.add_hidden()
             scenario.add_visible()
         scenario.add_marked(field)
+        scenario.add_messages()
 
         for method, path, key, more in scenario.requests():
             plain, crowded = (side.agent.request(method, path.format(id=key), **more) for side in scenario.sides)
@@ -273,6 +306,7 @@ def test_every_text_field_is_declared_and_marked_by_the_scenario():
         "owner_id",
         "scopes",
         "project",
+        "conversation",
         "supersedes",
         "superseded_by",
         "auto_supersedes",

@@ -114,7 +114,7 @@ def _seen(
 
     def load(memory_id: str, given: set[tuple[int, str]]) -> Seen | None:
         memory = tx.memories.many([memory_id])[memory_id]
-        as_read = ((_at_revision(tx, memory, revision), names.split()) for revision, names in sorted(given))
+        as_read = ((_at_revision(tx, memory, at, with_parts=bool(names)), names.split()) for at, names in sorted(given))
         return _prepared(agent, memory, [(then, names) for then, names in as_read if then], policy, in_full=in_full)
 
     found = (
@@ -156,10 +156,10 @@ def _piece(agent: Viewer, then: Memory, names: Sequence[str], only_parts: bool, 
     return replace(parts, content=text) if text else None
 
 
-def _at_revision(tx: Transaction, memory: Memory, revision: int) -> Memory | None:
+def _at_revision(tx: Transaction, memory: Memory, revision: int, *, with_parts: bool) -> Memory | None:
     """A memory as it read when it was given. Text that has since been edited counts only if it was sensitive."""
     if revision == memory.revision or (revision >= memory.text_revision and not memory.parts):
         return None if memory.erased else memory
     earlier = (each for each in tx.revisions.older(memory.id, revision + 1, 1) if each.revision == revision)
     is_unedited = revision >= memory.text_revision
-    return next((each for each in earlier if is_unedited or each.whole().classification.reasons), None)
+    return next((each for each in earlier if is_unedited or with_parts or each.classification.reasons), None)
