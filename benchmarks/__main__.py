@@ -8,7 +8,7 @@ import yaml
 
 from agent_memory.warrant import Judge
 
-QUALITY = ("recall", "prompts", "candidates", "leaks", "ordinary", "admission")
+QUALITY = ("recall", "conversations", "prompts", "candidates", "leaks", "ordinary", "admission")
 PARTS = (*QUALITY, "customers", "streams", "hook", "console", "moving", "speed", "server", "peers", "postgres")
 
 

@@ -6,19 +6,23 @@ measuring; see docs/benchmarks.md.
 
 from collections import defaultdict
 from collections.abc import Mapping
+from heapq import nlargest
 from operator import mul
 from typing import NamedTuple
 
+from agent_memory.common.terms import terms
 from agent_memory.domain.filters import Selection
+from agent_memory.domain.indexing import words_asked
 from agent_memory.search.fusion import Ranking, ranked
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.conversations import Conversation
 
 _DISTANCES = 2, 1, -1, -2
+_CANDIDATES, _ROUGH_WEIGHT = 60, 0.3
 
 
 class Context(NamedTuple):
-    """The scores around a message."""
+    """What speaks for a message beside its own score: first, the scores of its neighbours."""
 
     two_before: float
     before: float
@@ -26,17 +30,19 @@ class Context(NamedTuple):
     two_after: float
     conversation: float
     """The sum of the squared scores in its conversation."""
+    speaker: float
+    """1 if the query names its speaker."""
 
 
-WEIGHTS = Context(two_before=0.3, before=0.5, after=0.3, two_after=0.2, conversation=0.2)
+WEIGHTS = Context(two_before=0.4, before=0.35, after=0.3, two_after=0.3, conversation=0.25, speaker=0.15)
 
 
-def in_context(tx: Transaction, ranking: Ranking, selection: Selection) -> Ranking:
-    return blended(dict(ranking), contexts(tx, ranking, selection), WEIGHTS)
+def in_context(tx: Transaction, query: str, ranking: Ranking, selection: Selection) -> Ranking:
+    return blended(dict(ranking), contexts(tx, query, ranking, selection), WEIGHTS)
 
 
-def contexts(tx: Transaction, ranking: Ranking, selection: Selection) -> dict[int, Context]:
-    """By row number, the context of each message that is in the ranking or near one that is."""
+def contexts(tx: Transaction, query: str, ranking: Ranking, selection: Selection) -> dict[int, Context]:
+    """By row number, the contexts of the likeliest messages that are in the ranking or near one that is."""
     scores = dict(ranking)
     lent: dict[int, list[float]] = {}
     said_in: dict[int, Conversation] = {}
@@ -49,7 +55,13 @@ def contexts(tx: Transaction, ranking: Ranking, selection: Selection) -> dict[in
         for place, neighbour in enumerate(neighbours):
             if neighbour:
                 lent[neighbour][place] = scores[number]
-    return {number: Context._make([*lent[number], totals[said_in[number]]]) for number in lent}
+    likeliest = nlargest(_CANDIDATES, lent, key=lambda each: scores.get(each, 0) + _ROUGH_WEIGHT * sum(lent[each]))
+    asked = set(words_asked(query))
+    is_named = (not asked.isdisjoint(terms(each.title or "")) for each in tx.memories.numbered(likeliest))
+    return {
+        number: Context._make([*lent[number], totals[said_in[number]], speaker])
+        for number, speaker in zip(likeliest, is_named, strict=True)
+    }
 
 
 def blended(scores: Mapping[int, float], around: Mapping[int, Context], weights: Context) -> Ranking:

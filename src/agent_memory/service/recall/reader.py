@@ -195,7 +195,7 @@ class Reader:
             if rerank_scores:
                 ranking = reranked(ranking, rerank_scores)
             if kind == "message":
-                ranking = in_context(tx, ranking, selection)
+                ranking = in_context(tx, query.q, ranking, selection)
             elif rerank_scores:
                 ranking = with_neighbours(tx, ranking, selection)
             return best_hits(self._core, viewer, tx, query, vector, ranking, nearest)
