@@ -26,7 +26,7 @@ def take(row: Json, session: Session) -> None:
     if kind not in ("user", "assistant", "attachment", "system") or row.get("isSidechain"):
         return
     if (named := conversation_id(row["sessionId"])) != session.state.get("session") or not session.state["cwd"]:
-        session.state.update(session=named, cwd=text_of(row.get("cwd") or "") or None)
+        session.state.update(session=named, cwd=text_of(row.get("cwd") or ""))
     if kind == "user":
         _user(row, session)
     elif kind == "assistant":

@@ -39,7 +39,7 @@ def _header(header: Json, session: Session) -> None:
         session.turn_began(by_user=False)
         source = header.get("source")
         kinds = [header.get("thread_source"), *(source if isinstance(source, dict) else [source])]
-        state.update(session=named, cwd=text_of(header.get("cwd") or "") or None, remote=_remote(header))
+        state.update(session=named, cwd=text_of(header.get("cwd") or ""), remote=_remote(header))
         state.update(unattended=any(kind in _UNATTENDED for kind in kinds), turn=None, in_session=0)
     if (parent := header.get("forked_from_id")) and parent not in parents:
         state["parents"] = [*parents, parent]

@@ -1,4 +1,4 @@
-"""Tells when a reply only repeats memories that the agent was given. Stored, it would be recalled and repeated again."""
+"""Tells when a reply only repeats memories that the agent was given. If stored, it would be recalled in its turn."""
 
 from __future__ import annotations
 
@@ -15,8 +15,11 @@ def with_recalled(known: list[int], text: str) -> list[int]:
 
 
 def is_echo(known: list[int], reply: str) -> bool:
-    """Whether at least half of the reply's words lie in runs that were recalled."""
-    if not known or not (runs := _fingerprints(reply)):
+    """Whether at least half of the reply's words lie in runs that were recalled.
+
+    A question is no echo. The server needs it to tell that a bare answer, such as a password, is a secret.
+    """
+    if not known or reply.rstrip().endswith(("?", ":")) or not (runs := _fingerprints(reply)):
         return False
     recalled = set(known)
     repeated = {at + word for at, run in enumerate(runs) if run in recalled for word in range(_RUN)}

@@ -29,7 +29,7 @@ class Message:
     text: str
     at: str | None = None
     cwd: str | None = None
-    """The folder in which the session began, wherever it went later."""
+    """The folder in which the session began, wherever it went later. Empty if its host did not say."""
     remote: str | None = None
     """The project of that folder's git remote, if the host recorded one."""
 

@@ -1,0 +1,1 @@
+"""Imports conversations from the transcripts of Claude Code and Codex, and the exports of ChatGPT and claude.ai."""
