@@ -12,7 +12,7 @@ from memory_plugin.transcripts.messages import Message
 _FRAME = "memories-[0-9a-f]{24}"
 _ADDED = re.compile(rf"<({_FRAME}|system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>")
 _OUR_TOOL = re.compile(r"agent[-_]memory")
-_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d)")
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|[+-](?:[01]\d|2[0-3]):?[0-5]\d)?")
 _MOST_CALLS = 50
 
 
@@ -94,7 +94,7 @@ def _time(row: Json) -> str | None:
     if not (found := _TIME.fullmatch(str(row.get("timestamp")))):
         return None
     try:
-        datetime.fromisoformat(found[1] + found[2].replace("Z", "+00:00"))
+        datetime.fromisoformat(f"{found[1]}T{found[2]}")
     except ValueError:
         return None
     return found[0]
