@@ -1,5 +1,6 @@
 """`import-conversations` stores each message once, in the right project, and names what it could not read."""
 
+import io
 import json
 import shutil
 import tracemalloc
@@ -11,6 +12,7 @@ import pytest
 from agent_memory.client import Client
 from agent_memory.common.projects import project_of
 from agent_memory.transfer.conversations.importer import import_conversations
+from agent_memory.transfer.conversations.streaming import items_in
 from tests.support.checkouts import checkout, worktree
 from tests.support.transcripts import AT, ClaudeCode, Codex, as_bytes, chatgpt, chatgpt_message, claude_ai
 from tests.support.transfer import Tools, killed_after, write_json, write_rows
@@ -200,7 +202,14 @@ def test_a_byte_order_mark_half_an_emoji_and_a_bad_time_cost_no_message(ana):
     conversation = claude_ai("Cut \ude00 here\0", ANSWERED)
     conversation["chat_messages"][0]["created_at"] = "yesterday"
     Path("conversations.json").write_text(json.dumps([conversation]), encoding="utf-8-sig")
-    assert Tools(ana).run(COMMAND, ".")["added"] == 2
+    Tools(ana).run(COMMAND, ".")
+    assert texts(ana) == [["Cut ? here", ANSWERED]]
+
+
+def test_escapes_are_read_whole_wherever_a_read_ends():
+    for shift in range(20):
+        text = "x" * shift + "😀\\ude00" * 5000
+        assert list(items_in(io.BytesIO(json.dumps([text, "\ud83d\n"]).encode()))) == [text, "?\n"]
 
 
 def test_what_is_broken_is_named_and_the_rest_is_kept(ana):

@@ -82,7 +82,9 @@ def show(id: str, owner: Whose = None, as_person: AsPerson = False, as_json: AsJ
     for message in messages:
         # The text is indented, so that none of its lines can pass for the heading of another message.
         text = indent(inert(message.content), "    ")
-        print(f"{inert(message.speaker or '')}  {format_time(message.created_at)}  {message.id}\n{text}\n")
+        print(
+            f"{inert(message.speaker or '')}  {format_time(message.at or message.created_at)}  {message.id}\n{text}\n"
+        )
     return None
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from agent_memory.common.times import SECOND, iso, parse_time
@@ -86,9 +87,9 @@ def _key(product: str, session: str, message: str) -> str:
     return ":".join([product, message] if len(message) >= _UUID_CHARS else [product, session, message])
 
 
-def _time(written: str | float | None) -> str | None:
+def _time(written: str | Decimal | None) -> str | None:
     """A time that cannot be read is left out, so that it does not cost the message."""
     with suppress(ValueError, OverflowError):
         if written:
-            return iso(parse_time(written) if isinstance(written, str) else round(written * SECOND))
+            return iso(parse_time(written) if isinstance(written, str) else round(float(written) * SECOND))
     return None
