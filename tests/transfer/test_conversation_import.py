@@ -179,7 +179,7 @@ def test_chatgpt_gives_the_branch_that_it_shows_without_instructions_tools_or_ci
         chatgpt_message("user", {"asset_pointer": "file-1"}, "Where is this?", kind="multimodal_text"),
         chatgpt_message("assistant", "search('city')", recipient="web"),
         chatgpt_message("tool", "Ten results."),
-        chatgpt_message("assistant", answer),
+        chatgpt_message("assistant", answer, create_time=1772443799.5),
         chatgpt_message("assistant", "Half an ans", status="in_progress"),
     )
     root = next(iter(conversation["mapping"]))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -28,9 +29,15 @@ def messages_of(conversation: Any) -> list[transcripts.Message]:
     """What was said in a conversation. Raises `ValueError` if it has the shape of neither export."""
     try:
         messages = _of_claude(conversation) if "chat_messages" in conversation else _of_chatgpt(conversation)
-        return [each for each in messages if each.text.strip()]
+        return _in_order([each for each in messages if each.text.strip()])
     except (AttributeError, LookupError, TypeError):
         raise ValueError("not a conversation") from None
+
+
+def _in_order(messages: list[transcripts.Message]) -> list[transcripts.Message]:
+    """The store sorts by time, but an export may lack one, or date an answer before its prompt by another clock."""
+    latest = next((each.at for each in messages if each.at), "")
+    return [replace(each, at=(latest := max(latest, each.at or "")) or None) for each in messages]
 
 
 def _of_claude(conversation: Row) -> Iterator[transcripts.Message]:
