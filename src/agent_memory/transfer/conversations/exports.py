@@ -43,12 +43,11 @@ def _in_order(messages: list[transcripts.Message]) -> list[transcripts.Message]:
 def _of_claude(conversation: Row) -> Iterator[transcripts.Message]:
     session = transcripts.conversation_id(conversation["uuid"])
     for message in conversation["chat_messages"]:
-        if role := _SENDERS.get(message["sender"]):
-            # The field `text` also holds the model's thinking, and a placeholder for each tool call.
-            blocks = message.get("content") or [{"type": "text", "text": message["text"]}]
-            text = "\n\n".join(each["text"].strip() for each in blocks if each["type"] == "text")
-            key = _key("claude.ai", session, message["uuid"])
-            yield transcripts.Message(session, key, role, text, _time(message.get("created_at")))
+        # The field `text` also holds the model's thinking, and a placeholder for each tool call.
+        blocks = message.get("content") or [{"type": "text", "text": message["text"]}]
+        text = "\n\n".join(each["text"].strip() for each in blocks if each["type"] == "text")
+        key = _key("claude.ai", session, message["uuid"])
+        yield transcripts.Message(session, key, _SENDERS[message["sender"]], text, _time(message.get("created_at")))
 
 
 def _of_chatgpt(conversation: Row) -> Iterator[transcripts.Message]:
