@@ -211,6 +211,18 @@ def test_a_byte_order_mark_and_windows_line_ends_change_nothing(host):
     assert read(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n\r\n").rstrip()) == read(data)
 
 
+@pytest.mark.parametrize(
+    ("written", "at"),
+    [
+        ("2026-03-02 09:30:00.5Z", "2026-03-02T09:30:00.500Z"),
+        ("2026-03-02T09:30:00.123456+0530", "2026-03-02T09:30:00.123+05:30"),
+        ("2026-13-02T09:30:00Z", None),
+    ],
+)
+def test_a_time_has_one_spelling_and_a_bad_one_costs_no_message(claude, written, at):
+    assert [each.at for each in read(as_bytes([claude.user(ASKED, timestamp=written)]))] == [at]
+
+
 def test_a_dump_is_cut_to_whole_blocks_and_keeps_its_closing_sentence():
     dump = "```\n" + "key = 1\n\n" * 100 + "```"
     assert sent(f"Here is my config.\n\n{dump}\n\nKeep this between us.") == [

@@ -12,7 +12,7 @@ from memory_plugin.transcripts.messages import Message
 _FRAME = "memories-[0-9a-f]{24}"
 _ADDED = re.compile(rf"<({_FRAME}|system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>")
 _OUR_TOOL = re.compile(r"agent[-_]memory")
-_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|[+-](?:[01]\d|2[0-3]):?[0-5]\d)?")
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d+))?(?:Z|([+-]\d\d):?(\d\d))?")
 _MOST_CALLS = 50
 
 
@@ -93,8 +93,10 @@ def _time(row: Json) -> str | None:
     """The row's time. One that the server would refuse is left out, so that it does not cost the message."""
     if not (found := _TIME.fullmatch(str(row.get("timestamp")))):
         return None
+    day, time, fraction, hours, minutes = found.groups("")
+    # This is the one spelling that Python 3.9 reads.
+    written = f"{day}T{time}.{fraction:0<3.3}{hours or '+00'}:{minutes or '00'}"
     try:
-        datetime.fromisoformat(f"{found[1]}T{found[2]}")
+        return datetime.fromisoformat(written).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     except ValueError:
         return None
-    return found[0]
