@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING
 from agent_memory.common.plugin import plugin_module
 
 if TYPE_CHECKING:
-    from memory_plugin import transcripts
+    from memory_plugin import transcripts as transcripts
 else:
     transcripts = plugin_module("transcripts")
-
-__all__ = ["transcripts"]
