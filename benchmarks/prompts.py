@@ -1,6 +1,7 @@
 """Measures what the plugin's real hooks give for prompts, with the memory folders of several projects in one store.
 
-Each project is scored by a server whose relevance was fitted on the other projects alone.
+Each project is scored by a server whose relevance was fitted on the other projects alone. Then unrelated conversations
+are added to every project, and all is scored again.
 """
 
 import json
@@ -10,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean
@@ -17,11 +19,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agent_memory import AgentMemory
 from agent_memory.access.principals import Kind
 from agent_memory.common.plugin import plugin_module
 from agent_memory.domain.memory import Memory
 from agent_memory.search.relevance import WEIGHTS, Matcher, Signals
 from agent_memory.service import Service
+from agent_memory.transfer.conversations.importer import import_conversations
 from benchmarks.harness import Figure, Row, hook_arguments, rows, serving
 
 _HIT, _PRECISION, _SILENCE = 0.55, 0.65, 0.9
@@ -60,17 +64,33 @@ def measure(data: Path) -> Iterator[Figure]:
             environment["AGENT_MEMORY_TOKEN"] = service.accounts.create_token(memories[0].owner_id)
             notes = {each.id: _note_of(each) for each in memories}
             signals = [_signals(service, memories, prompt) for prompt in prompts]
-        outcomes, maps = [], []
-        for project in projects:
-            weights = _fitted([(each, found) for each, found in signals if each["project"] != project])
-            with serving(home / "store", "-c", _SERVE_WITH_WEIGHTS, json.dumps(weights)) as (url, _):
-                session = {"cwd": str(home / project), "environment": environment | {"AGENT_MEMORY_URL": url}}
-                maps.append(start := _hook("SessionStart", "start", **session))
-                listed = [notes[each] for each in notes if each in start]
-                for at, prompt in enumerate(prompts):
-                    if prompt["project"] == project:
-                        text = _hook("UserPromptSubmit", str(at), **session, prompt=prompt["prompt"])
-                        outcomes.append(Outcome(prompt, [notes[each] for each in _with_text(text)], listed, len(text)))
+        weights = {name: _fitted([each for each in signals if each[0]["project"] != name]) for name in projects}
+        yield from _figures(*_driven(home, environment, weights, prompts, notes))
+        for name, fitted, shipped in zip(Signals._fields, _fitted(signals), WEIGHTS, strict=True):
+            yield Figure(f"fitted on all projects: the weight {name} (shipped: {shipped})", fitted)
+        with AgentMemory(home / "store", environment["AGENT_MEMORY_TOKEN"]) as memory:
+            notes |= _add_chatter(memory, data / "transcripts", {each.project or "" for each in memories})
+        for figure in _figures(*_driven(home, environment, weights, prompts, notes)):
+            yield figure._replace(name=f"with transcripts: {figure.name}")
+
+
+def _driven(
+    home: Path, environment: dict[str, str], weights: dict[str, list[float]], prompts: list[Row], notes: dict[str, Note]
+) -> tuple[list[Outcome], list[str]]:
+    """What each prompt is given, and each project's map."""
+    outcomes, maps = [], []
+    for project, its_weights in weights.items():
+        with serving(home / "store", "-c", _SERVE_WITH_WEIGHTS, json.dumps(its_weights)) as (url, _):
+            place = {"cwd": str(home / project), "environment": environment | {"AGENT_MEMORY_URL": url}}
+            maps.append(start := _hook("SessionStart", **place))
+            listed = [notes[each] for each in notes if each in start]
+            for prompt in (each for each in prompts if each["project"] == project):
+                text = _hook("UserPromptSubmit", **place, prompt=prompt["prompt"])
+                outcomes.append(Outcome(prompt, [notes[each] for each in _with_text(text)], listed, len(text)))
+    return outcomes, maps
+
+
+def _figures(outcomes: Sequence[Outcome], maps: Sequence[str]) -> Iterator[Figure]:
     hit, precision, silence = _scores(outcomes)
     known = [_has_needed(each.prompt, [*each.given, *each.listed]) for each in outcomes if each.prompt["needs"]]
     strays = [
@@ -83,8 +103,20 @@ def measure(data: Path) -> Iterator[Figure]:
     yield Figure("notes from another project", len(set(strays)), at_most=0)
     yield Figure("characters for a prompt", mean(each.chars for each in outcomes), at_most=600)
     yield Figure("characters for a session's start", mean(map(len, maps)))
-    for name, fitted, shipped in zip(Signals._fields, _fitted(signals), WEIGHTS, strict=True):
-        yield Figure(f"fitted on all projects: the weight {name} (shipped: {shipped})", fitted)
+
+
+def _add_chatter(memory: AgentMemory, transcripts: Path, projects: set[str]) -> dict[str, Note]:
+    """Put all the transcripts into each project. A message is imported only once, so the others get copies."""
+    import_conversations([transcripts], memory, "elsewhere")
+    added = {}
+    for conversation in memory.conversations(limit=200):
+        said = [
+            {"role": each.role, "content": each.content, "at": each.at} for each in memory.messages(conversation.id)
+        ]
+        for number, project in enumerate(projects):
+            stored = memory.add_messages(f"{number}-{conversation.id}", said, project=project).messages
+            added |= {each.id or "": Note(project.rpartition("/")[2], "a message") for each in stored}
+    return added
 
 
 def _checkouts_with_memory(notes: Path, home: Path) -> list[str]:
@@ -113,8 +145,8 @@ def _note_of(memory: Memory) -> Note:
     return Note((memory.project or "").rpartition("/")[2], Path(memory.source).stem)
 
 
-def _hook(event: str, session: str, cwd: str, environment: dict[str, str], **fields: str) -> str:
-    sent = json.dumps({"hook_event_name": event, "session_id": session, "cwd": cwd, **fields})
+def _hook(event: str, cwd: str, environment: dict[str, str], **fields: str) -> str:
+    sent = json.dumps({"hook_event_name": event, "session_id": uuid.uuid4().hex, "cwd": cwd, **fields})
     patient = environment | {"AGENT_MEMORY_RECALL_TIMEOUT_MS": "20000"}
     done = subprocess.run(
         [sys.executable, *hook_arguments()],
