@@ -13,6 +13,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -71,7 +72,7 @@ def measure(data: Path) -> Iterator[Figure]:
         with AgentMemory(home / "store", environment["AGENT_MEMORY_TOKEN"]) as memory:
             notes |= _add_chatter(memory, data / "transcripts", {each.project or "" for each in memories})
         for figure in _figures(*_driven(home, environment, weights, prompts, notes)):
-            yield figure._replace(name=f"with transcripts: {figure.name}")
+            yield replace(figure, name=f"with transcripts: {figure.name}")
 
 
 def _driven(

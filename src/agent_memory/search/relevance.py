@@ -28,6 +28,8 @@ _LEAST_TRUST, _SIZE_OF_A_PASSAGE = 0.25, 1.4
 _SATURATION, _UNSAID_WORDS = 1.2, 2
 # What a hit's cosine is taken to be while the query or the memory has no vector.
 _USUAL_COSINE = 0.25
+# There are many more messages than notes, and few of them are meant to last.
+_ODDS_OF_A_MESSAGE = 1 / 4
 _AROUND_WORDS = "\"'`*()[].,:;!?"
 
 # Words of conversation, which name no subject.
@@ -84,12 +86,12 @@ class Matcher:
         self.has_a_subject = bool(words)
         """Whether the query is more than "yes" or "go on". If not, nothing is relevant to it."""
 
-    def match(self, heading: str, text: str, vectors: Vectors | None) -> Match:
+    def match(self, heading: str, text: str, vectors: Vectors | None, *, is_a_message: bool = False) -> Match:
         """Match a text by its best passage. `vectors` are those of its passages."""
         excerpt, signals, has_every_word, passages = self.best(heading, text, vectors)
-        relevance = 1 / (1 + math.exp(-sum(map(mul, signals, WEIGHTS))))
-        # A name or an error code that is asked for by itself is relevant wherever it stands.
-        relevance = max(relevance, RELEVANT * has_every_word) * self.has_a_subject
+        odds = math.exp(sum(map(mul, signals, WEIGHTS))) * (_ODDS_OF_A_MESSAGE if is_a_message else 1)
+        # A name or an error code that is asked for by itself is relevant in any note.
+        relevance = max(odds / (1 + odds), RELEVANT * (has_every_word and not is_a_message)) * self.has_a_subject
         return Match(round(relevance, 3), excerpt, signals.cosine, passages == 1)
 
     def best(self, heading: str, text: str, vectors: Vectors | None) -> Best:

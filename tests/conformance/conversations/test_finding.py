@@ -48,3 +48,13 @@ def test_a_session_can_leave_out_its_own_messages(ana):
     ok(ana.say("earlier", OTHERS[1]))
     assert set(found(ana, "puppy", exceptConversation="now")) == {"It is a beagle.", OTHERS[1]}
     assert found(ana, None, kind="message", exceptConversation="now") == [OTHERS[1]]
+
+
+def test_small_talk_is_relevant_to_nothing_and_a_fact_is_to_its_question(ana):
+    fact = "By the way, our staging cluster is called Heron."
+    ok(ana.say("chat", "Is the commit done?", "ok", "one", "Acknowledged, ready for the follow-up.", fact))
+    assert [found(ana, each, relevant=True) for each in ("cheers", "y", "which cluster do we use for staging?")] == [
+        [],
+        [],
+        [fact],
+    ]

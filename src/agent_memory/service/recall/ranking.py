@@ -4,6 +4,7 @@ Both retrievers find a long memory by luck, since it has many words and many pas
 """
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
@@ -73,11 +74,12 @@ def _best_to_come(hits: list[Hit]) -> list[float]:
 
 def _match(matcher: Matcher, viewer: Viewer, memory: Memory, vectors: Vectors | None) -> Match:
     """The best match in those of a memory's documents that the viewer may read."""
+    match = partial(matcher.match, memory.heading, is_a_message=memory.kind == "message")
     if not memory.parts:
-        return matcher.match(memory.heading, memory.content, vectors)
+        return match(memory.content, vectors)
     rest, *parts = with_vectors(memory, vectors)
     readable = [rest, *(each for each in parts if viewer.may_read(each[0].key))]
-    matches = (matcher.match(memory.heading, document.content, its_vectors) for document, its_vectors in readable)
+    matches = (match(document.content, its_vectors) for document, its_vectors in readable)
     return max(matches, key=attrgetter("relevance"))
 
 
