@@ -3,7 +3,7 @@
 from tests.support.world import ok
 
 QUESTION, ANSWER = "What did you name the new puppy?", "Biscuit, after my aunt's bakery."
-OTHERS = ["The new office has a good name.", "A puppy needs its shots.", "My aunt sold her bakery.", "It rained."]
+OTHERS = ["We walked in the park.", "The cat needs its shots.", "My sister has a hamster.", "It rained."]
 
 
 def found(caller, query, **params):
