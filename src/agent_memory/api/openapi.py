@@ -11,7 +11,7 @@ from agent_memory.contract.operation import Operation
 from agent_memory.contract.operations import OPERATIONS
 from agent_memory.contract.validation import CONVERSATION_ID_PATTERN, ID_PATTERN, check_id
 from agent_memory.contract.view import View
-from agent_memory.contract.write import PUT, Receipt
+from agent_memory.contract.write import RECEIPTS
 
 _REFERENCE = "#/components/schemas/{model}"
 _HEADERS = {
@@ -63,11 +63,11 @@ def described(operation: Operation[View]) -> dict[str, Any]:
     elif operation.request:
         properties = operation.request.model_json_schema()["properties"]
         parameters += [{"in": "query", "name": name, "schema": schema} for name, schema in properties.items()]
-    created = {"201": {"model": Receipt, "description": "Created."}} if operation is PUT else {}
+    created = {"201": {"model": RECEIPTS[operation], "description": "Created."}} if operation in RECEIPTS else {}
     return {
         "name": operation.name,
         "description": operation.summary,
-        "response_model": Receipt if operation is PUT else operation.reply,
+        "response_model": RECEIPTS.get(operation, operation.reply),
         "responses": _FAILURES | created,
         "openapi_extra": extra,
     }

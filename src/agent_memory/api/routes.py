@@ -16,7 +16,7 @@ from agent_memory.contract.operations import OPERATIONS
 from agent_memory.contract.recall import GET, SEARCH
 from agent_memory.contract.validation import check_id
 from agent_memory.contract.view import View
-from agent_memory.contract.write import PUT, Receipt
+from agent_memory.contract.write import PUT, RECEIPTS, REMEMBER
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
 
@@ -64,10 +64,14 @@ class _Route:
     def _answer(self, request: Request, viewer: Viewer, fields: object) -> Response:
         service: Service = request.app.state.service
         arguments = viewer, request.path_params.get("id"), fields, if_match(request)
-        if self._operation is not PUT:
+        if self._operation is PUT:
+            written = service.run(PUT, *arguments, only_new=request.headers.get("If-None-Match", "").strip() == "*")
+        elif self._operation is REMEMBER:
+            written = service.run(REMEMBER, *arguments)
+        else:
             return reply(service.run(self._operation, *arguments))
-        written = service.run(PUT, *arguments, only_new=request.headers.get("If-None-Match", "").strip() == "*")
+        form = RECEIPTS[self._operation]
         return reply(
-            Receipt(**{field: getattr(written, field) for field in Receipt.model_fields}),
+            form(**{field: getattr(written, field) for field in form.model_fields}),
             201 if written.created else 200,
         )

@@ -7,7 +7,7 @@ import socket
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -47,10 +47,13 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def http_server(service: Service) -> uvicorn.Server:
+def http_server(service: Service, is_asked_to_stop: Callable[[], bool] = bool) -> uvicorn.Server:
     app = build_app(service)
 
     class Server(uvicorn.Server):
+        async def on_tick(self, counter: int) -> bool:
+            return await super().on_tick(counter) or is_asked_to_stop()
+
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             # Streams never end by themselves.
             app.state.hub.close()
@@ -59,11 +62,11 @@ def http_server(service: Service) -> uvicorn.Server:
     return Server(_config(app))
 
 
-def run(service: Service, listener: Listener) -> None:
-    """Serve until a signal arrives. Requests in progress then get ten seconds to finish."""
+def run(service: Service, listener: Listener, is_asked_to_stop: Callable[[], bool] = bool) -> None:
+    """Serve until a signal or a request to stop. Requests in progress then get ten seconds to finish."""
     _exit_on_sigterm()
     service.worker.start()
-    http_server(service).run([listener])
+    http_server(service, is_asked_to_stop).run([listener])
 
 
 def run_workers(count: int, listener: Listener, *, json_log: bool) -> None:

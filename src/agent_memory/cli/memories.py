@@ -16,6 +16,7 @@ from agent_memory.errors import InvalidInput
 
 if TYPE_CHECKING:
     from agent_memory.contract.memory import MemoryView
+    from agent_memory.contract.write import Written
 
 commands = typer.Typer()
 
@@ -51,7 +52,7 @@ def remember(
     supersedes: Annotated[list[str] | None, typer.Option(help="The id of a memory that this replaces.")] = None,
     sensitivity: Annotated[str | None, typer.Option(help="public, internal or sensitive.")] = None,
     valid_until: Annotated[str | None, typer.Option(help="An ISO 8601 date, after which search leaves it out.")] = None,
-    id: Annotated[str | None, typer.Option(help="Made up if left out.")] = None,
+    id: Annotated[str | None, typer.Option(help="Without one, the same memory is stored only once.")] = None,
     as_person: AsPerson = False,
     as_json: AsJson = False,
 ) -> None:
@@ -73,8 +74,15 @@ def remember(
         print_json(written)
         return
     print(written.id)
+    if not written.created:
+        say("It was stored already.")
     if written.project:
         say(inert(f"In the project {written.project}."))
+    say_what_became_of(written)
+
+
+def say_what_became_of(written: "Written") -> None:
+    """Tell what is withheld of a memory that was just written, what waits for a person, and what it resembles."""
     for why in why_withheld(written.withheld, written.withheld_parts):
         say(f"Stored, and withheld from agents: {why}.")
     if written.withheld_parts and not written.withheld:

@@ -1,15 +1,20 @@
-"""The `serve` and `mcp` commands."""
+"""The `serve`, `stop` and `mcp` commands."""
 
 import logging
+import socket
+from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
 
 import typer
 
 from agent_memory.cli.caller import open_service
-from agent_memory.common.connection import DEFAULT_PORT
+from agent_memory.cli.terminal import say
+from agent_memory.common.connection import DEFAULT_PORT, checked_url, read_env_file, url_in
 from agent_memory.common.logs import log_to_stderr
 from agent_memory.common.projects import current_project
-from agent_memory.errors import BadSetting
+from agent_memory.errors import BadSetting, Conflict
 
 if TYPE_CHECKING:
     from agent_memory.service.identity.accounts import Welcome
@@ -27,10 +32,11 @@ def serve(
 ) -> None:
     """Run the server: REST, MCP over HTTP, and the console."""
     from agent_memory.api import server
+    from agent_memory.api.stopping import StopSwitch
 
     log_to_stderr(as_json=log_json)
     # The first tokens are shown once, so they are not made until nothing else can fail.
-    with open_service() as service, server.listen(host, port) as listener:
+    with ExitStack() as once_closed, open_service() as service, server.listen(host, port) as listener:
         if workers > 1 and not service.is_on_postgres:
             raise BadSetting("--workers needs PostgreSQL. Set AGENT_MEMORY_DATABASE_URL.")
         url = server.url_of(listener)
@@ -42,11 +48,47 @@ def serve(
         else:
             welcome = service.accounts.welcome()
             print(where, *[_first_steps(welcome, url, service.settings)] if welcome else (), sep="\n", flush=True)
-        if workers == 1:
+        if not service.is_on_postgres:
+            switch = StopSwitch(service.home, listener.getsockname()[1])
+            once_closed.callback(switch.release)
+            switch.is_asked_to_stop()
+            server.run(service, listener, switch.is_asked_to_stop)
+        elif workers == 1:
             server.run(service, listener)
         else:
             service.close()
             server.run_workers(workers, listener, json_log=log_json)
+
+
+@commands.command()
+def stop(
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Stop this data folder's server on this port instead.")
+    ] = None,
+) -> None:
+    """Stop the server that the plugin started, and wait until it has closed its store."""
+    from agent_memory.api.stopping import StopSwitch
+    from agent_memory.settings import data_folder
+
+    if is_the_plugins := port is None:
+        saved = read_env_file()
+        if not (saved.get("AGENT_MEMORY_PROGRAM") and saved.get("AGENT_MEMORY_HOME")):
+            say("No server was stopped: the plugin is not set up to start one. For one of your own, give --port.")
+            return
+        home, port = Path(saved["AGENT_MEMORY_HOME"]), urlsplit(checked_url(url_in(saved))).port
+    else:
+        home = data_folder()
+    port = port or DEFAULT_PORT
+    if StopSwitch(home, port).stop():
+        say(f"Stopped the server on port {port}." + " The plugin starts it again when it is needed." * is_the_plugins)
+    elif _is_listening(port):
+        raise Conflict(
+            "not_stopped",
+            f"Port {port} is in use, but not by a server of {home} that can be asked to stop. It may be an earlier"
+            " release, or another program. It was left running.",
+        )
+    else:
+        say(f"No server is running on port {port}.")
 
 
 @commands.command()
@@ -59,6 +101,12 @@ def mcp() -> None:
         service.authenticator.locally()
         service.worker.start()
         serve_stdio(service, project)
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.settimeout(2)
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def _first_steps(welcome: "Welcome", url: str, settings: "Settings") -> str:

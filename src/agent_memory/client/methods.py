@@ -70,11 +70,14 @@ class Methods(ABC, Generic[_Saved]):
     async def remember(
         self, title: str, content: str, *, id: str | None = None, turn: str | None = None, **fields: Unpack[NewFields]
     ) -> _Saved:
-        """Store a new memory. Give an `id` to make your own repeats of the call safe."""
+        """Store a new memory. Without an `id`, one that you have already is not stored again."""
         draft = camel({"title": title, "content": content, **fields})
-        saved = await self._put(Call(write.PUT, uuid.uuid4().hex if id is None else id, draft, turn=turn))
-        # A memory with a made-up id is new, even if the answer was to a repeat of the request.
-        return saved.model_copy(update={"created": id is None or saved.created})
+        if id is not None:
+            return await self._put(Call(write.PUT, id, draft, turn=turn))
+        new_id = uuid.uuid4().hex
+        saved = await self._put(Call(write.REMEMBER, new_id, {**draft, "newId": new_id}, turn=turn))
+        # A memory with the made-up id is new, even if the answer was to a retry of the request.
+        return saved.model_copy(update={"created": saved.id == new_id})
 
     @call
     async def revise(self, id: str, revision: int, *, turn: str | None = None, **fields: Unpack[Changes]) -> _Saved:

@@ -81,6 +81,12 @@ class Draft(Details):
         return field in self.model_fields_set
 
 
+class NewMemory(Draft):
+    """A new memory that is stored only if it is not there already."""
+
+    new_id: Id | None = Field(None, description="The id that it gets if it is new. With one, a retry is always safe.")
+
+
 class Withdrawal(Input):
     reason: Remark = ""
 
@@ -127,7 +133,7 @@ class Candidates(View):
 
 
 class Receipt(View):
-    """The reply to a `PUT`."""
+    """The reply to a write over HTTP."""
 
     id: str
     revision: int
@@ -143,7 +149,7 @@ class Receipt(View):
 
 
 class Saved(Receipt):
-    """What a client makes of that reply. The status code tells whether the memory is new."""
+    """That reply, and whether the memory is new. After a `PUT`, only the status code tells that."""
 
     created: bool = False
 
@@ -186,6 +192,17 @@ PUT = Operation(
     takes_revision=True,
     headers=("If-None-Match", "Memory-Scope"),
 )
+REMEMBER = Operation(
+    "remember",
+    "POST /Memory",
+    "Create a memory, unless you have a current one with the same fields.",
+    Written,
+    NewMemory,
+    Retry.SAFE,
+    headers=("Memory-Scope",),
+)
+RECEIPTS: dict[Operation[View], type[Receipt]] = {PUT: Receipt, REMEMBER: Saved}
+"""The operations that answer over HTTP with a part of their reply, and with 201 if the memory is new."""
 WITHDRAW = Operation(
     "withdraw",
     "DELETE /Memory/{id}",

@@ -28,7 +28,7 @@ from agent_memory.common.budget import DEFAULT_BUDGET
 from agent_memory.contract.consent import Checked, EscalationResult
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.recall import Recalled
-from agent_memory.contract.write import Receipt
+from agent_memory.contract.write import Receipt, Saved
 from agent_memory.errors import without_text
 from agent_memory.integrations.framing import framed_hits, framed_memories, withheld_notice
 
@@ -62,7 +62,8 @@ def memory_tools(client: Client | AsyncClient, *, budget: int = DEFAULT_BUDGET) 
 
     async def remember(title: str, content: str, supersedes: list[str] | None = None) -> str:
         """Store one fact, decision or lesson for later. If a fact has changed, give the old ids in `supersedes`."""
-        return _stored(await _result(lambda: agent.remember(title, content, supersedes=supersedes or [])))
+        saved: Saved = await _result(lambda: agent.remember(title, content, supersedes=supersedes or []))
+        return _stored(saved) + " It was there already." * (not saved.created)
 
     async def revise(id: str, revision: int, content: str) -> str:
         """Correct the content of a memory that your user owns, at the revision that you last read."""

@@ -36,7 +36,7 @@ class _Budgeted(InTurn):
 
 
 class _New(InTurn):
-    id: Id | None = Field(None, description="Made up if left out. Give one to make the call safe to repeat.")
+    id: Id | None = Field(None, description="Made up if left out. Give one to make any call safe to repeat.")
 
 
 class _One(InTurn):
@@ -118,8 +118,9 @@ def _normalized(arguments: Mapping[str, Any], *, is_a_filter: bool) -> Arguments
 TOOLS = {
     "remember": Tool(
         "Store one fact, decision or lesson that will matter later. It is private unless you give scopes or"
-        " visibility. If it replaces a memory, name that in `supersedes`. The result lists similar memories as"
-        " `candidates`: if yours only repeats one, withdraw yours. If the result has `withheld`, it is stored but"
+        " visibility. If it replaces a memory, name that in `supersedes`. If `created` is false, it was stored"
+        " already, as `id`. The result lists similar memories as `candidates`: if yours is new and only repeats"
+        " one, withdraw yours. If the result has `withheld`, it is stored but"
         " agents will not be given it, and with `withheldParts` they get it without those lines; tell the user."
         " Tell them too of `pendingSupersedes`, which stay active until"
         " their owners accept the replacement, and of `rivals`, which already replace the same memory.",

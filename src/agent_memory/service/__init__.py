@@ -40,6 +40,7 @@ from agent_memory.service.review.activity import Activities
 from agent_memory.service.review.browser import Browser
 from agent_memory.service.review.inbox import Inboxes
 from agent_memory.service.review.preview import Previews
+from agent_memory.service.review.upkeep import Upkeep
 from agent_memory.service.write.admission import HUBNESS_JOB, Admission
 from agent_memory.service.write.bulk_import import Importer
 from agent_memory.service.write.candidates import CandidateFinder
@@ -114,6 +115,7 @@ class Service:
         self.administration = Administration(self.accounts)
         self.browser = Browser(core, self.reader)
         self.inboxes = Inboxes(core)
+        self.upkeep = Upkeep(core, pipeline)
         self.activities = Activities(core)
         self.previews = Previews(core, self.reader, self.turns, self.checks, self.tokens)
         self._handlers = handlers_of(vars(self).values())

@@ -133,6 +133,14 @@ class Scenario:
     def targets(self):
         return self.random.choice(self.visible), self.random.choice(self.visible + self.hidden)
 
+    def guesses(self):
+        """The words of a hidden note, and of visible ones without their parts and with them."""
+        written = (self.crowded.root.get(each) for each in reversed(self.hidden) if self.crowded.person.sees(each))
+        hidden = next(each for each in written if each["ownerId"] == "ana" and each["title"] and "role" not in each)
+        own = [each for each in self.plain.root.recall(limit=50) if each["author"]["source"] == "import"][:2]
+        notes = [hidden, *own, *(self.crowded.root.get(each["id"]) for each in own)]
+        return [{name: each[name] for name in ("title", "content", "tags", "scopes", "project")} for each in notes]
+
     def requests(self):
         (seen, other), fresh = self.targets(), self.new_id()
         query = {"q": self.words(), "limit": self.random.randint(1, 8)}
@@ -140,6 +148,7 @@ class Scenario:
         said = {"role": "user", "id": self.new_id(), "content": self.words()}
         return [
             ("PUT", "/Memory/{id}", fresh, {"json": self.draft()}),
+            *(("POST", "/Memory", None, {"json": each | {"newId": self.new_id()}}) for each in self.guesses()),
             ("PUT", "/Memory/{id}", self.new_id(), {"json": self.draft() | {"evidence": citing(other)}}),
             ("PUT", "/Memory/{id}", self.new_id(), {"json": self.draft() | {"supersedes": [other]}}),
             ("PUT", "/Memory/{id}", seen, {"json": {"content": self.words()}, "revision": "*"}),

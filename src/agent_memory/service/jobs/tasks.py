@@ -20,7 +20,7 @@ from agent_memory.warrant.classification import Reason
 from agent_memory.warrant.judge import JudgeFailed
 
 PRUNE_JOB = "prune"
-_ROUTINE_DECISIONS_PER_USER = 1_000_000
+ROUTINE_DECISIONS_PER_USER = 1_000_000
 
 
 class Tasks(UseCase):
@@ -76,7 +76,7 @@ class Tasks(UseCase):
             tx.turns.prune(now - DAY)
             tx.escalations.prune(now - 7 * DAY)
             log_kept_for = self._core.policies.gate(tx).policy.log_retention_days * DAY
-            tx.decisions.prune(oldest_time_kept(tx.connection, now, log_kept_for), _ROUTINE_DECISIONS_PER_USER)
+            tx.decisions.prune(oldest_time_kept(tx.connection, now, log_kept_for), ROUTINE_DECISIONS_PER_USER)
             if self._core.settings.conversations.keep_days:
                 tx.jobs.add(RETENTION_JOB, "", now)
             tx.jobs.add(job.kind, job.subject, now + HOUR)

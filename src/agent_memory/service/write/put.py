@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from agent_memory.access.labels import ALL_CUSTOMERS, Patterns
 from agent_memory.contract.memory import WithheldPart
 from agent_memory.contract.validation import check_id
-from agent_memory.contract.write import PUT, Draft, Written
+from agent_memory.contract.write import PUT, REMEMBER, Draft, NewMemory, Written
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.domain.scanning import scanned
 from agent_memory.errors import Conflict, InvalidInput
@@ -21,6 +21,7 @@ from agent_memory.service.write.candidates import CandidateFinder
 from agent_memory.service.write.lifecycle import log_review
 from agent_memory.service.write.pipeline import Edit, WritePipeline
 from agent_memory.service.write.preconditions import Revisions
+from agent_memory.service.write.repeats import lookalikes
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.scanner import Scanner
@@ -36,17 +37,36 @@ class Writer:
     def put(
         self, viewer: Viewer, memory_id: str | None, draft: Draft, expected: Revisions = None, *, only_new: bool = False
     ) -> Written:
-        """Revise a memory at an expected revision, or with none create it. With no id, one is made up."""
+        """Revise a memory at an expected revision, or with none create it. With no id, a repeat is stored once."""
+        return self._write(viewer, memory_id, draft, expected, only_new=only_new, once=memory_id is None)
+
+    @handles(REMEMBER)
+    def remember(self, viewer: Viewer, draft: NewMemory) -> Written:
+        """Create a memory, or answer with the writer's note that already says the same."""
+        return self._write(viewer, draft.new_id, draft, None, only_new=True, once=True)
+
+    def _write(
+        self, viewer: Viewer, given_id: str | None, draft: Draft, expected: Revisions, *, only_new: bool, once: bool
+    ) -> Written:
         core = self._core
-        memory_id = uuid.uuid4().hex if memory_id is None else check_id(memory_id)
+        memory_id = uuid.uuid4().hex if given_id is None else check_id(given_id)
         if not draft.model_fields_set:
             raise InvalidInput("empty_payload", "Send at least one field.")
         if draft.sensitivity is Sensitivity.PUBLIC:
             viewer.require_person()
 
+        alike = lookalikes(core, viewer, draft, self._project_ahead(viewer, draft)) if once else None
+        is_analysed = False
+
         def prepare(tx: Transaction, now: int) -> list[Edit]:
+            nonlocal is_analysed
             scanner = core.policies.scanner(core.policies.gate(tx).policy)
-            return [_Put(viewer, memory_id, draft, expected, only_new, scanner).plan(tx, now)]
+            edit = _Put(viewer, memory_id, draft, expected, only_new, scanner).plan(tx, now)
+            # A repeat is analysed like new text, since its original may be gone by the time that the lock is taken.
+            if is_analysed and alike and not edit.stored and (first := alike.original_of(tx, viewer, edit.memory, now)):
+                return [Edit(first, first)]
+            is_analysed = True
+            return [edit]
 
         with self._pipeline.write(viewer, prepare) as write:
             change, stored, memory = write.change, write.edits[0].stored, write.edits[0].memory
@@ -60,12 +80,25 @@ class Writer:
         told = self._parts_sent(viewer, memory, draft) if viewer.gated else written.withheld_parts
         return written.model_copy(update={"candidates": candidates, "withheld_parts": told})
 
+    def _project_ahead(self, viewer: Viewer, draft: Draft) -> str | None:
+        with self._core.database.read() as tx:
+            return _project(tx, viewer, draft)
+
     def _parts_sent(self, viewer: Viewer, memory: Memory, draft: Draft) -> tuple[WithheldPart, ...]:
         if not (memory.parts and draft.has("content")):
             return ()
         scanner = self._core.policies.scanner(self._core.current_gate().policy)
         sent = scanned(replace(memory, content=draft.content, parts=()), scanner)
         return parts_of_its_own(viewer, memory, sent.content, sent.parts)
+
+
+def _project(tx: Transaction, viewer: Viewer, draft: Draft) -> str | None:
+    """A new memory's project. By default a replacement applies wherever the memories that it hides did."""
+    if draft.has("project"):
+        return draft.project
+    older = (viewer.find(tx, each) for each in draft.supersedes)
+    projects = {each.project for each in older if each} or {viewer.project}
+    return projects.pop() if len(projects) == 1 else None
 
 
 def _is_a_review(viewer: Viewer, draft: Draft, stored: Memory) -> bool:
@@ -146,15 +179,7 @@ class _Put:
             self.scanner,
             gated=self.viewer.gated,
         )
-        return replace(memory, project=self._project(tx), written_with=self.viewer.signature)
-
-    def _project(self, tx: Transaction) -> str | None:
-        """A new memory's project. By default a replacement applies wherever the memories that it hides did."""
-        if self.draft.has("project"):
-            return self.draft.project
-        older = (self.viewer.find(tx, each) for each in self.draft.supersedes)
-        projects = {each.project for each in older if each} or {self.viewer.project}
-        return projects.pop() if len(projects) == 1 else None
+        return replace(memory, project=_project(tx, self.viewer, self.draft), written_with=self.viewer.signature)
 
     def _is_a_retry(self, tx: Transaction, stored: Memory, redactor: Redactor, now: int) -> bool:
         if not (self.draft.has("title") and self.draft.has("content")):
