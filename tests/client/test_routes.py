@@ -75,6 +75,11 @@ def test_every_route_of_the_server_is_reached(connect, root, network):
     client.release_all([proposal.id])
     assert not client.get(proposal.id).withheld
 
+    chat = new_id()
+    assert client.add_messages(chat, [{"role": "user", "content": "Hello.", "at": datetime.now(UTC)}]).added == 1
+    assert ([each.id for each in client.conversations()], client.messages(chat)[0].speaker) == ([chat], "user")
+    assert client.erase_conversation(chat) == 1
+
     paths = ok(root.request("GET", "/openapi.json"))["paths"]
     reached = {(each.method.lower(), re.sub("[0-9a-f]{32}", "{id}", each.url.path)) for each in network.requests}
     assert reached == {(method, path) for path in paths for method in paths[path]}

@@ -14,6 +14,7 @@ from agent_memory.cli import (
     conversations,
     demo,
     doctor,
+    editing,
     imports,
     maintenance,
     memories,
@@ -41,6 +42,7 @@ app.add_typer(server.commands)
 app.add_typer(connect.commands)
 app.add_typer(doctor.commands)
 app.add_typer(memories.commands)
+app.add_typer(editing.commands)
 app.add_typer(projects.commands)
 app.add_typer(maintenance.commands)
 app.add_typer(imports.commands)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli import editing
 from agent_memory.cli.caller import JOBS_PER_COMMAND, Person, acting
 from agent_memory.cli.summaries import excerpt, state
 from agent_memory.cli.targets import require
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from agent_memory.contract.upkeep import Findings
 
 commands = typer.Typer()
-commands.add_typer(editing.commands)
 
 _MOST_PRINTED = 100
 _NO_LOG = "Which notes were never given cannot be told: that takes {} days of audit log, and a token that may read it."
