@@ -14,6 +14,7 @@ from agent_memory.errors import Conflict, Forbidden, InvalidInput, PreconditionF
 from agent_memory.transfer.claude.files import MemoryFile, front_of, squeezed, text_of
 from agent_memory.transfer.claude.identity import NO_FACTS
 from agent_memory.transfer.claude.notes import Note, Notes
+from agent_memory.transfer.claude.rows import all_text, is_withheld_there, text_evidence
 from agent_memory.transfer.json_input import Row, Summary, invalid
 from agent_memory.transfer.output import progress
 from agent_memory.transfer.parts import MOST_EVIDENCE, link, part_id
@@ -86,9 +87,10 @@ class Migration:
             if copy:
                 self._require_replaceable(part, copy)
         due = [(part, copy) for part, copy in pairs if not (copy and _has_same_text(copy, part))]
-        marks = {"sensitivity": "sensitive"} if due and self._is_withheld_there(note) else {}
+        is_withheld = due and is_withheld_there(target, note.file, note.parts, self._notes.policy)
+        marks = {"sensitivity": "sensitive"} if is_withheld else {}
         for part, copy in due:
-            fields: Row = part | marks | {"evidence": _texts(part)}
+            fields: Row = part | marks | {"evidence": text_evidence(part)}
             if copy is None:
                 target.remember(**fields)
                 continue
@@ -129,19 +131,6 @@ class Migration:
             if any(_has_same_text(each, part) for each in earlier):
                 raise Conflict("edited_in_store", "Its memory has been revised since this text was imported.")
 
-    def _is_withheld_there(self, note: Note) -> bool:
-        """Whether the target's rules mark any text that agents would get of a note in several parts, or of an index.
-
-        A server may have rules that this machine lacks. By themselves, those would withhold only the part that they
-        match, or only the file that an index sums up.
-        """
-        needs_asking = len(note.parts) > 1 or note.file.is_named_as_index
-        if not needs_asking or any("sensitivity" in part for part in note.parts):
-            return False
-        given = map(self._notes.without_withheld_lines, note.parts)
-        pieces = ({"source": part["source"], "content": text} for part in given for text in _all_text(part))
-        return any(found.lines for piece in pieces for found in self._target.scan([piece]))
-
     def _link(self, note: Note) -> None:
         targets = [self._resolve(name, note) for name in note.file.links]
         links = [link(each) for each in dict.fromkeys(targets) if each and each != note.id]
@@ -178,16 +167,8 @@ class Migration:
                 yield copy
 
 
-def _texts(part: Row) -> list[Row]:
-    return [item for item in part["evidence"] if item["kind"] == "text"]
-
-
-def _all_text(part: Row) -> list[str]:
-    return [*(item["ref"] for item in _texts(part)), part["content"]]
-
-
 def _has_same_text(copy: MemoryView, part: Row) -> bool:
-    return copy.title == part["title"] and [*front_of(copy), copy.content] == _all_text(part)
+    return copy.title == part["title"] and [*front_of(copy), copy.content] == all_text(part)
 
 
 def _delete(file: MemoryFile, copies: Sequence[MemoryView]) -> str | None:

@@ -7,25 +7,19 @@ from pathlib import Path
 
 from agent_memory.access.labels import own_label
 from agent_memory.contract.memory import MemoryView
-from agent_memory.contract.validation import parse
-from agent_memory.contract.write import Draft
 from agent_memory.errors import InvalidInput
 from agent_memory.service.consent.explanation import by_the_rules
-from agent_memory.settings import Limits
 from agent_memory.transfer.claude.files import Found, MemoryFile, markdown_in
 from agent_memory.transfer.claude.folders import Folders, Placement
 from agent_memory.transfer.claude.identity import PROJECT_TAG, Entry, Identities
 from agent_memory.transfer.claude.index import facts_in, without_entries_for
-from agent_memory.transfer.json_input import Row, Summary, errors_at
-from agent_memory.transfer.parts import EVIDENCE_CHARS, in_parts
+from agent_memory.transfer.claude.rows import TAG_CHARS, text_fields, valid_parts
+from agent_memory.transfer.json_input import Row, Summary
 from agent_memory.transfer.target import Target
-from agent_memory.transfer.withheld import as_stored, predicted, summarized
+from agent_memory.transfer.withheld import predicted, summarized
 from agent_memory.warrant.adapters.folder import from_file, link_name, link_targets
-from agent_memory.warrant.classification import plain
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed, Record
-
-_TAG_CHARS = 64
 
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
@@ -60,7 +54,7 @@ class Options:
     @property
     def project_tag(self) -> str | None:
         project = self.placement and self.placement.project
-        return tag if project and len(tag := PROJECT_TAG + project) <= _TAG_CHARS else None
+        return tag if project and len(tag := PROJECT_TAG + project) <= TAG_CHARS else None
 
 
 class Notes:
@@ -76,7 +70,7 @@ class Notes:
         options: Options,
         policy: Policy,
     ) -> None:
-        self.options, self._policy, self._folders = options, policy, Folders()
+        self.options, self.policy, self._folders = options, policy, Folders()
         self.skipped: list[Row] = []
         self.refused: list[Row] = []
         self._indexes: list[MemoryFile] = []
@@ -112,7 +106,7 @@ class Notes:
                     yield memory
 
     def dry_run(self) -> Summary:
-        withheld = predicted([part for note in self.notes for part in note.parts], self._policy)
+        withheld = predicted([part for note in self.notes for part in note.parts], self.policy)
         return {
             "dryRun": True,
             "files": [note.origin | {"parts": len(note.parts)} for note in self.notes],
@@ -178,35 +172,16 @@ class Notes:
 
     def _note(self, entry: Entry, classed: Classed) -> Note:
         options, file = self.options, entry.file
-        # Front matter is kept word for word: as text evidence if it fits there, else at the start of the content.
-        is_apart = bool(file.body) and 0 < len(file.front) <= EVIDENCE_CHARS
         own_tags = filter(None, [file.type and f"type:{file.type}", options.project_tag])
         whole = {
             "id": entry.id,
             "project": entry.project,
             "title": file.description or file.name,
-            "content": file.body if is_apart else f"{file.front}\n\n{file.body}",
-            "evidence": [{"kind": "text", "ref": file.front}] * is_apart,
-            "tags": [*own_tags, *(tag for tag in classed.record.tags if len(tag) <= _TAG_CHARS)][:20],
+            **text_fields(file, classed, own_tags),
             "scopes": list(options.scopes) if options.scopes and not file.is_private else [own_label(self.owner)],
             "source": str(file.path),
         }
-        parts = in_parts(whole, options.max_content_chars, self._policy, self._classes_of_the_whole(classed))
-        limits = Limits.model_validate({"contentChars": options.max_content_chars})
-        with errors_at(file.path):
-            for part in parts:
-                parse(Draft, {name: value for name, value in part.items() if name != "id"}, limits)
-        return Note(file, parts)
-
-    def _classes_of_the_whole(self, classed: Classed) -> frozenset[str | None]:
-        """A file's classes, without those that the rules find in its text. The store withholds those by the block."""
-        record, classification = classed
-        in_text = {each.reason for each in self._policy.found_in(plain(record.content), plain(record.title or ""))}
-        detected = tuple(each for each in classification.detected if each not in in_text)
-        return replace(classification, detected=detected).passed_on
-
-    def without_withheld_lines(self, part: Row) -> Row:
-        return part | {"content": as_stored(part, self._policy).content}
+        return Note(file, valid_parts(whole, classed, options.max_content_chars, self.policy))
 
 
 def _neighbours(index: MemoryFile) -> set[str]:

@@ -1,0 +1,1 @@
+"""Mirrors a folder of Markdown into notes."""
