@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import tempfile
 import threading
 
 import pytest
@@ -242,6 +243,20 @@ def test_a_note_that_a_person_took_out_stays_out(ana, agent, docs, front, action
     assert texts(ana)["a.md"] == "Two."
 
 
+def test_a_persons_token_needs_no_ledger(ana, docs, tmp_path):
+    def on_a_fresh_machine(files):
+        home = tempfile.mkdtemp(dir=tmp_path)
+        return changes(Tools(ana, AGENT_MEMORY_HOME=home).attempt("sync", put(docs, files)).summary)
+
+    on_a_fresh_machine({"run.md": RUNBOOK, "me.md": f"{PRIVATE}Mine.", "out.md": "Unwanted."})
+    assert not on_a_fresh_machine({})
+    ana.withdraw(notes(ana)["out.md"]["id"])
+
+    expected = {"run.md": "updated", "me.md": "withdrawn", "out.md": "memory_withdrawn"}
+    assert on_a_fresh_machine({"run.md": REST, "me.md": None}) == expected
+    assert texts(ana) == {"run.md": REST, "keep.md": "We ship on Fridays."}
+
+
 def test_clones_and_worktrees_share_their_notes(ana, tmp_path):
     token = ana.agent()
     here, elsewhere = Tools(token), Tools(token, AGENT_MEMORY_HOME=str(tmp_path / "another machine"))
@@ -261,6 +276,7 @@ def test_clones_and_worktrees_share_their_notes(ana, tmp_path):
     assert texts(ana) == {"a.md": "Two.", "run.md": REST, "me.md": "New.", "branch.md": "Only here."}
 
 
+@pytest.mark.slow
 def test_a_killed_sync_that_is_repeated_gives_the_same_store(open_world, docs, tmp_path):
     first = {"a.md": "One.", "old.md": "Moves.", "gone.md": "Goes.", "run.md": RUNBOOK, "me.md": f"{PRIVATE}Mine."}
     second = {"a.md": LONG, "old.md": None, "new.md": "Moves.", "gone.md": None, "run.md": OPENING}
@@ -270,16 +286,16 @@ def test_a_killed_sync_that_is_repeated_gives_the_same_store(open_world, docs, t
         world = open_world()
         tools = Tools(world.user("ana").agent(), AGENT_MEMORY_HOME=str(tmp_path / f"home-{writes}"))
         shutil.rmtree(docs)
-        for files, most in ((first, 5), (second, 11)):
+        for files, most in ((first, 5), (second, 13)):
             put(docs, files)
             if 0 < writes <= most:
                 with killed_after(writes):
                     tools.run("sync", docs, *SHORT_PARTS)
             tools.run("sync", docs, *SHORT_PARTS)
-        return {key: each | {"withdrawn_at": None} for key, each in held_by(world.service).items()}
+        return {key: each | {"withdrawnAt": None} for key, each in held_by(world.service).items()}
 
     whole = outcome(0)
-    for writes in range(1, 12):
+    for writes in range(1, 14):
         assert outcome(writes) == whole, writes
 
 

@@ -39,7 +39,8 @@ class Entry(BaseModel):
     """Of the file's text. It is empty while the notes are being brought up to date."""
     scopes: list[str] = Field(default_factory=list)
     project: str | None = None
-    generation: int = 1
+    generations: dict[int, int] = Field(default_factory=dict)
+    """By the number of the part, how far its series of ids has been used."""
     notes: dict[int, Record] = Field(default_factory=dict)
     """By the number of the part."""
 

@@ -20,7 +20,7 @@ from agent_memory.transfer.sync.ledger import Entry, Ledger, Record, ledger_at
 from agent_memory.transfer.sync.notes import TAG, Mark, fingerprint, parts_of
 from agent_memory.transfer.sync.steps import Step, Wanted, step_for
 from agent_memory.transfer.sync.writer import Writer
-from agent_memory.transfer.target import Target, find, local_home, local_policy
+from agent_memory.transfer.target import Target, local_home, local_policy
 from agent_memory.transfer.withheld import Withheld, predicted, summarized
 
 CHANGES = ("created", "updated", "renamed", "withdrawn")
@@ -124,8 +124,8 @@ class _Run:
         for name, file in files.items():
             if not (name in entries and entries[name].notes) and (candidates := by_text[_digest(file)]):
                 old = renamed[name] = candidates.pop(0)
-                generation = entries[name].generation if name in entries else 1
-                entries[name] = entries[old].model_copy(update={"generation": generation, "digest": ""})
+                generations = entries[name].generations if name in entries else {}
+                entries[name] = entries[old].model_copy(update={"generations": generations, "digest": ""})
                 entries[old].notes = {}
                 self._ledger.save(old, name)
         return renamed
@@ -162,7 +162,8 @@ class _Run:
     def _write(self, name: str, parts: Sequence[Row]) -> tuple[dict[str, Withheld] | None, bool]:
         """Returns what is withheld of the notes written, or None if nothing changed, and whether one is taken out."""
         records, overwrite = self._ledger.entries[name].notes, self._options.overwrite
-        copies = {at: self._listed.get(each.id) or find(self._target, each.id) for at, each in records.items()}
+        writer = Writer(self._target, self._ledger, name, self._prefix, overwrite=overwrite)
+        copies = {at: self._listed.get(records[at].id) or writer.latest(at) for at in list(records)}
         withheld = predicted(parts, self._policy) if records or self._options.dry_run else {}
         steps = dict.fromkeys(range(1, len(parts) + 1), Step.REPLACE)
         for number, record in records.items():
@@ -173,7 +174,6 @@ class _Run:
         is_changed = any(step is not Step.KEEP for step in steps.values())
         if self._options.dry_run:
             return withheld if is_changed else None, any(each and each.status != "active" for each in copies.values())
-        writer = Writer(self._target, self._ledger, name, self._prefix, overwrite=overwrite)
         writer.take(steps, copies, parts)
         return writer.written if is_changed or writer.written else None, writer.taken_out
 

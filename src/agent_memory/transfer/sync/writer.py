@@ -1,6 +1,7 @@
 """Brings the notes of one file up to date, with writes that an agent's credential may make."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count, takewhile
 from typing import cast
 
 from agent_memory.contract.memory import MemoryView
@@ -29,6 +30,20 @@ class Writer:
         self.taken_out = False
         """Whether someone has withdrawn or superseded a note, which then stays so."""
 
+    def latest(self, number: int) -> MemoryView | None:
+        """The note of a part that no listing has. If another machine has replaced it, the record follows that."""
+        record = self._entry.notes[number]
+        later = () if record.step else takewhile(lambda each: self._is_used(each[1]), self._series(number))
+        for generation, memory_id in later:
+            self._entry.generations[number] = generation
+            self._entry.notes[number] = record.model_copy(update={"id": memory_id, "revision": 1, "is_adopted": True})
+        copy = find(self._target, self._entry.notes[number].id)
+        # A note of the series that is active, and that no listing gave to this part, has gone to another file.
+        if copy and copy.status == "active" and copy.id != record.id:
+            self._entry.notes[number] = record
+            return find(self._target, record.id)
+        return copy
+
     def take(self, steps: Mapping[int, Step], copies: Mapping[int, MemoryView | None], parts: Sequence[Row]) -> None:
         # Notes that cannot be read come first, since only the attempt shows whether one is in conflict.
         for number in sorted(copies, key=lambda each: copies[each] is not None):
@@ -56,17 +71,33 @@ class Writer:
 
     def _create(self, number: int, part: Row) -> None:
         """Write a part under the first free id of its series. A withdrawn note keeps its id for good."""
-        while True:
-            memory_id = self._prefix + id_from(f"{self._name}\n{number}\n{self._entry.generation}")
-            copy = find(self._target, memory_id)
-            if copy and copy.erased and not self._overwrite:
-                raise taken_out()
-            if not copy and memory_id not in self._ledger.ids_at_the_start:
-                self._entry.notes[number] = self._record_of(memory_id, part)
+        copy = None
+        for generation, memory_id in self._series(number):
+            previous, copy = copy, find(self._target, memory_id)
+            if not copy:
+                if previous and _is_taken_out(previous) and not self._overwrite:
+                    raise taken_out()
+                self._entry.notes[number], self._entry.generations[number] = (
+                    self._record_of(memory_id, part),
+                    generation,
+                )
                 self._begin(number, "creating")
                 if self._send(number, part) is None:
                     return
-            self._entry.generation += 1
+
+    def _series(self, number: int) -> Iterator[tuple[int, str]]:
+        """The ids for a part's next note, the same on each machine. A renamed file's notes may hold some."""
+        for generation in count(self._entry.generations.get(number, 0) + 1):
+            memory_id = self._prefix + id_from(f"{self._name}\n{number}\n{generation}")
+            if memory_id not in self._ledger.ids_at_the_start:
+                yield generation, memory_id
+
+    def _is_used(self, memory_id: str) -> bool:
+        """Whether a note has this id, even one that the caller cannot read. None has revision 0, so none changes."""
+        return (
+            _refusal(self._target.withdraw, memory_id, 0) != "memory_not_found"
+            or _refusal(self._target.revise, memory_id, 0, tags=[]) != "precondition_failed"
+        )
 
     def _keep_unseen(self, number: int, part: Row) -> None:
         """Send again a note that the caller cannot read. That changes nothing, unless the store has lost the note."""
@@ -117,8 +148,7 @@ class Writer:
             if refusal in (None, "memory_withdrawn"):
                 return refusal
             if refusal == "memory_not_found":
-                # No note has revision 0, so this writes nothing. It tells an unused id from another's note.
-                if _refusal(self._target.revise, record.id, 0, tags=[]) == "precondition_failed":
+                if not self._is_used(record.id):
                     return refusal
                 break
         raise Conflict(
@@ -140,6 +170,11 @@ class Writer:
         else:
             del self._entry.notes[number]
         self._ledger.save(self._name)
+
+
+def _is_taken_out(copy: MemoryView) -> bool:
+    """Whether a note shows that no sync withdrew it. An agent is given neither its text nor the reason."""
+    return copy.erased or (copy.status == "withdrawn" and bool(copy.content) and copy.withdrawn_reason != _REASON)
 
 
 def _refusal(write: Callable[..., object], memory_id: str, revision: int, **fields: object) -> str | None:
