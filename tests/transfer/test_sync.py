@@ -124,6 +124,13 @@ def test_a_withheld_text_follows_its_file(ana, tools, docs, front):
     assert set(notes(ana)) == {"keep.md"}
 
 
+def test_an_index_is_withheld_once_a_file_that_it_sums_up_is(ana, agent, docs):
+    agent.run("sync", put(docs, {"MEMORY.md": "- [Plan](plan.md): we move in May", "plan.md": "We move in May."}))
+    agent.run("sync", put(docs, {"plan.md": f"{PRIVATE}We move in May."}))
+
+    assert set(notes(ana.agent())) == {"keep.md"}
+
+
 def test_the_local_store_needs_no_token_and_no_terminal(docs):
     Tools().run("sync", put(docs, {"run.md": RUNBOOK, "me.md": f"{PRIVATE}Mine."}))
     summary = Tools().run("sync", put(docs, {"run.md": REST, "me.md": None}))

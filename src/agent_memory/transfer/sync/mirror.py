@@ -137,7 +137,8 @@ class _Run:
         scopes = list(options.scopes or entry.scopes)
         project = options.chosen.get("project", (listed[0] if listed else entry).project)
         is_as_before = (_digest(file), scopes, project) == (entry.digest, entry.scopes, entry.project)
-        if is_as_before and len(listed) == len(entry.notes) > 0 and not options.overwrite:
+        # An index takes the classes of the files that it sums up, which can change while it does not.
+        if is_as_before and len(listed) == len(entry.notes) > 0 and not (options.overwrite or file.is_named_as_index):
             self._unchanged += 1
             return
         parts = parts_of(file, name, self._me.id, scopes, options.max_content_chars, self._policy)
