@@ -14,10 +14,10 @@ from agent_memory.errors import AgentMemoryError, Conflict, Forbidden, InvalidIn
 from agent_memory.transfer.claude.files import MemoryFile
 from agent_memory.transfer.claude.rows import is_withheld_there
 from agent_memory.transfer.json_input import Row, Summary, invalid
-from agent_memory.transfer.output import digest, id_from, progress
+from agent_memory.transfer.output import id_from, progress
 from agent_memory.transfer.sync.folder import identity_of, listing_of
 from agent_memory.transfer.sync.ledger import Entry, Ledger, Record, ledger_at
-from agent_memory.transfer.sync.notes import TAG, Mark, fingerprint, parts_of
+from agent_memory.transfer.sync.notes import TAG, Mark, digests_of, fingerprint, parts_of
 from agent_memory.transfer.sync.steps import Step, Wanted, step_for
 from agent_memory.transfer.sync.writer import Writer
 from agent_memory.transfer.target import Target, local_home, local_policy
@@ -53,6 +53,7 @@ class _Run:
         self._listed = {each.id: each for each in listed if each.id.startswith(prefix) and each.owner_id == me.id}
         self._lists: dict[str, list[Row]] = {name: [] for name in (*CHANGES, "skipped", "refused", "conflicts")}
         self._withheld: list[tuple[Row, dict[str, Withheld]]] = []
+        self._digests: dict[str, str] = {}
         self._unchanged = 0
 
     def summary(self) -> Summary:
@@ -64,6 +65,7 @@ class _Run:
         self._lists["skipped"] += ({"file": self._name(each), "reason": "link"} for each in listing.links)
         files = self._read(listing.files, listing.unreadable)
         self._lists["refused"] += (_fault(self._name(path), error) for path, error in listing.unreadable.items())
+        self._digests = digests_of(files)
         self._adopt()
         gone = [name for name in sorted(self._ledger.entries.keys() - files) if self._is_gone(name, listing.unreadable)]
         renamed = self._follow_renames(files, gone)
@@ -121,8 +123,8 @@ class _Run:
         by_text = defaultdict(list)
         for name in gone:
             by_text[entries[name].digest].append(name)
-        for name, file in files.items():
-            if not (name in entries and entries[name].notes) and (candidates := by_text[_digest(file)]):
+        for name in files:
+            if not (name in entries and entries[name].notes) and (candidates := by_text[self._digests[name]]):
                 old = renamed[name] = candidates.pop(0)
                 generations = entries[name].generations if name in entries else {}
                 entries[name] = entries[old].model_copy(update={"generations": generations, "digest": ""})
@@ -136,9 +138,8 @@ class _Run:
         listed = [self._listed[each.id] for each in entry.notes.values() if each.id in self._listed]
         scopes = list(options.scopes or entry.scopes)
         project = options.chosen.get("project", (listed[0] if listed else entry).project)
-        is_as_before = (_digest(file), scopes, project) == (entry.digest, entry.scopes, entry.project)
-        # An index takes the classes of the files that it sums up, which can change while it does not.
-        if is_as_before and len(listed) == len(entry.notes) > 0 and not (options.overwrite or file.is_named_as_index):
+        is_as_before = (self._digests[name], scopes, project) == (entry.digest, entry.scopes, entry.project)
+        if is_as_before and len(listed) == len(entry.notes) > 0 and not options.overwrite:
             self._unchanged += 1
             return
         parts = parts_of(file, name, self._me.id, scopes, options.max_content_chars, self._policy)
@@ -149,7 +150,7 @@ class _Run:
         if not is_as_before:
             entry.source = str(file.path)
         written, is_taken_out = self._write(name, [part | {"project": project} for part in parts])
-        entry.digest = _digest(file)
+        entry.digest = self._digests[name]
         self._ledger.save(name)
         if written is not None:
             ids = {} if options.dry_run else {"ids": [entry.notes[each].id for each in sorted(entry.notes)]}
@@ -187,10 +188,6 @@ class _Run:
             self._lists["refused"].append(_fault(name, error))
         except (Conflict, Forbidden, NotFound, PreconditionFailed) as error:
             self._lists["conflicts"].append(_fault(name, error))
-
-
-def _digest(file: MemoryFile) -> str:
-    return digest(f"{file.front}\n{file.body}")
 
 
 def _fault(name: str, error: AgentMemoryError) -> Row:

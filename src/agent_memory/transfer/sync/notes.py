@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from agent_memory.access.labels import own_label
@@ -59,6 +59,16 @@ def parts_of(file: MemoryFile, name: str, owner: str, scopes: Sequence[str], lim
         "source": str(file.path),
     }
     return valid_parts(whole, classed, limit, policy)
+
+
+def digests_of(files: Mapping[str, MemoryFile]) -> dict[str, str]:
+    """By name, a digest of each file's text. An index's covers the files below it too, since it takes their classes."""
+    own = {name: digest(f"{file.front}\n{file.body}") for name, file in files.items()}
+    indexes = {name: name.removesuffix(file.path.name) for name, file in files.items() if file.is_named_as_index}
+    return own | {
+        index: digest("".join(own[name] for name in own if name.startswith(folder)))
+        for index, folder in indexes.items()
+    }
 
 
 def fingerprint(name: str, part: Row) -> str:
