@@ -30,7 +30,7 @@ def project_of(folder: str, setting: str | None, *, needs_checkout: bool = False
     if setting is not None:
         return project_named(setting)
     if repository := repository_around(folder):
-        return _of_a_repository(repository)
+        return project_of_repository(repository)
     return None if needs_checkout or _holds_everything(folder) else _of_a_path(folder)
 
 
@@ -56,7 +56,7 @@ def _holds_everything(folder: str) -> bool:
     return folder in (os.path.dirname(folder), os.path.realpath(os.path.expanduser("~")))
 
 
-def _of_a_repository(repository: str) -> str:
+def project_of_repository(repository: str) -> str:
     """A clone of a local path has the project of the repository at that path."""
     followed: list[str] = []
     while repository not in followed:

@@ -41,6 +41,12 @@ def is_in_a_checkout(folder: Path) -> bool:
     return rule.repository_around(str(folder.resolve())) is not None
 
 
+def repository_of(folder: Path) -> str | None:
+    """The name that all clones of a folder's repository share. Unlike its project, no setting overrides it."""
+    repository = rule.repository_around(str(folder))
+    return rule.project_of_repository(repository) if repository else None
+
+
 def _setting() -> str | None:
     saved: dict[str, str] = {}
     # The plugin takes nothing from an env file that is refused, and the local store works without one.

@@ -19,6 +19,8 @@ FlagSource = Literal["pattern", "model"]
 MemoryKind = Literal["note", "message"]
 Role = Literal["user", "assistant"]
 PART_SIGN = "#"
+SYNCED = "synced"
+"""The tag of a note that mirrors a file."""
 Prose = tuple[str | None, str]
 
 

@@ -34,7 +34,7 @@ class Context(NamedTuple):
     """1 if the query names its speaker."""
 
 
-WEIGHTS = Context(two_before=0.4, before=0.35, after=0.3, two_after=0.3, conversation=0.25, speaker=0.15)
+WEIGHTS = Context(two_before=0.25, before=0.5, after=0.6, two_after=0.45, conversation=0.6, speaker=0.25)
 
 
 def in_context(tx: Transaction, query: str, ranking: Ranking, selection: Selection) -> Ranking:

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from agent_memory.contract.memory import MemoryView, WithheldPart, Withholding
+from agent_memory.contract.write import Receipt
 from agent_memory.domain.memory import Evidence, Memory, Stamp
 from agent_memory.domain.scanning import scanned
 from agent_memory.models.entries import DEFAULT_EMBEDDER
@@ -70,7 +71,7 @@ def stored_causes(target: Target, ids: Container[str]) -> dict[str, Withheld]:
     return {memory.id: withheld_of(memory) for found in (sensitive, in_review) for memory in found if memory.id in ids}
 
 
-def withheld_of(memory: MemoryView) -> Withheld:
+def withheld_of(memory: MemoryView | Receipt) -> Withheld:
     held = [f"held for review: {reason}" for reason in (memory.hold.reasons if memory.hold else ())]
     flagged = ["flagged for review: customer detail"] * bool(memory.content_flag)
     in_review = (Withholding(class_name=None, rule=rule) for rule in held + flagged)

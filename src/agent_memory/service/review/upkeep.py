@@ -9,7 +9,7 @@ from agent_memory.contract.recall import Query
 from agent_memory.contract.upkeep import Duplicates, Findings
 from agent_memory.contract.validation import parse
 from agent_memory.contract.write import MAX_SUPERSEDES, Draft
-from agent_memory.domain.memory import Memory
+from agent_memory.domain.memory import SYNCED, Memory
 from agent_memory.errors import Conflict, InvalidInput
 from agent_memory.service.authz.redaction import redact, redact_one
 from agent_memory.service.authz.viewer import Viewer
@@ -131,5 +131,6 @@ def _never_given(
     if viewer.is_narrowed or not is_kept or rows.log_was_capped_since(since, ROUTINE_DECISIONS_PER_USER):
         return None
     spared = rows.ids_given(viewer.id, _NOT_A_USE) | rows.ids_changed_since(since) | rows.pinned_ids()
+    spared |= {each.id for each in notes if SYNCED in each.tags}
     agent = viewer.as_agent()
     return [each for each in notes if each.id not in spared and each.updated_at <= since and agent.may_read(each.key)]

@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent_memory.common.projects import is_in_a_checkout, rule  # type: ignore[attr-defined]
+from agent_memory.common.projects import is_in_a_checkout, repository_of
 from agent_memory.errors import InvalidInput
 from agent_memory.transfer.json_input import invalid
 
@@ -24,10 +24,10 @@ class Listing:
 
 def identity_of(root: Path) -> str:
     """What names a folder: its place in its repository, which all clones and worktrees share, else its path."""
-    if not (repository := rule.repository_around(str(root))):
+    if not (repository := repository_of(root)):
         return str(root)
     top = next(each for each in (root, *root.parents) if os.path.lexists(each / ".git"))
-    return f"{rule._of_a_repository(repository)}\n{root.relative_to(top).as_posix()}"
+    return f"{repository}\n{root.relative_to(top).as_posix()}"
 
 
 def listing_of(root: Path) -> Listing:

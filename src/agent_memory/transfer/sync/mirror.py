@@ -10,6 +10,7 @@ from pathlib import Path
 from agent_memory.access.principals import Kind
 from agent_memory.common.projects import project_of
 from agent_memory.contract.identity import Identity
+from agent_memory.domain.memory import SYNCED
 from agent_memory.errors import AgentMemoryError, Conflict, Forbidden, InvalidInput, NotFound, PreconditionFailed
 from agent_memory.transfer.claude.files import MemoryFile
 from agent_memory.transfer.claude.rows import is_withheld_there
@@ -17,7 +18,7 @@ from agent_memory.transfer.json_input import Row, Summary, invalid
 from agent_memory.transfer.output import id_from, progress
 from agent_memory.transfer.sync.folder import identity_of, listing_of
 from agent_memory.transfer.sync.ledger import Entry, Ledger, Record, ledger_at
-from agent_memory.transfer.sync.notes import TAG, Mark, digests_of, fingerprint, parts_of
+from agent_memory.transfer.sync.notes import Mark, digests_of, fingerprint, parts_of
 from agent_memory.transfer.sync.steps import Step, Wanted, step_for
 from agent_memory.transfer.sync.writer import Writer
 from agent_memory.transfer.target import Target, local_home, local_policy
@@ -49,7 +50,7 @@ class _Run:
     def __init__(self, root: Path, target: Target, ledger: Ledger, me: Identity, prefix: str, options: Options) -> None:
         self._root, self._target, self._ledger, self._me, self._options = root, target, ledger, me, options
         self._prefix, self._policy, self._project = prefix, local_policy(), project_of(root)
-        listed = target.iter_memories(tag=[TAG], include_expired=True, include_superseded=True)
+        listed = target.iter_memories(tag=[SYNCED], include_expired=True, include_superseded=True)
         self._listed = {each.id: each for each in listed if each.id.startswith(prefix) and each.owner_id == me.id}
         self._lists: dict[str, list[Row]] = {name: [] for name in (*CHANGES, "skipped", "refused", "conflicts")}
         self._withheld: list[tuple[Row, dict[str, Withheld]]] = []

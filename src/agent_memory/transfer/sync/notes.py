@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from agent_memory.access.labels import own_label
 from agent_memory.contract.memory import MemoryView
+from agent_memory.domain.memory import SYNCED
 from agent_memory.service.consent.explanation import by_the_rules
 from agent_memory.transfer.claude.files import MemoryFile, front_of
 from agent_memory.transfer.claude.rows import all_text, classes_of_the_whole, text_evidence, text_fields, valid_parts
@@ -18,7 +19,6 @@ from agent_memory.warrant.adapters.front_matter import FrontMatter
 from agent_memory.warrant.classification import PRIVATE
 from agent_memory.warrant.policy import Policy
 
-TAG = "synced"
 _MARK = re.compile(r"Synced: part (\d{1,9}), revision (\d{1,9})")
 _TITLE = re.compile(r"^title(?=[ \t]*:)", re.I | re.M)
 # Only the first line is taken, since a later heading may be inside code or inside a private span.
@@ -54,7 +54,7 @@ def parts_of(file: MemoryFile, name: str, owner: str, scopes: Sequence[str], lim
     whole = {
         "id": id_from(name),
         "title": _title(file) or name,
-        **text_fields(file, classed, [TAG]),
+        **text_fields(file, classed, [SYNCED]),
         "scopes": list(scopes) if scopes and not is_private else [own_label(owner)],
         "source": str(file.path),
     }

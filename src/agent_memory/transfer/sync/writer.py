@@ -2,10 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count, takewhile
-from typing import cast
 
 from agent_memory.contract.memory import MemoryView
-from agent_memory.contract.write import Receipt
 from agent_memory.errors import Conflict, Forbidden, InvalidInput, NotFound, PreconditionFailed, PreconditionRequired
 from agent_memory.transfer.json_input import Row
 from agent_memory.transfer.output import id_from
@@ -67,7 +65,7 @@ class Writer:
         self._begin(number, "revising")
         saved = self._target.revise(copy.id, copy.revision, **Mark(self._name, number, copy.revision + 1).put_on(part))
         self._save(number, self._record_of(copy.id, part, saved.revision))
-        self.written[copy.id] = _withheld(saved)
+        self.written[copy.id] = withheld_of(saved)
 
     def _create(self, number: int, part: Row) -> None:
         """Write a part under the first free id of its series. A withdrawn note keeps its id for good."""
@@ -122,7 +120,7 @@ class Writer:
             raise
         if saved.created or record.step:
             self._save(number, self._record_of(record.id, part))
-            self.written[record.id] = _withheld(saved)
+            self.written[record.id] = withheld_of(saved)
         return None
 
     def _withdraw(self, number: int, copy: MemoryView | None, *, is_expected: bool) -> None:
@@ -183,8 +181,3 @@ def _refusal(write: Callable[..., object], memory_id: str, revision: int, **fiel
     except (Conflict, NotFound, PreconditionFailed) as refusal:
         return refusal.code
     return None
-
-
-def _withheld(receipt: Receipt) -> Withheld:
-    """A receipt has every field of a memory that says what is withheld."""
-    return withheld_of(cast(MemoryView, receipt))
