@@ -1,4 +1,4 @@
-"""The Claude Code plugin, for Python 3.9's standard library. It avoids `typing` and `pathlib`, which load slowly."""
+"""The plugin for Claude Code and Codex, in Python 3.9's standard library. It avoids the slow `typing` and `pathlib`."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 else:
     Json = dict
+
+CLAUDE_CODE, CODEX = "claude-code", "codex"
 
 
 class Failure(Exception):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import time
@@ -14,8 +13,21 @@ DAY = 86_400
 _BACKOFF_SECONDS = 60
 
 
+def shared_folder() -> str:
+    """The folder that both hosts and the `agent-memory` command can find. Claude Code gives its plugin another."""
+    return os.path.expanduser("~/.cache/agent-memory")
+
+
+def mark_of_codex() -> str:
+    """A file that exists once Codex has run the hooks."""
+    return os.path.join(shared_folder(), "codex")
+
+
 def path_of(*names: str) -> str:
-    folder = os.environ.get("CLAUDE_PLUGIN_DATA") or os.path.expanduser("~/.cache/agent-memory")
+    return path_under(os.environ.get("CLAUDE_PLUGIN_DATA") or shared_folder(), *names)
+
+
+def path_under(folder: str, *names: str) -> str:
     path = os.path.join(folder, *("".join(filter(str.isalnum, name))[:100] for name in names))
     os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
     return path
@@ -70,15 +82,38 @@ def upgrade() -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-class Session:
-    """One session's saved state. Hooks run concurrently, so `with` locks it for a change, which must be quick."""
+class Locked:
+    """A file of JSON. Hooks run concurrently, so `with` locks it for a change, which must be quick."""
 
-    def __init__(self, event: Json) -> None:
-        self.id: str = event["session_id"]
-        self._path = path_of("state", self.id)
+    def __init__(self, path: str) -> None:
+        self.path = path
 
     def read(self) -> Json:
-        return read(self._path)
+        return read(self.path)
+
+    def __enter__(self) -> Json:
+        # Windows lacks this module, and the `agent-memory` command loads this file there too.
+        import fcntl
+
+        self._lock = os.open(os.path.dirname(self.path), os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        self._state = self.read()
+        return self._state
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if not failure:
+                write(self.path, self._state)
+        finally:
+            os.close(self._lock)
+
+
+class Session(Locked):
+    """One session's saved state."""
+
+    def __init__(self, event: Json, path: str = "") -> None:
+        self.id: str = event["session_id"]
+        super().__init__(path or path_of("state", self.id))
 
     def with_backoff(self, ask: Callable[[], Json]) -> Json:
         """Call `ask`, but fail at once for a minute after a time-out, so that a hung server delays few tool calls."""
@@ -91,16 +126,3 @@ class Session:
                 with self as state:
                     state["timedOutAt"] = time.time()
             raise
-
-    def __enter__(self) -> Json:
-        self._lock = os.open(os.path.dirname(self._path), os.O_RDONLY)
-        fcntl.flock(self._lock, fcntl.LOCK_EX)
-        self._state = self.read()
-        return self._state
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        try:
-            if not failure:
-                write(self._path, self._state)
-        finally:
-            os.close(self._lock)

@@ -1,4 +1,4 @@
-"""The handlers of Claude Code's hook events. Whatever fails, a hook exits with 0 and within its time limit."""
+"""The handlers of the hosts' hook events. Whatever fails, a hook exits with 0 and within its time limit."""
 
 from __future__ import annotations
 
@@ -6,13 +6,15 @@ import json
 import os
 import sys
 
-from memory_plugin import Failure, Json, files, recall, sources
+from memory_plugin import CLAUDE_CODE, CODEX, Failure, Json, files, recall, sources
+from memory_plugin.capture import queue
 from memory_plugin.files import Session
 from memory_plugin.server import Server
 from memory_plugin.settings import Settings
 
 _TOOL = "mcp__plugin_agent-memory_memory__"
 _START_SECONDS, _COLD_START_SECONDS = 3, 20
+_BOUNDS_OF_TURNS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
 # The host's tools whose arguments stay in the session. Every other tool is checked, including any that the host adds.
 _SENDS_NOTHING = frozenset(
     (
@@ -34,9 +36,17 @@ _SENDS_NOTHING = frozenset(
 def main() -> None:
     try:
         event = json.load(sys.stdin.buffer)
-        name = event["hook_event_name"]
+        name, event["host"] = event["hook_event_name"], CODEX if CODEX in sys.argv[2:] else CLAUDE_CODE
+        if event["host"] == CODEX:
+            # Codex may have been started by Claude Code, whose variables describe another session.
+            for variable in ("CLAUDE_PLUGIN_DATA", "CLAUDE_ENV_FILE"):
+                os.environ.pop(variable, None)
+            os.environ["CLAUDE_PROJECT_DIR"] = event["cwd"]
         files.upgrade()
-        output = _HOOKS[name](event, Session(event))
+        session = Session(event)
+        if name in _BOUNDS_OF_TURNS:
+            _capture(event, session)
+        output = _HOOKS[name](event, session) if name in _HOOKS else {}
         told = {"systemMessage": output.pop("systemMessage")} if "systemMessage" in output else {}
         if output:
             told["hookSpecificOutput"] = {"hookEventName": name, **output}
@@ -48,7 +58,16 @@ def main() -> None:
     os._exit(0)
 
 
+def _capture(event: Json, session: Session) -> None:
+    try:
+        queue.note(event["host"], event, session)
+    except Exception as error:
+        print(f"agent-memory: this turn may not be captured ({type(error).__name__})", file=sys.stderr)
+
+
 def _session_start(event: Json, session: Session) -> Json:
+    if event["host"] == CODEX:
+        files.write(files.mark_of_codex(), {})
     if shell_setup := os.environ.get("CLAUDE_ENV_FILE"):
         with open(shell_setup, "a") as file:
             file.write("\nunset AGENT_MEMORY_TOKEN AGENT_MEMORY_USER AGENT_MEMORY_PASS AGENT_MEMORY_RELEASE_TOKEN\n")
@@ -56,6 +75,7 @@ def _session_start(event: Json, session: Session) -> Json:
         files.sweep(folder, days * files.DAY)
     with session as state:
         state.pop("timedOutAt", None)
+        state["isFork"] = state.get("isFork") or event.get("source") == "fork"
     if event.get("source") == "compact":
         recall.compacted(session)
     try:
@@ -67,7 +87,7 @@ def _session_start(event: Json, session: Session) -> Json:
         text = recall.bootstrap(server, session)
     except Exception as error:
         cause = error if isinstance(error, Failure) else f"{settings.url} did not answer as a memory server"
-        advice = "`agent-memory doctor` names the fix, and /mcp reconnects the tools"
+        advice = "`agent-memory doctor` names the fix" + ", and /mcp reconnects the tools" * (event["host"] != CODEX)
         # Scan even with the server down, since the host has loaded its memory files anyway.
         _scan(server, session, event)
         return {"systemMessage": f"agent-memory is down: {cause}. {advice}."}
@@ -77,13 +97,16 @@ def _session_start(event: Json, session: Session) -> Json:
 
 
 def _prompt(event: Json, session: Session) -> Json:
+    # A sub-agent's prompt comes under the session's id, so what it was given would count as shown to the session.
+    if event.get("agent_id"):
+        return {}
     if "turn" in session.read():
         with session as state:
             state.pop("turn", None)
     server, texts = _quick_server(), []
     try:
         texts.append(recall.notices(server, session))
-        texts.append(recall.relevant(server, session, event["prompt"]))
+        texts.append(recall.relevant(server, session, event))
     except Exception as error:
         if isinstance(error, Failure) and error.status in (401, 403) and not session.read().get("wasRefused"):
             with session as state:
@@ -130,6 +153,9 @@ def _display(event: Json, session: Session) -> Json:
 
 def _scan(server: Server, session: Session, event: Json) -> Json:
     """Scan the files that the model has read, and name newly marked ones to the person, since rules can misfire."""
+    # Only Claude Code has the hooks that check what goes out.
+    if event["host"] == CODEX:
+        return {}
     try:
         marked = [] if server.settings.is_off("CHECK") else sources.scan(server, session, event)
     except Exception as error:

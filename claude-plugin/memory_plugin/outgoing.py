@@ -38,7 +38,7 @@ def objection_to_call(session: Session, event: Json) -> str:
     arguments = event["tool_input"]
     target = arguments.get("file_path") if event["tool_name"] in ("Edit", "Write") else None
     written = os.path.realpath(os.path.join(event["cwd"], target)) if target else ""
-    return _objection(session, "\n".join(_texts(list(arguments.values()))), written)
+    return objection(session, "\n".join(_texts(list(arguments.values()))), written)
 
 
 def displayed(session: Session, event: Json) -> str:
@@ -48,13 +48,13 @@ def displayed(session: Session, event: Json) -> str:
             drafts.hold(event)
             return ""
         message = drafts.assembled(event)
-        why = _objection(session, message)
+        why = objection(session, message)
     except Exception:
         why = _PLUGIN_FAILED
     return f"[agent-memory withheld this message: {why}. Ctrl+O shows it.]" if why else message
 
 
-def _objection(session: Session, draft: str, written: str = "") -> str:
+def objection(session: Session, draft: str, written: str = "") -> str:
     """Why a draft must not go out, or "". The draft is not checked against the file at `written`."""
     try:
         why = _reason(session, draft, written) if draft.strip() else ""

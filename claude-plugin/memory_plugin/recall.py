@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import time
+from contextlib import suppress
+from functools import partial
 from zlib import crc32
 
 from memory_plugin import Failure, Json
@@ -18,6 +20,7 @@ PASSAGES = 2
 # A memory that is little longer than a passage is given whole.
 _WHOLE_CHARS = 800
 _QUERY_CHARS = 1000
+_SPARE_MESSAGES = 8
 # The most that a bootstrap gives. With less, a long memory that the frame then drops would have taken the map's place.
 _ASKED_CHARS = 100_000
 _NOT_WORDS = r"(?s)(```|~~~).*?(?:\1|\Z)|://\S*"
@@ -44,16 +47,21 @@ def bootstrap(server: Server, session: Session) -> str:
     return frame.text
 
 
-def relevant(server: Server, session: Session, prompt: str) -> str:
-    settings, query = server.settings, query_of(prompt)
+def relevant(server: Server, session: Session, event: Json) -> str:
+    settings, query = server.settings, query_of(event["prompt"])
     limit = settings.number("RECALL_LIMIT", PASSAGES, 50)
     if settings.is_off("RECALL") or not (query and limit):
         return ""
-    found = server.memory("", q=query, limit=limit, relevant="true")
+    search = partial(server.memory, "", q=query, relevant="true", exceptConversation=session.id)
+    found = search(limit=limit)
     state, frame = session.read(), Frame(settings.number("RECALL_BUDGET", 2500, _MOST_CHARS))
     frame.add_guidance(found)
-    shown = []
-    for hit in found["memories"]:
+    shown, hits = [], _telling(found["memories"], state, event)
+    if len(hits) < len(found["memories"]) == limit:
+        # A hit counts as given in the audit log, so more are asked for only when some must be replaced.
+        with suppress(Failure):
+            hits = _telling(hits + search(limit=limit + _SPARE_MESSAGES, kind="message")["memories"], state, event)
+    for hit in hits[:limit]:
         if _is_known(state, hit):
             continue
         if len(hit["content"]) <= _WHOLE_CHARS and frame.add_whole(hit):
@@ -62,6 +70,21 @@ def relevant(server: Server, session: Session, prompt: str) -> str:
             shown.append({name: hit[name] for name in ("id", "revision", "excerpt")})
     note_shown(server, session, shown)
     return frame.text
+
+
+def _telling(hits: list[Json], state: Json, event: Json) -> list[Json]:
+    """The hits without those messages that only ask, that repeat an earlier hit, or that a fork has inherited."""
+    kept: list[Json] = []
+    for hit in hits:
+        if hit.get("kind") == "message":
+            from memory_plugin import chatter, forks
+
+            if chatter.only_asks(hit["excerpt"]) or any(chatter.repeats(hit, each) for each in kept):
+                continue
+            if state.get("isFork") and forks.has_inherited(event.get("transcript_path"), hit):
+                continue
+        kept.append(hit)
+    return kept
 
 
 def _is_known(state: Json, hit: Json) -> bool:

@@ -8,7 +8,7 @@ import os
 from memory_plugin import Failure
 
 PREFIX = "AGENT_MEMORY_"
-_ALLOWED = ("AUDIENCE", "SCOPE", "PROJECT")
+_ALLOWED = ("AUDIENCE", "SCOPE", "PROJECT", "CAPTURE")
 
 
 def folders_above(folder: str) -> list[str]:
@@ -18,14 +18,17 @@ def folders_above(folder: str) -> list[str]:
 
 
 def settings_of_the_repository(start: str) -> dict[str, str]:
-    """The audience, scope and project that are set here or above. The host ignores those above where it started."""
-    found: dict[str, str] = {}
+    """The settings that are given here or above. The host ignores those above where it started."""
+    return {name: value for each in reversed(settings_by_file(start)) for name, value in each.items()}
+
+
+def settings_by_file(start: str) -> list[dict[str, str]]:
+    """The settings in each file here or above, nearest first."""
     home = os.path.expanduser("~")
-    for folder in (each for each in folders_above(start) if each not in (home, os.path.realpath(home))):
-        for path in (os.path.join(folder, ".claude", name) for name in ("settings.local.json", "settings.json")):
-            if os.path.isfile(path):
-                found = {**_settings_in(path), **found}
-    return found
+    folders = (each for each in folders_above(start) if each not in (home, os.path.realpath(home)))
+    names = ("settings.local.json", "settings.json")
+    paths = (os.path.join(folder, ".claude", name) for folder in folders for name in names)
+    return [_settings_in(path) for path in paths if os.path.isfile(path)]
 
 
 def _settings_in(path: str) -> dict[str, str]:

@@ -8,9 +8,9 @@ import os
 import re
 from urllib.parse import urlsplit
 
-from memory_plugin import Failure
+from memory_plugin import CLAUDE_CODE, CODEX, Failure
 from memory_plugin.projects import project_of
-from memory_plugin.repository import ours, settings_of_the_repository
+from memory_plugin.repository import ours, settings_by_file, settings_of_the_repository
 
 _DEFAULT_URL = "http://127.0.0.1:9926"
 _ASSIGNMENT = r"""(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(.*?))(?:[ \t]+#.*|[ \t]*)$"""
@@ -31,6 +31,25 @@ class Settings:
         if not credential:
             raise Failure("there is no token for this server. Run `agent-memory connect claude-code`")
         self.authorization = authorization(credential)
+        self._folder, self._given = folder, given
+        self._has_saved_credential = credential == (_credential(self.saved) or "").strip()
+
+    def captures(self, host: str, folder: str) -> bool:
+        """Whether to keep what is said in `host`, as it works in `folder`.
+
+        A repository can set the environment. So only the env file turns capture on, and only for its own credential,
+        while the environment and each settings file can turn it off.
+        """
+        if not (self._has_saved_credential and host in hosts_in(self.saved.get("CAPTURE", ""))):
+            return False
+        others = [self._given, *(each for start in {self._folder, folder} for each in settings_by_file(start))]
+        values = (each["CAPTURE"].strip().lower() for each in others if "CAPTURE" in each)
+        return all(value in ("on", "1", "true", "yes") or host in hosts_in(value) for value in values)
+
+    @property
+    def account(self) -> list[str]:
+        """The server and the user that capture was turned on for. What was said under one account goes to no other."""
+        return [self.url, self.saved.get("CAPTURE_USER", "")]
 
     @property
     def narrowing(self) -> dict[str, str]:
@@ -52,6 +71,10 @@ class Settings:
 
     def is_off(self, name: str) -> bool:
         return self.says(name, "off", "0", "false", "no")
+
+
+def hosts_in(setting: str) -> list[str]:
+    return [host for host in (CLAUDE_CODE, CODEX) if host in setting.lower().replace(",", " ").split()]
 
 
 def authorization(credential: str) -> str:

@@ -1,6 +1,7 @@
 """`connect` and `doctor`."""
 
 import json
+import re
 import sqlite3
 import tomllib
 from contextlib import closing
@@ -11,9 +12,10 @@ import yaml
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.write import PUT
 from agent_memory.service import Service
+from tests.support.capture import Gateway, begin, status, turn
 from tests.support.plugin import entries
 from tests.support.processes import PROGRAM
-from tests.support.world import Clock
+from tests.support.world import Clock, eventually
 
 
 def faults(laptop, **environment):
@@ -66,7 +68,7 @@ def test_a_teams_server_is_tried_before_anything_is_written(laptop, machine, wor
 def test_other_hosts_get_settings_with_no_token_in_them(laptop, host):
     def entry(*options):
         settings = (tomllib if host == "codex" else json).loads(
-            laptop.run("connect", host, *options, AGENT_MEMORY_TOKEN="amt_1")
+            laptop.run("connect", host, "--no-hooks", *options, AGENT_MEMORY_TOKEN="amt_1")
         )
         assert "amt_" not in str(settings)
         return next(iter(settings.values()))["agent-memory"]
@@ -101,3 +103,77 @@ def test_doctor_names_each_fault_of_a_local_store(laptop, judge, embeddings):
         file.seek((page - 1) * 4096)
         file.write(b"junk" * 100)
     assert "backup" in faults(laptop)["store"]
+
+
+def capture_of(laptop, **environment):
+    return next(each["found"] for each in laptop.json("doctor", **environment) if each["check"] == "capture")
+
+
+def test_capture_is_on_only_after_a_yes_for_that_host(laptop, machine):
+    def hosts():
+        return re.findall(r"AGENT_MEMORY_CAPTURE='(.*)'", machine.env_file.read_text())
+
+    laptop.connect()
+    assert (hosts(), capture_of(laptop)[:4]) == ([], "Off.")
+    asked = laptop.at_a_terminal(b"\n", "connect", "claude-code", "--no-release")
+    assert ("Turn capture on? [y/N]" in asked.stderr, hosts()) == (True, [])
+    laptop.at_a_terminal(b"y\n", "connect", "claude-code", "--no-release")
+    assert capture_of(laptop) == "On for claude-code. Nothing has been sent yet."
+    assert "off here" in capture_of(laptop, AGENT_MEMORY_CAPTURE="off")
+    laptop.connect()
+    laptop.run("connect", "codex")
+    assert hosts() == ["claude-code"]
+    laptop.run("connect", "codex", "--capture")
+    laptop.connect("--no-capture")
+    assert hosts() == ["codex"]
+    assert "Capture needs" in laptop.error("connect", "cursor", "--capture")
+
+
+def test_a_yes_to_capture_outlasts_a_new_token_but_not_another_user_or_server(laptop, machine, world, ana, ben):
+    def is_on(person, *options):
+        laptop.run("connect", "claude-code", "--url", world.url, *options, AGENT_MEMORY_TOKEN=person.agent().token)
+        return "CAPTURE" in machine.env_file.read_text()
+
+    laptop.connect("--capture")
+    assert [is_on(ana, "--replace"), is_on(ana, "--capture"), is_on(ana), is_on(ben)] == [False, True, True, False]
+
+
+def test_doctor_says_why_captured_sessions_wait(laptop, machine, world, ana):
+    with Gateway(world) as gateway:
+        laptop.run("connect", "claude-code", "--url", gateway.url, "--capture", AGENT_MEMORY_TOKEN=ana.agent().token)
+        gateway.before_messages = lambda: 403
+        machine.start()
+        turn(machine, "We ship on Fridays.")
+        eventually(lambda: status(machine).get("failure"))
+        assert re.search(r"wait: 1\. .* answered 403", faults(laptop)["capture queue"])
+        gateway.before_messages = lambda: None
+        begin(machine)
+        eventually(lambda: not status(machine)["failure"])
+        assert "Last sent at" in capture_of(laptop)
+
+
+def test_connecting_codex_keeps_the_users_hooks_in_their_places_and_prints_its_settings(laptop, machine):
+    theirs = {"matcher": "", "hooks": [{"type": "command", "command": "say fertig ✓"}]}
+    (path := machine.home / ".codex/hooks.json").parent.mkdir()
+    path.symlink_to(kept := machine.home / "dotfiles.json")
+    kept.write_text("\ufeff" + json.dumps({"description": "Mine", "hooks": {"Stop": [theirs], "PreToolUse": [theirs]}}))
+
+    done = laptop.attempt("connect", "codex")
+
+    assert ("/hooks" in done.stderr, list(tomllib.loads(done.stdout)["mcp_servers"])) == (True, ["agent-memory"])
+    written = json.loads(kept.read_text())
+    assert (written["description"], written["hooks"]["PreToolUse"]) == ("Mine", [theirs])
+    assert [each == theirs for each in written["hooks"]["Stop"]] == [True, False]
+    written["hooks"]["Stop"].append(theirs)
+    kept.write_text(json.dumps(written).replace("-ES ", "-ES /an/older/installation"))
+    assert "connect codex" in faults(laptop)["codex"]
+    laptop.run("connect", "codex")
+    assert json.loads(kept.read_text()) == written
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"hooks": []}', '{"hooks": {"Stop": {}}}', '{"hooks": {"Stop": [1]}}'])
+def test_a_hooks_file_that_is_not_understood_is_named_and_nothing_is_written(laptop, machine, text):
+    (path := machine.home / "elsewhere/hooks.json").parent.mkdir()
+    path.write_text(text)
+    assert str(path) in laptop.error("connect", "codex", CODEX_HOME=str(path.parent))
+    assert (path.read_text(), machine.env_file.exists()) == (text, False)

@@ -28,12 +28,17 @@ class Machine:
         self.env_file.parent.mkdir(parents=True)
         self.project = self.repository("work")
         self.session = str(uuid.uuid4())
+        self.host = "claude-code"
         self.environment = {
             "HOME": str(self.home),
             "PATH": f"{Path(sys.executable).parent}:{os.defpath}",
             # A busy machine must not turn a recall into a time-out.
             "AGENT_MEMORY_RECALL_TIMEOUT_MS": "20000",
         }
+
+    @property
+    def transcript(self):
+        return self.home / f".claude/projects/work/{self.session}.jsonl"
 
     def repository(self, name, **env):
         (settings := self.home / name / ".claude/settings.json").parent.mkdir(parents=True)
@@ -47,10 +52,10 @@ class Machine:
 
     def hook(self, name, env=None, **fields):
         """What the hook tells the host."""
-        event = {"hook_event_name": name, "session_id": self.session, "cwd": str(self.project), **fields}
-        event["transcript_path"] = str(self.home / ".claude/projects/work/session.jsonl")
+        event = {"hook_event_name": name, "session_id": self.session, "cwd": str(self.project)}
+        event |= {"transcript_path": str(self.transcript), **fields}
         done = subprocess.run(
-            [sys.executable, "-ES", PLUGIN / "run.py", "hook"],
+            [sys.executable, "-ES", PLUGIN / "run.py", "hook", *["codex"] * (self.host == "codex")],
             input=json.dumps(event),
             env={**self.environment, "CLAUDE_PLUGIN_DATA": str(self.data), **(env or {})},
             cwd=self.project,
@@ -155,10 +160,10 @@ class ClaudeCode:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def ask(self, prompt, *script, resume=None, project=None):
+    def ask(self, prompt, *script, resume=None, fork=None, project=None):
         """An unattended run, in which every tool that a rule can allow is allowed."""
         self.model.script, self.model.requests = list(script), []
-        more = ["--resume", resume] if resume else []
+        more = ["--resume", resume] if resume else ["--resume", fork, "--fork-session"] if fork else []
         arguments = ["-p", *self._options(), "--output-format", "json", *more]
         return json.loads(self.run(*arguments, stdin=prompt, project=project))
 

@@ -1,4 +1,4 @@
-"""The `connect` command, which sets up the Claude Code plugin or prints another host's MCP settings."""
+"""The `connect` command, which sets up the hooks of Claude Code and Codex, and prints other hosts' MCP settings."""
 
 import os
 import shlex
@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent_memory.access.principals import Kind
-from agent_memory.cli import hosts
+from agent_memory.cli import codex, hosts
 from agent_memory.cli.caller import open_service
 from agent_memory.cli.terminal import confirmed, say
 from agent_memory.common import connection
-from agent_memory.common.plugin import marketplace
+from agent_memory.common.plugin import marketplace, plugin_module
 from agent_memory.common.projects import current_project
 from agent_memory.errors import AgentMemoryError, BadSetting, Conflict, NotAuthenticated
 
@@ -28,6 +28,9 @@ commands = typer.Typer()
 _OFFER = """\
 Claude Code can ask you, in its own dialog, to release one withheld memory. That takes a second token in the env file.
 A model with a shell could read that file, and then release your secrets without asking. Allow releases?"""
+_CAPTURE_OFFER = """\
+Capture keeps what you type and what the agent answers from now on, so that later sessions can recall it. The messages
+are stored on {place}, private to {user}, and secrets found in them are withheld from agents. Turn capture on?"""
 
 
 class Host(StrEnum):
@@ -49,18 +52,39 @@ def connect(
     release: Annotated[
         bool | None, typer.Option(help="Let Claude Code ask you to release a secret. Asked if not given.")
     ] = None,
+    capture: Annotated[
+        bool | None, typer.Option(help="Keep what you and the agent say in Claude Code or Codex. Asked if not given.")
+    ] = None,
+    hooks: Annotated[bool, typer.Option(help="Set up Codex's hooks, beside printing its MCP settings.")] = True,
     replace: Annotated[bool, typer.Option("--replace", help="Drop the env file's tokens for another server.")] = False,
 ) -> None:
     """Connect an agent's host. For a team's server, the token is read from AGENT_MEMORY_TOKEN, or asked for."""
     url = url and connection.checked_url(url).removesuffix("/mcp")
-    if host is not Host.CLAUDE_CODE:
-        project = current_project() if url else None
-        place, settings = hosts.mcp_settings(host, url, program(), project)
-        if url and not project and host is not Host.CLAUDE_DESKTOP:
-            say("These settings look across all projects. Run this in a checkout for settings that keep to its own.")
-        say(f"Add this to {place}:")
-        print(settings)
+    if host is Host.CLAUDE_CODE:
+        _write_env_file(host, url, port, release, capture, replace)
+        say("Now run:")
+        print(f"claude plugin marketplace add {shlex.quote(str(marketplace()))}")
+        print("claude plugin install agent-memory@agent-memory")
         return
+    if host is Host.CODEX and hooks and os.name == "posix":
+        existing = codex.read_hooks()
+        url = _write_env_file(host, url, port, release, capture, replace)
+        codex.install(existing)
+        say(f"The hooks are in {codex.hooks_file()}. {codex.TRUST}")
+    elif capture is not None:
+        raise BadSetting("Capture needs the hooks of Claude Code or Codex, on Linux, macOS or WSL.")
+    project = current_project() if url else None
+    place, settings = hosts.mcp_settings(host, url, program(), project)
+    if url and not project and host is not Host.CLAUDE_DESKTOP:
+        say("These settings look across all projects. Run this in a checkout for settings that keep to its own.")
+    say(f"Add this to {place}:")
+    print(settings)
+
+
+def _write_env_file(
+    host: Host, url: str | None, port: int | None, release: bool | None, capture: bool | None, replace: bool
+) -> str | None:
+    """Set up the env file, which the hooks of both hosts read. Returns the URL, unless the store is on this machine."""
     saved = connection.read_env_file()
     earlier = connection.url_in(saved) if "AGENT_MEMORY_TOKEN" in saved else None
     target = url or connection.local_url(port)
@@ -71,15 +95,27 @@ def connect(
             raise Conflict("connected_elsewhere", f"{connection.env_file()} is for another server. Add --replace.")
         saved = {}
     if release is None:
-        release = "AGENT_MEMORY_RELEASE_TOKEN" in saved or confirmed(_OFFER)
-    values = _for_a_server(url, saved, release) if url else _for_this_machine(saved, release)
+        release = "AGENT_MEMORY_RELEASE_TOKEN" in saved or (host is Host.CLAUDE_CODE and confirmed(_OFFER))
+    user, values = _for_a_server(url, saved, release) if url else _for_this_machine(saved, release)
+    captured = _captured_hosts(host, saved, user, url, capture)
+    values |= {"CAPTURE": ",".join(captured) or None, "CAPTURE_USER": user if captured else None}
     unset = dict.fromkeys(["PROGRAM", "HOME", "RELEASE_TOKEN", "USER", "PASS"])
     connection.write_env_file(
         {f"AGENT_MEMORY_{name}": value for name, value in {"URL": target, **unset, **values}.items()}
     )
-    say(f"Wrote {connection.env_file()}. Releases are {'on' if release else 'off; --release turns them on'}. Now run:")
-    print(f"claude plugin marketplace add {shlex.quote(str(marketplace()))}")
-    print("claude plugin install agent-memory@agent-memory")
+    say(f"Wrote {connection.env_file()}. Capture is {'on' if host in captured else 'off; --capture turns it on'}.")
+    if host is Host.CLAUDE_CODE:
+        say(f"Releases are {'on' if release else 'off; --release turns them on'}.")
+    return url
+
+
+def _captured_hosts(host: Host, saved: dict[str, str], user: str, url: str | None, capture: bool | None) -> list[str]:
+    """The hosts for which capture is to be on. A yes holds for one host, and for one user on one server."""
+    is_same_user = saved.get("AGENT_MEMORY_CAPTURE_USER", user) == user
+    earlier = plugin_module("settings").hosts_in(saved.get("AGENT_MEMORY_CAPTURE", "")) if is_same_user else []
+    if capture is None:
+        capture = host in earlier or confirmed(_CAPTURE_OFFER.format(place=url or "this machine", user=user))
+    return sorted({*earlier, host.value} if capture else {*earlier} - {host.value})
 
 
 def program() -> str:
@@ -87,7 +123,8 @@ def program() -> str:
     return str(Path(sys.argv[0]).absolute())
 
 
-def _for_this_machine(saved: dict[str, str], release: bool) -> dict[str, str | None]:
+def _for_this_machine(saved: dict[str, str], release: bool) -> tuple[str, dict[str, str | None]]:
+    """The user, and the env file's values."""
     with open_service() as service:
         if service.is_on_postgres:
             raise BadSetting("The plugin starts only a SQLite server. Run `agent-memory serve`, and give its --url.")
@@ -101,7 +138,7 @@ def _for_this_machine(saved: dict[str, str], release: bool) -> dict[str, str | N
             service.accounts.revoke_token(harness)
         # This downloads the embedding model now, so that the first session does not wait for it.
         service.health.embedder_failure()
-        return {
+        return user, {
             "TOKEN": agent or service.accounts.create_token(user),
             "RELEASE_TOKEN": harness or service.accounts.create_token(user, Kind.HARNESS) if release else None,
             "PROGRAM": program(),
@@ -117,7 +154,8 @@ def _if_valid(service: "Service", token: str | None, user: str) -> str | None:
     return None
 
 
-def _for_a_server(url: str, saved: dict[str, str], release: bool) -> dict[str, str | None]:
+def _for_a_server(url: str, saved: dict[str, str], release: bool) -> tuple[str, dict[str, str | None]]:
+    """The user, and the env file's values."""
     from agent_memory.client import Client
 
     def whoami(token: str) -> "Identity":
@@ -145,4 +183,4 @@ def _for_a_server(url: str, saved: dict[str, str], release: bool) -> dict[str, s
             raise BadSetting(f"{variable} must be a harness token of the same user.")
         if me.kind is not kind:
             say(f"This is a {me.kind}'s credential. The plugin lowers it, but a model's shell could read it whole.")
-    return found
+    return users.pop(), found

@@ -7,12 +7,14 @@ import subprocess
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import typer
 
 from agent_memory.access.labels import is_label, is_pattern, split_labels
+from agent_memory.cli import hook_checks
+from agent_memory.cli.findings import Finding
 from agent_memory.cli.terminal import AsJson, inert, print_json
 from agent_memory.common import connection
 from agent_memory.errors import AgentMemoryError, BadSetting, NotAuthenticated
@@ -29,15 +31,9 @@ _WAITS_FOR = {
 }
 
 
-class Finding(NamedTuple):
-    check: str
-    found: str
-    fix: str | None = None
-
-
 @commands.command()
 def doctor(as_json: AsJson = False) -> None:
-    """Check the URL, token, file modes, model, judge backlog and store."""
+    """Check the URL, token, file modes, capture, model, judge backlog and store."""
     findings = list(_findings())
     if as_json:
         print_json([each._asdict() for each in findings])
@@ -76,6 +72,8 @@ def _findings() -> Iterator[Finding]:
         fix = f"Set AGENT_MEMORY_HOME={shlex.quote(home)}, or connect again."
         yield Finding("data folder", f"The plugin uses {home}, and this shell {data_folder()}.", fix)
     is_up = yield from _server(server, saved)
+    yield from hook_checks.of_codex()
+    yield from hook_checks.of_capture(saved)
     if home:
         yield from _store(Path(home), {} if is_up else saved)
 
