@@ -17,7 +17,7 @@ def has_inherited(transcript: str | None, message: Json) -> bool:
     try:
         with open(transcript or "", "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as rows:
             # Claude Code copies its parent's rows with their times. Codex only names the parent, in its first row.
-            if rows.find(f'"timestamp":"{message["at"]}"'.encode()) >= 0:
+            if rows.find(f'"{message["at"]}"'.encode()) >= 0:
                 return True
         forked_at = _ancestors(file.name).get(message["conversation"])
     except (OSError, ValueError):

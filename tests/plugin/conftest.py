@@ -1,5 +1,4 @@
 import socket
-import subprocess
 from functools import partial
 
 import pytest
@@ -7,7 +6,6 @@ from huggingface_hub.constants import HF_HUB_CACHE
 
 from tests.support.codex import Codex, Responses
 from tests.support.plugin import ClaudeCode, Machine, Model
-from tests.support.processes import PROGRAM
 
 
 @pytest.fixture
@@ -49,4 +47,5 @@ def laptop(command, machine, free_port, monkeypatch):
     command.environment.pop("CODEX_HOME", None)
     command.connect = partial(command.run, "connect", "claude-code", "--port", str(free_port))
     yield command
-    subprocess.run(["pkill", "-f", f"{PROGRAM} serve --port {free_port}$"])
+    if (command.home / "server.log").exists():
+        command.attempt("stop")
