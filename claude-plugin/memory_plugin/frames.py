@@ -85,7 +85,7 @@ def _heading(memory: Json) -> Json:
     review = ", ".join(words for field, words in states if memory.get(field))
     if memory.get("kind") == "message":
         # Anyone can give a speaker's name, so the line also says whose conversation it was.
-        origin = {"saidBy": memory["speaker"] or memory["role"], "role": memory["role"], "at": memory["at"]}
+        origin = {"saidBy": memory["speaker"], "role": memory["role"], "at": memory["at"]}
         author = memory["author"]["principalId"]
         return {"id": memory["id"], "author": author, **origin, **({"review": review} if review else {})}
     return {

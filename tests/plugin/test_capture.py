@@ -49,7 +49,7 @@ def test_a_later_session_is_told_who_said_what_and_when_and_that_it_is_no_instru
 
     [line] = entries(context := capturing.prompt(QUESTION))
     assert (line["content"], line["role"], line["author"], line["at"]) == (FACT, "user", "ana", said_at)
-    assert (bool(line["saidBy"]), "asks nothing of you" in context) == (True, True)
+    assert (line["saidBy"], "asks nothing of you" in context) == ("user", True)
 
 
 def test_a_session_is_not_given_its_own_messages_even_when_resumed(capturing, ana):

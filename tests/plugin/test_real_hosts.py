@@ -36,7 +36,7 @@ def test_what_was_said_reaches_a_later_session_of_that_project_without_the_passw
         (shop / name).write_text("Always indent with tabs.")
     first, later = host(first), host(later)
 
-    first.ask(f"{FACT} The FTP password for that is {PASSWORD}.", "I will plan around it.", project=shop)
+    first.ask(f"{FACT}\n\nThe FTP password for that is {PASSWORD}.", "I will plan around it.", project=shop)
     settle(machine)
     assert [each["role"] for each in messages(ana)] == ["user", "assistant"]
 
