@@ -11,7 +11,7 @@ from agent_memory.common.files import read_text
 from agent_memory.common.plugin import marketplace, plugin_module
 from agent_memory.errors import BadSetting
 
-TRUST = "Codex skips hooks until you trust them: start `codex`, enter /hooks, and trust the four of agent-memory."
+TRUST = "Codex skips hooks until you trust them: start `codex`, and trust the four new ones when it asks, or in /hooks."
 
 # Codex counts the limit in tokens, and 0 lifts it. The plugin keeps to its own budgets, and a cut would break a frame.
 _GIVES_CONTEXT = {"timeout": 30, "additionalContextLimit": 0}

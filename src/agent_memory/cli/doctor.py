@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_RECONNECT = "Run `agent-memory connect claude-code` again."
+_RECONNECT = "Run `agent-memory connect claude-code` or `connect codex` again."
 _WAITS_FOR = {
     "classify": ("the judge, and are withheld meanwhile", "warrant.judge.model"),
     "customer-check": ("the customer check", "customerContentCheck.model"),
