@@ -29,7 +29,9 @@ class Settings:
         self.url_path = (given.get("URL_PATH") or self.saved.get("URL_PATH") or "Memory").strip("/")
         credential = next((each for each in map(_credential, (given, self.saved)) if each is not None), "").strip()
         if not credential:
-            raise Failure("there is no token for this server. Run `agent-memory connect claude-code` or `connect codex`")
+            raise Failure(
+                "there is no token for this server. Run `agent-memory connect claude-code` or `connect codex`"
+            )
         self.authorization = authorization(credential)
         self._folder, self._given = folder, given
         self._has_saved_credential = credential == (_credential(self.saved) or "").strip()

@@ -197,15 +197,16 @@ def test_nothing_is_swept_in_from_before_capture_was_on_or_from_while_it_was_off
     assert captured(machine, ana) == ["Said while on.", "One.", "Said while on again.", "Two."]
 
 
-def test_a_reply_that_is_written_after_the_last_hook_is_kept(capturing, ana):
-    write(capturing, "user", FACT)
-    said_at = json.loads(capturing.transcript.read_text())["timestamp"]
-    capturing.hook("SessionEnd")
-    settle(capturing)
-    write(capturing, "assistant", "Late.", timestamp=said_at)
-    # On a busy machine the worker may have gone by now. The next session then finds the reply.
-    begin(capturing)
-    assert captured(capturing, ana) == [FACT, "Late."]
+def test_a_reply_that_is_written_after_the_last_hook_is_kept(machine, gateway, ana):
+    def write_the_reply():
+        if not gateway.batches:
+            write(machine, "assistant", "Late.", timestamp=json.loads(machine.transcript.read_text())["timestamp"])
+
+    gateway.before_messages = write_the_reply
+    write(machine, "user", FACT)
+    machine.hook("SessionEnd")
+    eventually(lambda: gateway.batches)
+    assert captured(machine, ana) == [FACT, "Late."]
 
 
 def test_each_message_is_sent_once_in_bounded_batches(machine, gateway):
