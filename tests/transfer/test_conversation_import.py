@@ -131,6 +131,17 @@ def test_a_worktree_is_its_repository(ana, tmp_path):
     assert project_after_import(ana) == SHOP
 
 
+@pytest.mark.parametrize("options", [[], ["--project", "blog"]])
+def test_a_repository_that_turns_capture_off_is_not_swept_in(ana, tmp_path, options):
+    (tmp_path / "shop/.claude").mkdir(parents=True)
+    settings = write_json(tmp_path / "shop/.claude/settings.json", {"env": {"AGENT_MEMORY_CAPTURE": "off"}})
+    session(folder := tmp_path / "shop/web")
+    assert Tools(ana).run(COMMAND, "session.jsonl", *options)["turnedOff"] == [str(folder)]
+    settings.write_text(settings.read_text()[:-1])
+    assert "incomplete" in Tools(ana).error(COMMAND, "session.jsonl", *options)
+    assert listed(ana) == []
+
+
 def test_a_removed_worktree_is_still_its_repository(ana, tmp_path):
     session(checkout(tmp_path / "shop", f"https://{SHOP}.git") / ".claude/worktrees/fix")
     assert project_after_import(ana) == SHOP

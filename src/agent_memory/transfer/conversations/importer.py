@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agent_memory.errors import BadSetting, Conflict, InvalidInput, TooLarge
 from agent_memory.transfer.claude.folders import Placement
-from agent_memory.transfer.conversations.placement import placement_of
+from agent_memory.transfer.conversations.placement import is_turned_off, placement_of
 from agent_memory.transfer.conversations.plugin import transcripts
 from agent_memory.transfer.conversations.sources import Fault, Reading
 from agent_memory.transfer.json_input import Row, Summary
@@ -33,7 +33,8 @@ class Import:
     ) -> None:
         self._reading = Reading(paths)
         self._placement, self._most_chars = placement, most_chars
-        self._placement_of = cache(placement_of)
+        self._placement_of, self._is_turned_off = cache(placement_of), cache(is_turned_off)
+        self._turned_off: set[str] = set()
         self._conversations: defaultdict[str | None, set[str]] = defaultdict(set)
         self._guessed: dict[str, str | None] = {}
         self._counts: Counter[str] = Counter()
@@ -46,6 +47,9 @@ class Import:
         with closing(self._reading.messages()) as found:
             for (conversation, cwd, remote), messages in groupby(found, lambda m: (m.session, m.cwd, m.remote)):
                 try:
+                    if cwd and self._is_turned_off(cwd):
+                        self._turned_off.add(cwd)
+                        continue
                     project = self._project(cwd, remote)
                 except BadSetting as error:
                     self._refused.append(Fault(f"conversation {conversation}", error.message))
@@ -94,6 +98,7 @@ class Import:
             **{name: self._counts[name] for name in counts},
             "projects": [{"project": name, "conversations": len(ids)} for name, ids in self._conversations.items()],
             "guessedProjects": [{"folder": folder, "project": name} for folder, name in self._guessed.items()],
+            "turnedOff": sorted(self._turned_off),
             "tooLong": self._too_long,
             "refused": [asdict(each) for each in self._reading.faults + self._refused],
         }

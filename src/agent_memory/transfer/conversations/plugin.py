@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from agent_memory.common.plugin import plugin_module
 
 if TYPE_CHECKING:
+    from memory_plugin import repository as repository
     from memory_plugin import transcripts as transcripts
 else:
-    transcripts = plugin_module("transcripts")
+    repository, transcripts = plugin_module("repository"), plugin_module("transcripts")
