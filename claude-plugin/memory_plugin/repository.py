@@ -9,6 +9,7 @@ from memory_plugin import Failure
 
 PREFIX = "AGENT_MEMORY_"
 _ALLOWED = ("AUDIENCE", "SCOPE", "PROJECT", "CAPTURE")
+ON = ("on", "1", "true", "yes")
 
 
 def folders_above(folder: str) -> list[str]:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from memory_plugin import CLAUDE_CODE, CODEX, Failure
 from memory_plugin.projects import project_of
-from memory_plugin.repository import ours, settings_by_file, settings_of_the_repository
+from memory_plugin.repository import ON, ours, settings_by_file, settings_of_the_repository
 
 _DEFAULT_URL = "http://127.0.0.1:9926"
 _ASSIGNMENT = r"""(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(.*?))(?:[ \t]+#.*|[ \t]*)$"""
@@ -46,7 +46,7 @@ class Settings:
             return False
         others = [self._given, *(each for start in {self._folder, folder} for each in settings_by_file(start))]
         values = (each["CAPTURE"].strip().lower() for each in others if "CAPTURE" in each)
-        return all(value in ("on", "1", "true", "yes") or host in hosts_in(value) for value in values)
+        return all(value in ON or host in hosts_in(value) for value in values)
 
     @property
     def account(self) -> list[str]:

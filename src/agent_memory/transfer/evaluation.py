@@ -80,7 +80,7 @@ def evaluate(target: Target, cases: Sequence[Case], k: int, *, watch: bool) -> S
 def _answer(target: Target, case: Case, query: str, k: int, *, watch: bool) -> _Answer:
     patience, started, found = hook_seconds(), time.perf_counter(), []
     try:
-        found = [each.id for each in target.recall(query, limit=k, relevant=True)]
+        found = [each.id for each in target.recall(query, limit=k, relevant=True, kind="note")]
     except Unavailable:
         if time.perf_counter() - started < patience:
             raise

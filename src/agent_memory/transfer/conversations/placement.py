@@ -31,7 +31,7 @@ def is_turned_off(cwd: str) -> bool:
         files = repository.settings_by_file(os.path.realpath(cwd)) if _is_a_path_here(cwd) else []
     except (OSError, repository.Failure):  # type: ignore[attr-defined]
         raise BadSetting(f"A settings file in or above {cwd} cannot be read, and may turn capture off.") from None
-    return any(each.get("CAPTURE", "on").strip().lower() not in ("on", "1", "true", "yes") for each in files)
+    return any(each.get("CAPTURE", "on").strip().lower() not in repository.ON for each in files)
 
 
 def _is_a_path_here(cwd: str) -> bool:
