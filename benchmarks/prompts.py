@@ -69,7 +69,7 @@ def measure(data: Path) -> Iterator[Figure]:
         yield from _figures(*_driven(home, environment, weights, prompts, notes))
         for name, fitted, shipped in zip(Signals._fields, _fitted(signals), WEIGHTS, strict=True):
             yield Figure(f"fitted on all projects: the weight {name} (shipped: {shipped})", fitted)
-        with AgentMemory(home / "store", environment["AGENT_MEMORY_TOKEN"]) as memory:
+        with AgentMemory(home / "store", token=environment["AGENT_MEMORY_TOKEN"]) as memory:
             notes |= _add_chatter(memory, data / "transcripts", {each.project or "" for each in memories})
         for figure in _figures(*_driven(home, environment, weights, prompts, notes)):
             yield replace(figure, name=f"with transcripts: {figure.name}")

@@ -120,3 +120,13 @@ def test_a_chain_holds_in_the_copy_without_its_erased_middle(ana, root, bare):
     ok(ana.post(wednesdays, "erase"))
 
     assert (copying(root, target).error, ids(target.recall())) == (None, [fridays])
+
+
+def test_a_copy_keeps_a_conversation_in_order_and_counts_its_days_anew(world, root, ana, bare):
+    said = [{"role": "user", "content": f"Point {number}.", "at": "2020-01-01"} for number in range(8)]
+    ok(ana.say("chat", *said))
+    target = bare()
+    assert copying(root, target).error is None
+    copied = ok(target.request("GET", "/Conversations/chat?owner=ana"))["messages"]
+    assert [each["content"] for each in copied] == ana.said("chat")
+    assert (copied[0]["at"][:4], copied[0]["updatedAt"][:4]) == ("2020", "2030")

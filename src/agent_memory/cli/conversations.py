@@ -106,4 +106,4 @@ def erase(
     if as_json:
         print_json({"id": id, "erased": erased})
     else:
-        say(f"Erased {erased} messages. Importing them again will not bring them back.")
+        say(f"Erased {erased} messages. import-conversations will not bring them back.")

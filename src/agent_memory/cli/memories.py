@@ -111,6 +111,7 @@ def recall(
     all_projects: Annotated[bool, typer.Option("--all-projects", help="Look in other projects too.")] = False,
     limit: int = 10,
     relevant: Annotated[bool, typer.Option("--relevant", help="Only hits that bear on the query.")] = False,
+    kind: Annotated[str | None, typer.Option(help="note or message. A search covers both unless given.")] = None,
     include_superseded: Annotated[bool, typer.Option("--include-superseded")] = False,
     include_expired: Annotated[bool, typer.Option("--include-expired")] = False,
     as_person: AsPerson = False,
@@ -121,7 +122,8 @@ def recall(
 
     require(project is None or not all_projects, "Give either --project or --all-projects.")
     working_in = None if all_projects else current_project() if project is None else project_named(project)
-    query = {"q": " ".join(words or []), "limit": limit, "relevant": relevant, **given({"tag": tags, "scope": scopes})}
+    query = {"q": " ".join(words or []), "limit": limit, "relevant": relevant}
+    query |= given({"tag": tags, "scope": scopes, "kind": kind})
     query |= {"includeSuperseded": include_superseded, "includeExpired": include_expired}
     with acting(as_person) as (service, viewer):
         found = service.run(SEARCH, viewer.in_project(working_in), fields=query)
@@ -149,7 +151,8 @@ def get(id: str, as_person: AsPerson = False, as_json: AsJson = False) -> None:
     memory = one.memory
     facts = {
         "id": f"{memory.id} (revision {memory.revision}, {memory.status})",
-        "title": memory.title,
+        "said by" if memory.conversation else "title": _title(memory),
+        "conversation": memory.conversation,
         "owner": memory.owner_id,
         "scopes": " ".join(memory.scopes),
         "project": memory.project,
@@ -219,10 +222,14 @@ def _text(words: list[str], file: Path | None) -> dict[str, str]:
     }
 
 
+def _title(memory: "MemoryView") -> str:
+    return f"{memory.speaker}, {memory.at:%Y-%m-%d %H:%M} UTC" if memory.at else memory.title or ""
+
+
 def _row(memory: "MemoryView") -> list[str]:
     return [
         memory.id,
-        f"{memory.title or ''}{state(memory)}",
+        f"{_title(memory)}{state(memory)}",
         excerpt(memory),
         " ".join(memory.scopes),
         memory.project or "",

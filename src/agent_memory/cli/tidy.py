@@ -69,9 +69,9 @@ def _print(found: "Findings") -> bool:
     lists: dict[str, Sequence[Sequence[MemoryView]]] = {
         "Identical. --merge-identical keeps the first of each set": [each.notes for each in found.identical],
         "Similar. Read both, then --keep ID --over ID": [each.notes for each in found.similar],
-        "Expired. --withdraw-expired takes them back": [[each] for each in found.expired],
+        "Expired. --withdraw-expired withdraws them": [[each] for each in found.expired],
         "Need review. `confirm` or `edit` each": [[each] for each in found.needs_review],
-        "Never given to an agent, as far back as the audit log goes. --withdraw-never-given takes them back": [
+        "Never given to an agent, as far back as the audit log goes. --withdraw-never-given withdraws them": [
             [each] for each in found.never_given or ()
         ],
     }

@@ -2,7 +2,8 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StrictStr
+from pydantic import Field, StrictStr, model_validator
+from pydantic.alias_generators import to_snake
 
 from agent_memory.contract.memory import MemoryView, Name, Project, Scopes
 from agent_memory.contract.operation import Operation, Retry
@@ -10,21 +11,39 @@ from agent_memory.contract.validation import Id, Input, Time, check_conversation
 from agent_memory.contract.view import Moment, Omittable, View
 
 MAX_MESSAGES = 500
+_SILENT_ROLES = "system", "developer", "tool"
+_NOT_SAID = "tool_calls", "function_call", "refusal", "annotations", "audio"
+"""The other keys that chat APIs put on a message."""
 
 
 class Message(Input):
     role: Literal["user", "assistant", "system", "developer", "tool"] = Field(
         description="Only what a user or an assistant said is kept."
     )
-    content: Annotated[StrictStr, text(lambda limits: limits.content_chars, blank=True)] | None
+    content: Annotated[StrictStr, text(lambda limits: limits.content_chars, blank=True)] | None = None
     name: Annotated[StrictStr, text(lambda limits: limits.title_chars, blank=True)] | None = Field(
         None, description="Who spoke."
     )
     at: Time | None = Field(None, description="When it was said: now, unless given.")
     id: Id | None = Field(None, description="The id of the memory that it becomes.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _only_what_was_said(cls, raw: object) -> object:
+        """Take a message as chat APIs have it. Instructions, tools' traffic and pictures are left out."""
+        if not isinstance(raw, dict):
+            return raw
+        if raw.get("role") in _SILENT_ROLES:
+            return {"role": raw["role"]}
+        said = {key: value for key, value in raw.items() if to_snake(str(key)) not in _NOT_SAID}
+        if isinstance(blocks := raw.get("content"), list) and all(isinstance(each, dict) for each in blocks):
+            said["content"] = "\n\n".join(each["text"] for each in blocks if isinstance(each.get("text"), str))
+        return said
+
 
 class Messages(Input):
+    entries = {"messages": Message}  # noqa: RUF012
+
     messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
     scopes: Scopes = Field(default_factory=list, description="Who may read them: you alone, unless given.")
     project: Project | None = Field(None, description="The current project unless given. Null for none.")

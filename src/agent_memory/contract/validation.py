@@ -51,6 +51,8 @@ class Input(BaseModel):
     )
     plurals: ClassVar[dict[str, str]] = {}
     """Second names of list fields, such as `tags` for `tag`. What is sent under both names adds up."""
+    entries: ClassVar[dict[str, type["Input"]]] = {}
+    """The models of those lists whose entries an error names by their index."""
 
     @model_validator(mode="before")
     @classmethod
@@ -118,6 +120,9 @@ def check_conversation_id(conversation: str) -> str:
 
 def _refusal(model: type[Input], problem: ErrorDetails) -> InvalidInput:
     kind, path, context = problem["type"], problem["loc"], problem.get("ctx", {})
+    if len(path) > 2 and (entry := model.entries.get(str(path[0]))):
+        refusal = _refusal(entry, {**problem, "loc": path[2:]})
+        return InvalidInput(refusal.code, refusal.message, int(path[1]))
     if not path:
         return InvalidInput("invalid_payload", "The body must be a JSON object.")
     if kind in ("extra_forbidden", "invalid_key") and len(path) == 1:

@@ -9,7 +9,7 @@ from agent_memory.contract.memory import MemoryView, classed_by, lines_named
 from agent_memory.contract.write import Receipt
 
 _OF_A_MEMORY = {"id", "revision", "title", "content", "owner_id", "scopes", "status", "updated_at", "needs_review"}
-_SHOWN_FIELDS = {*_OF_A_MEMORY, "relevance", "excerpt"}
+_SHOWN_FIELDS = {*_OF_A_MEMORY, "relevance", "excerpt", "conversation", "role", "speaker", "at"}
 
 
 def framed(text: str) -> str:

@@ -1,6 +1,9 @@
 """Copies the memories of one server to another, a page at a time, and compares the two."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from agent_memory.client import Client
@@ -11,7 +14,7 @@ from agent_memory.contract.memory import classed_by
 from agent_memory.contract.operation import Operation
 from agent_memory.contract.validation import parse
 from agent_memory.contract.view import View
-from agent_memory.errors import BadSetting, Conflict, Unavailable
+from agent_memory.errors import BadSetting, Conflict, NotFound, Unavailable
 from agent_memory.settings import Limits
 from agent_memory.transfer.copied_parts import covers, guarded, left_to_the_rules, seal_if_looser, withheld_in
 from agent_memory.transfer.json_input import Row, Summary, errors_at
@@ -64,6 +67,27 @@ class Server(Client):
                 yield memory | {"supersedes": self._past_the_erased(memory.get("supersedes") or [])}
             if after == (after := f"{page[-1].get('createdAt')},{page[-1].get('id')}"):
                 raise Unavailable(f"The server of {self._name} does not page by creation.")
+
+    def in_the_order_said(self) -> Iterator[Row]:
+        """The same memories. Messages of one moment are listed by id, and are put back in their order."""
+
+        @lru_cache(maxsize=8)
+        def places(owner: str, conversation: str) -> dict[str, int]:
+            with suppress(NotFound):
+                return {each.id: at for at, each in enumerate(self.messages(conversation, owner=owner))}
+            return {}
+
+        def place(message: Row) -> int:
+            return places(message["ownerId"], message["conversation"]).get(message["id"], 0)
+
+        for _, of_a_moment in groupby(self.memories(), key=lambda each: each.get("createdAt")):
+            messages = []
+            for memory in of_a_moment:
+                if memory.get("conversation"):
+                    messages.append(memory)
+                else:
+                    yield memory
+            yield from sorted(messages, key=place) if len(messages) > 1 else messages
 
     def _past_the_erased(self, older: list[str]) -> list[str]:
         """Erased memories are not copied, so a link to one goes on to what it replaced, and the chain holds."""
@@ -124,7 +148,7 @@ def copy(source: Server, target: Server) -> Summary:
 
 def _rows(source: Server, target: Server, findings: _Findings, to_verify: dict[str, Withheld]) -> Iterator[Row]:
     """The rows to import. It adds to `to_verify` what the target's rules are to withhold of each."""
-    for memory in source.memories():
+    for memory in source.in_the_order_said():
         if memory.get("erased"):
             findings.note("erased", memory["id"])
         elif withheld := left_to_the_rules(memory):

@@ -15,6 +15,7 @@ def test_an_answer_is_found_by_the_words_of_its_question(ana):
         ok(ana.say(f"other-{number}", text))
     ok(ana.say("chat", QUESTION, ANSWER))
     assert set(found(ana.agent(), "what is the new puppy's name", limit=2)) == {QUESTION, ANSWER}
+    assert found(ana.agent(), "what is the new puppy's name", relevant=True) == [QUESTION, ANSWER]
 
 
 def test_a_hidden_message_lends_nothing(ana):

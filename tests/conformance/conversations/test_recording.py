@@ -47,6 +47,31 @@ def test_without_ids_a_retry_or_a_resent_history_adds_nothing_and_a_repeated_wor
     assert "".join(ana.said("chat")) == kept
 
 
+def test_a_resent_history_passes_over_what_is_erased_or_hidden(ana):
+    history = [*TALK, "PRIVATE: we sell the firm.", "Noted."]
+    sent = ok(ana.agent().say("chat", *history))["messages"]
+    ok(ana.post(sent[1]["id"], "erase"))
+    assert ok(ana.agent().say("chat", *history, "Bye."))["added"] == 1
+    assert ana.said("chat") == [history[0], *history[2:], "Bye."]
+
+
+def test_a_history_is_taken_as_chat_apis_have_it_and_a_bad_message_is_named(ana):
+    picture, text = {"type": "image_url", "image_url": {"url": "x"}}, {"type": "text", "text": TALK[0]}
+    history = [
+        {"role": "user", "content": [picture, text]},
+        {"role": "assistant", "tool_calls": [{"id": "1"}]},
+        {"role": "tool", "content": "7040" * 9000, "tool_call_id": "1"},
+    ]
+    assert (ok(ana.say("chat", *history))["added"], ana.said("chat")) == (1, TALK[:1])
+    response = ana.say("chat", "Hello.", {"role": "user", "content": "Hi.", "at": "soon"})
+    assert (*refusal(response), response.json()["index"]) == (400, "invalid_at", 1)
+
+
+def test_a_message_cannot_be_pinned_or_take_the_place_of_a_note(ana):
+    message = ok(ana.say("chat", TALK[0]))["messages"][0]["id"]
+    assert refusal(ana.post(message, "pin")) == refusal(ana.link(message, ana.remember())) == (409, "not_a_note")
+
+
 def test_retries_that_race_add_each_message_once(ana):
     with ThreadPoolExecutor() as pool:
         replies = list(pool.map(lambda _: ok(ana.say("chat", *TALK)), range(4)))

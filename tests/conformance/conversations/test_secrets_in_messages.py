@@ -25,6 +25,34 @@ def test_a_bare_answer_to_a_question_and_its_echo_are_withheld(ana, together):
     assert agent.said("chat") == [talk[0], FACT]
 
 
+ASK = "What is the database password?"
+
+
+@pytest.mark.parametrize(
+    "talk",
+    [
+        [f"{ASK}\n\nI need it for the migration.", "biscuit2019"],
+        [ASK, "one sec", "biscuit2019"],
+        [ASK, "sure, it's biscuit2019 - but please don't change anything while you are in there"],
+        [ASK, "Here it is:\nbiscuit2019"],
+        ["the password is biscuit2018", "sorry typo, biscuit2019"],
+        ["The login failed: wrong password.", "oh, use biscuit2019"],
+        ["Quel est le mot de passe ?", "biscuit2019"],
+    ],
+)
+def test_a_secret_is_awaited_once_it_is_asked_for(ana, talk):
+    agent = ana.agent()
+    for each in talk:
+        ok(agent.say("chat", each))
+    assert (len(ana.said("chat")), "biscuit2019" in "".join(agent.said("chat"))) == (len(talk), False)
+
+
+def test_talk_about_passwords_hides_nothing(ana):
+    talk = ["Should I rotate the password?", "Yes, with v2.3.1 as in OPS-142.", FACT, "The password reset is done."]
+    ok(ana.say("chat", *talk, "Good, then ship build2029."))
+    assert len(ana.agent().said("chat")) == 5
+
+
 def test_a_password_that_is_a_common_word_hides_no_later_use_of_the_word(ana):
     ok(ana.say("chat", "DB_PASSWORD=postgres", "The postgres container is up."))
     assert ana.agent().said("chat")[-1] == "The postgres container is up."
@@ -61,5 +89,6 @@ def test_another_agent_cannot_confirm_a_guess_by_sending_it(ana):
     other = ana.agent()
     for guess in (PASSWORD, "Pear-Comet-9912"):
         assert ok(other.say("chat", f"{FACT}\n\nThe database password is {guess}"))["added"] == 0
+    assert ok(other.say("chat", f"{FACT}\n\nIt has four workers."))["added"] == 1
     ok(other.say("chat", f"Is it {PASSWORD}"))
-    assert len(other.said("chat")) == 2
+    assert len(other.said("chat")) == 3

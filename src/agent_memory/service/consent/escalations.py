@@ -35,6 +35,7 @@ from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.identity.authentication import holder_of
 from agent_memory.service.recall.gate import rule
+from agent_memory.service.recall.selection import selections_by_kind
 from agent_memory.service.write.preconditions import Revisions, require_if_named
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent
@@ -135,9 +136,8 @@ class Escalator:
         with core.database.read() as tx, core.index.current(tx) as retrievers:
             asker = _asker(tx, escalation)
             keys = core.key_cache.admitted(tx, WithheldKeys(asker, only_allowable=True)) if asker else ()
-            ranking = retrievers.relevant(
-                escalation.need, vector, Selection(keys, conditions=(unexpired(core.clock()),))
-            )
+            by_kind = selections_by_kind(core, tx, Selection(keys, conditions=(unexpired(core.clock()),)))
+            ranking = [hit for some in by_kind.values() for hit in retrievers.relevant(escalation.need, vector, some)]
             matches = redact(viewer, tx, tx.memories.numbered([number for number, _ in ranking[:_MATCHES]]))
         return OpenEscalation(**dict(notice_of(escalation)), matches=matches)
 

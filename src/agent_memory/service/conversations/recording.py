@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache, partial
 
 from agent_memory.access.labels import own_label
 from agent_memory.contract.conversations import ADD_MESSAGES, Added, Message, Messages, Recorded
@@ -11,8 +12,9 @@ from agent_memory.domain.memory import Memory
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.service.authz.key_cache import KeyFilter, WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.conversations import repeats
-from agent_memory.service.conversations.secrets import SecretsSoFar
+from agent_memory.service.consent.secret_cache import InUse
+from agent_memory.service.conversations.repeats import LOOKED_BACK, Comparer
+from agent_memory.service.conversations.secrets import PATIENCE, SecretsSoFar, Values, values_in
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.write.edits import as_new_text
@@ -20,6 +22,7 @@ from agent_memory.service.write.pipeline import Edit, WritePipeline
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.conversations import Conversation
 from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.scanner import Scanner
 
 _Sent = Mapping[int, Message]
 """The messages to keep, by their places in the request."""
@@ -28,85 +31,97 @@ _Sent = Mapping[int, Message]
 class Recorder:
     def __init__(self, core: Core, pipeline: WritePipeline) -> None:
         self._core, self._pipeline = core, pipeline
+        self._values: InUse[Values] = InUse()
 
     @handles(ADD_MESSAGES)
     def add(self, viewer: Viewer, conversation_id: str, request: Messages) -> Added:
         """Store all the new messages or none."""
         core, conversation = self._core, Conversation(conversation_id, viewer.id)
-        viewer.require_writable(request.scopes or [own_label(viewer.id)])
-        sent = _to_keep(request)
+        blank, sent, policy = (
+            self._blank(viewer, conversation_id, request),
+            _to_keep(request),
+            core.current_gate().policy,
+        )
+        viewer.require_writable(blank.scopes)
+        comparer = Comparer(viewer, cache(partial(_scanned, blank, core.policies.scanner(policy))))
         with core.database.read() as tx:
-            policy, stored = core.policies.gate(tx).policy, _stored(viewer, tx, conversation, sent)
+            stored = _stored(comparer, tx, conversation, sent)
             secrets = self._secrets(viewer, tx, conversation, policy) if len(stored) < len(sent) else None
-        new = self._scanned(viewer, conversation, request, sent, stored, policy, secrets) if secrets else {}
+        new: dict[int, Memory] = {}
 
         def prepare(tx: Transaction, _now: int) -> list[Edit]:
             if core.policies.gate(tx).policy.model_dump() != policy.model_dump():
                 raise Unavailable("The policy changed meanwhile. Send the messages again.")
-            stored.update(_stored(viewer, tx, conversation, sent))
+            stored.update(_stored(comparer, tx, conversation, sent))
             return [Edit(None, memory) for at, memory in new.items() if at not in stored]
 
-        if new:
+        if secrets:
+            for at, message in sent.items():
+                secrets.hear(message.content or "")
+                if at not in stored:
+                    new[at] = secrets.guarded(replace(comparer.scanned(message), id=message.id or uuid.uuid4().hex))
             with self._pipeline.write(viewer, prepare):
                 pass
         results = {at: Recorded(id=memory.id, result="created") for at, memory in new.items()}
-        results |= {at: Recorded(id=memory.id, result="unchanged") for at, memory in stored.items()}
+        for at, memory in stored.items():
+            results[at] = Recorded(id=memory.id if comparer.knows(memory) else sent[at].id, result="unchanged")
         return Added(
             conversation=conversation_id,
             added=len(sent) - len(stored),
             messages=[results.get(at, Recorded(id=None, result="ignored")) for at in range(len(request.messages))],
         )
 
-    def _secrets(self, viewer: Viewer, tx: Transaction, conversation: Conversation, policy: Policy) -> SecretsSoFar:
-        """The secrets of the messages so far. Those that another credential sent must not confirm a guess."""
-        admitted = self._core.key_cache.admitted
-        sensitive = admitted(tx, WithheldKeys(viewer.as_agent(), only_sensitive=True, or_with_parts=True))
-        withheld = tx.conversations.last(conversation, Selection(sensitive), repeats.LOOKED_BACK) if sensitive else []
-        readable = tx.conversations.last(conversation, Selection(admitted(tx, KeyFilter(viewer, kind="message"))), 1)
-        last = [each for each in tx.conversations.last(conversation, None, 1) if viewer.wrote_last(each)] or readable
-        known = (each for each in withheld if viewer.wrote_last(each) or viewer.reports_for_other_agents)
-        return SecretsSoFar(policy, known, last[0].content if last else "")
-
-    def _scanned(
-        self,
-        viewer: Viewer,
-        conversation: Conversation,
-        request: Messages,
-        sent: _Sent,
-        stored: Mapping[int, Memory],
-        policy: Policy,
-        secrets: SecretsSoFar,
-    ) -> dict[int, Memory]:
-        """The new messages as memories. This runs a model, so call it outside any transaction."""
-        now, scanner = self._core.clock(), self._core.policies.scanner(policy)
-        blank = Memory(
-            *("", viewer.id, None, ""),
+    def _blank(self, viewer: Viewer, conversation_id: str, request: Messages) -> Memory:
+        """What the messages of a request have in common."""
+        now = self._core.clock()
+        return Memory(
+            id="",
+            owner_id=viewer.id,
+            title=None,
+            content="",
             scopes=tuple(request.scopes) or (own_label(viewer.id),),
             author=viewer.stamp(now),
             updated_at=now,
             project=request.project if "project" in request.model_fields_set else viewer.project,
             written_with=viewer.signature,
-            conversation=conversation.id,
+            conversation=conversation_id,
         )
-        new = {}
-        for at, message in sent.items():
-            secrets.hear(message.content or "")
-            if at not in stored:
-                memory = replace(
-                    blank,
-                    id=message.id or uuid.uuid4().hex,
-                    title=message.name or None,
-                    content=message.content or "",
-                    role="user" if message.role == "user" else "assistant",
-                    author=viewer.stamp(now if message.at is None else message.at),
-                )
-                new[at] = secrets.guarded(as_new_text(memory, scanner))
-        return new
+
+    def _secrets(self, viewer: Viewer, tx: Transaction, conversation: Conversation, policy: Policy) -> SecretsSoFar:
+        """The secrets of the messages so far. Those that another credential sent must not confirm a guess."""
+        core, now = self._core, self._core.clock()
+        sensitive = core.key_cache.admitted(
+            tx, WithheldKeys(viewer.as_agent(), only_sensitive=True, or_with_parts=True)
+        )
+        withheld = tx.conversations.last(conversation, Selection(sensitive), LOOKED_BACK) if sensitive else []
+        known = {each.id: each for each in withheld if viewer.wrote_last(each) or viewer.reports_for_other_agents}
+        values: dict[str, str | None] = {}
+        for each in known.values():
+            values |= self._values.get((each.id, each.revision), partial(values_in, policy, each), now)
+        secrets = SecretsSoFar(policy, values)
+        readable = Selection(
+            core.key_cache.admitted(tx, KeyFilter(viewer, kind="message")),
+            also=tx.memories.numbers(list(known)[-PATIENCE:]),
+        )
+        for each in tx.conversations.last(conversation, readable, PATIENCE):
+            secrets.hear(each.whole_content if each.id in known else each.content)
+        return secrets
+
+
+def _scanned(blank: Memory, scanner: Scanner, message: Message) -> Memory:
+    memory = replace(
+        blank,
+        id=message.id or "",
+        title=message.name or None,
+        content=message.content or "",
+        role="user" if message.role == "user" else "assistant",
+        author=blank.author if message.at is None else replace(blank.author, at=message.at),
+    )
+    return as_new_text(memory, scanner)
 
 
 def _to_keep(request: Messages) -> _Sent:
-    """Instructions and tools' output are left out, since nobody said them."""
-    sent = {at: each for at, each in enumerate(request.messages) if each.content and each.role in ("user", "assistant")}
+    sent = {at: each for at, each in enumerate(request.messages) if each.content}
     first: dict[str, int] = {}
     for at, message in sent.items():
         if message.id and first.setdefault(message.id, at) != at:
@@ -114,14 +129,13 @@ def _to_keep(request: Messages) -> _Sent:
     return sent
 
 
-def _stored(viewer: Viewer, tx: Transaction, conversation: Conversation, sent: _Sent) -> dict[int, Memory]:
+def _stored(comparer: Comparer, tx: Transaction, conversation: Conversation, sent: _Sent) -> dict[int, Memory]:
     """By place in the request, the messages that are stored already."""
     taken = tx.memories.many(each.id for each in sent.values() if each.id)
     stored = {at: taken[each.id] for at, each in sent.items() if each.id and each.id in taken}
     for at, memory in stored.items():
-        repeats.require_same(viewer, sent[at], memory, at)
+        comparer.require_same(sent[at], memory, at)
     if all(each.id for each in sent.values()):
         return stored
-    last = tx.conversations.last(conversation, None, repeats.LOOKED_BACK)
-    run = repeats.repeated(viewer, list(sent.values()), [each for each in last if repeats.knows(viewer, each)])
+    run = comparer.repeated(list(sent.values()), tx.conversations.last_stored(conversation, LOOKED_BACK))
     return {at: memory for at, memory in zip(sent, run, strict=False) if not sent[at].id} | stored

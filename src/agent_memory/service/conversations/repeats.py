@@ -1,6 +1,7 @@
 """Tells which messages of a request are stored already, so that a retry adds nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from agent_memory.contract.conversations import MAX_MESSAGES, Message
 from agent_memory.domain.memory import Memory
@@ -11,42 +12,56 @@ LOOKED_BACK = 2 * MAX_MESSAGES
 """How many of a conversation's last messages are compared with those that have no id."""
 
 
-def require_same(viewer: Viewer, message: Message, stored: Memory, index: int) -> None:
-    """Refuse an id that stands for something else. Words that the caller may not know are not compared."""
-    is_its_own = stored.owner_id == viewer.id and stored.kind == "message"
-    is_as_sent = stored.last_editor is None and not stored.key.withdrawn
-    if not is_its_own or (is_as_sent and knows(viewer, stored) and not _is_stored_as(viewer, message, stored)):
-        raise Conflict("id_unavailable", "This id cannot be used. Choose another.", index)
+@dataclass(frozen=True, slots=True)
+class Comparer:
+    viewer: Viewer
+    scanned: Callable[[Message], Memory]
 
+    def require_same(self, message: Message, stored: Memory, index: int) -> None:
+        """Refuse an id that stands for something else."""
+        is_its_own = stored.owner_id == self.viewer.id and stored.kind == "message"
+        if not is_its_own or self._is_same(message, stored) is False:
+            raise Conflict("id_unavailable", "This id cannot be used. Choose another.", index)
 
-def knows(viewer: Viewer, stored: Memory) -> bool:
-    return viewer.wrote_last(stored) or viewer.may_read(stored.key)
+    def repeated(self, sent: Sequence[Message], last: Sequence[Memory]) -> Sequence[Memory]:
+        """The stored messages that a request begins with, in a conversation that ends with `last`.
 
+        The sender's history may have the messages that are now erased or hidden from it, or it may lack them.
+        """
+        known = [each for each in last if self.knows(each) and not each.key.withdrawn]
+        return max((self._longest_run(sent, some) for some in (known, last)[: 1 + (len(known) < len(last))]), key=len)
 
-def repeated(viewer: Viewer, sent: Sequence[Message], last: Sequence[Memory]) -> list[Memory]:
-    """The stored messages that a request begins with, in a conversation that ends with `last`.
+    def knows(self, stored: Memory) -> bool:
+        return self.viewer.wrote_last(stored) or self.viewer.may_read(stored.key)
 
-    A request may repeat the end of the conversation and go on. It may also repeat an earlier request whole, but one
-    "yes" with no time of its own is new.
-    """
-    longest: list[Memory] = []
-    for start in range(len(last)):
-        run = []
-        for message, stored in zip(sent, last[start:], strict=False):
-            if not _is_stored_as(viewer, message, stored) or message.at not in (None, stored.author.at):
-                break
-            run.append(stored)
-        is_whole = len(run) == len(sent) and (len(sent) > 1 or sent[0].at is not None)
-        if len(run) > len(longest) and (is_whole or start + len(run) == len(last)):
-            longest = run
-    return longest
+    def _longest_run(self, sent: Sequence[Message], last: Sequence[Memory]) -> Sequence[Memory]:
+        """A request may repeat the end and go on, or repeat an earlier request whole. One "yes" with no time is new."""
+        longest: Sequence[Memory] = ()
+        for start in range(len(last)):
+            size, is_proven = 0, False
+            for at, message in enumerate(sent[: len(last) - start]):
+                stored = last[start + at]
+                if message.role != stored.role or message.at not in (None, stored.author.at):
+                    break
+                if (is_same := self._is_same(message, stored)) is False:
+                    break
+                size, is_proven = size + 1, is_proven or bool(is_same) or (stored.erased and message.at is not None)
+            is_whole = size == len(sent) and (size > 1 or sent[0].at is not None)
+            if is_proven and size > len(longest) and (is_whole or start + size == len(last)):
+                longest = last[start : start + size]
+        return longest
 
+    def _is_same(self, message: Message, stored: Memory) -> bool | None:
+        """None if the words as they were sent are gone, or are not for this caller to know."""
+        is_edited = stored.text_revision > 1
+        if is_edited or stored.key.withdrawn or not self.knows(stored):
+            return None
+        if (message.role, message.name or None) != (stored.role, stored.title):
+            return False
+        if self.viewer.wrote_last(stored) or not self.viewer.gated:
+            return message.content == stored.whole_content
+        # Withheld parts have no say, or the answer would confirm a guess at one.
+        return self._shown(self.scanned(message)) == self._shown(stored)
 
-def _is_stored_as(viewer: Viewer, message: Message, stored: Memory) -> bool:
-    if (message.role, message.name or None) != (stored.role, stored.title):
-        return False
-    if viewer.wrote_last(stored) or not viewer.withheld_parts(stored):
-        return message.content == stored.whole_content
-    # Any text that holds what the caller may read will do, or the answer would confirm a guess at the rest.
-    shown = stored.showing_all_but(viewer.withheld_parts(stored)).content
-    return all(line in (message.content or "") for line in shown.splitlines())
+    def _shown(self, memory: Memory) -> str:
+        return memory.showing_all_but(self.viewer.withheld_parts(memory)).content

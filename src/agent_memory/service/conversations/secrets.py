@@ -1,64 +1,81 @@
-"""Finds the secrets that only a conversation shows: the bare answer to "What is the password?", and its echoes."""
+"""Follows the secrets of a conversation, so that a bare answer and its echoes are withheld."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import replace
 
 from agent_memory.domain.memory import Memory
-from agent_memory.warrant.classification import Reason, plain
+from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS, Reason, plain
+from agent_memory.warrant.credentials.cues import Kind
+from agent_memory.warrant.credentials.dialogue import asked_for, possible_answers
 from agent_memory.warrant.policy import Policy
 
+PATIENCE = 3
+"""For how many messages a secret is awaited, once it has been asked for."""
+
 _RULE = "conversation"
-_CUE_CHARS, _ANSWER_WORDS = 200, 6
 _SHORTEST_VALUE, _SHORTEST_WORD = 4, 16
+
+Values = Mapping[str, str | None]
+"""Credentials and identifiers, each with the name of its class."""
 
 
 class SecretsSoFar:
     """The credentials and identifiers in a conversation, as it is read in order."""
 
-    def __init__(self, policy: Policy, withheld: Iterable[Memory], last_said: str) -> None:
-        self._policy, self._last_said = policy, plain(last_said)
-        self._classes: dict[str, str | None] = {}
-        for memory in withheld:
-            text = plain(memory.whole_content)
-            self._find_in(text)
-            if answered := next((each for each in memory.classification.inherited if each.rule == _RULE), None):
-                # Its question is not at hand, so each word that could be a secret is taken for one.
-                words = _short_answer(text).split()
-                self._keep(answered.class_name, (each.strip(".,`'\"") for each in words if len(each) >= 8))
+    def __init__(self, policy: Policy, known: Values) -> None:
+        self._policy, self._values = policy, dict(known)
+        self._awaited, self._patience = Kind.PASSWORD, 0
 
     def hear(self, said: str) -> None:
         text = plain(said)
-        self._find_in(text)
-        cue = self._last_said.rstrip().rpartition("\n")[2][-_CUE_CHARS:]
-        if cue and (answer := _short_answer(text)):
-            # A question reads as the label of its answer.
-            self._find_in(f"{cue.rstrip('?.! ')}: {answer}")
-        self._last_said = text
+        found = _stated(self._policy, text)
+        if self._patience:
+            found |= _answered(self._policy, text, self._awaited)
+        self._values |= found
+        if kind := asked_for(text):
+            self._awaited, self._patience = kind, PATIENCE
+        elif CREDENTIALS in found.values():
+            # The next message may mend a typo.
+            self._awaited, self._patience = self._awaited if self._patience else Kind.PASSWORD, 1
+        else:
+            self._patience = max(self._patience - 1, 0)
 
     def guarded(self, message: Memory) -> Memory:
         """The message, withheld if what agents would get of it has one of the secrets."""
         text, classed = plain(message.content), message.classification
-        found = {name for value, name in self._classes.items() if value in text and _has_whole(value, text)}
+        found = {name for value, name in self._values.items() if value in text and _is_echoed(value, text)}
         reasons = [Reason(name, _RULE) for name in sorted(found - set(classed.classes), key=str)]
         return replace(message, classification=replace(classed, inherited=(*classed.inherited, *reasons)))
 
-    def _find_in(self, text: str) -> None:
-        for reason, start, end in self._policy.found_in(text):
-            self._keep(reason.class_name, [text[start:end]])
 
-    def _keep(self, class_name: str | None, values: Iterable[str]) -> None:
-        # A password such as "postgres" must not hide each later use of that word.
-        for value in values:
-            if len(value) >= (_SHORTEST_WORD if value.isalpha() else _SHORTEST_VALUE):
-                self._classes[value] = class_name
+def values_in(policy: Policy, message: Memory) -> Values:
+    """The secrets of a stored message."""
+    classed = message.classification
+    values: dict[str, str | None] = {
+        value: reason.class_name
+        for part in message.parts
+        for reason in part.reasons
+        if reason.class_name in (CREDENTIALS, IDENTIFIERS)
+        for value in part.found
+    }
+    if classed.reasons:
+        values |= _stated(policy, plain(message.content))
+    if Reason(CREDENTIALS, _RULE) in classed.reasons:
+        values |= _answered(policy, plain(message.content), Kind.PASSWORD)
+    return values
 
 
-def _short_answer(text: str) -> str:
-    """The first sentence, if it is short. A longer one has words of its own for the rules to go by."""
-    first = re.split(r"\n|(?<=[.,;])\s", text.strip(), maxsplit=1)[0]
-    return first if len(first.split()) <= _ANSWER_WORDS else ""
+def _stated(policy: Policy, text: str) -> dict[str, str | None]:
+    return {text[start:end]: reason.class_name for reason, start, end in policy.found_in(text)}
 
 
-def _has_whole(value: str, text: str) -> bool:
-    return bool(re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text))
+def _answered(policy: Policy, text: str, kind: Kind) -> dict[str, str | None]:
+    """Under a label, the rules tell a secret from a version, a path or a ticket's number."""
+    return {word: CREDENTIALS for word in possible_answers(text, kind) if policy.found_in(f"password: {word}")}
+
+
+def _is_echoed(value: str, text: str) -> bool:
+    """A password such as "postgres" must not hide each later use of that word."""
+    is_telling = len(value) >= (_SHORTEST_WORD if value.isalpha() else _SHORTEST_VALUE)
+    return is_telling and bool(re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text))

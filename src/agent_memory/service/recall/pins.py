@@ -8,7 +8,7 @@ from agent_memory.errors import Conflict
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.handlers import UseCase, handles
-from agent_memory.service.write.preconditions import require_not_withdrawn
+from agent_memory.service.write.preconditions import require_a_note, require_not_withdrawn
 from agent_memory.store.database import Transaction
 
 _MAX_PINS = 50
@@ -20,6 +20,7 @@ class Pins(UseCase):
         with self._core.database.write() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))
             require_not_withdrawn(memory)
+            require_a_note(memory)
             # Only what the caller sees is counted, or the limit would tell how much is hidden.
             pinned_ids = []
             for pinned in tx.pins.memories(viewer.id):

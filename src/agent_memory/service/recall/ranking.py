@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from agent_memory.contract.recall import Query
+from agent_memory.domain.filters import Selection
 from agent_memory.domain.indexing import with_vectors
 from agent_memory.domain.memory import Memory
 from agent_memory.search.fusion import Ranking
@@ -24,6 +25,7 @@ _DEPTH = 20
 
 
 class Hit(NamedTuple):
+    number: int
     memory: Memory
     score: float
     match: Match
@@ -37,23 +39,42 @@ def best_hits(
     vector: Vectors | None,
     ranking: Ranking,
     nearest: Collection[int],
+    selection: Selection,
 ) -> list[Hit]:
     """`nearest` are the few memories closest in meaning, which are looked at wherever they stand in the ranking."""
     matcher = Matcher(query.q, vector, core.embedder.scale)
 
     def matched(some: Ranking) -> Iterator[Hit]:
         loaded = tx.vectors.with_memories([number for number, _ in some], core.embedder.name)
-        for (memory, vectors), (_, score) in zip(loaded, some, strict=True):
-            yield Hit(memory, score, _match(matcher, viewer, memory, vectors))
+        for (memory, vectors), (number, score) in zip(loaded, some, strict=True):
+            yield Hit(number, memory, score, _match(matcher, viewer, memory, vectors))
 
     hits = list(matched(ranking[: query.limit]))
-    if not query.relevant and all(hit.match.is_whole for hit in hits):
-        return hits
-    hits += matched(
-        [each for at, each in enumerate(ranking) if at >= query.limit and (at < _DEPTH or each[0] in nearest)]
-    )
-    hits = _short_ones_lifted(_long_ones_discounted(hits))
+    if query.relevant or not all(hit.match.is_whole for hit in hits):
+        hits += matched(
+            [each for at, each in enumerate(ranking) if at >= query.limit and (at < _DEPTH or each[0] in nearest)]
+        )
+        hits = _short_ones_lifted(_long_ones_discounted(hits))
+    if answers := _answers(tx, hits, selection):
+        lacking = answers.keys() - {hit.number for hit in hits}
+        hits += matched([(number, hits[-1].score) for number in answers if number in lacking])
+        hits = [_at_least(hit, answers.get(hit.number, 0)) for hit in hits]
     return [hit for hit in hits if hit.match.relevance >= RELEVANT or not query.relevant][: query.limit]
+
+
+def _answers(tx: Transaction, hits: list[Hit], selection: Selection) -> dict[int, float]:
+    """By row number, the messages that follow relevant questions, each with its question's relevance."""
+    questions = {
+        hit.number: hit.match.relevance
+        for hit in hits
+        if hit.memory.conversation and hit.match.relevance >= RELEVANT and hit.match.excerpt.endswith(("?", "？"))
+    }
+    found = tx.conversations.surrounded(list(questions), selection, [1]) if questions else ()
+    return {answer: questions[each.number] for each in found for answer in each.neighbours if answer}
+
+
+def _at_least(hit: Hit, relevance: float) -> Hit:
+    return hit._replace(match=hit.match._replace(relevance=max(hit.match.relevance, relevance)))
 
 
 def notes_first(notes: list[Hit], messages: list[Hit]) -> list[Hit]:

@@ -198,13 +198,13 @@ class Reader:
                 ranking = in_context(tx, query.q, ranking, selection)
             elif rerank_scores:
                 ranking = with_neighbours(tx, ranking, selection)
-            return best_hits(self._core, viewer, tx, query, vector, ranking, nearest)
+            return best_hits(self._core, viewer, tx, query, vector, ranking, nearest, selection)
 
         asked_for = _consented_pieces(viewer, tx, query)
         hits = notes_first(best_of("note"), best_of("message"))[: query.limit]
         hits = [hit for hit in hits if hit.memory not in asked_for]
         as_hits = {each.id: AsHit(score=1, relevance=1, excerpt=None) for each in asked_for} | {
-            memory.id: AsHit(round(score, 6), match.relevance, match.excerpt) for memory, score, match in hits
+            memory.id: AsHit(round(score, 6), match.relevance, match.excerpt) for _, memory, score, match in hits
         }
         return redact(viewer, tx, [*asked_for, *(hit.memory for hit in hits)], as_hits)
 

@@ -77,7 +77,7 @@ class Browser:
         with self._core.database.read() as tx:
             memory = viewer.fetch(tx, check_id(memory_id))
             is_pinned = any(each.id == memory.id for each in tx.pins.memories(viewer.id))
-            pinning = {"unpin"} if is_pinned else set() if memory.key.withdrawn else {"pin"}
+            pinning = {"unpin"} if is_pinned else set() if memory.key.withdrawn or memory.conversation else {"pin"}
             offered = actions(viewer, memory) | pinning
             heirs = (each for each in tx.memories.linking_to(memory.id, "inherits") if viewer.may_read(each.key))
             if "edit" in offered and not memory.hold and any(each.classification.reasons for each in heirs):

@@ -109,7 +109,7 @@ def imported(row: ImportRow, now: int, scanner: Scanner) -> Memory:
     memory = _with_details(memory, row, row.supersedes, approved=row.guidance_approved)
     memory = replace(memory, awaits_replacement=row.status is Status.SUPERSEDED)
     if row.conversation:
-        memory = replace(memory, conversation=row.conversation, role=row.role)
+        memory = replace(memory, conversation=row.conversation, role=row.role, updated_at=now)
     if row.status is Status.WITHDRAWN:
         at = author.at if row.withdrawn_at is None else row.withdrawn_at
         memory = replace(withdrawn(memory, row.withdrawn_reason, at, scanner), updated_at=at)

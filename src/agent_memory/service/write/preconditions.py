@@ -38,7 +38,13 @@ def require_carried(labels: Iterable[str], replacement: Memory) -> None:
         raise Forbidden("supersede_scope_narrowing", "A memory must have every scope of those that it supersedes.")
 
 
+def require_a_note(memory: Memory) -> None:
+    if memory.kind != "note":
+        raise Conflict("not_a_note", "That is a message. Remember what it says as a note, and use the note.")
+
+
 def require_replaceable(old: Memory, replacement: Memory) -> None:
+    require_a_note(replacement)
     require_not_withdrawn(old)
     require_carried(old.scopes, replacement)
 

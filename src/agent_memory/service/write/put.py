@@ -168,7 +168,8 @@ class _Put:
         if is_a_review:
             return Edit(stored, replace(memory, content_flag=None))
         reviews = stored.reviews if is_only_moved else redactor.unseen_reviews(stored)
-        return Edit(stored, replace(memory, reviews=reviews, written_with=self.viewer.signature))
+        written_with = stored.written_with if is_only_moved else self.viewer.signature
+        return Edit(stored, replace(memory, reviews=reviews, written_with=written_with))
 
     def _created(self, tx: Transaction, now: int) -> Memory:
         memory = edits.created(

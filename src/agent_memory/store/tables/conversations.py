@@ -60,11 +60,16 @@ class ConversationRows(Rows):
             query = query.where(tuple_(*_ORDER) > tuple(self._db.execute(select(*_ORDER).filter_by(id=after)).one()))
         return [*map(decode, self._db.scalars(query))]
 
-    def last(self, conversation: Conversation, selection: Selection | None, limit: int) -> list[Memory]:
-        """The last few of the selected messages, or of all, in order."""
-        query = _within(conversation, selected(selection) if selection else select(_ROW.record))
-        query = query.order_by(*_BACKWARDS).limit(limit)
+    def last(self, conversation: Conversation, selection: Selection, limit: int) -> list[Memory]:
+        """The last few of the selected messages, in order."""
+        query = _within(conversation, selected(selection)).order_by(*_BACKWARDS).limit(limit)
         return [*map(decode, self._db.scalars(query))][::-1]
+
+    def last_stored(self, conversation: Conversation, limit: int) -> list[Memory]:
+        """The last few of all its messages, in the order in which they arrived."""
+        newest = _within(conversation, select(_ROW.number)).order_by(_ROW.number.desc()).limit(limit)
+        query = select(_ROW.record).where(_ROW.number.in_(newest)).order_by(_ROW.number)
+        return [*map(decode, self._db.scalars(query))]
 
     def surrounded(self, numbers: Sequence[int], selection: Selection, distances: Sequence[int]) -> list[Surrounded]:
         """The neighbours of some messages. Distances count selected messages alone, and are negative for earlier."""

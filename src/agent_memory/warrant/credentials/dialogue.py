@@ -1,0 +1,34 @@
+"""Finds the secrets that only a dialogue shows, such as the bare answer to "What is the password?"."""
+
+import re
+
+from agent_memory.warrant.credentials.cues import Kind, cues
+
+_SENTENCE_END = re.compile(r"(?<=[.!?？])\s|\n")
+_ASKS = re.compile(r"[?？:]\W*$|\b(?:send|paste|give|tell|need|enter|provide|share|wrong|incorrect|invalid)\b", re.I)
+_AROUND_A_WORD = ".,;:?()`'\"*"
+_UNLIKE_A_WORD = re.compile(r"\d|[!@#$%^&*].*\w")
+_SECRETS = Kind.PASSWORD, Kind.PASSPHRASE, Kind.TOKEN, Kind.PIN
+_MOST_WORDS, _FEW_WORDS, _SHORTEST_TOKEN = 40, 4, 12
+_LAST_CHARS = 2000
+
+
+def asked_for(message: str) -> Kind | None:
+    """The kind of secret that a message asks for near its end, if any."""
+    asking = (each for each in reversed(_SENTENCE_END.split(message[-_LAST_CHARS:])) if _ASKS.search(each))
+    return next((cue.meaning for each in asking for cue in cues(each) if cue.meaning in _SECRETS), None)
+
+
+def possible_answers(message: str, kind: Kind) -> list[str]:
+    """The words of a short message that could be such a secret. A number is one only as a PIN, or nearly alone."""
+    words = [each.strip(_AROUND_A_WORD) for each in message.split(maxsplit=_MOST_WORDS)]
+    if len(words) > _MOST_WORDS:
+        return []
+    takes_numbers = kind is Kind.PIN or len(words) <= _FEW_WORDS
+    return [
+        each
+        for each in words
+        if _UNLIKE_A_WORD.search(each)
+        and (takes_numbers or not each.isdigit())
+        and (kind is not Kind.TOKEN or len(each) >= _SHORTEST_TOKEN)
+    ]
