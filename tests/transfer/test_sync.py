@@ -90,7 +90,7 @@ def test_notes_follow_new_changed_renamed_deleted_and_returning_files(ana, tools
 
 def test_front_matter_gives_the_title_the_tags_and_who_reads(ana, ben, agent, docs):
     files = {
-        "a.md": "\ufeff---\r\ntitle: 'Deploys: when'\r\ntags: [ops, web]\r\n---\r\n# Other\r\nFridays.\r\n",
+        "a.md": "\ufeff---\r\ntitle: 'Deploys: when'\r\nname: a\r\ntags: [ops, web]\r\n---\r\n# Other\r\nFridays.\r\n",
         "flag.md": f"{PRIVATE}Mine.",
         "tag.md": "---\ntags:\n  - private\n---\nMine too.",
         "own.md": "---\nvisibility: private\n---\nFor my agents.",

@@ -20,7 +20,6 @@ from agent_memory.warrant.classification import PRIVATE
 from agent_memory.warrant.policy import Policy
 
 _MARK = re.compile(r"Synced: part (\d{1,9}), revision (\d{1,9})")
-_TITLE = re.compile(r"^title(?=[ \t]*:)", re.I | re.M)
 # Only the first line is taken, since a later heading may be inside code or inside a private span.
 _HEADING = re.compile(r"#{1,6}[ \t]+(\S.*)")
 
@@ -90,7 +89,5 @@ def _fingerprint(
 
 
 def _title(file: MemoryFile) -> str | None:
-    stated = FrontMatter.of(_TITLE.sub("name", file.front)).fields.get("name") if _TITLE.search(file.front) else None
-    heading = _HEADING.match(file.body)
-    named = FrontMatter.of(file.front).fields.get("name")
-    return stated or (heading and heading[1]) or file.description or named
+    stated, heading = FrontMatter.of(file.front).fields, _HEADING.match(file.body)
+    return stated.get("title") or (heading and heading[1]) or file.description or stated.get("name")

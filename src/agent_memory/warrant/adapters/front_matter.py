@@ -1,6 +1,6 @@
 """Reads the front matter of a Markdown file, for the folder adapter and the importer alike.
 
-Much front matter is not valid YAML, and a parser would cut a description at ` #`. So the name, the description and the
+Much front matter is not valid YAML, and a parser would cut a description at ` #`. So the name, title, description and
 type are read by line. Only markings are parsed as YAML, and one that cannot be parsed makes the file sensitive.
 """
 
@@ -24,7 +24,7 @@ _BLOCK = re.compile(
 )
 _OPENS_WITH_A_KEY = re.compile(r"""[\s\ufeff]*+---[ \t\r]*\n(?:[ \t\r]*+(?:#.*)?\n)*+[ \t]*+["']?[\w-]+["']?[ \t]*:""")
 _FIELD = re.compile(
-    r"""^(?P<indent>[ \t]*+) ["']? (?P<key>name|description|type) ["']? [ \t]*+ :
+    r"""^(?P<indent>[ \t]*+) ["']? (?P<key>name|title|description|type) ["']? [ \t]*+ :
         (?P<value> .*+ (?: \n+ (?P=indent) [ \t]++ .*+ )*+ )""",
     re.I | re.M | re.X,
 )
@@ -72,7 +72,7 @@ class FrontMatter:
 
     @property
     def fields(self) -> dict[str, str]:
-        """`name`, `description` and `type`. The first block that gives one wins, and in it the least indented line."""
+        """`name`, `title`, `description` and `type`. The first block with one wins, and in it the least indented."""
         return {
             field["key"].lower(): _scalar(field["value"])
             for block in reversed(self.blocks)
