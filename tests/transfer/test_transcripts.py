@@ -91,6 +91,13 @@ def test_a_slash_command_is_kept_only_for_what_it_asks_of_the_agent(claude):
     assert said(rows) == [("assistant", "Fine."), ("user", "/fix the cart")]
 
 
+def test_a_plan_that_the_user_approved_is_not_credited_to_them(claude):
+    plan = "Implement the following plan:\n\n# Deploys\n\nMove them to Fridays."
+    for row in (claude.user(plan, planContent="# Deploys"), claude.user(plan)):
+        assert said([row, claude.agent(ANSWERED)]) == TURN[1:]
+    assert said([claude.user(plan, planContent="# Deploys", planFeedback=ASKED), claude.agent(ANSWERED)]) == TURN
+
+
 def test_a_prompt_typed_in_the_middle_of_a_turn_is_kept(claude):
     queued = [
         claude.attachment("queued_command", prompt="And the time?", commandMode="prompt"),

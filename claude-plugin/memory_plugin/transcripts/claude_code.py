@@ -14,6 +14,7 @@ _FROM_THE_HOST = re.compile(
 )
 _FROM_A_PROGRAM = re.compile(r"<(?:scheduled-task|teammate-message|cross-session-message|channel|tick)[ >]")
 _COMMAND = re.compile(r"<command-(?:name|message)>")
+_APPROVED_PLAN = "Implement the following plan:\n\n"
 _ENDS_OF_A_TURN = ("turn_duration", "stop_hook_summary")
 
 
@@ -74,6 +75,9 @@ def _prompt(row: Json, marks: Json, text: str, session: Session) -> None:
     elif marks.get("isMeta") or origin == "task-notification" or _FROM_THE_HOST.match(text):
         # The work goes on for whoever began it, as when a background task reports to the agent.
         return
+    elif "planContent" in row or text.startswith(_APPROVED_PLAN):
+        # The agent wrote the plan, and the user only what they added to their approval.
+        session.user_typed(_key(row), text_of(row.get("planFeedback") or ""), row)
     elif not _COMMAND.match(text):
         session.user_typed(_key(row), text, row)
     elif announced != "local":
