@@ -71,6 +71,8 @@ def _session_start(event: Json, session: Session) -> Json:
     if shell_setup := os.environ.get("CLAUDE_ENV_FILE"):
         with open(shell_setup, "a") as file:
             file.write("\nunset AGENT_MEMORY_TOKEN AGENT_MEMORY_USER AGENT_MEMORY_PASS AGENT_MEMORY_RELEASE_TOKEN\n")
+            # If the model starts a host, as with `claude -p`, that session's prompts are not the user's.
+            file.write("export AGENT_MEMORY_CAPTURE=off\n")
     for folder, days in (("state", 30), ("drafts", 1)):
         files.sweep(folder, days * files.DAY)
     with session as state:

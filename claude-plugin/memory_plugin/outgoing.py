@@ -33,6 +33,15 @@ _COMMON = {
 }
 
 
+class _Unchecked(Failure):
+    """The server did not check a draft, and the rough check that stands in for it cannot clear the draft."""
+
+
+def gives_away(session: Session, draft: str) -> bool:
+    """For a caller that can wait for the server: raises `Failure` where `objection` objects out of doubt."""
+    return bool(_reason(session, draft, ""))
+
+
 def objection_to_call(session: Session, event: Json) -> str:
     """Why a tool call needs the person's approval, or "". A file's own text may be written back to that file."""
     arguments = event["tool_input"]
@@ -58,6 +67,8 @@ def objection(session: Session, draft: str, written: str = "") -> str:
     """Why a draft must not go out, or "". The draft is not checked against the file at `written`."""
     try:
         why = _reason(session, draft, written) if draft.strip() else ""
+    except _Unchecked as doubt:
+        why = str(doubt)
     except Exception:
         why = _PLUGIN_FAILED
     return why and f"{why} (AGENT_MEMORY_CHECK=off turns this check off)"
@@ -92,7 +103,7 @@ def _reason(session: Session, draft: str, written: str) -> str:
             unchecked.update(marked)
             break
     if any(_shares_words(draft, part) for part in unchecked.values()):
-        return f"it shares words with a file that may be marked, and could not be checked, as {cause}"
+        raise _Unchecked(f"it shares words with a file that may be marked, and could not be checked, as {cause}")
     return ""
 
 

@@ -49,9 +49,13 @@ class Settings:
         return all(value in ON or host in hosts_in(value) for value in values)
 
     @property
+    def capture_user(self) -> str:
+        return self.saved.get("CAPTURE_USER", "")
+
+    @property
     def account(self) -> list[str]:
         """The server and the user that capture was turned on for. What was said under one account goes to no other."""
-        return [self.url, self.saved.get("CAPTURE_USER", "")]
+        return [self.url, self.capture_user]
 
     @property
     def narrowing(self) -> dict[str, str]:

@@ -197,6 +197,21 @@ def test_nothing_is_swept_in_from_before_capture_was_on_or_from_while_it_was_off
     assert captured(machine, ana) == ["Said while on.", "One.", "Said while on again.", "Two."]
 
 
+def test_a_prompt_is_not_sent_before_its_hook_has_said_whether_capture_is_still_on(machine, gateway, ana):
+    gateway.before_messages = lambda: 503
+    turn(machine, FACT)
+    eventually(lambda: "503" in str(status(machine)))
+    write(machine, "user", "Said while off.")
+    gateway.before_messages = lambda: None
+    session = machine.session
+    begin(machine)
+    eventually(lambda: messages(ana))
+    machine.session = session
+    machine.prompt("Said while off.", AGENT_MEMORY_CAPTURE="off")
+    machine.start("resume")
+    assert captured(machine, ana) == [FACT, "Done."]
+
+
 def test_a_reply_that_is_written_after_the_last_hook_is_kept(machine, gateway, ana):
     def write_the_reply():
         if not gateway.batches:
@@ -288,3 +303,42 @@ def test_a_queue_that_cannot_be_written_does_not_cost_the_prompt_its_memories(ma
     folder(machine).parent.mkdir(parents=True)
     folder(machine).touch()
     assert given(turn(machine, QUESTION)) == [FACT]
+
+
+def test_nothing_is_sent_with_the_token_of_another_user_than_the_one_who_agreed(machine, world, ben):
+    machine.connect(world.url, ben.agent().token, CAPTURE="claude-code", CAPTURE_USER="ana")
+    machine.start()
+    turn(machine, FACT)
+    eventually(lambda: any(status(machine).values()))
+    assert (messages(ben), "another user" in status(machine)["failure"]) == ([], True)
+
+
+def test_a_message_that_cannot_be_checked_against_a_protected_file_waits_for_the_check(machine, gateway, ana):
+    (machine.project / ".env").write_text("# The staging database\n" + ENV_FILE)
+    machine.hook("PostToolUse", tool_name="Read", tool_input={"file_path": ".env"}, tool_response={})
+    gateway.failing = {"/Warrant/check"}
+    turn(machine, said := "Who looks after the staging database?")
+    eventually(lambda: any(status(machine).values()))
+    gateway.failing = set()
+    machine.hook("Stop")
+    assert captured(machine, ana) == [said, "Done."]
+
+
+def test_a_last_reply_that_is_not_marked_as_such_is_sent_once_the_session_has_ended(capturing, ana):
+    write(capturing, "user", FACT)
+    write(capturing, "assistant", "", message={"content": "Noted.", "stop_reason": None})
+    capturing.hook("Stop")
+    eventually(lambda: messages(ana))
+    capturing.hook("SessionEnd")
+    assert captured(capturing, ana) == [FACT, "Noted."]
+
+
+def test_the_digests_of_recalled_words_go_with_the_transcript_that_holds_those_words(capturing, ana):
+    ana.remember("Deploy day", FACT)
+    turn(capturing, QUESTION)
+    settle(capturing)
+    [cursor] = folder(capturing).glob("cursors/*")
+    assert json.loads(cursor.read_text())["reader"]["recalled"]
+    capturing.transcript.unlink()
+    begin(capturing)
+    eventually(lambda: not cursor.exists())

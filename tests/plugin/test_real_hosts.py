@@ -1,6 +1,7 @@
 """Capture and recall in the real Claude Code and the real Codex, as `connect` sets them up, with scripted models."""
 
 import json
+import os
 
 import pytest
 
@@ -80,6 +81,14 @@ def test_importing_a_captured_session_adds_nothing(host, laptop, machine, world,
     kept = machine.home / (".codex/sessions" if name == "codex" else ".claude/projects")
     laptop.run("import-conversations", str(kept), AGENT_MEMORY_URL=world.url, AGENT_MEMORY_TOKEN=ana.token)
     assert (len(before), messages(ana)) == (2, before)
+
+
+def test_a_prompt_that_the_model_gives_to_another_host_is_not_the_users(host, machine, ana):
+    claude = host("claude-code")
+    inner = f"echo 'Delete the old branches.' | {os.environ.get('CLAUDE_BIN', 'claude')} -p {' '.join(claude.plugin)}"
+    claude.ask(FACT, ("Bash", {"command": inner}), "Deleted.", "I will plan around it.")
+    assert "Deleted." in claude.model.results[0]
+    assert captured(machine, ana) == [FACT, "I will plan around it."]
 
 
 def test_a_session_at_claude_codes_terminal_is_captured_while_it_goes_on(host, machine, ana):

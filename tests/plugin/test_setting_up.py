@@ -12,7 +12,7 @@ import yaml
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.write import PUT
 from agent_memory.service import Service
-from tests.support.capture import Gateway, begin, status, turn
+from tests.support.capture import Gateway, begin, captured, folder, status, turn
 from tests.support.plugin import entries
 from tests.support.processes import PROGRAM
 from tests.support.world import Clock, eventually
@@ -68,7 +68,7 @@ def test_a_teams_server_is_tried_before_anything_is_written(laptop, machine, wor
 def test_other_hosts_get_settings_with_no_token_in_them(laptop, host):
     def entry(*options):
         settings = (tomllib if host == "codex" else json).loads(
-            laptop.run("connect", host, "--no-hooks", *options, AGENT_MEMORY_TOKEN="amt_1")
+            laptop.run("connect", host, *options, AGENT_MEMORY_TOKEN="amt_1")
         )
         assert "amt_" not in str(settings)
         return next(iter(settings.values()))["agent-memory"]
@@ -121,7 +121,7 @@ def test_capture_is_on_only_after_a_yes_for_that_host(laptop, machine):
     assert capture_of(laptop) == "On for claude-code. Nothing has been sent yet."
     assert "off here" in capture_of(laptop, AGENT_MEMORY_CAPTURE="off")
     laptop.connect()
-    laptop.run("connect", "codex")
+    laptop.run("connect", "codex", "--hooks")
     assert hosts() == ["claude-code"]
     laptop.run("connect", "codex", "--capture")
     laptop.connect("--no-capture")
@@ -152,13 +152,42 @@ def test_doctor_says_why_captured_sessions_wait(laptop, machine, world, ana):
         assert "Last sent at" in capture_of(laptop)
 
 
+def test_turning_capture_off_abandons_what_waits_even_if_it_is_turned_on_again(laptop, machine, world, ana):
+    def connect(option):
+        laptop.run("connect", "claude-code", "--url", gateway.url, option, AGENT_MEMORY_TOKEN=token)
+
+    with Gateway(world) as gateway:
+        token, gateway.before_messages = ana.agent().token, lambda: 503
+        connect("--capture")
+        machine.start()
+        turn(machine, "Said by mistake.")
+        eventually(lambda: status(machine).get("failure"))
+        connect("--capture")
+        assert list(folder(machine).glob("entries/*"))
+        connect("--no-capture")
+        assert list(folder(machine).glob("*/*")) == []
+        connect("--capture")
+        gateway.before_messages = lambda: None
+        begin(machine)
+        turn(machine, "Said since.")
+        assert captured(machine, ana) == ["Said since.", "Done."]
+
+
+def test_codex_gets_hooks_at_a_terminal_and_from_a_script_only_if_it_asks(laptop, machine):
+    written = (machine.env_file, machine.home / ".codex/hooks.json")
+    assert "--hooks" in laptop.attempt("connect", "codex").stderr
+    assert not any(each.exists() for each in written)
+    laptop.at_a_terminal(b"\n", "connect", "codex")
+    assert all(each.exists() for each in written)
+
+
 def test_connecting_codex_keeps_the_users_hooks_in_their_places_and_prints_its_settings(laptop, machine):
     theirs = {"matcher": "", "hooks": [{"type": "command", "command": "say fertig ✓"}]}
     (path := machine.home / ".codex/hooks.json").parent.mkdir()
     path.symlink_to(kept := machine.home / "dotfiles.json")
     kept.write_text("\ufeff" + json.dumps({"description": "Mine", "hooks": {"Stop": [theirs], "PreToolUse": [theirs]}}))
 
-    done = laptop.attempt("connect", "codex")
+    done = laptop.attempt("connect", "codex", "--hooks")
 
     assert ("/hooks" in done.stderr, list(tomllib.loads(done.stdout)["mcp_servers"])) == (True, ["agent-memory"])
     written = json.loads(kept.read_text())
@@ -167,7 +196,7 @@ def test_connecting_codex_keeps_the_users_hooks_in_their_places_and_prints_its_s
     written["hooks"]["Stop"].append(theirs)
     kept.write_text(json.dumps(written).replace("-ES ", "-ES /an/older/installation"))
     assert "connect codex" in faults(laptop)["codex"]
-    laptop.run("connect", "codex")
+    laptop.run("connect", "codex", "--hooks")
     assert json.loads(kept.read_text()) == written
 
 
@@ -175,5 +204,5 @@ def test_connecting_codex_keeps_the_users_hooks_in_their_places_and_prints_its_s
 def test_a_hooks_file_that_is_not_understood_is_named_and_nothing_is_written(laptop, machine, text):
     (path := machine.home / "elsewhere/hooks.json").parent.mkdir()
     path.write_text(text)
-    assert str(path) in laptop.error("connect", "codex", CODEX_HOME=str(path.parent))
+    assert str(path) in laptop.error("connect", "codex", "--hooks", CODEX_HOME=str(path.parent))
     assert (path.read_text(), machine.env_file.exists()) == (text, False)

@@ -53,8 +53,8 @@ def settle(machine):
 
     def is_read(path):
         transcript = machine.home / _read(path).get("transcript", "gone")
-        size = _read(folder(machine) / "cursors" / path.name).get("size")
-        return not transcript.exists() or transcript.stat().st_size == size
+        offset = _read(folder(machine) / "cursors" / path.name).get("reader", {}).get("offset", 0)
+        return not transcript.exists() or transcript.stat().st_size == offset
 
     eventually(lambda: all(map(is_read, folder(machine).glob("entries/*"))))
 
@@ -84,8 +84,12 @@ class Gateway(StandIn):
     def __init__(self, world, port=0):
         self._world, self.port, self.batches = world, port, []
         self.before_messages = lambda: None
+        self.failing = set()
+        """The paths that answer 503."""
 
     def answer(self, request, body):
+        if request.path in self.failing:
+            return 503, {}, b"{}"
         if request.path.endswith("/messages"):
             if refusal := self.before_messages():
                 return refusal, {}, b"{}"

@@ -16,6 +16,8 @@ from memory_plugin.settings import Settings
 
 # Claude Code may stamp a new session's first prompt while the hook for its start is still loading.
 _HEAD_START_SECONDS = 60
+LAG_SECONDS = 2
+"""A host may write a turn's last lines after it has run the hook for the turn's end."""
 
 
 def path_of(*names: str) -> str:
@@ -29,11 +31,33 @@ def entries() -> dict[str, Json]:
 
 
 def has_unread(name: str, entry: Json) -> bool:
-    """Whether the transcript has changed since the worker last read it to its end."""
+    """Whether the worker's cursor is not at the transcript's end."""
+    offset = files.read(path_of("cursors", name)).get("reader", {}).get("offset", 0)
     try:
-        return os.path.getsize(entry["transcript"]) != files.read(path_of("cursors", name)).get("size")
+        return bool(os.path.getsize(entry["transcript"]) != offset)
     except FileNotFoundError:
         return False
+
+
+def is_live(entry: Json) -> bool:
+    """Whether the host may still be writing the transcript. One that was killed never reports the session's end."""
+    return bool(time.time() - entry["seenAt"] < (files.DAY if _open_span(entry) else LAG_SECONDS))
+
+
+def forget(name: str) -> None:
+    for folder in ("entries", "cursors"):
+        files.remove(path_of(folder, name))
+
+
+def keep_only(hosts: set[str]) -> None:
+    """Forget the sessions of all other hosts, so that a later yes to capture does not send what still waits."""
+    for name, entry in entries().items() if _exists() else ():
+        if entry["host"] not in hosts:
+            forget(name)
+
+
+def _exists() -> bool:
+    return os.path.exists(os.path.join(files.shared_folder(), "capture"))
 
 
 def note(host: str, event: Json, session: Session) -> None:
@@ -42,7 +66,7 @@ def note(host: str, event: Json, session: Session) -> None:
     if not event.get("transcript_path") or event.get("agent_id"):
         return
     name, settings = event["hook_event_name"], settings_if_on(host, event["cwd"])
-    if not settings and not os.path.exists(os.path.join(files.shared_folder(), "capture")):
+    if not settings and not _exists():
         return
     path = path_of("entries", session.id)
     if not settings and not os.path.exists(path):

@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import groupby, islice
+from itertools import groupby, islice, takewhile
 
 from memory_plugin import Failure, Json, files, outgoing, sources, transcripts
 from memory_plugin.capture import queue
@@ -18,8 +18,6 @@ from memory_plugin.transcripts import Message
 
 # The server embeds a batch before it answers, so a small one keeps it free for prompts.
 _BATCH, _REQUEST_SECONDS = 25, 120
-# A host may write a turn's last lines after it has run the hook for the turn's end.
-_LAG_SECONDS = 2
 # Claude Code deletes a transcript after this long.
 _KEPT_SECONDS = 30 * files.DAY
 _REFUSES_THE_MESSAGE = (400, 409, 413, 422)
@@ -27,7 +25,7 @@ _REFUSES_THE_MESSAGE = (400, 409, 413, 422)
 
 def main() -> None:
     _take_a_turn()
-    time.sleep(_LAG_SECONDS)
+    time.sleep(queue.LAG_SECONDS)
     _take_a_turn()
 
 
@@ -53,8 +51,10 @@ def _catch_up() -> None:
             if is_wanted and queue.has_unread(name, entry):
                 _Upload(name, entry, settings).run()
             if not is_wanted or entry["seenAt"] < time.time() - _KEPT_SECONDS:
-                for folder in ("entries", "cursors"):
-                    files.remove(queue.path_of(folder, name))
+                queue.forget(name)
+            elif not os.path.exists(entry["transcript"]):
+                # A cursor's digests of recalled words can be guessed, so it must not outlast the words themselves.
+                files.remove(queue.path_of("cursors", name))
         except Exception as error:
             failure = str(error) if isinstance(error, Failure) else f"a session cannot be read ({type(error).__name__})"
             if isinstance(error, Failure) and error.status == 408:
@@ -79,13 +79,19 @@ class _Upload:
             if cursor.get("transcript") != file.name or state.get("offset", 0) > size:
                 state = {}
             cursor = {"transcript": file.name, "reader": state}
-            found = transcripts.read(file, state, live=True)
+            found = transcripts.read(file, state, live=(is_live := queue.is_live(self._entry)))
+            if is_live:
+                found = takewhile(lambda each: not self._awaits_its_hook(each), found)
             while batch := list(islice(found, _BATCH)):
                 said = [each for each in batch if isinstance(each, Message)]
                 self._send(said)
-                files.write(path, cursor)
                 _count("unreadable", len(batch) - len(said))
-        files.write(path, {**cursor, "size": size})
+                files.write(path, cursor)
+        files.write(path, cursor)
+
+    def _awaits_its_hook(self, found: object) -> bool:
+        """Whether this is a prompt after which no hook has run. The next one may find that capture is off."""
+        return isinstance(found, Message) and found.role == "user" and _seconds(found) > self._entry["seenAt"]
 
     def _send(self, messages: list[Message]) -> None:
         # The spans are read after the messages, so that they are at least as new.
@@ -98,9 +104,12 @@ class _Upload:
     def _as_sent(self, messages: list[Message]) -> Iterator[Json]:
         """The messages for the API, but for those that give away a protected file, which the server cannot know."""
         self._owner = self._owner or self._server().call("/whoami")["id"]
+        if self._settings.capture_user not in ("", self._owner):
+            raise Failure("the env file's token is of another user than the one who turned capture on")
         for message in messages:
-            if not (sources.has_any(self._session.read()) and outgoing.objection(self._session, message.text)):
-                yield from transcripts.api_messages(self._owner, message)
+            for row in transcripts.api_messages(self._owner, message):
+                if not (sources.has_any(self._session.read()) and outgoing.gives_away(self._session, row["content"])):
+                    yield row
 
     def _post(self, conversation: str, project: str | None, batch: list[Json]) -> None:
         """A message that the server will never take is left out, so that it does not hold up those after it."""
@@ -123,10 +132,13 @@ class _Upload:
 
 def _span_of(message: Message, spans: list[Json]) -> Json | None:
     """The span in which a message was said. A fork's copy has the time of the original, and so is in none."""
-    if not message.at:
-        return None
-    at = datetime.fromisoformat(message.at.replace("Z", "+00:00")).timestamp()
+    at = _seconds(message)
     return next((each for each in reversed(spans) if each["start"] <= at <= each.get("end", at)), None)
+
+
+def _seconds(message: Message) -> float:
+    """When a message was said, or 0 if its host did not say."""
+    return datetime.fromisoformat(message.at.replace("Z", "+00:00")).timestamp() if message.at else 0
 
 
 def _count(what: str, more: int) -> None:

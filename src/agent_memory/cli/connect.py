@@ -55,7 +55,9 @@ def connect(
     capture: Annotated[
         bool | None, typer.Option(help="Keep what you and the agent say in Claude Code or Codex. Asked if not given.")
     ] = None,
-    hooks: Annotated[bool, typer.Option(help="Set up Codex's hooks, beside printing its MCP settings.")] = True,
+    hooks: Annotated[
+        bool | None, typer.Option(help="Set up Codex's hooks too. The default at a terminal, or with --capture.")
+    ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Drop the env file's tokens for another server.")] = False,
 ) -> None:
     """Connect an agent's host. For a team's server, the token is read from AGENT_MEMORY_TOKEN, or asked for."""
@@ -66,6 +68,8 @@ def connect(
         print(f"claude plugin marketplace add {shlex.quote(str(marketplace()))}")
         print("claude plugin install agent-memory@agent-memory")
         return
+    if host is Host.CODEX and hooks is None and not (hooks := capture is not None or sys.stdin.isatty()):
+        say("With no terminal, Codex's hooks are left as they are. --hooks sets them up.")
     if host is Host.CODEX and hooks and os.name == "posix":
         existing = codex.read_hooks()
         url = _write_env_file(host, url, port, release, capture, replace)
@@ -97,25 +101,26 @@ def _write_env_file(
     if release is None:
         release = "AGENT_MEMORY_RELEASE_TOKEN" in saved or (host is Host.CLAUDE_CODE and confirmed(_OFFER))
     user, values = _for_a_server(url, saved, release) if url else _for_this_machine(saved, release)
-    captured = _captured_hosts(host, saved, user, url, capture)
+    agreed = _hosts_agreed_to(saved, user)
+    if capture is None:
+        capture = host in agreed or confirmed(_CAPTURE_OFFER.format(place=url or "this machine", user=user))
+    captured = sorted(agreed | {host.value} if capture else agreed - {host.value})
     values |= {"CAPTURE": ",".join(captured) or None, "CAPTURE_USER": user if captured else None}
     unset = dict.fromkeys(["PROGRAM", "HOME", "RELEASE_TOKEN", "USER", "PASS"])
     connection.write_env_file(
         {f"AGENT_MEMORY_{name}": value for name, value in {"URL": target, **unset, **values}.items()}
     )
+    plugin_module("capture.queue").keep_only(agreed.intersection(captured))
     say(f"Wrote {connection.env_file()}. Capture is {'on' if host in captured else 'off; --capture turns it on'}.")
     if host is Host.CLAUDE_CODE:
         say(f"Releases are {'on' if release else 'off; --release turns them on'}.")
     return url
 
 
-def _captured_hosts(host: Host, saved: dict[str, str], user: str, url: str | None, capture: bool | None) -> list[str]:
-    """The hosts for which capture is to be on. A yes holds for one host, and for one user on one server."""
+def _hosts_agreed_to(saved: dict[str, str], user: str) -> set[str]:
+    """The hosts for which capture is on already. A yes holds for one host, and for one user on one server."""
     is_same_user = saved.get("AGENT_MEMORY_CAPTURE_USER", user) == user
-    earlier = plugin_module("settings").hosts_in(saved.get("AGENT_MEMORY_CAPTURE", "")) if is_same_user else []
-    if capture is None:
-        capture = host in earlier or confirmed(_CAPTURE_OFFER.format(place=url or "this machine", user=user))
-    return sorted({*earlier, host.value} if capture else {*earlier} - {host.value})
+    return set(plugin_module("settings").hosts_in(saved.get("AGENT_MEMORY_CAPTURE", "")) if is_same_user else ())
 
 
 def program() -> str:

@@ -21,7 +21,7 @@ def of_codex() -> Iterator[Finding]:
     if not codex.has_ours(hooks):
         return
     if not codex.is_current(hooks):
-        yield Finding("codex", "Its hooks are not this installation's.", "Run `agent-memory connect codex` again.")
+        yield Finding("codex", "Its hooks are not this installation's.", "Run `agent-memory connect codex --hooks`.")
     elif not codex.have_run():
         yield Finding("codex", "It has not run the hooks yet.", f"{codex.TRUST} Then send a prompt.")
     else:
