@@ -15,7 +15,7 @@ from agent_memory.screening.customers import CustomerPatterns
 from agent_memory.warrant.policy import Policy
 
 _HARPER_PLUGIN = "@harperfast/agent-memory"
-_RESERVED = ("console", "health", "ready", "metrics", "mcp", "whoami", "Warrant", "Conversations")
+_RESERVED = ("console", "health", "ready", "metrics", "mcp", "whoami", "Warrant", "Conversations", "Proposals")
 
 
 def _mount(path: str) -> str:
@@ -66,6 +66,12 @@ class Conversations(Section):
     keep_days: int | None = Field(None, ge=1, le=36_500)
 
 
+class Distilling(Section):
+    model: _ModelName = None
+    idle_minutes: int = Field(30, ge=1, le=10_080)
+    timeout_seconds: float = Field(120, gt=0, le=3600)
+
+
 class Models(Section):
     embedding: dict[str, EmbeddingModel] = Field(default_factory=dict)
     generative: dict[str, ChatModel] = Field(default_factory=dict)
@@ -85,6 +91,7 @@ class Settings(Section):
     customer_content_check: CustomerContentCheck = CustomerContentCheck.model_validate({"mode": "off"})
     admission: Admission = Admission()
     conversations: Conversations = Conversations()
+    distilling: Distilling = Distilling()
     embedding_model: str = "default"
     rerank: bool = False
     models: Models = Models()
@@ -115,6 +122,7 @@ class Settings(Section):
             "warrant.judge.model": self.warrant.judge.model if self.warrant and self.warrant.judge else None,
             "supersession.judge": self.supersession.judge,
             "customerContentCheck.model": self.customer_content_check.model,
+            "distilling.model": self.distilling.model,
         }
         for key, name in chats.items():
             if name is not None and name not in self.models.generative:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from agent_memory.access.principals import Kind
 from agent_memory.domain.memory import Memory
+from agent_memory.domain.proposals import Proposal
 
 Check = Literal["classify", "customer-check", "embed", "expiry", "hubness"]
 """A background job that may still be pending for a memory."""
@@ -30,6 +31,7 @@ class UserEntry(Line):
     password_hash: str | None
     created_at: int
     removed_at: int | None
+    accepts_proposals: bool = False
 
 
 class TokenEntry(Line):
@@ -64,6 +66,7 @@ class MemoryEntry(Line):
     memory: Memory
     vectors: list[Embedding] = Field(default_factory=list)
     pending: list[Check] = Field(default_factory=list)
+    distilled: bool = False
 
 
 class RevisionEntry(Line):
@@ -75,6 +78,11 @@ class PinEntry(Line):
     type: Literal["pin"] = "pin"
     user_name: str
     memory_id: str
+
+
+class ProposalEntry(Line):
+    type: Literal["proposal"] = "proposal"
+    proposal: Proposal
 
 
 class DecisionEntry(Line):
@@ -96,6 +104,14 @@ class DecisionEntry(Line):
 
 
 Entry = Annotated[
-    PolicyEntry | UserEntry | TokenEntry | GrantEntry | MemoryEntry | RevisionEntry | PinEntry | DecisionEntry,
+    PolicyEntry
+    | UserEntry
+    | TokenEntry
+    | GrantEntry
+    | MemoryEntry
+    | RevisionEntry
+    | PinEntry
+    | ProposalEntry
+    | DecisionEntry,
     Field(discriminator="type"),
 ]

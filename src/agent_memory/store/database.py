@@ -19,6 +19,7 @@ from agent_memory.store.tables.jobs import JobRows
 from agent_memory.store.tables.memories import MemoryRows
 from agent_memory.store.tables.pins import PinRows
 from agent_memory.store.tables.policies import PolicyRows
+from agent_memory.store.tables.proposals import ProposalRows, UndistilledRows
 from agent_memory.store.tables.revisions import RevisionRows
 from agent_memory.store.tables.rows import Rows
 from agent_memory.store.tables.search_index import SearchIndexRows
@@ -78,9 +79,11 @@ class Transaction:
         self.memories = MemoryRows(connection)
         self.pins = PinRows(connection)
         self.policies = PolicyRows(connection)
+        self.proposals = ProposalRows(connection)
         self.revisions = RevisionRows(connection)
         self.sessions = SessionRows(connection)
         self.turns = TurnRows(connection)
+        self.undistilled = UndistilledRows(connection)
         self.vectors = VectorRows(connection)
         self.watches = WatchRows(connection)
 

@@ -16,7 +16,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0008"
+REVISION = "0009"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
@@ -31,6 +31,7 @@ users = Table(
     Column("password_hash", Text),
     Column("created_at", BigInteger, nullable=False),
     Column("removed_at", BigInteger),
+    Column("accepts_proposals", Boolean, nullable=False, server_default=false()),
 )
 
 tokens = Table(
@@ -83,6 +84,9 @@ IN_THE_INBOX = {name: text(name) for name in ("has_proposals", "newly_withheld")
 
 _IS_A_MESSAGE = text("conversation IS NOT NULL")
 
+UNDISTILLED = text("conversation IS NOT NULL AND NOT distilled")
+"""The condition of the partial index `memories_to_distil`. A query must repeat it exactly, too."""
+
 # `record` is the whole memory as JSON. The other columns, `links` and `tags` repeat what queries filter on.
 memories = Table(
     "memories",
@@ -100,6 +104,9 @@ memories = Table(
     Column("awaits_approval", Boolean, nullable=False, server_default=false()),
     *(Column(name, Boolean, nullable=False, server_default=false()) for name in IN_THE_INBOX),
     Column("conversation", Text),
+    # Whether distilling has read this message. It is not in `record`, since it changes nothing about the memory.
+    Column("distilled", Boolean, nullable=False, server_default=false()),
+    Index("memories_to_distil", "owner_id", sqlite_where=UNDISTILLED, postgresql_where=UNDISTILLED),
     Index(
         "memories_by_conversation",
         *("conversation", "owner_id", "created_at", "number"),
@@ -153,6 +160,20 @@ pins = Table(
     Column("user_name", Text, nullable=False),
     Column("memory_id", Text, ForeignKey("memories.id"), nullable=False),
     Index("pins_by_user", "user_name", "memory_id", unique=True),
+)
+
+# A proposal is no memory, so nothing that reads, ranks or reports memories can give one away.
+proposals = Table(
+    "proposals",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("owner_id", Text, nullable=False),
+    Column("message_id", Text, ForeignKey("memories.id"), nullable=False),
+    Column("dismissed", Boolean, nullable=False),
+    Column("record", Text, nullable=False),
+    Index("proposals_by_owner", "owner_id", "dismissed"),
+    Index("proposals_by_message", "message_id"),
 )
 
 changes = Table(

@@ -10,6 +10,7 @@ from agent_memory.errors import Unavailable
 from agent_memory.service.audit import decision
 from agent_memory.service.consent.webhook import send
 from agent_memory.service.conversations.forgetting import RETENTION_JOB
+from agent_memory.service.distilling.distiller import DISTIL_JOB
 from agent_memory.service.handlers import UseCase
 from agent_memory.service.jobs.rechecking import recheck
 from agent_memory.service.write.edits import without_auto_links
@@ -79,4 +80,6 @@ class Tasks(UseCase):
             tx.decisions.prune(oldest_time_kept(tx.connection, now, log_kept_for), ROUTINE_DECISIONS_PER_USER)
             if self._core.settings.conversations.keep_days:
                 tx.jobs.add(RETENTION_JOB, "", now)
+            if self._core.settings.distilling.model:
+                tx.jobs.add(DISTIL_JOB, "", now)
             tx.jobs.add(job.kind, job.subject, now + HOUR)

@@ -15,6 +15,7 @@ from agent_memory.common.times import SECOND
 from agent_memory.errors import Unavailable, without_text
 from agent_memory.models.rate_limits import RateLimited, waiting_out_rate_limits
 from agent_memory.service.core import Core
+from agent_memory.service.distilling.distiller import DISTIL_JOB
 from agent_memory.service.jobs.reembedding import SURVEY_JOB
 from agent_memory.service.jobs.tasks import PRUNE_JOB
 from agent_memory.store.tables.jobs import Job
@@ -63,12 +64,13 @@ class Worker:
             is_planned = tx.jobs.get(PRUNE_JOB) and not tx.vectors.oldest_lacks(self._core.embedder.name)
         if not is_planned:
             self.plan()
-        self.run_due(most)
+        # Nothing waits for distilling, so no command should.
+        self.run_due(most, but_for=[DISTIL_JOB])
 
-    def run_due(self, most: int | None = None) -> bool:
+    def run_due(self, most: int | None = None, but_for: Collection[str] = ()) -> bool:
         """Do the jobs that are due, and return whether all went well."""
         try:
-            return not self._work(most, ())
+            return not self._work(most, but_for)
         except Unavailable:
             return False
 

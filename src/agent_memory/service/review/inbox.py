@@ -13,6 +13,7 @@ from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.escalations import waiting_for
+from agent_memory.service.distilling.proposals import pending_for
 from agent_memory.service.handlers import UseCase, handles
 from agent_memory.service.review.browser import actions
 from agent_memory.store.database import Transaction
@@ -59,6 +60,8 @@ class Inbox:
     replaced: Pile
     withheld: Pile
     """The newly withheld memories. This section lists more than the others, as they are released together."""
+    proposal_ids: list[str]
+    """Only the ids. `Proposals.listed` has the rest."""
 
     @property
     def _piles(self) -> tuple[Pile, ...]:
@@ -66,7 +69,7 @@ class Inbox:
 
     @property
     def count(self) -> int:
-        return len(self.escalation_ids) + sum(len(pile.tasks) for pile in self._piles)
+        return len(self.escalation_ids) + len(self.proposal_ids) + sum(len(pile.tasks) for pile in self._piles)
 
     @property
     def has_more(self) -> bool:
@@ -75,7 +78,7 @@ class Inbox:
     @property
     def version(self) -> str:
         """A digest that changes when the inbox does. It is made only of what the viewer is shown."""
-        return _digest(self.escalation_ids, [pile.version for pile in self._piles])
+        return _digest(self.escalation_ids, self.proposal_ids, [pile.version for pile in self._piles])
 
 
 def _digest(*values: object) -> str:
@@ -93,6 +96,7 @@ class Inboxes(UseCase):
                 _own(viewer, tx, "awaits_approval"),
                 _own(viewer, tx, "has_proposals"),
                 _own(viewer, tx, "newly_withheld", _RELEASED_AT_ONCE),
+                [each.proposal.id for each in pending_for(viewer, tx)],
             )
 
     @handles(INBOX)

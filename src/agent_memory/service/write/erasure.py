@@ -95,6 +95,7 @@ class Eraser(UseCase):
                 _cut_quotations(change.tx, [each for each in earlier if each.revision in plan.revisions[each.id]])
                 for memory_id, numbers in plan.revisions.items():
                     change.tx.revisions.clear(memory_id, numbers)
+                change.tx.proposals.forget(plan.revisions)
                 self._schedule_scrub(change)
         self.finish()
         left = self.plan(viewer, plan.wanted)
@@ -123,6 +124,7 @@ class Eraser(UseCase):
         ids = {each.id for each in memories}
         tx.turns.forget(ids)
         tx.escalations.forget(ids)
+        tx.proposals.forget(ids)
         tx.decisions.forget_variables(list(ids))
         tx.decisions.add([decision(change.now, "erase", "erased", None, viewer, each) for each in memories])
         self._schedule_scrub(change)

@@ -15,6 +15,7 @@ from agent_memory.domain.archive import Entry
 from agent_memory.store import schema
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.memories import decode
+from agent_memory.store.tables.proposals import decode_proposal
 
 _PAGE = 200
 _COPIED_TABLES: dict[type[archive.Line], Table] = {
@@ -41,6 +42,8 @@ class ArchiveRows:
         for page in self._pages(schema.memories.c.number):
             yield from self._memories(page)
         yield from self._plain(archive.PinEntry, schema.pins.c.number)
+        for page in self._pages(schema.proposals.c.number):
+            yield from (archive.ProposalEntry(proposal=decode_proposal(row.record)) for row in page)
         yield from self._plain(archive.DecisionEntry, schema.decisions.c.number)
 
     def is_unused(self) -> bool:
@@ -83,10 +86,14 @@ class ArchiveRows:
                     tx.revisions.add(entry.memory)
                 case archive.PinEntry():
                     tx.pins.add(entry.user_name, entry.memory_id)
+                case archive.ProposalEntry():
+                    tx.proposals.save(entry.proposal)
 
     def _add_memory(self, entry: archive.MemoryEntry, now: int) -> None:
         tx, memory = self._tx, entry.memory
         tx.memories.save(memory, None)
+        if entry.distilled:
+            tx.undistilled.mark_read([memory.id])
         for each in entry.vectors:
             tx.vectors.save(memory.id, each.model, np.frombuffer(each.data, "<f4").reshape(-1, each.dimensions))
         for kind in entry.pending:
@@ -102,9 +109,11 @@ class ArchiveRows:
         jobs = schema.jobs.c
         for row in self._db.execute(select(schema.jobs).where(jobs.kind.in_(archive.CHECKS), jobs.subject.in_(ids))):
             pending[row.subject].append(row.kind)
-        for memory in (decode(row.record) for row in page):
+        for memory, distilled in ((decode(row.record), row.distilled) for row in page):
             by_model = sorted(vectors[memory.id], key=attrgetter("model"))
-            yield archive.MemoryEntry(memory=memory, vectors=by_model, pending=sorted(pending[memory.id]))
+            yield archive.MemoryEntry(
+                memory=memory, vectors=by_model, pending=sorted(pending[memory.id]), distilled=distilled
+            )
             for older in self._pages(schema.revisions.c.revision, memory_id=memory.id) if memory.revision > 1 else ():
                 yield from (archive.RevisionEntry(memory=decode(row.record)) for row in older)
 
