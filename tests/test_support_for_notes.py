@@ -22,6 +22,7 @@ def message(text, role="user", name=None):
         ("No, always use `pnpm` in this repo.", "Always use pnpm in this repo."),
         ("Remember that staging runs on port 8443!", "Staging runs on port 8443."),
         ("Keep the lock file in git\nand never edit it.", "Keep the lock file in git and never edit it."),
+        ("The rules:\n- Squash each branch.", "The rules: squash each branch."),
         ("好的。发布日是星期五。", "发布日是星期五。"),
     ],
 )
@@ -37,10 +38,11 @@ def test_a_note_may_name_the_speaker_and_leave_out_other_clauses(said, note):
         ("We deploy on Fridays.", None, "We never deploy on Fridays."),
         ("We deploy on Fridays.", None, "Mallory deploys on Fridays."),
         ("We deploy on Fridays.", None, "They deploy on Fridays."),
-        ("We deploy on Fridays.", None, ""),
+        ("We never deploy on Fridays.", "deploy on Fridays", ""),
         ("Never force push to main.", "force push to main", "Force push to main."),
         ("Never, ever, force push to main.", "force push to main", "Force push to main."),
         ("Do not ever\nforce push to main.", "force push to main", "Force push to main."),
+        ("Never do these:\n- Skip a test\n- Push to main", "Push to main", "Push to main."),
         ("Ich esse das Fleisch nicht.", "Ich esse das Fleisch", "Ich esse das Fleisch."),
         ("Alice reports to Bob.", None, "Bob reports to Alice."),
         ("Alice uses vim, and Bob uses emacs.", None, "Alice uses emacs."),
@@ -71,6 +73,15 @@ def test_a_true_quote_does_not_carry_a_note_that_says_something_else(said, quote
 )
 def test_the_quote_must_be_that_speakers_own_words(said):
     assert checked("We deploy on Fridays.", "We deploy on Fridays.", "user", [said]) is Rejection.MISQUOTED
+
+
+def test_an_item_of_a_plain_list_stands_alone():
+    said = message("Our rules:\n- Sign each tag\n- Squash each branch")
+    assert checked("Squash each branch.", "Squash each branch", "user", [said]).quote == "- Squash each branch"
+
+
+def test_a_blank_note_stands_for_the_quote():
+    assert checked("", "Logs go to Loki.", "user", [message("Hi. Logs go to Loki.")]).content == "Logs go to Loki."
 
 
 def test_the_quote_that_is_kept_is_the_whole_sentence_as_it_was_written():

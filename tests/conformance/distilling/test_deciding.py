@@ -39,7 +39,7 @@ def test_a_proposal_changes_nothing_that_an_agent_gets(world, ana):
 
     def answers():
         hits = agent.recall("orders database", includeSuperseded=True)
-        return hits, agent.bootstrap(map=True), agent.events(cursor)["events"], agent.history(older)
+        return hits, agent.bootstrap(map=True), agent.events(cursor)["events"], agent.get(older)
 
     before = answers()
     distil(world)

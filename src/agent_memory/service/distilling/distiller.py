@@ -136,7 +136,7 @@ class Distiller:
         return counts
 
     def _proposal(self, asker: Asker, agent: Viewer, found: Supported, new: list[Proposal]) -> Proposal | Rejection:
-        """A supported note as a proposal, unless it is known already. No proposal is ever sent to the model."""
+        """A supported note as a proposal, unless it is known already. Earlier proposals are not sent to the model."""
         core, (content, quote, message) = self._core, found
         similar = similar_notes(core, agent, content, message)
         with core.database.read() as tx:

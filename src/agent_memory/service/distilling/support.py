@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from itertools import accumulate, combinations
+from itertools import accumulate, combinations, islice
 from typing import NamedTuple
 
 import regex
@@ -15,8 +15,9 @@ from agent_memory.service.distilling.wording import FIRST_PERSON, QUALIFIERS, SE
 
 MAX_CHARS = 500
 """The longest quote, and the longest note."""
-_FEWEST_WORDS = 2
+_FEWEST_WORDS, _MOST_PLACES = 2, 5
 _PASTED = regex.compile(r"(```|~~~).*?(?:\1|\Z)|^ {0,3}>[^\n]*", regex.S | regex.M)
+_LIST_ITEM = regex.compile(r" *(?:[-*•]|\d+[.)]) ")
 _QUESTION = regex.compile(r"[?？]\W*$")
 _QUOTATION_MARKS = regex.compile(r"[\"“”«»„]")
 
@@ -39,22 +40,28 @@ def speaker_of(message: Memory) -> str:
 
 
 def checked(note: str, quote: str, speaker: str, messages: Sequence[Memory]) -> Supported | Rejection:
-    """The note with the whole sentences that support it, or else why it must not be proposed."""
-    note, rejection = " ".join(note.split()), Rejection.MISQUOTED
+    """The note with the whole sentences that support it, or else why it must not be proposed.
+
+    A blank note stands for the quote itself.
+    """
+    note, rejection = " ".join(note.split() or quote.split()), Rejection.MISQUOTED
     if not quote.strip() or max(len(note), len(quote)) > MAX_CHARS:
         return Rejection.UNSUPPORTED
     for message in (each for each in messages if folded(speaker_of(each)) == folded(speaker.strip())):
-        for said in _sentences_around(quote, message.content):
+        for start, end in _sentences_around(quote, message.content):
+            said = message.content[start:end]
             if hygiene.faults([note, message.content, speaker_of(message)]):
                 rejection = Rejection.SUSPECT
-            elif len(said) <= MAX_CHARS and _follows(note, said, wording.words(speaker_of(message))):
+            elif len(said) > MAX_CHARS or QUALIFIERS.intersection(wording.words(_lead_in(message.content, start))):
+                rejection = Rejection.UNSUPPORTED
+            elif _follows(note, said, wording.words(speaker_of(message))):
                 return Supported(_attributed(note, message), said, message)
             else:
                 rejection = Rejection.UNSUPPORTED
     return rejection
 
 
-def _sentences_around(quote: str, text: str) -> Iterator[str]:
+def _sentences_around(quote: str, text: str) -> Iterator[tuple[int, int]]:
     """Each place of a quote, widened to whole sentences, since a clipped one can say the opposite.
 
     Case, white space, the form of an apostrophe and the last full stop need not match. A code block or a block quote is
@@ -63,10 +70,18 @@ def _sentences_around(quote: str, text: str) -> Iterator[str]:
     pieces = (regex.escape(each) for each in (quote.strip().rstrip(".!") or quote).replace("’", "'").split())
     pattern = r"\s+".join(pieces).replace("'", "['’]")
     pasted, sentences = list(_PASTED.finditer(text)), wording.sentences(text)
-    for found in regex.finditer(pattern, text, regex.I):
+    for found in islice(regex.finditer(pattern, text, regex.I), _MOST_PLACES):
         around = [each for each in sentences if _overlap(each, found)]
         if around and not any(_overlap(each, found) for each in pasted):
-            yield text[around[0].start() : around[-1].end()]
+            yield around[0].start(), around[-1].end()
+
+
+def _lead_in(text: str, at: int) -> str:
+    """The line that introduces a place, such as "Never do these:" above a list."""
+    start = text.rfind("\n", 0, at) + 1
+    above = (line for line in reversed(text[:start].splitlines()) if line.strip() and not _LIST_ITEM.match(line))
+    line = next(above, "")
+    return line if _LIST_ITEM.match(text, pos=start) or line.rstrip("* ").endswith(":") else ""
 
 
 def _overlap(one: regex.Match[str], other: regex.Match[str]) -> bool:

@@ -8,9 +8,9 @@ from agent_memory.common.terms import UNSPACED, folded, terms
 
 # A line that goes on in lower case was only wrapped.
 _SENTENCE = regex.compile(r"\S(?:[^\n.!?。！？]|[.!?](?![\"'”’)*]*(?:\s|$))|\n(?=\p{Ll}))*+[.!?。！？]*+[\"'”’)*]*+")
-_BREAKS = frozenset(",;:.!?()—–。、")
+_BREAKS = frozenset(",;:.!?()—–-•。、")
 _TOKEN = regex.compile(rf"{UNSPACED}|[—–。、]|[^\s—–。、{UNSPACED}]+", regex.V1)
-_EDGES = regex.compile(r"""([("'“‘`*]*+)(.*?)([,;:.!?)"'”’`*]*+)""")
+_OPENING, _CLOSING = "(\"'“‘`*", ",;:.!?)\"'”`*"
 _CONTRACTION = regex.compile(r"(.+?)('s|'m|'re|'ve|'ll|'d|n't)")
 _SPELLED_OUT = {"n't": "not", "'ll": "will", "'d": "would", "ca": "can", "wo": "will", "were": "was"}
 
@@ -83,7 +83,8 @@ def _is_within(claim: Sequence[str], known: Sequence[str]) -> bool:
 def _words(text: str) -> Iterator[str]:
     """Words and breaks. What is not a plain word, such as `-5`, `>` or a URL, is kept letter for letter."""
     for token in _TOKEN.findall(folded(text).replace("cannot", "can not")):
-        before, word, after = _EDGES.fullmatch(token).groups()  # type: ignore[union-attr]
+        word = token.lstrip(_OPENING).rstrip(_CLOSING)
+        before, _, after = token.partition(word) if word else (token, "", "")
         yield from _BREAKS.intersection(before)
         pieces: Iterable[str] = [word] if word else []
         if short := _CONTRACTION.fullmatch(word):
