@@ -12,10 +12,13 @@ import pytest
 from agent_memory import AgentMemory
 from agent_memory.client import Client, Conflict, InvalidInput, NotFound, PreconditionFailed
 from tests.support.clients import NOWHERE, examples_of, run_example
+from tests.support.distilling import distil, settings
 from tests.support.world import ABSENT, ENV_FILE, SECRET, new_id, ok, row
 
 
-def test_every_route_of_the_server_is_reached(connect, root, network):
+def test_every_route_of_the_server_is_reached(connect, open_world, judge, network):
+    world = open_world(**settings(judge))
+    root = world.user("root", role="super_user")
     client = connect(root, transport=network)
     assert (client.health().status, client.whoami().id) == ("ok", "root")
     assert client.set_grants([{"id": "role:dev", "read": ["global"]}]).upserted_hashes == ["role:dev"]
@@ -79,6 +82,14 @@ def test_every_route_of_the_server_is_reached(connect, root, network):
     assert client.add_messages(chat, [{"role": "user", "content": "Hello.", "at": datetime.now(UTC)}]).added == 1
     assert ([each.id for each in client.conversations()], client.messages(chat)[0].speaker) == ([chat], "user")
     assert client.erase_conversation(chat) == 1
+
+    client.add_messages(chat, [{"role": "user", "content": each} for each in ("Logs go to Loki.", "Tests run in CI.")])
+    distil(world)
+    first, second = client.proposals().proposals
+    assert client.get(client.accept_proposal(first.id, title="Logs").id).content == first.quote.text
+    client.dismiss_proposal(second.id)
+    client.set_proposal_preference(accept_private=True)
+    assert (client.proposals().proposals, client.proposals().accept_private) == ([], True)
 
     paths = ok(root.request("GET", "/openapi.json"))["paths"]
     reached = {(each.method.lower(), re.sub("[0-9a-f]{32}", "{id}", each.url.path)) for each in network.requests}

@@ -222,6 +222,7 @@ def test_each_table_is_archived_or_left_out_on_purpose():
         "vectors",
         "jobs",
         "pins",
+        "proposals",
         "decisions",
     }
     derived = {"access_keys", "links", "tags"}

@@ -33,6 +33,7 @@ from agent_memory.contract.conversations import (
 from agent_memory.contract.events import WATCH, WATCHED_EVENTS, Events
 from agent_memory.contract.memory import MemoryView, OneMemory, cursor_at
 from agent_memory.contract.operation import Operation, Reply
+from agent_memory.contract.proposals import ACCEPT_PROPOSAL, DISMISS_PROPOSAL, PROPOSALS, SET_PREFERENCE, ProposalList
 from agent_memory.contract.recall import BOOTSTRAP, GET, HISTORY, PIN, SEARCH, UNPIN, Bootstrap, Recalled
 from agent_memory.errors import PreconditionRequired
 
@@ -287,6 +288,28 @@ class Methods(ABC, Generic[_Saved]):
         handle = self._current_turn if turn is None else turn
         body = {"turn": handle, "classes": classes, "ids": ids, "variables": variables, "need": need}
         await self._send(Call(warrant.CONSENT, fields=body))
+
+    @call
+    async def proposals(self) -> ProposalList:
+        """As a person, list the notes proposed from one's conversations."""
+        return await self._send(Call(PROPOSALS))
+
+    @call
+    async def accept_proposal(
+        self, id: str, *, title: str | None = None, content: str | None = None, keep_older: bool = False
+    ) -> write.Written:
+        """As a person, make a proposal a note with the same id, perhaps in other words."""
+        body = {"title": title, "content": content, "keepOlder": keep_older}
+        return await self._send(Call(ACCEPT_PROPOSAL, id, body))
+
+    @call
+    async def dismiss_proposal(self, id: str) -> None:
+        await self._send(Call(DISMISS_PROPOSAL, id))
+
+    @call
+    async def set_proposal_preference(self, *, accept_private: bool) -> None:
+        """As a person, choose whether new proposals for one's private notes are accepted without review."""
+        await self._send(Call(SET_PREFERENCE, fields={"acceptPrivate": accept_private}))
 
     @call
     async def check(self, draft: str, *, turn: str | None = None, withheld: Records = ()) -> warrant.Checked:

@@ -20,6 +20,8 @@ from agent_memory.service.conversations.forgetting import RETENTION_JOB, Forgett
 from agent_memory.service.conversations.reading import Conversations
 from agent_memory.service.conversations.recording import Recorder
 from agent_memory.service.core import Core
+from agent_memory.service.distilling.distiller import DISTIL_JOB, Distiller
+from agent_memory.service.distilling.proposals import Proposals
 from agent_memory.service.events.feed import Feed
 from agent_memory.service.events.watches import Watches
 from agent_memory.service.handlers import handlers_of
@@ -100,6 +102,8 @@ class Service:
         self.recorder = Recorder(core, pipeline)
         self.conversations = Conversations(core)
         self.forgetting = Forgetting(core, self.eraser)
+        self.proposals = Proposals(core, pipeline)
+        self.distiller = Distiller(core, self.proposals)
         self.reembedder = Reembedder(core)
         self.policy_changes = PolicyChanges(core, admission)
         self.pins = Pins(core)
@@ -130,6 +134,7 @@ class Service:
                 EXPIRY_JOB: self.linker.on_expiry,
                 SCRUB_JOB: self.eraser.scrub,
                 RETENTION_JOB: self.forgetting.erase_old_messages,
+                DISTIL_JOB: self.distiller.work,
                 CLASSIFY_JOB: tasks.classify,
                 RESCAN_JOB: tasks.rescan,
                 WEBHOOK_JOB: tasks.notify,

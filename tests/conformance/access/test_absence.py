@@ -9,6 +9,7 @@ import pytest
 
 from agent_memory.domain.memory import TEXT_FIELDS, Evidence, Memory
 from agent_memory.mcp.tools import TOOLS
+from tests.support.distilling import pick, proposals, settings
 from tests.support.notes import BOILER, FRIDGE
 from tests.support.world import SECRET, citing, ok, row
 
@@ -130,6 +131,20 @@ class Scenario:
             ok(self.crowded.colleague.say(conversation, self.words()))
             self.hidden.append(hidden["id"])
 
+    def add_proposal(self, model):
+        """Both stores have the message. Only the crowded one has a note proposed from it."""
+        said = f"Mind the {self.words()} of job {len(self.visible)}."
+        for side in self.sides:
+            ok(side.person.say("to-distil", {"role": "user", "id": f"said-{len(self.visible):016}", "content": said}))
+        model.answers["notes"] = lambda _: {"notes": [pick(said)]}
+        service = self.crowded.world.service
+        assert not any(
+            each.failure for each in service.distiller.now(service.authenticator.by_token(self.crowded.person.token))
+        )
+        proposal = proposals(self.crowded.person)[-1]
+        assert proposal["content"] == said
+        self.proposal = proposal["id"]
+
     def targets(self):
         return self.random.choice(self.visible), self.random.choice(self.visible + self.hidden)
 
@@ -209,6 +224,10 @@ class Scenario:
                 ]
             ),
             ("POST", "/Conversations/{id}/messages", "monday", {"json": {"messages": [said]}}),
+            ("GET", "/Proposals", None, {}),
+            ("PUT", "/Proposals/preference", None, {"json": {"acceptPrivate": True}}),
+            *(("POST", f"/Proposals/{{id}}/{each}", self.proposal, {"json": {}}) for each in ("accept", "dismiss")),
+            ("GET", "/Memory/{id}", self.proposal, {}),
             ("POST", "/Memory/release", None, {"json": {"ids": [other]}}),
             ("GET", "/Memory/{id}/history", other, {}),
             ("POST", "/Memory/watch", None, {"json": {"ids": [seen, other]}}),
@@ -260,8 +279,8 @@ async def over_mcp(agent, calls):
 
 
 @pytest.mark.parametrize(("seed", "rerank", "role"), [(1, False, "member"), (2, True, "super_user")])
-def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed, rerank, role):
-    scenario = Scenario(seed, *(Side(open_world(rerank=rerank), role) for _ in range(2)))
+def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, judge, seed, rerank, role):
+    scenario = Scenario(seed, *(Side(open_world(rerank=rerank, **settings(judge)), role) for _ in range(2)))
     routes, tools, given = set(), set(), Counter()
     cursors = [side.agent.events()["cursor"] for side in scenario.sides]
     for field in IN_EACH_TEXT_FIELD:
@@ -273,6 +292,7 @@ def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, seed,
             scenario.add_visible()
         scenario.add_marked(field)
         scenario.add_messages()
+        scenario.add_proposal(judge)
 
         for method, path, key, more in scenario.requests():
             plain, crowded = (side.agent.request(method, path.format(id=key), **more) for side in scenario.sides)
