@@ -73,13 +73,14 @@ def relevant(server: Server, session: Session, event: Json) -> str:
 
 
 def _telling(hits: list[Json], state: Json, event: Json) -> list[Json]:
-    """The hits without those messages that only ask, that repeat an earlier hit, or that a fork has inherited."""
+    """The hits without those messages that ask in vain, that repeat an earlier hit, or that a fork has inherited."""
     kept: list[Json] = []
     for hit in hits:
         if hit.get("kind") == "message":
             from memory_plugin import chatter, forks
 
-            if chatter.only_asks(hit["excerpt"]) or any(chatter.repeats(hit, each) for each in kept):
+            is_idle = chatter.only_asks(hit["excerpt"]) and not any(chatter.answers(each, hit) for each in hits)
+            if is_idle or any(chatter.repeats(hit, each) for each in kept):
                 continue
             if state.get("isFork") and forks.has_inherited(event.get("transcript_path"), hit):
                 continue

@@ -77,6 +77,12 @@ def test_a_fork_neither_stores_nor_is_given_what_it_inherited(capturing, ana):
     assert [each["content"] for each in messages(ana) if each["conversation"] == fork] == [QUESTION, "Done."]
 
 
+def test_a_short_answer_is_given_with_its_question(capturing, ana):
+    ok(ana.say("earlier", QUESTION, "Thursdays."))
+    begin(capturing)
+    assert given(capturing.prompt(QUESTION)) == [QUESTION, "Thursdays."]
+
+
 def test_earlier_questions_do_not_take_the_place_of_an_answer(capturing, ana):
     for said in (FACT, QUESTION, "when do we ship to production", "Thanks! So when do we ship to production?"):
         begin(capturing)

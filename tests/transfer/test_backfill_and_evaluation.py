@@ -123,7 +123,8 @@ class Relay(StandIn):
         headers = {name: request.headers[name] for name in named if name in request.headers}
         reply = self.world.http.request(request.command, self.world.url + request.path, content=body, headers=headers)
         if reply.url.path in ("/Memory", "/Memory/watch"):
-            self.asked.append((reply.url.path, dict(reply.url.params), headers, body and json.loads(body)))
+            params = {name: name == "exceptConversation" or value for name, value in reply.url.params.items()}
+            self.asked.append((reply.url.path, params, headers, body and json.loads(body)))
         return reply.status_code, {}, reply.content
 
 

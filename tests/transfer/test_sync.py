@@ -336,3 +336,13 @@ def test_watching_outlasts_an_atomic_save_a_replaced_folder_and_a_server_that_is
     finally:
         stop.set()
         watcher.join()
+
+
+def test_a_pin_goes_to_the_note_that_is_written_anew_and_a_folder_outside_git_has_no_project(ana, tmp_path):
+    folder, tools = put(tmp_path / "vault", {"runbook.md": RUNBOOK}), Tools(ana.agent())
+    tools.run("sync", folder)
+    old = notes(ana)["runbook.md"]
+    ana.post(old["id"], "pin")
+    tools.run("sync", put(folder, {"runbook.md": f"{RUNBOOK}\n\nIt was checked in May."}))
+    [pinned] = ana.bootstrap()["memories"]
+    assert (pinned["section"], pinned["id"] != old["id"], pinned["project"]) == ("pinned", True, None)

@@ -36,7 +36,7 @@ def sync(
     max_content_chars: MaxContentChars = 20_000,
     target: TargetUrl = None,
 ) -> None:
-    """Mirror a folder of Markdown into notes of its project. They are private unless you give a scope."""
+    """Mirror a folder of Markdown into notes. They are private unless you give a scope."""
     from agent_memory.transfer.json_input import invalid
     from agent_memory.transfer.sync import mirror
     from agent_memory.transfer.sync.watching import keep_in_step

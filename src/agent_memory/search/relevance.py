@@ -125,6 +125,11 @@ class Matcher:
         return [slope * cosine + offset for cosine in vectors.dot(self._vector).tolist()]
 
 
+def has_a_subject(text: str) -> bool:
+    """Whether a text is more than "yes" or "done"."""
+    return not _FILLER.issuperset(terms(text))
+
+
 class _Passages:
     """A text's passages as they are written, and all of them as one text to search."""
 

@@ -17,6 +17,7 @@ from agent_memory.transfer.json_input import ForeignRow, Summary, invalid, rows_
 from agent_memory.transfer.output import progress
 from agent_memory.transfer.target import Target, variable
 
+_SESSION = "eval-recall"
 _WATCH_SECONDS = 86_400
 
 
@@ -80,7 +81,7 @@ def evaluate(target: Target, cases: Sequence[Case], k: int, *, watch: bool) -> S
 def _answer(target: Target, case: Case, query: str, k: int, *, watch: bool) -> _Answer:
     patience, started, found = hook_seconds(), time.perf_counter(), []
     try:
-        found = [each.id for each in target.recall(query, limit=k, relevant=True, kind="note")]
+        found = [each.id for each in target.recall(query, limit=k, relevant=True, except_conversation=_SESSION)]
     except Unavailable:
         if time.perf_counter() - started < patience:
             raise

@@ -26,6 +26,7 @@ def test_a_memory_comes_back_whole(world, ana):
     assert ana.fetch(note).headers["ETag"] == '"1"'
     assert ana.get(note) == {
         "id": note,
+        "kind": "note",
         "title": "Deploy day",
         "content": "Fridays.",
         "tags": ["a", "b"],

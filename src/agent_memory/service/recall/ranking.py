@@ -14,7 +14,7 @@ from agent_memory.domain.filters import Selection
 from agent_memory.domain.indexing import with_vectors
 from agent_memory.domain.memory import Memory
 from agent_memory.search.fusion import Ranking
-from agent_memory.search.relevance import RELEVANT, Match, Matcher
+from agent_memory.search.relevance import RELEVANT, Match, Matcher, has_a_subject
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.store.database import Transaction
@@ -74,7 +74,8 @@ def _answers(tx: Transaction, hits: list[Hit], selection: Selection) -> dict[int
 
 
 def _at_least(hit: Hit, relevance: float) -> Hit:
-    return hit._replace(match=hit.match._replace(relevance=max(hit.match.relevance, relevance)))
+    is_raised = relevance > hit.match.relevance and has_a_subject(hit.match.excerpt)
+    return hit._replace(match=hit.match._replace(relevance=relevance)) if is_raised else hit
 
 
 def notes_first(notes: list[Hit], messages: list[Hit]) -> list[Hit]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent_memory.access.principals import Kind
-from agent_memory.common.projects import project_of
+from agent_memory.common.projects import is_in_a_checkout, project_of
 from agent_memory.contract.identity import Identity
 from agent_memory.domain.memory import SYNCED
 from agent_memory.errors import AgentMemoryError, Conflict, Forbidden, InvalidInput, NotFound, PreconditionFailed
@@ -49,7 +49,8 @@ def sync(root: Path, target: Target, address: str, options: Options) -> Summary:
 class _Run:
     def __init__(self, root: Path, target: Target, ledger: Ledger, me: Identity, prefix: str, options: Options) -> None:
         self._root, self._target, self._ledger, self._me, self._options = root, target, ledger, me, options
-        self._prefix, self._policy, self._project = prefix, local_policy(), project_of(root)
+        self._prefix, self._policy = prefix, local_policy()
+        self._project = project_of(root) if is_in_a_checkout(root) else None
         listed = target.iter_memories(tag=[SYNCED], include_expired=True, include_superseded=True)
         self._listed = {each.id: each for each in listed if each.id.startswith(prefix) and each.owner_id == me.id}
         self._lists: dict[str, list[Row]] = {name: [] for name in (*CHANGES, "skipped", "refused", "conflicts")}

@@ -1,9 +1,11 @@
 """Brings the notes of one file up to date, with writes that an agent's credential may make."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import count, takewhile
 
 from agent_memory.contract.memory import MemoryView
+from agent_memory.domain.memory import SYNCED
 from agent_memory.errors import Conflict, Forbidden, InvalidInput, NotFound, PreconditionFailed, PreconditionRequired
 from agent_memory.transfer.json_input import Row
 from agent_memory.transfer.output import id_from
@@ -14,7 +16,7 @@ from agent_memory.transfer.target import Target, find
 from agent_memory.transfer.withheld import Withheld, withheld_of
 
 _REASON = "Its file has changed or is gone."
-_MOST_UNSEEN_REVISIONS = 100
+_MOST_UNSEEN_REVISIONS, _LARGEST_BOOTSTRAP = 100, 100_000
 
 
 class Writer:
@@ -43,6 +45,8 @@ class Writer:
         return copy
 
     def take(self, steps: Mapping[int, Step], copies: Mapping[int, MemoryView | None], parts: Sequence[Row]) -> None:
+        replaced = {copy.id: number for number, copy in copies.items() if copy and steps[number] is Step.REPLACE}
+        pinned = {replaced.get(each) for each in self._pinned_ids()} if replaced and parts else set()
         # Notes that cannot be read come first, since only the attempt shows whether one is in conflict.
         for number in sorted(copies, key=lambda each: copies[each] is not None):
             if steps[number] is Step.REPLACE:
@@ -51,6 +55,10 @@ class Writer:
             copy = copies.get(number)
             if steps[number] is Step.REPLACE:
                 self._create(number, part)
+                if number in pinned:
+                    # The new note may be withheld whole, and then an agent cannot pin it.
+                    with suppress(NotFound):
+                        self._target.pin(self._entry.notes[number].id)
             elif copy is None:
                 self._keep_unseen(number, part)
             elif steps[number] is Step.REVISE:
@@ -60,6 +68,10 @@ class Writer:
                 revision = mark.revision if (mark := Mark.of(copy)) else 1
                 is_adopted = self._entry.notes[number].is_adopted
                 self._entry.notes[number] = self._record_of(copy.id, part, revision, is_adopted=is_adopted)
+
+    def _pinned_ids(self) -> list[str]:
+        started = self._target.bootstrap(budget=_LARGEST_BOOTSTRAP, tag=[SYNCED], all_projects=True)
+        return [each.id for each in started.memories if each.section == "pinned"]
 
     def _revise(self, number: int, part: Row, copy: MemoryView) -> None:
         self._begin(number, "revising")
