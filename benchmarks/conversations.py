@@ -1,5 +1,9 @@
-"""Sends `locomo` as conversations, and measures recall with weights that were fitted on the other stores."""
+"""Sends `locomo` as conversations, and measures recall with weights that were fitted on the other stores.
 
+The peers answer the same questions.
+"""
+
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
@@ -12,11 +16,13 @@ from agent_memory.contract.conversations import ADD_MESSAGES
 from agent_memory.contract.recall import SEARCH, Query
 from agent_memory.search import context
 from agent_memory.search.context import Context, blended, contexts
+from agent_memory.search.embedder import Embedder
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.recall.selection import selection_for
 from benchmarks.harness import Figure, Row, agent, fresh_store, locomo_time, memory_id
-from benchmarks.recall import recall_at_ten, stores
+from benchmarks.racing import in_pairs, install_peers, save
+from benchmarks.recall import Answered, recall_at_ten, stores
 
 _STEPS = [step / 20 for step in range(13)]
 
@@ -48,6 +54,8 @@ def measure(data: Path) -> Iterator[Figure]:
     yield Figure("the same with no context", _recall(every, Context._make([0] * len(Context._fields))))
     for name, shipped, fitted in zip(Context._fields, context.WEIGHTS, _fitted(every), strict=True):
         yield Figure(f"fitted on all stores: the weight {name} (shipped: {shipped})", fitted)
+    with fresh_store() as service:
+        yield from _of_the_peers(data, service.core.embedder)
 
 
 def _sent(service: Service, turns: Sequence[Row]) -> Viewer:
@@ -83,3 +91,23 @@ def _fitted(cases: Sequence[_Case]) -> Context:
     for name in Context._fields * 2:
         weights = max((weights._replace(**{name: step}) for step in _STEPS), key=lambda each: _recall(cases, each))
     return weights
+
+
+def _of_the_peers(data: Path, embedder: Embedder) -> Iterator[Figure]:
+    install_peers()
+    peers = {"mem0": "mem0", "Chroma": "chroma", "LanceDB": "lance", "LanceDB, retrievers of 50": "lance:deep"}
+    answers: dict[str, list[Answered]] = {name: [] for name in peers}
+    for memories, questions in stores(data / "locomo"):
+        with tempfile.TemporaryDirectory() as scratch:
+            texts, asked = (
+                [f"{each['title']}: {each['content']}" for each in memories],
+                [each["prompt"] for each in questions],
+            )
+            dated = [f"{text} ({each['date']})" for text, each in zip(texts, memories, strict=True)]
+            save(Path(scratch), "memories", dated, embedder.embed(texts))
+            save(Path(scratch), "questions", asked, embedder.embed(asked))
+            for name, found in zip(peers, in_pairs(peers.values(), "answer", Path(scratch)), strict=True):
+                hits = ([memory_id(memories[row]["id"]) for row in rows] for rows in found)
+                answers[name] += zip(questions, hits, strict=True)
+    for name, answered in answers.items():
+        yield Figure(f"locomo, {name}: recall@10", recall_at_ten(answered))

@@ -8,9 +8,7 @@ from statistics import mean
 
 import numpy as np
 
-from agent_memory.search.embedder import Embedder
-from benchmarks import recall
-from benchmarks.harness import Figure, Row, add_secrets, corpus, filled, made_up, memory_id
+from benchmarks.harness import Figure, Row, add_secrets, corpus, filled, made_up
 from benchmarks.racing import CASES, in_pairs, install_peers, race, save
 
 _MEMORIES = 100_000
@@ -36,8 +34,6 @@ def measure(data: Path | None) -> Iterator[Figure]:
         in_pairs(_PEERS.values(), "fill", inputs)
         raced = race({_OURS: service.home, **_PEERS}, inputs)
         yield from _figures(raced, asked @ vectors.T)
-        if data:
-            yield from _locomo(data, embedder)
 
 
 def _figures(raced: dict[str, Row], cosines: np.ndarray) -> Iterator[Figure]:
@@ -68,22 +64,3 @@ def _share_of_exact(answers: Sequence[Sequence[int]], cosines: np.ndarray, step:
         int((exact[rows] >= np.partition(exact[::step], -10)[-10] - 1e-6).sum()) / 10
         for rows, exact in zip(answers, cosines, strict=False)
     )
-
-
-def _locomo(data: Path, embedder: Embedder) -> Iterator[Figure]:
-    peers = {"mem0": "mem0", "Chroma": "chroma", "LanceDB": "lance", "LanceDB, retrievers of 50": "lance:deep"}
-    answers: dict[str, list[recall.Answered]] = {name: [] for name in peers}
-    for memories, questions in recall.stores(data / "locomo"):
-        with tempfile.TemporaryDirectory() as scratch:
-            texts, asked = (
-                [f"{each['title']}: {each['content']}" for each in memories],
-                [each["prompt"] for each in questions],
-            )
-            dated = [f"{text} ({each['date']})" for text, each in zip(texts, memories, strict=True)]
-            save(Path(scratch), "memories", dated, embedder.embed(texts))
-            save(Path(scratch), "questions", asked, embedder.embed(asked))
-            for name, found in zip(peers, in_pairs(peers.values(), "answer", Path(scratch)), strict=True):
-                hits = ([memory_id(memories[row]["id"]) for row in rows] for rows in found)
-                answers[name] += zip(questions, hits, strict=True)
-    for name, answered in answers.items():
-        yield Figure(f"locomo, {name}: recall@10", recall.recall_at_ten(answered))

@@ -346,3 +346,10 @@ def test_a_pin_goes_to_the_note_that_is_written_anew_and_a_folder_outside_git_ha
     tools.run("sync", put(folder, {"runbook.md": f"{RUNBOOK}\n\nIt was checked in May."}))
     [pinned] = ana.bootstrap()["memories"]
     assert (pinned["section"], pinned["id"] != old["id"], pinned["project"]) == ("pinned", True, None)
+
+
+def test_a_folder_inside_one_that_git_ignores_is_refused_with_that_cause(agent, tmp_path):
+    repository = put(tmp_path / "shop", {".gitignore": "build/", "build/docs/a.md": "One."})
+    git(repository, "init")
+    done = agent.attempt("sync", repository / "build/docs")
+    assert "git ignores a folder above it" in f"{done.error} {done.output}"

@@ -1,7 +1,7 @@
 """Which access keys a viewer is admitted to. The rule runs once for each key, however many memories share it."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from agent_memory.domain.memory import AccessKey, MemoryKind
@@ -70,6 +70,7 @@ class KeyCache:
         self._lock = threading.Lock()
         self._keys: list[tuple[int, AccessKey]] = []
         self._by_number: dict[int, AccessKey] = {}
+        self._of_messages: set[int] = set()
         self._answers: dict[KeyFilter | WithheldKeys, tuple[int, tuple[int, ...]]] = {}
 
     def admitted(
@@ -95,8 +96,14 @@ class KeyCache:
             self._load(tx, highest)
             return self._by_number
 
+    def of_messages(self, numbers: Iterable[int]) -> set[int]:
+        """Those of some admitted keys that are the keys of messages."""
+        with self._lock:
+            return self._of_messages.intersection(numbers) if self._of_messages else set()
+
     def _load(self, tx: Transaction, highest: int | None) -> None:
         last = self._keys[-1][0] if self._keys else 0
         if highest is None or highest > last:
             self._keys += (new := tx.memories.keys_after(last))
             self._by_number.update(new)
+            self._of_messages.update(number for number, key in new if key.kind == "message")

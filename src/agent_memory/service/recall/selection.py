@@ -32,16 +32,15 @@ def selection_for(
 
 def selections_by_kind(core: Core, tx: Transaction, selection: Selection) -> dict[MemoryKind, Selection]:
     """A selection's notes, and its messages if it may have any. They are ranked apart, so chatter moves no note."""
-    keys = core.key_cache.keys(tx, max(selection.keys, default=0))
-    of_messages = tuple(each for each in selection.keys if keys[each].kind == "message")
+    of_messages = core.key_cache.of_messages(selection.keys)
     named = zip(selection.also, tx.memories.numbered(selection.also), strict=True)
     also = tuple(number for number, memory in named if memory.kind == "message")
     if not (of_messages or also):
         return {"note": selection}
-    of_notes = tuple(each for each in selection.keys if keys[each].kind == "note")
+    of_notes = tuple(each for each in selection.keys if each not in of_messages)
     return {
         "note": replace(selection, keys=of_notes, also=tuple(each for each in selection.also if each not in also)),
-        "message": replace(selection, keys=of_messages, also=also),
+        "message": replace(selection, keys=tuple(sorted(of_messages)), also=also),
     }
 
 
