@@ -84,7 +84,7 @@ def _git(folder: Path, *arguments: str) -> bytes:
     lines = done.stderr.decode(errors="replace").splitlines()
     # Git only warns of a file of rules that it cannot read, and then ignores too little.
     faults = [line for line in lines if "unable to access" in line and ".gitignore" in line]
-    if any("not superset of pathspec" in line for line in lines):
+    if any("directory entry not superset" in line for line in lines):
         raise invalid(folder, "git ignores a folder above it, so it has nothing to sync")
     if faults or done.returncode:
         raise invalid(folder, f"git cannot tell what it ignores here ({''.join((faults or lines)[:1])})")
