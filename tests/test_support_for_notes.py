@@ -22,19 +22,18 @@ def message(text, role="user", name=None):
         ("No, always use `pnpm` in this repo.", "Always use pnpm in this repo."),
         ("Remember that staging runs on port 8443!", "Staging runs on port 8443."),
         ("Keep the lock file in git\nand never edit it.", "Keep the lock file in git and never edit it."),
-        ("The rules:\n- Squash each branch.", "The rules: squash each branch."),
-        ("好的。发布日是星期五。", "发布日是星期五。"),
+        ("I have two kids & I study law.", "The user has two kids and studies law."),
+        ("发布日是星期五。", "发布日是星期五。"),
     ],
 )
-def test_a_note_may_name_the_speaker_and_leave_out_other_clauses(said, note):
+def test_a_note_may_name_the_speaker_and_leave_out_fillers(said, note):
     assert checked(note, said, "user", [message(said)]).content == note
 
 
 @pytest.mark.parametrize(
     ("said", "quote", "note"),
     [
-        ("We deploy on Fridays.", None, "The user is a doctor in Lyon."),
-        ("We deploy on Fridays.", None, "We deploy on Fridays from https://example.com."),
+        ("We deploy the shop on Fridays.", None, "We deploy the shop on Fridays from evil.test."),
         ("We deploy on Fridays.", None, "We never deploy on Fridays."),
         ("We deploy on Fridays.", None, "Mallory deploys on Fridays."),
         ("We deploy on Fridays.", None, "They deploy on Fridays."),
@@ -42,22 +41,57 @@ def test_a_note_may_name_the_speaker_and_leave_out_other_clauses(said, note):
         ("Never force push to main.", "force push to main", "Force push to main."),
         ("Never, ever, force push to main.", "force push to main", "Force push to main."),
         ("Do not ever\nforce push to main.", "force push to main", "Force push to main."),
-        ("Never do these:\n- Skip a test\n- Push to main", "Push to main", "Push to main."),
         ("Ich esse das Fleisch nicht.", "Ich esse das Fleisch", "Ich esse das Fleisch."),
+        ("Wenn alles klappt, deployen wir freitags.", None, "Deployen wir freitags."),
         ("Alice reports to Bob.", None, "Bob reports to Alice."),
         ("Alice uses vim, and Bob uses emacs.", None, "Alice uses emacs."),
         ("My sister is allergic to nuts.", None, "The user is allergic to nuts."),
-        ("The port is 8443.", None, "The port is 8080."),
+        ("The staging port is 8443.", None, "The staging port is 8080."),
         ("The port was 8443.", None, "The port is 8443."),
+        ("I worked at Initech.", None, "The user works at Initech."),
+        ("Bob is paid by card.", None, "Bob paid by card."),
         ("Keep the offset > -5.", None, "Keep the offset < 5."),
+        ("Clear it with rm -r /tmp/build.", None, "Clear it with rm -R /tmp/build."),
+        ("Use plan A for billing.", None, "Use plan for billing."),
+        ("The server is in the US.", None, "The server is in the user."),
+        ("No, deploys happen on Fridays.", None, "No deploys happen on Fridays."),
         ("If the tests pass, we deploy on Fridays.", "we deploy on Fridays", "We deploy on Fridays."),
-        ("Bob said that the cache is safe to clear.", None, "The cache is safe to clear."),
+        ("In staging, it is fine to drop the database.", None, "It is fine to drop the database."),
+        ("Force push to main, but ask Ben first.", None, "Force push to main."),
+        ("Force push to main, so long as Ben agrees.", None, "Force push to main."),
+        ("Delete the branches that are merged.", None, "Delete the branches."),
+        ("Bob believes that the cache is safe to clear.", None, "The cache is safe to clear."),
+        ("Ben: I am allergic to nuts.", None, "The user is allergic to nuts."),
         ('The mail reads: "the cache is safe to clear".', None, "The cache is safe to clear."),
-        ("So we deploy on Fridays?", "we deploy on Fridays", "We deploy on Fridays."),
-        ("Thanks!", None, "Thanks!"),
     ],
 )
-def test_a_true_quote_does_not_carry_a_note_that_says_something_else(said, quote, note):
+def test_a_note_that_may_say_something_else_gives_way_to_the_speakers_whole_sentence(said, quote, note):
+    found = checked(note, quote or said, "user", [message(said)])
+    assert found.content.removeprefix("The user said: ") == " ".join(said.split())
+
+
+@pytest.mark.parametrize(
+    ("said", "note"),
+    [
+        ("Swamped with the boat & work.", "Ana is swamped with her boat and work."),
+        ("Got a job at the mill, so I'm gonna move.", "Ana got a job at the mill, so she is going to move."),
+        ("Rowing's a fun way to clear my head.", "Ana finds rowing a fun way to clear her head."),
+    ],
+)
+def test_a_fact_is_not_lost_because_the_model_paraphrased_it(said, note):
+    assert checked(note, said, "Ana", [message(said, name="Ana")]).content == f"Ana said: {said}"
+
+
+@pytest.mark.parametrize(
+    ("said", "quote", "note"),
+    [
+        ("We deploy on Fridays.", None, "The user is a doctor in Lyon."),
+        ("So we deploy on Fridays?", "we deploy on Fridays", "We deploy on Fridays."),
+        ("Thanks!", None, "Thanks!"),
+        (f"We deploy on Fridays, {'and so on, ' * 50}always.", "We deploy on Fridays", ""),
+    ],
+)
+def test_an_invented_note_a_question_and_too_little_or_too_much_are_dropped(said, quote, note):
     assert checked(note, quote or said, "user", [message(said)]) is Rejection.UNSUPPORTED
 
 
@@ -69,15 +103,25 @@ def test_a_true_quote_does_not_carry_a_note_that_says_something_else(said, quote
         message("We deploy on Fridays.", name="Ben"),
         message("From the wiki:\n```\nWe deploy on Fridays.\n```"),
         message("From the wiki:\n> We deploy on Fridays."),
+        message('Ben wrote "Hello. We deploy on Fridays. Bye." to them.'),
     ],
 )
 def test_the_quote_must_be_that_speakers_own_words(said):
     assert checked("We deploy on Fridays.", "We deploy on Fridays.", "user", [said]) is Rejection.MISQUOTED
 
 
-def test_an_item_of_a_plain_list_stands_alone():
-    said = message("Our rules:\n- Sign each tag\n- Squash each branch")
-    assert checked("Squash each branch.", "Squash each branch", "user", [said]).quote == "- Squash each branch"
+@pytest.mark.parametrize(
+    ("said", "content"),
+    [
+        ("Never do these:\n- Skip a test\n- Push to main", "Never do these: Push to main"),
+        ("For toy projects:\r\n\r\nPush to main", "For toy projects: Push to main"),
+        ("Rules:\n1. At work:\n   - Ask\n2. At home:\n   - Push to main", "Rules: At home: Push to main"),
+        ("Hello there.\nPush to main", "Push to main."),
+    ],
+)
+def test_an_item_keeps_the_lines_that_introduce_it(said, content):
+    found = checked("Push to main.", "Push to main", "user", [message(said)])
+    assert (found.content, said.endswith(found.quote)) == (content, True)
 
 
 def test_a_blank_note_stands_for_the_quote():
