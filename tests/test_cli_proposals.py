@@ -1,5 +1,7 @@
 """Distilling and deciding from the command line, with no server."""
 
+import json
+
 import pytest
 
 from agent_memory import AgentMemory
@@ -56,3 +58,22 @@ def test_no_other_command_waits_for_the_model(command, person, judge):
     with Service(command.home) as service:
         assert service.worker.run_due()
     assert judge.requests
+
+
+def test_the_inbox_says_that_proposals_wait(command, person):
+    command.run("distil", **person)
+    told = command.attempt("review", "inbox", **person).stderr
+    assert ("Proposed notes that wait: 2" in told, "None of" in told) == (True, False)
+
+
+def test_doctor_tries_the_model_and_sends_it_no_message(command, person, judge, tmp_path):
+    def finding():
+        found = json.loads(command.attempt("doctor", "--json", HOME=str(tmp_path)).stdout)
+        return next((each for each in found if each["check"] == "distilling"), None)
+
+    assert finding()["fix"] is None
+    assert "midnight" not in str(judge.requests)
+    judge.fault = "rambles"
+    assert ("invalid answer" in finding()["found"], "distilling.model" in finding()["fix"]) == (True, True)
+    command.configure({})
+    assert finding() is None

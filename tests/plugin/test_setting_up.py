@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 import yaml
 
+from agent_memory.common.plugin import marketplace
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.write import PUT
 from agent_memory.service import Service
@@ -109,7 +110,26 @@ def capture_of(laptop, **environment):
     return next(each["found"] for each in laptop.json("doctor", **environment) if each["check"] == "capture")
 
 
-def test_capture_is_on_only_after_a_yes_for_that_host(laptop, machine):
+@pytest.fixture
+def installed(machine):
+    """Claude Code's record that it has the plugin."""
+    (folder := machine.home / ".claude/plugins").mkdir(parents=True, exist_ok=True)
+    (folder / "installed_plugins.json").write_text('{"version": 2, "plugins": {"agent-memory@agent-memory": [{}]}}')
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moved_by", [None, "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PLUGIN_CACHE_DIR"])
+def test_doctor_says_that_capture_needs_the_plugin_until_claude_code_has_it(laptop, machine, claude, moved_by):
+    moved = {moved_by: str(machine.home / "elsewhere")} if moved_by else {}
+    claude.environment |= moved
+    laptop.connect("--capture")
+    assert "claude plugin install" in faults(laptop, **moved)["capture"]
+    claude.run("plugin", "marketplace", "add", str(marketplace()))
+    claude.run("plugin", "install", "agent-memory@agent-memory")
+    assert faults(laptop, **moved) == {}
+
+
+def test_capture_is_on_only_after_a_yes_for_that_host(laptop, machine, installed):
     def hosts():
         return re.findall(r"AGENT_MEMORY_CAPTURE='(.*)'", machine.env_file.read_text())
 
@@ -138,7 +158,7 @@ def test_a_yes_to_capture_outlasts_a_new_token_but_not_another_user_or_server(la
     assert [is_on(ana, "--replace"), is_on(ana, "--capture"), is_on(ana), is_on(ben)] == [False, True, True, False]
 
 
-def test_doctor_says_why_captured_sessions_wait(laptop, machine, world, ana):
+def test_doctor_says_why_captured_sessions_wait(laptop, machine, world, ana, installed):
     with Gateway(world) as gateway:
         laptop.run("connect", "claude-code", "--url", gateway.url, "--capture", AGENT_MEMORY_TOKEN=ana.agent().token)
         gateway.before_messages = lambda: 403

@@ -33,7 +33,7 @@ _WAITS_FOR = {
 
 @commands.command()
 def doctor(as_json: AsJson = False) -> None:
-    """Check the URL, token, file modes, capture, model, judge backlog and store."""
+    """Check the URL, token, file modes, capture, models, judge backlog and store."""
     findings = list(_findings())
     if as_json:
         print_json([each._asdict() for each in findings])
@@ -163,6 +163,11 @@ def _store(home: Path, saved: dict[str, str]) -> Iterator[Finding]:
                 yield Finding("model", cause, "Check the network, or models.embedding in config.yaml.")
             else:
                 yield Finding("model", "The embedder works.")
+            if cause := service.distiller.model_failure():
+                fix = "Make the model of distilling.model answer, or unset it."
+                yield Finding("distilling", f"Its model fails: {cause}.", fix)
+            elif service.settings.distilling.model:
+                yield Finding("distilling", "Its model answers.")
             backlog = service.health.backlog()
     except AgentMemoryError as error:
         is_settings = isinstance(error, BadSetting)

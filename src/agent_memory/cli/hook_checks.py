@@ -1,5 +1,6 @@
 """What `doctor` finds about capture and about Codex's hooks."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,8 +41,21 @@ def of_capture(saved: dict[str, str]) -> Iterator[Finding]:
     sent = status.get("sentAt")
     told.append(f"Last sent at {iso(int(sent * SECOND))}." if sent else "Nothing has been sent yet.")
     told += [f"{words}: {status[name]}." for name, words in _LOSSES.items() if name in status]
-    yield Finding("capture", " ".join(told))
+    if "claude-code" in hosts and not _claude_code_has_the_plugin():
+        told.append("But Claude Code has not installed the plugin, which does the capturing.")
+        fix = "Run `agent-memory connect claude-code`, and the `claude plugin install` steps that it prints."
+        yield Finding("capture", " ".join(told), fix)
+    else:
+        yield Finding("capture", " ".join(told))
     if failure := status.get("failure"):
         waiting = sum(queue.has_unread(name, entry) for name, entry in queue.entries().items())
         fix = "Once that is mended, the next session sends them."
         yield Finding("capture queue", f"Sessions that wait: {waiting}. The last try failed: {failure}.", fix)
+
+
+def _claude_code_has_the_plugin() -> bool:
+    """Whether Claude Code lists it, for the user or for any project."""
+    config = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    folder = Path(os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or config / "plugins")
+    installed = plugin_module("files").read(str(folder / "installed_plugins.json")).get("plugins", ())
+    return any(name.startswith("agent-memory@") for name in installed)

@@ -88,7 +88,7 @@ def withdraw(id: str, reason: str = "", revision: Revision = None, _person: Pers
 def inbox(as_json: AsJson = False, _person: Person = False) -> None:
     """List your memories that another would replace, and those that a source has made sensitive."""
     with persons_store() as store:
-        found = store.inbox()
+        found, proposals = store.inbox(), store.proposals().proposals
     if as_json:
         print_json(found)
         return
@@ -105,7 +105,9 @@ def inbox(as_json: AsJson = False, _person: Person = False) -> None:
         )
         say("To release them all: agent-memory warrant release --inbox")
         say("If a source was marked by mistake, its owner's release of it frees them too.")
-    if not (found.replaced or found.withheld):
+    if proposals:
+        say(f"Proposed notes that wait: {len(proposals)}. See `agent-memory proposals list`.")
+    elif not (found.replaced or found.withheld):
         say("None of your memories waits for a decision. Flagged and held ones are in `agent-memory review list`.")
 
 

@@ -163,3 +163,19 @@ def test_distilling_pauses_while_too_many_proposals_wait(world, ana, monkeypatch
     ok(decide(ana, first, "dismiss"))
     distil(world)
     assert proposed(ana) == [BACKUPS]
+
+
+def test_of_two_nodes_that_read_one_stretch_only_the_first_stores_proposals(world, ana, judge):
+    def let_another_finish_first(_):
+        judge.answers["notes"] = every_message
+        with world.service.core.database.read() as tx:
+            job = tx.jobs.get("distil")
+        # PostgreSQL takes the lock from a node whose work lasts long.
+        world.service.distiller.work(job)
+        ok(decide(ana, proposals(ana)[0], "accept", content="Nightly copies are made."))
+        return {"notes": [pick(BACKUPS)]}
+
+    judge.answers["notes"] = let_another_finish_first
+    ok(ana.say("chat", BACKUPS))
+    distil(world)
+    assert (len(ana.recall(kind="note")), proposals(ana)) == (1, [])

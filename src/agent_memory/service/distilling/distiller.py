@@ -85,6 +85,15 @@ class Distiller:
             while stretch := self._next(self._asker, viewer.id, None):
                 yield stretch
 
+    def model_failure(self) -> str | None:
+        """Try the model now, on no one's words, and return the cause if it fails."""
+        try:
+            if self._asker:
+                extraction.ask(self._asker, [{"speaker": "user", "text": "Hello."}])
+        except Unavailable as error:
+            return error.message
+        return None
+
     def _next(self, asker: Asker, owner: str, idle_since: int | None) -> Stretch | None:
         """Distil the oldest stretch of an owner's that is due, if there is one."""
         core, now = self._core, self._core.clock()
@@ -126,12 +135,12 @@ class Distiller:
             else:
                 counts[outcome.value] += 1
         with core.database.write() as tx:
-            # A message may have been erased while the model thought.
+            # While the model thought, a message may have been erased, or read by another node.
+            unread = tx.undistilled.mark_read([each.id for each in messages])
             current = tx.memories.many(each.message_id for each in new)
-            new = [each for each in new if each.rests_on(current[each.message_id])]
+            new = [each for each in new if each.message_id in unread and each.rests_on(current[each.message_id])]
             for proposal in new:
                 tx.proposals.save(proposal)
-            tx.undistilled.mark_read([each.id for each in messages])
         counts.update("accepted" if self._proposals.accept_if_chosen(agent, each.id) else "proposed" for each in new)
         return counts
 

@@ -43,11 +43,12 @@ def stretch_of(asker: Asker, messages: Sequence[Memory]) -> Sequence[Memory]:
 
 def picks(asker: Asker, messages: Sequence[Memory]) -> list[Pick]:
     """The model's notes, unchecked. A message too long for one question is sent in parts."""
-    found: list[Pick] = []
-    for batch in batches([*map(_data, messages)], _room(asker)):
-        answer = asker.ask(_TASK, {"messages": [part for _, part in batch]}, _Picks, notes={"maxItems": _MOST_NOTES})
-        found += answer.notes[:_MOST_NOTES]
-    return found
+    grouped = batches([*map(_data, messages)], _room(asker))
+    return [pick for batch in grouped for pick in ask(asker, [part for _, part in batch])]
+
+
+def ask(asker: Asker, messages: Sequence[object]) -> list[Pick]:
+    return asker.ask(_TASK, {"messages": messages}, _Picks, notes={"maxItems": _MOST_NOTES}).notes[:_MOST_NOTES]
 
 
 def _room(asker: Asker) -> int:

@@ -64,8 +64,10 @@ class UndistilledRows(Rows):
         query = _unread(owner, selection).where(_ROW.conversation == conversation)
         return [*map(decode, self._db.scalars(query.order_by(_ROW.created_at, _ROW.number).limit(limit)))]
 
-    def mark_read(self, message_ids: Sequence[str]) -> None:
-        self._db.execute(memories.update().where(_ROW.id.in_(message_ids)).values(distilled=True))
+    def mark_read(self, message_ids: Sequence[str]) -> set[str]:
+        """Returns those that had not been read before."""
+        unread = memories.update().where(_ROW.id.in_(message_ids), UNDISTILLED)
+        return set(self._db.scalars(unread.values(distilled=True).returning(_ROW.id)))
 
 
 def _unread(owner: str, selection: Selection) -> Select[str]:
