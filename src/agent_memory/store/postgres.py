@@ -168,7 +168,7 @@ class PostgreSQL:
         """Frees deleted rows' space for reuse. Only a rewrite would wipe it, and that would block all reads."""
         with self._engine.connect() as connection:
             connection.exec_driver_sql(
-                "VACUUM memories, revisions, tags, vectors, postings, passages, turns, escalations"
+                "VACUUM memories, revisions, tags, vectors, postings, passages, turns, escalations, proposals"
             )
 
     def verify(self) -> None:
