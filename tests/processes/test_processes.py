@@ -66,10 +66,11 @@ def test_with_no_model_the_server_says_so_answers_by_words_and_catches_up(comman
 def test_eight_processes_write_at_once_while_another_reads(command, embeddings):
     command.configure(embeddings.settings())
     script = """
+import os
 from agent_memory import AgentMemory
 with AgentMemory() as memory:
     for number in range(100):
-        memory.remember("Note", f"Number {number}")
+        memory.remember(f"Note of {os.getpid()}", f"Number {number}")
 """
     writers = [subprocess.Popen([sys.executable, "-c", script], env=command.environment) for _ in range(8)]
 
