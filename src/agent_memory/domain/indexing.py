@@ -20,6 +20,7 @@ _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _SPELLED_DATE = re.compile(
     rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTH_NUMBERS)})\.?(?: {_DAY})?(?:, ?| | of )(\d{{4}})\b", re.ASCII
 )
+_YEAR = re.compile(r"\d{4}")
 _ISO_DATE = re.compile(r"\b(\d{4}-\d\d)(?:-(\d\d))?(?!\d)", re.ASCII)
 
 
@@ -47,6 +48,8 @@ def words_asked(query: str) -> tuple[str, ...]:
 
 def terms_asked(query: str) -> tuple[str, ...]:
     """A query's search terms: its words, then the months and days that it names."""
+    if not _YEAR.search(query):
+        return words_asked(query)
     dates = _ISO_DATE.findall(query)
     for day_before, name, day_after, year in _SPELLED_DATE.findall(" ".join(query.lower().split())):
         dates.append((f"{year}-{_MONTH_NUMBERS[name]:02}", day_before or day_after))

@@ -3,6 +3,7 @@
 from bisect import bisect_right, insort
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,10 +23,21 @@ _PREPARED_SELECTIONS = 8
 _COLUMNS = {"numbers": np.int64, "keys": np.intp, "statuses": np.uint8} | dict.fromkeys(NUMERIC_COLUMNS, np.int64)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class _Scorers:
-    by_text: Callable[[Sequence[str], int], Scored]
-    by_size: dict[int, Callable[[Vectors, int], Scored]]
+    """The scoring functions for some slots. Each is prepared on first use, since a write needs only one."""
+
+    selected: Mask
+    text: TextRetriever
+    vectors: dict[int, VectorRetriever]
+
+    @cached_property
+    def by_text(self) -> Callable[[Sequence[str], int], Scored]:
+        return self.text.over(self.selected)
+
+    @cached_property
+    def by_size(self) -> dict[int, Callable[[Vectors, int], Scored]]:
+        return {dimensions: retriever.over(self.selected) for dimensions, retriever in self.vectors.items()}
 
 
 class InProcessRetrievers(Retrievers):
@@ -122,9 +134,7 @@ class InProcessRetrievers(Retrievers):
         if (scorers := self._prepared.get(key)) is None:
             if len(self._prepared) >= _PREPARED_SELECTIONS:
                 del self._prepared[next(iter(self._prepared))]
-            selected = self._mask(selection)
-            by_size = {dimensions: retriever.over(selected) for dimensions, retriever in self._vectors.items()}
-            scorers = self._prepared[key] = _Scorers(self._text.over(selected), by_size)
+            scorers = self._prepared[key] = _Scorers(self._mask(selection), self._text, self._vectors)
         return scorers
 
     def _mask(self, selection: Selection) -> Mask:

@@ -1,7 +1,9 @@
 """Creating and revising a memory."""
 
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from agent_memory.access.labels import ALL_CUSTOMERS, Patterns
 from agent_memory.contract.memory import WithheldPart
@@ -55,13 +57,17 @@ class Writer:
         if draft.sensitivity is Sensitivity.PUBLIC:
             viewer.require_person()
 
-        alike = lookalikes(core, viewer, draft, self._project_ahead(viewer, draft)) if once else None
+        alike = lookalikes(core, viewer, draft, lambda tx: _project(tx, viewer, draft)) if once else None
         is_analysed = False
+
+        @cache
+        def scanned_as_new(scanner: Scanner) -> Memory:
+            return edits.created(memory_id, draft, viewer.stamp(0), viewer.default_scopes, scanner, gated=viewer.gated)
 
         def prepare(tx: Transaction, now: int) -> list[Edit]:
             nonlocal is_analysed
             scanner = core.policies.scanner(core.policies.gate(tx).policy)
-            edit = _Put(viewer, memory_id, draft, expected, only_new, scanner).plan(tx, now)
+            edit = _Put(viewer, memory_id, draft, expected, only_new, scanner, scanned_as_new).plan(tx, now)
             # A repeat is analysed like new text, since its original may be gone by the time that the lock is taken.
             if is_analysed and alike and not edit.stored and (first := alike.original_of(tx, viewer, edit.memory, now)):
                 return [Edit(first, first)]
@@ -79,10 +85,6 @@ class Writer:
         candidates = self._candidates.after_write(viewer, memory, vectors, write.analysis.judged[memory_id])
         told = self._parts_sent(viewer, memory, draft) if viewer.gated else written.withheld_parts
         return written.model_copy(update={"candidates": candidates, "withheld_parts": told})
-
-    def _project_ahead(self, viewer: Viewer, draft: Draft) -> str | None:
-        with self._core.database.read() as tx:
-            return _project(tx, viewer, draft)
 
     def _parts_sent(self, viewer: Viewer, memory: Memory, draft: Draft) -> tuple[WithheldPart, ...]:
         if not (memory.parts and draft.has("content")):
@@ -118,6 +120,8 @@ class _Put:
     expected: Revisions
     only_new: bool
     scanner: Scanner
+    scanned_as_new: Callable[[Scanner], Memory]
+    """The draft as a new memory, with no time yet. A write is planned twice, and scanned once."""
 
     def plan(self, tx: Transaction, now: int) -> Edit:
         """Check the request, and return the stored memory (if any) and the memory to store."""
@@ -172,15 +176,13 @@ class _Put:
         return Edit(stored, replace(memory, reviews=reviews, written_with=written_with))
 
     def _created(self, tx: Transaction, now: int) -> Memory:
-        memory = edits.created(
-            self.memory_id,
-            self.draft,
-            self.viewer.stamp(now),
-            self.viewer.default_scopes,
-            self.scanner,
-            gated=self.viewer.gated,
+        return replace(
+            self.scanned_as_new(self.scanner),
+            author=self.viewer.stamp(now),
+            updated_at=now,
+            project=_project(tx, self.viewer, self.draft),
+            written_with=self.viewer.signature,
         )
-        return replace(memory, project=_project(tx, self.viewer, self.draft), written_with=self.viewer.signature)
 
     def _is_a_retry(self, tx: Transaction, stored: Memory, redactor: Redactor, now: int) -> bool:
         if not (self.draft.has("title") and self.draft.has("content")):

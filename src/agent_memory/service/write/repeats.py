@@ -1,5 +1,6 @@
 """Finds the stored note that a new one only repeats, so that the same words are stored once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from agent_memory.access.labels import GLOBAL, own_label
@@ -31,13 +32,13 @@ class Lookalikes:
         return min(originals, key=lambda each: each.created_order, default=None)
 
 
-def lookalikes(core: Core, viewer: Viewer, draft: Draft, project: str | None) -> Lookalikes:
+def lookalikes(core: Core, viewer: Viewer, draft: Draft, project_of: Callable[[Transaction], str | None]) -> Lookalikes:
     """Ask the text index for the draft's own words. It needs no model, and no hash of a text is kept."""
     words = sorted(set(terms(" ".join([draft.title, draft.content, *draft.tags]))))
     labels = frozenset(draft.scopes or (GLOBAL, own_label(viewer.id), *viewer.default_scopes))
     with core.database.read() as tx:
         with core.index.current(tx) as retrievers:
-            keys = core.key_cache.keys(tx, retrievers.highest_key)
+            keys, project = core.key_cache.keys(tx, retrievers.highest_key), project_of(tx)
             readable = core.key_cache.admitted(
                 tx, KeyFilter(viewer, labels, project=project, kind="note"), retrievers.highest_key
             )
