@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.stand_ins import StandIn
+from tests.support.stand_ins import ScriptedModel
 
 MISSING = "needs Codex: run `npm install --global @openai/codex`, or set CODEX_BIN to the program"
 _CONFIG = """\
@@ -22,15 +22,8 @@ model_providers.stand-in = {{ name = "Stand-in", base_url = "{url}/v1", wire_api
 """
 
 
-class Responses(StandIn):
+class Responses(ScriptedModel):
     """OpenAI's Responses API. It says each text of `script` in turn, and then "Done."."""
-
-    def __init__(self):
-        self.script, self.requests = [], []
-
-    @property
-    def heard(self):
-        return json.dumps(self.requests, ensure_ascii=False)
 
     def answer(self, request, body):
         if request.path != "/v1/responses":

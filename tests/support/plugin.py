@@ -13,7 +13,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from tests.support.stand_ins import StandIn
+from tests.support.stand_ins import ScriptedModel
 
 ROOT = Path(__file__).parents[2]
 PLUGIN = ROOT / "claude-plugin"
@@ -90,15 +90,8 @@ def _lines(context):
     return [json.loads(line) for line in frame[2].split("\n")[:-1]] if frame else []
 
 
-class Model(StandIn):
+class Model(ScriptedModel):
     """Anthropic's API. Each step of `script` is text to say or a tool's name and input; after those it says "Done."."""
-
-    def __init__(self):
-        self.script, self.requests = [], []
-
-    @property
-    def heard(self):
-        return json.dumps(self.requests, ensure_ascii=False)
 
     @property
     def results(self):

@@ -202,3 +202,14 @@ class Receiver(StandIn):
     def answer(self, request, body):
         self.received.append((request.headers, body))
         return self.status, self.headers, b""
+
+
+class ScriptedModel(StandIn):
+    """A host's model, which follows `script` and keeps its `requests`."""
+
+    def __init__(self):
+        self.script, self.requests = [], []
+
+    @property
+    def heard(self):
+        return json.dumps(self.requests, ensure_ascii=False)

@@ -2,22 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from agent_memory.cli.caller import JOBS_PER_COMMAND
 from agent_memory.cli.imports import DryRun, MaxContentChars
 from agent_memory.cli.memories import Scopes
 from agent_memory.cli.projects import NoProject, Project, chosen_project
-from agent_memory.cli.targets import TargetUrl, conclude, local_service, require, require_labels
+from agent_memory.cli.targets import TargetUrl, conclude, opened, require, require_labels
 from agent_memory.cli.terminal import inert, say
-
-if TYPE_CHECKING:
-    from agent_memory.transfer.target import Target
 
 commands = typer.Typer()
 
@@ -40,6 +35,7 @@ def sync(
     from agent_memory.transfer.json_input import invalid
     from agent_memory.transfer.sync import mirror
     from agent_memory.transfer.sync.watching import keep_in_step
+    from agent_memory.transfer.target import server_url
 
     require_labels(scopes or [])
     require(not (watch and (dry_run or overwrite)), "--watch goes with neither --dry-run nor --overwrite.")
@@ -47,7 +43,9 @@ def sync(
     options = mirror.Options(scopes or [], chosen, max_content_chars, overwrite, dry_run, shows_progress=not watch)
     if not os.path.isdir(root := Path(os.path.realpath(path))):  # noqa: PTH112
         raise invalid(path, "no such folder, so nothing was changed")
-    with _as_the_credential(target, stays_open=watch) as (store, address):
+    address = (server_url(target) or "local").rstrip("/")
+    # With no token this acts as an agent, so a sync needs nobody at the terminal.
+    with opened(target, lambda service: service.authenticator.locally(), stays_open=watch) as store:
         if not watch:
             return conclude(mirror.sync(root, store, address, options))
 
@@ -60,23 +58,3 @@ def sync(
         with suppress(KeyboardInterrupt):
             keep_in_step(root, run, lambda cause: say(inert(f"{cause} Trying again.")))
         return None
-
-
-@contextmanager
-def _as_the_credential(url: str | None, *, stays_open: bool) -> Iterator[tuple["Target", str]]:
-    """The store and its address. With no token that is as an agent, so a sync needs nobody at the terminal."""
-    from agent_memory.client import Client
-    from agent_memory.embedded import LocalStore
-    from agent_memory.transfer.target import PATIENCE, server_url
-
-    if url := server_url(url):
-        with Client(url, timeout=PATIENCE) as client:
-            yield client, url.rstrip("/")
-        return
-    with local_service() as service:
-        viewer = service.authenticator.locally()
-        if stays_open:
-            service.worker.start()
-        else:
-            service.worker.catch_up(JOBS_PER_COMMAND)
-        yield LocalStore(service, lambda: viewer), "local"

@@ -1,7 +1,7 @@
 """What the import and transfer commands share: opening a server or the local store, and printing a summary."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +15,7 @@ from agent_memory.errors import Conflict, Forbidden, InvalidInput
 
 if TYPE_CHECKING:
     from agent_memory.service import Service
+    from agent_memory.service.authz.viewer import Viewer
     from agent_memory.transfer.target import Target
 
 TargetUrl = Annotated[
@@ -35,21 +36,33 @@ def local_service() -> "Service":
 
 
 @contextmanager
-def as_a_person(url: str | None) -> Iterator["Target"]:
+def opened(
+    url: str | None, local_viewer: Callable[["Service"], "Viewer"], *, stays_open: bool = False
+) -> Iterator["Target"]:
+    """The server, with the environment's credential, or else the local store as `local_viewer`."""
     from agent_memory.client import Client
     from agent_memory.embedded import LocalStore
     from agent_memory.transfer.target import PATIENCE, server_url
 
     if url := server_url(url):
         with Client(url, timeout=PATIENCE) as client:
-            if client.whoami().kind is not Kind.PERSON:
-                raise Forbidden("person_required", "This needs a person's credential in AGENT_MEMORY_TOKEN.")
             yield client
         return
     with local_service() as service:
-        viewer = the_person(service)
-        service.worker.catch_up(JOBS_PER_COMMAND)
+        viewer = local_viewer(service)
+        if stays_open:
+            service.worker.start()
+        else:
+            service.worker.catch_up(JOBS_PER_COMMAND)
         yield LocalStore(service, lambda: viewer)
+
+
+@contextmanager
+def as_a_person(url: str | None) -> Iterator["Target"]:
+    with opened(url, the_person) as target:
+        if target.whoami().kind is not Kind.PERSON:
+            raise Forbidden("person_required", "This needs a person's credential in AGENT_MEMORY_TOKEN.")
+        yield target
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.handlers import UseCase, handles
-from agent_memory.service.recall.gate import gate_for, rule
+from agent_memory.service.recall.gate import audited, gate_for, rule
 from agent_memory.service.recall.selection import selection_for
 from agent_memory.store.tables.conversations import Conversation
 
@@ -49,8 +49,6 @@ class Conversations(UseCase):
             views = redact(viewer, tx, found[: wanted.limit])
         if not (found or wanted.after):
             raise conversation_not_found()
-        outcome = rule(viewer, gate, views, (), core.clock())
-        if viewer.gated:
-            core.audit.record_read(outcome.entries)
+        outcome = audited(core, viewer, rule(viewer, gate, views, (), core.clock()))
         following = views[-1].id if len(found) > wanted.limit else None
         return Transcript(id=conversation.id, owner_id=conversation.owner_id, messages=outcome.memories, next=following)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from agent_memory.contract.conversations import MAX_MESSAGES, Message
 from agent_memory.domain.memory import Memory
-from agent_memory.errors import Conflict
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.write.preconditions import id_unavailable
 
 LOOKED_BACK = 2 * MAX_MESSAGES
 """How many of a conversation's last messages are compared with those that have no id."""
@@ -21,7 +21,7 @@ class Comparer:
         """Refuse an id that stands for something else."""
         is_its_own = stored.owner_id == self.viewer.id and stored.kind == "message"
         if not is_its_own or self._is_same(message, stored) is False:
-            raise Conflict("id_unavailable", "This id cannot be used. Choose another.", index)
+            raise id_unavailable(index)
 
     def repeated(self, sent: Sequence[Message], last: Sequence[Memory]) -> Sequence[Memory]:
         """The stored messages that a request begins with, in a conversation that ends with `last`.
@@ -29,7 +29,8 @@ class Comparer:
         The sender's history may have the messages that are now erased or hidden from it, or it may lack them.
         """
         known = [each for each in last if self.knows(each) and not each.key.withdrawn]
-        return max((self._longest_run(sent, some) for some in (known, last)[: 1 + (len(known) < len(last))]), key=len)
+        histories = [known, last] if len(known) < len(last) else [known]
+        return max((self._longest_run(sent, each) for each in histories), key=len)
 
     def knows(self, stored: Memory) -> bool:
         return self.viewer.wrote_last(stored) or self.viewer.may_read(stored.key)

@@ -111,6 +111,13 @@ def rule(viewer: Viewer, gate: Gate | None, views: list[MemoryView], steering: S
     return Outcome(given, tuple(sorted(guidance)), tuple(inform), tuple(entries))
 
 
+def audited(core: Core, viewer: Viewer, outcome: Outcome) -> Outcome:
+    """Record what a read gives, which is the last step before the reply."""
+    if viewer.gated:
+        core.audit.record_read(outcome.entries)
+    return outcome
+
+
 def _judged(viewer: Viewer, gate: Gate | None, views: Sequence[MemoryView], now: int) -> dict[str, Ruling]:
     """The judge's ruling on each hit that is neither public nor given by a consent, if it has the job `confidence`."""
     turn = viewer.turn

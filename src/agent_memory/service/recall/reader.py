@@ -35,7 +35,7 @@ from agent_memory.service.events.watches import Watches
 from agent_memory.service.handlers import handles
 from agent_memory.service.recall import extensions
 from agent_memory.service.recall.bootstrap import LISTED, line_of, packed, size, to_list
-from agent_memory.service.recall.gate import Outcome, Steering, find_steering, gate_for, rule
+from agent_memory.service.recall.gate import Outcome, Steering, audited, find_steering, gate_for, rule
 from agent_memory.service.recall.ranking import Hit, best_hits, notes_first
 from agent_memory.service.recall.selection import consented, matches, project_of, selection_for, selections_by_kind
 from agent_memory.store.database import Transaction
@@ -67,7 +67,7 @@ class Reader:
             views = redact(viewer, tx, [memory] if memory else [])
         if memory and not views and viewer.withholds(memory.key):
             core.audit.note([decision(core.clock(), "withheld", viewer.why_withheld(memory), "block", viewer, memory)])
-        for view in self._audited(viewer, rule(viewer, gate, views, (), core.clock())).memories:
+        for view in audited(self._core, viewer, rule(viewer, gate, views, (), core.clock())).memories:
             return OneMemory(memory=view)
         raise memory_not_found()
 
@@ -77,7 +77,7 @@ class Reader:
 
     def answer(self, viewer: Viewer, query: Query, vector: Vectors | None) -> Memories:
         """Answer a search whose query is already checked and embedded."""
-        given = self._audited(viewer, self.outcome_of(viewer, query, vector))
+        given = audited(self._core, viewer, self.outcome_of(viewer, query, vector))
         if query.watch:
             self._watches.follow(viewer, given.memories)
         return Memories(
@@ -129,7 +129,7 @@ class Reader:
             else:
                 sections["recent"] = redact(reticent, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id))
         outcome = rule(viewer, retrieved.gate, packed(sections, wanted.budget), retrieved.steering, core.clock())
-        given, guidance, inform, _ = self._audited(viewer, outcome)
+        given, guidance, inform, _ = audited(self._core, viewer, outcome)
         whole = [each for each in given if each.section != LISTED]
         if wanted.watch:
             self._watches.follow(viewer, whole)
@@ -219,11 +219,6 @@ class Reader:
             best = ([number for number, _ in fused.ranking[:DEPTH]] for _, fused in found)
             hits = [dict(zip(numbers, tx.memories.numbered(numbers), strict=True)) for numbers in best]
         return {number: score for some in hits for number, score in self._reranker.matches(query.q, some).items()}
-
-    def _audited(self, viewer: Viewer, outcome: Outcome) -> Outcome:
-        if viewer.gated:
-            self._core.audit.record_read(outcome.entries)
-        return outcome
 
 
 def _list(viewer: Viewer, tx: Transaction, query: Query, selection: Selection) -> list[Memory]:

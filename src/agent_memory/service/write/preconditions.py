@@ -15,6 +15,10 @@ def stale() -> PreconditionFailed:
     return PreconditionFailed("precondition_failed", "The memory is not at that revision. Read it again.")
 
 
+def id_unavailable(index: int | None = None) -> Conflict:
+    return Conflict("id_unavailable", "This id cannot be used. Choose another.", index)
+
+
 def require_revision(memory: Memory, expected: Revisions) -> None:
     if expected is None:
         raise PreconditionRequired("if_match_required", "To change a memory, name the revision you read (If-Match).")

@@ -11,7 +11,7 @@ from agent_memory.contract.validation import check_id
 from agent_memory.contract.write import PUT, REMEMBER, Draft, NewMemory, Written
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.domain.scanning import scanned
-from agent_memory.errors import Conflict, InvalidInput
+from agent_memory.errors import InvalidInput
 from agent_memory.service.authz.parts import parts_of_its_own
 from agent_memory.service.authz.redaction import Redactor, write_reply
 from agent_memory.service.authz.viewer import Viewer
@@ -133,7 +133,7 @@ class _Put:
 
         visible = self.viewer.may_read_whole(stored)
         if not visible and not self.viewer.wrote_last(stored):
-            raise _id_unavailable()
+            raise preconditions.id_unavailable()
         is_a_review = _is_a_review(self.viewer, self.draft, stored)
         if is_a_review:
             self.viewer.require_person()
@@ -148,7 +148,7 @@ class _Put:
             if self.expected is None or (
                 stored.revision in self.expected and self._revised(tx, stored, redactor, now) != stored
             ):
-                raise _id_unavailable()
+                raise preconditions.id_unavailable()
             preconditions.require_revision(stored, self.expected)
             return Edit(stored, stored)
 
@@ -221,7 +221,3 @@ class _Put:
                     # Only scopes that it had must stay, since an imported replacement may lack some already.
                     preconditions.require_carried(set(old.scopes) & set(stored.scopes), memory)
         return memory
-
-
-def _id_unavailable() -> Conflict:
-    return Conflict("id_unavailable", "This id cannot be used. Choose another.")
