@@ -37,13 +37,15 @@ ASK = "What is the database password?"
         [ASK, "Here it is:\nbiscuit2019"],
         ["the password is biscuit2018", "sorry typo, biscuit2019"],
         ["The login failed: wrong password.", "oh, use biscuit2019"],
+        ["biscuit2019", "that's the password for staging"],
         ["Quel est le mot de passe ?", "biscuit2019"],
     ],
 )
-def test_a_secret_is_awaited_once_it_is_asked_for(ana, talk):
+@pytest.mark.parametrize("together", [True, False])
+def test_the_messages_around_a_value_show_it_to_be_a_secret(ana, talk, together):
     agent = ana.agent()
-    for each in talk:
-        ok(agent.say("chat", each))
+    for some in [talk] if together else ([each] for each in talk):
+        ok(agent.say("chat", *some))
     assert (len(ana.said("chat")), "biscuit2019" in "".join(agent.said("chat"))) == (len(talk), False)
 
 

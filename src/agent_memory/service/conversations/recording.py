@@ -46,20 +46,25 @@ class Recorder:
         comparer = Comparer(viewer, cache(partial(_scanned, blank, core.policies.scanner(policy))))
         with core.database.read() as tx:
             stored = _stored(comparer, tx, conversation, sent)
-            secrets = self._secrets(viewer, tx, conversation, policy) if len(stored) < len(sent) else None
+            secrets, recent = self._secrets(viewer, tx, conversation, policy) if len(stored) < len(sent) else (None, [])
         new: dict[int, Memory] = {}
 
         def prepare(tx: Transaction, _now: int) -> list[Edit]:
             if core.policies.gate(tx).policy.model_dump() != policy.model_dump():
                 raise Unavailable("The policy changed meanwhile. Send the messages again.")
             stored.update(_stored(comparer, tx, conversation, sent))
-            return [Edit(None, memory) for at, memory in new.items() if at not in stored]
+            earlier = tx.memories.many(each.id for each in recent if each.scopes == blank.scopes).values()
+            # A new message can show that the one before it was a secret.
+            exposed = (Edit(each, secrets.guarded(each)) for each in earlier if secrets)
+            added = (Edit(None, memory) for at, memory in new.items() if at not in stored)
+            return [*(each for each in exposed if each.memory != each.stored), *added]
 
         if secrets:
             for at, message in sent.items():
                 secrets.hear(message.content or "")
                 if at not in stored:
-                    new[at] = secrets.guarded(replace(comparer.scanned(message), id=message.id or uuid.uuid4().hex))
+                    new[at] = replace(comparer.scanned(message), id=message.id or uuid.uuid4().hex)
+            new = {at: secrets.guarded(memory) for at, memory in new.items()}
             with self._pipeline.write(viewer, prepare):
                 pass
         results = {at: Recorded(id=memory.id, result="created") for at, memory in new.items()}
@@ -87,8 +92,10 @@ class Recorder:
             conversation=conversation_id,
         )
 
-    def _secrets(self, viewer: Viewer, tx: Transaction, conversation: Conversation, policy: Policy) -> SecretsSoFar:
-        """The secrets of the messages so far. Those that another credential sent must not confirm a guess."""
+    def _secrets(
+        self, viewer: Viewer, tx: Transaction, conversation: Conversation, policy: Policy
+    ) -> tuple[SecretsSoFar, list[Memory]]:
+        """The secrets so far, and the last few messages. What another credential sent must not confirm a guess."""
         core, now = self._core, self._core.clock()
         sensitive = core.key_cache.admitted(
             tx, WithheldKeys(viewer.as_agent(), only_sensitive=True, or_with_parts=True)
@@ -103,9 +110,9 @@ class Recorder:
             core.key_cache.admitted(tx, KeyFilter(viewer, kind="message")),
             also=tx.memories.numbers(list(known)[-PATIENCE:]),
         )
-        for each in tx.conversations.last(conversation, readable, PATIENCE):
+        for each in (recent := tx.conversations.last(conversation, readable, PATIENCE)):
             secrets.hear(each.whole_content if each.id in known else each.content)
-        return secrets
+        return secrets, recent
 
 
 def _scanned(blank: Memory, scanner: Scanner, message: Message) -> Memory:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent_memory.domain.memory import Memory
 from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS, Reason, plain
 from agent_memory.warrant.credentials.cues import Kind
-from agent_memory.warrant.credentials.dialogue import asked_for, possible_answers
+from agent_memory.warrant.credentials.dialogue import asked_for, pointed_back_at, possible_answers
 from agent_memory.warrant.policy import Policy
 
 PATIENCE = 3
@@ -26,13 +26,17 @@ class SecretsSoFar:
     def __init__(self, policy: Policy, known: Values) -> None:
         self._policy, self._values = policy, dict(known)
         self._awaited, self._patience = Kind.PASSWORD, 0
+        self._last_said = ""
 
     def hear(self, said: str) -> None:
         text = plain(said)
         found = _stated(self._policy, text)
         if self._patience:
             found |= _answered(self._policy, text, self._awaited)
+        if named := pointed_back_at(text):
+            found |= _answered(self._policy, self._last_said, named)
         self._values |= found
+        self._last_said = text
         if kind := asked_for(text):
             self._awaited, self._patience = kind, PATIENCE
         elif CREDENTIALS in found.values():
@@ -46,7 +50,8 @@ class SecretsSoFar:
         text, classed = plain(message.content), message.classification
         found = {name for value, name in self._values.items() if value in text and _is_echoed(value, text)}
         reasons = [Reason(name, _RULE) for name in sorted(found - set(classed.classes), key=str)]
-        return replace(message, classification=replace(classed, inherited=(*classed.inherited, *reasons)))
+        inherited = tuple(dict.fromkeys([*classed.inherited, *reasons]))
+        return replace(message, classification=replace(classed, inherited=inherited))
 
 
 def values_in(policy: Policy, message: Memory) -> Values:

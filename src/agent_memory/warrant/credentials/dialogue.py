@@ -6,17 +6,28 @@ from agent_memory.warrant.credentials.cues import Kind, cues
 
 _SENTENCE_END = re.compile(r"(?<=[.!?？])\s|\n")
 _ASKS = re.compile(r"[?？:]\W*$|\b(?:send|paste|give|tell|need|enter|provide|share|wrong|incorrect|invalid)\b", re.I)
+_POINTS_BACK = re.compile(r"\W*(?:\w+,? )?(?:that|this|above|it)(?:['’]s| is| was)\b", re.I)
 _AROUND_A_WORD = ".,;:?()`'\"*"
 _UNLIKE_A_WORD = re.compile(r"\d|[!@#$%^&*].*\w")
 _SECRETS = Kind.PASSWORD, Kind.PASSPHRASE, Kind.TOKEN, Kind.PIN
 _MOST_WORDS, _FEW_WORDS, _SHORTEST_TOKEN = 40, 4, 12
-_LAST_CHARS = 2000
+_MOST_CHARS = 2000
 
 
 def asked_for(message: str) -> Kind | None:
     """The kind of secret that a message asks for near its end, if any."""
-    asking = (each for each in reversed(_SENTENCE_END.split(message[-_LAST_CHARS:])) if _ASKS.search(each))
-    return next((cue.meaning for each in asking for cue in cues(each) if cue.meaning in _SECRETS), None)
+    asking = (each for each in reversed(_SENTENCE_END.split(message[-_MOST_CHARS:])) if _ASKS.search(each))
+    return next(filter(None, map(_secret_in, asking)), None)
+
+
+def pointed_back_at(message: str) -> Kind | None:
+    """The kind of secret that a message says the one before it was, as in "That's the password for staging"."""
+    first = _SENTENCE_END.split(message[:_MOST_CHARS], maxsplit=1)[0]
+    return _secret_in(first) if _POINTS_BACK.match(first) else None
+
+
+def _secret_in(sentence: str) -> Kind | None:
+    return next((cue.meaning for cue in cues(sentence) if cue.meaning in _SECRETS), None)
 
 
 def possible_answers(message: str, kind: Kind) -> list[str]:
