@@ -44,6 +44,10 @@ class Token:
     audience: Sequence[str] | None
     created_at: int
     expires_at: int | None
+    name: str | None = None
+    last_used_at: int | None = None
+    for_subjects: bool = False
+    """Whether it is an application's key, which acts for one of its end users at a time."""
 
 
 @dataclass(frozen=True, slots=True)

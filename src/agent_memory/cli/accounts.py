@@ -102,6 +102,9 @@ def create_token(
     read: Annotated[list[str] | None, typer.Option(help="Read only this label or namespace:*, or `none`.")] = None,
     write: Annotated[list[str] | None, typer.Option(help="Write only this label or namespace:*, or `none`.")] = None,
     expires: Annotated[str | None, typer.Option(help="A span such as 12h or 30d, or an ISO 8601 date.")] = None,
+    subjects: Annotated[
+        bool, typer.Option("--subjects", help="Make an application's key, which names an end user with each request.")
+    ] = False,
 ) -> None:
     """Print a new token, which is shown only this once. Options that take a label repeat."""
     with open_service() as service:
@@ -113,6 +116,7 @@ def create_token(
                 write=_patterns(write),
                 audience=_patterns(audience),
                 expires_at=None if expires is None else _expiry(expires),
+                for_subjects=subjects,
             )
         )
 

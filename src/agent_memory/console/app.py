@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -14,36 +16,22 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agent_memory.console import access, editing, inbox, log, login, memories, preview
-from agent_memory.console.context import PageContext
+from agent_memory.console import pages
+from agent_memory.console.context import Page, PageContext, Pages
+from agent_memory.console.pages import login
 from agent_memory.errors import NotAuthenticated, NotFound, reportable
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
 
-Page = Callable[[PageContext], Response]
 Resolver = Callable[[HTTPConnection, Service, Callable[[], Viewer]], Viewer]
 
-_PAGES: dict[str, tuple[Page, Page | None]] = {
-    "/login": (login.page, login.log_in),
-    "/logout": (login.page, login.log_out),
-    "/": (memories.listing, None),
-    "/new": (editing.new, editing.create),
-    "/memories/{id}": (memories.one, None),
-    "/memories/{id}/edit": (editing.edit, editing.revise),
-    "/memories/{id}/{action}": (memories.ask, memories.act),
-    "/inbox": (inbox.page, inbox.answer),
-    "/inbox/withheld": (inbox.page, inbox.decide_withheld),
-    "/inbox/state": (inbox.state, None),
-    "/preview": (preview.page, preview.rehearse),
-    "/log": (log.page, None),
-    "/tokens": (access.tokens, access.create_token),
-    "/tokens/revoke": (access.tokens, access.revoke_token),
-    "/users": (access.users, access.add_user),
-    "/users/password": (access.users, access.set_password),
-    "/users/remove": (access.users, access.remove_user),
-    "/grants": (access.grants, access.set_grant),
-}
-"""For each path, its GET and POST handlers. After a POST fails, the GET handler shows the form with the error."""
+
+def all_pages() -> Pages:
+    """The paths of all page modules. Those with fewer parameters come first, so `{action}` does not take `edit`."""
+    modules = (import_module(f"{pages.__name__}.{each.name}") for each in iter_modules(pages.__path__))
+    found = {path: handlers for module in modules for path, handlers in module.PAGES.items()}
+    return {path: found[path] for path in sorted(found, key=lambda path: path.count("{"))}
+
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -71,7 +59,7 @@ def console_routes(service: Service, resolve: Resolver, max_body_bytes: int) -> 
     console = Starlette(
         routes=[
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
-            *(route(path, *handlers) for path, handlers in _PAGES.items()),
+            *(route(path, *handlers) for path, handlers in all_pages().items()),
         ],
         middleware=[Middleware(_SecurityHeaders)],
         exception_handlers={404: no_route},

@@ -2,7 +2,7 @@
 
 import hmac
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TypeVar
 from urllib.parse import parse_qsl, quote, urlencode
@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from agent_memory.access.credentials import new_handle
 from agent_memory.access.labels import typed_patterns
+from agent_memory.console import notices
 from agent_memory.console.masking import Mask
 from agent_memory.console.rendering import templates
 from agent_memory.errors import AgentMemoryError, Forbidden, InvalidInput, TooManyRequests
@@ -91,15 +92,23 @@ class PageContext:
     def here(self) -> str:
         """The current page's path and query, relative to the console's root."""
         path = quote(self.request.scope["path"]).removeprefix(self.base)
-        return _with_query(path, [pair for pair in self.query.multi_items() if pair[0] != "done"])
+        return _with_query(path, self.query.multi_items())
 
     def url(self, path: str, **query: object) -> str:
         return self.base + _with_query(path, [(name, str(value)) for name, value in query.items() if value])
 
-    def redirect(self, path: str, done: str | None = None) -> Response:
-        """Redirect within the console: an unsafe `path` leads to its root. `done` is a key of `wording.DONE`."""
+    def redirect(self, path: str, notice: str = "", about: Sequence[str] = ()) -> Response:
+        """Redirect within the console: an unsafe `path` leads to its root. The next page shows the `Notice`."""
         is_ours = re.fullmatch(r"/[\w/-]*(\?[!-~]*)?", path, re.ASCII)
-        return self._sent(RedirectResponse(self.url(path if is_ours else "/", done=done), 303))
+        response = RedirectResponse(self.url(path if is_ours else "/"), 303)
+        if notice:
+            sealed = notices.sealed(notices.Notice(notice, about), self.secret)
+            response.set_cookie(notices.COOKIE, sealed, max_age=60, path=self.base, httponly=True, samesite="lax")
+        return self._sent(response)
+
+    @property
+    def notice(self) -> notices.Notice:
+        return notices.opened(self.request.cookies.get(notices.COOKIE, ""), self.secret)
 
     @cached_property
     def mask(self) -> Mask:
@@ -109,6 +118,8 @@ class PageContext:
         me = self.viewer if self._is_admitted else None
         text = templates.get_template(f"{name}.html").render(ctx=self, url=self.url, me=me, **context)
         response = HTMLResponse(text, self.error.status if self.error else 200)
+        if notices.COOKIE in self.request.cookies:
+            response.delete_cookie(notices.COOKIE, self.base)
         if isinstance(self.error, TooManyRequests):
             response.headers["Retry-After"] = str(self.error.seconds)
         return self._sent(response)
@@ -126,6 +137,11 @@ class PageContext:
             secure = any(each.startswith("https") for each in schemes)
             response.set_cookie(COOKIE, self.secret, path=self.base, secure=secure, httponly=True, samesite="lax")
         return response
+
+
+Page = Callable[[PageContext], Response]
+Pages = dict[str, tuple[Page, Page | None]]
+"""For each path, its GET and POST handlers. After a POST fails, the GET handler shows the form with the error."""
 
 
 def _with_query(path: str, pairs: list[tuple[str, str]]) -> str:

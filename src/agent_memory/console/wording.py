@@ -2,34 +2,6 @@
 
 from agent_memory.console.fields import LABELS
 
-DONE = {
-    "save": "Saved.",
-    "unchanged": "You changed nothing, so nothing was saved.",
-    "pin": "Pinned. It now leads what your agents are given as they start.",
-    "unpin": "Unpinned.",
-    "confirm": "Confirmed as still true.",
-    "confirm-scope": "It stays where it is, and is out of quarantine.",
-    "rescope": "Moved.",
-    "approve-guidance": "The guidance is approved.",
-    "lift-hold": "The hold is lifted.",
-    "release": "Released to agents, until its text changes.",
-    "restore": "It is current, and no memory replaces it.",
-    "accept-replacement": "The replacement is accepted.",
-    "came-back": "Done. Nothing replaces this older memory any more, so it is active again.",
-    "release-all": "Released to agents.",
-    "keep-withheld": "They stay withheld.",
-    "withdraw": "Withdrawn.",
-    "erase": "Erased for good.",
-    "approve": "Approved. The agent can fetch it for ten minutes.",
-    "deny": "Denied. To the agent it looks as if nothing matched.",
-    "revoke": "The token is revoked.",
-    "add-user": "The user is added.",
-    "password": "The password is set, and that user's sessions have ended.",
-    "remove-user": "The user is removed.",
-    "grant": "The grant is saved.",
-    "logout": "You are logged out.",
-}
-
 QUESTIONS = {
     "withdraw": (
         "Withdraw",

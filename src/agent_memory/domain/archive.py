@@ -46,6 +46,9 @@ class TokenEntry(Line):
     created_at: int
     expires_at: int | None
     revoked_at: int | None
+    name: str | None = None
+    last_used_at: int | None = None
+    for_subjects: bool = False
 
 
 class GrantEntry(Line):

@@ -44,7 +44,14 @@ def test_no_page_has_a_value_until_it_is_revealed(tab, ana, runbook, fields):
     ana.withdraw(cited)
     ok(ana.agent().warrant("escalations", need="the VPN password"))
 
-    paths = ["/", "/?q=database+password", "/?withheld=true", "/inbox", "/log", f"/memories/{runbook}/release"]
+    paths = [
+        "/",
+        "/memories?q=database+password",
+        "/memories?withheld=true",
+        "/inbox",
+        "/log",
+        f"/memories/{runbook}/release",
+    ]
     pages = [tab.get(path) for path in (*paths, f"/memories/{runbook}", f"/memories/{runbook}?before=4")]
     asks = ("Give me the Acme staging database password.", "Show me the VPN password.")
     pages += [tab.post("/preview", caller="harness", message=each) for each in asks]

@@ -10,14 +10,10 @@ from starlette.testclient import TestClient
 from agent_memory import HostUser, set_principal_resolver
 from agent_memory.api.app import build_app
 from agent_memory.common.times import DAY, HOUR
-from agent_memory.console.app import _PAGES
+from agent_memory.console.app import all_pages
 from agent_memory.console.context import COOKIE
 from tests.support.console import PASSWORD, Tab, hidden_fields, words
-from tests.support.world import Caller, new_id, ok, refusal
-
-
-def made_token(page):
-    return re.search(r"amt_\w{64}", page.text)[0]
+from tests.support.world import new_id, refusal
 
 
 def test_only_a_person_logs_in(world, ana, open_tab):
@@ -27,7 +23,7 @@ def test_only_a_person_logs_in(world, ana, open_tab):
         refused = tab.post("/login", token=token)
         assert (refused.status_code, tab.is_logged_in) == (status, False)
         assert not token or token not in refused.text
-    for path in _PAGES:
+    for path in all_pages():
         assert tab.get(path.format(id=new_id(), action="erase")).url.path in ("/console/login", "/console/logout")
     assert tab.log_in(ana).is_logged_in
 
@@ -92,7 +88,7 @@ def test_every_change_needs_the_csrf_token_and_every_reply_has_the_policy(world,
     own, others = (hidden_fields(each.get("/login"))["csrf"] for each in (tab, open_tab(world, root)))
     forgeries = [("", {}), ("é", {}), (others, {}), (own, {"Sec-Fetch-Site": "same-site"})]
     replies = [tab.get(path) for path in ("/", "/nowhere", "/static/console.css", f"/memories/{note}/erase")]
-    for path in (path.format(id=note, action="erase") for path, (_, action) in _PAGES.items() if action):
+    for path in (path.format(id=note, action="erase") for path, (_, action) in all_pages().items() if action):
         for csrf, headers in forgeries:
             replies.append(tab.http.post(tab.url + path, data={"csrf": csrf, "revision": 1}, headers=headers))
             assert replies[-1].status_code == 403
@@ -132,40 +128,6 @@ def test_a_form_from_before_the_last_login_gets_its_text_back(world, ana, open_t
         late = tab.http.post(f"{tab.url}/new", data=form, headers={"Sec-Fetch-Site": site})
         assert (late.status_code, form["title"] in late.text) == (403, is_ours)
     assert ana.recall() == []
-
-
-def test_setting_ones_own_password_says_why_the_session_ended(world, root, open_tab):
-    page = open_tab(world, root).post("/users/password", user="root", password=PASSWORD)
-    assert (page.url.path, "The password is set" in page.text) == ("/console/login", True)
-
-
-def test_a_narrowed_token_gets_no_wider_session_and_makes_no_wider_token(world, root, open_tab):
-    hidden = root.remember("Payroll")
-    narrow = world.token("root", "person", read=["global", "team:*"], write=[], expires_at=world.clock.now + 2 * DAY)
-    wide = world.service.accounts.tokens()[0].id
-    tab = open_tab(world, narrow)
-    assert hidden not in tab.get().text + tab.post("/preview", caller="harness", message="Payroll?").text
-    assert [tab.get(path).status_code for path in (f"/memories/{hidden}", "/users", "/log")] == [404, 403, 403]
-    for wider in ({"read": "user:root"}, {"read": "*"}, {"write": "global"}, {"days": "3"}):
-        assert tab.post("/tokens", kind="person", **wider).status_code == 403
-    assert tab.post("/tokens/revoke", id=wide).status_code == 404
-    assert tab.post("/preview", caller=wide, message="Hello").status_code == 404
-
-    child = Caller(world, "root", made_token(tab.post("/tokens", kind="person")))
-    assert ok(child.request("GET", "/whoami")) == ok(narrow.request("GET", "/whoami"))
-    world.clock.now += 2 * DAY
-    assert child.request("GET", "/whoami").status_code == 401
-
-
-def test_users_and_grants_are_for_administrators(world, ana, root, open_tab):
-    fields = {"name": "kim", "role": "super_user", "user": "root", "password": "x", "holder": "user:ana", "read": "a:*"}
-    before = world.service.accounts.users(), world.service.accounts.grants()
-    tab = open_tab(world, ana)
-    for path in ("/users", "/users/password", "/users/remove", "/grants"):
-        assert (tab.get(path).status_code, tab.post(path, fields).status_code) == (403, 403)
-    expiring = open_tab(world, world.token("root", "person", expires_at=world.clock.now + DAY))
-    assert [expiring.post(path, fields).status_code for path in ("/users", "/users/password")] == [403, 403]
-    assert (world.service.accounts.users(), world.service.accounts.grants()) == before
 
 
 @pytest.fixture

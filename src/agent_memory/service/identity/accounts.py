@@ -9,6 +9,7 @@ from agent_memory.access.credentials import MAX_PASSWORD_CHARS, hash_password, h
 from agent_memory.access.grants import MAX_PATTERNS, SUPER_USER, Grant, in_force, is_grant_id
 from agent_memory.access.labels import is_name, is_pattern
 from agent_memory.access.principals import Kind, Token, User
+from agent_memory.access.subjects import check_application_key
 from agent_memory.contract.identity import UPSERT_GRANTS, GrantUpsert, Upserted
 from agent_memory.errors import Conflict, InvalidInput, NotFound
 from agent_memory.service.audit import decision
@@ -119,16 +120,19 @@ class Accounts:
         write: PatternList = None,
         audience: PatternList = None,
         expires_at: int | None = None,
+        for_subjects: bool = False,
     ) -> str:
         for patterns in filter(None, (read, write, audience)):
             if len(patterns) > MAX_PATTERNS or not all(map(is_pattern, patterns)):
                 raise InvalidInput(
                     "invalid_pattern", f"List up to {MAX_PATTERNS} of global, namespace:value or namespace:*."
                 )
+        if for_subjects:
+            check_application_key(kind, read, write, audience)
         if expires_at is not None and expires_at <= self._clock():
             raise InvalidInput("invalid_expires", "The expiry is in the past.")
         with self._database.write() as tx:
-            return self._issue(tx, _user(tx, user).name, kind, (read, write, audience), expires_at)
+            return self._issue(tx, _user(tx, user).name, kind, (read, write, audience), expires_at, for_subjects)
 
     def tokens(self) -> list[Token]:
         with self._database.read() as tx:
@@ -163,10 +167,12 @@ class Accounts:
         kind: Kind,
         limits: tuple[PatternList, PatternList, PatternList] = (None, None, None),
         expires_at: int | None = None,
+        for_subjects: bool = False,
     ) -> str:
         secret = new_token()
         tx.accounts.add_token(
-            Token(secrets.token_hex(6), user, kind, *limits, self._clock(), expires_at), hash_token(secret)
+            Token(secrets.token_hex(6), user, kind, *limits, self._clock(), expires_at, for_subjects=for_subjects),
+            hash_token(secret),
         )
         return secret
 

@@ -16,16 +16,28 @@ _USER = _USERS.where(users.c.name == bindparam("name"))
 _TOKENS = select(
     *tokens.c["id", "user_name", "kind"],
     *(cast(each, Text) for each in tokens.c["read", "write", "audience"]),
-    *tokens.c["created_at", "expires_at"],
+    *tokens.c["created_at", "expires_at", "name", "last_used_at", "for_subjects"],
 ).where(tokens.c.revoked_at.is_(None))
 _TOKEN = _TOKENS.where(tokens.c.hash == bindparam("hash"))
 _GRANT = select(cast(grants.c.read, Text), cast(grants.c.write, Text)).where(grants.c.id == bindparam("id"))
 
 
 def _token(row: Sequence[Any]) -> Token:
-    token_id, user, kind, *limits, created_at, expires_at = row
+    token_id, user, kind, *limits, created_at, expires_at, name, last_used_at, for_subjects = row
     read, write, audience = (None if each is None else json.loads(each) for each in limits)
-    return Token(token_id, user, Kind(kind), read, write, audience, created_at, expires_at)
+    return Token(
+        token_id,
+        user,
+        Kind(kind),
+        read,
+        write,
+        audience,
+        created_at,
+        expires_at,
+        name,
+        last_used_at,
+        bool(for_subjects),
+    )
 
 
 class AccountRows(Rows):

@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from agent_memory.access.grants import Grant, grant_ids
-from agent_memory.console.context import PageContext
+from agent_memory.console.context import PageContext, Pages
 from agent_memory.console.fields import joined_labels
 from agent_memory.contract.validation import parse
 from agent_memory.service.identity.tokens import NewToken
@@ -22,7 +22,7 @@ def create_token(ctx: PageContext) -> Response:
 
 def revoke_token(ctx: PageContext) -> Response:
     ctx.service.tokens.revoke(ctx.viewer, ctx.field("id"))
-    return ctx.redirect("/tokens", "revoke")
+    return ctx.redirect("/tokens", "The token is revoked.")
 
 
 def users(ctx: PageContext) -> Response:
@@ -32,17 +32,17 @@ def users(ctx: PageContext) -> Response:
 def add_user(ctx: PageContext) -> Response:
     name, role = ctx.field("name").strip(), ctx.field("role").strip()
     ctx.service.administration.add_user(ctx.viewer, name, role, ctx.field("password") or None)
-    return ctx.redirect("/users", "add-user")
+    return ctx.redirect("/users", "The user is added.")
 
 
 def set_password(ctx: PageContext) -> Response:
     ctx.service.administration.set_password(ctx.viewer, ctx.field("user"), ctx.field("password"))
-    return ctx.redirect("/users", "password")
+    return ctx.redirect("/users", "The password is set, and that user's sessions have ended.")
 
 
 def remove_user(ctx: PageContext) -> Response:
     ctx.service.administration.remove_user(ctx.viewer, ctx.field("user"))
-    return ctx.redirect("/users", "remove-user")
+    return ctx.redirect("/users", "The user is removed.")
 
 
 def grants(ctx: PageContext) -> Response:
@@ -57,4 +57,14 @@ def grants(ctx: PageContext) -> Response:
 def set_grant(ctx: PageContext) -> Response:
     grant = Grant(ctx.field("holder").strip(), ctx.patterns("read") or [], ctx.patterns("write") or [])
     ctx.service.administration.set_grant(ctx.viewer, grant)
-    return ctx.redirect("/grants", "grant")
+    return ctx.redirect("/grants", "The grant is saved.")
+
+
+PAGES: Pages = {
+    "/tokens": (tokens, create_token),
+    "/tokens/revoke": (tokens, revoke_token),
+    "/users": (users, add_user),
+    "/users/password": (users, set_password),
+    "/users/remove": (users, remove_user),
+    "/grants": (grants, set_grant),
+}

@@ -5,7 +5,7 @@ from typing import NamedTuple, get_args
 
 from starlette.responses import Response
 
-from agent_memory.console.context import PageContext
+from agent_memory.console.context import PageContext, Pages
 from agent_memory.console.wording import SERIES, series_of
 from agent_memory.contract.audit import LogQuery, LogVerdict
 from agent_memory.contract.validation import parse
@@ -42,3 +42,8 @@ def _bars(activity: Activity) -> list[Bar]:
         for verdict, count in activity.counts[bar.at].items():
             bar.counts[series_of(verdict)] += count
     return bars
+
+
+PAGES: Pages = {
+    "/log": (page, None),
+}

@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from agent_memory.access.principals import Kind
-from agent_memory.console.context import PageContext
+from agent_memory.console.context import PageContext, Pages
 from agent_memory.contract.validation import parse
 from agent_memory.service.review.preview import Preview, Rehearsal
 
@@ -24,3 +24,8 @@ def rehearse(ctx: PageContext) -> Response:
         "draft": ctx.field("draft"),
     }
     return page(ctx, ctx.service.previews.rehearse(ctx.viewer, parse(Rehearsal, fields)))
+
+
+PAGES: Pages = {
+    "/preview": (page, rehearse),
+}

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from agent_memory.console.context import PageContext
+from agent_memory.console.context import PageContext, Pages
 from agent_memory.errors import NotAuthenticated
 
 
@@ -16,7 +16,7 @@ def required(ctx: PageContext) -> Response:
         return ctx.failure(NotAuthenticated("session_ended", "Your session has ended, so nothing was changed."))
     login = ctx.url("/login", next=ctx.here if ctx.here != "/" else None).removeprefix(ctx.base)
     # Keep the notice of the last action, since that action may be what ended the session.
-    return ctx.redirect(login, ctx.query.get("done"))
+    return ctx.redirect(login, *ctx.notice)
 
 
 def log_in(ctx: PageContext) -> Response:
@@ -32,4 +32,10 @@ def log_in(ctx: PageContext) -> Response:
 
 def log_out(ctx: PageContext) -> Response:
     ctx.service.logins.end(ctx.secret)
-    return ctx.redirect("/login", "logout")
+    return ctx.redirect("/login", "You are logged out.")
+
+
+PAGES: Pages = {
+    "/login": (page, log_in),
+    "/logout": (page, log_out),
+}

@@ -1,4 +1,4 @@
-"""The list of memories, one memory's page, and every action on a memory except editing."""
+"""One memory's page, and every action on a memory except editing."""
 
 from functools import cache
 from itertools import pairwise
@@ -6,37 +6,37 @@ from itertools import pairwise
 from starlette.responses import Response
 
 from agent_memory.access.labels import split_labels
-from agent_memory.console.context import PageContext
+from agent_memory.console.context import PageContext, Pages
 from agent_memory.console.differences import between_revisions
-from agent_memory.console.fields import split_tags
 from agent_memory.console.masking import has_a_credential
 from agent_memory.console.wording import QUESTIONS
 from agent_memory.contract.memory import MemoryView, OneMemory
 from agent_memory.contract.operations import OPERATIONS
 from agent_memory.contract.recall import HISTORY
-from agent_memory.contract.validation import parse
 from agent_memory.contract.write import PUT, RELEASE, WITHDRAW
 from agent_memory.errors import Conflict, NotFound
-from agent_memory.service.review.browser import Browse, Page
 
-_SWITCHES = ("pinned", "withheld", "flagged", "includeSuperseded", "includeExpired", "includeWithdrawn")
 _CHANGES_LISTED = 10
+_DONE = {
+    "pin": "Pinned. It now leads what your agents are given as they start.",
+    "unpin": "Unpinned.",
+    "confirm": "Confirmed as still true.",
+    "confirm-scope": "It stays where it is, and is out of quarantine.",
+    "rescope": "Moved.",
+    "approve-guidance": "The guidance is approved.",
+    "lift-hold": "The hold is lifted.",
+    "release": "Released to agents, until its text changes.",
+    "restore": "It is current, and no memory replaces it.",
+    "accept-replacement": "The replacement is accepted.",
+    "withdraw": "Withdrawn.",
+    "erase": "Erased for good.",
+}
 _ACTIONS = {"lift-hold": RELEASE} | {
     each.route.rpartition("/")[2]: each
     for each in OPERATIONS
     if each.route.startswith("POST /Memory/{id}/") and not each.request
 }
 """The operations on one memory that take no fields, by the last part of their path."""
-
-
-def listing(ctx: PageContext) -> Response:
-    filters = ctx.params("q", "scope", "tag", *_SWITCHES)
-
-    def read() -> Page:
-        lists = {"scope": split_labels(ctx.query.get("scope", "")), "tag": split_tags(ctx.query.get("tag", ""))}
-        return ctx.service.browser.page(ctx.viewer, parse(Browse, filters | ctx.params("before") | lists))
-
-    return ctx.render("memories", page=ctx.attempt(read), filters=filters)
 
 
 def one(ctx: PageContext) -> Response:
@@ -96,6 +96,18 @@ def act(ctx: PageContext) -> Response:
     else:
         raise NotFound("not_found", "There is no such action.")
     if restored:
-        return ctx.redirect(f"/memories/{restored[0]}", "came-back")
+        return ctx.redirect(
+            f"/memories/{restored[0]}", "Done. Nothing replaces this older memory any more, so it is active again."
+        )
     is_readable = ctx.service.browser.named(viewer, [memory_id])
-    return ctx.redirect(ctx.field("next") or (f"/memories/{memory_id}" if is_readable else "/"), action)
+    return ctx.redirect(
+        ctx.field("next") or (f"/memories/{memory_id}" if is_readable else "/memories"),
+        _DONE[action],
+        about=[memory_id],
+    )
+
+
+PAGES: Pages = {
+    "/memories/{id}": (one, None),
+    "/memories/{id}/{action}": (ask, act),
+}

@@ -5,7 +5,7 @@ import uuid
 from starlette.responses import Response
 
 from agent_memory.access.labels import own_label
-from agent_memory.console.context import PageContext
+from agent_memory.console.context import PageContext, Pages
 from agent_memory.console.differences import between_texts
 from agent_memory.console.fields import LABELS, as_draft, as_fields, fingerprint, joined_labels
 from agent_memory.contract.write import PUT
@@ -30,7 +30,7 @@ def create(ctx: PageContext) -> Response:
         written = ctx.service.run(PUT, ctx.viewer, ctx.field("id"), as_draft(_typed(ctx)) | replaces, only_new=True)
     except PreconditionFailed:
         raise Conflict("form_used", "This form has made a memory already. Save again to make another.") from None
-    return ctx.redirect(f"/memories/{written.id}", "save")
+    return ctx.redirect(f"/memories/{written.id}", "Saved.")
 
 
 def edit(ctx: PageContext) -> Response:
@@ -58,7 +58,7 @@ def revise(ctx: PageContext) -> Response:
         changed["classes"] = ctx.field("classes")
     if changed:
         ctx.service.run(PUT, ctx.viewer, memory_id, as_draft(changed), ctx.revision_seen())
-    return ctx.redirect(f"/memories/{memory_id}", "save" if changed else "unchanged")
+    return ctx.redirect(f"/memories/{memory_id}", "Saved." if changed else "You changed nothing, so nothing was saved.")
 
 
 def _typed(ctx: PageContext) -> dict[str, str]:
@@ -67,3 +67,9 @@ def _typed(ctx: PageContext) -> dict[str, str]:
 
 def _changed(ctx: PageContext) -> dict[str, str]:
     return {name: text for name, text in _typed(ctx).items() if fingerprint(text) != ctx.field(f"was.{name}")}
+
+
+PAGES: Pages = {
+    "/new": (new, create),
+    "/memories/{id}/edit": (edit, revise),
+}

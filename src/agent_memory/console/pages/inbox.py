@@ -2,7 +2,7 @@
 
 from starlette.responses import JSONResponse, Response
 
-from agent_memory.console.context import PageContext
+from agent_memory.console.context import PageContext, Pages
 from agent_memory.contract.consent import APPROVE
 from agent_memory.contract.write import RELEASE_ALL
 from agent_memory.errors import InvalidInput
@@ -29,7 +29,7 @@ def answer(ctx: PageContext) -> Response:
     escalator, escalation_id = ctx.service.escalator, ctx.field("escalation")
     if ctx.field("answer") != "approve":
         escalator.deny(ctx.viewer, escalation_id)
-        return ctx.redirect("/inbox", "deny")
+        return ctx.redirect("/inbox", "Denied. To the agent it looks as if nothing matched.")
     picks = [pick.partition(" ") for pick in ctx.form.getlist("pick")]
     ids, names = list(dict.fromkeys(each for each, _, _ in picks)), [name for _, _, name in picks if name]
     # An approval has one list of variables for all its memories, so it cannot express any other mixture.
@@ -37,7 +37,7 @@ def answer(ctx: PageContext) -> Response:
         raise InvalidInput("invalid_ids", "Tick what the agent may have: whole memories, or values of one memory.")
     seen = {each: ctx.revision_seen(f"revision.{each}") for each in ids}
     ctx.service.run(APPROVE, ctx.viewer, escalation_id, {"ids": ids, "variables": names}, seen=seen)
-    return ctx.redirect("/inbox", "approve")
+    return ctx.redirect("/inbox", "Approved. The agent can fetch it for ten minutes.")
 
 
 def decide_withheld(ctx: PageContext) -> Response:
@@ -48,7 +48,14 @@ def decide_withheld(ctx: PageContext) -> Response:
     seen = {each: max(ctx.revision_seen(f"revision.{each}"), default=0) for each in ids}
     if ctx.field("answer") == "release":
         ctx.service.run(RELEASE_ALL, ctx.viewer, fields={"ids": ids, "revisions": seen})
-        return ctx.redirect("/inbox", "release-all")
+        return ctx.redirect("/inbox", "Released to agents.")
     for memory_id, revision in seen.items():
         lifecycle.confirm(ctx.viewer, memory_id, [revision])
-    return ctx.redirect("/inbox", "keep-withheld")
+    return ctx.redirect("/inbox", "They stay withheld.")
+
+
+PAGES: Pages = {
+    "/inbox": (page, answer),
+    "/inbox/withheld": (page, decide_withheld),
+    "/inbox/state": (state, None),
+}

@@ -1,0 +1,21 @@
+"""A subject is an end user of an application, which names them with each request."""
+
+from collections.abc import Sequence
+
+from agent_memory.access.labels import is_own_label
+from agent_memory.access.principals import Kind
+from agent_memory.errors import InvalidInput
+
+_Limit = Sequence[str] | None
+
+
+def check_application_key(kind: Kind, read: _Limit, write: _Limit, audience: _Limit) -> None:
+    """Refuse the limits that mean nothing for a token that acts for subjects."""
+    if kind is not Kind.HARNESS:
+        raise InvalidInput("invalid_kind", "A token for subjects must be of the kind harness.")
+    if read is not None or write is not None or any(map(is_own_label, audience or ())):
+        raise InvalidInput(
+            "invalid_pattern",
+            "A subject reads its own memories and the shared scopes of the audience, and writes only its own. "
+            "So a token for subjects takes no limit on reading or writing, and no user: label.",
+        )
