@@ -4,8 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Self
 
+from agent_memory.client.arguments import SubjectId
 from agent_memory.client.drivers import Blocking
 from agent_memory.client.methods import Call, Methods
+from agent_memory.client.subjects import SubjectMethods, bound
 from agent_memory.contract.operation import Reply
 from agent_memory.contract.validation import parse
 from agent_memory.contract.write import Erasure, Written
@@ -19,14 +21,28 @@ class LocalStore(Methods[Written], Blocking):
 
     def __init__(self, service: Service, authenticate: Callable[[], Viewer]) -> None:
         self._service, self._authenticate = service, authenticate
+        self._subject: str | None = None
+
+    def subject(self, id: SubjectId) -> "LocalSubject":
+        """The store as one end user of an application has it. It costs nothing, so make one for each request."""
+        return bound(self, LocalSubject, id)
+
+    def turn(self, message: str = "", *, audience: Sequence[str] | None = None, session: str | None = None) -> str:
+        """Begin a turn, and return its handle. This is another name for `open_turn`."""
+        return self.open_turn(message, audience=audience, session=session)
 
     async def _send(self, call: Call[Reply]) -> Reply:
-        viewer = self._service.turns.enter(self._authenticate(), call.turn)
+        viewer = self._authenticate()
+        viewer = self._service.turns.enter(viewer.for_subject(self._subject) if self._subject else viewer, call.turn)
         expected = None if call.revision is None else [call.revision]
         return self._service.run(call.operation, viewer, call.id, call.fields, expected)
 
     async def _put(self, call: Call[Written]) -> Written:
         return await self._send(call)
+
+
+class LocalSubject(SubjectMethods, LocalStore):
+    """The store in this process, as one end user of an application has it."""
 
 
 class AgentMemory(LocalStore):
@@ -54,10 +70,6 @@ class AgentMemory(LocalStore):
         except BaseException:
             self.close()
             raise
-
-    def turn(self, message: str = "", *, audience: Sequence[str] | None = None, session: str | None = None) -> str:
-        """Begin a turn, and return its handle. This is another name for `open_turn`."""
-        return self.open_turn(message, audience=audience, session=session)
 
     def erase_all(self, *, scopes: Sequence[str] = (), owner: str | None = None) -> list[str]:
         """As an administrator, erase all that is in any of the scopes, or a user's, or both. Returns the ids."""

@@ -15,7 +15,18 @@ from agent_memory.screening.customers import CustomerPatterns
 from agent_memory.warrant.policy import Policy
 
 _HARPER_PLUGIN = "@harperfast/agent-memory"
-_RESERVED = ("console", "health", "ready", "metrics", "mcp", "whoami", "Warrant", "Conversations", "Proposals")
+_RESERVED = (
+    "console",
+    "health",
+    "ready",
+    "metrics",
+    "mcp",
+    "whoami",
+    "Warrant",
+    "Conversations",
+    "Proposals",
+    "Subjects",
+)
 
 
 def _mount(path: str) -> str:

@@ -11,6 +11,8 @@ GLOBAL = "global"
 EVERYTHING = "*"
 ALL_CUSTOMERS = "customer:*"
 MAX_SCOPES = 16
+SUBJECT_PREFIX = "subject:"
+"""How the name of a subject begins, where it stands for a user. No user's name has a colon."""
 _MAX_LABEL_CHARS = 128
 _MAX_AUDIENCE = 256
 
@@ -41,6 +43,10 @@ def are_scopes(labels: Collection[str]) -> bool:
 
 def is_pattern(text: str) -> bool:
     return is_label(text) or (len(text) <= _MAX_LABEL_CHARS and bool(_WILDCARD.fullmatch(text)))
+
+
+def is_subject(owner: str) -> bool:
+    return owner.startswith(SUBJECT_PREFIX)
 
 
 def own_label(user: str) -> str:
@@ -91,6 +97,7 @@ class Patterns:
 
 
 UNLIMITED = Patterns.of([EVERYTHING])
+NOWHERE = Patterns.of([])
 
 
 def audience_of(patterns: Sequence[str]) -> Patterns:

@@ -1,12 +1,13 @@
 """A principal is a user, with the rights that the credential they presented gives them."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agent_memory.access.grants import SUPER_USER, Grant, granted
-from agent_memory.access.labels import UNLIMITED, Patterns
+from agent_memory.access.labels import NOWHERE, SUBJECT_PREFIX, UNLIMITED, Patterns, own_label
 
 
 class Kind(StrEnum):
@@ -50,6 +51,18 @@ class Token:
     """Whether it is an application's key, which acts for one of its end users at a time."""
 
 
+class Subject(NamedTuple):
+    """An end user of the application that runs as `user`. Ids are compared exactly."""
+
+    user: str
+    id: str
+
+    @property
+    def owner(self) -> str:
+        """The name that stands for it wherever a user's name does. It is a hash, as an id may be an e-mail address."""
+        return SUBJECT_PREFIX + hashlib.sha256(f"{self.user}:{self.id}".encode()).hexdigest()[:32]
+
+
 @dataclass(frozen=True, slots=True)
 class Principal:
     id: str
@@ -68,6 +81,9 @@ class Principal:
     """What those who will see the output may read. `None` is the user alone."""
     expires_at: int | None = None
     role: str = ""
+    awaits_subject: bool = False
+    """Whether it is an application's key that has named no subject yet. `read` is then what all subjects share."""
+    subject: Subject | None = None
 
     @classmethod
     def of(cls, user: User, grants: Sequence[Grant], kind: Kind, source: str) -> "Principal":
@@ -88,7 +104,31 @@ class Principal:
             write_own=write,
             expires_at=token.expires_at,
         )
+        if token.for_subjects:
+            return narrowed.as_application(Patterns.of(token.audience or ()))
         return narrowed if token.audience is None else narrowed.speaking_to(Patterns.of(token.audience))
+
+    def as_application(self, shared: Patterns = NOWHERE) -> "Principal":
+        """This user as an application, which has none of the user's own rights."""
+        return replace(
+            self,
+            kind=Kind.HARNESS,
+            super_user=False,
+            read=self.read & shared,
+            write=NOWHERE,
+            read_own=NOWHERE,
+            write_own=NOWHERE,
+            awaits_subject=True,
+        )
+
+    def acting_for(self, subject_id: str) -> "Principal":
+        """An application's subject. It is a user of its own, so all that is kept per user is kept per subject."""
+        subject = Subject(self.id, subject_id)
+        own = Patterns.of([own_label(owner := subject.owner)])
+        read = Patterns(self.read.entries | own.entries)
+        return replace(
+            self, id=owner, subject=subject, awaits_subject=False, read=read, write=own, read_own=own, write_own=own
+        )
 
     def speaking_to(self, audience: Patterns) -> "Principal":
         """This principal with a narrower audience. An audience can never be widened."""

@@ -1,12 +1,27 @@
 """A subject is an end user of an application, which names them with each request."""
 
+import re
 from collections.abc import Sequence
 
 from agent_memory.access.labels import is_own_label
 from agent_memory.access.principals import Kind
 from agent_memory.errors import InvalidInput
 
+MAX_ID_CHARS = 512
+ID_FORM = f"text of 1 to {MAX_ID_CHARS} characters, without NUL"
+_ID = re.compile(rf"[^\x00\ud800-\udfff]{{1,{MAX_ID_CHARS}}}")
+
 _Limit = Sequence[str] | None
+
+
+def is_subject_id(text: object) -> bool:
+    return isinstance(text, str) and bool(_ID.fullmatch(text))
+
+
+def check_subject_id(subject_id: str) -> str:
+    if not is_subject_id(subject_id):
+        raise InvalidInput("invalid_subject", f"A subject's id is {ID_FORM}.")
+    return subject_id
 
 
 def check_application_key(kind: Kind, read: _Limit, write: _Limit, audience: _Limit) -> None:

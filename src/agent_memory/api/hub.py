@@ -62,6 +62,8 @@ class Hub:
                 yield stream
         finally:
             self._open[user] -= 1
+            if not self._open[user]:
+                del self._open[user]
             self._detach(stream)
 
     async def follow(self, stream: Stream) -> AsyncIterator[list[Change] | str]:

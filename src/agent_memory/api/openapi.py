@@ -7,9 +7,10 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from agent_memory.access.subjects import MAX_ID_CHARS, check_subject_id
 from agent_memory.contract.operation import Operation
 from agent_memory.contract.operations import OPERATIONS
-from agent_memory.contract.validation import CONVERSATION_ID_PATTERN, ID_PATTERN, check_id
+from agent_memory.contract.validation import CONVERSATION_ID_PATTERN, ID_PATTERN, check_conversation_id, check_id
 from agent_memory.contract.view import View
 from agent_memory.contract.write import RECEIPTS
 
@@ -23,6 +24,12 @@ _HEADERS = {
     "Memory-Turn": "The handle of the current turn.",
     "Memory-Scope": "The scopes of a new memory that names none.",
     "Memory-Project": "The project that the request comes from. It narrows searches, and new memories belong to it.",
+    "Memory-Subject": "With an application's key, the end user: the id, or `UTF-8''` and the percent-encoded id.",
+}
+_ID_FORMS: dict[object, dict[str, object]] = {
+    check_id: {"pattern": ID_PATTERN},
+    check_conversation_id: {"pattern": CONVERSATION_ID_PATTERN},
+    check_subject_id: {"minLength": 1, "maxLength": MAX_ID_CHARS},
 }
 
 
@@ -44,13 +51,13 @@ def described(operation: Operation[View]) -> dict[str, Any]:
         "Memory-Audience",
         "Memory-Turn",
         "Memory-Project",
+        "Memory-Subject",
     ]
-    form = ID_PATTERN if operation.check_id is check_id else CONVERSATION_ID_PATTERN
     its_id = {
         "in": "path",
         "name": "id",
         "required": True,
-        "schema": {"type": "string", "title": "Id", "pattern": form},
+        "schema": {"type": "string", "title": "Id", **_ID_FORMS[operation.check_id]},
     }
     parameters: list[object] = [its_id] if operation.takes_id else []
     parameters += [

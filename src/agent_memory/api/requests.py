@@ -5,6 +5,7 @@ import codecs
 import re
 from collections.abc import Callable
 from itertools import islice
+from urllib.parse import unquote
 
 from fastapi import Request
 from pydantic_core import from_json
@@ -15,6 +16,7 @@ from agent_memory.access.labels import split_labels
 from agent_memory.access.principals import HostUser
 from agent_memory.api.parameters import require_known_headers
 from agent_memory.contract.operation import Operation
+from agent_memory.contract.subjects import ENCODED
 from agent_memory.errors import InvalidInput, TooLarge
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import ResolvedPrincipal, Viewer
@@ -34,6 +36,8 @@ def caller(request: HTTPConnection, service: Service) -> Viewer:
     """Authenticate a request, and apply every copy of its `Memory-` headers. They can only narrow access."""
     viewer = resolved(request, service, lambda: _authenticated(request, service))
     require_known_headers(request)
+    for subject in request.headers.getlist("Memory-Subject"):
+        viewer = viewer.for_subject(_subject_id(subject))
     for role in request.headers.getlist("Memory-As"):
         if role.strip().lower() != "agent":
             raise InvalidInput("invalid_memory_as", "The only value of Memory-As is agent.")
@@ -76,6 +80,13 @@ def _authenticated(request: HTTPConnection, service: Service) -> Viewer:
     if scheme.lower() != "basic" or not colon:
         raise principal_required()
     return service.authenticator.by_password(name, password, request.client.host if request.client else "")
+
+
+def _subject_id(header: str) -> str:
+    """The id as it is, or percent-encoded as in RFC 8187, which keeps its white space and needs only ASCII."""
+    if header.startswith(ENCODED):
+        return unquote(_utf8(header).removeprefix(ENCODED), errors="surrogateescape")
+    return _utf8(header)
 
 
 def _utf8(header: str) -> str:

@@ -4,7 +4,9 @@ from functools import cache
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from starlette.convertors import PathConvertor, register_url_convertor
 
+from agent_memory.access.subjects import check_subject_id
 from agent_memory.api import streams
 from agent_memory.api.openapi import described
 from agent_memory.api.parameters import query
@@ -24,6 +26,15 @@ _ALSO_STREAMS = {SEARCH: "all", GET: "", WATCHED_EVENTS: "watched"}
 """The operations whose paths also serve an event stream, with its topic. A path with an id has that as its topic."""
 
 
+class _AnyText(PathConvertor):
+    """Matches a subject's id, which may have slashes and line breaks."""
+
+    regex = "(?s:.+)"
+
+
+register_url_convertor("any_text", _AnyText())
+
+
 @cache
 def router(url_path: str) -> APIRouter:
     routes = APIRouter()
@@ -31,6 +42,8 @@ def router(url_path: str) -> APIRouter:
     for operation in sorted(OPERATIONS, key=lambda each: each.takes_id):
         if operation.caller != "anonymous":
             route, path = _Route(operation), operation.path(url_path)
+            if operation.check_id is check_subject_id:
+                path = path.replace("{id}", "{id:any_text}")
             endpoint = route.with_body if operation.has_body else route.without_body
             routes.add_api_route(path, endpoint, methods=[operation.method], **described(operation))
             if operation in (SEARCH, WATCHED_EVENTS):

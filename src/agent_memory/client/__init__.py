@@ -1,6 +1,6 @@
 """A typed client for a running server."""
 
-from agent_memory.client.clients import AsyncClient, Client
+from agent_memory.client.clients import AsyncClient, AsyncSubject, Client, Subject
 from agent_memory.client.replies import OutcomeUnknown
 from agent_memory.errors import (
     AgentMemoryError,
@@ -21,6 +21,7 @@ from agent_memory.errors import (
 __all__ = [
     "AgentMemoryError",
     "AsyncClient",
+    "AsyncSubject",
     "BadSetting",
     "Client",
     "Conflict",
@@ -32,6 +33,7 @@ __all__ = [
     "OutcomeUnknown",
     "PreconditionFailed",
     "PreconditionRequired",
+    "Subject",
     "TooLarge",
     "TooManyRequests",
     "Unavailable",

@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
+from uuid import UUID
 
 from pydantic.alias_generators import to_camel
 
+from agent_memory.access.subjects import check_subject_id
 from agent_memory.contract.memory import EvidenceView
+from agent_memory.domain.metadata import Value
 from agent_memory.errors import InvalidInput
+
+SubjectId = str | int | UUID
 
 
 class _Details(TypedDict, total=False):
@@ -21,6 +26,7 @@ class _Details(TypedDict, total=False):
     classes: Sequence[str]
     source: str | None
     guidance: str | None
+    metadata: Mapping[str, Value]
 
 
 class NewFields(_Details, total=False):
@@ -35,6 +41,7 @@ class Changes(_Details, total=False):
 class Placement(TypedDict, total=False):
     scopes: Sequence[str]
     project: str | None
+    metadata: Mapping[str, Value]
 
 
 class Narrowing(TypedDict, total=False):
@@ -43,9 +50,16 @@ class Narrowing(TypedDict, total=False):
     scope: Sequence[str]
     scopes: Sequence[str]
     all_projects: bool
+    since: date | str
+    until: date | str
+    meta: Mapping[str, Value | Sequence[Value] | Mapping[str, Value]]
 
 
-class Filters(Narrowing, total=False):
+class ContextFilters(Narrowing, total=False):
+    except_conversation: str
+
+
+class Filters(ContextFilters, total=False):
     include_superseded: bool
     include_expired: bool
     include_withdrawn: bool
@@ -53,7 +67,6 @@ class Filters(Narrowing, total=False):
     withheld: bool
     watch: bool
     kind: Literal["note", "message"]
-    except_conversation: str
 
 
 class Search(Filters, total=False):
@@ -84,10 +97,16 @@ def known(form: type, filters: Mapping[str, object]) -> dict[str, object]:
     return {to_camel(name): value for name, value in filters.items()}
 
 
+def subject_text(subject_id: SubjectId) -> str:
+    """A subject's id as text. Other types are refused, or all users whose id is `None` would share one memory."""
+    is_numeric = isinstance(subject_id, int | UUID) and not isinstance(subject_id, bool)
+    return check_subject_id(str(subject_id) if is_numeric else cast(str, subject_id))
+
+
 def camel(value: Any) -> Any:
-    """A value with the keys of every mapping in it as REST spells them."""
+    """A value with the keys of every mapping in it as REST spells them. Those of metadata are the caller's own."""
     if isinstance(value, Mapping):
-        return {to_camel(name): camel(each) for name, each in value.items()}
+        return {to_camel(name): each if name == "metadata" else camel(each) for name, each in value.items()}
     if isinstance(value, EvidenceView):
         return value.model_dump()
     return [camel(each) for each in value] if isinstance(value, list | tuple) else value

@@ -6,8 +6,10 @@ from typing import Self
 
 import httpx2
 
+from agent_memory.client.arguments import SubjectId
 from agent_memory.client.drivers import Awaiting, Blocking, finished, iterated
 from agent_memory.client.streams import Streams
+from agent_memory.client.subjects import SubjectMethods, bound
 from agent_memory.client.transports import AwaitingTransport, BlockingTransport
 from agent_memory.contract.events import Event
 
@@ -18,10 +20,15 @@ class Client(Streams[httpx2.BaseTransport], Blocking):
     """One caller's access to a server. It can be shared between threads.
 
     Without `url` or `token`, they come from the environment or the env file. `scope` is where new memories go when
-    they name none, and `project` is the project that it works in. Every failure is an `AgentMemoryError`.
+    they name none, and `project` is the project that it works in. `allow_http` says that plain HTTP to a private host
+    is intended. Every failure is an `AgentMemoryError`.
     """
 
     _transport_type = BlockingTransport
+
+    def subject(self, id: SubjectId) -> "Subject":
+        """With an application's key, a client for one end user. It costs nothing, so make one for each request."""
+        return bound(self, Subject, id)
 
     @contextmanager
     def turn(
@@ -50,6 +57,9 @@ class AsyncClient(Streams[httpx2.AsyncBaseTransport], Awaiting):
 
     _transport_type = AwaitingTransport
 
+    def subject(self, id: SubjectId) -> "AsyncSubject":
+        return bound(self, AsyncSubject, id)
+
     @asynccontextmanager
     async def turn(
         self, message: str = "", *, audience: Sequence[str] | None = None, session: str | None = None
@@ -69,3 +79,11 @@ class AsyncClient(Streams[httpx2.AsyncBaseTransport], Awaiting):
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+class Subject(SubjectMethods, Client):
+    """A client that acts for one end user of an application."""
+
+
+class AsyncSubject(SubjectMethods, AsyncClient):
+    """The same as `Subject`, with methods that are awaited."""

@@ -7,7 +7,8 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
+from urllib.parse import quote
 
 import httpx2
 from pydantic_core import to_json, to_jsonable_python
@@ -18,9 +19,13 @@ from agent_memory.client.replies import Failure, OutcomeUnknown, V, failure_of, 
 from agent_memory.client.transports import Transport
 from agent_memory.common.connection import Connection
 from agent_memory.contract.identity import WHOAMI, Identity
+from agent_memory.contract.metadata import META, MetaQuery
 from agent_memory.contract.operation import Reply, Retry
+from agent_memory.contract.subjects import ENCODED
+from agent_memory.contract.validation import parse
 from agent_memory.contract.view import View
 from agent_memory.contract.write import Saved, Written
+from agent_memory.domain.metadata import as_asked
 from agent_memory.domain.projects import check_project
 from agent_memory.errors import AgentMemoryError, InvalidInput, NotFound
 from agent_memory.warrant.record import listed
@@ -50,8 +55,9 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
         timeout: float = 30,
         retries: int = 2,
         transport: HttpxTransport | None = None,
+        allow_http: bool = False,
     ) -> None:
-        self._connection = Connection.find(url, token)
+        self._connection = Connection.find(url, token, allow_http=allow_http)
         self._transport = self._transport_type(transport)
         self._is_agent = as_agent
         self._audience = None if audience is None else listed(audience)
@@ -59,7 +65,8 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
         self._project = None if project is None else check_project(project)
         self._timeout, self._retries = timeout, retries
         self._turn: OpenTurn | None = None
-        self._owns_transport = True
+        self._subject: str | None = None
+        self._is_owner = True
 
     @property
     def handle(self) -> str | None:
@@ -70,8 +77,8 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
 
     @call
     async def close(self) -> None:
-        """Close the connections. A turn shares its client's, and leaves them open."""
-        if self._owns_transport:
+        """Close the connections. A turn or a subject shares its client's, and leaves them open."""
+        if self._is_owner:
             await self._transport.close()
 
     async def _in_turn(
@@ -101,7 +108,7 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
 
     def _narrowed(self, *, as_agent: bool = False, turn: OpenTurn | None = None) -> Self:
         narrow = copy(self)
-        narrow._is_agent, narrow._turn, narrow._owns_transport = self._is_agent or as_agent, turn or self._turn, False
+        narrow._is_agent, narrow._turn, narrow._is_owner = self._is_agent or as_agent, turn or self._turn, False
         return narrow
 
     async def _send(self, call: Call[Reply]) -> Reply:
@@ -140,15 +147,15 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
         operation = call.operation
         path = operation.path(self._connection.url_path)
         if operation.takes_id:
-            # The id is checked and not quoted, since the server decodes a path before it routes it.
-            path = path.replace("{id}", operation.check_id(call.id or ""))
+            # Quoting is not enough for most ids, since the server decodes a path before it routes it.
+            path = path.replace("{id}", quote(operation.check_id(call.id or ""), safe="").replace(".", "%2E"))
         headers = [("Accept", accept), *self._headers(call)]
         with suppress(ValueError, TypeError, httpx2.InvalidURL):
             query = {} if operation.has_body else to_jsonable_python(call.fields)
             return httpx2.Request(
                 operation.method,
                 self._connection.url + path,
-                params={name: value for name, value in query.items() if value is not None},
+                params=_parameters(query),
                 content=to_json(call.fields) if operation.has_body else None,
                 headers=[(name.encode(), value.encode()) for name, value in headers],
                 extensions={"timeout": httpx2.Timeout(self._timeout, read=self._timeout + silence).as_dict()},
@@ -169,5 +176,17 @@ class HttpMethods(Methods[Saved], Generic[HttpxTransport]):
             "Memory-Audience": None if self._audience is None else json.dumps(self._audience),
             "Memory-Scope": json.dumps(self._scope) if self._scope else None,
             "Memory-Project": self._project,
+            "Memory-Subject": self._subject and ENCODED + quote(self._subject, safe=""),
         }
         return [(name, value) for name, value in headers.items() if value] + [("Memory-Turn", each) for each in handles]
+
+
+def _parameters(query: dict[str, Any]) -> dict[str, Any]:
+    """A query as a URL has it. The filter on metadata is checked here, since an empty list would vanish from it."""
+    parameters = {name: value for name, value in query.items() if value is not None and name != "meta"}
+    for key, wanted in parse(MetaQuery, {"meta": query["meta"]}).meta.items() if "meta" in query else ():
+        if isinstance(wanted, dict):
+            parameters |= {f"{META}{key}.{comparison}": as_asked(bound) for comparison, bound in wanted.items()}
+        else:
+            parameters[META + key] = [*map(as_asked, wanted if isinstance(wanted, list) else [wanted])]
+    return parameters

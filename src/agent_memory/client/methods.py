@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar, Unpack
 
 from agent_memory.client.arguments import (
     Changes,
+    ContextFilters,
     Filters,
     LogFilters,
     LogPage,
@@ -15,8 +16,10 @@ from agent_memory.client.arguments import (
     NewFields,
     Placement,
     Search,
+    SubjectId,
     camel,
     known,
+    subject_text,
 )
 from agent_memory.client.drivers import call, paged
 from agent_memory.contract import audit, bulk_import, identity, write
@@ -34,7 +37,8 @@ from agent_memory.contract.events import WATCH, WATCHED_EVENTS, Events
 from agent_memory.contract.memory import MemoryView, OneMemory, cursor_at
 from agent_memory.contract.operation import Operation, Reply
 from agent_memory.contract.proposals import ACCEPT_PROPOSAL, DISMISS_PROPOSAL, PROPOSALS, SET_PREFERENCE, ProposalList
-from agent_memory.contract.recall import BOOTSTRAP, GET, HISTORY, PIN, SEARCH, UNPIN, Bootstrap, Recalled
+from agent_memory.contract.recall import BOOTSTRAP, CONTEXT, GET, HISTORY, PIN, SEARCH, UNPIN, Bootstrap, Recalled
+from agent_memory.contract.subjects import ERASE_SUBJECT, EXPORT_SUBJECT, SUBJECTS, SubjectExport, SubjectView
 from agent_memory.errors import PreconditionRequired
 
 Records = Sequence[Mapping[str, Any]]
@@ -115,6 +119,14 @@ class Methods(ABC, Generic[_Saved]):
         """What an agent should know as it starts, within a budget of characters."""
         query = {"q": q, "budget": budget, "map": map, "watch": watch, **known(Narrowing, filters)}
         return await self._send(Call(BOOTSTRAP, fields=query, turn=turn))
+
+    @call
+    async def context(
+        self, q: str, *, budget: int = 4000, turn: str | None = None, **filters: Unpack[ContextFilters]
+    ) -> str:
+        """What is pinned and what bears on a message, framed for a model's prompt. It is "" if there is nothing."""
+        body = {"q": q, "budget": budget, **known(ContextFilters, filters)}
+        return (await self._send(Call(CONTEXT, fields=body, turn=turn))).text
 
     @call
     async def get(self, id: str, *, turn: str | None = None) -> MemoryView:
@@ -234,6 +246,30 @@ class Methods(ABC, Generic[_Saved]):
     async def erase_conversation(self, conversation: str, *, owner: str | None = None) -> int:
         """As a person, erase a conversation's messages for good. Returns how many there were."""
         return (await self._send(Call(ERASE_CONVERSATION, conversation, {"owner": owner}))).erased
+
+    @paged
+    async def subjects(
+        self, *, prefix: str | None = None, user: str | None = None
+    ) -> AsyncGenerator[SubjectView, None]:
+        """The application's subjects that have written something, by id."""
+        query = {"prefix": prefix, "user": user, "limit": 1000}
+        while True:
+            page = await self._send(Call(SUBJECTS, fields=query))
+            for subject in page.subjects:
+                yield subject
+            if not page.next:
+                return
+            query["after"] = page.next
+
+    @call
+    async def export_subject(self, id: SubjectId, *, user: str | None = None) -> SubjectExport:
+        """All that is stored of a subject. It holds secrets, and is not for a model."""
+        return await self._send(Call(EXPORT_SUBJECT, subject_text(id), {"user": user}))
+
+    @call
+    async def erase_subject(self, id: SubjectId, *, user: str | None = None) -> int:
+        """Erase all that is stored of a subject, for good. Returns how many memories it had."""
+        return (await self._send(Call(ERASE_SUBJECT, subject_text(id), {"user": user}))).erased
 
     @call
     async def watch(self, ids: Sequence[str], *, ttl_seconds: int = 3600) -> None:

@@ -19,6 +19,7 @@ from agent_memory.errors import BadSetting
 
 DEFAULT_PORT = 9926
 
+_PRIVATE_DOMAINS = ".internal", ".local", ".localhost", ".lan", ".home.arpa", ".svc"
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(.*?))(?:[ \t]+#.*|[ \t]*)$""", re.M
 )
@@ -32,11 +33,12 @@ class Connection:
     url_path: str = "Memory"
 
     @classmethod
-    def find(cls, url: str | None = None, token: str | None = None) -> "Connection":
+    def find(cls, url: str | None = None, token: str | None = None, *, allow_http: bool = False) -> "Connection":
         """Arguments come first, then the environment, then the file. The file's token goes only to the file's URL."""
         saved = read_env_file() if not (url and token) else {}
         saved_url = url_in(saved)
-        url = checked_url(url or os.environ.get("AGENT_MEMORY_URL") or saved_url)
+        allow_http = allow_http or os.environ.get("AGENT_MEMORY_ALLOW_HTTP", "").strip().lower() in ("1", "true")
+        url = checked_url(url or os.environ.get("AGENT_MEMORY_URL") or saved_url, allow_http=allow_http)
         sources = [os.environ, *([saved] if url == saved_url else [])]
         found = (each for each in (token, *map(_credential, sources)) if each is not None)
         credential = next(found, "").strip()
@@ -80,12 +82,20 @@ def write_env_file(values: Mapping[str, str | None]) -> None:
         raise BadSetting(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def checked_url(url: str) -> str:
+def checked_url(url: str, *, allow_http: bool = False) -> str:
     with suppress(ValueError):
         parts = urlsplit(url := url.strip().rstrip("/"))
         is_bare = parts.hostname and parts.port != 0 and not re.search(r"[@?#]|[^!-~]", url)
-        if is_bare and (parts.scheme == "https" or (parts.scheme == "http" and _is_loopback(parts.hostname or ""))):
+        host = (parts.hostname or "") if is_bare and parts.scheme == "http" else None
+        if (is_bare and parts.scheme == "https") or (host and _is_loopback(host)):
             return url
+        if host and _is_private(host):
+            if allow_http:
+                return url
+            raise BadSetting(
+                "The server's URL must be https, or http on loopback. If plain HTTP to this private host is intended,"
+                " give the Python client allow_http=True, or set AGENT_MEMORY_ALLOW_HTTP=1."
+            )
     raise BadSetting("The server's URL must be https, or http on loopback, and hold no credentials.")
 
 
@@ -116,4 +126,18 @@ def _credential(source: Mapping[str, str]) -> str | None:
 
 
 def _is_loopback(host: str) -> bool:
-    return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    return host == "localhost" or bool((address := _address(host)) and address.is_loopback)
+
+
+def _is_private(host: str) -> bool:
+    """Whether a host is an address, or has a name, that the internet does not route."""
+    if address := _address(host):
+        return not address.is_global
+    # A name such as 134744072 or 0x8080808 is an address to the resolver.
+    return host.endswith(_PRIVATE_DOMAINS) or ("." not in host and host[0].isalpha())
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host)
+    return None

@@ -6,6 +6,7 @@ from pydantic import Field, StrictStr, model_validator
 from pydantic.alias_generators import to_snake
 
 from agent_memory.contract.memory import MemoryView, Name, Project, Scopes
+from agent_memory.contract.metadata import Metadata
 from agent_memory.contract.operation import Operation, Retry
 from agent_memory.contract.validation import Id, Input, Time, check_conversation_id, text
 from agent_memory.contract.view import Moment, Omittable, View
@@ -26,6 +27,10 @@ class Message(Input):
     )
     at: Time | None = Field(None, description="When it was said: now, unless given.")
     id: Id | None = Field(None, description="The id of the memory that it becomes.")
+    metadata: Metadata = Field(default_factory=dict, description="Named values to filter by, beside the request's.")
+
+    def __hash__(self) -> int:
+        return hash((self.role, self.content, self.id))
 
     @model_validator(mode="before")
     @classmethod
@@ -47,6 +52,7 @@ class Messages(Input):
     messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
     scopes: Scopes = Field(default_factory=list, description="Who may read them: you alone, unless given.")
     project: Project | None = Field(None, description="The current project unless given. Null for none.")
+    metadata: Metadata = Field(default_factory=dict, description="Named values to filter by, for all the messages.")
 
 
 class Recorded(View):
@@ -129,10 +135,10 @@ TRANSCRIPT = Operation(
 ERASE_CONVERSATION = Operation(
     "erase_conversation",
     "DELETE /Conversations/{id}",
-    "As a person, erase every message of a conversation for good.",
+    "As a person or for a subject, erase every message of a conversation for good.",
     ErasedConversation,
     Whose,
     Retry.SAFE,
-    "person",
+    "owner",
     check_id=check_conversation_id,
 )

@@ -37,6 +37,7 @@ class Identity(View):
     kind: Kind
     read: list[str]
     write: list[str]
+    subject: Omittable[str | None] = None
 
 
 class Health(View):

@@ -13,6 +13,7 @@ from agent_memory.common.times import format_time, parse_time
 from agent_memory.contract.validation import Label, SortedSet, is_id, satisfying, text
 from agent_memory.contract.view import Moment, Omittable, View
 from agent_memory.domain.memory import EvidenceKind, FlagSource, MemoryKind, ReviewCause, Role, Status
+from agent_memory.domain.metadata import Value
 from agent_memory.domain.projects import PROJECT_FORM, is_project
 from agent_memory.warrant.classification import CLASS_NAME, Classification, Reason
 from agent_memory.warrant.decision import Sensitivity
@@ -141,6 +142,7 @@ class MemoryView(View):
     """The `name` that a message was sent with, or else its role."""
     at: Omittable[Moment | None] = None
     tags: list[str]
+    metadata: dict[str, Value] = Field(default_factory=dict, exclude_if=not_)
     scopes: list[str]
     project: str | None = None
     owner_id: str

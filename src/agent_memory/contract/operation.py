@@ -10,8 +10,11 @@ from agent_memory.contract.view import View
 
 Reply = TypeVar("Reply", bound=View, covariant=True)
 
-Caller = Literal["anonymous", "any", "trusted", "person", "administrator"]
-"""The kind of caller that an operation needs. `anonymous` has no credential; `trusted` is a person or a harness."""
+Caller = Literal["anonymous", "any", "trusted", "application", "owner", "person", "administrator"]
+"""The kind of caller that an operation needs. `anonymous` has no credential; `trusted` is a person or a harness.
+
+`application` is an application's key or a person, and `owner` a person or an application that acts for a subject.
+"""
 
 
 class Retry(Enum):

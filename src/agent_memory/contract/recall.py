@@ -5,13 +5,15 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictStr
 
 from agent_memory.contract.memory import Cursor, MemoryView, OneMemory, Tags
+from agent_memory.contract.metadata import MetaFilter, conditions_of
 from agent_memory.contract.operation import Operation, Retry
-from agent_memory.contract.validation import ConversationId, Input, Label, text
+from agent_memory.contract.validation import ConversationId, Input, Label, Time, text
 from agent_memory.contract.view import Omittable, View
-from agent_memory.domain.filters import Condition, Outside, Tagged
+from agent_memory.domain.filters import Above, Below, Condition, Outside, Tagged
 from agent_memory.domain.memory import MemoryKind
 
-QueryText = Annotated[StrictStr, text(1000, blank=True)]
+MAX_QUERY_CHARS = 1000
+QueryText = Annotated[StrictStr, text(MAX_QUERY_CHARS, blank=True)]
 
 
 class Filters(Input):
@@ -22,11 +24,19 @@ class Filters(Input):
     tag: Tags = Field(default_factory=list, description="Every one must match.")
     scope: list[Label] = Field(default_factory=list, max_length=64, description="Any one may match.")
     all_projects: bool = Field(False, description="Look in other projects too.")
+    since: Time | None = Field(None, description="Only what was said or written at this time or later.")
+    until: Time | None = Field(None, description="Only what was said or written before this time.")
+    meta: MetaFilter = Field(
+        default_factory=dict,
+        description='By key, what the metadata must have: a value, a list of values, or a range such as {"gte": 5}.',
+    )
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
         """The filters on a memory's own fields. Those on its access key, such as `scope`, are in `KeyFilter`."""
-        return tuple(map(Tagged, self.tag))
+        since = [] if self.since is None else [Above("created_at", self.since - 1)]
+        until = [] if self.until is None else [Below("created_at", self.until)]
+        return *map(Tagged, self.tag), *since, *until, *conditions_of(self.meta)
 
 
 class Query(Filters):
@@ -60,6 +70,17 @@ class BootstrapQuery(Filters):
     budget: int = Field(8000, ge=1, le=100_000, description="Characters of title and content; 8,000 unless given.")
     map: bool = Field(False, description="List the project's memories by title, in place of the recent ones in full.")
     watch: bool = Field(False, description="Watch the entries for an hour.")
+
+
+class ContextQuery(Filters):
+    q: Annotated[StrictStr, text(100_000, blank=True)] = Field(description="What the user has just said.")
+    budget: int = Field(4000, ge=500, le=100_000, description="The most characters of `text`; 4,000 unless given.")
+    except_conversation: ConversationId | None = Field(None, description="No messages of this conversation.")
+
+
+class Context(View):
+    text: str
+    """For a model's prompt. It is empty if nothing is pinned or bears on the message."""
 
 
 class HistoryQuery(Input):
@@ -131,6 +152,13 @@ BOOTSTRAP = Operation(
     "What an agent should know as it starts, packed into a budget.",
     Bootstrap,
     BootstrapQuery,
+)
+CONTEXT = Operation(
+    "context",
+    "POST /Memory/context",
+    "What is pinned, and what bears on a message, as framed text for a model's prompt.",
+    Context,
+    ContextQuery,
 )
 GET = Operation("get", "GET /Memory/{id}", "Read a memory. As an event stream or a WebSocket: its changes.", OneMemory)
 HISTORY = Operation(

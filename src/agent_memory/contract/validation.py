@@ -154,11 +154,15 @@ def text(limit: int | Callable[[Limits], int], *, blank: bool = False) -> AfterV
             raise PydanticKnownError("string_too_long", {"max_length": most})
         if not value and not blank:
             raise PydanticCustomError("blank", "must not be blank")
-        if _UNSTORABLE.search(value):
+        if not storable(value):
             raise ValueError("must be Unicode text without NUL characters")
         return value
 
     return AfterValidator(check)
+
+
+def storable(value: str) -> bool:
+    return not _UNSTORABLE.search(value)
 
 
 def satisfying(test: Callable[[Any], object], form: str) -> AfterValidator:

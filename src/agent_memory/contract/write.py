@@ -22,6 +22,7 @@ from agent_memory.contract.memory import (
     WithheldPart,
     Withholding,
 )
+from agent_memory.contract.metadata import Metadata
 from agent_memory.contract.operation import Caller, Operation, Retry
 from agent_memory.contract.validation import Distinct, Id, Input, Label, SortedSet, Time, text
 from agent_memory.contract.view import Omittable, View
@@ -62,6 +63,7 @@ class Details(Input):
     guidance: Remark | None = Field(
         None, description="Given to agents in its place when it is withheld, once a person has approved it."
     )
+    metadata: Metadata = Field(default_factory=dict, description="A few named values to filter by. It is flat.")
 
 
 class Draft(Details):
@@ -242,7 +244,11 @@ RELEASE_ALL = Operation(
 )
 CONFIRM = _change("confirm", "Say that a memory still holds, which clears `needsReview`.", "any")
 CONFIRM_SCOPE = _change("confirm_scope", "As a reviewer, say that a flagged memory may stay where it is.", "any")
-ERASE = _change("erase", "As a person, withdraw one's memory and remove its text, history and vectors for good.")
+ERASE = _change(
+    "erase",
+    "As a person or for a subject, withdraw a memory and remove its text, history and vectors for good.",
+    "owner",
+)
 RESTORE = _change("restore", "As a person, cut the links that supersede one's memory, or that propose to.")
 ACCEPT_REPLACEMENT = _change(
     "accept_replacement",

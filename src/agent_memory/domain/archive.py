@@ -58,6 +58,12 @@ class GrantEntry(Line):
     write: list[str]
 
 
+class SubjectEntry(Line):
+    type: Literal["subject"] = "subject"
+    user_name: str
+    id: str
+
+
 class Embedding(Line):
     model: str
     dimensions: int = Field(ge=1)
@@ -111,6 +117,7 @@ Entry = Annotated[
     | UserEntry
     | TokenEntry
     | GrantEntry
+    | SubjectEntry
     | MemoryEntry
     | RevisionEntry
     | PinEntry

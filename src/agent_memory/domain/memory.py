@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from agent_memory.access.labels import own_label
 from agent_memory.domain.fields import Text, text_fields
+from agent_memory.domain.metadata import Datum
 from agent_memory.warrant.classification import PERSONAL, UNCHECKED, Classification
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.parts import Part, cut, joined
@@ -173,6 +174,9 @@ class Memory:
     conversation: str | None = None
     """The conversation that it is a message of. Then `title` is the speaker's name, and `author.at` when they spoke."""
     role: Role | None = None
+    metadata: Annotated[
+        tuple[Datum, ...], Text(scanned=True, indexed=False, embedded=False, shown_to_agents="always", blank=())
+    ] = ()
 
     @property
     def kind(self) -> MemoryKind:
@@ -226,7 +230,7 @@ class Memory:
                 if isinstance(item, Evidence):
                     found += item.ref, item.note
                 else:
-                    found.append(item.words if isinstance(item, Part) else item)
+                    found.append(item.words if isinstance(item, Part | Datum) else item)
         return tuple(filter(None, found))
 
     @property

@@ -9,7 +9,8 @@ from anthropic.tools.memory import BetaAbstractMemoryTool
 from anthropic.types import beta
 
 from agent_memory.client import AgentMemoryError, Client
-from agent_memory.integrations.framing import framed, withheld_notice
+from agent_memory.common.frames import framed
+from agent_memory.integrations.framing import withheld_notice
 from agent_memory.integrations.paths import Entry, Path, PathStore
 
 __all__ = ["AsyncMemoryTool", "MemoryTool"]

@@ -6,15 +6,27 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from agent_memory.domain.filters import NEVER, NUMERIC_COLUMNS, Above, Selection, Tagged
+from agent_memory.domain.filters import (
+    NUMERIC_COLUMNS,
+    Above,
+    Below,
+    Condition,
+    HasValue,
+    InRange,
+    Outside,
+    Selection,
+    Tagged,
+)
 from agent_memory.domain.indexing import terms_of
 from agent_memory.domain.memory import Memory, Status
+from agent_memory.domain.metadata import Datum
 from agent_memory.search.column import NOTHING, Arrays, Column, Mask, Scored
 from agent_memory.search.fusion import RETRIEVER_DEPTH, Ranking
-from agent_memory.search.postings import COUNT_BITS, Postings
+from agent_memory.search.postings import Postings
 from agent_memory.search.retrievers import Retrievers
-from agent_memory.search.text_retriever import TextRetriever
+from agent_memory.search.text_retriever import Bm25, Statistics, TextRetriever
 from agent_memory.search.vector_retriever import VectorRetriever
 from agent_memory.store.tables.vectors import Entry, Vectors
 
@@ -32,7 +44,7 @@ class _Scorers:
     vectors: dict[int, VectorRetriever]
 
     @cached_property
-    def by_text(self) -> Callable[[Sequence[str], int], Scored]:
+    def by_text(self) -> Bm25:
         return self.text.over(self.selected)
 
     @cached_property
@@ -50,16 +62,15 @@ class InProcessRetrievers(Retrievers):
         """Load the arrays that `packed` returned, or start empty if there are none."""
         self._columns = {name: Column(saved[name] if saved else np.empty(0, kind)) for name, kind in _COLUMNS.items()}
         self._numbers, self._keys, self._statuses, *_ = self._columns.values()
-        self._slot_of = Column(np.full(self._numbers.values.max(initial=0) + 1, -1, np.int32))
-        numbers, first_slots = np.unique(self._numbers.values, return_index=True)
-        self._slot_of.values[numbers] = first_slots
+        self._highest_number = int(self._numbers.values.max(initial=0))
         self.retired = 0
-        self._tagged, self._said_in = Postings("tags", saved), Postings("conversations", saved)
-        self.highest_key = int(self._keys.values.max(initial=0))
+        self._tagged, self._said_in, self._data = (Postings(name, saved) for name in ("tags", "conversations", "data"))
+        self.keys: set[int] = set(np.unique(self._keys.values).tolist())
+        self.highest_key = max(self.keys, default=0)
         self._text = TextRetriever(saved)
         # There is one retriever per vector size, since an endpoint can change its model and keep its name.
         self._vectors = {size: VectorRetriever(size, saved) for size in (saved["dimensions"].tolist() if saved else ())}
-        self._sorted_values = {name: np.unique(self._columns[name].values).tolist() for name in NUMERIC_COLUMNS}
+        self._expiries: list[int] = np.unique(self._columns["valid_until"].values).tolist()
         self._prepared: dict[object, _Scorers] = {}
         self.guided: dict[int, Memory] = dict(guided)
 
@@ -71,7 +82,8 @@ class InProcessRetrievers(Retrievers):
         """The index as arrays to be saved, without the retired slots."""
         live = self._statuses.values != 0
         packed = {name: column.values[live] for name, column in self._columns.items()}
-        packed |= {**self._tagged.packed(live), **self._said_in.packed(live), **self._text.packed(live)}
+        for index in (self._tagged, self._said_in, self._data, self._text):
+            packed |= index.packed(live)
         for retriever in self._vectors.values():
             packed |= retriever.packed(live)
         return packed | {"dimensions": np.fromiter(self._vectors, int), "guided": np.fromiter(self.guided, int)}
@@ -80,20 +92,22 @@ class InProcessRetrievers(Retrievers):
         number, key, memory, embedded, is_a_part = entry
         self._prepared.clear()
         slot = self.slots
-        if not is_a_part:
+        if not is_a_part and number <= self._highest_number:
             self._retire(number)
-            self._slot_of.values[number] = slot
+        self._highest_number = max(self._highest_number, number)
         self._numbers.append(number)
         self._keys.append(key)
         if memory.guidance_approved:
             self.guided[number] = memory
+        self.keys.add(key)
         self.highest_key = max(self.highest_key, key)
         self._statuses.append(_STATUS_BITS[memory.status])
         for name, value_of in NUMERIC_COLUMNS.items():
-            self._columns[name].append(value := value_of(memory))
-            if value != NEVER:
-                insort(self._sorted_values[name], value)
+            self._columns[name].append(value_of(memory))
+        if memory.valid_until is not None:
+            insort(self._expiries, memory.valid_until)
         self._tagged.add(slot, memory.tags)
+        self._data.add(slot, (f"{each.key}.{each.literal}" for each in memory.metadata))
         if memory.conversation:
             self._said_in.add(slot, [memory.conversation])
         self._text.append(terms_of(memory))
@@ -104,16 +118,22 @@ class InProcessRetrievers(Retrievers):
             self._vectors[dimensions].add(slot, embedded)
 
     def _retire(self, number: int) -> None:
-        while len(self._slot_of) <= number:
-            self._slot_of.append(-1)
         self.guided.pop(number, None)
-        slot = self._slot_of.values[number]
-        while 0 <= slot < self.slots and self._numbers.values[slot] == number:
-            self._statuses.values[slot] = 0
-            self.retired, slot = self.retired + 1, slot + 1
+        slots = self._slots_of(number)
+        self._statuses.values[slots] = 0
+        self.retired += len(slots)
 
-    def by_text(self, words: Sequence[str], selection: Selection) -> Ranking:
-        return self._best(self._scorers(selection).by_text(words, RETRIEVER_DEPTH), RETRIEVER_DEPTH)
+    def _slots_of(self, number: int) -> NDArray[np.intp]:
+        """The slots of a memory's current version. A table by number would grow with the rows of other indexes."""
+        slots = np.flatnonzero(self._numbers.values == number)
+        return slots.compress(self._statuses.values.take(slots))
+
+    def by_text(self, words: Sequence[str], selection: Selection, statistics: Statistics | None = None) -> Ranking:
+        scored = self._scorers(selection).by_text.score(words, RETRIEVER_DEPTH, statistics) if words else NOTHING
+        return self._best(scored, RETRIEVER_DEPTH)
+
+    def statistics(self, words: Sequence[str], selection: Selection) -> Statistics:
+        return self._scorers(selection).by_text.statistics(words)
 
     def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking:
         scorer = self._scorers(selection).by_size.get(len(vector))
@@ -123,10 +143,10 @@ class InProcessRetrievers(Retrievers):
 
     def _scorers(self, selection: Selection) -> _Scorers:
         """The scoring functions for a selection. They are cached until the next write, as callers repeat selections."""
-        # The cache key holds a bound's rank among the stored values, since bounds of one rank select the same rows.
+        # The cache key holds the time's rank among the stored expiries, since times of one rank select the same rows.
         conditions = (
-            (each.column, bisect_right(self._sorted_values[each.column], each.value))
-            if isinstance(each, Above)
+            bisect_right(self._expiries, each.value)
+            if isinstance(each, Above) and each.column == "valid_until"
             else (type(each), each)
             for each in selection.conditions
         )
@@ -142,18 +162,33 @@ class InProcessRetrievers(Retrievers):
         admitted = np.zeros(self.highest_key + 1, np.bool_)
         admitted[keys[keys <= self.highest_key]] = True
         selected: Mask = admitted.take(self._keys.values)
-        selected[self._slot_of.values[list(selection.also)]] = True
+        for number in selection.also:
+            selected[self._slots_of(number)[:1]] = True
         selected &= (self._statuses.values & sum(_STATUS_BITS[status] for status in selection.statuses)) != 0
         for condition in selection.conditions:
-            if isinstance(condition, Above):
-                selected &= self._columns[condition.column].values > condition.value
-            elif isinstance(condition, Tagged):
-                tagged = np.zeros_like(selected)
-                tagged[self._tagged.of(condition.tag) >> COUNT_BITS] = True
-                selected &= tagged
-            else:
-                selected[self._said_in.of(condition.conversation) >> COUNT_BITS] = False
+            selected &= self._meeting(condition)
         return selected
+
+    def _meeting(self, condition: Condition) -> Mask:
+        match condition:
+            case Above(column, value):
+                return self._columns[column].values > value
+            case Below(column, value):
+                return self._columns[column].values < value
+            case Tagged(tag):
+                return self._having(self._tagged, [tag])
+            case Outside(conversation):
+                return ~self._having(self._said_in, [conversation])
+            case HasValue(key, literals):
+                return self._having(self._data, (f"{key}.{each}" for each in literals))
+            case InRange(key):
+                of_the_key = (each for each in self._data.terms if each.startswith(f"{key}."))
+                return self._having(self._data, (t for t in of_the_key if condition.admits(Datum(*t.split(".", 1)))))
+
+    def _having(self, postings: Postings, terms: Iterable[str]) -> Mask:
+        mask = np.zeros(self.slots, np.bool_)
+        mask[postings.slots(terms)] = True
+        return mask
 
     def _best(self, scored: Scored, limit: int) -> Ranking:
         """The top hits, best first. Ties go to the newer memory and not by slot, so that every process ranks alike."""

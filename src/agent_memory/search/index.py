@@ -11,7 +11,9 @@ import numpy as np
 from agent_memory.domain.filters import NUMERIC_COLUMNS
 from agent_memory.errors import Unavailable
 from agent_memory.search.in_process import InProcessRetrievers
+from agent_memory.search.retrievers import Retrievers
 from agent_memory.search.snapshot import Snapshot
+from agent_memory.search.subjects import SubjectIndexes, Together
 from agent_memory.store.database import Database, Transaction
 
 log = logging.getLogger(__name__)
@@ -21,7 +23,7 @@ _FEW = 1000
 _UNSAVED_SHARE = 0.1
 # The snapshot's format and the versions that wrote it. Read once, as an upgrade can change them under a running
 # process.
-_MADE_BY = 5, version("agent-memory"), version("PyStemmer")
+_MADE_BY = 6, version("agent-memory"), version("PyStemmer")
 
 
 class Index:
@@ -31,15 +33,34 @@ class Index:
         self._database, self._model, self._snapshot = database, model, snapshot
         self._lock = threading.Lock()
         self._retrievers: InProcessRetrievers | None = None
+        self._subjects = SubjectIndexes(model)
         self._seq = self._unsaved = 0
         self._had_file = self.is_warm = False
 
     @contextmanager
-    def current(self, tx: Transaction) -> Iterator[InProcessRetrievers]:
+    def current(self, tx: Transaction, subject: str | None = None) -> Iterator[Retrievers]:
         """Locks the retrievers, and brings them to exactly the state of the store that `tx` sees.
 
         `tx` must not have read yet, so that its snapshot is taken under the lock and is no older than the retrievers.
+        They have the memories of no subject but this one.
         """
+        if subject is None:
+            with self._shared(tx) as shared:
+                yield shared
+            return
+        with self._subjects.borrowed(subject) as own:
+            # A subject is loaded before the lock is taken, so that a large one holds up nobody else.
+            if own.is_cold:
+                with self._database.read() as earlier:
+                    own.caught_up(earlier)
+            with self._shared(tx) as shared:
+                yield Together(own.caught_up(tx), shared)
+
+    def forget(self, subject: str) -> None:
+        self._subjects.forget(subject)
+
+    @contextmanager
+    def _shared(self, tx: Transaction) -> Iterator[InProcessRetrievers]:
         with self._lock:
             head = tx.changes.head()
             if self._retrievers is None or head != self._seq:
@@ -51,7 +72,7 @@ class Index:
 
     def keep_up(self) -> None:
         """Applies new changes now, so that the next search need not."""
-        with self._database.read() as tx, self.current(tx):
+        with self._database.read() as tx, self._shared(tx):
             pass
         self.save()
 
@@ -64,7 +85,7 @@ class Index:
         self._unsaved, self._had_file = 0, False
         try:
             with self._snapshot.locked():
-                with self._database.read() as tx, self.current(tx) as retrievers:
+                with self._database.read() as tx, self._shared(tx) as retrievers:
                     arrays = {
                         **retrievers.packed(),
                         "seq": np.array(self._seq),

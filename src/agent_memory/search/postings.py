@@ -5,6 +5,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import compress, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,14 @@ class Postings:
     def of(self, term: str) -> NDArray[np.uint32]:
         """A term's postings, as a view that must be released before the next `add`."""
         return np.frombuffer(self._lists.get(term, b""), np.uint32)
+
+    def slots(self, terms: Iterable[str]) -> NDArray[np.integer[Any]]:
+        """The slots that have any of these terms."""
+        return np.frombuffer(b"".join(self._lists.get(term, b"") for term in terms), np.uint32) >> COUNT_BITS
+
+    @property
+    def terms(self) -> Iterable[str]:
+        return self._lists.keys()
 
     def packed(self, live: Mask) -> Arrays:
         """The postings of the live slots, renumbered, as arrays for a snapshot. Unused terms are dropped."""

@@ -85,8 +85,11 @@ class DatabaseIndex:
         self._model = model
 
     @contextmanager
-    def current(self, tx: Transaction) -> Iterator[Retrievers]:
+    def current(self, tx: Transaction, subject: str | None = None) -> Iterator[Retrievers]:
         yield DatabaseRetrievers(tx, self._model)
+
+    def forget(self, subject: str) -> None:
+        """Does nothing, since a subject's rows are in the same tables."""
 
     def keep_up(self) -> None:
         """Does nothing, since each write updates the tables."""

@@ -1,15 +1,15 @@
 """BM25 whose statistics come from the selected rows alone, so that a hidden row cannot move a score."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agent_memory.common.terms import MAX_COUNT
-from agent_memory.search.column import NOTHING, Arrays, Column, Mask, Scored
+from agent_memory.search.column import Arrays, Column, Mask, Scored
 from agent_memory.search.postings import COUNT_BITS, Postings
 
 K1 = 1.2
@@ -33,41 +33,63 @@ class TextRetriever:
     def packed(self, live: Mask) -> Arrays:
         return {**self._postings.packed(live), "text.lengths": self._lengths.values[live]}
 
-    def over(self, selected: Mask) -> Callable[[Sequence[str], int], Scored]:
-        """A BM25 scorer whose statistics come from the selected slots alone. It is valid until the next `append`.
+    def over(self, selected: Mask) -> "Bm25":
+        """A scorer for the selected slots. It is valid until the next `append`."""
+        return Bm25(self._postings, self._lengths.values, selected)
 
-        Called with terms and a limit, it returns unsorted slots and scores, among which are the best `limit` matches.
+
+class Statistics(NamedTuple):
+    """What BM25 must know of some rows: their number, their total length, and how many have each term of a query."""
+
+    rows: int
+    length: int
+    sizes: NDArray[np.intp]
+
+    def plus(self, other: "Statistics") -> "Statistics":
+        return Statistics(self.rows + other.rows, self.length + other.length, self.sizes + other.sizes)
+
+
+class Bm25:
+    def __init__(self, postings: Postings, lengths: NDArray[np.int32], selected: Mask) -> None:
+        self._postings, self._selected = postings, selected
+        self._chosen = np.flatnonzero(selected)
+        self._lowest = (self._chosen << COUNT_BITS).astype(np.uint32)
+        self._place_of = selected.cumsum(dtype=np.int32) - 1
+        chosen_lengths = lengths.take(self._chosen)
+        self._lengths, self._length = chosen_lengths.astype(np.float32), int(chosen_lengths.sum(dtype=np.int64))
+
+    def statistics(self, terms: Sequence[str]) -> Statistics:
+        return self._matches(terms)[1]
+
+    def score(self, terms: Sequence[str], limit: int, statistics: Statistics | None = None) -> Scored:
+        """Unsorted slots and scores, among which are the best `limit` matches.
+
+        `statistics` are those of all the rows that are ranked together, if some are in another index.
         """
-        chosen = np.flatnonzero(selected)
-        rows, lowest = len(chosen), (chosen << COUNT_BITS).astype(np.uint32)
-        place_of = selected.cumsum(dtype=np.int32) - 1
-        lengths = self._lengths.values.take(chosen)
-        mean_length = max(int(lengths.sum(dtype=np.int64)), 1) / max(rows, 1)
-        damping = K1 * (1 - B) + K1 * B / mean_length * lengths.astype(np.float32)
+        postings, own = self._matches(terms)
+        rows, length, sizes = statistics or own
+        idfs = [math.log(1 + (rows - size + 0.5) / (size + 0.5)) for size in sizes.tolist()]
+        places = self._place_of.take(postings >> COUNT_BITS).astype(np.intp)
+        counts = (postings & MAX_COUNT).astype(np.float32)
+        damping = K1 * (1 - B) + K1 * B / (max(length, 1) / max(rows, 1)) * self._lengths.take(places)
+        scores: NDArray[Any] = np.bincount(
+            places, np.array(idfs, np.float32).repeat(own.sizes) * counts / (counts + damping)
+        )
+        # Split the scores into `limit` runs: the lowest of their maxima is a cut-off. `np.partition` is slow on zeros.
+        least = scores[len(scores) % limit :].reshape(limit, -1).max(axis=1, initial=0).min()
+        [best] = (scores >= least if least else scores > 0).nonzero()
+        return self._chosen.take(best), scores.take(best)
 
-        def shortened(postings: NDArray[np.uint32]) -> NDArray[np.uint32]:
-            if rows * _SEEK_COST >= len(postings):
-                return postings
-            nearest = postings.take(postings.searchsorted(lowest), mode="clip")
-            return nearest.compress((nearest ^ lowest) <= MAX_COUNT)
+    def _matches(self, terms: Sequence[str]) -> tuple[NDArray[np.uint32], Statistics]:
+        """The selected postings of some terms, one term's after another's."""
+        lists = [self._shortened(self._postings.of(term)) for term in terms]
+        postings = np.concatenate(lists)
+        [kept] = self._selected.take(postings >> COUNT_BITS).nonzero()
+        bounds = kept.searchsorted([0, *accumulate(map(len, lists))])
+        return postings.take(kept), Statistics(len(self._chosen), self._length, bounds[1:] - bounds[:-1])
 
-        def score(terms: Sequence[str], limit: int) -> Scored:
-            if not terms:
-                return NOTHING
-            lists = [shortened(self._postings.of(term)) for term in terms]
-            postings = np.concatenate(lists)
-            [kept] = selected.take(postings >> COUNT_BITS).nonzero()
-            postings, bounds = postings.take(kept), kept.searchsorted([0, *accumulate(map(len, lists))])
-            sizes = bounds[1:] - bounds[:-1]
-            idfs = [math.log(1 + (rows - size + 0.5) / (size + 0.5)) for size in sizes.tolist()]
-            places = place_of.take(postings >> COUNT_BITS).astype(np.intp)
-            counts = (postings & MAX_COUNT).astype(np.float32)
-            gains = np.array(idfs, np.float32).repeat(sizes) * counts / (counts + damping.take(places))
-            scores: NDArray[Any] = np.bincount(places, gains)
-            # Split the scores into `limit` runs: the lowest of their maxima is a cut-off. `np.partition` is slow on
-            # zeros.
-            least = scores[len(scores) % limit :].reshape(limit, -1).max(axis=1, initial=0).min()
-            [best] = (scores >= least if least else scores > 0).nonzero()
-            return chosen.take(best), scores.take(best)
-
-        return score
+    def _shortened(self, postings: NDArray[np.uint32]) -> NDArray[np.uint32]:
+        if len(self._chosen) * _SEEK_COST >= len(postings):
+            return postings
+        nearest = postings.take(postings.searchsorted(self._lowest), mode="clip")
+        return nearest.compress((nearest ^ self._lowest) <= MAX_COUNT)

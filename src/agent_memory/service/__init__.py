@@ -36,6 +36,7 @@ from agent_memory.service.jobs.tasks import PRUNE_JOB, Tasks
 from agent_memory.service.jobs.worker import Worker
 from agent_memory.service.policy import CLASSIFY_JOB
 from agent_memory.service.policy_changes import PolicyChanges
+from agent_memory.service.recall.context import Contexts
 from agent_memory.service.recall.pins import Pins
 from agent_memory.service.recall.reader import Reader
 from agent_memory.service.review.activity import Activities
@@ -43,6 +44,7 @@ from agent_memory.service.review.browser import Browser
 from agent_memory.service.review.inbox import Inboxes
 from agent_memory.service.review.preview import Previews
 from agent_memory.service.review.upkeep import Upkeep
+from agent_memory.service.subjects import Subjects
 from agent_memory.service.write.admission import HUBNESS_JOB, Admission
 from agent_memory.service.write.bulk_import import Importer
 from agent_memory.service.write.candidates import CandidateFinder
@@ -93,6 +95,7 @@ class Service:
         self.watches = Watches(core)
         self.feed = Feed(core)
         self.reader = Reader(core, self.watches)
+        self.contexts = Contexts(core, self.reader)
         self.candidates = CandidateFinder(core)
         pipeline = WritePipeline(core, customer_check, admission, self.candidates)
         self.writer = Writer(core, pipeline, self.candidates)
@@ -102,6 +105,7 @@ class Service:
         self.recorder = Recorder(core, pipeline)
         self.conversations = Conversations(core)
         self.forgetting = Forgetting(core, self.eraser)
+        self.subjects = Subjects(core, self.eraser)
         self.proposals = Proposals(core, pipeline)
         self.distiller = Distiller(core, self.proposals)
         self.reembedder = Reembedder(core)

@@ -1,7 +1,7 @@
 """The parts that the use cases share."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -14,12 +14,12 @@ from agent_memory.domain.passages import passages
 from agent_memory.errors import reportable
 from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
-from agent_memory.search.retrievers import DatabaseIndex
+from agent_memory.search.retrievers import DatabaseIndex, Retrievers
 from agent_memory.search.snapshot import Snapshot
 from agent_memory.service.audit import AuditLog
 from agent_memory.service.authz.key_cache import KeyCache
 from agent_memory.service.authz.redaction import redact_one
-from agent_memory.service.authz.viewer import HOST
+from agent_memory.service.authz.viewer import HOST, Viewer
 from agent_memory.service.consent.secret_cache import InUse, Seen, StoredSecrets
 from agent_memory.service.policy import Policies
 from agent_memory.service.write.changeset import Changeset
@@ -61,6 +61,10 @@ class Core:
                 self.database.announce(tx)
         if changed:
             self.tell_listeners()
+
+    def retrievers(self, tx: Transaction, viewer: Viewer) -> AbstractContextManager[Retrievers]:
+        """The index that has what a viewer may read. `tx` must not have read yet."""
+        return self.index.current(tx, viewer.id if viewer.is_subject else None)
 
     def current_gate(self) -> Gate:
         with self.database.read() as tx:

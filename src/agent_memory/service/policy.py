@@ -149,4 +149,4 @@ def in_force(tx: Transaction) -> tuple[Policy, int]:
 
 
 def _classes_in_use(tx: Transaction) -> set[str]:
-    return {name for _, key in tx.memories.keys_after(0) for name in key.classes}
+    return {name for _, key in tx.access_keys.all() for name in key.classes}

@@ -46,7 +46,7 @@ class PolicyChanges:
     def plan(self, viewer: Viewer) -> PolicyPlan:
         with self._core.database.read() as tx:
             plan = self._plan(viewer, tx)
-            keys = tuple(number for number, key in tx.memories.keys_after(0) if key.held)
+            keys = tuple(number for number, key in tx.access_keys.all() if key.held)
             held = [(each, redact_one(viewer, tx, each)) for each in tx.memories.last_updated(Selection(keys), None)]
         unheld = [Gain(view, "it, with no review") for each, view in held if not self._admission.would_hold(each)]
         return replace(plan, unheld=unheld)
@@ -71,9 +71,7 @@ class PolicyChanges:
         viewer.require_administrator()
         stored, wanted = in_force(tx)[0], self._wanted(tx)
         keys = tuple(
-            number
-            for number, key in tx.memories.keys_after(0)
-            if key.sensitivity is Sensitivity.SENSITIVE or key.has_parts
+            number for number, key in tx.access_keys.all() if key.sensitivity is Sensitivity.SENSITIVE or key.has_parts
         )
         withheld = tx.memories.last_updated(Selection(keys, frozenset({Status.ACTIVE, Status.SUPERSEDED})), None)
         scanner = self._core.policies.scanner(wanted)

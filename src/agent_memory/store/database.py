@@ -11,6 +11,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from agent_memory.errors import BadSetting, Unavailable
 from agent_memory.store import schema
+from agent_memory.store.tables.access_keys import AccessKeyRows
 from agent_memory.store.tables.accounts import AccountRows
 from agent_memory.store.tables.audit import AuditRows
 from agent_memory.store.tables.changes import ChangeLog
@@ -24,6 +25,7 @@ from agent_memory.store.tables.revisions import RevisionRows
 from agent_memory.store.tables.rows import Rows
 from agent_memory.store.tables.search_index import SearchIndexRows
 from agent_memory.store.tables.sessions import SessionRows
+from agent_memory.store.tables.subjects import SubjectRows
 from agent_memory.store.tables.turns import EscalationRows, TurnRows
 from agent_memory.store.tables.vectors import VectorRows
 from agent_memory.store.tables.watches import WatchRows
@@ -69,6 +71,7 @@ class Transaction:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        self.access_keys = AccessKeyRows(connection)
         self.accounts = AccountRows(connection)
         self.changes = ChangeLog(connection)
         self.conversations = ConversationRows(connection)
@@ -82,6 +85,7 @@ class Transaction:
         self.proposals = ProposalRows(connection)
         self.revisions = RevisionRows(connection)
         self.sessions = SessionRows(connection)
+        self.subjects = SubjectRows(connection)
         self.turns = TurnRows(connection)
         self.undistilled = UndistilledRows(connection)
         self.vectors = VectorRows(connection)

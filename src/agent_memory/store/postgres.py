@@ -167,9 +167,8 @@ class PostgreSQL:
     def scrub(self) -> None:
         """Frees deleted rows' space for reuse. Only a rewrite would wipe it, and that would block all reads."""
         with self._engine.connect() as connection:
-            connection.exec_driver_sql(
-                "VACUUM memories, revisions, tags, vectors, postings, passages, turns, escalations, proposals"
-            )
+            of_memories = "memories, revisions, tags, data, vectors, postings, passages"
+            connection.exec_driver_sql(f"VACUUM {of_memories}, turns, escalations, proposals, subjects")
 
     def verify(self) -> None:
         """Does nothing, since the server checks each page as it reads it."""

@@ -5,6 +5,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Double,
     ForeignKey,
     Index,
     Integer,
@@ -16,7 +17,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0010"
+REVISION = "0011"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
@@ -71,12 +72,28 @@ grants = Table(
     Column("write", JSON, nullable=False),
 )
 
+# `owner` stands for the subject in all other tables. `since_seq` is where the change log stood at its first write.
+subjects = Table(
+    "subjects",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("user_name", Text, nullable=False),
+    Column("id", Text, nullable=False),
+    Column("since_seq", BigInteger, nullable=False),
+    Index("subjects_by_id", "id", "user_name"),
+)
+
+_OF_A_SUBJECT, _OF_NO_SUBJECT = text("subject IS NOT NULL"), text("subject IS NULL")
+
 access_keys = Table(
     "access_keys",
     metadata,
     Column("number", _Serial, primary_key=True),
     Column("digest", Text, nullable=False, unique=True),
     Column("record", Text, nullable=False),
+    Column("subject", Text),
+    Index("access_keys_by_subject", "subject", sqlite_where=_OF_A_SUBJECT, postgresql_where=_OF_A_SUBJECT),
+    Index("access_keys_shared", "number", sqlite_where=_OF_NO_SUBJECT, postgresql_where=_OF_NO_SUBJECT),
 )
 
 STANDING = text("status <> 'withdrawn'")
@@ -90,7 +107,7 @@ _IS_A_MESSAGE = text("conversation IS NOT NULL")
 UNDISTILLED = text("conversation IS NOT NULL AND NOT distilled")
 """The condition of the partial index `memories_to_distil`. A query must repeat it exactly, too."""
 
-# `record` is the whole memory as JSON. The other columns, `links` and `tags` repeat what queries filter on.
+# `record` is the whole memory as JSON. The other columns, `links`, `tags` and `data` repeat what queries filter on.
 memories = Table(
     "memories",
     metadata,
@@ -146,6 +163,17 @@ tags = Table(
     Index("tags_by_tag", "tag", "memory_id"),
 )
 
+# A memory's metadata. `literal` is a value as JSON, and `text` or `number` the same value for ranges.
+data = Table(
+    "data",
+    metadata,
+    Column("memory_id", Text, ForeignKey("memories.id"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("literal", Text, nullable=False),
+    Column("text", Text),
+    Column("number", Double),
+)
+
 # `data` is little-endian float32, one unit vector for each passage.
 vectors = Table(
     "vectors",
@@ -189,6 +217,8 @@ changes = Table(
     Column("at", BigInteger, nullable=False),
     Column("access_key", BigInteger),
     Column("cause", Text),
+    Column("subject", Text),
+    Index("changes_by_subject", "subject", "seq"),
 )
 
 revisions = Table(

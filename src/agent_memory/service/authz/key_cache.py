@@ -1,8 +1,8 @@
 """Which access keys a viewer is admitted to. The rule runs once for each key, however many memories share it."""
 
 import threading
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 from agent_memory.domain.memory import AccessKey, MemoryKind
 from agent_memory.service.authz.viewer import Viewer
@@ -64,13 +64,15 @@ class WithheldKeys:
 
 
 class KeyCache:
-    """Caches which keys each filter admits. Keys and viewers never change, so an answer only grows with new keys."""
+    """Caches which keys each filter admits. Keys and viewers never change, so an answer only grows with new keys.
+
+    The keys of subjects are not kept, and are admitted for their own subject alone. So their number costs nothing.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._keys: list[tuple[int, AccessKey]] = []
         self._by_number: dict[int, AccessKey] = {}
-        self._of_messages: set[int] = set()
         self._answers: dict[KeyFilter | WithheldKeys, tuple[int, tuple[int, ...]]] = {}
 
     def admitted(
@@ -81,6 +83,19 @@ class KeyCache:
         `tx` must be a read, since a write could add a key and roll it back. Passing the highest key number in use saves
         a query.
         """
+        if not (viewer := wanted.viewer).is_subject:
+            return self._cached(tx, wanted, highest)
+        shared = self._cached(tx, replace(wanted, viewer=viewer.without_what_it_owns()), highest)
+        return shared + tuple(number for number, key in tx.access_keys.of_subject(viewer.id) if wanted.admits(key))
+
+    def keys(self, tx: Transaction, numbers: Collection[int]) -> Mapping[int, AccessKey]:
+        """A mapping that has the access keys with these numbers."""
+        known = self._by_number
+        if others := [each for each in numbers if each not in known]:
+            return {each: known[each] for each in numbers if each in known} | tx.access_keys.numbered(others)
+        return known
+
+    def _cached(self, tx: Transaction, wanted: KeyFilter | WithheldKeys, highest: int | None) -> tuple[int, ...]:
         with self._lock:
             self._load(tx, highest)
             judged, numbers = self._answers.pop(wanted, (0, ()))
@@ -90,20 +105,8 @@ class KeyCache:
                 del self._answers[next(iter(self._answers))]
             return numbers
 
-    def keys(self, tx: Transaction, highest: int) -> Mapping[int, AccessKey]:
-        """The access keys by number, at least up to `highest`. `tx` must be a read."""
-        with self._lock:
-            self._load(tx, highest)
-            return self._by_number
-
-    def of_messages(self, numbers: Iterable[int]) -> set[int]:
-        """Those of some admitted keys that are the keys of messages."""
-        with self._lock:
-            return self._of_messages.intersection(numbers) if self._of_messages else set()
-
     def _load(self, tx: Transaction, highest: int | None) -> None:
         last = self._keys[-1][0] if self._keys else 0
         if highest is None or highest > last:
-            self._keys += (new := tx.memories.keys_after(last))
+            self._keys += (new := tx.access_keys.shared_after(last))
             self._by_number.update(new)
-            self._of_messages.update(number for number, key in new if key.kind == "message")

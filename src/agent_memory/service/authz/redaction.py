@@ -9,6 +9,7 @@ from typing import NamedTuple
 from agent_memory.contract.memory import MemoryView, OneMemory, Rival, Withholding
 from agent_memory.contract.write import Candidate, Written
 from agent_memory.domain.memory import Evidence, Memory, Review, Status
+from agent_memory.domain.metadata import as_mapping
 from agent_memory.domain.supersession import successors
 from agent_memory.service.authz.parts import with_parts
 from agent_memory.service.authz.viewer import Viewer, memory_not_found
@@ -153,6 +154,7 @@ class Redactor:
         return MemoryView.model_validate(
             {
                 **dict(zip(_AS_STORED, _stored_values(memory), strict=True)),
+                "metadata": as_mapping(memory.metadata),
                 "evidence_memory_ids": memory.cites,
                 "superseded_by": self._replacement(memory),
                 "needs_review": self._review(memory) if memory.reviews else None,

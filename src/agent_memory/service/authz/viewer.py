@@ -7,14 +7,18 @@ from typing import NamedTuple
 from agent_memory.access.labels import (
     ALL_CUSTOMERS,
     MAX_SCOPES,
+    NOWHERE,
+    SUBJECT_PREFIX,
     UNLIMITED,
     Patterns,
     are_scopes,
     audience_of,
     is_own_label,
+    is_subject,
     own_label,
 )
-from agent_memory.access.principals import Kind, Principal
+from agent_memory.access.principals import Kind, Principal, Subject
+from agent_memory.access.subjects import check_subject_id
 from agent_memory.contract.operation import Caller
 from agent_memory.domain.memory import AccessKey, Memory, Stamp, Status
 from agent_memory.domain.projects import check_project
@@ -29,6 +33,13 @@ GATED = " gated"
 
 def memory_not_found() -> NotFound:
     return NotFound("memory_not_found", "No such memory.")
+
+
+def application_key_required() -> Forbidden:
+    return Forbidden(
+        "application_key_required",
+        "This needs an application's key. Make one with: agent-memory token create USER --kind harness --subjects",
+    )
 
 
 class Consented(NamedTuple):
@@ -88,9 +99,42 @@ class Viewer:
     def in_project(self, project: str | None) -> "Viewer":
         return replace(self, project=None if project is None else check_project(project))
 
+    def for_subject(self, subject_id: str) -> "Viewer":
+        """This application, acting for one end user. A local process needs no key, as it can open the store anyway."""
+        me = self.principal
+        if me.subject:
+            if me.subject.id != subject_id:
+                raise InvalidInput("invalid_subject", "A request is for one subject.")
+            return self
+        if not (me.awaits_subject or me.source == "local"):
+            raise application_key_required()
+        application = me if me.awaits_subject else me.as_application()
+        return replace(self, principal=application.acting_for(check_subject_id(subject_id)))
+
+    def in_person(self) -> "Viewer":
+        """For a subject, the viewer that exports and erases: it reads all that is the subject's, and nothing else."""
+        return self.as_subject_in_person(self.principal.subject) if self.principal.subject else self
+
+    def as_subject_in_person(self, subject: Subject) -> "Viewer":
+        application = replace(self.principal, id=subject.user, audience=None).as_application()
+        return Viewer(replace(application.acting_for(subject.id), kind=Kind.PERSON))
+
+    def without_what_it_owns(self) -> "Viewer":
+        """For a subject, a viewer that reads the same shared memories, and is equal for all subjects of a key."""
+        me = self.principal
+        shared = Patterns(me.read.entries - me.read_own.entries)
+        anyone = replace(
+            me, id=SUBJECT_PREFIX, subject=None, read=shared, write=NOWHERE, read_own=NOWHERE, write_own=NOWHERE
+        )
+        return Viewer(anyone, self.in_turn, self.is_reticent)
+
     @property
     def id(self) -> str:
         return self.principal.id
+
+    @property
+    def is_subject(self) -> bool:
+        return is_subject(self.id)
 
     @property
     def gated(self) -> bool:
@@ -228,8 +272,8 @@ class Viewer:
         may_read = audience is None or (audience.covers_any(key.labels) and _is_cleared_for(audience, key))
         is_at_home = key.flows_to_its_owner and key.owner == self.id and self._speaks_to_its_user_alone
         sensitivity = Sensitivity.INTERNAL if is_at_home else key.sensitivity
-        # A personal matter is its owner's to give away, and no other reader's.
-        is_theirs_to_give = key.owner == self.id or not key.flows_to_its_owner
+        # A personal matter is its owner's to give away, and a subject can give away nothing but its own.
+        is_theirs_to_give = key.owner == self.id or not (key.flows_to_its_owner or self.is_subject)
         return decide(sensitivity, audience_may_read=may_read, consented=consented and is_theirs_to_give)
 
     @property
@@ -261,7 +305,13 @@ class Viewer:
 
     def require(self, caller: Caller) -> None:
         """Refuse a caller that is not of the kind that an operation needs."""
+        if self.principal.awaits_subject and caller != "application":
+            raise InvalidInput("subject_required", "This key acts for an end user. Name one with Memory-Subject.")
         match caller:
+            case "application" if self.in_turn or not (self._is_an_application or self._has_full_reach_in_person):
+                raise application_key_required()
+            case "owner" if self.in_turn or not (self.is_subject and self.is_trusted):
+                self.require_person()
             case "trusted" if not self.is_trusted:
                 raise Forbidden(
                     "person_required", "Only a person or a harness may do this. Nothing an agent says is consent."
@@ -270,6 +320,15 @@ class Viewer:
                 self.require_person()
             case "administrator":
                 self.require_administrator()
+
+    @property
+    def _is_an_application(self) -> bool:
+        me = self.principal
+        return me.source == "local" or (self.is_trusted and (me.awaits_subject or self.is_subject))
+
+    @property
+    def _has_full_reach_in_person(self) -> bool:
+        return not self.gated and self.principal.read_own == self.principal.write_own == UNLIMITED
 
     def require_person(self) -> None:
         if self.gated:

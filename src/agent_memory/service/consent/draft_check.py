@@ -149,14 +149,18 @@ class Checks:
     def _unseen(self, agent: Viewer, draft: Draft, policy: Policy) -> list[Memory]:
         """The withheld memories that come close to a draft: sensitive ones, and those for another audience."""
         core = self._core
-        with core.database.read() as tx, core.index.current(tx) as retrievers:
+        with core.database.read() as tx, core.retrievers(tx, agent) as retrievers:
             withheld = core.key_cache.admitted(tx, WithheldKeys(agent))
             sensitive = core.key_cache.admitted(tx, WithheldKeys(agent, only_sensitive=True, or_with_parts=True))
             others = Selection(tuple(sorted(set(withheld) - set(sensitive))), EVERY_STATUS)
             most_similar = retrievers.relevant(unescaped(draft.text), None, others) if others.keys else []
-        suspects = core.stored_secrets.suspects(draft, sensitive, policy)
+            # A subject has few secrets. All are compared, so that the index need not keep those of every subject.
+            own = {number for number, _ in tx.access_keys.of_subject(agent.id)}.intersection(sensitive)
+            found = tx.memories.last_updated(Selection(tuple(own), EVERY_STATUS), None, owner=agent.id) if own else []
+            found += tx.memories.numbered([at for at, _ in most_similar])
+        suspects = core.stored_secrets.suspects(draft, set(sensitive) - own, policy)
         with core.database.read() as tx:
-            found = [*tx.memories.many(suspects).values(), *tx.memories.numbered([at for at, _ in most_similar])]
+            found += tx.memories.many(suspects).values()
         return sorted(found, key=lambda each: each.id)
 
     def _agent_wrote(self, viewer: Viewer, memory: Memory) -> bool:

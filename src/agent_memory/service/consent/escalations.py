@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import replace
 
+from agent_memory.access.labels import is_subject
 from agent_memory.access.principals import Kind
 from agent_memory.common.times import HOUR
 from agent_memory.contract.consent import (
@@ -78,7 +79,10 @@ class Escalator:
             escalation = tx.escalations.get(check_id(escalation_id))
             if escalation and not viewer.gated and _may_answer(viewer, escalation):
                 return EscalationResult(id=escalation.id, status=escalation.status, memories=[])
-            if escalation is None or escalation.credential != viewer.principal.credential:
+            if escalation is None or (escalation.user, escalation.credential) != (
+                viewer.id,
+                viewer.principal.credential,
+            ):
                 raise _not_found()
             asker = _as_asked(viewer, escalation).allowing(escalation.allowances, core.clock())
             picked = tx.memories.many(memory_id for memory_id, _ in asker.allowances)
@@ -133,7 +137,8 @@ class Escalator:
     def _with_matches(self, viewer: Viewer, escalation: Escalation) -> OpenEscalation:
         core = self._core
         vector = core.embed_query(escalation.need)
-        with core.database.read() as tx, core.index.current(tx) as retrievers:
+        subject = escalation.user if is_subject(escalation.user) else None
+        with core.database.read() as tx, core.index.current(tx, subject) as retrievers:
             asker = _asker(tx, escalation)
             keys = core.key_cache.admitted(tx, WithheldKeys(asker, only_allowable=True)) if asker else ()
             by_kind = selections_by_kind(core, tx, Selection(keys, conditions=(unexpired(core.clock()),)))

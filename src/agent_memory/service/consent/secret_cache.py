@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from agent_memory.common.times import HOUR
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory, Status
+from agent_memory.service.authz.viewer import Viewer
 from agent_memory.store.database import Database, Transaction
 from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS, PRIVATE, Reason, plain
 from agent_memory.warrant.draft_check.draft import Draft
@@ -61,7 +62,10 @@ class InUse(Generic[_Value]):
         self._older: dict[Hashable, _Value] = {}
         self._hour = 0
 
-    def get(self, key: Hashable, make: Callable[[], _Value], now: int) -> _Value:
+    def get(self, viewer: Viewer, key: Hashable, make: Callable[[], _Value], now: int) -> _Value:
+        """Nothing is kept for a subject, as there is no limit to their number."""
+        if viewer.is_subject:
+            return make()
         if (hour := now // HOUR) != self._hour:
             self._older, self._newer, self._hour = self._newer if hour == self._hour + 1 else {}, {}, hour
         newer, older = self._newer, self._older

@@ -63,7 +63,7 @@ def unseen_parts(tx: Transaction, viewer: Viewer, memory: Memory, now: int) -> s
         return set()
     if viewer.wrote_last(memory) and memory.last_editor is None:
         return set(viewer.withheld_parts(memory))
-    entries = tx.decisions.given(viewer.id, now - SEEN_FOR, [tx.memories.key_number(memory.key)], 0)
+    entries = tx.decisions.given(viewer.id, now - SEEN_FOR, [tx.access_keys.number(memory.key)], 0)
     of_this_text = (each for each in entries if each.memory_id == memory.id and each.revision == memory.revision)
     given = {name for each in of_this_text if _went_to(viewer, each) for name in each.variables.split()}
     return (memory.named_parts.keys() - given) | set(viewer.hidden_parts(memory))
@@ -118,7 +118,9 @@ def _seen(
         return _prepared(agent, memory, [(then, names) for then, names in as_read if then], policy, in_full=in_full)
 
     found = (
-        core.given_secrets.get((state, frozenset(given), agent, in_full, version), partial(load, state[0], given), now)
+        core.given_secrets.get(
+            agent, (state, frozenset(given), agent, in_full, version), partial(load, state[0], given), now
+        )
         for state, given in by_memory.items()
     )
     return {each.memory.id: each for each in found if each}

@@ -89,6 +89,7 @@ class Turns(UseCase):
         """The viewer within a turn. An ended turn is an error, since going on without it would drop its audience."""
         if handle is None:
             return viewer
+        viewer.require("any")
         now = self._core.clock()
         with self._core.database.read() as tx:
             return viewer.within(_open_turn(tx, viewer, handle, now), now)

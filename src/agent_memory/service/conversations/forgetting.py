@@ -2,7 +2,6 @@
 
 from agent_memory.common.times import DAY
 from agent_memory.contract.conversations import ERASE_CONVERSATION, ErasedConversation, Whose
-from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.viewer import HOST, Viewer
 from agent_memory.service.conversations.reading import conversation_not_found
 from agent_memory.service.core import Core
@@ -22,6 +21,7 @@ class Forgetting:
 
     @handles(ERASE_CONVERSATION)
     def erase(self, viewer: Viewer, conversation_id: str, whose: Whose) -> ErasedConversation:
+        viewer = viewer.in_person()
         with self._core.database.read() as tx:
             ids = tx.conversations.ids(Conversation(conversation_id, whose.owner or viewer.id))
         found = erased = 0
@@ -40,18 +40,16 @@ class Forgetting:
         """Erase whole days at a time, since clearing the files rewrites the database."""
         core = self._core
         if days := core.settings.conversations.keep_days:
-            with core.database.read() as tx:
-                keys = core.key_cache.admitted(tx, KeyFilter(HOST, kind="message"))
-            while self._erase_a_batch(keys, (core.clock() // DAY - days) * DAY):
+            while self._erase_a_batch((core.clock() // DAY - days) * DAY):
                 pass
             self._eraser.finish()
         with core.database.write() as tx:
             tx.jobs.finish(job)
 
-    def _erase_a_batch(self, keys: tuple[int, ...], stored_before: int) -> bool:
+    def _erase_a_batch(self, stored_before: int) -> bool:
         with self._core.changing() as change:
             # A note does not go out of date because the messages that it cites have grown old.
             change.flags_citers = False
-            if old := change.tx.conversations.unerased(keys, stored_before, _BATCH):
+            if old := change.tx.conversations.unerased(stored_before, _BATCH):
                 self._eraser.wipe(HOST, change, old)
         return len(old) == _BATCH

@@ -7,8 +7,10 @@ from functools import cache, partial
 
 from agent_memory.access.labels import own_label
 from agent_memory.contract.conversations import ADD_MESSAGES, Added, Message, Messages, Recorded
+from agent_memory.contract.metadata import MAX_KEYS
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory
+from agent_memory.domain.metadata import as_data, as_mapping
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.service.authz.key_cache import KeyFilter, WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
@@ -90,6 +92,7 @@ class Recorder:
             project=request.project if "project" in request.model_fields_set else viewer.project,
             written_with=viewer.signature,
             conversation=conversation_id,
+            metadata=as_data(request.metadata),
         )
 
     def _secrets(
@@ -104,7 +107,7 @@ class Recorder:
         known = {each.id: each for each in withheld if viewer.wrote_last(each) or viewer.reports_for_other_agents}
         values: dict[str, str | None] = {}
         for each in known.values():
-            values |= self._values.get((each.id, each.revision), partial(values_in, policy, each), now)
+            values |= self._values.get(viewer, (each.id, each.revision), partial(values_in, policy, each), now)
         secrets = SecretsSoFar(policy, values)
         readable = Selection(
             core.key_cache.admitted(tx, KeyFilter(viewer, kind="message")),
@@ -123,6 +126,7 @@ def _scanned(blank: Memory, scanner: Scanner, message: Message) -> Memory:
         content=message.content or "",
         role="user" if message.role == "user" else "assistant",
         author=blank.author if message.at is None else replace(blank.author, at=message.at),
+        metadata=as_data(as_mapping(blank.metadata) | message.metadata),
     )
     return as_new_text(memory, scanner)
 
@@ -131,6 +135,8 @@ def _to_keep(request: Messages) -> _Sent:
     sent = {at: each for at, each in enumerate(request.messages) if each.content}
     first: dict[str, int] = {}
     for at, message in sent.items():
+        if len(request.metadata.keys() | message.metadata.keys()) > MAX_KEYS:
+            raise InvalidInput("metadata_too_many", f"metadata: at most {MAX_KEYS} entries, with the request's.", at)
         if message.id and first.setdefault(message.id, at) != at:
             raise InvalidInput("duplicate_id", "An earlier message has the same id.", at)
     return sent

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from agent_memory.access.labels import is_subject
 from agent_memory.contract.events import WATCHED_EVENTS, Event, EventKind, Events, FeedQuery
 from agent_memory.domain.memory import AccessKey
 from agent_memory.errors import Gone
@@ -80,6 +81,7 @@ class Feed:
             position = next(map(_position, tx.changes.between(head - 1, head)), START)
         # Authenticate after reading the epoch, so that no change of access is missed between the two.
         viewer = authenticate()
+        viewer.require("any")
         if after not in (None, "now"):
             place = self._cursors.open(after or "")
             if place.at < self.clock() - changes.KEPT_FOR:
@@ -122,14 +124,16 @@ class Feed:
             if len(entries) != last - after.seq:
                 raise _expired()
             # The store was put back, and other changes have since taken the numbers up to the cursor's.
-            if len(found) > len(entries) and not _position(found[0]).checksum.startswith(after.checksum):
+            at_the_cursor = [each for each in found[: len(found) - len(entries)] if not each.is_blank]
+            if any(not _position(each).checksum.startswith(after.checksum) for each in at_the_cursor):
                 raise _expired()
             reached = _position(found[-1]) if found else after
             return Page(self._changes(tx, entries) if entries else (), reached, last == head, epoch)
 
     def _changes(self, tx: Transaction, entries: Sequence[changes.Entry]) -> list[Change]:
-        highest = max(max(each.key_then, each.key_now, each.key_of_cause or 0) for each in entries)
-        keys = self._core.key_cache.keys(tx, highest)
+        entries = [each for each in entries if not each.is_blank]
+        numbers = {key for each in entries for key in (each.key_then, each.key_now, each.key_of_cause) if key}
+        keys = self._core.key_cache.keys(tx, numbers)
         watches = defaultdict(list)
         for watch in tx.watches.of([each.memory_id for each in entries]):
             watches[watch.memory_id].append(watch)
@@ -194,6 +198,8 @@ class Subscription:
 
     def _is_about(self, change: Change) -> bool:
         user, project = self.viewer.id, self.viewer.project
+        if is_subject(change.now.owner) and change.now.owner != user:
+            return False
         is_in_project = change.then.applies_in(project) or change.now.applies_in(project)
         if self._topic != "watched":
             return self._topic == change.id or (self._topic == "all" and is_in_project and change.now.kind == "note")

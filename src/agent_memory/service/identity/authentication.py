@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from agent_memory.access.credentials import MAX_PASSWORD_CHARS, PasswordChecker, hash_token
 from agent_memory.access.grants import grant_ids
-from agent_memory.access.labels import is_name
+from agent_memory.access.labels import is_name, is_subject
 from agent_memory.access.principals import HostUser, Kind, Principal, User
 from agent_memory.contract.identity import WHOAMI, Identity
 from agent_memory.errors import Conflict, NotAuthenticated
@@ -32,7 +32,8 @@ class Authenticator:
     @handles(WHOAMI)
     def whoami(self, viewer: Viewer) -> Identity:
         me = viewer.principal
-        return Identity(id=me.id, kind=me.kind, read=sorted(me.read.entries), write=sorted(me.write.entries))
+        read, write = sorted(me.read.entries), sorted(me.write.entries)
+        return Identity(id=me.id, kind=me.kind, read=read, write=write, subject=me.subject.id if me.subject else None)
 
     def by_token(self, secret: str) -> Viewer:
         with self._database.read() as tx:
@@ -78,6 +79,9 @@ class Authenticator:
 
 def holder_of(tx: Transaction, name: str, credential: str, kind: Kind, host_role: str | None = None) -> Viewer | None:
     """The viewer for a user's credential, even an expired one. `None` if it was revoked or the user removed."""
+    if is_subject(name) and (subject := tx.subjects.named(name)):
+        application = holder_of(tx, subject.user, credential, kind)
+        return application and application.for_subject(subject.id).as_agent()
     if (user := tx.accounts.user(name)) is None:
         return None
     source = credential.partition(":")[0]

@@ -23,7 +23,7 @@ _COMMAND = re.compile(r"\W*(always|never|don['’]t|do not|prefer|avoid)\b", re.
 
 def to_list(core: Core, tx: Transaction, viewer: Viewer, selection: Selection, project: str | None) -> list[Memory]:
     """The memories for a map: the project's, then the user's own that have none. Standing rules come first."""
-    keys = core.key_cache.keys(tx, max(selection.keys, default=0))
+    keys = core.key_cache.keys(tx, selection.keys)
     of_project = [each for each in selection.keys if project and keys[each].project == project]
     own = [each for each in selection.keys if keys[each].owner == viewer.id and not (project and keys[each].project)]
     found: dict[str, Memory] = {}

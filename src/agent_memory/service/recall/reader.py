@@ -166,7 +166,7 @@ class Reader:
     def _retrieve(self, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None) -> _Retrieved:
         """Search the memories that the viewer may read. It must be the first read of `tx`, as the index requires."""
         core = self._core
-        with core.index.current(tx) if query.q else nullcontext() as retrievers:
+        with core.retrievers(tx, viewer) if query.q else nullcontext() as retrievers:
             gate = gate_for(core, viewer, tx)
             steering = find_steering(core, viewer, tx, gate, retrievers, query, vector)
             selection = selection_for(core, viewer, tx, query, retrievers.highest_key if retrievers else None)
@@ -213,7 +213,7 @@ class Reader:
         if not (self._reranker and query.q):
             return {}
         with self._core.database.read() as tx:
-            with self._core.index.current(tx) as retrievers:
+            with self._core.retrievers(tx, viewer) as retrievers:
                 selection = selection_for(self._core, viewer, tx, query, retrievers.highest_key)
                 found = self._search(tx, retrievers, query, vector, selection).values()
             best = ([number for number, _ in fused.ranking[:DEPTH]] for _, fused in found)

@@ -27,12 +27,14 @@ def selection_for(
         statuses=frozenset(status for status in included if included[status]),
         conditions=query.conditions + (() if query.include_expired else (unexpired(core.clock()),)),
         also=tx.memories.numbers(whole) if whole else (),
+        is_a_sliver=viewer.is_subject,
     )
 
 
 def selections_by_kind(core: Core, tx: Transaction, selection: Selection) -> dict[MemoryKind, Selection]:
     """A selection's notes, and its messages if it may have any. They are ranked apart, so chatter moves no note."""
-    of_messages = core.key_cache.of_messages(selection.keys)
+    keys = core.key_cache.keys(tx, selection.keys)
+    of_messages = {each for each in selection.keys if keys[each].kind == "message"}
     named = zip(selection.also, tx.memories.numbered(selection.also), strict=True)
     also = tuple(number for number, memory in named if memory.kind == "message")
     if not (of_messages or also):

@@ -112,7 +112,7 @@ class Inboxes(UseCase):
         """The flagged and held memories that the viewer may review, or owns and so can reword."""
         key_cache = self._core.key_cache
         seen = key_cache.admitted(tx, KeyFilter(viewer, only_flagged=True))
-        keys = key_cache.keys(tx, max(seen, default=0))
+        keys = key_cache.keys(tx, seen)
         wanted = tuple(each for each in seen if keys[each].owner == viewer.id or viewer.may_review(keys[each]))
         standing = frozenset({Status.ACTIVE, Status.SUPERSEDED})
         return tx.memories.page(Selection(wanted, standing), _LISTED + 1) if wanted else []

@@ -1,5 +1,6 @@
 """Bulk import, which keeps owners, times and links."""
 
+from agent_memory.access.principals import Subject
 from agent_memory.contract.bulk_import import IMPORT_ROWS, Import, Imported, ImportResult, ImportRow
 from agent_memory.contract.validation import parse
 from agent_memory.domain.memory import Memory
@@ -24,7 +25,7 @@ class Importer:
         """Store all the rows or none. A row whose id is taken changes nothing."""
         core = self._core
         gate = core.current_gate()
-        rows = self._parsed(request, gate)
+        rows, subjects = self._parsed(request, gate)
 
         def prepare(tx: Transaction, _now: int) -> list[Edit]:
             if core.policies.gate(tx).policy.model_dump() != gate.policy.model_dump():
@@ -35,6 +36,8 @@ class Importer:
         try:
             with self._pipeline.write(viewer, prepare) as write:
                 created = [each.memory for each in write.edits]
+                for subject in {subjects[each.id] for each in created if each.id in subjects}:
+                    write.change.tx.subjects.add(subject)
                 redactor = Redactor(viewer, write.change.tx, created)
                 results = {
                     each.id: ImportResult(id=each.id, result="created", withheld=redactor.withheld(each))
@@ -49,16 +52,21 @@ class Importer:
             results[stored.id] = ImportResult(id=stored.id, result="unchanged" if same else "conflict")
         return Imported(results=[results[memory_id] for memory_id in rows])
 
-    def _parsed(self, request: Import, gate: Gate) -> dict[str, Memory]:
+    def _parsed(self, request: Import, gate: Gate) -> tuple[dict[str, Memory], dict[str, Subject]]:
+        """By id, the rows as memories, and the subjects of those that have one."""
         rows: dict[str, Memory] = {}
+        subjects: dict[str, Subject] = {}
         now, scanner = self._core.clock(), self._core.policies.scanner(gate.policy)
         for index, raw in enumerate(request.rows):
             try:
-                memory = edits.imported(parse(ImportRow, raw, self._core.settings.limits), now, scanner)
+                row = parse(ImportRow, raw, self._core.settings.limits).checked()
+                memory = edits.imported(row, now, scanner)
                 if memory.guidance:
                     gate.require_discreet(memory.guidance, memory.whole().classed().record)
             except InvalidInput as error:
                 raise InvalidInput(error.code, error.message, index) from None
             if rows.setdefault(memory.id, memory) is not memory:
                 raise InvalidInput("duplicate_id", "An earlier row has the same id.", index)
-        return rows
+            if row.of_subject:
+                subjects[row.id] = row.of_subject
+        return rows, subjects

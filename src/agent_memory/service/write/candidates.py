@@ -104,7 +104,7 @@ class CandidateFinder:
             return []
         core = self._core
         with core.database.read() as tx:
-            with core.index.current(tx) as retrievers:
+            with core.retrievers(tx, viewer) as retrievers:
                 reader, query = viewer.in_project(memory.project or viewer.project), Query(scope=list(memory.scopes))
                 selection = selection_for(core, reader, tx, query, retrievers.highest_key)
                 ranking = retrievers.similar(vectors[0], selection, self._wanted.similarity)

@@ -9,6 +9,7 @@ from agent_memory.access.labels import GLOBAL, own_label
 from agent_memory.contract.bulk_import import ImportRow
 from agent_memory.contract.write import Details, Draft, EvidenceInput
 from agent_memory.domain.memory import EDITABLE, ContentFlag, Evidence, Hold, Memory, Review, Stamp, Status
+from agent_memory.domain.metadata import as_data
 from agent_memory.domain.scanning import marks_in, scanned
 from agent_memory.errors import InvalidInput
 from agent_memory.service.authz.viewer import Viewer
@@ -104,8 +105,10 @@ def _without_repeats(memory: Memory, kept: Sequence[Part]) -> Memory:
 
 def imported(row: ImportRow, now: int, scanner: Scanner) -> Memory:
     """Build a memory from an import row. Links in the store may supersede it once it is saved."""
-    author = Stamp(row.owner_id, "import", now if row.created_at is None else row.created_at)
-    memory = Memory(row.id, row.owner_id, row.title or None, row.content, tuple(row.scopes), author, author.at)
+    owner = row.of_subject.owner if row.of_subject else row.owner_id
+    author = Stamp(owner, "import", now if row.created_at is None else row.created_at)
+    scopes = tuple(row.scopes) or (own_label(owner),)
+    memory = Memory(row.id, owner, row.title or None, row.content, scopes, author, author.at)
     memory = _with_details(memory, row, row.supersedes, approved=row.guidance_approved)
     memory = replace(memory, awaits_replacement=row.status is Status.SUPERSEDED)
     if row.conversation:
@@ -201,6 +204,8 @@ def _sent(details: Details) -> dict[str, Any]:
     def stored(value: object) -> object:
         if isinstance(value, list):
             return tuple(item.stored() if isinstance(item, EvidenceInput) else item for item in value)
+        if isinstance(value, dict):
+            return as_data(value)
         return None if value == "" else value
 
     return {

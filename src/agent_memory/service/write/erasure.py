@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
+from agent_memory.access.labels import is_subject
 from agent_memory.access.principals import Kind
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.memory import MemoryView, OneMemory
@@ -43,6 +44,7 @@ class Plan:
 class Eraser(UseCase):
     @handles(ERASE)
     def erase(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
+        viewer = viewer.in_person()
         with self._core.changing() as change:
             memory = viewer.fetch(change.tx, check_id(memory_id))
             preconditions.require_if_named(memory, expected)
@@ -63,7 +65,7 @@ class Eraser(UseCase):
                 for memory in named:
                     viewer.require_editor(memory)
                 return Plan(redact(viewer, tx, [each for each in named if _matches(wanted, each.key)]), {}, [], wanted)
-            every = tx.memories.keys_after(0)
+            every = list(tx.access_keys.all())
             keys = [number for number, key in every if _matches(wanted, key)]
             flagged = [number for number, key in every if key.flagged and not _matches(wanted, key)]
             found, others = (
@@ -96,7 +98,7 @@ class Eraser(UseCase):
                 for memory_id, numbers in plan.revisions.items():
                     change.tx.revisions.clear(memory_id, numbers)
                 change.tx.proposals.forget(plan.revisions)
-                self._schedule_scrub(change)
+                self.schedule_scrub(change)
         self.finish()
         left = self.plan(viewer, plan.wanted)
         if left.revisions or not all(each.erased for each in left.memories):
@@ -127,10 +129,10 @@ class Eraser(UseCase):
         tx.proposals.forget(ids)
         tx.decisions.forget_variables(list(ids))
         tx.decisions.add([decision(change.now, "erase", "erased", None, viewer, each) for each in memories])
-        self._schedule_scrub(change)
+        self.schedule_scrub(change)
         return change.save(*(edits.erased(each, change.now) for each in memories))
 
-    def _schedule_scrub(self, change: Changeset) -> None:
+    def schedule_scrub(self, change: Changeset) -> None:
         """Schedule a job to clear the files, in case this process stops before it has done so itself."""
         change.tx.jobs.add(SCRUB_JOB, "", change.now + MINUTE)
 
@@ -149,6 +151,15 @@ class Eraser(UseCase):
 
 def _cut_quotations(tx: Transaction, erased: list[Memory]) -> None:
     """Cut quotations of erased memories out of the stored turn messages and escalation needs."""
+    by_subject: dict[str | None, list[Memory]] = {}
+    for each in erased:
+        by_subject.setdefault(each.owner_id if is_subject(each.owner_id) else None, []).append(each)
+    for subject, some in by_subject.items():
+        # A subject's memories were given to nobody else, so the same words in another's message are their own.
+        _cut_for(tx, some, subject)
+
+
+def _cut_for(tx: Transaction, erased: list[Memory], subject: str | None) -> None:
     keys = {each.key for each in erased}
 
     @cache
@@ -157,12 +168,14 @@ def _cut_quotations(tx: Transaction, erased: list[Memory]) -> None:
 
     @cache
     def edit_for(user: str) -> Callable[[str], str]:
+        if is_subject(user):
+            return quotations(frozenset(keys if subject else ())).cut_from
         # A removed user counts as a reader of everything, since they cannot use a cut to confirm a guess.
         person = holder_of(tx, user, "local", Kind.PERSON)
         return quotations(frozenset(key for key in keys if not person or person.may_know_of(key))).cut_from
 
-    tx.turns.reword(edit_for)
-    tx.escalations.reword(edit_for)
+    tx.turns.reword(edit_for, subject)
+    tx.escalations.reword(edit_for, subject)
 
 
 def _matches(wanted: Erasure, key: AccessKey) -> bool:

@@ -130,6 +130,8 @@ class WritePipeline:
             each.memory.guidance and _guidance_key(each.memory) not in analysis.checked_guidance for each in changed
         ):
             raise preconditions.stale()
+        if changed and (subject := viewer.principal.subject):
+            tx.subjects.add(subject)
         created = (each.memory for each in changed if not (each.stored or each.is_import))
         accepted = [
             older

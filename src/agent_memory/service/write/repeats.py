@@ -37,13 +37,14 @@ def lookalikes(core: Core, viewer: Viewer, draft: Draft, project_of: Callable[[T
     words = sorted(set(terms(" ".join([draft.title, draft.content, *draft.tags]))))
     labels = frozenset(draft.scopes or (GLOBAL, own_label(viewer.id), *viewer.default_scopes))
     with core.database.read() as tx:
-        with core.index.current(tx) as retrievers:
-            keys, project = core.key_cache.keys(tx, retrievers.highest_key), project_of(tx)
+        with core.retrievers(tx, viewer) as retrievers:
+            project = project_of(tx)
             readable = core.key_cache.admitted(
                 tx, KeyFilter(viewer, labels, project=project, kind="note"), retrievers.highest_key
             )
+            keys = core.key_cache.keys(tx, readable)
             own = (each for each in readable if (keys[each].owner, keys[each].project) == (viewer.id, project))
-            selection = Selection(tuple(own), conditions=(unexpired(core.clock()),))
+            selection = Selection(tuple(own), conditions=(unexpired(core.clock()),), is_a_sliver=viewer.is_subject)
             numbers = [number for number, _ in retrievers.by_text(words, selection)] if words else []
         if not words:
             numbers = list(

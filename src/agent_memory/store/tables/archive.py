@@ -10,6 +10,7 @@ import numpy as np
 from sqlalchemy import Column, Row, Table, func, select
 
 from agent_memory.access.grants import Grant
+from agent_memory.access.principals import Subject
 from agent_memory.domain import archive
 from agent_memory.domain.archive import Entry
 from agent_memory.store import schema
@@ -39,6 +40,7 @@ class ArchiveRows:
         yield from self._plain(archive.UserEntry, schema.users.c.number)
         yield from sorted(self._plain(archive.TokenEntry, schema.tokens.c.id), key=attrgetter("id"))
         yield from sorted(self._plain(archive.GrantEntry, schema.grants.c.id), key=attrgetter("id"))
+        yield from sorted(self._plain(archive.SubjectEntry, schema.subjects.c.owner), key=attrgetter("user_name", "id"))
         for page in self._pages(schema.memories.c.number):
             yield from self._memories(page)
         yield from self._plain(archive.PinEntry, schema.pins.c.number)
@@ -80,6 +82,8 @@ class ArchiveRows:
                     tx.policies.add(json.dumps(entry.policy), entry.edition, now)
                 case archive.GrantEntry():
                     tx.accounts.save_grant(Grant(entry.id, entry.read, entry.write))
+                case archive.SubjectEntry():
+                    tx.subjects.add(Subject(entry.user_name, entry.id))
                 case archive.MemoryEntry():
                     self._add_memory(entry, now)
                 case archive.RevisionEntry():

@@ -12,7 +12,18 @@ from agent_memory.store.schema import DISCLOSED, decisions, memories
 from agent_memory.store.tables.rows import Rows, among
 
 Event = Literal[
-    "given", "withheld", "consent", "escalation", "check", "release", "review", "erase", "judge", "grant", "policy"
+    "given",
+    "withheld",
+    "consent",
+    "escalation",
+    "check",
+    "release",
+    "review",
+    "erase",
+    "export",
+    "judge",
+    "grant",
+    "policy",
 ]
 
 

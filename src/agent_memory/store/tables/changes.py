@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
+from agent_memory.access.labels import is_subject
 from agent_memory.common.times import DAY
 from agent_memory.contract.events import EventKind
 from agent_memory.domain.memory import Memory
@@ -27,6 +28,11 @@ class Entry(NamedTuple):
     key_of_cause: int | None
     """The access key of the memory whose change flagged this one."""
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether its subject was erased. Only its number and time are left, so that the log has no gap."""
+        return not self.memory_id
+
 
 _HEAD = select(func.coalesce(func.max(changes.c.seq), 0))
 _POSITION = select(_HEAD.scalar_subquery(), feed.c.access_epoch)
@@ -36,7 +42,7 @@ _APPEND = changes.insert().values(seq=_HEAD.scalar_subquery() + 1, access_key=_K
 _causes = memories.alias()
 _ENTRIES = (
     select(*changes.c[*Entry._fields[:5], "access_key"], memories.c.access_key, _causes.c.access_key)
-    .join(memories, memories.c.id == changes.c.memory_id)
+    .outerjoin(memories, memories.c.id == changes.c.memory_id)
     .outerjoin(_causes, _causes.c.id == changes.c.cause)
     .where(changes.c.seq > bindparam("seq"), changes.c.seq <= bindparam("last"))
     .order_by(changes.c.seq)
@@ -57,7 +63,9 @@ class ChangeLog(Rows):
 
     def append(self, kind: ChangeKind, memory: Memory, now: int, cause: str | None = None) -> None:
         """Logs a change to a memory, which must already be saved."""
-        self._run(_APPEND, id=memory.id, memory_id=memory.id, kind=kind, revision=memory.revision, at=now, cause=cause)
+        subject = memory.owner_id if is_subject(memory.owner_id) else None
+        what = {"kind": kind, "revision": memory.revision, "cause": cause}
+        self._run(_APPEND, id=memory.id, memory_id=memory.id, subject=subject, at=now, **what)
 
     def between(self, seq: int, last: int) -> list[Entry]:
         return [Entry._make(row) for row in self._db.execute(_ENTRIES, {"seq": seq, "last": last})]

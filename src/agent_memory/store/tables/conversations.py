@@ -8,7 +8,7 @@ from sqlalchemy import ScalarSelect, Select, func, select, tuple_
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory
 from agent_memory.store.schema import memories
-from agent_memory.store.tables.memories import decode, has_key, selected
+from agent_memory.store.tables.memories import decode, selected
 from agent_memory.store.tables.rows import Rows
 
 _ROW, _HIT = memories.c, memories.alias("hit").c
@@ -44,7 +44,7 @@ class ConversationRows(Rows):
         """The conversations that have selected messages, the last spoken in first. Only those messages count."""
         last_at, said_in = func.max(_ROW.created_at), (_ROW.conversation, _ROW.owner_id)
         query = (
-            selected(selection)
+            selected(selection, by_key=True)
             .with_only_columns(*said_in, func.count(), func.min(_ROW.created_at), last_at, func.max(_ROW.number))
             .group_by(*said_in)
             .order_by(last_at.desc(), func.max(_ROW.number).desc())
@@ -86,8 +86,8 @@ class ConversationRows(Rows):
         rows = {row[0]: row for row in self._db.execute(query.where(_HIT.number.in_(numbers)))}
         return [Surrounded(number, Conversation(*rows[number][1:3]), rows[number][3:]) for number in numbers]
 
-    def unerased(self, keys: Sequence[int], stored_before: int, limit: int) -> list[Memory]:
-        is_old = has_key(memories, keys), _ROW.updated_at < stored_before
+    def unerased(self, stored_before: int, limit: int) -> list[Memory]:
+        is_old = _ROW.conversation.is_not(None), _ROW.updated_at < stored_before
         query = select(_ROW.record).where(*is_old, ~_ROW.record.contains('"erased":true')).limit(limit)
         return [*map(decode, self._db.scalars(query))]
 

@@ -1,16 +1,17 @@
-"""Memories, the links between them, and their access keys."""
+"""Memories, with their links, tags and metadata."""
 
-import hashlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Literal, TypeVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Select, Table, bindparam, exists, or_, select, true, tuple_
+from sqlalchemy import ColumnElement, Select, Table, bindparam, select, true, tuple_
 
-from agent_memory.domain.filters import Condition, Outside, Selection, Tagged
-from agent_memory.domain.memory import AccessKey, Memory, Status
-from agent_memory.store.schema import IN_THE_INBOX, STANDING, access_keys, links, memories, tags
-from agent_memory.store.tables.rows import Rows, among
+from agent_memory.domain.filters import Selection, Tagged
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.store.schema import IN_THE_INBOX, STANDING, data, links, memories, tags
+from agent_memory.store.tables.access_keys import AccessKeyRows
+from agent_memory.store.tables.conditions import in_sql
+from agent_memory.store.tables.rows import Rows, among, bytewise
 
 LinkKind = Literal["supersedes", "cites", "inherits"]
 InboxReason = Literal["needs_review", "awaits_approval", "has_proposals", "newly_withheld"]
@@ -18,7 +19,6 @@ InboxReason = Literal["needs_review", "awaits_approval", "has_proposals", "newly
 _Value = TypeVar("_Value")
 _RECENT_ROWS = 1000
 _MEMORY = TypeAdapter(Memory)
-_KEY = TypeAdapter(AccessKey)
 
 _ONE = select(memories.c.record).where(memories.c.id == bindparam("id"))
 _BY_ID = select(memories.c.record).where(among(memories.c.id, "ids"))
@@ -29,13 +29,6 @@ _LINKING = (
     .join(links, links.c.memory_id == memories.c.id)
     .where(links.c.target == bindparam("target"), links.c.kind == bindparam("kind"))
     .order_by(memories.c.number)
-)
-_KEY_NUMBER = select(access_keys.c.number).where(access_keys.c.digest == bindparam("digest"))
-_ADD_KEY = access_keys.insert().returning(access_keys.c.number)
-_KEYS_AFTER = (
-    select(*access_keys.c["number", "record"])
-    .where(access_keys.c.number > bindparam("number"))
-    .order_by(access_keys.c.number)
 )
 _INSERT = memories.insert()
 _UPDATE = memories.update().where(memories.c.id == bindparam("memory_id"))
@@ -104,7 +97,7 @@ class MemoryRows(Rows):
         return self.linking_to(memory_id, "supersedes")
 
     def last_updated(self, selection: Selection, limit: int | None, *, owner: str | None = None) -> list[Memory]:
-        query = _newest_first(selected(selection)).limit(limit)
+        query = _newest_first(selected(selection, by_key=limit is None)).limit(limit)
         return list(self._load(query if owner is None else query.where(memories.c.owner_id == owner)))
 
     def to_review(self, selection: Selection, owner: str) -> list[Memory]:
@@ -117,7 +110,7 @@ class MemoryRows(Rows):
         below = [tuple_(row.updated_at, row.number) < before] if before else []
         query = _newest_first(selected(selection).with_only_columns(row.number).where(*below)).limit(limit)
         floor = self._db.scalar(_newest_first(select(row.updated_at).where(*below)).offset(_RECENT_ROWS).limit(1))
-        if floor is None or Status.WITHDRAWN in selection.statuses:
+        if floor is None or Status.WITHDRAWN in selection.statuses or selection.is_a_sliver:
             return self.numbered(self._db.scalars(query).all())
         # Try the latest rows first. If they fill the page, that saves a look-up for each tag or key.
         if len(recent := self._db.scalars(query.where(row.updated_at > floor)).all()) == limit:
@@ -142,8 +135,7 @@ class MemoryRows(Rows):
             yield from map(decode, records)
 
     def first_created(self, selection: Selection, limit: int, after: tuple[int, str] | None) -> list[Memory]:
-        # Ids are sorted bytewise, as Python sorts them, whatever the database's locale.
-        order = (memories.c.created_at, memories.c.id.collate("BINARY" if self._db.dialect.name == "sqlite" else "C"))
+        order = (memories.c.created_at, bytewise(memories.c.id))
         query = selected(selection).order_by(*order).limit(limit)
         return list(self._load(query if after is None else query.where(tuple_(*order) > after)))
 
@@ -157,13 +149,11 @@ class MemoryRows(Rows):
         after = near.where(row.updated_at < at + within, order > (at, number)).order_by(*order.clauses)
         return [*self._db.scalars(before), *self._db.scalars(after)]
 
-    def keys_after(self, number: int) -> list[tuple[int, AccessKey]]:
-        return [(each, _KEY.validate_json(record)) for each, record in self._run(_KEYS_AFTER, number=number)]
-
     def save(self, memory: Memory, stored: Memory | None) -> None:
         """Write a memory over `stored`, which is what the database holds now."""
+        keys = AccessKeyRows(self._db)
         values = {
-            "access_key": self.key_number(memory.key),
+            "access_key": keys.number(memory.key),
             "owner_id": memory.owner_id,
             "status": memory.status,
             "needs_review": bool(memory.reviews),
@@ -178,55 +168,49 @@ class MemoryRows(Rows):
         }
         # The search index has a memory's parts under keys of their own.
         for document in memory.documents[1:]:
-            self.key_number(document.key)
+            keys.number(document.key)
         self.touched.add(memory.id)
         if stored is None:
             self._run(_INSERT, id=memory.id, **values)
         else:
             self._db.execute(_UPDATE, {"memory_id": memory.id, **values})
-        for table, rows_of in ((links, _link_rows), (tags, _tag_rows)):
+        for table, rows_of in ((links, _link_rows), (tags, _tag_rows), (data, _datum_rows)):
             old, new = rows_of(stored) if stored else [], rows_of(memory)
             if old and old != new:
                 self._db.execute(table.delete().filter_by(memory_id=memory.id))
             if new and old != new:
                 self._db.execute(table.insert(), new)
 
-    def key_number(self, key: AccessKey) -> int:
-        record = _KEY.dump_json(key)
-        digest = hashlib.sha256(record).hexdigest()
-        return int(
-            self._scalar(_KEY_NUMBER, digest=digest) or self._scalar(_ADD_KEY, digest=digest, record=record.decode())
-        )
-
     def _load(self, query: Select[str]) -> Iterator[Memory]:
         return map(decode, self._db.scalars(query))
 
 
-def selected(selection: Selection) -> Select[str]:
+def selected(selection: Selection, *, by_key: bool = False) -> Select[str]:
+    """The selected rows. `by_key` finds them by their keys, which beats reading in order unless many are selected."""
     admitted = has_key(memories, selection.keys)
     if selection.also:
         admitted |= memories.c.number.in_(selection.also)
     has_status = memories.c.status.in_(selection.statuses)
-    return select(memories.c.record).where(admitted, has_status, *map(_in_sql, selection.conditions))
-
-
-def _in_sql(condition: Condition) -> ColumnElement[bool]:
-    if isinstance(condition, Tagged):
-        return exists().where(tags.c.memory_id == memories.c.id, tags.c.tag == condition.tag)
-    if isinstance(condition, Outside):
-        return memories.c.conversation.is_distinct_from(condition.conversation)
-    column = memories.c[condition.column]
-    return or_(column.is_(None), column > condition.value)
+    query = select(memories.c.record).where(admitted, has_status, *map(in_sql, selection.conditions))
+    is_by_key = (by_key or selection.is_a_sliver) and Status.WITHDRAWN not in selection.statuses
+    return query.where(STANDING) if is_by_key else query
 
 
 def _newest_first(query: Select[_Value]) -> Select[_Value]:
     return query.order_by(memories.c.updated_at.desc(), memories.c.number.desc())
 
 
-def _link_rows(memory: Memory) -> list[dict[str, str]]:
+def _link_rows(memory: Memory) -> list[dict[str, object]]:
     kinds = {"supersedes": memory.supersedes, "cites": memory.cites, "inherits": memory.classification.sources}
     return [{"memory_id": memory.id, "kind": kind, "target": target} for kind in kinds for target in kinds[kind]]
 
 
-def _tag_rows(memory: Memory) -> list[dict[str, str]]:
+def _tag_rows(memory: Memory) -> list[dict[str, object]]:
     return [{"memory_id": memory.id, "tag": tag} for tag in memory.tags]
+
+
+def _datum_rows(memory: Memory) -> list[dict[str, object]]:
+    return [
+        {"memory_id": memory.id, "key": each.key, "literal": each.literal, "text": each.text, "number": each.number}
+        for each in memory.metadata
+    ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from pydantic import TypeAdapter
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, exists, func, select
 
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory
@@ -51,7 +51,10 @@ class ProposalRows(Rows):
 
 class UndistilledRows(Rows):
     def owners(self) -> list[str]:
-        return sorted(self._db.scalars(select(_ROW.owner_id).where(UNDISTILLED).distinct()))
+        """The users with messages to read. Subjects are left out, as nobody could accept what is proposed."""
+        return sorted(
+            self._db.scalars(select(users.c.name).where(exists().where(UNDISTILLED, _ROW.owner_id == users.c.name)))
+        )
 
     def conversations(self, owner: str, selection: Selection, idle_since: int | None) -> list[str]:
         """The conversations with selected messages to read, of which none came after `idle_since`. Oldest first."""

@@ -6,7 +6,8 @@ from sqlalchemy import bindparam, select
 
 from agent_memory.domain.memory import Memory
 from agent_memory.store.schema import revisions
-from agent_memory.store.tables.memories import MemoryRows, decode, encode, has_key
+from agent_memory.store.tables.access_keys import AccessKeyRows
+from agent_memory.store.tables.memories import decode, encode, has_key
 from agent_memory.store.tables.rows import Rows
 
 _OLDER = (
@@ -19,7 +20,7 @@ _OLDER = (
 
 class RevisionRows(Rows):
     def add(self, memory: Memory) -> None:
-        key = MemoryRows(self._db).key_number(memory.key)
+        key = AccessKeyRows(self._db).number(memory.key)
         values = {"memory_id": memory.id, "revision": memory.revision, "access_key": key, "record": encode(memory)}
         self._db.execute(revisions.insert(), values)
 

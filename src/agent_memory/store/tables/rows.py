@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ARRAY, ColumnElement, Connection, Insert, Select, Table, any_, bindparam, func, select
+from sqlalchemy import ARRAY, ColumnElement, Connection, Insert, Select, Table, Text, any_, bindparam, func, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -33,6 +33,19 @@ def _among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
     return compiler.process(
         column.in_(listed) if compiler.dialect.name == "sqlite" else column == any_(values), **options
     )
+
+
+class bytewise(FunctionElement[str]):
+    """Text that compares and sorts as Python's does, whatever the database's locale."""
+
+    inherit_cache = True
+    type = Text()
+
+
+@compiles(bytewise)
+def _bytewise(element: bytewise, compiler: SQLCompiler, **options: Any) -> str:
+    [column] = element.clauses
+    return compiler.process(column, **options) + ("" if compiler.dialect.name == "sqlite" else ' COLLATE "C"')
 
 
 class Rows:

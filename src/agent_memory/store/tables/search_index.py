@@ -9,12 +9,17 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from sqlalchemy import exists, literal_column
+from sqlalchemy.engine.default import DefaultDialect
 
 from agent_memory.common.terms import MAX_COUNT
-from agent_memory.domain.filters import NEVER, Condition, Outside, Selection, Tagged
+from agent_memory.domain.filters import NEVER, Above, Selection
 from agent_memory.domain.indexing import terms_of, with_vectors
 from agent_memory.domain.memory import Memory
-from agent_memory.store.tables.memories import MemoryRows, decode, in_batches
+from agent_memory.store.schema import memories
+from agent_memory.store.tables.access_keys import AccessKeyRows
+from agent_memory.store.tables.conditions import in_sql
+from agent_memory.store.tables.memories import decode, in_batches
 from agent_memory.store.tables.rows import Rows
 from agent_memory.store.tables.vectors import Vectors
 
@@ -23,6 +28,7 @@ _SHORTLIST = 400
 # Each document has a posting for the empty term, which gives the number of rows and their mean length.
 _EVERY_ROW = ""
 
+_DIALECT = DefaultDialect(paramstyle="pyformat")
 _FILTERED = "number, access_key, status, valid_until"
 _POST = f"""
 INSERT INTO postings (term, count, length, {_FILTERED})
@@ -42,20 +48,20 @@ JOIN memories USING (number)
 _BY_TEXT = """
 WITH totals AS MATERIALIZED (
   SELECT count(*)::float8 AS n, greatest(sum(length), 1)::float8 / greatest(count(*), 1) AS mean
-  FROM postings WHERE term = '' AND {selected}
+  FROM postings AS indexed WHERE term = '' AND {selected}
 )
 SELECT number, sum(gain)::bigint AS score
 FROM totals, unnest(%(terms)s::text[]) AS asked (term), LATERAL (
   SELECT number, access_key,
     (1e6::float8 * ln(1 + (n - count(*) OVER () + 0.5::float8) / (count(*) OVER () + 0.5::float8))
     * count / (count + %(k1)s * (1 - %(b)s + %(b)s * length / mean)))::bigint AS gain
-  FROM postings WHERE term = asked.term AND {selected}
+  FROM postings AS indexed WHERE term = asked.term AND {selected}
 ) AS gains
 GROUP BY number, access_key ORDER BY score DESC, number DESC LIMIT %(limit)s
 """
 _BY_VECTOR = """
 WITH shortlist AS (
-  SELECT number, position FROM passages WHERE space = %(space)s AND {selected}
+  SELECT number, position FROM passages AS indexed WHERE space = %(space)s AND {selected}
   ORDER BY signs <~> %(signs)s::varbit, number DESC, position LIMIT %(shortlist)s
 )
 SELECT number, 1 - min(embedding <=> %(vector)s::halfvec) AS cosine
@@ -85,7 +91,8 @@ class SearchIndexRows(Rows):
         return [(number, score) for number, score in self._db.exec_driver_sql(*statement).all()]
 
     def highest_key(self) -> int:
-        return int(self._db.exec_driver_sql("SELECT coalesce(max(number), 0) FROM access_keys").scalar_one())
+        query = "SELECT coalesce(max(number), 0) FROM access_keys WHERE subject IS NULL"
+        return int(self._db.exec_driver_sql(query).scalar_one())
 
     def post(self, ids: Iterable[str]) -> None:
         query = "SELECT number, access_key, record FROM memories WHERE id = ANY(%s)"
@@ -122,7 +129,7 @@ class SearchIndexRows(Rows):
     ) -> list[tuple[int, Memory, Vectors | None]]:
         """A memory's documents, each with the number of its access key, and its vectors."""
         first, *parts = with_vectors(memory, vectors)
-        return [(first_key, *first), *((MemoryRows(self._db).key_number(part.key), part, some) for part, some in parts)]
+        return [(first_key, *first), *((AccessKeyRows(self._db).number(part.key), part, some) for part, some in parts)]
 
     def _clear(self, table: str, ids: Sequence[str]) -> None:
         numbers = "ARRAY(SELECT number FROM memories WHERE id = ANY(%s))"
@@ -137,21 +144,20 @@ def _over(query: str, selection: Selection, **values: Any) -> Statement:
     admitted = "access_key = ANY(%(keys)s::bigint[])"
     conditions = [f"({admitted} OR number = ANY(%(also)s::bigint[]))" if selection.also else admitted]
     conditions.append("status = ANY(%(statuses)s::text[])")
+    on_the_memory = []
     for at, condition in enumerate(selection.conditions):
-        conditions.append(_in_sql(condition, f"%(condition{at})s"))
-        values[f"condition{at}"] = condition[-1]
+        if isinstance(condition, Above) and condition.column in _FILTERED.split(", "):
+            conditions.append(f"{condition.column} > %(bound{at})s")
+            values[f"bound{at}"] = condition.value
+        else:
+            on_the_memory.append(in_sql(condition))
+    if on_the_memory:
+        is_its_memory = memories.c.number == literal_column("indexed.number")
+        compiled = exists().where(is_its_memory, *on_the_memory).compile(dialect=_DIALECT)
+        conditions.append(str(compiled))
+        values |= compiled.params
     arrays = {name: _array(getattr(selection, name)) for name in ("keys", "also", "statuses")}
     return query.format(selected=" AND ".join(conditions)), values | arrays
-
-
-def _in_sql(condition: Condition, placeholder: str) -> str:
-    if isinstance(condition, Tagged):
-        return f"number IN (SELECT number FROM tags JOIN memories ON id = memory_id WHERE tag = {placeholder})"
-    if isinstance(condition, Outside):
-        return f"number NOT IN (SELECT number FROM memories WHERE conversation = {placeholder})"
-    if condition.column in _FILTERED.split(", "):
-        return f"{condition.column} > {placeholder}"
-    return f"number IN (SELECT number FROM memories WHERE coalesce({condition.column}, {NEVER}) > {placeholder})"
 
 
 def _array(values: Iterable[object]) -> str:

@@ -1,6 +1,6 @@
 """Turns and escalations."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 
 from pydantic import TypeAdapter
@@ -23,6 +23,11 @@ def _forget(db: Connection, table: Table, parse: Callable[[str], Turn | Escalati
     for each in [parse(record) for record in db.scalars(allowing)]:
         if any(allowance.memory_id in ids for allowance in each.allowances):
             db.execute(table.delete().filter_by(id=each.id))
+
+
+def _records(db: Connection, table: Table, user: str | None) -> Iterable[str]:
+    query = select(table.c.record)
+    return db.scalars(query.filter_by(user_name=user).order_by(table.c.created_at) if user else query)
 
 
 class TurnRows(Rows):
@@ -55,10 +60,13 @@ class TurnRows(Rows):
         """Drop the turns that released one of these memories, since they hold its words."""
         _forget(self._db, turns, _TURN.validate_json, memory_ids)
 
-    def reword(self, edit_for: Callable[[str], Callable[[str], str]]) -> None:
-        """Edit the message of every turn. `edit_for` gives the edit for a user's name."""
-        stored = map(_TURN.validate_json, self._db.scalars(select(turns.c.record)))
-        for turn in [edited for each in stored if (edited := each.reworded(edit_for(each.user))) != each]:
+    def of(self, user: str | None) -> Iterator[Turn]:
+        """The turns of one user, or of all."""
+        return map(_TURN.validate_json, _records(self._db, turns, user))
+
+    def reword(self, edit_for: Callable[[str], Callable[[str], str]], user: str | None) -> None:
+        """Edit the messages of one user's turns, or of all. `edit_for` gives the edit for a user's name."""
+        for turn in [edited for each in self.of(user) if (edited := each.reworded(edit_for(each.user))) != each]:
             self.update(turn)
 
     def prune(self, before: int) -> None:
@@ -89,9 +97,13 @@ class EscalationRows(Rows):
     def forget(self, memory_ids: Container[str]) -> None:
         _forget(self._db, escalations, _ESCALATION.validate_json, memory_ids)
 
-    def reword(self, edit_for: Callable[[str], Callable[[str], str]]) -> None:
-        """Edit the need of every escalation. `edit_for` gives the edit for a user's name."""
-        for each in map(_ESCALATION.validate_json, self._db.scalars(select(escalations.c.record)).all()):
+    def of(self, user: str | None) -> list[Escalation]:
+        """The escalations of one user, or of all."""
+        return [*map(_ESCALATION.validate_json, _records(self._db, escalations, user))]
+
+    def reword(self, edit_for: Callable[[str], Callable[[str], str]], user: str | None) -> None:
+        """Edit the needs of one user's escalations, or of all. `edit_for` gives the edit for a user's name."""
+        for each in self.of(user):
             if (need := edit_for(each.user)(each.need)) != each.need:
                 self.save(replace(each, need=need))
 

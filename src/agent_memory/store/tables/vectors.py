@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import and_, bindparam, exists, select
 
+from agent_memory.access.labels import SUBJECT_PREFIX
 from agent_memory.common.caching import cached_by_text
 from agent_memory.domain.indexing import with_vectors
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.store.schema import changes, jobs, memories, vectors
-from agent_memory.store.tables.memories import MemoryRows, decode
+from agent_memory.store.tables.access_keys import AccessKeyRows
+from agent_memory.store.tables.memories import decode
 from agent_memory.store.tables.rows import Rows, among
 
 Vectors = NDArray[np.float32]
@@ -33,7 +35,12 @@ _IN_USE = memories.c.status != Status.WITHDRAWN
 _ENTRIES = select(*memories.c["number", "access_key", "record"], *vectors.c["dimensions", "data"]).select_from(
     memories.outerjoin(vectors, _OF_MODEL)
 )
-_CHANGED = _ENTRIES.where(memories.c.id.in_(select(changes.c.memory_id).where(changes.c.seq > bindparam("seq"))))
+_SHARED = _ENTRIES.where(~memories.c.owner_id.startswith(SUBJECT_PREFIX)).order_by(memories.c.number)
+_OF_SUBJECT = _ENTRIES.where(memories.c.owner_id == bindparam("subject")).order_by(memories.c.number)
+_changed = select(changes.c.memory_id).where(
+    changes.c.seq > bindparam("seq"), changes.c.subject.is_(bindparam("subject"))
+)
+_CHANGED = _ENTRIES.where(memories.c.id.in_(_changed)).order_by(memories.c.number)
 _NUMBERED = _ENTRIES.where(among(memories.c.number, "numbers"))
 _INSERT = vectors.insert()
 # The same few memories are hits again and again.
@@ -89,14 +96,17 @@ class VectorRows(Rows):
         query = select(memories.c.id).where(_IN_USE, ~has, ~waits).order_by(memories.c.number.desc()).limit(limit)
         return list(self._db.scalars(query.where(memories.c.id.in_(among)) if among else query, {"model": model}))
 
-    def entries(self, model: str, changed_after: int | None = None) -> Iterator[Entry]:
-        """Streams all memories for the search index, or those changed after a position in the change log."""
-        wanted = {} if changed_after is None else {"seq": changed_after}
-        for number, key, record, dimensions, data in self._run(_CHANGED if wanted else _ENTRIES, model=model, **wanted):
+    def entries(self, model: str, changed_after: int | None = None, subject: str | None = None) -> Iterator[Entry]:
+        """Streams one subject's memories, or those of no subject, for SQLite's search index: all, or the changed."""
+        if changed_after is not None:
+            rows = self._run(_CHANGED, model=model, seq=changed_after, subject=subject)
+        else:
+            rows = self._run(_OF_SUBJECT, model=model, subject=subject) if subject else self._run(_SHARED, model=model)
+        for number, key, record, dimensions, data in rows:
             first, *parts = with_vectors(decode(record), _decoded(dimensions, data) if data else None)
             yield Entry(number, key, *first)
             for part, embedded in parts:
-                yield Entry(number, MemoryRows(self._db).key_number(part.key), part, embedded, is_a_part=True)
+                yield Entry(number, AccessKeyRows(self._db).number(part.key), part, embedded, is_a_part=True)
 
 
 def _decoded(dimensions: int, data: bytes) -> Vectors:

@@ -1,0 +1,52 @@
+"""The access keys, each stored once under a number."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import bindparam, select
+
+from agent_memory.access.labels import is_subject
+from agent_memory.domain.memory import AccessKey
+from agent_memory.store.schema import access_keys
+from agent_memory.store.tables.rows import Rows, among
+
+_KEY = TypeAdapter(AccessKey)
+_ROW = access_keys.c
+_NUMBER = select(_ROW.number).where(_ROW.digest == bindparam("digest"))
+_ADD = access_keys.insert().returning(_ROW.number)
+_ALL = select(_ROW.number, _ROW.record).order_by(_ROW.number)
+_SHARED_AFTER = _ALL.where(_ROW.subject.is_(None), _ROW.number > bindparam("number"))
+_OF_SUBJECT = _ALL.where(_ROW.subject == bindparam("subject"))
+_NUMBERED = _ALL.where(among(_ROW.number, "numbers"))
+
+_Numbered = tuple[int, AccessKey]
+
+
+class AccessKeyRows(Rows):
+    def number(self, key: AccessKey) -> int:
+        """A key's number. A new key is stored."""
+        record = _KEY.dump_json(key)
+        digest, subject = hashlib.sha256(record).hexdigest(), key.owner if is_subject(key.owner) else None
+        return int(
+            self._scalar(_NUMBER, digest=digest)
+            or self._scalar(_ADD, digest=digest, record=record.decode(), subject=subject)
+        )
+
+    def all(self) -> Iterator[_Numbered]:
+        return _decoded(self._run(_ALL))
+
+    def shared_after(self, number: int) -> list[_Numbered]:
+        """The keys with higher numbers, except those of subjects."""
+        return [*_decoded(self._run(_SHARED_AFTER, number=number))]
+
+    def of_subject(self, subject: str) -> list[_Numbered]:
+        return [*_decoded(self._run(_OF_SUBJECT, subject=subject))]
+
+    def numbered(self, numbers: list[int]) -> dict[int, AccessKey]:
+        return dict(_decoded(self._run(_NUMBERED, numbers=numbers)))
+
+
+def _decoded(rows: Iterable[Sequence[Any]]) -> Iterator[_Numbered]:
+    return ((number, _KEY.validate_json(record)) for number, record in rows)
