@@ -91,6 +91,9 @@ def test_every_route_of_the_server_is_reached(connect, open_world, judge, networ
     client.set_proposal_preference(accept_private=True)
     assert (client.proposals().proposals, client.proposals().accept_private) == ([], True)
 
+    assert "Loki" in client.context("Where do logs go?")
+    assert (list(client.subjects()), client.export_subject(chat).memories, client.erase_subject(chat)) == ([], [], 0)
+
     paths = ok(root.request("GET", "/openapi.json"))["paths"]
     reached = {(each.method.lower(), re.sub("[0-9a-f]{32}", "{id}", each.url.path)) for each in network.requests}
     assert reached == {(method, path) for path in paths for method in paths[path]}

@@ -1,11 +1,13 @@
 """A real server on a loopback port, with a clock that the test moves, and its callers."""
 
 import asyncio
+import re
 import threading
 import time
 import uuid
 from contextlib import asynccontextmanager, closing
 from itertools import cycle
+from urllib.parse import quote
 
 import httpx2
 import mcp
@@ -40,6 +42,11 @@ def refusal(response):
 def ok(response):
     assert response.is_success, response.text
     return response.json()
+
+
+def comparable(response):
+    """A reply's status and text, without the random tag of a frame."""
+    return response.status_code, re.sub(r"stored-memory-\w+", "", response.text)
 
 
 def row(owner="ana", **fields):
@@ -257,6 +264,20 @@ class Caller:
 
     def harness(self, **limits):
         return self.world.token(self.name, Kind.HARNESS, **limits)
+
+    def application(self, *audience):
+        """An application's key, whose subjects also read these labels."""
+        return self.harness(audience=audience or None, for_subjects=True)
+
+    def subject(self, subject_id):
+        return self.sending({"Memory-Subject": f"UTF-8''{quote(subject_id, safe='')}"})
+
+    def of_subject(self, method, subject_id, rest="", **params):
+        path = quote(subject_id, safe="").replace(".", "%2E")
+        return self.request(method, f"/Subjects/{path}{rest}", params=params)
+
+    def context(self, q, **fields):
+        return ok(self.request("POST", "/Memory/context", {"q": q, **fields}))["text"]
 
     def send_rows(self, *rows):
         return self.request("POST", "/Memory/import", {"rows": rows})

@@ -11,7 +11,7 @@ from agent_memory.domain.memory import TEXT_FIELDS, Evidence, Memory
 from agent_memory.mcp.tools import TOOLS
 from tests.support.distilling import pick, proposals, settings
 from tests.support.notes import BOILER, FRIDGE
-from tests.support.world import SECRET, citing, ok, row
+from tests.support.world import SECRET, citing, comparable, ok, row
 
 WORDS = ["staging", "database", "deploy", "backup", "friday", "password", "acme", "rota", "vpn", "invoice"]
 MARKED = "PRIVATE: staging password"
@@ -23,6 +23,7 @@ IN_EACH_TEXT_FIELD = {
     "guidance": {"guidance": "PRIVATE: Project Falcon"},
     "evidence.ref": {"evidence": [{"kind": "text", "ref": MARKED}]},
     "evidence.note": {"evidence": [{"kind": "doc", "ref": "runbook", "note": MARKED}]},
+    "metadata": {"metadata": {"note": MARKED}},
     "withdrawn_reason": {},
 }
 PARTS = [
@@ -65,7 +66,8 @@ class Scenario:
         tags += self.random.choice([[], [], ["rule"]])
         # Some have several passages, and so a choice of excerpts.
         content = self.random.choice([self.words()] * 5 + [f"{self.words()}\n{filler}\n{self.words()}"])
-        return {"title": self.words(), "content": content, "tags": tags, **place}
+        metadata = {"word": self.random.choice(WORDS[:2]), "size": self.random.randrange(4)}
+        return {"title": self.words(), "content": content, "tags": tags, "metadata": metadata, **place}
 
     def add_hidden(self):
         side, key, fields = self.crowded, self.new_id(), self.draft(HIDDEN_FILLER)
@@ -154,7 +156,8 @@ class Scenario:
         hidden = next(each for each in written if each["ownerId"] == "ana" and each["title"] and "role" not in each)
         own = [each for each in self.plain.root.recall(limit=50) if each["author"]["source"] == "import"][:2]
         notes = [hidden, *own, *(self.crowded.root.get(each["id"]) for each in own)]
-        return [{name: each[name] for name in ("title", "content", "tags", "scopes", "project")} for each in notes]
+        names = "title", "content", "tags", "scopes", "project", "metadata"
+        return [{name: each[name] for name in names if name in each} for each in notes]
 
     def requests(self):
         (seen, other), fresh = self.targets(), self.new_id()
@@ -172,6 +175,14 @@ class Scenario:
                 ("GET", "/Memory", None, {"params": query | more})
                 for more in ({}, {"tag": "staging"}, {"q": ""}, {"relevant": True})
             ),
+            *(
+                ("GET", "/Memory", None, {"params": query | more})
+                for more in ({"meta.word": "staging"}, {"meta.size.gte": 2, "q": ""}, {"since": "2030-01-01T00:00:02Z"})
+            ),
+            ("POST", "/Memory/context", None, {"json": {"q": query["q"], "budget": 900}}),
+            ("GET", "/Subjects", None, {}),
+            ("GET", "/Subjects/{id}/export", "ana", {}),
+            ("DELETE", "/Subjects/{id}", "ana", {}),
             ("GET", "/Memory", None, {"params": query | {"includeSuperseded": True, "scope": "global"}}),
             *(
                 ("GET", path, None, {"params": {"q": query["q"]}, "headers": {"Memory-Project": "shop"}})
@@ -296,7 +307,7 @@ def test_hidden_memories_change_no_answer_on_any_route_or_tool(open_world, judge
 
         for method, path, key, more in scenario.requests():
             plain, crowded = (side.agent.request(method, path.format(id=key), **more) for side in scenario.sides)
-            assert (crowded.status_code, crowded.text) == (plain.status_code, plain.text), (method, path)
+            assert comparable(crowded) == comparable(plain), (method, path)
             assert crowded.headers.get("ETag") == plain.headers.get("ETag")
             routes.add((method.lower(), path))
             given.update({name: len(plain.json().get(name, ())) for name in ("memories", "listed")})
@@ -342,8 +353,8 @@ def test_every_text_field_is_declared_and_marked_by_the_scenario():
         "accepted_replacements",
         "written_with",
     }
-    assert texts(Memory) - names_and_ids | texts(Evidence, "evidence.") == set(IN_EACH_TEXT_FIELD)
-    assert texts(Memory) - names_and_ids | {"evidence", "parts"} == set(TEXT_FIELDS)
+    assert texts(Memory) - names_and_ids | texts(Evidence, "evidence.") | {"metadata"} == set(IN_EACH_TEXT_FIELD)
+    assert texts(Memory) - names_and_ids | {"evidence", "parts", "metadata"} == set(TEXT_FIELDS)
 
 
 def test_hidden_pins_do_not_count_towards_the_limit(ana, root):

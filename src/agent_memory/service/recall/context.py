@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from agent_memory.common.frames import framed, steering
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.recall import CONTEXT, MAX_QUERY_CHARS, Context, ContextQuery, Query
+from agent_memory.search.relevance import has_a_subject
 from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
@@ -16,6 +17,9 @@ from agent_memory.service.recall.reader import Reader
 from agent_memory.service.recall.selection import selection_for
 
 _HITS = 20
+# It is far below a search's `relevant`: what a person once said seldom has the words of the question that needs it.
+# It was chosen by measuring; see docs/benchmarks.md.
+_LEAST_RELEVANCE = 0.1
 _WITH_TEXT = "pass", "minimal", "inform"
 _FRAME_CHARS = len(framed(""))
 
@@ -53,7 +57,7 @@ def _shortened(message: str) -> str:
 
 
 def _may_bear_on_it(hit: MemoryView) -> bool:
-    return (hit.relevance or 0) >= 0
+    return (hit.relevance or 0) >= _LEAST_RELEVANCE and (hit.kind == "note" or has_a_subject(hit.content))
 
 
 def _packed(views: Iterable[MemoryView], budget: int) -> dict[str, str]:
