@@ -9,7 +9,8 @@ import yaml
 from agent_memory.warrant import Judge
 
 QUALITY = ("recall", "conversations", "prompts", "candidates", "leaks", "ordinary", "admission")
-PARTS = (*QUALITY, "customers", "streams", "hook", "console", "moving", "speed", "server", "peers", "postgres")
+SPEED = ("streams", "hook", "console", "moving", "speed", "server", "subjects", "peers", "postgres")
+PARTS = (*QUALITY, "customers", *SPEED)
 
 
 def main() -> int:

@@ -39,7 +39,7 @@ def in_pairs(peers: Iterable[str], step: str, inputs: Path) -> list[Any]:
     """Run a step that is not timed on each peer, two peers at a time."""
 
     def run(peer: str) -> Any:
-        with _started(peer, inputs) as ask:
+        with started(peer, inputs) as ask:
             return ask(step)
 
     with ThreadPoolExecutor(2) as pool:
@@ -49,7 +49,7 @@ def in_pairs(peers: Iterable[str], step: str, inputs: Path) -> list[Any]:
 def race(contenders: Mapping[str, str | Path], inputs: Path) -> dict[str, Row]:
     """Time each contender's searches and writes. A contender is a peer's module, or one of our data folders."""
     with ExitStack() as stack:
-        stores = {name: stack.enter_context(_started(each, inputs)) for name, each in contenders.items()}
+        stores = {name: stack.enter_context(started(each, inputs)) for name, each in contenders.items()}
         for ask in stores.values():
             ask("search", "all", 0)
         searches = {share: _in_turns(stores, share) for share in SHARES}
@@ -77,7 +77,7 @@ def _in_turns(stores: Mapping[str, Callable[..., Any]], task: str) -> dict[str, 
 
 
 @contextmanager
-def _started(contender: str | Path, inputs: Path) -> Iterator[Callable[..., Any]]:
+def started(contender: str | Path, inputs: Path) -> Iterator[Callable[..., Any]]:
     if isinstance(contender, Path):
         python, module, home = Path(sys.executable), "ours", contender
     else:

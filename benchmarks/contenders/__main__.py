@@ -51,6 +51,19 @@ def nearest(share, count):
     return [store.nearest(each, _TEAMS[share]) for each in given("questions")[1][:count] if hasattr(store, "nearest")]
 
 
+def first_searches():
+    """Give each memory to its user, and return the milliseconds of one search for each of the first users."""
+    store.fill(*given("memories"), json.loads((inputs / "users.json").read_text()))
+    taken, until = [], time.perf_counter() + 10 * _SECONDS
+    for user, (text, vector) in enumerate(zip(*given("questions"), strict=True)):
+        started = time.perf_counter()
+        store.search_of(str(user), text, vector)
+        taken.append(1000 * (time.perf_counter() - started))
+        if time.perf_counter() > until and len(taken) > 4:
+            break
+    return taken
+
+
 def answer():
     fill()
     return [search("all", at) for at in range(len(given("questions")[0]))]
@@ -60,6 +73,6 @@ name, inputs, home = sys.argv[1], *map(Path, sys.argv[2:])
 module, _, variant = name.partition(":")
 replies, sys.stdout = sys.stdout, sys.stderr
 store = import_module(f"benchmarks.contenders.{module}").Store(home, *filter(None, [variant]))
-steps = {step.__name__: step for step in (fill, search, turn, megabytes, nearest, answer)}
+steps = {step.__name__: step for step in (fill, search, turn, megabytes, nearest, first_searches, answer)}
 for step, *arguments in map(json.loads, sys.stdin):
     print(json.dumps(steps[step](*arguments)), file=replies, flush=True)

@@ -20,17 +20,24 @@ class Store:
         )
         self._memory.embedding_model.embed = lambda *_, **__: self._vector
 
-    def fill(self, texts, vectors):
+    def fill(self, texts, vectors, users=None):
         # Qdrant syncs each point to disk, which is slow. Turn that off for the process that fills the store.
         for collection in self._memory.vector_store.client._client.collections.values():
             collection.storage.storage.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
-        payloads = [{"data": text, "user_id": "all", "team": row % 100} for row, text in enumerate(texts)]
+        payloads = [
+            {"data": text, "user_id": users[row] if users else "all", "team": row % 100}
+            for row, text in enumerate(texts)
+        ]
         self._memory.vector_store.insert(vectors.tolist(), payloads)
 
     def search(self, text, vector, team):
         self._vector = vector.tolist()
         filters = {"user_id": "all"} | ({} if team is None else {"team": team})
         return [int(each["id"]) for each in self._memory.search(text, filters=filters, top_k=10)["results"]]
+
+    def search_of(self, user, text, vector):
+        self._vector = vector.tolist()
+        return self._memory.search(text, filters={"user_id": user}, top_k=10)["results"]
 
     def write(self, text, vector):
         self._vector = vector.tolist()
