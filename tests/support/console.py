@@ -15,8 +15,19 @@ GUIDANCE = "Suggest venues that do not centre on alcohol."
 DINNER = "Where should we hold the team dinner?"
 
 
+class Shown:
+    """A reply. Its `text` lacks the nonce, which is new on every page, so that two pages can be compared."""
+
+    def __init__(self, reply):
+        self.reply = reply
+        self.text = re.sub(r'(name="nonce" value=")[^"]*', r"\1", reply.text)
+
+    def __getattr__(self, name):
+        return getattr(self.reply, name)
+
+
 def hidden_fields(page):
-    found = re.findall(r'<input type="hidden" name="([^"]+)" value="([^"]*)">', page.text)
+    found = re.findall(r'<input type="hidden" name="([^"]+)" value="([^"]*)">', getattr(page, "reply", page).text)
     return {name: html.unescape(value) for name, value in found}
 
 
@@ -32,11 +43,11 @@ class Tab:
         self.url, self.http = f"{url}/console", http
 
     def get(self, path="/", **params):
-        return self.http.get(self.url + path, params=params or None, follow_redirects=True)
+        return Shown(self.http.get(self.url + path, params=params or None, follow_redirects=True))
 
     def post(self, path, fields=None, **more):
-        csrf = hidden_fields(self.get("/login"))["csrf"]
-        return self.http.post(self.url + path, data={"csrf": csrf, **(fields or {}), **more}, follow_redirects=True)
+        data = {"csrf": hidden_fields(self.get("/login"))["csrf"], **(fields or {}), **more}
+        return Shown(self.http.post(self.url + path, data=data, follow_redirects=True))
 
     def log_in(self, caller):
         assert self.post("/login", token=caller.token).is_success

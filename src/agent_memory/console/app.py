@@ -19,6 +19,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from agent_memory.console import pages
 from agent_memory.console.context import Page, PageContext, Pages
 from agent_memory.console.pages import login
+from agent_memory.console.repeats import Repeats
 from agent_memory.errors import NotAuthenticated, NotFound, reportable
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
@@ -39,6 +40,7 @@ _HEADERS = {
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "no-cache",
@@ -46,10 +48,13 @@ _HEADERS = {
 
 
 def console_routes(service: Service, resolve: Resolver, max_body_bytes: int) -> list[BaseRoute]:
+    repeats = Repeats(service.core.clock)
+
     def route(path: str, page: Page, action: Page | None) -> Route:
         async def endpoint(request: Request) -> Response:
             ctx = PageContext(request, service, await request.body())
-            return await run_in_threadpool(_serve, ctx, resolve, page, action if request.method == "POST" else None)
+            posted = action if request.method == "POST" else None
+            return await run_in_threadpool(_serve, ctx, resolve, repeats, page, posted)
 
         return Route(path, endpoint, methods=["GET", "POST"] if action else ["GET"], name=f"console{path}")
 
@@ -74,19 +79,26 @@ async def _to_the_console(_request: Request) -> Response:
     return RedirectResponse("console/")
 
 
-def _serve(ctx: PageContext, resolve: Resolver, page: Page, action: Page | None) -> Response:
-    try:
-        if action:
-            ctx.require_own_form()
-        if page is not login.page:
+def _serve(ctx: PageContext, resolve: Resolver, repeats: Repeats, page: Page, action: Page | None) -> Response:
+    is_open_to_all = page is login.page
+
+    def admit() -> None:
+        if not is_open_to_all:
             viewer = resolve(ctx.request, ctx.service, partial(ctx.service.logins.viewer, ctx.secret))
             viewer.require_person()
             ctx.admit(viewer)
-        if action:
-            try:
-                return action(ctx)
-            except Exception as error:
-                ctx.error = reportable(error)
+
+    try:
+        if not action:
+            admit()
+            return page(ctx)
+        ctx.require_own_form()
+        try:
+            return repeats.once(ctx, admit, partial(action, ctx))
+        except Exception as error:
+            if not (ctx.is_admitted or is_open_to_all):
+                raise
+            ctx.error = reportable(error)
         return page(ctx)
     except NotAuthenticated:
         return login.required(ctx)

@@ -3,6 +3,7 @@
 import hmac
 import re
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 from urllib.parse import parse_qsl, quote, urlencode
@@ -13,9 +14,11 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from agent_memory.access.credentials import new_handle
 from agent_memory.access.labels import typed_patterns
+from agent_memory.common.times import to_datetime
 from agent_memory.console import notices
 from agent_memory.console.masking import Mask
 from agent_memory.console.rendering import templates
+from agent_memory.contract.memory import MemoryView
 from agent_memory.errors import AgentMemoryError, Forbidden, InvalidInput, TooManyRequests
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
@@ -37,15 +40,24 @@ class PageContext:
         """The session cookie's value. Before a login it names no session, and only serves to derive the CSRF token."""
         self.form: ImmutableMultiDict[str, str] = ImmutableMultiDict()
         self._body = body
-        self._is_admitted = False
+        self.is_admitted = False
 
     def admit(self, viewer: Viewer) -> None:
-        self.viewer, self._is_admitted = viewer, True
+        self.viewer, self.is_admitted = viewer, True
 
     @property
     def csrf(self) -> str:
         """The CSRF token. It is derived from the cookie, so any server process can check it without stored state."""
         return hmac.digest(self.secret.encode(errors="replace"), b"csrf", "sha256").hex()
+
+    @cached_property
+    def nonce(self) -> str:
+        """Tells this page's forms from those of any other, so that `Repeats` knows one that is sent twice."""
+        return new_handle()
+
+    @cached_property
+    def now(self) -> datetime:
+        return to_datetime(self.service.core.clock())
 
     def require_own_form(self) -> None:
         """Check the posted form against CSRF. `form` stays empty unless the post came from one of our own pages."""
@@ -110,12 +122,19 @@ class PageContext:
     def notice(self) -> notices.Notice:
         return notices.opened(self.request.cookies.get(notices.COOKIE, ""), self.secret)
 
+    @property
+    def noticed(self) -> list[MemoryView | None]:
+        """The memories that the notice names. None stands for one that the viewer may not read, or that is absent."""
+        ids = self.notice.about[: notices.MOST_NAMED] if self.is_admitted else ()
+        found = self.service.browser.named(self.viewer, ids) if ids else {}
+        return [found.get(each) for each in ids]
+
     @cached_property
     def mask(self) -> Mask:
         return Mask(self.service.inspector.policy)
 
     def render(self, name: str, **context: object) -> Response:
-        me = self.viewer if self._is_admitted else None
+        me = self.viewer if self.is_admitted else None
         text = templates.get_template(f"{name}.html").render(ctx=self, url=self.url, me=me, **context)
         response = HTMLResponse(text, self.error.status if self.error else 200)
         if notices.COOKIE in self.request.cookies:

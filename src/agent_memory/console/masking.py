@@ -1,10 +1,10 @@
-"""Masks credentials on the screen until the person reveals them. It guards against onlookers, not against users."""
+"""Masks credentials and sensitive text until the person reveals them. It guards against onlookers, not users."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cache, lru_cache
 
-from agent_memory.contract.memory import MemoryView, WithheldPart, classed_by
+from agent_memory.contract.memory import MemoryView, WithheldPart, Withholding, classed_by
 from agent_memory.warrant.classification import Classification, plain
 from agent_memory.warrant.credentials import findings
 from agent_memory.warrant.parts import lines_of
@@ -15,12 +15,25 @@ DOTS = "••••••••"
 # What counts as a variable's name. Padded base64 also parses as NAME=value, and must not be shown as a name.
 _A_NAME = re.compile(r"[A-Za-z_.-]+|[A-Z0-9]+_[A-Z0-9_]+")
 _A_WORD = re.compile(r"\S{6,}")
+# Names with a short number, such as postgres15, k8s-eu1 or ubuntu-22.04.
+_A_VERSIONED_NAME = re.compile(r"(?:[A-Za-z]+(?:\d{1,2}[a-z]?)?[-_/.])*[A-Za-z]+(?:-?\d{1,2}(?:\.\d{1,2})*[a-z]?)?")
+_A_PLACE = re.compile(r"host|server|database|name|user|region|version", re.IGNORECASE)
 _NO_HIT = {"excerpt": None, "section": None}
 
 
 def has_a_credential(memory: MemoryView) -> bool:
     """Whether the memory is a credential, or one of its parts is."""
     return memory.is_a_credential or bool(_credential_parts(memory))
+
+
+def needs_masking(memory: MemoryView) -> bool:
+    """Whether the memory, or one of its parts, is masked until it is revealed."""
+    return _is_secret(memory.withheld) or bool(_secret_parts(memory))
+
+
+def _is_secret(causes: Collection[Withholding]) -> bool:
+    """Whatever is withheld is masked, except a personal matter that nobody marked and the owner's agents get."""
+    return bool(causes) and not classed_by(causes).flows_to_its_owner
 
 
 def variables_offered(masked: MemoryView) -> list[str]:
@@ -30,7 +43,11 @@ def variables_offered(masked: MemoryView) -> list[str]:
 
 
 def _credential_parts(memory: MemoryView) -> dict[WithheldPart, str]:
-    parts = [each for each in memory.withheld_parts if classed_by(each.causes).is_a_credential]
+    return {part: text for part, text in _secret_parts(memory).items() if classed_by(part.causes).is_a_credential}
+
+
+def _secret_parts(memory: MemoryView) -> dict[WithheldPart, str]:
+    parts = [each for each in memory.withheld_parts if _is_secret(each.causes)]
     lines = lines_of(memory.content) if parts else []
     return {each: "".join(lines[at] for at in each.indexes) for each in parts}
 
@@ -48,9 +65,17 @@ def _values(text: str, title: str | None = None) -> frozenset[str]:
     return frozenset(text[start:end] for _, start, end in findings(text, title))
 
 
-def _unless_ordinary(word: re.Match[str]) -> str:
-    """Mask a word that mixes letters and digits. It may be a secret from a source or an earlier revision."""
-    return DOTS if re.search(r"\d", word[0]) and re.search(r"[A-Za-z]", word[0]) else word[0]
+def _may_be_a_secret(word: str, credential: MemoryView) -> bool:
+    """Whether a word that mixes letters and digits may be a value: its own, a source's or an earlier revision's."""
+    if not (re.search(r"\d", word) and re.search(r"[A-Za-z]", word)):
+        return False
+    word = word.strip("()[]\"'`,.:;")
+    is_a_value = word == credential.content.strip() or any(
+        word == value.strip("\"'") for name, value in variables(credential.content).items() if not _A_PLACE.search(name)
+    )
+    # The values of a source are not at hand, so no word can be cleared against them.
+    is_inherited = all(each.rule == "inherited" for each in credential.withheld)
+    return is_a_value or is_inherited or not _A_VERSIONED_NAME.fullmatch(word)
 
 
 def _names_in(text: str, values: Collection[str]) -> list[str]:
@@ -73,10 +98,10 @@ def _replacing(replacements: Mapping[str, str]) -> Callable[[str], str]:
     return lambda text: any_of_them.sub(lambda found: replacements[found[0]], text)
 
 
-def _without_credential_parts(memory: MemoryView, related: tuple[MemoryView, ...]) -> MemoryView:
-    """Mask a memory's credential parts, and whatever repeats them or those of `related`. No line moves."""
+def _without_secret_parts(memory: MemoryView, related: tuple[MemoryView, ...]) -> MemoryView:
+    """Mask a memory's secret parts, and whatever repeats them or those of `related`. No line moves."""
     views = (memory, *related)
-    texts = [text.strip() for each in views for text in _credential_parts(each).values()]
+    texts = [text.strip() for each in views for text in _secret_parts(each).values()]
     if not texts:
         return memory
     values = {value for each in views for value in _values(each.content, each.title) if value.strip()}
@@ -85,7 +110,7 @@ def _without_credential_parts(memory: MemoryView, related: tuple[MemoryView, ...
     entries = (f"{name}={value}" for text in texts for name, value in variables(text).items())
     masked = _replacing(replacements | {entry: "".join(_line_by_line(entry, values)) for entry in entries})
     lines = lines_of(memory.content)
-    for part, text in _credential_parts(memory).items():
+    for part, text in _secret_parts(memory).items():
         lines[part.indexes.start : part.indexes.stop] = _line_by_line(text, values)
     others = {name: getattr(memory, name) for name in ("title", "source", "guidance", "withdrawn_reason")}
     evidence = (
@@ -103,15 +128,32 @@ def _without_credential_parts(memory: MemoryView, related: tuple[MemoryView, ...
     )
 
 
+def _without_content(memory: MemoryView) -> MemoryView:
+    """Mask a sensitive note, and what its evidence quotes. The title stays, so that the note can be found."""
+    # What a note is held for may stand in its evidence, where the reviewer must see it.
+    evidence = (
+        memory.evidence
+        if memory.hold
+        else [
+            each.model_copy(update={"ref": DOTS if each.kind == "text" else each.ref, "note": each.note and DOTS})
+            for each in memory.evidence
+        ]
+    )
+    return memory.model_copy(update={"content": DOTS, "withheld_parts": (), "evidence": evidence, **_NO_HIT})
+
+
 class Mask:
     def __init__(self, policy: Callable[[], Policy]) -> None:
         self._policy = cache(policy)
 
     def __call__(self, memory: MemoryView, *related: MemoryView) -> MemoryView:
-        """Mask a memory's credentials. `related` are other views of it, whose parts this one may hold unmarked."""
+        """Mask a memory's secrets. `related` are other views of it, whose parts this one may hold unmarked."""
         if memory.erased:
             return memory
-        return self._whole(memory) if memory.is_a_credential else _without_credential_parts(memory, related)
+        if memory.is_a_credential:
+            return self._whole(memory)
+        masked = _without_secret_parts(memory, related)
+        return _without_content(masked) if _is_secret(memory.withheld) else masked
 
     def _whole(self, memory: MemoryView) -> MemoryView:
         """Mask a credential. Its content keeps only variables' names, as the rules may have missed some values."""
@@ -126,8 +168,11 @@ class Mask:
             is_one = Classification(detected=self._policy().detect([text])).is_a_credential
             return DOTS if text and (is_one or repeats(text)) else text
 
+        def unless_ordinary(word: re.Match[str]) -> str:
+            return DOTS if _may_be_a_secret(word[0], memory) else word[0]
+
         def blurred(text: str | None) -> str | None:
-            return _A_WORD.sub(_unless_ordinary, masked(text) or "") if text else text
+            return _A_WORD.sub(unless_ordinary, masked(text) or "") if text else text
 
         evidence = (
             each.model_copy(

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 COOKIE = "agent_memory_notice"
+MOST_NAMED = 5
 
 
 class Notice(NamedTuple):
@@ -17,7 +18,9 @@ class Notice(NamedTuple):
 
 
 def sealed(notice: Notice, secret: str) -> str:
-    text = urlsafe_b64encode(json.dumps(notice).encode()).decode().rstrip("=")
+    # A browser drops a cookie of over 4 KB. One id beyond those that are named shows that there were more.
+    short = Notice(notice.sentence, list(notice.about)[: MOST_NAMED + 1])
+    text = urlsafe_b64encode(json.dumps(short).encode()).decode().rstrip("=")
     return f"{text}.{_signature(text, secret)}"
 
 

@@ -2,27 +2,21 @@
 
 from datetime import datetime
 
-import regex
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from agent_memory.access.labels import is_label
 from agent_memory.common.times import DAY, HOUR, MINUTE, format_time, to_datetime
 from agent_memory.console import wording
 from agent_memory.console.fields import joined_labels, joined_tags
-from agent_memory.console.masking import has_a_credential, variables_offered, without_values
-from agent_memory.console.stretches import stretches
+from agent_memory.console.invisibles import spelled_out, without_surprises
+from agent_memory.console.markdown import rendered
+from agent_memory.console.masking import needs_masking, variables_offered, without_values
+from agent_memory.console.stretches import excerpt, stretches
 from agent_memory.contract.memory import classed_by, lines_named
-
-_UNSEEN = regex.compile(r"[[\p{Cc}\p{Default_Ignorable_Code_Point}]--[\n\r\t]]", regex.V1)
 
 
 def _moment(at: int | datetime) -> datetime:
     return to_datetime(at) if isinstance(at, int) else at
-
-
-def _spelled_out(text: str) -> str:
-    """Write invisible characters as their code points, so that a reviewer sees all that a model would."""
-    return _UNSEEN.sub(lambda match: f"‹U+{ord(match[0]):04X}›", text)
 
 
 def _span(milliseconds: int) -> str:
@@ -39,7 +33,7 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals["words"] = wording
-templates.tests["masked"] = has_a_credential
+templates.tests["masked"] = needs_masking
 templates.tests["personal"] = lambda causes: classed_by(causes).flows_to_its_owner
 templates.tests["customer_scope"] = lambda label: is_label(label) and label.startswith("customer:")
 templates.filters |= {
@@ -48,7 +42,10 @@ templates.filters |= {
     "labels": joined_labels,
     "tags": joined_tags,
     "span": _span,
-    "spelled_out": _spelled_out,
+    "spelled_out": spelled_out,
+    "without_surprises": without_surprises,
+    "rendered": rendered,
+    "excerpt": excerpt,
     "lines": lines_named,
     "stretches": stretches,
     "variables": variables_offered,

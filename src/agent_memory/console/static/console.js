@@ -1,4 +1,4 @@
-// Adds local times and a copy button. Every page also works without this script.
+// Adds local times, copy buttons and a guard against double clicks. Every page also works without this script.
 "use strict";
 
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -12,14 +12,32 @@ function localize(root) {
 
 localize(document);
 
-const copy = document.querySelector("[data-copy]");
-if (copy && navigator.clipboard) {
-  copy.hidden = false;
-  copy.addEventListener("click", async () => {
-    await navigator.clipboard.writeText(copy.previousElementSibling.value);
-    copy.textContent = "Copied";
-  });
-}
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  const source = button.previousElementSibling;
+  await navigator.clipboard.writeText(source.value ?? source.textContent);
+  button.textContent = "Copied";
+});
+for (const button of document.querySelectorAll("[data-copy]")) button.hidden = !navigator.clipboard;
 
-// Replace this history entry, so that a reload does not create a second token.
-if (copy) history.replaceState(null, "", location.href);
+// A reload or Back then asks for the page without its new token, and does not send the form again.
+if (document.querySelector("[data-copy]")) history.replaceState(null, "", location.href);
+
+// The second click of a double click may land on the next page, on a button that the person has not yet seen.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button:not([type=button]), .button")) event.preventDefault();
+}, { capture: true });
+
+// The guard lapses, since the person may stop the request. The server knows a later repeat by the form's nonce.
+const GUARD_MILLISECONDS = 3000;
+let sent = null;
+
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.getAttribute("method") !== "post") return;
+  const fields = new URLSearchParams(new FormData(event.target, event.submitter));
+  const post = [event.target.getAttribute("action"), event.submitter?.getAttribute("formaction"), fields].join(" ");
+  if (sent?.post === post && event.timeStamp - sent.at < GUARD_MILLISECONDS) event.preventDefault();
+  else sent = { post, at: event.timeStamp };
+});
+addEventListener("pageshow", () => { sent = null; });
