@@ -58,3 +58,7 @@ def test_tables_code_lists_and_front_matter_are_rendered():
     page = rendered("---\nname: a\n---\n# T\n\n| a |\n| -: |\n| b |\n\n```sh\nls\n```\n\n1. x\n7. y")
     for each in ("<code>name: a\n</code>", '<td class="right">b</td>', "<code>ls\n</code>", '<li value="7">y'):
         assert each in page
+
+
+def test_front_matter_that_never_ends_is_shown_as_text():
+    assert rendered("---\n" + "name: a note\n" * 200).count("name: a note") == 200

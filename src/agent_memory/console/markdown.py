@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from agent_memory.console.invisibles import without_surprises
 
-_FRONT_MATTER = re.compile(r"\A---\r?\n((?:[\w-]+:.*\n)(?:.*\S.*\n)*?)---[ \t]*(?:\r?\n|\Z)")
+_FRONT_MATTER = re.compile(r"\A---\r?\n((?:[\w-]+:.*\n)(?:[ \t]*\S.*\n)*?)---[ \t]*(?:\r?\n|\Z)")
 _LEADS_OUT = re.compile(r"(https?://[^/\\]|mailto:)", re.IGNORECASE)
 _PLAIN = frozenset({"paragraph_open", "paragraph_close", "inline", "text", "softbreak"})
 _Tokens = Sequence[Token]
