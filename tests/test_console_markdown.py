@@ -62,3 +62,8 @@ def test_tables_code_lists_and_front_matter_are_rendered():
 
 def test_front_matter_that_never_ends_is_shown_as_text():
     assert rendered("---\n" + "name: a note\n" * 200).count("name: a note") == 200
+
+
+def test_a_table_cannot_grow_far_beyond_its_text():
+    text = f"**Note**\n\n{'|a' * 250}\n{'|-' * 250}\n" + "b\n" * 250
+    assert len(rendered(text)) < 5 * len(text)

@@ -32,12 +32,19 @@ def scene(world):
 
 
 @pytest.fixture
-def page(browser, world):
-    """No script may fail, and nothing may run into the content security policy."""
+def javascript():
+    """A test that parametrizes this name runs with scripts off, too."""
+    return True
+
+
+@pytest.fixture
+def page(browser, world, javascript):
+    """No script may fail, nothing may run into the content security policy, and no request may leave the server."""
     faults = []
-    with browser.new_context(base_url=f"{world.url}/console/") as context:
+    with browser.new_context(base_url=f"{world.url}/console/", java_script_enabled=javascript) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        context.on("request", lambda sent: sent.url.startswith((f"{world.url}/", "data:")) or faults.append(sent.url))
         yield page
     assert faults == []

@@ -4,6 +4,7 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -12,6 +13,7 @@ from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup
 
 from agent_memory.console.invisibles import without_surprises
+from agent_memory.warrant.parts import lines_of
 
 _FRONT_MATTER = re.compile(r"\A---\r?\n((?:[\w-]+:.*\n)(?:[ \t]*\S.*\n)*?)---[ \t]*(?:\r?\n|\Z)")
 _LEADS_OUT = re.compile(r"(https?://[^/\\]|mailto:)", re.IGNORECASE)
@@ -84,21 +86,30 @@ def _target(token: Token, address: str) -> str:
     return f' <bdi class="target">({html.escape(said)})</bdi>' if said else ""
 
 
-# Without these rules, tags, comments, reference definitions and entities stay text.
-_parser = _Parser("js-default", {"html": False, "breaks": True, "maxNesting": 20}, renderer_cls=_Renderer)
-_parser.disable(["reference", "entity"])
+@cache
+def _parser(*without: str) -> MarkdownIt:
+    # Tags, comments, reference definitions and entities all stay text.
+    options = {"html": False, "breaks": True, "maxNesting": 20}
+    return _Parser("js-default", options, renderer_cls=_Renderer).disable(["reference", "entity", *without])
+
+
+def _parsed(text: str) -> list[Token]:
+    # The parser fills up short rows, so a wide head over many lines would make far more cells than there is text.
+    lines = lines_of(text)
+    most_cells = len(lines) * max((line.count("|") for line in lines if not line.strip("|-:> \t\r\n")), default=0)
+    return (_parser() if most_cells <= len(text) else _parser("table")).parse(text)
 
 
 def rendered(text: str) -> Markup | None:
     """The text as HTML. None means that it is best shown as written: it has no markup, or rendering would lose some."""
     text = without_surprises(text)
     front = _FRONT_MATTER.match(text)
-    tokens = _parser.parse(text[front.end() :] if front else text)
+    tokens = _parsed(text[front.end() :] if front else text)
     if front:
         tokens.insert(0, Token("fence", "code", 0, content=front[1]))
     if all(each.type in _PLAIN for each in _flat(tokens)):
         return None
-    page = _parser.renderer.render(tokens, _parser.options, {})
+    page = _parser().renderer.render(tokens, _parser().options, {})
     # The parser drops a row's surplus cells, and what is nested too deeply.
     shown = html.unescape(re.sub(r'<li value="(\d+)">|<[^>]*>', r"\1", page))
     return None if _letters(text) - _letters(shown) - _own_addresses(tokens) else Markup(page)
@@ -125,7 +136,7 @@ def _flat(tokens: _Tokens) -> Iterator[Token]:
 def openings(text: str) -> dict[int, range]:
     """For each line inside a table or a fenced block, the lines that open it. All are counted from 0."""
     found: dict[int, range] = {}
-    for token in _parser.parse(text):
+    for token in _parsed(text):
         if token.map and (size := {"table_open": 2, "fence": 1}.get(token.type)):
             first, end = token.map
             found |= dict.fromkeys(range(first + size, end), range(first, first + size))
@@ -138,6 +149,6 @@ def prose(text: str) -> list[str]:
         "".join(each.content or " " * each.type.endswith("break") for each in token.children)
         if token.children
         else token.content
-        for token in _parser.parse(_FRONT_MATTER.sub("", text) or text)
+        for token in _parsed(_FRONT_MATTER.sub("", text) or text)
     )
     return [words for each in blocks if (words := " ".join(each.split()))]

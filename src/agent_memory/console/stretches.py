@@ -35,8 +35,11 @@ def stretches(memory: MemoryView, most: int | None = None) -> list[Stretch]:
 def excerpt(memory: MemoryView, most: int) -> str:
     """The passage that a search found, or else the first words that are not the title, on one line."""
     text = (memory.excerpt or memory.content)[:_READ_FOR_AN_EXCERPT]
-    blocks = text.split() if memory.hold or memory.is_a_credential else prose(text)
-    return _cut(" ".join(blocks[1:] if blocks[1:] and blocks[0] == memory.title else blocks), most)
+    if memory.hold or memory.is_a_credential:
+        return _cut(" ".join(text.split()), most)
+    *blocks, last = prose(text) or [""]
+    apart = (each if each.endswith(tuple(".:!?。：")) else f"{each} ·" for each in blocks if each != memory.title)
+    return _cut(" ".join([*apart, last]), most)
 
 
 def _cut(text: str, most: int) -> str:

@@ -74,7 +74,7 @@ def test_an_expired_memory_says_so(open_tab, world, ana):
 def test_a_row_has_a_short_plain_excerpt(tab, ana):
     ana.remember("Setup", "# Setup\n\nRun **make**, and see [the guide](docs/a.md).\n\n" + "- a step\n" * 400)
     [excerpt] = said(tab.get("/memories"), r'<p class="excerpt"[^>]*>(.*?)</p>')
-    assert excerpt.startswith("Run make, and see the guide. a step a step")
+    assert excerpt.startswith("Run make, and see the guide. a step · a step")
     assert len(excerpt) <= 241
 
 
