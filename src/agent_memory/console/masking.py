@@ -150,6 +150,8 @@ class Mask:
         """Mask a memory's secrets. `related` are other views of it, whose parts this one may hold unmarked."""
         if memory.erased:
             return memory
+        if memory.metadata and needs_masking(memory):
+            memory = memory.model_copy(update={"metadata": dict.fromkeys(memory.metadata, DOTS)})
         if memory.is_a_credential:
             return self._whole(memory)
         masked = _without_secret_parts(memory, related)

@@ -8,7 +8,7 @@ import pytest
 from agent_memory.common.times import DAY, format_time, to_datetime
 from agent_memory.console import notices
 from agent_memory.console.context import COOKIE
-from agent_memory.console.masking import DOTS
+from agent_memory.console.masking import DOTS, Mask
 from tests.support.console import words
 from tests.support.world import ABSENT, DIVORCE, SECRET, new_id
 
@@ -53,6 +53,12 @@ def test_a_sensitive_note_is_masked_in_lists(tab, ana, fields):
     for path in ("/memories", "/memories?q=divorce"):
         listed = words(tab.get(path))
         assert ("About the team" in listed, DOTS in listed, "Thompson" in listed) == (True, True, False)
+
+
+def test_a_masked_memorys_metadata_is_masked_too(world, ana):
+    note, service = ana.remember(metadata={"login": SECRET}), world.service
+    [memory] = service.browser.named(service.authenticator.by_token(ana.token), [note]).values()
+    assert Mask(service.inspector.policy)(memory).metadata == {"login": DOTS}
 
 
 def test_a_products_name_in_a_credentials_title_stays_and_a_value_does_not(tab, ana):
