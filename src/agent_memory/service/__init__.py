@@ -42,6 +42,7 @@ from agent_memory.service.recall.reader import Reader
 from agent_memory.service.review.activity import Activities
 from agent_memory.service.review.browser import Browser
 from agent_memory.service.review.inbox import Inboxes
+from agent_memory.service.review.labels import Labels
 from agent_memory.service.review.preview import Previews
 from agent_memory.service.review.upkeep import Upkeep
 from agent_memory.service.subjects import Subjects
@@ -121,6 +122,7 @@ class Service:
         self.logins = Logins(core, self.authenticator)
         self.tokens = OwnTokens(core, self.accounts)
         self.administration = Administration(self.accounts)
+        self.labels = Labels(core)
         self.browser = Browser(core, self.reader)
         self.inboxes = Inboxes(core)
         self.upkeep = Upkeep(core, pipeline)
