@@ -94,7 +94,8 @@ def list_grants(as_json: AsJson = False) -> None:
 
 @token.command("create")
 def create_token(
-    name: Annotated[str, typer.Argument(metavar="USER")],
+    user: Annotated[str, typer.Argument(metavar="USER")],
+    name: Annotated[str | None, typer.Option(help="What it is for, to tell it from others in lists.")] = None,
     kind: Annotated[Kind, typer.Option(case_sensitive=False, help="Only a person's reads secrets.")] = Kind.AGENT,
     audience: Annotated[
         list[str] | None, typer.Option(help="A label that those who see the output may read, or `none` for the public.")
@@ -110,8 +111,9 @@ def create_token(
     with open_service() as service:
         print(
             service.accounts.create_token(
-                name,
+                user,
                 kind,
+                name=name,
                 read=_patterns(read),
                 write=_patterns(write),
                 audience=_patterns(audience),
@@ -129,9 +131,13 @@ def list_tokens(name: Annotated[str | None, typer.Argument(metavar="[USER]")] = 
     print_records(
         [
             {
-                **{field: getattr(each, field) for field in ("id", "user", "kind", "read", "write", "audience")},
+                **{
+                    field: getattr(each, field) for field in ("id", "name", "user", "kind", "read", "write", "audience")
+                },
+                "for": "subjects" if each.for_subjects else None,
                 "createdAt": iso(each.created_at),
                 "expiresAt": iso(each.expires_at),
+                "lastUsedAt": iso(each.last_used_at),
             }
             for each in tokens
         ],

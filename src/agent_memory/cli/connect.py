@@ -1,6 +1,7 @@
 """The `connect` command, which sets up the hooks of Claude Code and Codex, and prints other hosts' MCP settings."""
 
 import os
+import platform
 import shlex
 import sys
 from contextlib import suppress
@@ -143,9 +144,13 @@ def _for_this_machine(saved: dict[str, str], release: bool) -> tuple[str, dict[s
             service.accounts.revoke_token(harness)
         # This downloads the embedding model now, so that the first session does not wait for it.
         service.health.embedder_failure()
+        machine = platform.node()[:100] or "this machine"
+        agent = agent or service.accounts.create_token(user, name=f"Coding agents on {machine}")
+        if release and not harness:
+            harness = service.accounts.create_token(user, Kind.HARNESS, name=f"Releases in Claude Code on {machine}")
         return user, {
-            "TOKEN": agent or service.accounts.create_token(user),
-            "RELEASE_TOKEN": harness or service.accounts.create_token(user, Kind.HARNESS) if release else None,
+            "TOKEN": agent,
+            "RELEASE_TOKEN": harness if release else None,
             "PROGRAM": program(),
             "HOME": str(service.home.absolute()),
             "URL_PATH": None if service.settings.url_path == "Memory" else service.settings.url_path,
@@ -188,4 +193,6 @@ def _for_a_server(url: str, saved: dict[str, str], release: bool) -> tuple[str, 
             raise BadSetting(f"{variable} must be a harness token of the same user.")
         if me.kind is not kind:
             say(f"This is a {me.kind}'s credential. The plugin lowers it, but a model's shell could read it whole.")
+    if url_path := os.environ.get("AGENT_MEMORY_URL_PATH"):
+        found["URL_PATH"] = url_path
     return users.pop(), found

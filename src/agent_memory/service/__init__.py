@@ -132,6 +132,7 @@ class Service:
         tasks = Tasks(core)
         self.worker = Worker(
             core,
+            self.accounts.token_uses,
             {
                 EMBED_JOB: self.reembedder.embed_one,
                 SURVEY_JOB: self.reembedder.survey,

@@ -1,5 +1,6 @@
 """Users, grants and tokens. Apart from the grant upsert, this is for whoever can open the data folder."""
 
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +17,13 @@ from agent_memory.service.audit import decision
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
+from agent_memory.service.identity.token_uses import TokenUses
 from agent_memory.store.database import Transaction
 
 PatternList = Sequence[str] | None
+
+MAX_TOKEN_NAME_CHARS = 200
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -34,6 +39,7 @@ class Accounts:
     def __init__(self, core: Core) -> None:
         self._database = core.database
         self._clock = core.clock
+        self.token_uses = TokenUses(core.database, core.clock)
 
     def first_administrator(self) -> str:
         """The oldest super user's name. If there is none, one is made, with no password."""
@@ -50,29 +56,33 @@ class Accounts:
             user = self._administrator(tx)
             if user.password_hash or tx.accounts.ever_had_a_token(user.name):
                 return None
-            return Welcome(user.name, *(self._issue(tx, user.name, kind) for kind in (Kind.PERSON, Kind.AGENT)))
+            kinds = (Kind.PERSON, Kind.AGENT)
+            return Welcome(user.name, *(_issue(tx, self._token(user.name, kind, "First start")) for kind in kinds))
 
     def add_user(self, name: str, role: str, password: str | None) -> None:
         if not is_name(name) or not is_name(role):
             raise InvalidInput(
                 "invalid_name", "A name or role is 1 to 122 characters, with no white space, ':' or '*'."
             )
-        password_hash = None if password is None else _hashed(password)
+        password_hash = None if password is None else checked_hash(password)
         with self._database.write() as tx:
             if tx.accounts.name_was_used(name):
                 raise Conflict("name_taken", "That name is taken. A removed user's name is never given out again.")
             tx.accounts.save_user(User(name, role, password_hash, self._clock()))
 
     def set_password(self, name: str, password: str) -> None:
-        password_hash = _hashed(password)
+        password_hash = checked_hash(password)
         with self._database.write() as tx:
             tx.accounts.save_user(replace(_user(tx, name), password_hash=password_hash))
 
     def remove_user(self, name: str) -> None:
         with self._database.write() as tx:
-            if [_user(tx, name)] == tx.accounts.users(SUPER_USER):
-                raise Conflict("last_administrator", "This is the last super user. Add another first.")
+            require_removable(_user(tx, name), tx.accounts.users(SUPER_USER))
             tx.accounts.remove_user(name, self._clock())
+
+    def user(self, name: str) -> User:
+        with self._database.read() as tx:
+            return _user(tx, name)
 
     def users(self) -> list[User]:
         with self._database.read() as tx:
@@ -80,15 +90,23 @@ class Accounts:
 
     def set_grant(self, grant: Grant, by: Viewer | None = None) -> None:
         """Replace a grant's read and write lists. Unlike `upsert_grants`, refuse a pattern that grants nothing."""
-        if not is_grant_id(grant.id):
-            raise InvalidInput("invalid_grant", "A grant is for user:NAME or role:NAME.")
-        if _ignored(grant):
-            raise InvalidInput(
-                "invalid_pattern",
-                f"A grant lists up to {MAX_PATTERNS} of global, namespace:value or namespace:*, and no user: label.",
-            )
+        check_grant(grant)
         with self._database.write() as tx:
             self._save_grant(tx, grant, by)
+
+    def change_grant(self, seen: Grant, wanted: Grant, by: Viewer) -> Grant:
+        """Add and remove the entries in which `wanted` differs from `seen`, and return the grant as it then is.
+
+        So an entry that the caller has not seen is kept, and one that someone else has removed stays removed.
+        """
+        check_grant(wanted)
+        with self._database.write() as tx:
+            [old] = tx.accounts.grants([wanted.id]) or [Grant(wanted.id)]
+            read, write = _merged(old.read, seen.read, wanted.read), _merged(old.write, seen.write, wanted.write)
+            check_grant(grant := Grant(wanted.id, read, write))
+            if (read, write) != (list(old.read), list(old.write)):
+                self._save_grant(tx, grant, by)
+        return grant
 
     @handles(UPSERT_GRANTS)
     def upsert_grants(self, viewer: Viewer, upsert: GrantUpsert) -> Upserted:
@@ -116,6 +134,7 @@ class Accounts:
         user: str,
         kind: Kind = Kind.AGENT,
         *,
+        name: str | None = None,
         read: PatternList = None,
         write: PatternList = None,
         audience: PatternList = None,
@@ -132,11 +151,18 @@ class Accounts:
         if expires_at is not None and expires_at <= self._clock():
             raise InvalidInput("invalid_expires", "The expiry is in the past.")
         with self._database.write() as tx:
-            return self._issue(tx, _user(tx, user).name, kind, (read, write, audience), expires_at, for_subjects)
+            token = self._token(_user(tx, user).name, kind, name)
+            limited = replace(token, read=read, write=write, audience=audience)
+            return _issue(tx, replace(limited, expires_at=expires_at, for_subjects=for_subjects))
 
-    def tokens(self) -> list[Token]:
+    def tokens(self, user: str | None = None) -> list[Token]:
+        """The tokens that are not revoked, oldest first."""
         with self._database.read() as tx:
-            return tx.accounts.tokens()
+            return [self.token_uses.up_to_date(each) for each in tx.accounts.tokens(user)]
+
+    def unexpired_tokens(self, user: str | None = None) -> list[Token]:
+        now = self._clock()
+        return [each for each in self.tokens(user) if each.expires_at is None or now < each.expires_at]
 
     def revoke_token(self, id_or_token: str) -> None:
         with self._database.write() as tx:
@@ -160,21 +186,26 @@ class Accounts:
         tx.accounts.save_user(user)
         return user
 
-    def _issue(
-        self,
-        tx: Transaction,
-        user: str,
-        kind: Kind,
-        limits: tuple[PatternList, PatternList, PatternList] = (None, None, None),
-        expires_at: int | None = None,
-        for_subjects: bool = False,
-    ) -> str:
-        secret = new_token()
-        tx.accounts.add_token(
-            Token(secrets.token_hex(6), user, kind, *limits, self._clock(), expires_at, for_subjects=for_subjects),
-            hash_token(secret),
-        )
-        return secret
+    def _token(self, user: str, kind: Kind, name: str | None) -> Token:
+        """A new token that has no limits."""
+        name = " ".join((name or "").split())
+        if len(name) > MAX_TOKEN_NAME_CHARS or _CONTROL.search(name):
+            raise InvalidInput(
+                "invalid_name",
+                f"A token's name is at most {MAX_TOKEN_NAME_CHARS} characters, with no control character.",
+            )
+        return Token(secrets.token_hex(6), user, kind, None, None, None, self._clock(), None, name or None)
+
+
+def require_removable(user: User, super_users: Sequence[User]) -> None:
+    if [user] == super_users:
+        raise Conflict("last_administrator", "This is the last super user. Add another first.")
+
+
+def _issue(tx: Transaction, token: Token) -> str:
+    secret = new_token()
+    tx.accounts.add_token(token, hash_token(secret))
+    return secret
 
 
 def _user(tx: Transaction, name: str) -> User:
@@ -183,10 +214,25 @@ def _user(tx: Transaction, name: str) -> User:
     raise NotFound("user_not_found", "No such user.")
 
 
-def _hashed(password: str) -> str:
+def checked_hash(password: str) -> str:
     if not 0 < len(password) <= MAX_PASSWORD_CHARS:
         raise InvalidInput("invalid_password", f"A password is 1 to {MAX_PASSWORD_CHARS} characters.")
     return hash_password(password)
+
+
+def check_grant(grant: Grant) -> None:
+    if not is_grant_id(grant.id):
+        raise InvalidInput("invalid_grant", "A grant is for user:NAME or role:NAME.")
+    if _ignored(grant):
+        raise InvalidInput(
+            "invalid_pattern",
+            f"A grant lists up to {MAX_PATTERNS} of global, namespace:value or namespace:*, and no user: label.",
+        )
+
+
+def _merged(stored: Sequence[str], seen: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    kept = [each for each in in_force(stored) if each in wanted or each not in seen]
+    return list(dict.fromkeys([*kept, *(each for each in wanted if each not in seen)]))
 
 
 def _ignored(grant: Grant) -> int:

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from agent_memory.access.grants import Grant
+from agent_memory.access.grants import SUPER_USER, Grant, in_force
+from agent_memory.access.principals import Token
 from agent_memory.errors import Forbidden
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.identity.accounts import Accounts
+from agent_memory.service.identity.accounts import Accounts, require_removable
+from agent_memory.service.identity.losses import Loss, has_full_login
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,28 +32,40 @@ class Administration:
     def add_user(self, viewer: Viewer, name: str, role: str, password: str | None) -> None:
         viewer.require_administrator()
         if password is not None:
-            _require_lasting(viewer)
+            require_lasting(viewer)
         self._accounts.add_user(name, role, password)
 
     def set_password(self, viewer: Viewer, name: str, password: str) -> None:
         viewer.require_administrator()
-        _require_lasting(viewer)
+        require_lasting(viewer)
         self._accounts.set_password(name, password)
+
+    def before_removing(self, viewer: Viewer, name: str) -> tuple[list[Token], list[Loss]]:
+        """The tokens that would be revoked with a user, and what else would be lost."""
+        viewer.require_administrator()
+        super_users = [each for each in self._accounts.users() if each.role == SUPER_USER]
+        require_removable(self._accounts.user(name), super_users)
+        tokens, is_oneself = self._accounts.unexpired_tokens(), name == viewer.id
+        has_successor = any(has_full_login(each, tokens) for each in super_users if each.name != name)
+        lost = {Loss.THIS_LOGIN: is_oneself, Loss.ADMINISTRATION: is_oneself and not has_successor}
+        return [each for each in tokens if each.user == name], [each for each in lost if lost[each]]
 
     def remove_user(self, viewer: Viewer, name: str) -> None:
         viewer.require_administrator()
         self._accounts.remove_user(name)
 
     def grants(self, viewer: Viewer) -> list[Grant]:
+        """The grants that give anything, each with only its entries that are in force."""
         viewer.require_administrator()
-        return [each for each in self._accounts.grants() if each.read or each.write]
+        grants = (Grant(each.id, in_force(each.read), in_force(each.write)) for each in self._accounts.grants())
+        return [each for each in grants if each.read or each.write]
 
-    def set_grant(self, viewer: Viewer, grant: Grant) -> None:
+    def change_grant(self, viewer: Viewer, seen: Grant, wanted: Grant) -> Grant:
         viewer.require_administrator()
-        self._accounts.set_grant(grant, viewer)
+        return self._accounts.change_grant(seen, wanted, viewer)
 
 
-def _require_lasting(viewer: Viewer) -> None:
+def require_lasting(viewer: Viewer) -> None:
     """Refuse a token that expires. By setting a password, which never does, it could keep access for good."""
     if viewer.principal.expires_at is not None:
         raise Forbidden("token_too_narrow", "A token that expires cannot set a password.")

@@ -40,7 +40,9 @@ class Authenticator:
             token = tx.accounts.token(hash_token(secret.strip()))
             if token is None or (token.expires_at is not None and token.expires_at <= self._clock()):
                 raise principal_required()
-            return Viewer(_principal(tx, tx.accounts.user(token.user), token.kind, "token").limited_to(token))
+            principal = _principal(tx, tx.accounts.user(token.user), token.kind, "token")
+        self._accounts.token_uses.note(token)
+        return Viewer(principal.limited_to(token))
 
     def by_password(self, name: str, password: str, address: str) -> Viewer:
         if not is_name(name) or len(password) > MAX_PASSWORD_CHARS:

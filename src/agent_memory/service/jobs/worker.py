@@ -1,7 +1,7 @@
 """Background work. Jobs are rows, so they survive a restart. Any process can do them, one at a time of each kind.
 
-One thread writes the audit log, keeps the index up and looks for due jobs. It runs none itself: each kind of job
-gets a thread while it has work, so a slow model or webhook holds up only its own kind.
+One thread writes the audit log and the tokens' last uses, keeps the index up and looks for due jobs. It runs none
+itself: each kind of job gets a thread while it has work, so a slow model or webhook holds up only its own kind.
 """
 
 import logging
@@ -16,6 +16,7 @@ from agent_memory.errors import Unavailable, without_text
 from agent_memory.models.rate_limits import RateLimited, waiting_out_rate_limits
 from agent_memory.service.core import Core
 from agent_memory.service.distilling.distiller import DISTIL_JOB
+from agent_memory.service.identity.token_uses import TokenUses
 from agent_memory.service.jobs.reembedding import SURVEY_JOB
 from agent_memory.service.jobs.tasks import PRUNE_JOB
 from agent_memory.store.tables.jobs import Job
@@ -30,8 +31,8 @@ _STOP_SECONDS = 2
 
 
 class Worker:
-    def __init__(self, core: Core, handlers: Mapping[str, Callable[[Job], None]]) -> None:
-        self._core = core
+    def __init__(self, core: Core, token_uses: TokenUses, handlers: Mapping[str, Callable[[Job], None]]) -> None:
+        self._core, self._token_uses = core, token_uses
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="agent-memory-worker", daemon=True)
         self._handlers = handlers
@@ -45,6 +46,9 @@ class Worker:
 
     def stop(self) -> None:
         self._stopping.set()
+        if self._token_uses.are_waiting and self._thread.ident is None:
+            # The thread only writes them and ends. So a command that has just read never waits out a long write.
+            self._thread.start()
         # A job that outlasts this, such as a download, is still in the store for the next start.
         deadline = time.monotonic() + _STOP_SECONDS
         if self._thread.is_alive():
@@ -114,11 +118,13 @@ class Worker:
                 self._core.audit.flush()
                 self._core.index.keep_up()
                 self._start_due_kinds()
+                self._token_uses.flush()
                 pause = _POLL_SECONDS
             except Exception as error:
                 _report(error)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             self._stopping.wait(pause)
+        self._token_uses.flush()
 
     def _start_due_kinds(self) -> None:
         busy = {kind for kind, thread in self._job_threads.items() if thread.is_alive()}

@@ -1,10 +1,10 @@
 """Users, tokens and grants. Removed users and revoked tokens keep their rows and are never returned."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Text, bindparam, cast, select
+from sqlalchemy import Text, bindparam, cast, func, select
 
 from agent_memory.access.grants import Grant
 from agent_memory.access.principals import Kind, Token, User
@@ -75,6 +75,14 @@ class AccountRows(Rows):
     def add_token(self, token: Token, token_hash: str) -> None:
         values = {name: getattr(token, name) for name in Token.__slots__ if name != "user"}
         self._db.execute(tokens.insert().values(hash=token_hash, user_name=token.user, **values))
+
+    def record_uses(self, times: Mapping[str, int]) -> None:
+        """Move the last use of each token forward. That changes nobody's access, so the epoch stays."""
+        is_later = func.coalesce(tokens.c.last_used_at, 0) < bindparam("at")
+        update = (
+            tokens.update().where(tokens.c.id == bindparam("token_id"), is_later).values(last_used_at=bindparam("at"))
+        )
+        self._db.execute(update, [{"token_id": token_id, "at": at} for token_id, at in times.items()])
 
     def revoke_token(self, token_id: str, now: int) -> bool:
         revoke = tokens.update().filter_by(id=token_id, revoked_at=None).values(revoked_at=now)
