@@ -62,7 +62,7 @@ def test_each_line_works_as_it_is_shown(open_world, open_tab, tmp_path, url_path
 
     assert "claude plugin install" in run("sh", "-c", shown["Claude Code"])
     assert "Deploy day" in run(
-        sys.executable, "-c", "import agent_memory; print(agent_memory.Client().recall('releases'))"
+        sys.executable, "-c", "from agent_memory.client import Client; print(Client().recall('releases'))"
     )
 
 

@@ -68,7 +68,7 @@ def _mcp(url: str, secret: str) -> Recipe:
 
 def _python(url: str, secret: str, for_subjects: bool, variables: dict[str, str]) -> Recipe:
     client = f"Client({json.dumps(url)}, {json.dumps(secret)})"
-    lines = [*["import os"] * bool(variables), "from agent_memory import Client", ""]
+    lines = [*["import os"] * bool(variables), "from agent_memory.client import Client", ""]
     lines += (f"os.environ[{json.dumps(name)}] = {json.dumps(value)}" for name, value in variables.items())
     if for_subjects:
         lines += [f'alice = {client}.subject("alice")', f'print(alice.context("{_QUESTION}"))']

@@ -78,7 +78,8 @@ def test_an_administrator_makes_sees_and_revokes_a_colleagues_token(world, ana, 
 
 
 def test_anothers_token_looks_absent_to_all_but_an_administrator(world, ana, ben, root, open_tab):
-    theirs = id_of(world, ben.agent(name="Bens laptop"))
+    world.service.accounts.create_token("ben", name="Bens laptop")
+    theirs = world.service.accounts.tokens()[-1].id
     for caller in (ana, world.token("root", "person", read=["global"])):
         tab, before = open_tab(world, caller), len(world.service.accounts.tokens())
         assert words(tab.get("/tokens", user="ben")) == words(tab.get("/tokens", user="nobody"))
@@ -160,7 +161,7 @@ def test_removing_oneself_warns_if_no_administrator_could_log_in(world, root, op
     tab = open_tab(world, root)
     assert "last super user" in tab.get("/users/remove", user="root").text
     world.service.accounts.add_user("kim", "super_user", None)
-    world.token("kim", name="Nightly build")
+    world.service.accounts.create_token("kim", name="Nightly build")
     assert "Nightly build" in tab.get("/users/remove", user="kim").text
     assert asked(tab.post("/users/remove", user="root")) == ["this_login", "administration"]
     world.token("kim", "person")
@@ -184,7 +185,7 @@ def test_members_change_their_own_password_by_giving_the_current_one(world, ana,
     assert tab.post("/password", new, current="first").status_code == 429
     world.clock.now += MINUTE
     assert tab.post("/password", new, current="first").is_success
-    assert (works("first"), works("second")) == (False, True)
+    assert (works("second"), works("first")) == (True, False)
 
 
 def test_a_token_that_allows_less_than_a_password_sets_none(world, ana, open_tab):
