@@ -49,11 +49,14 @@ def test_each_line_works_as_it_is_shown(open_world, open_tab, tmp_path, url_path
         return done.stdout
 
     world = open_world(urlPath=url_path)
-    ana = world.user("ana")
-    ok(ana.request("PUT", f"/{url_path}/{new_id()}", {"title": "Deploy day", "content": "Releases go out on Fridays."}))
-    shown = recipes(open_tab(world, ana).post("/tokens", kind="agent"))
-    assert "Deploy day" in run("sh", "-c", shown["curl"])
-    assert "Deploy day" in run(sys.executable, "-c", shown["Python"])
+    ana = world.user("ana", "global")
+    note = {"title": "Deploy day", "content": "Releases go out on Fridays.", "scopes": ["global"]}
+    ok(ana.request("PUT", f"/{url_path}/{new_id()}", note))
+    tab = open_tab(world, ana)
+    for kind in ("application", "agent"):
+        shown = recipes(tab.post("/tokens", kind=kind, audience="global"))
+        assert "Deploy day" in run("sh", "-c", shown["curl"])
+        assert "Deploy day" in run(sys.executable, "-c", shown["Python"])
 
     server = json.loads(shown["MCP"])["mcpServers"]["agent-memory"]
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}

@@ -85,7 +85,7 @@ def test_users_and_grants_are_managed_and_no_grant_is_wiped(page, world, ana, ro
     expect(page.get_by_label("Reads")).to_have_value("global team:ops")
     fill(page, Reads="global team:ops\nteam:web", Writes="")
     press_twice(page, "Save the grant")
-    expect(page.get_by_role("alert")).to_contain_text("takes away the right to write global")
+    expect(page.get_by_role("alert")).to_contain_text("will no longer write global")
     audit(page)
     press_twice(page, "Save the grant")
     expect(page.get_by_role("status")).to_have_text("The grant of role:dev is saved.")
