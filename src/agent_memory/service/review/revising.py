@@ -1,0 +1,137 @@
+"""What a person must know before changing a memory in the console: its fields, what stands in the way, what follows."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from itertools import islice
+
+from agent_memory.access.labels import GLOBAL, MAX_SCOPES, is_label, own_label
+from agent_memory.contract.memory import MemoryView
+from agent_memory.contract.recall import HistoryQuery
+from agent_memory.contract.validation import check_id
+from agent_memory.domain.filters import Selection
+from agent_memory.domain.memory import Memory, Status
+from agent_memory.domain.supersession import successors
+from agent_memory.errors import AgentMemoryError
+from agent_memory.service.authz.key_cache import KeyFilter
+from agent_memory.service.authz.redaction import redact, redact_one, visible_successors
+from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.core import Core
+from agent_memory.service.recall.reader import Reader
+from agent_memory.service.write import preconditions
+from agent_memory.store.database import Transaction
+
+_NEAREST = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Editable:
+    memory: MemoryView
+    """It has only the classes that its author declared, not the detected ones."""
+    replaced_by: list[MemoryView]
+    edit_refusal: str | None
+    """The code of the error that any edit would meet."""
+    replace_refusal: str | None
+
+
+class Revising:
+    def __init__(self, core: Core, reader: Reader) -> None:
+        self._core, self._reader = core, reader
+
+    def editable(self, viewer: Viewer, memory_id: str) -> Editable:
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            memory = viewer.fetch(tx, check_id(memory_id))
+
+            def writable(memory: Memory) -> None:
+                viewer.require_writable(memory.scopes)
+
+            return Editable(
+                _as_declared(redact_one(viewer, tx, memory), memory),
+                redact(viewer, tx, visible_successors(viewer, tx, memory)),
+                _refusal(memory, preconditions.require_active, viewer.require_editor, writable),
+                _refusal(memory, preconditions.require_not_withdrawn, writable),
+            )
+
+    def as_it_was(self, viewer: Viewer, memory_id: str, revision: int) -> MemoryView | None:
+        """An earlier revision as `editable` gave it, unless it is erased or the viewer may not read it."""
+        viewer.require_person()
+        views = self._reader.history(viewer, memory_id, HistoryQuery(before=revision + 1, limit=1)).revisions
+        with self._core.database.read() as tx:
+            stored = tx.revisions.older(memory_id, revision + 1, 1)
+        is_there = views and stored and views[0].revision == stored[0].revision == revision
+        return _as_declared(views[0], stored[0]) if is_there else None
+
+    def returning(self, viewer: Viewer, memory_id: str) -> list[MemoryView]:
+        """The memories that come back if this one is withdrawn. One that the viewer may not read counts as absent."""
+        viewer.require_person()
+        now = self._core.clock()
+        with self._core.database.read() as tx:
+            memory = viewer.fetch(tx, check_id(memory_id))
+            tombstone = replace(memory, status=Status.WITHDRAWN)
+
+            def linking(older_id: str) -> list[Memory]:
+                return [tombstone if each.id == memory.id else each for each in tx.memories.superseding(older_id)]
+
+            def is_hidden(older: Memory, by: Callable[[str], list[Memory]]) -> bool:
+                found = successors(older, by, now)
+                hiding = found.all if older.awaits_replacement else found.replacements
+                return any(viewer.may_read(each.key) for each in hiding)
+
+            superseded = (each for each in _ancestors(tx, memory) if each.status is Status.SUPERSEDED)
+            freed = [
+                each for each in superseded if is_hidden(each, tx.memories.superseding) and not is_hidden(each, linking)
+            ]
+            return redact(viewer, tx, freed)
+
+    def unknown_scopes(self, viewer: Viewer, labels: Iterable[str]) -> dict[str, list[str]]:
+        """The writable labels that no readable memory has and no grant of the viewer names, each with the nearest."""
+        viewer.require_person()
+        me, cache = viewer.principal, self._core.key_cache
+        named = {GLOBAL, own_label(me.id), *filter(is_label, me.read.entries | me.write.entries)}
+        doubted = [each for each in labels if is_label(each) and each not in named and me.write.covers(each)]
+        if not doubted:
+            return {}
+        with self._core.database.read() as tx:
+            numbers = cache.admitted(tx, KeyFilter(viewer))
+            keys, by_label = cache.keys(tx, numbers), dict[str, list[int]]()
+            for number in numbers:
+                for label in keys[number].labels:
+                    by_label.setdefault(label, []).append(number)
+
+            def is_known(label: str) -> bool:
+                # A key outlives the last memory that had it.
+                having = Selection(tuple(by_label.get(label, ())), frozenset({Status.ACTIVE, Status.SUPERSEDED}))
+                return label in named or bool(having.keys and tx.memories.last_updated(having, 1))
+
+            def nearest(label: str) -> list[str]:
+                candidates = named | set(by_label)
+                known = filter(is_known, get_close_matches(label, candidates, len(candidates)))
+                return list(islice(known, _NEAREST))
+
+            return {each: nearest(each) for each in doubted[:MAX_SCOPES] if not is_known(each)}
+
+
+def _as_declared(view: MemoryView, memory: Memory) -> MemoryView:
+    classed = memory.classification
+    declared = {"sensitivity": classed.declared, "classes": classed.declared_classes}
+    return view.model_copy(update=declared) if view.withheld else view
+
+
+def _refusal(memory: Memory, *requirements: Callable[[Memory], None]) -> str | None:
+    try:
+        for require in requirements:
+            require(memory)
+    except AgentMemoryError as error:
+        return error.code
+    return None
+
+
+def _ancestors(tx: Transaction, memory: Memory) -> list[Memory]:
+    """What a memory supersedes, directly or through a chain."""
+    found: dict[str, Memory] = {}
+    waiting = set(memory.supersedes)
+    while waiting:
+        found |= (older := tx.memories.many(waiting))
+        waiting = {each for one in older.values() for each in one.supersedes} - set(found)
+    return list(found.values())
