@@ -44,6 +44,8 @@ from agent_memory.service.review.browser import Browser
 from agent_memory.service.review.inbox import Inboxes
 from agent_memory.service.review.labels import Labels
 from agent_memory.service.review.preview import Previews
+from agent_memory.service.review.reach import Reach
+from agent_memory.service.review.revising import Revising
 from agent_memory.service.review.upkeep import Upkeep
 from agent_memory.service.subjects import Subjects
 from agent_memory.service.write.admission import HUBNESS_JOB, Admission
@@ -97,6 +99,8 @@ class Service:
         self.feed = Feed(core)
         self.reader = Reader(core, self.watches)
         self.contexts = Contexts(core, self.reader)
+        self.reach = Reach(core)
+        self.revising = Revising(core, self.reader)
         self.candidates = CandidateFinder(core)
         pipeline = WritePipeline(core, customer_check, admission, self.candidates)
         self.writer = Writer(core, pipeline, self.candidates)
