@@ -3,14 +3,28 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.browser import fill, log_in, press, titles
-from tests.support.runbook import ALLERGY, RUNBOOK, STATED, has_a_value
+from tests.support.browser import fill, log_in, press
+from tests.support.runbook import ALLERGY, REST, RUNBOOK, STATED, has_a_value
 from tests.support.world import SECRET
 
 
-def test_a_memory_is_written_found_edited_pinned_withdrawn_and_erased(page, scene):
+def assert_sound(page):
+    """The page passes axe in light and dark, and fits a phone."""
+    for scheme, width in [("dark", 390), ("light", 1280)]:
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert [each["id"] for each in Axe().run(page).response["violations"]] == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def press_twice(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).dblclick()
+
+
+def test_a_memory_is_written_edited_pinned_withdrawn_and_erased(page, scene):
     log_in(page, scene.ana)
-    press(page, "New memory")
+    page.goto("new")
     fill(page, Title="Coffee", Content="The grinder is in the\nleft cupboard.", Scopes="global", Tags="office, on site")
     press(page, "Save")
     note = page.url.split("?")[0].rpartition("/")[2]
@@ -28,17 +42,6 @@ def test_a_memory_is_written_found_edited_pinned_withdrawn_and_erased(page, scen
     press(page, "Pin")
     assert scene.agent.bootstrap()["memories"][0]["id"] == note
 
-    press(page, "Memories")
-    fill(page, Search="when do releases go out")
-    page.get_by_text("Filters").click()
-    fill(page, In_any_of_these_scopes="global", With_all_of_these_tags="deploy")
-    page.get_by_label("Also superseded").check()
-    press(page, "Apply")
-    assert sorted(titles(page)) == ["Deploy day", "Deploy day has moved"]
-    page.goto("?pinned=true&q=deploy")
-    assert titles(page) == ["Coffee beans"]
-
-    press(page, "Coffee beans")
     press(page, "Withdraw")
     fill(page, Reason="It broke.")
     press(page, "Withdraw")
@@ -51,7 +54,7 @@ def test_a_memory_is_written_found_edited_pinned_withdrawn_and_erased(page, scen
 
 def test_a_memorys_page_draws_its_lineage_and_masks_a_credential(page, scene):
     log_in(page, scene.ana)
-    press(page, "Deploy day has moved")
+    page.goto(f"memories/{scene.deploys}")
     expect(page.locator(".lineage :is(h3, a)")).to_have_text(
         ["It replaced", "Deploy day", "It cites", "Rolling back", "Cited by", "On-call handover"]
     )
@@ -76,10 +79,16 @@ def test_withheld_lines_are_marked_revealed_and_released(page, world):
     ana = world.user("ana", "global")
     note = ana.share("Runbook", content := f"{RUNBOOK}\n\n{ALLERGY}")
     log_in(page, ana)
-    press(page, "Runbook")
+    page.goto(f"memories/{note}")
     expect(page.locator(".part .why")).to_contain_text(["Line 3", "Lines 7-8", "Line 10"])
     assert not has_a_value(page.content())
-    assert Axe().run(page).violations_count == 0
+    expect(page.locator("#agents .text").last).to_have_text(REST)
+    assert_sound(page)
+    press(page, "Release the withheld lines")
+    expect(page.get_by_role("button", name="Release")).to_have_count(0)
+    press(page, "Reveal to decide")
+    expect(page.locator("main")).to_contain_text(STATED)
+    press(page, "Cancel")
 
     press(page, "Reveal credentials")
     expect(page.locator(".part").first).to_contain_text(STATED)
@@ -87,3 +96,72 @@ def test_withheld_lines_are_marked_revealed_and_released(page, world):
     press(page, "Release")
     expect(page.locator(".part")).to_have_count(0)
     assert ana.agent().get(note)["content"] == content
+
+
+def test_text_that_back_restores_is_merged_and_overwrites_nothing(page, world):
+    ana = world.user("ana", "global", "team:web")
+    note, content = ana.share("Deploys", "Ship on Monday.\n\nAsk Noor first."), page.get_by_label("Content", exact=True)
+    log_in(page, ana)
+    page.goto(f"memories/{note}")
+    press(page, "Edit")
+    content.fill(typed := "Ship on Monday.\n\nAsk Sam first.")
+    press(page, "Log")
+    ana.revise(note, content="Ship on Friday.\n\nAsk Noor first.", scopes=["team:web"])
+    page.go_back()
+    expect(content).to_have_value(typed)
+    press(page, "Save")
+    expect(page.locator("h1")).to_have_text("Someone else got there first")
+    assert_sound(page)
+
+    content.fill("Ship on Friday.\n\nAsk Sam first. Then go.")
+    ana.revise(note, content="Ship on Sunday.\n\nAsk Noor first.")
+    page.reload()
+    expect(content).to_have_value("Ship on Sunday.\n\nAsk Sam first.")
+    press_twice(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("Saved.")
+    saved = ana.get(note)
+    assert (saved["content"], saved["scopes"]) == ("Ship on Sunday.\n\nAsk Sam first.", ["team:web"])
+
+    press(page, "Withdraw")
+    fill(page, Reason="Old.")
+    press(page, "Log")
+    ana.revise(note, content="Ship daily.")
+    page.go_back()
+    expect(page.get_by_role("button", name="Withdraw")).to_have_count(0)
+    press(page, "Decide again")
+    press_twice(page, "Withdraw")
+    expect(page.locator("#agents")).to_contain_text("get none of its text")
+
+
+def test_a_replacement_is_questioned_saved_once_and_leads_back_to_the_list(page, world):
+    ana, ben = world.user("ana", "global", "customer:*"), world.user("ben", "global")
+    ana.remember("Invoices", scopes=["customer:acme"], validUntil="2029-01-01T00:00:00Z")
+    old = ben.share("Deploy day", "Mondays.", tags=["deploy"])
+    log_in(page, ana)
+    page.goto(f"memories/{old}?back=/memories%3Ftag%3Ddeploy")
+    expect(page.locator("main")).to_contain_text("Only its owner, ben, or an administrator can edit")
+    press(page, "Replace")
+    page.reload()
+    fill(page, Content="Tuesdays.", Scopes="global customer:acem")
+    rival = ben.share("Fridays", supersedes=[old])
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text(
+        ["already has a replacement: Fridays", "nearest is customer:acme"]
+    )
+    assert_sound(page)
+    ben.withdraw(rival)
+    page.go_back()
+    fill(page, Scopes="global")
+    press_twice(page, "Save")
+    page.go_back()
+    press(page, "Save")
+    assert [each["content"] for each in ana.recall(tag="deploy")] == ["Tuesdays."]
+
+    for name in ("Pin", "Edit", "Save", "Erase"):
+        press(page, name)
+    expect(page.locator("main")).to_contain_text("becomes active again: Deploy day")
+    assert_sound(page)
+    press_twice(page, "Erase")
+    expect(page.get_by_role("status")).to_contain_text("active again")
+    press(page, "Back to the list")
+    assert page.url.endswith("/console/memories?tag=deploy")

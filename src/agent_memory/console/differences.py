@@ -1,5 +1,6 @@
 """Computes the differences between two texts, and between two revisions of a memory."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
@@ -40,6 +41,7 @@ def between_revisions(
 
 def _described(memory: MemoryView) -> dict[str, str]:
     states = {
+        "Metadata": json.dumps(memory.metadata, ensure_ascii=False) if memory.metadata else "",
         "Status": memory.status.value,
         "Replaces": " ".join(memory.supersedes),
         "Needs review": "yes" if memory.needs_review else "no",

@@ -1,72 +1,143 @@
-"""The pages that create and edit a memory."""
+"""The pages that create, replace and edit a memory."""
 
 import uuid
+from collections.abc import Callable
+from functools import partial
 
 from starlette.responses import Response
 
 from agent_memory.access.labels import own_label
 from agent_memory.console.context import PageContext, Pages
-from agent_memory.console.differences import between_texts
-from agent_memory.console.fields import LABELS, as_draft, as_fields, fingerprint, joined_labels
+from agent_memory.console.doubts import require_asked, unknown_scopes
+from agent_memory.console.fields import LABELS, as_draft, as_fields, fingerprint
+from agent_memory.console.masking import needs_masking
+from agent_memory.console.merging import Rebased, rebased
+from agent_memory.console.visits import fixed_at, onward, revision_begun_with, way_back
+from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.write import PUT
+from agent_memory.domain.memory import SYNCED
 from agent_memory.errors import Conflict, PreconditionFailed
+from agent_memory.service.review.revising import Editable
+from agent_memory.service.write.preconditions import stale
+
+Fields = dict[str, str]
 
 
 def new(ctx: PageContext) -> Response:
-    replaced_id = ctx.field("replaces") or ctx.query.get("replaces")
-    replaced = ctx.service.reader.get(ctx.viewer, replaced_id).memory if replaced_id else None
-    scopes = joined_labels(replaced.scopes) if replaced else own_label(ctx.viewer.id)
-    project = (replaced.project if replaced else None) or ""
-    blank = dict.fromkeys(LABELS, "") | {"scopes": scopes, "project": project, "sensitivity": "internal"}
-    # The id is chosen here, so that a form which is sent twice stores one memory.
-    is_used = isinstance(ctx.error, Conflict)
-    memory_id = (not is_used and ctx.field("id")) or uuid.uuid4().hex
-    return ctx.render("edit", memory=None, id=memory_id, replaced=replaced, values=blank | _typed(ctx))
+    replaced = _replaced(ctx)
+    # The id is chosen before the form is sent, so that sending it twice, or again after Back, stores one memory.
+    memory_id = ctx.field("id") if ctx.form else ctx.query.get("id")
+    if not ctx.form and not (memory_id and (revision_begun_with(ctx) or not replaced)):
+        return fixed_at(ctx, id=uuid.uuid4().hex, revision=replaced and replaced.memory.revision)
+    if not memory_id or (ctx.error and ctx.error.code in ("form_used", "id_unavailable")):
+        memory_id = uuid.uuid4().hex
+    if replaced:
+        is_masked = needs_masking(replaced.memory) and not ctx.params("reveal")
+        state = _state(ctx, replaced.memory, partial(_to_replace, ctx)) | {"is_masked": is_masked}
+    else:
+        blank = dict.fromkeys(LABELS, "") | {"scopes": own_label(ctx.viewer.id), "sensitivity": "internal"}
+        state = {"values": blank | _typed(ctx), "rebased": None, "is_stale": False}
+    return _form(ctx, replaced, replaced.replace_refusal if replaced else None, id=memory_id, is_new=True, **state)
 
 
 def create(ctx: PageContext) -> Response:
-    replaces = {"supersedes": [ctx.field("replaces")]} if ctx.field("replaces") else {}
+    draft, memory_id, replaced = as_draft(_typed(ctx)), ctx.field("id"), _replaced(ctx)
+    rivals = [each.id for each in replaced.replaced_by if each.id != memory_id] if replaced else []
+    if replaced:
+        older = replaced.memory
+        is_changed = _fingerprints(_to_replace(ctx, older)) != _was(ctx)
+        if is_changed and revision_begun_with(ctx) != older.revision:
+            raise stale()
+        draft |= {"supersedes": [older.id], "metadata": older.metadata}
+    require_asked(ctx, [*rivals, *unknown_scopes(ctx)])
     try:
-        written = ctx.service.run(PUT, ctx.viewer, ctx.field("id"), as_draft(_typed(ctx)) | replaces, only_new=True)
+        written = ctx.service.run(PUT, ctx.viewer, memory_id, draft, only_new=True)
     except PreconditionFailed:
         raise Conflict("form_used", "This form has made a memory already. Save again to make another.") from None
-    return ctx.redirect(f"/memories/{written.id}", "Saved.")
+    return ctx.redirect(onward(ctx, f"/memories/{written.id}"), "Saved.", about=[written.id])
 
 
 def edit(ctx: PageContext) -> Response:
-    """Show the edit form. After a refused save, it has the person's changes on top of the latest revision."""
-    memory = ctx.service.browser.to_edit(ctx.viewer, ctx.path["id"])
-    current, changed = as_fields(memory), _changed(ctx)
-    is_overtaken = bool(ctx.form) and ctx.field("revision") != str(memory.revision)
-    theirs = [name for name in current if is_overtaken and ctx.field(f"was.{name}") != fingerprint(current[name])]
-    return ctx.render(
-        "edit",
-        memory=memory,
-        values=current | changed,
-        was={name: fingerprint(text) for name, text in current.items()},
-        is_overtaken=is_overtaken,
-        kept=[LABELS[name] for name in theirs if name not in changed],
-        clashes={LABELS[name]: between_texts(current[name], changed[name]) for name in theirs if name in changed},
-    )
+    found = ctx.service.revising.editable(ctx.viewer, ctx.path["id"])
+    if not (ctx.form or revision_begun_with(ctx)):
+        return fixed_at(ctx, revision=found.memory.revision)
+    return _form(ctx, found, found.edit_refusal, is_new=False, **_state(ctx, found.memory, as_fields))
 
 
 def revise(ctx: PageContext) -> Response:
     """Save the fields that were changed. The others are not sent, as a form's text can lose detail of a field."""
-    changed, memory_id = _changed(ctx), ctx.path["id"]
+    memory_id, was = ctx.path["id"], _was(ctx)
+    changed = {name: text for name, text in _typed(ctx).items() if fingerprint(text) != was[name]}
     if "sensitivity" in changed and ctx.field("classes"):
         # Sent without the classes, a lower sensitivity would drop those that the form still shows.
         changed["classes"] = ctx.field("classes")
+    if "scopes" in changed:
+        require_asked(ctx, unknown_scopes(ctx))
     if changed:
         ctx.service.run(PUT, ctx.viewer, memory_id, as_draft(changed), ctx.revision_seen())
-    return ctx.redirect(f"/memories/{memory_id}", "Saved." if changed else "You changed nothing, so nothing was saved.")
+    notice = "Saved." if changed else "You changed nothing, so nothing was saved."
+    return ctx.redirect(onward(ctx, f"/memories/{memory_id}"), notice, about=[memory_id])
 
 
-def _typed(ctx: PageContext) -> dict[str, str]:
+def _form(ctx: PageContext, found: Editable | None, refusal: str | None, **state: object) -> Response:
+    doubted = unknown_scopes(ctx, found.memory.scopes if found else ())
+    return ctx.render("edit", found=found, refusal=refusal, doubted=doubted, back=way_back(ctx), **state)
+
+
+def _state(ctx: PageContext, memory: MemoryView, fields_of: Callable[[MemoryView], Fields]) -> dict[str, object]:
+    """The fields of a form that starts from a memory, and the revision and the fingerprints that go with them."""
+    begun_with, current = revision_begun_with(ctx), fields_of(memory)
+    is_behind = begun_with != memory.revision
+    then = ctx.service.revising.as_it_was(ctx.viewer, memory.id, begun_with) if is_behind and begun_with else None
+    base = fields_of(then) if then else None
+    on_top: Rebased | None = None
+    if not ctx.form:
+        # The browser may be about to restore text that was typed over an earlier revision, so the form stays at that.
+        revision, start = begun_with, base or current
+        values = start
+    else:
+        revision, start = memory.revision, current
+        on_top = rebased(_typed(ctx), _was(ctx), base, current) if is_behind else None
+        values = on_top.values if on_top else current | _typed(ctx)
+    is_stale = is_behind and not ctx.form
+    return {
+        "values": values,
+        "revision": revision,
+        "was": _fingerprints(start),
+        "rebased": on_top,
+        "is_stale": is_stale,
+    }
+
+
+def _replaced(ctx: PageContext) -> Editable | None:
+    memory_id = ctx.field("replaces") or ctx.query.get("replaces")
+    return ctx.service.revising.editable(ctx.viewer, memory_id) if memory_id else None
+
+
+def _to_replace(ctx: PageContext, older: MemoryView) -> Fields:
+    """The fields that a replacement starts with. Those that are masked start blank, until they are revealed."""
+    masked = older if ctx.params("reveal") else ctx.mask(older)
+    carried = {
+        # A replacement mirrors no file, a save would approve its guidance, and it must not be born expired.
+        "tags": [each for each in older.tags if each != SYNCED and each in masked.tags],
+        "guidance": older.guidance if older.guidance_approved else None,
+        "valid_until": older.valid_until if older.valid_until and older.valid_until > ctx.now else None,
+    }
+    clear, seen = as_fields(older), as_fields(masked)
+    fields = as_fields(older.model_copy(update=carried))
+    return {name: text if name == "tags" or clear[name] == seen[name] else "" for name, text in fields.items()}
+
+
+def _typed(ctx: PageContext) -> Fields:
     return {name: ctx.field(name) for name in LABELS if name in ctx.form}
 
 
-def _changed(ctx: PageContext) -> dict[str, str]:
-    return {name: text for name, text in _typed(ctx).items() if fingerprint(text) != ctx.field(f"was.{name}")}
+def _was(ctx: PageContext) -> Fields:
+    return {name: ctx.field(f"was.{name}") for name in LABELS}
+
+
+def _fingerprints(fields: Fields) -> Fields:
+    return {name: fingerprint(text) for name, text in fields.items()}
 
 
 PAGES: Pages = {
