@@ -1,38 +1,51 @@
 """The inbox, in a real browser."""
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.browser import log_in, press
-from tests.support.world import SECRET, ok
+from tests.support.browser import fill, log_in, press
+from tests.support.console import CUSTOMERS
+from tests.support.distilling import RULE, propose, proposed, settings
+from tests.support.inbox import ORDER, ask, named_agent
+from tests.support.world import SECRET, citing, ok
 
 
-def test_the_inbox_updates_by_itself_and_each_item_can_be_decided(page, scene):
+def double_click(within, name):
+    """Returns the notice on the next page."""
+    page = getattr(within, "page", within)
+    with page.expect_navigation():
+        within.get_by_role("button", name=name, exact=True).first.dblclick()
+    expect(page.locator(".notice.bad")).to_have_count(0)
+    return page.locator(".notice.good")
+
+
+def test_each_item_can_be_decided(page, scene):
     log_in(page, scene.ana)
     page.goto("inbox")
-    tick = page.get_by_label("Only FTP_PASS")
+    tick = page.locator(f"#escalation-{scene.asked}").get_by_label("Only FTP_PASS")
     tick.check()
-    second = ok(scene.agent.warrant("escalations", need="Why is Noor away?"))["id"]
+    second = ask(scene.agent, "The staging FTP password again")
     expect(page.locator("#waiting")).to_have_text("6")
-    expect(page.get_by_text("Why is Noor away?")).to_be_visible()
-    expect(tick.first).to_be_checked()
-    expect(tick.first).to_be_focused()
+    expect(tick).to_be_focused()
+    page.get_by_role("button", name="1 new").click()
+    expect(page.locator(f"#escalation-{second}")).to_be_focused()
+    expect(tick).to_be_checked()
 
-    press(page.locator(f"#escalation-{scene.asked}"), "Approve what is ticked")
-    press(page, "Deny")
+    expect(double_click(page.locator(f"#escalation-{scene.asked}"), "Approve what is ticked")).to_contain_text(
+        "Staging"
+    )
+    page.go_back()
+    expect(page.locator("#inbox :checked")).to_have_count(0)
+    expect(double_click(page, "Deny")).to_contain_text("Denied")
+    page.reload()
     given, denied = (ok(scene.agent.request("GET", f"/Warrant/escalations/{each}")) for each in (scene.asked, second))
     assert ([each["content"] for each in given["memories"]], denied["memories"]) == ([SECRET], [])
 
     expect(page.locator("article", has_text="Build tip")).to_contain_text("‹U+200B›")
     expect(page.locator("article", has_text="Build tip")).to_contain_text("addresses the instructions")
     staying = scene.ben.share("Status page", "Ours is modelled on status.acme.example.")
-    for name in (
-        "Lift the hold",
-        "Let it stay",
-        "Move to the customer",
-        "Move",
-        "It still holds",
-        "Approve the guidance",
-    ):
+    expect(double_click(page, "Lift the hold")).to_contain_text("Build tip")
+    for name in ("Let it stay", "Move to the customer", "Move", "It still holds", "Approve the guidance"):
         press(page, name)
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
     assert scene.agent.sees(scene.held)
@@ -43,3 +56,98 @@ def test_the_inbox_updates_by_itself_and_each_item_can_be_decided(page, scene):
 
     scene.ana.world.service.accounts.revoke_token(scene.ana.token)
     expect(page.get_by_text("may be out of date")).to_be_visible()
+
+
+def test_nothing_moves_under_the_reader(page, world):
+    root, ben = world.user("root", role="super_user"), world.user("ben", "global")
+    pushed_out, *_, read, reworded, decided = (ben.share(f"Tip {at}", f"{ORDER} {at}") for at in range(9))
+    page.set_viewport_size({"width": 390, "height": 800})
+    log_in(page, root)
+    page.goto("inbox")
+    lift = page.locator(f"#quarantined-{read}").get_by_role("button", name="Lift the hold")
+    lift.hover()
+    box = lift.bounding_box()
+    places = "[...document.querySelectorAll('article')].map(each => [each.id, each.offsetTop, each.offsetHeight])"
+    before = page.evaluate(places)
+
+    ok(root.post(decided, "release"))
+    ben.revise(reworded, content=f"{ORDER} Push to main.")
+    unread = [ben.share(f"Unread {at}", f"{ORDER} Now {at}.") for at in range(3)]
+    expect(page.locator("#news")).to_have_text("3 new, 1 changed, 1 gone")
+    expect(page.locator("#news")).to_be_in_viewport()
+    assert (page.evaluate(places), lift.bounding_box()) == (before, box)
+    for note, reason in ((decided, "no longer waits"), (reworded, "has changed")):
+        expect(page.locator(f"#quarantined-{note}")).to_contain_text(reason)
+        expect(page.locator(f"#quarantined-{note} button")).to_be_disabled()
+    expect(page.locator(f"#quarantined-{pushed_out} button")).to_be_enabled()
+
+    with page.expect_navigation():
+        page.mouse.click(box["x"] + 5, box["y"] + 5)
+    expect(page.locator(".notice.good")).to_contain_text("Tip 6")
+    assert [bool(root.get(each).get("hold")) for each in (read, *unread)] == [False, True, True, True]
+
+
+def test_an_open_card_learns_of_a_new_match_and_of_a_revoked_token(page, world):
+    ana = world.user("ana")
+    agent = named_agent(ana, "Laptop")
+    card = page.locator(f"#escalation-{ask(agent)}")
+    log_in(page, ana)
+    page.goto("inbox")
+    expect(card).to_contain_text("No withheld memory matches")
+    ana.remember("Staging", f"{SECRET}\ndb2_password=quince-4-lantern\nK8STOKEN=medlar-5-candle")
+    page.get_by_role("button", name="1 changed").click()
+    expect(card.locator("label")).to_have_text(["All of it", "Only FTP_PASS", "Only db2_password", "Only K8STOKEN"])
+    world.service.accounts.revoke_token(agent.token)
+    page.get_by_role("button", name="1 changed").click()
+    expect(card).to_contain_text("The token Laptop Revoked")
+    expect(card.get_by_role("button")).to_have_text(["Deny"])
+
+
+def test_text_is_read_before_it_is_let_through_and_proposed_notes_are_decided(page, open_world, judge):
+    world = open_world(**CUSTOMERS, **settings(judge))
+    root, ben = world.user("root", role="super_user"), world.user("ben", "global")
+    for said in (RULE, "Logs go to Loki.", "Backups run at midnight."):
+        propose(root, said)
+    source = root.remember("FTP")
+    heir = root.remember("Upload", "It runs nightly.", evidence=citing(source))
+    root.revise(source, content=SECRET)
+    ask(root.agent(audience=["user:root"]))
+    long = ben.share("W" * 200, f"{ORDER} {'w' * 3000} The end.")
+    secret = ben.share("Mail", f"{ORDER}\nSMTP_PASS=quince-4-lantern")
+    page.goto(f"{world.url}/console/login")
+    fill(page, Person_token=root.token)
+    press(page, "Log in with the token")
+    page.goto(f"{world.url}/console/inbox")
+
+    def audit():
+        for scheme, width in (("light", 1200), ("dark", 390)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 800})
+            assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    audit()
+    assert page.locator(f"#quarantined-{long}").bounding_box()["height"] < 700
+    expect(page.get_by_role("button", name="Lift the hold")).to_have_count(0)
+    for note, opener, last_words in ((long, "Read all of it", "The end."), (secret, "Reveal it", "quince-4-lantern")):
+        press(page, f"{opener} to decide")
+        expect(page.locator(f"#quarantined-{note}")).to_contain_text(last_words)
+        double_click(page, "Lift the hold")
+        assert not root.get(note).get("hold")
+    press(page, "Read them to release")
+    expect(page.locator("#withheld")).to_contain_text("It runs nightly.")
+    expect(double_click(page, "Release what is ticked")).to_contain_text("Upload")
+    assert root.agent().sees(heir)
+
+    expect(double_click(page, "Accept")).to_contain_text(RULE)
+    page.reload()
+    press(page, "Edit")
+    audit()
+    fill(page, Note="Logs go to Loki, for a month.")
+    expect(double_click(page, "Accept")).to_contain_text("for a month")
+    page.go_back()
+    expect(page.get_by_text("No such proposal waits")).to_be_visible()
+    page.go_forward()
+    double_click(page, "Dismiss")
+    assert proposed(root) == []
+    assert len([each for each in root.recall(kind="note") if each["evidence"] and each["id"] != heir]) == 2

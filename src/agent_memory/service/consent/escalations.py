@@ -2,11 +2,12 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from agent_memory.access.labels import is_subject
 from agent_memory.access.principals import Kind
-from agent_memory.common.times import HOUR
+from agent_memory.common.times import HOUR, SECOND
 from agent_memory.contract.consent import (
     APPROVE,
     DENY,
@@ -39,11 +40,32 @@ from agent_memory.service.recall.gate import rule
 from agent_memory.service.recall.selection import selections_by_kind
 from agent_memory.service.write.preconditions import Revisions, require_if_named
 from agent_memory.store.database import Transaction
+from agent_memory.store.tables.escalation_queue import count_pending, token_name
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent
 from agent_memory.warrant.variables import variables
 
 _PER_USER_AND_HOUR = 60
 _LISTED, _MATCHES = 50, 5
+
+
+@dataclass(frozen=True, slots=True)
+class Asker:
+    """The credential with which an agent asked, as it is now."""
+
+    source: str
+    """How it proved who it is: `token`, `password`, `host` or `local`."""
+    token_id: str | None
+    token_name: str | None
+    audience: tuple[str, ...] | None
+    expires_at: int | None
+    lapse: Literal["expired", "revoked"] | None
+    """Why it could no longer fetch an answer, if so."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    escalation: OpenEscalation
+    asker: Asker
 
 
 class Escalator:
@@ -95,9 +117,22 @@ class Escalator:
 
     @handles(ESCALATIONS)
     def pending(self, viewer: Viewer) -> Escalations:
+        return Escalations(escalations=[each.escalation for each in self.requests(viewer)])
+
+    def requests(self, viewer: Viewer) -> list[Request]:
+        """The newest escalations that wait for the viewer, each with its matches and who asked."""
+        viewer.require_person()
         with self._core.database.read() as tx:
-            waiting = waiting_for(viewer, tx)
-        return Escalations(escalations=[self._with_matches(viewer, each) for each in waiting])
+            waiting = tx.escalations.pending(_whose(viewer), _LISTED)
+        return [self._request(viewer, each) for each in waiting]
+
+    def seconds_to_fetch(self, viewer: Viewer, escalation_id: str) -> int:
+        """How long the asker can still fetch what was approved. Its token may expire before the approval does."""
+        with self._core.database.read() as tx:
+            escalation, now = _answerable(tx, viewer, escalation_id), self._core.clock()
+            asker = _asker(tx, escalation)
+        until = max((each.until for each in escalation.allowances), default=now)
+        return max(min(until, asker.principal.expires_at or until) - now, 0) // SECOND if asker else 0
 
     @handles(APPROVE)
     def approve(
@@ -107,10 +142,14 @@ class Escalator:
         with self._core.database.write() as tx:
             escalation, now = _unanswered(tx, viewer, escalation_id), self._core.clock()
             asker = _asker(tx, escalation)
+            if asker is None or _has_expired(asker, now):
+                raise Conflict(
+                    "beyond_consent", "The asker's token has expired or is revoked, so nothing was approved."
+                )
             allowances: list[Allowance] = []
             for memory in (viewer.fetch(tx, each) for each in dict.fromkeys(approval.ids)):
                 require_if_named(memory, seen.get(memory.id) if seen else None)
-                if not asker or not (asker.consent_could_free(memory.key) or asker.may_read(memory.key)):
+                if not (asker.consent_could_free(memory.key) or asker.may_read(memory.key)):
                     raise Conflict("beyond_consent", "The asker or its audience may not read one of these memories.")
                 consent = Consent(now, ids=(memory.id,), variables=tuple(approval.variables))
                 if memory.parts and asker.may_read(memory.key):
@@ -134,7 +173,7 @@ class Escalator:
             tx.decisions.add([decision(self._core.clock(), "escalation", escalation.id, "denied", viewer)])
         return EscalationView(id=escalation.id, status="denied")
 
-    def _with_matches(self, viewer: Viewer, escalation: Escalation) -> OpenEscalation:
+    def _request(self, viewer: Viewer, escalation: Escalation) -> Request:
         core = self._core
         vector = core.embed_query(escalation.need)
         subject = escalation.user if is_subject(escalation.user) else None
@@ -144,11 +183,35 @@ class Escalator:
             by_kind = selections_by_kind(core, tx, Selection(keys, conditions=(unexpired(core.clock()),)))
             ranking = [hit for some in by_kind.values() for hit in retrievers.relevant(escalation.need, vector, some)]
             matches = redact(viewer, tx, tx.memories.numbered([number for number, _ in ranking[:_MATCHES]]))
-        return OpenEscalation(**dict(notice_of(escalation)), matches=matches)
+            described = _described(viewer, tx, escalation, asker, core.clock())
+        return Request(OpenEscalation(**dict(notice_of(escalation)), matches=matches), described)
 
 
-def waiting_for(viewer: Viewer, tx: Transaction) -> list[Escalation]:
-    return tx.escalations.pending(None if viewer.is_administrator else viewer.id, _LISTED)
+def count_waiting(viewer: Viewer, tx: Transaction) -> int:
+    return count_pending(tx.connection, _whose(viewer))
+
+
+def _whose(viewer: Viewer) -> str | None:
+    """The user whose escalations the viewer answers, or `None` for everyone's."""
+    return None if viewer.is_administrator else viewer.id
+
+
+def _described(viewer: Viewer, tx: Transaction, escalation: Escalation, asker: Viewer | None, now: int) -> Asker:
+    source, _, name = escalation.credential.partition(":")
+    # A narrowed credential is not shown its user's other tokens.
+    token_id = name if source == "token" and not viewer.is_narrowed else None
+    return Asker(
+        source,
+        token_id,
+        token_id and token_name(tx.connection, token_id),
+        asker.audience if asker else escalation.audience,
+        asker.principal.expires_at if asker else None,
+        "revoked" if asker is None else "expired" if _has_expired(asker, now) else None,
+    )
+
+
+def _has_expired(asker: Viewer, now: int) -> bool:
+    return asker.principal.expires_at is not None and asker.principal.expires_at <= now
 
 
 def _as_asked(viewer: Viewer, escalation: Escalation) -> Viewer:
@@ -164,10 +227,15 @@ def _may_answer(viewer: Viewer, escalation: Escalation) -> bool:
     return escalation.user == viewer.id or viewer.is_administrator
 
 
-def _unanswered(tx: Transaction, viewer: Viewer, escalation_id: str) -> Escalation:
+def _answerable(tx: Transaction, viewer: Viewer, escalation_id: str) -> Escalation:
     escalation = tx.escalations.get(check_id(escalation_id))
     if escalation is None or not _may_answer(viewer, escalation):
         raise _not_found()
+    return escalation
+
+
+def _unanswered(tx: Transaction, viewer: Viewer, escalation_id: str) -> Escalation:
+    escalation = _answerable(tx, viewer, escalation_id)
     if escalation.status != "pending":
         raise Conflict("escalation_answered", "The escalation has been answered.")
     return escalation

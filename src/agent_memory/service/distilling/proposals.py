@@ -61,6 +61,16 @@ class Proposals:
             views = [self._view(viewer, tx, each) for each in pending_for(viewer, tx)]
             return ProposalList(proposals=views, accept_private=tx.proposals.are_accepted_unseen(viewer.id))
 
+    def oldest(self, viewer: Viewer, most: int) -> list[ProposalView]:
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            return [self._view(viewer, tx, each) for each in pending_for(viewer, tx)[:most]]
+
+    def one(self, viewer: Viewer, proposal_id: str) -> ProposalView:
+        viewer.require_person()
+        with self._core.database.read() as tx:
+            return self._view(viewer, tx, _fetch(viewer, tx, proposal_id))
+
     @handles(ACCEPT_PROPOSAL)
     def accept(self, viewer: Viewer, proposal_id: str, acceptance: Acceptance) -> Written:
         return self._store(viewer, proposal_id, acceptance)

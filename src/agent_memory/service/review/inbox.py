@@ -1,6 +1,5 @@
 """A person's inbox: the escalations and memories that wait for their decision."""
 
-import hashlib
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
@@ -8,11 +7,12 @@ from itertools import islice
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.write import INBOX, MAX_RELEASED, Waiting
 from agent_memory.domain.filters import Selection
-from agent_memory.domain.memory import Memory, Status
+from agent_memory.domain.memory import AccessKey, Memory, Status
+from agent_memory.errors import Forbidden
 from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.consent.escalations import waiting_for
+from agent_memory.service.consent.escalations import count_waiting
 from agent_memory.service.distilling.proposals import pending_for
 from agent_memory.service.handlers import UseCase, handles
 from agent_memory.service.review.browser import actions
@@ -42,26 +42,18 @@ class Pile:
     def of(cls, tasks: list[Task], most: int = _LISTED) -> "Pile":
         return cls(tasks[:most], len(tasks) > most)
 
-    @property
-    def version(self) -> str:
-        return _digest(
-            [(each.memory.id, each.memory.revision, each.memory.proposed_replacements) for each in self.tasks],
-            self.has_more,
-        )
-
 
 @dataclass(frozen=True, slots=True)
 class Inbox:
-    escalation_ids: list[str]
-    """Only the ids, since finding each one's matches takes a search. `Escalator.pending` does that."""
+    escalations: int
+    """Only their number, since finding each one's matches takes a search. `Escalator.requests` does that."""
     quarantined: Pile
     to_review: Pile
     to_approve: Pile
     replaced: Pile
     withheld: Pile
     """The newly withheld memories. This section lists more than the others, as they are released together."""
-    proposal_ids: list[str]
-    """Only the ids. `Proposals.listed` has the rest."""
+    proposals: int
 
     @property
     def _piles(self) -> tuple[Pile, ...]:
@@ -69,20 +61,11 @@ class Inbox:
 
     @property
     def count(self) -> int:
-        return len(self.escalation_ids) + len(self.proposal_ids) + sum(len(pile.tasks) for pile in self._piles)
+        return self.escalations + self.proposals + sum(len(pile.tasks) for pile in self._piles)
 
     @property
     def has_more(self) -> bool:
         return any(pile.has_more for pile in self._piles)
-
-    @property
-    def version(self) -> str:
-        """A digest that changes when the inbox does. It is made only of what the viewer is shown."""
-        return _digest(self.escalation_ids, self.proposal_ids, [pile.version for pile in self._piles])
-
-
-def _digest(*values: object) -> str:
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
 class Inboxes(UseCase):
@@ -90,13 +73,13 @@ class Inboxes(UseCase):
         viewer.require_person()
         with self._core.database.read() as tx:
             return Inbox(
-                [each.id for each in waiting_for(viewer, tx)],
+                count_waiting(viewer, tx),
                 Pile.of(_tasks(viewer, tx, self._quarantined(viewer, tx))),
                 _own(viewer, tx, "needs_review"),
                 _own(viewer, tx, "awaits_approval"),
                 _own(viewer, tx, "has_proposals"),
                 _own(viewer, tx, "newly_withheld", _RELEASED_AT_ONCE),
-                [each.proposal.id for each in pending_for(viewer, tx)],
+                len(pending_for(viewer, tx)),
             )
 
     @handles(INBOX)
@@ -109,11 +92,11 @@ class Inboxes(UseCase):
         return Waiting(replaced=replaced, withheld=withheld)
 
     def _quarantined(self, viewer: Viewer, tx: Transaction) -> list[Memory]:
-        """The flagged and held memories that the viewer may review, or owns and so can reword."""
+        """The flagged and held memories that the viewer may review, or can reword."""
         key_cache = self._core.key_cache
         seen = key_cache.admitted(tx, KeyFilter(viewer, only_flagged=True))
         keys = key_cache.keys(tx, seen)
-        wanted = tuple(each for each in seen if keys[each].owner == viewer.id or viewer.may_review(keys[each]))
+        wanted = tuple(each for each in seen if _may_reword(viewer, keys[each]) or viewer.may_review(keys[each]))
         standing = frozenset({Status.ACTIVE, Status.SUPERSEDED})
         return tx.memories.page(Selection(wanted, standing), _LISTED + 1) if wanted else []
 
@@ -122,6 +105,9 @@ def _own(viewer: Viewer, tx: Transaction, reason: InboxReason, most: int = _LIST
     tasks: list[Task] = []
     with closing(tx.memories.waiting_for(reason, viewer.id)) as memories:
         while len(tasks) <= most and (batch := list(islice(memories, most + 1))):
+            if reason != "has_proposals":
+                # Deciding these takes writing the memory's scopes. A note that its owner cannot decide does not wait.
+                batch = [each for each in batch if _may_reword(viewer, each.key)]
             if reason == "newly_withheld":
                 # Releasing the section must not free what is sensitive in its own right, or a memory's parts.
                 batch = [each for each in batch if each.classification.is_only_inherited and not each.parts]
@@ -130,6 +116,16 @@ def _own(viewer: Viewer, tx: Transaction, reason: InboxReason, most: int = _LIST
                 each for each in _tasks(viewer, tx, batch) if each.memory.needs_review or reason != "needs_review"
             )
     return Pile.of(tasks, most)
+
+
+def _may_reword(viewer: Viewer, key: AccessKey) -> bool:
+    if key.owner != viewer.id:
+        return False
+    try:
+        viewer.require_writable(key.labels)
+    except Forbidden:
+        return False
+    return True
 
 
 def _tasks(viewer: Viewer, tx: Transaction, memories: list[Memory]) -> list[Task]:
