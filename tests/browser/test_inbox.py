@@ -97,6 +97,7 @@ def test_an_open_card_learns_of_a_new_match_and_of_a_revoked_token(page, world):
     ana.remember("Staging", f"{SECRET}\ndb2_password=quince-4-lantern\nK8STOKEN=medlar-5-candle")
     page.get_by_role("button", name="1 changed").click()
     expect(card.locator("label")).to_have_text(["All of it", "Only FTP_PASS", "Only db2_password", "Only K8STOKEN"])
+    assert all(each.bounding_box()["height"] < 40 for each in card.locator("label").all())
     world.service.accounts.revoke_token(agent.token)
     page.get_by_role("button", name="1 changed").click()
     expect(card).to_contain_text("The token Laptop Revoked")

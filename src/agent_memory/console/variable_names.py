@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from agent_memory.contract.memory import MemoryView, classed_by
+from agent_memory.contract.memory import MemoryView, WithheldPart, classed_by
 from agent_memory.warrant.classification import plain
 from agent_memory.warrant.credentials import findings
 from agent_memory.warrant.parts import lines_of
@@ -53,8 +53,12 @@ def contents_of(memory: MemoryView, policy: Policy, *, is_revealed: bool) -> Con
     )
 
 
+def is_a_credential(part: WithheldPart) -> bool:
+    return classed_by(part.causes).is_a_credential
+
+
 def _credentials_in(memory: MemoryView) -> list[str]:
     if memory.is_a_credential:
         return [memory.content]
     lines, parts = lines_of(memory.content), memory.withheld_parts
-    return ["".join(lines[at] for at in each.indexes) for each in parts if classed_by(each.causes).is_a_credential]
+    return ["".join(lines[at] for at in each.indexes) for each in parts if is_a_credential(each)]

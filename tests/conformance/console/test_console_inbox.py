@@ -84,7 +84,7 @@ def test_a_card_lists_all_that_an_approval_would_give(world, ana, open_tab):
 
     page = tab.get("/inbox")
     assert re.findall(r"Only (\w+)", words(page)) == names
-    assert "also includes REGION , 2 values whose names are masked, 2 lines of other text." in words(page)
+    assert "also gives REGION , 2 values whose names are masked, 2 lines of other text." in words(page)
     assert not re.search("quince|cGxh|x7Kq|Knock", page.text)
     assert content in tab.get("/inbox", open=f"escalation-{asked}").text
 

@@ -6,7 +6,7 @@ from starlette.responses import JSONResponse, Response
 
 from agent_memory.console.context import PageContext, Pages
 from agent_memory.console.inbox_cards import Cards, is_long
-from agent_memory.console.variable_names import Contents, contents_of
+from agent_memory.console.variable_names import Contents, contents_of, is_a_credential
 from agent_memory.contract.consent import APPROVE
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.proposals import ACCEPT_PROPOSAL, DISMISS_PROPOSAL
@@ -27,6 +27,7 @@ def page(ctx: PageContext) -> Response:
         versions=cards.versions(),
         opened=ctx.query.get("open"),
         is_long=is_long,
+        is_a_credential=is_a_credential,
         contents=contents,
     )
 
