@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cache, lru_cache
 
+from agent_memory.console.variable_names import is_safe_to_show
 from agent_memory.contract.memory import MemoryView, WithheldPart, Withholding, classed_by
 from agent_memory.warrant.classification import Classification, plain
 from agent_memory.warrant.credentials import findings
@@ -12,8 +13,6 @@ from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.variables import variables
 
 DOTS = "••••••••"
-# What counts as a variable's name. Padded base64 also parses as NAME=value, and must not be shown as a name.
-_A_NAME = re.compile(r"[A-Za-z_.-]+|[A-Z0-9]+_[A-Z0-9_]+")
 _A_WORD = re.compile(r"\S{6,}")
 # Names with a short number, such as postgres15, k8s-eu1 or ubuntu-22.04.
 _A_VERSIONED_NAME = re.compile(r"(?:[A-Za-z]+(?:\d{1,2}[a-z]?)?[-_/.])*[A-Za-z]+(?:-?\d{1,2}(?:\.\d{1,2})*[a-z]?)?")
@@ -34,12 +33,6 @@ def needs_masking(memory: MemoryView) -> bool:
 def _is_secret(causes: Collection[Withholding]) -> bool:
     """Whatever is withheld is masked, except a personal matter that nobody marked and the owner's agents get."""
     return bool(causes) and not classed_by(causes).flows_to_its_owner
-
-
-def variables_offered(masked: MemoryView) -> list[str]:
-    """The names of a masked memory's values that an approval can give singly."""
-    texts = [masked.content] if masked.is_a_credential else _credential_parts(masked).values()
-    return list(dict.fromkeys(name for text in texts for name in variables(text)))
 
 
 def _credential_parts(memory: MemoryView) -> dict[WithheldPart, str]:
@@ -80,8 +73,7 @@ def _may_be_a_secret(word: str, credential: MemoryView) -> bool:
 
 def _names_in(text: str, values: Collection[str]) -> list[str]:
     """The names of a text's variables that are safe to show."""
-    named = (name for name, value in variables(text).items() if _A_NAME.fullmatch(name) and value[0] != "=")
-    return [name for name in named if not any(value and value in name for value in values)]
+    return [name for name, value in variables(text).items() if is_safe_to_show(name, value, values)]
 
 
 def _line_by_line(text: str, values: Collection[str]) -> list[str]:

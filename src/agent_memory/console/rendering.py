@@ -10,7 +10,7 @@ from agent_memory.console import wording
 from agent_memory.console.fields import joined_labels, joined_tags
 from agent_memory.console.invisibles import spelled_out, without_surprises
 from agent_memory.console.markdown import rendered
-from agent_memory.console.masking import needs_masking, variables_offered, without_values
+from agent_memory.console.masking import needs_masking, without_values
 from agent_memory.console.stretches import excerpt, stretches
 from agent_memory.contract.memory import classed_by, lines_named
 
@@ -48,6 +48,5 @@ templates.filters |= {
     "excerpt": excerpt,
     "lines": lines_named,
     "stretches": stretches,
-    "variables": variables_offered,
     "without_values": without_values,
 }
