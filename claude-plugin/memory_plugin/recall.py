@@ -1,9 +1,13 @@
-"""Gives the model memories at a session's start and on each prompt, and tells it when one of them changes."""
+"""Gives the model memories at a session's start and on each prompt, and tells it when one of them changes.
+
+`at_start` and `for_prompt` touch no file and no connection of their own, so the console's preview runs them too.
+"""
 
 from __future__ import annotations
 
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from zlib import crc32
@@ -17,6 +21,7 @@ from memory_plugin.server import Server
 _MOST_CHARS, _MOST_NOTICES = 7500, 15
 PASSAGES = 2
 """How many passages a prompt gets at most, by default."""
+_START_CHARS, _PROMPT_CHARS = 8000, 2500
 # A memory that is little longer than a passage is given whole.
 _WHOLE_CHARS = 800
 _QUERY_CHARS = 1000
@@ -39,22 +44,38 @@ def bootstrap(server: Server, session: Session) -> str:
         cursor = str(server.memory("Events")["cursor"])
         with session as state:
             state["cursor"] = cursor
-    if not (budget := server.settings.number("BOOTSTRAP_BUDGET", 8000, 10_000)):
+    if not (budget := server.settings.number("BOOTSTRAP_BUDGET", _START_CHARS, 10_000)):
         return ""
-    found, frame = server.memory("/bootstrap", budget=_ASKED_CHARS, map="true"), Frame(budget)
+    text, shown = at_start(partial(server.memory, "/bootstrap"), budget)
+    note_shown(server, session, shown)
+    return text
+
+
+def at_start(ask: Callable[..., Json], budget: int = _START_CHARS) -> tuple[str, list[Json]]:
+    """The text for a session's start, and the memories that it shows. `ask` takes a bootstrap's parameters."""
+    found, frame = ask(budget=_ASKED_CHARS, map="true"), Frame(budget)
     frame.add_guidance(found)
-    note_shown(server, session, frame.add_with_map(found["memories"], found.get("listed", [])))
-    return frame.text
+    shown = frame.add_with_map(found["memories"], found.get("listed", []))
+    return frame.text, shown
 
 
 def relevant(server: Server, session: Session, event: Json) -> str:
-    settings, query = server.settings, query_of(event["prompt"])
-    limit = settings.number("RECALL_LIMIT", PASSAGES, 50)
-    if settings.is_off("RECALL") or not (query and limit):
-        return ""
-    search = partial(server.memory, "", q=query, relevant="true", exceptConversation=session.id)
-    found = search(limit=limit)
-    state, frame = session.read(), Frame(settings.number("RECALL_BUDGET", 2500, _MOST_CHARS))
+    settings = server.settings
+    limit = 0 if settings.is_off("RECALL") else settings.number("RECALL_LIMIT", PASSAGES, 50)
+    budget = settings.number("RECALL_BUDGET", _PROMPT_CHARS, _MOST_CHARS)
+    text, shown = for_prompt(partial(server.memory, ""), event, session.read(), limit, budget)
+    note_shown(server, session, shown)
+    return text
+
+
+def for_prompt(
+    ask: Callable[..., Json], event: Json, state: Json, limit: int = PASSAGES, budget: int = _PROMPT_CHARS
+) -> tuple[str, list[Json]]:
+    """The text for a prompt, and the memories that it shows. `ask` takes a search's parameters."""
+    if not (limit and (query := query_of(event["prompt"]))):
+        return "", []
+    search = partial(ask, q=query, relevant="true", exceptConversation=event["session_id"])
+    found, frame = search(limit=limit), Frame(budget)
     frame.add_guidance(found)
     shown, hits = [], _telling(found["memories"], state, event)
     if len(hits) < len(found["memories"]) == limit:
@@ -68,8 +89,7 @@ def relevant(server: Server, session: Session, event: Json) -> str:
             shown.append(hit)
         elif frame.add_excerpt(hit):
             shown.append({name: hit[name] for name in ("id", "revision", "excerpt")})
-    note_shown(server, session, shown)
-    return frame.text
+    return frame.text, shown
 
 
 def _telling(hits: list[Json], state: Json, event: Json) -> list[Json]:
@@ -112,10 +132,7 @@ def compacted(session: Session) -> None:
 
 
 def note_shown(server: Server, session: Session, memories: list[Json]) -> None:
-    """Watch these memories for changes, and record them as shown. If the watch fails, they may be shown again.
-
-    Of a memory with no `content`, only the `excerpt` was shown.
-    """
+    """Watch these memories for changes, and record them as shown. If the watch fails, they may be shown again."""
     if not memories:
         return
     if _follows(server):
@@ -124,15 +141,20 @@ def note_shown(server: Server, session: Session, memories: list[Json]) -> None:
         except Failure:
             return
     with session as state:
-        shown, passages = state.setdefault("shown", {}), state.setdefault("passages", {})
-        for each in memories:
-            if shown.get(each["id"], [0])[0] != each["revision"]:
-                passages[each["id"]] = []
-            if "content" in each or "excerpt" not in each:
-                passages.pop(each["id"], None)
-            elif each["id"] in passages:
-                passages[each["id"]].append(crc32(each["excerpt"].encode()))
-            shown[each["id"]] = [each["revision"], time.time()]
+        record_shown(state, memories)
+
+
+def record_shown(state: Json, memories: list[Json]) -> None:
+    """Add memories to a session's state. Of one with no `content`, only the `excerpt` was shown."""
+    shown, passages = state.setdefault("shown", {}), state.setdefault("passages", {})
+    for each in memories:
+        if shown.get(each["id"], [0])[0] != each["revision"]:
+            passages[each["id"]] = []
+        if "content" in each or "excerpt" not in each:
+            passages.pop(each["id"], None)
+        elif each["id"] in passages:
+            passages[each["id"]].append(crc32(each["excerpt"].encode()))
+        shown[each["id"]] = [each["revision"], time.time()]
 
 
 def notices(server: Server, session: Session) -> str:
