@@ -12,6 +12,10 @@ from agent_memory.contract.view import Moment, View
 
 LogVerdict = Literal["pass", "minimal", "inform", "guidance", "derive", "block", "pending", "approved", "denied"]
 
+ReadOutcome = Literal["given", "consented", "steered", "withheld"]
+Outcome = ReadOutcome | Literal["blocked", "checked", "asked", "other"]
+"""How the console groups entries: an agent's read by what came of it, a draft's check, a consent, and all else."""
+
 
 class LogQuery(Input):
     scope: Label | None = None

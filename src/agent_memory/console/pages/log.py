@@ -1,47 +1,35 @@
 """The page that shows the audit log and its chart."""
 
-from collections import Counter
-from typing import NamedTuple, get_args
-
 from starlette.responses import Response
 
+from agent_memory.common.times import DAY
+from agent_memory.console import reasons
 from agent_memory.console.context import PageContext, Pages
-from agent_memory.console.wording import SERIES, series_of
-from agent_memory.contract.audit import LogQuery, LogVerdict
+from agent_memory.console.zones import Zone
 from agent_memory.contract.validation import parse
-from agent_memory.service.review.activity import Activity
-
-
-class Bar(NamedTuple):
-    at: int
-    counts: Counter[str]
+from agent_memory.service.review.activity import ActivityQuery
 
 
 def page(ctx: PageContext) -> Response:
-    filters = ctx.params("memory", "user", "verdict", "since", "until")
+    zone, filters = Zone.named(ctx.query.get("zone", "")), ctx.params("memory", "user", "outcome")
+    filters |= {name: zone.read(str(typed)) for name, typed in ctx.params("since", "until").items()}
     activity = ctx.attempt(
-        lambda: ctx.service.activities.read(ctx.viewer, parse(LogQuery, filters | ctx.params("before")))
+        lambda: ctx.service.activities.read(
+            ctx.viewer, parse(ActivityQuery, filters | ctx.params("before")), zone.rules
+        )
     )
-    bars = _bars(activity) if activity else []
-    ids = [each.memory_id for each in activity.entries if each.memory_id] if activity else []
+    happenings, intervals = (activity.happenings, activity.intervals) if activity else ([], [])
     return ctx.render(
         "log",
         activity=activity,
         filters=filters,
-        verdicts=[(each, each) for each in get_args(LogVerdict)],
-        named=ctx.service.browser.named(ctx.viewer, ids),
-        bars=bars,
-        tallest=max((bar.counts.total() for bar in bars), default=0),
-        totals={series: sum(bar.counts[series] for bar in bars) for series in SERIES},
+        zone=zone,
+        reasons=reasons,
+        named=ctx.service.browser.named(ctx.viewer, [each.entry.memory_id or "" for each in happenings]),
+        is_by_day=bool(activity and activity.period.step >= DAY),
+        tallest=max((each.reads.total() for each in intervals), default=0),
+        totals={outcome: sum(each.reads[outcome] for each in intervals) for outcome in reasons.READS},
     )
-
-
-def _bars(activity: Activity) -> list[Bar]:
-    bars = [Bar(at, Counter()) for at in activity.counts]
-    for bar in bars:
-        for verdict, count in activity.counts[bar.at].items():
-            bar.counts[series_of(verdict)] += count
-    return bars
 
 
 PAGES: Pages = {

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Integer, and_, bindparam, exists, func, literal_column, or_, select
+from sqlalchemy import ColumnElement, Integer, and_, bindparam, case, exists, func, literal_column, or_, select
 
 from agent_memory.common.times import SKEW
-from agent_memory.contract.audit import LogEntry, LogQuery
+from agent_memory.contract.audit import LogEntry, LogQuery, Outcome
 from agent_memory.store.schema import DISCLOSED, decisions, memories
 from agent_memory.store.tables.rows import Rows, among
 
@@ -64,6 +64,18 @@ _ROUTINE = or_(
     and_(decisions.c.event == "check", decisions.c.verdict.is_(None)),
 )
 
+IS_A_READ = decisions.c.event.in_(["given", "withheld"])
+OUTCOME = case(
+    (and_(decisions.c.event == "check", decisions.c.verdict == "block"), "blocked"),
+    (decisions.c.event == "check", "checked"),
+    (decisions.c.event.in_(["escalation", "consent"]), "asked"),
+    (~IS_A_READ, "other"),
+    (decisions.c.event == "withheld", "withheld"),
+    (decisions.c.verdict.in_(["guidance", "inform"]), "steered"),
+    (and_(decisions.c.verdict == "minimal", decisions.c.reason != "its owner's"), "consented"),
+    else_="given",
+).label("outcome")
+"""An entry's `Outcome`. The console's filter, legend, rows and totals all go by it."""
 
 _ALL = 2**31 - 1
 _RECENT = select(decisions).where(decisions.c.user_name == bindparam("user"), decisions.c.at > bindparam("since"))
@@ -93,22 +105,29 @@ class AuditRows(Rows):
 
     def newest(self, query: LogQuery, concerning: str | None) -> list[LogEntry]:
         """The newest entries that match. `concerning` limits them to one user's credentials and memories."""
-        entry, wanted = decisions.c, _matching(query, concerning)
+        return [entry for entry, _ in self.newest_with_outcomes(query, concerning, None)]
+
+    def newest_with_outcomes(
+        self, query: LogQuery, concerning: str | None, outcome: Outcome | None
+    ) -> list[tuple[LogEntry, Outcome]]:
+        entry, wanted = decisions.c, _matching(query, concerning, outcome)
         if query.before:
             at, entry_id = query.before
             number = self._db.scalar(select(entry.number).filter_by(at=at, id=entry_id)) or 0
             wanted += [entry.at <= at, or_(entry.at < at, entry.number < number)]
         rows = self._db.execute(
-            select(decisions).where(*wanted).order_by(entry.at.desc(), entry.number.desc()).limit(query.limit)
+            select(decisions, OUTCOME).where(*wanted).order_by(entry.at.desc(), entry.number.desc()).limit(query.limit)
         )
-        return [_entry(dict(row)) for row in rows.mappings()]
+        return [(entry_of(dict(row)), row["outcome"]) for row in rows.mappings()]
 
-    def tally(self, query: LogQuery, concerning: str | None, step: int) -> list[tuple[int, str | None, int]]:
-        """Counts the matching entries, as (interval, verdict, count). An interval is `step` milliseconds long."""
-        # `step` is a literal, since PostgreSQL would treat two bound values as different expressions.
-        groups = (decisions.c.at // literal_column(f"{step:d}", Integer), decisions.c.verdict)
-        rows = self._db.execute(select(*groups, func.count()).where(*_matching(query, concerning)).group_by(*groups))
-        return [(stretch, verdict, count) for stretch, verdict, count in rows]
+    def tally_reads(
+        self, query: LogQuery, concerning: str | None, outcome: Outcome | None, step: int
+    ) -> list[tuple[int, Outcome, int]]:
+        """Counts the matching reads, as (start of an interval of `step` milliseconds, outcome, count)."""
+        interval = (decisions.c.at // literal_column(f"{step:d}", Integer)).label("interval")
+        reads = select(interval, OUTCOME).where(IS_A_READ, *_matching(query, concerning, outcome)).subquery()
+        rows = self._db.execute(select(reads.c.interval, reads.c.outcome, func.count()).group_by(*reads.c))
+        return [(number * step, its_outcome, count) for number, its_outcome, count in rows]
 
     def checks_since(self, user: str, credential: str, since: int, now: int) -> int:
         recent = select(func.count()).select_from(decisions).where(decisions.c.at > since, decisions.c.at < now + SKEW)
@@ -142,9 +161,14 @@ class AuditRows(Rows):
             self._db.execute(decisions.delete().where(entry.number.in_(routine.offset(routine_per_user))))
 
 
-def _matching(query: LogQuery, concerning: str | None) -> list[ColumnElement[bool]]:
+def _matching(query: LogQuery, concerning: str | None, outcome: Outcome | None) -> list[ColumnElement[bool]]:
     entry = decisions.c
-    equal = (entry.user_name, query.user), (entry.memory_id, query.memory), (entry.verdict, query.verdict)
+    equal = (
+        (entry.user_name, query.user),
+        (entry.memory_id, query.memory),
+        (entry.verdict, query.verdict),
+        (OUTCOME, outcome),
+    )
     wanted: list[ColumnElement[bool]] = [column == value for column, value in equal if value]
     if concerning:
         wanted.append(or_(entry.user_name == concerning, entry.owner_id == concerning))
@@ -159,6 +183,6 @@ def _matching(query: LogQuery, concerning: str | None) -> list[ColumnElement[boo
     return wanted
 
 
-def _entry(row: dict[str, Any]) -> LogEntry:
+def entry_of(row: dict[str, Any]) -> LogEntry:
     lists = {name: None if row[name] is None else row[name].split() for name in ("audience", "scopes", "variables")}
     return LogEntry.model_validate({**row, **lists, "user": row["user_name"]})
