@@ -43,6 +43,7 @@ from agent_memory.service.review.activity import Activities
 from agent_memory.service.review.browser import Browser
 from agent_memory.service.review.inbox import Inboxes
 from agent_memory.service.review.labels import Labels
+from agent_memory.service.review.overview import Overviews
 from agent_memory.service.review.preview import Previews
 from agent_memory.service.review.reach import Reach
 from agent_memory.service.review.revising import Revising
@@ -131,6 +132,7 @@ class Service:
         self.inboxes = Inboxes(core)
         self.upkeep = Upkeep(core, pipeline)
         self.activities = Activities(core)
+        self.overviews = Overviews(core, self.accounts)
         self.previews = Previews(core, self.reader, self.turns, self.checks, self.tokens)
         self._handlers = handlers_of(vars(self).values())
         tasks = Tasks(core)
