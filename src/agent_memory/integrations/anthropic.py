@@ -9,9 +9,11 @@ from anthropic.tools.memory import BetaAbstractMemoryTool
 from anthropic.types import beta
 
 from agent_memory.client import AgentMemoryError, Client
+from agent_memory.client.arguments import SubjectId
 from agent_memory.common.frames import framed
 from agent_memory.integrations.framing import withheld_notice
 from agent_memory.integrations.paths import Entry, Path, PathStore
+from agent_memory.integrations.subjects import SETUP_FAULTS, require_fitting_key
 
 __all__ = ["AsyncMemoryTool", "MemoryTool"]
 
@@ -20,16 +22,27 @@ _LISTED_DEPTH = 2
 
 
 class MemoryTool(BetaAbstractMemoryTool):
-    """Anthropic's memory tool, acting as an agent of the client's user. A withheld file looks absent."""
+    """Anthropic's memory tool, as an agent of the client's user or of `subject`. A withheld file looks absent."""
 
-    def __init__(self, client: Client, *, cache_control: beta.BetaCacheControlEphemeralParam | None = None) -> None:
+    def __init__(
+        self,
+        client: Client,
+        *,
+        subject: SubjectId | None = None,
+        cache_control: beta.BetaCacheControlEphemeralParam | None = None,
+    ) -> None:
         super().__init__(cache_control=cache_control)
+        client = client if subject is None else client.subject(subject)
         self._store = PathStore(client, "anthropic")
+        # Anthropic's tool runner catches whatever a call raises, so the program would not hear of it later.
+        require_fitting_key(client)
 
     def execute(self, command: beta.BetaMemoryTool20250818Command) -> BetaFunctionToolResultType:
         try:
             return super().execute(command)
         except AgentMemoryError as error:
+            if error.code in SETUP_FAULTS:
+                raise
             raise ToolError(f"{error.code}: {error}") from None
 
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
@@ -113,8 +126,14 @@ class MemoryTool(BetaAbstractMemoryTool):
 class AsyncMemoryTool(BetaAsyncBuiltinFunctionTool):
     """`MemoryTool` for `AsyncAnthropic`. Its calls run on a worker thread."""
 
-    def __init__(self, client: Client, *, cache_control: beta.BetaCacheControlEphemeralParam | None = None) -> None:
-        self._tool = MemoryTool(client, cache_control=cache_control)
+    def __init__(
+        self,
+        client: Client,
+        *,
+        subject: SubjectId | None = None,
+        cache_control: beta.BetaCacheControlEphemeralParam | None = None,
+    ) -> None:
+        self._tool = MemoryTool(client, subject=subject, cache_control=cache_control)
 
     def to_dict(self) -> beta.BetaMemoryTool20250818Param:
         return self._tool.to_dict()

@@ -8,15 +8,19 @@ from itertools import islice
 from typing import Any
 
 import anyio.to_thread
+from langgraph.runtime import Runtime, get_runtime
 from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchItem, SearchOp, validate_op_namespace
 from langgraph.store.base.embed import get_text_at_path
 from langgraph.store.memory import InMemoryStore
 
 from agent_memory.client import Client, Forbidden, InvalidInput
+from agent_memory.client.arguments import SubjectId
 from agent_memory.integrations.paths import Entry, Path, PathStore
+from agent_memory.integrations.subjects import SubjectOfRun, for_run, narrowed
 
 __all__ = ["ItemWithheld", "MemoryStore"]
 
+_NAME = "langgraph"
 _EQUALITIES: dict[str, Callable[[Any, Any], Any]] = {"$eq": operator.eq, "$ne": operator.ne}
 _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "$gt": operator.gt,
@@ -36,10 +40,14 @@ class ItemWithheld(Forbidden):
 
 
 class MemoryStore(BaseStore):
-    """A LangGraph store that acts as an agent of the client's user. An item that is withheld looks absent."""
+    """A LangGraph store that acts as an agent of the client's user. An item that is withheld looks absent.
 
-    def __init__(self, client: Client) -> None:
-        self._store = PathStore(client, "langgraph")
+    With an application's key, `subject` names the end user. It is an id, or a function of the run's `Runtime`.
+    """
+
+    def __init__(self, client: Client, *, subject: SubjectId | SubjectOfRun[Runtime[Any]] | None = None) -> None:
+        self._client, self._subject = narrowed(client, subject), subject
+        self._store = PathStore(self._client, _NAME)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Run the operations. As in LangGraph's own stores, reads precede all writes, and a key's last put wins."""
@@ -47,50 +55,65 @@ class MemoryStore(BaseStore):
         for op in ops:
             validate_op_namespace(op)
         puts = {(*op.namespace, op.key): (_text_of(op), _is_indexed(op)) for op in ops if isinstance(op, PutOp)}
-        results = [None if isinstance(op, PutOp) else self._read(op) for op in ops]
-        self._write(puts)
+        store = self._store
+        if callable(self._subject):
+            store = PathStore(for_run(self._client, self._subject, _runtime()), _NAME)
+        results = [None if isinstance(op, PutOp) else _read(store, op) for op in ops]
+        _write(store, puts)
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        # The thread gets a copy of the context variables, where LangGraph keeps the run.
         return await anyio.to_thread.run_sync(self.batch, ops)
 
-    def _read(self, op: Op) -> Result:
-        if isinstance(op, GetOp):
-            entry = self._store.get((*op.namespace, op.key))
-            return _item(entry) if entry else None
-        if isinstance(op, SearchOp):
-            items = map(_item, self._found(op))
-            matching = (item for item in items if _has_fields(item.value, op.filter or {}))
-            return list(islice(matching, op.offset, op.offset + op.limit))
-        # To list namespaces, use LangGraph's own store, which has its rules for wildcards, depth and order.
-        namespaces = InMemoryStore()
-        namespaces.batch([PutOp(entry.path[:-1], "", {}) for entry in self._store.under(())])
-        return namespaces.batch([op])[0]
 
-    def _write(self, puts: Mapping[Path, tuple[str | None, bool]]) -> None:
-        withheld = []
-        for path, (text, is_indexed) in puts.items():
-            if text is None:
-                self._store.remove(path)
-                continue
-            receipt = self._store.write(path, lambda _: text, ranked=is_indexed)  # noqa: B023
-            # A personal matter is withheld from others, and this store may still get it.
-            if (receipt.withheld or receipt.withheld_parts) and not self._reads_back(path, text):
-                withheld.append(receipt.id)
-        if withheld:
-            raise ItemWithheld(withheld)
+def _runtime() -> Runtime[Any]:
+    with suppress(RuntimeError, KeyError):
+        if runtime := get_runtime():
+            return runtime
+    raise InvalidInput("subject_required", "Outside a graph's run, use a MemoryStore whose subject= is an id.")
 
-    def _reads_back(self, path: Path, text: str) -> bool:
-        entry = self._store.get(path)
-        return entry is not None and entry.text == text
 
-    def _found(self, op: SearchOp) -> Iterator[Entry]:
-        """Yield the ranked hits, then the namespace's other items, so that an offset or a filter misses nothing."""
-        prefix = tuple(op.namespace_prefix)
-        hits = self._store.nearest(prefix, op.query or "")
-        yield from hits
-        ranked = {hit.path for hit in hits}
-        yield from (entry for entry in self._store.under(prefix) if entry.path not in ranked)
+def _read(store: PathStore, op: Op) -> Result:
+    if isinstance(op, GetOp):
+        entry = store.get((*op.namespace, op.key))
+        return _item(entry) if entry else None
+    if isinstance(op, SearchOp):
+        items = map(_item, _found(store, op))
+        matching = (item for item in items if _has_fields(item.value, op.filter or {}))
+        return list(islice(matching, op.offset, op.offset + op.limit))
+    # To list namespaces, use LangGraph's own store, which has its rules for wildcards, depth and order.
+    namespaces = InMemoryStore()
+    namespaces.batch([PutOp(entry.path[:-1], "", {}) for entry in store.under(())])
+    return namespaces.batch([op])[0]
+
+
+def _write(store: PathStore, puts: Mapping[Path, tuple[str | None, bool]]) -> None:
+    withheld = []
+    for path, (text, is_indexed) in puts.items():
+        if text is None:
+            store.remove(path)
+            continue
+        receipt = store.write(path, lambda _: text, ranked=is_indexed)  # noqa: B023
+        # A personal matter is withheld from others, and this store may still get it.
+        if (receipt.withheld or receipt.withheld_parts) and not _reads_back(store, path, text):
+            withheld.append(receipt.id)
+    if withheld:
+        raise ItemWithheld(withheld)
+
+
+def _reads_back(store: PathStore, path: Path, text: str) -> bool:
+    entry = store.get(path)
+    return entry is not None and entry.text == text
+
+
+def _found(store: PathStore, op: SearchOp) -> Iterator[Entry]:
+    """Yield the ranked hits, then the namespace's other items, so that an offset or a filter misses nothing."""
+    prefix = tuple(op.namespace_prefix)
+    hits = store.nearest(prefix, op.query or "")
+    yield from hits
+    ranked = {hit.path for hit in hits}
+    yield from (entry for entry in store.under(prefix) if entry.path not in ranked)
 
 
 def _text_of(op: PutOp) -> str | None:

@@ -4,9 +4,7 @@ import inspect
 import json
 import logging
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import anyio.to_thread
 from agents import (
@@ -24,6 +22,7 @@ from pydantic_core import to_jsonable_python
 
 from agent_memory.access.principals import Kind
 from agent_memory.client import AgentMemoryError, AsyncClient, Client, Forbidden
+from agent_memory.client.arguments import SubjectId
 from agent_memory.common.budget import DEFAULT_BUDGET
 from agent_memory.contract.consent import Checked, EscalationResult
 from agent_memory.contract.memory import MemoryView
@@ -31,83 +30,97 @@ from agent_memory.contract.recall import Recalled
 from agent_memory.contract.write import Receipt, Saved
 from agent_memory.errors import without_text
 from agent_memory.integrations.framing import framed_hits, framed_memories, withheld_notice
+from agent_memory.integrations.subjects import (
+    CREDENTIALS,
+    SETUP_FAULTS,
+    Credential,
+    SubjectOfRun,
+    for_run,
+    narrowed,
+    require_fitting_key,
+)
 
 __all__ = ["memory_guardrail", "memory_tool_guardrail", "memory_tools"]
 
 log = logging.getLogger(__name__)
 
-_PROBE_SECONDS = 3
-# A client and its turns share a transport and a credential, so the server is asked for the credential's kind only once.
-_KINDS: WeakKeyDictionary[object, Kind] = WeakKeyDictionary()
+_Whose = SubjectId | SubjectOfRun[RunContextWrapper[Any]] | None
 
 
-def memory_tools(client: Client | AsyncClient, *, budget: int = DEFAULT_BUDGET) -> list[Tool]:
+def memory_tools(client: Client | AsyncClient, *, subject: _Whose = None, budget: int = DEFAULT_BUDGET) -> list[Tool]:
     """Tools to recall, write and escalate. They act as an agent of the client's user, in its turn if it has one.
 
+    With an application's key, `subject` names the end user. It is an id, or a function of the run's context wrapper.
     `budget` is the most characters of hits that `recall` returns.
     """
-    agent = client._narrowed(as_agent=True)
+    client = narrowed(client, subject)
 
-    async def recall(query: str) -> str:
+    def agent(run: RunContextWrapper[Any]) -> Client | AsyncClient:
+        return for_run(client, subject, run)._narrowed(as_agent=True)
+
+    async def recall(run: RunContextWrapper[Any], query: str) -> str:
         """Search stored memories by meaning and by words. One with `needsReview` may be out of date.
 
         One with an `excerpt` was too long to give whole: `get` has all of it.
         """
-        found: Recalled = await _result(lambda: agent.recall(query))
+        found: Recalled = await _result(lambda: agent(run).recall(query))
         return framed_hits(found, found.guidance, budget)
 
-    async def get(id: str) -> str:
+    async def get(run: RunContextWrapper[Any], id: str) -> str:
         """Read the whole of one memory."""
-        return framed_memories([await _result(lambda: agent.get(id))])
+        return framed_memories([await _result(lambda: agent(run).get(id))])
 
-    async def remember(title: str, content: str, supersedes: list[str] | None = None) -> str:
+    async def remember(
+        run: RunContextWrapper[Any], title: str, content: str, supersedes: list[str] | None = None
+    ) -> str:
         """Store one fact, decision or lesson for later. If a fact has changed, give the old ids in `supersedes`."""
-        saved: Saved = await _result(lambda: agent.remember(title, content, supersedes=supersedes or []))
+        saved: Saved = await _result(lambda: agent(run).remember(title, content, supersedes=supersedes or []))
         return _stored(saved) + " It was there already." * (not saved.created)
 
-    async def revise(id: str, revision: int, content: str) -> str:
+    async def revise(run: RunContextWrapper[Any], id: str, revision: int, content: str) -> str:
         """Correct the content of a memory that your user owns, at the revision that you last read."""
-        return _stored(await _result(lambda: agent.revise(id, revision, content=content)))
+        return _stored(await _result(lambda: agent(run).revise(id, revision, content=content)))
 
-    async def withdraw(id: str, revision: int) -> str:
+    async def withdraw(run: RunContextWrapper[Any], id: str, revision: int) -> str:
         """Take back, for good, a memory that your user owns, at the revision that you last read."""
-        gone: MemoryView = await _result(lambda: agent.withdraw(id, revision))
+        gone: MemoryView = await _result(lambda: agent(run).withdraw(id, revision))
         return f"Withdrew {gone.id}."
 
-    async def escalate(need: str) -> str:
+    async def escalate(run: RunContextWrapper[Any], need: str) -> str:
         """Ask a person for something that you need and could not recall. The reply does not tell whether it exists."""
-        id: str = await _result(lambda: agent.escalate(need))
+        id: str = await _result(lambda: agent(run).escalate(need))
         return f"Escalation {id} is pending. Tell the user, and look again later with `escalation`."
 
-    async def escalation(id: str) -> str:
+    async def escalation(run: RunContextWrapper[Any], id: str) -> str:
         """Get what a person approved for an escalation. If it is still pending, carry on without."""
-        answer: EscalationResult = await _result(lambda: agent.escalation(id))
+        answer: EscalationResult = await _result(lambda: agent(run).escalation(id))
         return framed_memories(answer.memories) if answer.status == "approved" else "It is still pending."
 
     tools: list[Callable[..., Awaitable[str]]] = [recall, get, remember, revise, withdraw, escalate, escalation]
     return [function_tool(tool, failure_error_function=_refusal) for tool in tools]
 
 
-def memory_guardrail(client: Client | AsyncClient) -> OutputGuardrail[Any]:
+def memory_guardrail(client: Client | AsyncClient, *, subject: _Whose = None) -> OutputGuardrail[Any]:
     """An output guardrail that trips if the final output gives away something withheld, or could not be checked.
 
     Raises `Forbidden` for a client that acts as an agent, since an agent's drafts are not checked against the store.
     """
-    _require_trusted(client)
+    client = _trusted(client, subject)
 
-    async def check(_context: RunContextWrapper[Any], _agent: Agent[Any], output: object) -> GuardrailFunctionOutput:
-        checked = await _checked(client, lambda: to_jsonable_python(output))
+    async def check(run: RunContextWrapper[Any], _agent: Agent[Any], output: object) -> GuardrailFunctionOutput:
+        checked = await _checked(for_run(client, subject, run), lambda: to_jsonable_python(output))
         return GuardrailFunctionOutput(checked, tripwire_triggered=not checked or checked.verdict != "allow")
 
     return OutputGuardrail(check, name="agent-memory")
 
 
-def memory_tool_guardrail(client: Client | AsyncClient) -> ToolInputGuardrail[Any]:
+def memory_tool_guardrail(client: Client | AsyncClient, *, subject: _Whose = None) -> ToolInputGuardrail[Any]:
     """Like `memory_guardrail`, for a function tool's arguments. A refused call does not run, and the model is told."""
-    _require_trusted(client)
+    client = _trusted(client, subject)
 
     async def check(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
-        checked = await _checked(client, lambda: json.loads(data.context.tool_arguments or "{}"))
+        run = data.context
+        checked = await _checked(for_run(client, subject, run), lambda: json.loads(run.tool_arguments or "{}"))
         if checked and checked.verdict == "allow":
             return ToolGuardrailFunctionOutput.allow(checked)
         return ToolGuardrailFunctionOutput.reject_content("The call was not made: its arguments were refused.", checked)
@@ -115,17 +128,18 @@ def memory_tool_guardrail(client: Client | AsyncClient) -> ToolInputGuardrail[An
     return ToolInputGuardrail(check, name="agent-memory")
 
 
-def _require_trusted(client: Client | AsyncClient) -> None:
-    """Refuse an agent's client. If the server cannot say yet what the credential is, `_checked` asks again."""
-    if not client._is_agent and client._transport not in _KINDS:
-        with suppress(AgentMemoryError):
-            if identity := client._whoami_at_once(_PROBE_SECONDS):
-                _KINDS[client._transport] = identity.kind
+def _trusted(client: Client | AsyncClient, subject: _Whose) -> Client | AsyncClient:
+    """A guardrail's client. If the server cannot say yet what the credential is, `_checked` asks again."""
+    client = narrowed(client, subject)
+    if not client._is_agent:
+        require_fitting_key(client, names_one_later=callable(subject))
     _refuse_an_agent(client)
+    return client
 
 
 def _refuse_an_agent(client: Client | AsyncClient) -> None:
-    if client._is_agent or _KINDS.get(client._transport) is Kind.AGENT:
+    credential = CREDENTIALS.get(client._transport)
+    if client._is_agent or (credential and credential.kind is Kind.AGENT):
         raise Forbidden(
             "harness_required",
             "A guardrail needs a harness's or a person's credential, without as_agent: "
@@ -136,12 +150,14 @@ def _refuse_an_agent(client: Client | AsyncClient) -> None:
 async def _checked(client: Client | AsyncClient, draft: Callable[[], object]) -> Checked | None:
     """The check of the JSON value that `draft` gives, or None if it could not be checked against the store."""
     try:
-        if client._transport not in _KINDS:
-            _KINDS[client._transport] = (await _result(client.whoami)).kind
+        if client._transport not in CREDENTIALS:
+            CREDENTIALS[client._transport] = Credential.of(await _result(client.whoami))
         _refuse_an_agent(client)
         checked: Checked = await _result(lambda: client.check("\n".join(_texts(draft()))))
     except Exception as error:
         code = error.code if isinstance(error, AgentMemoryError) else None
+        if code in SETUP_FAULTS:
+            raise
         log.warning("The output is blocked, as it could not be checked: %s", code or without_text(error))
         return None
     return checked
@@ -158,6 +174,8 @@ def _stored(receipt: Receipt) -> str:
 
 
 def _refusal(_context: RunContextWrapper[Any], error: Exception) -> str:
+    if isinstance(error, AgentMemoryError) and error.code in SETUP_FAULTS:
+        raise error
     return f"{error.code}: {error}" if isinstance(error, AgentMemoryError) else "The call failed. Check its arguments."
 
 

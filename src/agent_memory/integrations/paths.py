@@ -45,7 +45,7 @@ class _Place(TypedDict):
 
 
 class PathStore:
-    """Texts by path. Each `name`, user and default scope has its own paths, so customers' paths do not collide."""
+    """Texts by path. Each `name`, user or subject, and default scope has its own paths, so that they do not collide."""
 
     def __init__(self, client: Client, name: str) -> None:
         if not isinstance(client, Client):
