@@ -22,6 +22,7 @@ from agent_memory.cli import (
     proposals,
     review,
     server,
+    subjects,
     sync,
     tidy,
     transfer,
@@ -54,6 +55,7 @@ app.add_typer(transfer.commands)
 app.add_typer(demo.commands)
 app.add_typer(warrant.commands, name="warrant")
 app.add_typer(review.commands, name="review")
+app.add_typer(subjects.commands, name="subject")
 app.add_typer(accounts.user, name="user")
 app.add_typer(accounts.grant, name="grant")
 app.add_typer(accounts.token, name="token")

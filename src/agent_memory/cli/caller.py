@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from agent_memory.service.authz.viewer import Viewer
 
 AsPerson = Annotated[bool, typer.Option("--person", help="Act as yourself, not as your agent. Asks at the terminal.")]
+ForSubject = Annotated[str | None, typer.Option("--subject", help="Act for this end user of an application.")]
 # A hidden `--person` that does nothing, so that commands which always act as a person accept the flag too.
 Person = Annotated[bool, typer.Option("--person", hidden=True)]
 
@@ -32,11 +33,18 @@ def open_service() -> "Service":
 
 
 @contextmanager
-def acting(as_person: bool) -> Iterator[tuple["Service", "Viewer"]]:
-    """Open the local store, and yield it with the viewer that the command acts as."""
+def acting(as_person: bool, subject: str | None = None) -> Iterator[tuple["Service", "Viewer"]]:
+    """Open the local store, and yield it with the viewer that the command acts as: for a subject, its agent."""
+    if as_person and subject is not None:
+        raise typer.BadParameter("--subject acts as an agent. `subject export` shows a person all of a subject.")
     with open_service() as service:
         viewer = the_person(service) if as_person else service.authenticator.locally()
-        if not as_person and viewer.principal.source == "local":
+        is_local = viewer.principal.source == "local"
+        if subject is not None:
+            if is_local:
+                say(f"Acting for a subject of {viewer.id}. For another application, put its key in AGENT_MEMORY_TOKEN.")
+            viewer = viewer.for_subject(subject).as_agent()
+        elif is_local and not as_person:
             say(_HINT)
         # Embed what was written while the embedder was down, since there may be no server to do it.
         service.worker.catch_up(JOBS_PER_COMMAND)

@@ -31,20 +31,29 @@ def erase(
     """Remove memories' text, history and vectors for good. Shows what would go, then asks."""
     from agent_memory.contract.validation import parse
     from agent_memory.contract.write import Erasure
+    from agent_memory.embedded import LocalStore
 
     wanted = given({"ids": ids, "scopes": scopes, "owner": owner})
     parse(Erasure, wanted).require_a_filter()
     with acting(as_person=True) as (service, viewer):
         plan = service.eraser.plan(viewer, parse(Erasure, wanted))
+        is_all_of_a_user = owner is not None and not (ids or scopes)
+        subjects = sum(1 for _ in LocalStore(service, lambda: viewer).subjects(user=owner)) if is_all_of_a_user else 0
         if not as_json:
             _preview(plan)
+        if subjects:
+            say(
+                f"Not included: the subjects of {owner}'s application, which number {subjects:,}. "
+                f"List them with `agent-memory subject list --user {owner}`, and erase each with `subject erase`."
+            )
         is_anything = bool(plan.memories or plan.revisions)
         is_agreed = yes or (is_anything and not as_json and confirmed("Erase for good? This cannot be undone."))
         # An empty plan is carried out too, since that finishes an earlier erasure that failed half-way.
         restored = service.eraser.carry_out(viewer, plan) if is_agreed or not is_anything else []
     if as_json:
         found = {"ids": [each.id for each in plan.memories], "revisions": plan.revisions, "mentions": plan.mentions}
-        print_json({"erased": is_agreed and is_anything, **found, "restored": restored})
+        left = {"subjectsLeft": subjects} if subjects else {}
+        print_json({"erased": is_agreed and is_anything, **found, "restored": restored, **left})
     elif is_anything and not is_agreed:
         raise InvalidInput("yes_required", "Nothing was erased. To go ahead, add --yes.")
     elif is_anything:

@@ -1,11 +1,13 @@
 """The `remember`, `recall`, `get`, `history` and `withdraw` commands, which work on the local store."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_memory.cli.caller import JOBS_PER_COMMAND, AsPerson, Person, acting, persons_store
+from agent_memory.cli.caller import JOBS_PER_COMMAND, AsPerson, ForSubject, Person, acting, persons_store
+from agent_memory.cli.metadata import filter_in, metadata_in
 from agent_memory.cli.projects import NoProject, Project, chosen_project
 from agent_memory.cli.summaries import came_back, excerpt, state, why_in_review, why_withheld
 from agent_memory.cli.targets import require
@@ -53,6 +55,8 @@ def remember(
     sensitivity: Annotated[str | None, typer.Option(help="public, internal or sensitive.")] = None,
     valid_until: Annotated[str | None, typer.Option(help="An ISO 8601 date, after which search leaves it out.")] = None,
     id: Annotated[str | None, typer.Option(help="Without one, the same memory is stored only once.")] = None,
+    meta: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Metadata. Repeat it for more.")] = None,
+    subject: ForSubject = None,
     as_person: AsPerson = False,
     as_json: AsJson = False,
 ) -> None:
@@ -62,8 +66,9 @@ def remember(
     fields: dict[str, object] = {**_text(words or [], file), "validUntil": valid_until, "guidance": guidance}
     fields |= given({"tags": tags, "scopes": scopes, "supersedes": supersedes, "sensitivity": sensitivity})
     chosen = chosen_project(project, no_project)
-    working_in = chosen["project"] if chosen else current_project()
-    with acting(as_person) as (service, viewer):
+    fields |= {"metadata": metadata_in(meta)} if meta else {}
+    working_in = chosen["project"] if chosen else _project_here(subject)
+    with acting(as_person, subject) as (service, viewer):
         if file:
             from agent_memory.service.consent.explanation import marks_of
 
@@ -114,6 +119,12 @@ def recall(
     kind: Annotated[str | None, typer.Option(help="note or message. A search covers both unless given.")] = None,
     include_superseded: Annotated[bool, typer.Option("--include-superseded")] = False,
     include_expired: Annotated[bool, typer.Option("--include-expired")] = False,
+    since: Annotated[str | None, typer.Option(help="Only what was said or written from this ISO 8601 time on.")] = None,
+    until: Annotated[str | None, typer.Option(help="Only what was said or written before this time.")] = None,
+    meta: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only with this metadata. KEY.gte=5 is a bound.")
+    ] = None,
+    subject: ForSubject = None,
     as_person: AsPerson = False,
     as_json: AsJson = False,
 ) -> None:
@@ -121,11 +132,12 @@ def recall(
     from agent_memory.contract.recall import SEARCH
 
     require(project is None or not all_projects, "Give either --project or --all-projects.")
-    working_in = None if all_projects else current_project() if project is None else project_named(project)
+    working_in = None if all_projects else _project_here(subject) if project is None else project_named(project)
     query = {"q": " ".join(words or []), "limit": limit, "relevant": relevant}
-    query |= given({"tag": tags, "scope": scopes, "kind": kind})
+    query |= given({"tag": tags, "scope": scopes, "kind": kind, "since": since, "until": until})
+    query |= {"meta": filter_in(meta or [])}
     query |= {"includeSuperseded": include_superseded, "includeExpired": include_expired}
-    with acting(as_person) as (service, viewer):
+    with acting(as_person, subject) as (service, viewer):
         found = service.run(SEARCH, viewer.in_project(working_in), fields=query)
     if as_json:
         print_json(found)
@@ -157,6 +169,7 @@ def get(id: str, as_person: AsPerson = False, as_json: AsJson = False) -> None:
         "scopes": " ".join(memory.scopes),
         "project": memory.project,
         "tags": ", ".join(memory.tags),
+        "metadata": memory.metadata and json.dumps(memory.metadata, ensure_ascii=False),
         "updated": f"{memory.updated_at:%Y-%m-%d %H:%M} UTC",
         "valid until": memory.valid_until and f"{memory.valid_until:%Y-%m-%d %H:%M} UTC",
         "source": memory.source,
@@ -206,6 +219,11 @@ def withdraw(
         print_json(one)
     else:
         say(f"Withdrew {id}.{came_back(one.memory.restored)}")
+
+
+def _project_here(subject: str | None) -> str | None:
+    """The checkout's project. It is no subject's, as an end user does not work in the folder where a command runs."""
+    return current_project() if subject is None else None
 
 
 def _text(words: list[str], file: Path | None) -> dict[str, str]:
