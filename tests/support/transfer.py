@@ -119,9 +119,11 @@ class Harper(StandIn):
     """A deployment whose memories have none of the warrant's fields."""
 
     def __init__(self, memories):
-        self.memories, self.echoes = memories, True
+        self.memories, self.echoes, self.subjects_status = memories, True, 404
 
     def answer(self, request, _body):
+        if request.path.startswith("/Subjects"):
+            return self.subjects_status, {}, b"Not found"
         after = parse_qs(urlsplit(request.path).query).get("after", [""])[0]
         page = [each for each in self.memories if f"{each['createdAt']},{each['id']}" > after][:2]
         return 200, {}, json.dumps({"memories": page} | ({"includeWithdrawn": True} if self.echoes else {})).encode()

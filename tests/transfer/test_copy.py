@@ -108,7 +108,9 @@ def test_a_harper_hosted_source_is_copied_only_if_it_lists_what_is_withdrawn(roo
     with Harper(memories) as harper:
         harper.echoes = False
         assert (copying(root, root, harper.url).error.code, root.recall()) == ("withdrawn_not_listed", [])
-        harper.echoes = True
+        harper.echoes, harper.subjects_status = True, 500
+        assert (copying(root, root, harper.url).error.code, root.recall()) == ("unavailable", [])
+        harper.subjects_status = 404
         assert copying(root, root, harper.url).error is None
     assert ids(root.recall(order="created")) == ids(memories)
 

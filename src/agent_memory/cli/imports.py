@@ -126,6 +126,9 @@ def import_flair(
 def import_mem0(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="What mem0's get_all returned: every page.")],
     principal_map: PrincipalMap = None,
+    subjects: Annotated[
+        bool, typer.Option("--subjects", help="Make each user_id a subject of the application that runs as --user.")
+    ] = False,
     user: Owner = None,
     scopes: Scopes = None,
     target: TargetUrl = None,
@@ -136,15 +139,19 @@ def import_mem0(
     """As an administrator, import mem0's memories. They are private unless you give a scope."""
     from agent_memory.transfer.json_input import owners_in
     from agent_memory.transfer.mem0 import importer as mem0
+    from agent_memory.transfer.mem0 import reruns
     from agent_memory.transfer.pipeline import Plan
     from agent_memory.transfer.target import local_policy
 
     require_labels(scopes or [])
     require(not (user and principal_map), "Give either --user or --principal-map.")
+    require(not (subjects and (scopes or principal_map)), "--subjects goes with neither --scope nor --principal-map.")
     plan, owners = Plan(max_content_chars), owners_in(principal_map) if principal_map else None
     with Destination(target, None, dry_run) as to:
-        mem0.fill(plan, files, owners, lambda: user or to.importer(), scopes or [], local_policy())
-        conclude(_imported(plan, to, dry_run, batch_size))
+        mem0.fill(plan, files, owners, lambda: user or to.importer(), scopes or [], local_policy(), subjects=subjects)
+        if "oversizedMetadata" in plan.remarks:
+            say("Some rows' metadata is past the limits. See oversizedMetadata.")
+        conclude(plan.dry_run(local_policy()) if dry_run else reruns.run(plan, to.target, batch_size))
 
 
 @commands.command()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from agent_memory.access.principals import Subject
 from agent_memory.contract.bulk_import import ImportResult, ImportRow
 from agent_memory.contract.validation import parse
 from agent_memory.errors import AgentMemoryError, InvalidInput
@@ -10,10 +11,10 @@ from agent_memory.settings import Limits
 from agent_memory.transfer.json_input import Row, Summary, errors_at, invalid
 from agent_memory.transfer.output import progress
 from agent_memory.transfer.target import Target
-from agent_memory.transfer.withheld import Withheld, predicted, stored_causes, summarized
+from agent_memory.transfer.withheld import Withheld, predicted, stored_causes, subjects_causes, summarized
 from agent_memory.warrant.policy import Policy
 
-# A batch of this much content fits in a request, even if JSON escapes each character as six bytes.
+# A batch of this much content and metadata fits in a request, even if JSON escapes each character as six bytes.
 _BATCH_CHARS = 3_000_000
 
 
@@ -62,20 +63,26 @@ class Plan:
         links = ((row["id"], old) for row in self.rows.values() for old in row.get("supersedes", ()))
         linked = {each for pair in links if not conflicts.isdisjoint(pair) for each in pair} - conflicts
         counts = Counter(results.values())
+        stored = results.keys() - conflicts
+        withheld = stored_causes(target, stored) | subjects_causes(target, self._subjects(stored), stored)
         return {
-            **self._summary(stored_causes(target, results.keys() - conflicts)),
+            **self._summary(withheld),
             "created": counts["created"],
             "unchanged": counts["unchanged"],
             "conflicts": [self.origins[each] for each in results if each in conflicts],
             "dependsOnConflict": [self.origins[each] for each in results if each in linked],
         }
 
+    def _subjects(self, ids: Iterable[str]) -> set[Subject]:
+        return {Subject(row["ownerId"], row["subject"]) for row in map(self.rows.__getitem__, ids) if "subject" in row}
+
     def _summary(self, withheld: dict[str, Withheld]) -> Summary:
-        rows = self.rows.values()
+        rows, subjects = self.rows.values(), self._subjects(self.rows)
         return {
             "rows": len(rows),
             "byOwner": Counter(row["ownerId"] for row in rows),
-            "byScope": Counter(scope for row in rows for scope in row["scopes"]),
+            **({"subjects": len(subjects)} if subjects else {}),
+            "byScope": Counter(scope for row in rows for scope in row.get("scopes", ())),
             "byStatus": Counter(row["status"] for row in rows),
             "skipped": self.skipped,
             **self.remarks,
@@ -101,7 +108,7 @@ def _batches(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
     chars = 0
     for row in rows:
         batch.append(row)
-        chars += len(row["content"])
+        chars += len(row["content"]) + len(str(row.get("metadata", "")))
         if len(batch) == size or chars > _BATCH_CHARS:
             yield batch
             batch, chars = [], 0

@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
+import httpx2
+
+from agent_memory.access.principals import Subject
 from agent_memory.client import Client
 from agent_memory.client.drivers import call
 from agent_memory.client.methods import Call
 from agent_memory.contract.bulk_import import MAX_IMPORT_ROWS, ImportRow
 from agent_memory.contract.memory import classed_by
 from agent_memory.contract.operation import Operation
+from agent_memory.contract.subjects import SUBJECTS
 from agent_memory.contract.validation import parse
 from agent_memory.contract.view import View
 from agent_memory.errors import BadSetting, Conflict, NotFound, Unavailable
@@ -58,13 +63,15 @@ class Server(Client):
         """Complete after the first pass over the memories, which `copy` makes before it writes."""
 
     def memories(self) -> Iterator[Row]:
-        """Yield every memory on the server, whatever its status, oldest first."""
+        """Yield every memory on the server, whatever its status: the users', then each subject's, oldest first."""
+        yield from self._of_users()
+        for memories in self._of_subjects():
+            yield from sorted(memories, key=itemgetter("createdAt", "id"))
+
+    def _of_users(self) -> Iterator[Row]:
         after = None
         while page := self._page(after):
-            for memory in page:
-                if memory.get("erased"):
-                    self._links_of_erased[memory["id"]] = memory["supersedes"]
-                yield memory | {"supersedes": self._past_the_erased(memory.get("supersedes") or [])}
+            yield from map(self._relinked, page)
             if after == (after := f"{page[-1].get('createdAt')},{page[-1].get('id')}"):
                 raise Unavailable(f"The server of {self._name} does not page by creation.")
 
@@ -80,7 +87,7 @@ class Server(Client):
         def place(message: Row) -> int:
             return places(message["ownerId"], message["conversation"]).get(message["id"], 0)
 
-        for _, of_a_moment in groupby(self.memories(), key=lambda each: each.get("createdAt")):
+        for _, of_a_moment in groupby(self._of_users(), key=lambda each: each.get("createdAt")):
             messages = []
             for memory in of_a_moment:
                 if memory.get("conversation"):
@@ -88,6 +95,36 @@ class Server(Client):
                 else:
                     yield memory
             yield from sorted(messages, key=place) if len(messages) > 1 else messages
+        for memories in self._of_subjects():
+            yield from memories
+
+    def _of_subjects(self) -> Iterator[list[Row]]:
+        """Yield each subject's memories, in the order written. No listing has them, so they come from its export."""
+        for subject in self._subjects():
+            exported = self.export_subject(subject.id, user=subject.user).memories
+            whose = {"ownerId": subject.user, "subject": subject.id, "scopes": []}
+            yield [self._relinked(each.model_dump(mode="json") | whose) for each in exported]
+
+    def _subjects(self) -> list[Subject]:
+        try:
+            return sorted(Subject(each.user, each.id) for each in self.subjects())
+        except (NotFound, Unavailable):
+            if self._lacks_subjects():
+                return []
+            raise
+
+    @call
+    async def _lacks_subjects(self) -> bool:
+        """Whether the server has no such route, as on Harper, whose 404 is not in our form. A failure is not a no."""
+        with suppress(httpx2.RequestError):
+            async with self._transport.opened(self._request(Call(SUBJECTS))) as response:
+                return response.status_code == NotFound.status
+        return False
+
+    def _relinked(self, memory: Row) -> Row:
+        if memory.get("erased"):
+            self._links_of_erased[memory["id"]] = memory["supersedes"]
+        return memory | {"supersedes": self._past_the_erased(memory.get("supersedes") or [])}
 
     def _past_the_erased(self, older: list[str]) -> list[str]:
         """Erased memories are not copied, so a link to one goes on to what it replaced, and the chain holds."""
@@ -130,11 +167,12 @@ class _Findings:
 
 def copy(source: Server, target: Server) -> Summary:
     """Check that the target holds no other memories, copy the source's, then compare the two servers."""
-    total = 0
+    total, subjects = 0, set[Subject | None]()
     for original, copied in progress("Checking", _paired(source, target)):
         if original is None and copied:
             raise Conflict("target_not_empty", f"The target holds other memories, such as {copied.row.id}.")
         total += 1
+        subjects.add(original.row.of_subject if original else None)
     findings, to_verify = _Findings(), dict[str, Withheld]()
     results = send_rows(target, _rows(source, target, findings, to_verify), MAX_IMPORT_ROWS, "Memory {}".format)
     for each in progress("Copying", results, total):
@@ -143,7 +181,7 @@ def copy(source: Server, target: Server) -> Summary:
             seal_if_looser(target.get(each.id), withheld, target)
     for original, copied in progress("Comparing", _paired(source, target), total):
         _compare(original, copied, findings)
-    return {"counts": findings.counts, **findings.named}
+    return {"counts": findings.counts, "subjects": len(subjects - {None}), **findings.named}
 
 
 def _rows(source: Server, target: Server, findings: _Findings, to_verify: dict[str, Withheld]) -> Iterator[Row]:
@@ -152,7 +190,9 @@ def _rows(source: Server, target: Server, findings: _Findings, to_verify: dict[s
         if memory.get("erased"):
             findings.note("erased", memory["id"])
         elif withheld := left_to_the_rules(memory):
-            to_verify[memory["id"]] = withheld
+            # An administrator cannot revise a subject's memory, so a looser copy of one is left to the comparison.
+            if "subject" not in memory:
+                to_verify[memory["id"]] = withheld
             yield guarded(_row(memory), withheld, target)
         else:
             yield _row(memory)
@@ -160,7 +200,7 @@ def _rows(source: Server, target: Server, findings: _Findings, to_verify: dict[s
 
 def _row(memory: Row) -> Row:
     """A memory as an import row. Defaults are left out, so a Harper server refuses only rows with restrictions."""
-    row = {name: memory[name] for name in _FIELDS if memory.get(name) not in (None, [])}
+    row = {name: memory[name] for name in _FIELDS if memory.get(name) not in (None, [], {})}
     return {name: value for name, value in row.items() if (name, value) != ("sensitivity", "internal")}
 
 
@@ -172,7 +212,7 @@ def _paired(source: Server, target: Server) -> Iterator[tuple[_Listed | None, _L
         while copied and _order(copied) < _order(original):
             yield None, copied
             copied = next(copies, None)
-        if copied and copied.row.id == original.row.id:
+        if copied and (copied.row.id, copied.row.of_subject) == (original.row.id, original.row.of_subject):
             yield original, copied
             copied = next(copies, None)
         else:
@@ -182,8 +222,8 @@ def _paired(source: Server, target: Server) -> Iterator[tuple[_Listed | None, _L
         copied = next(copies, None)
 
 
-def _order(listed: _Listed) -> tuple[int, str]:
-    return listed.row.created_at or 0, listed.row.id
+def _order(listed: _Listed) -> tuple[tuple[str, ...], int, str]:
+    return listed.row.of_subject or (), listed.row.created_at or 0, listed.row.id
 
 
 def _compare(original: _Listed | None, copied: _Listed | None, findings: _Findings) -> None:

@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from agent_memory.access.principals import Subject
 from agent_memory.contract.memory import MemoryView, WithheldPart, Withholding
 from agent_memory.contract.write import Receipt
 from agent_memory.domain.memory import Evidence, Memory, Stamp
+from agent_memory.domain.metadata import as_data
 from agent_memory.domain.scanning import scanned
 from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
@@ -36,12 +38,13 @@ def as_stored(row: Row, policy: Policy) -> Memory:
         "",
         row.get("title"),
         row["content"],
-        tuple(row["scopes"]),
+        tuple(row.get("scopes", ())),
         Stamp("", "import", 0),
         updated_at=0,
         tags=tuple(row.get("tags", ())),
         source=row.get("source"),
         evidence=tuple(Evidence(item["kind"], item["ref"]) for item in row.get("evidence", ())),
+        metadata=as_data(row.get("metadata", {})),
         classification=Classification(Sensitivity(row.get("sensitivity", "internal")), tuple(row.get("classes", ()))),
     )
     return scanned(memory, Scanner(policy, _model()))
@@ -69,6 +72,14 @@ def stored_causes(target: Target, ids: Container[str]) -> dict[str, Withheld]:
     sensitive = target.iter_memories(withheld=True, include_superseded=True, include_expired=True)
     in_review = target.iter_memories(flagged=True, include_superseded=True, include_expired=True)
     return {memory.id: withheld_of(memory) for found in (sensitive, in_review) for memory in found if memory.id in ids}
+
+
+def subjects_causes(target: Target, subjects: Iterable[Subject], ids: Container[str]) -> dict[str, Withheld]:
+    """The same for subjects' memories, which are in no listing."""
+    memories = (each for subject in subjects for each in target.export_subject(subject.id, user=subject.user).memories)
+    return {
+        each.id: withheld_of(each) for each in memories if each.id in ids and (each.withheld or each.withheld_parts)
+    }
 
 
 def withheld_of(memory: MemoryView | Receipt) -> Withheld:

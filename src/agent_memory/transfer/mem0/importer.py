@@ -1,20 +1,21 @@
 """Turns what mem0's `get_all` returns into rows to import."""
 
-import json
-import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pydantic import Field, JsonValue, StrictStr
 
 from agent_memory.access.labels import own_label
+from agent_memory.access.principals import Subject
+from agent_memory.access.subjects import check_subject_id
 from agent_memory.common.times import DAY, iso, parse_time
 from agent_memory.contract.validation import Time
 from agent_memory.service.consent.explanation import by_the_rules
 from agent_memory.transfer.json_input import ForeignRow, Optional, Row, errors_at, invalid, is_shareable, validated
+from agent_memory.transfer.mem0.metadata import Entries, as_evidence, as_text, flat, within
 from agent_memory.transfer.mem0.pages import Pages
 from agent_memory.transfer.output import id_from
-from agent_memory.transfer.parts import EVIDENCE_CHARS, in_parts, restricted
+from agent_memory.transfer.parts import EVIDENCE_CHARS, MOST_EVIDENCE, in_parts, restricted
 from agent_memory.transfer.pipeline import Plan
 from agent_memory.warrant.adapters.metadata import described, field_name
 from agent_memory.warrant.policy import Policy
@@ -42,6 +43,11 @@ class _Memory(ForeignRow):
         return self.user_id or self.agent_id or ""
 
     @property
+    def entries(self) -> Entries:
+        """Its metadata, after the fields that say who wrote it."""
+        return self.model_dump(include=_CONTEXT, exclude_none=True) | (self.metadata or {})
+
+    @property
     def is_private(self) -> bool:
         entries = (self.metadata or {}).items()
         return not all(is_shareable(value) for key, value in entries if field_name(key) == "visibility")
@@ -54,8 +60,37 @@ def fill(
     importer: Callable[[], str],
     scopes: Sequence[str],
     policy: Policy,
+    *,
+    subjects: bool,
 ) -> None:
-    """Add mem0's memories to the plan. Without `owners`, the importer owns all, so several users' are refused."""
+    """Add mem0's memories to the plan. Several users' need `owners`, or become `subjects` of the importer."""
+    found = _read(plan, paths)
+    if owners is None:
+        if not subjects and len({each.user_id for _, each in found if each.user_id}) > 1:
+            cause = "these are several users' memories. Give --subjects or --principal-map"
+            raise invalid(", ".join(map(str, paths)), cause)
+        owners = dict.fromkeys((each.holder for _, each in found), importer())
+    for place, memory in found:
+        origin = {"sourceId": memory.id, "at": place}
+        if not (owner := owners.get(memory.holder)):
+            plan.skip(origin | {"principal": memory.holder}, "unmapped_principal")
+        elif not subjects:
+            placed = list(scopes) if scopes and not memory.is_private else [own_label(owner)]
+            _add(plan, origin, memory, {"id": id_of(memory.id), "ownerId": owner, "scopes": placed}, policy)
+        elif memory.user_id:
+            with errors_at(place):
+                subject = Subject(owner, check_subject_id(memory.user_id))
+            whose = {"id": id_of(f"{subject.owner}:{memory.id}"), "ownerId": owner, "subject": subject.id}
+            _add(plan, origin, memory, whose, policy)
+        else:
+            plan.skip(origin, "no_user_id")
+
+
+def id_of(name: str) -> str:
+    return id_from(f"mem0:{name}")
+
+
+def _read(plan: Plan, paths: Sequence[Path]) -> list[tuple[str, _Memory]]:
     pages = Pages(paths)
     found: dict[str, tuple[str, _Memory]] = {}
     for place, raw in pages.rows():
@@ -66,40 +101,36 @@ def fill(
             raise invalid(place, f"it has the id of {first_place}, and differs from it")
     if missing := pages.missing():
         plan.remarks["missing"] = missing
-    if owners is None:
-        if len({each.user_id for _, each in found.values() if each.user_id}) > 1:
-            raise invalid(", ".join(map(str, paths)), "these are several users' memories. Give --principal-map")
-        owners = dict.fromkeys((each.holder for _, each in found.values()), importer())
-    for place, memory in found.values():
-        origin = {"sourceId": memory.id, "at": place}
-        if not (owner := owners.get(memory.holder)):
-            plan.skip(origin | {"principal": memory.holder}, "unmapped_principal")
-            continue
-        with errors_at(place):
-            row = _row(memory, owner, list(scopes) if scopes and not memory.is_private else [own_label(owner)], policy)
-        limit = plan.limits.content_chars
-        is_long = len(memory.memory) > limit
-        for part in in_parts(row, limit, policy) if is_long else [row]:
-            plan.add(origin, part)
+    return list(found.values())
 
 
-def _row(memory: _Memory, owner: str, scopes: list[str], policy: Policy) -> Row:
-    context = memory.model_dump(include=_CONTEXT) | (memory.metadata or {})
-    context = {name: value for name, value in context.items() if value is not None}
-    marks = described(memory.id, "", list(context.items()))
-    facts = json.dumps(context, ensure_ascii=False, sort_keys=True) if context else ""
+def _add(plan: Plan, origin: Row, memory: _Memory, whose: Row, policy: Policy) -> None:
+    entries, limit = memory.entries, plan.limits.content_chars
+    is_long = len(memory.memory) > limit
+    # The first part of a long text needs a piece of evidence for its link to the next.
+    metadata, quoted = flat(entries), within(entries, MOST_EVIDENCE - is_long)
+    with errors_at(origin["at"]):
+        row = _row(memory, whose, quoted, policy)
+    for part in in_parts(row, limit, policy) if is_long else [row]:
+        plan.add(origin, part | {"metadata": metadata or None})
+    if others := {key for key, value in entries.items() if value is not None} - metadata.keys():
+        counts = {"keysOnlyInEvidence": len(others & quoted.keys()), "keysLeftOut": len(others - quoted.keys())}
+        plan.remarks.setdefault("oversizedMetadata", []).append(origin | counts)
+
+
+def _row(memory: _Memory, whose: Row, quoted: Entries, policy: Policy) -> Row:
+    marks = described(memory.id, "", list(memory.entries.items()))
+    facts = as_text(memory.entries)
     row: Row = {
-        "id": id_from(f"mem0:{memory.id}"),
-        "ownerId": owner,
+        **whose,
         "content": memory.memory,
-        "scopes": scopes,
         "status": "active",
         "tags": [tag for tag in (*marks.tags, *(memory.categories or ())) if tag.strip()],
         "source": marks.path,
         # mem0's metadata can make a memory sensitive, but never public.
         "sensitivity": "sensitive" if marks.sensitivity == "sensitive" else "internal",
         "classes": list(marks.classes),
-        "evidence": [{"kind": "text", "ref": piece} for piece in textwrap.wrap(facts, EVIDENCE_CHARS)],
+        "evidence": as_evidence(quoted),
         "createdAt": iso(memory.created_at),
         # mem0 still returns a memory on its expiration date, so it is valid until the next day.
         "validUntil": None if memory.expiration_date is None else iso(min(memory.expiration_date + DAY, _LAST_DAY)),
