@@ -22,7 +22,7 @@ def test_it_works_by_keyboard_alone(page, world):
             page.keyboard.press("Enter")
 
     kim = world.user("kim", password=PASSWORD)
-    page.goto("./")
+    page.goto("memories")
     enter(("Name", "kim"), ("Password", PASSWORD))
     assert page.evaluate("document.cookie") == ""
     enter(("Write the first one", ""))
@@ -59,8 +59,8 @@ def test_markup_and_script_links_in_any_field_stay_text(page, world):
     log_in(page, user)
     own = [f"memories/{note}", f"memories/{cited}", f"memories/{note}/edit", f"memories/{note}/erase"]
     for path in [
-        "./",
-        f"?q={name}&tag={name}",
+        "memories",
+        f"memories?q={name}&tag={name}",
         *own,
         "inbox",
         f"log?user={name}",
@@ -97,14 +97,14 @@ def test_axe_finds_no_fault_in_light_or_dark_and_nothing_overflows_a_phone(page,
     page.goto("login")
     audit()
     log_in(page, kim)
-    for path in ("./", "?q=nothing", "inbox", "log"):
+    for path in ("memories", "memories?q=nothing", "inbox", "log"):
         page.goto(path)
         expect(page.locator(".empty a").first).to_be_visible()
     audit()
 
     log_in(page, scene.ana)
     own = [f"memories/{each}" for each in (scene.deploys, scene.leave, f"{scene.flagged}/rescope", "no-such-memory-0")]
-    for path in ["./", *own, "inbox", "log?user=ben", "users", "grants", f"memories/{scene.deploys}/edit"]:
+    for path in ["./", "memories", *own, "inbox", "log?user=ben", "users", "grants", f"memories/{scene.deploys}/edit"]:
         page.goto(path)
         if path.endswith("edit"):
             fill(page, Content="Fridays.")

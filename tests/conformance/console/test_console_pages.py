@@ -18,6 +18,7 @@ def test_anothers_hidden_memories_change_no_page_count_or_chart(open_world, open
     def everything():
         paths = [
             "/",
+            "/memories",
             "/memories?q=deploy",
             "/memories?flagged=true",
             "/memories?withheld=true",
@@ -26,11 +27,12 @@ def test_anothers_hidden_memories_change_no_page_count_or_chart(open_world, open
         ]
         paths += ["/inbox", "/inbox/state", "/tokens"]
         preview = tab.post("/preview", caller="harness", message="Deploy day", draft=DIVORCE)
-        return [preview.text, *(tab.get(path).text for path in paths)]
+        # The tag around the plugin's text is random.
+        return [re.sub(r"memories-\w{24}", "", preview.text), *(tab.get(path).text for path in paths)]
 
     # Apart, since the preview's draft check is itself logged.
     before = everything()
-    logs = ["/log", "/log?user=ben", "/log?verdict=block"]
+    logs = ["/log", "/log?user=ben", "/log?outcome=withheld"]
     bens_agent, team = ben.agent(), {"scopes": ["team:web"]}
     logged = [tab.get(path).text for path in logs]
     secret = bens_agent.remember("Deploy day", DIVORCE, tags=["private"], guidance="Be gentle.", **team)
@@ -43,7 +45,7 @@ def test_anothers_hidden_memories_change_no_page_count_or_chart(open_world, open
 
     assert [tab.get(path).text for path in logs] == logged
     assert everything() == before
-    assert "entries in this period" in logged[0]
+    assert "1 entry in this period" in logged[0]
     for path in ("/memories/{}", "/memories/{}/edit", "/memories/{}/erase", "/new?replaces={}"):
         hidden, absent = (tab.get(path.format(each)) for each in (flagged, ABSENT))
         assert (hidden.status_code, hidden.text) == (404, absent.text)
@@ -62,7 +64,7 @@ def test_credentials_are_on_no_page_until_asked_for(world, ana, open_tab):
     agent.fetch(note)
     ok(agent.warrant("escalations", need="The FTP password"))
 
-    paths = ["/", "/memories?q=ftp", "/inbox", "/log", f"/memories/{note}/erase", f"/new?replaces={note}"]
+    paths = ["/memories", "/", "/memories?q=ftp", "/inbox", "/log", f"/memories/{note}/erase", f"/new?replaces={note}"]
     pages = [tab.get(path) for path in (*paths, *(f"/memories/{each}" for each in (note, citer, cleaned)))]
     pages.append(tab.post("/preview", caller="harness", message="Show me the FTP password."))
     for page in pages:
@@ -86,8 +88,8 @@ def test_a_value_is_masked_where_no_rule_would_find_it(open_world, open_tab):
     ok(kim.agent().warrant("escalations", need=f"Is {SECRET} still right?"))
 
     tab = open_tab(world, kim)
-    pages = [tab.get(path) for path in ("/", "/inbox", f"/memories/{rotated}", f"/memories/{heir}")]
-    assert [re.findall(f"{value}|walnut", page.text) for page in pages] == [[]] * 4
+    pages = [tab.get(path) for path in ("/memories", "/inbox", f"/memories/{rotated}", f"/memories/{heir}", "/")]
+    assert [re.findall(f"{value}|walnut", page.text) for page in pages] == [[]] * 5
     assert "Upload with ••••" in pages[0].text
     assert "Is FTP_PASS=•••••••• still right?" in pages[1].text
     assert "Ask on-call2. Approve the guidance Reveal and edit" in words(pages[1])

@@ -46,6 +46,7 @@ def test_no_page_has_a_value_until_it_is_revealed(tab, ana, runbook, fields):
 
     paths = [
         "/",
+        "/memories",
         "/memories?q=database+password",
         "/memories?withheld=true",
         "/inbox",
