@@ -1,36 +1,16 @@
-"""The console's lists of memories, and its page for one memory with those linked to it."""
+"""The console's page for one memory, with those linked to it."""
 
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from agent_memory.contract.memory import Cursor, MemoryView
-from agent_memory.contract.recall import Query
+from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.validation import check_id
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.errors import AgentMemoryError
 from agent_memory.service.authz.redaction import redact, redact_one, visible_successors
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
-from agent_memory.service.recall.reader import Reader, permitted
-from agent_memory.service.recall.selection import selection_for
+from agent_memory.service.handlers import UseCase
 from agent_memory.store.database import Transaction
-
-_PAGE = 20
-_ABOVE_ALL = (1 << 63) - 1
-
-
-class Browse(Query):
-    pinned: bool = False
-    before: Cursor | None = None
-    """`<updatedAt>,<id>` of the last one seen."""
-
-
-@dataclass(frozen=True, slots=True)
-class Page:
-    memories: list[MemoryView]
-    pinned: frozenset[str]
-    has_more: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,33 +25,7 @@ class Surroundings:
     cited_by: list[MemoryView]
 
 
-class Browser:
-    def __init__(self, core: Core, reader: Reader) -> None:
-        self._core, self._reader = core, reader
-
-    def page(self, viewer: Viewer, wanted: Browse) -> Page:
-        """The best hits for `q`, or without it the last updated. `pinned` keeps only the user's pins."""
-        viewer.require_person()
-        core = self._core
-        query, vector = permitted(viewer, wanted), core.embed_query(wanted.q)
-        if query.q and not wanted.pinned:
-            hits = self._reader.answer(viewer, query.model_copy(update={"limit": _PAGE}), vector).memories
-            with core.database.read() as tx:
-                return Page(hits, frozenset(each.id for each in tx.pins.memories(viewer.id)), False)
-        with core.database.read() as tx, core.index.current(tx) if query.q else nullcontext() as retrievers:
-            selection = selection_for(core, viewer, tx, query)
-            found = pins = tx.pins.memories(viewer.id, selection)
-            if retrievers:
-                selection = replace(selection, keys=(), also=tx.memories.numbers([each.id for each in pins]))
-                found = tx.memories.numbered(
-                    [number for number, _ in retrievers.search(query.q, vector, selection).ranking[:_PAGE]]
-                )
-            elif not wanted.pinned:
-                found = tx.memories.page(selection, _PAGE + 1, wanted.before and _place(viewer, tx, *wanted.before))
-            has_more = not wanted.pinned and len(found) > _PAGE
-            listed = redact(viewer, tx, found[:_PAGE] if has_more else found)
-            return Page(listed, frozenset(each.id for each in pins), has_more)
-
+class Browser(UseCase):
     def around(self, viewer: Viewer, memory_id: str) -> Surroundings:
         viewer.require_person()
         with self._core.database.read() as tx:
@@ -140,8 +94,3 @@ def _passes(requirement: Callable[[], None]) -> bool:
 
 def _named(viewer: Viewer, tx: Transaction, ids: Iterable[str]) -> list[MemoryView]:
     return redact(viewer, tx, sorted(tx.memories.many(ids).values(), key=lambda each: each.created_order, reverse=True))
-
-
-def _place(viewer: Viewer, tx: Transaction, updated_at: int, memory_id: str) -> tuple[int, int]:
-    """Where a cursor points. A hidden id is treated as an absent one, which may repeat rows but loses none."""
-    return updated_at, tx.memories.numbers([memory_id])[0] if viewer.find(tx, memory_id) else _ABOVE_ALL

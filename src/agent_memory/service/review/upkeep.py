@@ -71,6 +71,8 @@ class Upkeep:
         viewer.require_person()
         if kept[0] in dict(others):
             raise edits.self_supersede()
+        if not others:
+            raise InvalidInput("empty_payload", "Name at least one duplicate.")
 
         def prepare(tx: Transaction, now: int) -> list[Edit]:
             stored, *older = (_own_note(tx, viewer, *each) for each in [kept, *dict(others).items()])
