@@ -41,12 +41,15 @@ from agent_memory.service.recall.pins import Pins
 from agent_memory.service.recall.reader import Reader
 from agent_memory.service.review.activity import Activities
 from agent_memory.service.review.browser import Browser
+from agent_memory.service.review.bulk import BulkChanges
 from agent_memory.service.review.inbox import Inboxes
 from agent_memory.service.review.labels import Labels
+from agent_memory.service.review.listing import Listings
 from agent_memory.service.review.overview import Overviews
 from agent_memory.service.review.preview import Previews
 from agent_memory.service.review.reach import Reach
 from agent_memory.service.review.revising import Revising
+from agent_memory.service.review.transcripts import Transcripts
 from agent_memory.service.review.upkeep import Upkeep
 from agent_memory.service.subjects import Subjects
 from agent_memory.service.write.admission import HUBNESS_JOB, Admission
@@ -129,6 +132,10 @@ class Service:
         self.administration = Administration(self.accounts)
         self.labels = Labels(core)
         self.browser = Browser(core, self.reader)
+        self.listings = Listings(core, self.reader)
+        self.bulk = BulkChanges(core, self.writer, self.lifecycle)
+        self.transcripts = Transcripts(core)
+        self.browser = Browser(core)
         self.inboxes = Inboxes(core)
         self.upkeep = Upkeep(core, pipeline)
         self.activities = Activities(core)
