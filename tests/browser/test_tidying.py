@@ -53,6 +53,10 @@ def test_a_selection_survives_back_and_reload_and_each_action_returns_to_the_lis
     page.go_back()
     press(page, "Withdraw")
     page.reload()
+    press(page, "A")
+    with page.expect_navigation():
+        page.locator("main a", has_text="Back").click()
+    assert page.locator(".applied").inner_text() == "#deploy ×"
     assert {each.get_attribute("value") for each in ticked.all()} == {notes["B"], notes["C"]}
 
     for button, fields, report in (

@@ -10,6 +10,7 @@ from starlette.responses import Response
 
 from agent_memory.access.labels import split_labels
 from agent_memory.console.context import PageContext
+from agent_memory.console.doubts import unknown_scopes
 from agent_memory.console.fields import split_tags
 from agent_memory.contract.validation import parse
 from agent_memory.errors import InvalidInput
@@ -47,12 +48,13 @@ def act(ctx: PageContext, listing: Callable[[PageContext, Report], Response]) ->
     """Ask about the action that the form names, or once that is answered take it and show `listing`."""
     action = parse(Change, {"action": ctx.field("action")}).action
     picks = revisions_shown(ctx, ids_shown(ctx) if ctx.field("all") else ctx.form.getlist("pick"))
-    if ctx.field("answered"):
+    doubted = unknown_scopes(ctx)
+    if ctx.field("answered") and set(doubted) <= set(ctx.form.getlist("asked")):
         outcome = ctx.attempt(lambda: ctx.service.bulk.apply(ctx.viewer, _change(ctx), picks))
         if outcome:
             return listing(ctx, Report(_WORDING[action], outcome))
     picked = ctx.service.bulk.picked(ctx.viewer, action, picks)
-    return ctx.render("selection", action=action, wording=_WORDING[action], picked=picked, picks=picks)
+    return ctx.render("selection", action=action, wording=_WORDING[action], picked=picked, picks=picks, doubted=doubted)
 
 
 def ids_shown(ctx: PageContext) -> list[str]:

@@ -45,15 +45,6 @@ class Browser(UseCase):
                 cited_by=redact(viewer, tx, tx.memories.linking_to(memory.id, "cites")[::-1]),
             )
 
-    def to_edit(self, viewer: Viewer, memory_id: str) -> MemoryView:
-        """A memory for the edit form. It has only the classes that its author declared, not the detected ones."""
-        viewer.require_person()
-        with self._core.database.read() as tx:
-            memory = viewer.fetch(tx, check_id(memory_id))
-            view, classed = redact_one(viewer, tx, memory), memory.classification
-        declared = {"sensitivity": classed.declared, "classes": classed.declared_classes}
-        return view.model_copy(update=declared) if view.withheld else view
-
     def named(self, viewer: Viewer, ids: Iterable[str]) -> dict[str, MemoryView]:
         """The memories with these ids that the viewer may read, by id."""
         viewer.require_person()
