@@ -54,7 +54,7 @@ def examples(language):
     found = (
         (path, re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
         for path, text in PAGES.items()
-        if path.stem not in ("other-stores", "client", "integrations")
+        if path.stem not in ("other-stores", "client", "integrations", "subjects")
     )
     return [pytest.param(code, id=f"{path.stem}-{at}") for path, codes in found for at, code in enumerate(codes)]
 

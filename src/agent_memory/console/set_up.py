@@ -24,7 +24,9 @@ def server_url(ctx: PageContext) -> str:
     """A posted form's `Origin` is the address in the browser, whatever a proxy has made of the scheme and the host."""
     origin, seen = ctx.request.headers.get("Origin", ""), ctx.request.url
     is_usable = re.fullmatch(r"https?://[\w.:\[\]-]+", origin, re.ASCII)
-    return (origin if is_usable else f"{seen.scheme}://{seen.netloc}") + ctx.base.removesuffix("/console")
+    # Behind a TLS proxy the request is plain HTTP. A forged header changes only what the forger is shown.
+    scheme = "https" if ctx.request.headers.get("X-Forwarded-Proto", "").startswith("https") else seen.scheme
+    return (origin if is_usable else f"{scheme}://{seen.netloc}") + ctx.base.removesuffix("/console")
 
 
 def is_safe_for_tokens(url: str) -> bool:

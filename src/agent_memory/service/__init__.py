@@ -30,7 +30,7 @@ from agent_memory.service.identity.accounts import Accounts
 from agent_memory.service.identity.administration import Administration
 from agent_memory.service.identity.authentication import Authenticator
 from agent_memory.service.identity.logins import Logins
-from agent_memory.service.identity.tokens import OwnTokens
+from agent_memory.service.identity.tokens import Tokens
 from agent_memory.service.jobs.reembedding import SURVEY_JOB, Reembedder
 from agent_memory.service.jobs.tasks import PRUNE_JOB, Tasks
 from agent_memory.service.jobs.worker import Worker
@@ -128,7 +128,7 @@ class Service:
         self.health = HealthChecks(core)
         self.inspector = Inspector(core)
         self.logins = Logins(core, self.authenticator)
-        self.tokens = OwnTokens(core, self.accounts)
+        self.tokens = Tokens(core, self.accounts)
         self.administration = Administration(self.accounts)
         self.labels = Labels(core)
         self.browser = Browser(core, self.reader)

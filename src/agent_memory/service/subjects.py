@@ -1,5 +1,6 @@
 """Lists, exports and erases an application's subjects."""
 
+from agent_memory.access.labels import UNLIMITED
 from agent_memory.access.principals import Subject
 from agent_memory.contract.subjects import (
     ERASE_SUBJECT,
@@ -44,7 +45,8 @@ class Subjects:
     def export(self, viewer: Viewer, subject_id: str, whose: OfUser) -> SubjectExport:
         with self._core.database.read() as tx:
             subject = _subject(viewer, tx, subject_id, whose)
-            reader, owner = viewer.as_subject_in_person(subject), subject.owner
+            # It keeps the caller's shared scopes, or the export would lose the subject's citations of them.
+            reader, owner = viewer.as_subject_in_person(subject, UNLIMITED), subject.owner
             memories = tx.subjects.memories(owner)
             earlier = [older for each in memories if each.revision > 1 for older in tx.revisions.all_of(each.id)]
             export = {

@@ -78,7 +78,7 @@ subjects = Table(
     metadata,
     Column("owner", Text, primary_key=True),
     Column("user_name", Text, nullable=False),
-    Column("id", Text, nullable=False),
+    Column("id", Text().with_variant(Text(collation="C"), "postgresql"), nullable=False),
     Column("since_seq", BigInteger, nullable=False),
     Index("subjects_by_id", "id", "user_name"),
 )

@@ -43,7 +43,7 @@ def test_an_export_has_every_word_and_an_erasure_leaves_none(world, shop, root, 
     before, of_bob = everything(world), ok(app.of_subject("GET", "bob", "/export"))
     live(app.subject(WHO), page, "wombat")
     exported = json.dumps(ok(app.of_subject("GET", WHO, "/export")))
-    assert ([word for word in WORDS if word not in exported], "numbat" in exported) == ([], False)
+    assert ([word for word in [*WORDS, page] if word not in exported], "numbat" in exported) == ([], False)
 
     assert ok(app.of_subject("DELETE", WHO)) == {"id": WHO, "erased": 4}
     after = everything(world)

@@ -41,9 +41,6 @@ def first_call(ctx: PageContext) -> Response:
 
 def _lines(ctx: PageContext) -> Lines:
     address, settings = server_url(ctx), ctx.service.settings
-    # Behind a TLS proxy the request is plain HTTP. A forged header changes only what the forger is shown.
-    if ctx.request.headers.get("X-Forwarded-Proto", "").startswith("https"):
-        address = address.replace("http://", "https://", 1)
     path = "" if settings.url_path == "Memory" else f"AGENT_MEMORY_URL_PATH={shlex.quote(settings.url_path)} "
     connect = f"{path}agent-memory connect claude-code --url {shlex.quote(address)}"
     bearer = '"Authorization: Bearer $AGENT_MEMORY_TOKEN"'

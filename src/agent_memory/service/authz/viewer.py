@@ -112,11 +112,12 @@ class Viewer:
         return replace(self, principal=application.acting_for(check_subject_id(subject_id)))
 
     def in_person(self) -> "Viewer":
-        """For a subject, the viewer that exports and erases: it reads all that is the subject's, and nothing else."""
-        return self.as_subject_in_person(self.principal.subject) if self.principal.subject else self
+        """For a subject, the viewer that erases: it reads all that is the subject's, and nothing else."""
+        return self.as_subject_in_person(self.principal.subject, NOWHERE) if self.principal.subject else self
 
-    def as_subject_in_person(self, subject: Subject) -> "Viewer":
-        application = replace(self.principal, id=subject.user, audience=None).as_application()
+    def as_subject_in_person(self, subject: Subject, shared: Patterns) -> "Viewer":
+        """A subject as an ungated caller, who also reads what this viewer may of `shared`."""
+        application = replace(self.principal, id=subject.user, audience=None).as_application(shared)
         return Viewer(replace(application.acting_for(subject.id), kind=Kind.PERSON))
 
     def without_what_it_owns(self) -> "Viewer":

@@ -39,7 +39,7 @@ class Reach(NamedTuple):
     expires_at: int | None
 
 
-class OwnTokens:
+class Tokens:
     def __init__(self, core: Core, accounts: Accounts) -> None:
         self._clock, self._accounts = core.clock, accounts
 

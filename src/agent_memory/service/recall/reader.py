@@ -100,7 +100,7 @@ class Reader:
         return rule(viewer, retrieved.gate, views[: query.limit], retrieved.steering, self._core.clock())
 
     @handles(BOOTSTRAP)
-    def bootstrap(self, viewer: Viewer, wanted: BootstrapQuery) -> Bootstrap:
+    def bootstrap(self, viewer: Viewer, wanted: BootstrapQuery, *, is_a_preview: bool = False) -> Bootstrap:
         core = self._core
         query = Query.model_construct(
             q=wanted.q, limit=_RELEVANT, kind="note", **{name: getattr(wanted, name) for name in Filters.model_fields}
@@ -129,7 +129,7 @@ class Reader:
             else:
                 sections["recent"] = redact(reticent, tx, tx.memories.last_updated(selection, _RECENT, owner=viewer.id))
         outcome = rule(viewer, retrieved.gate, packed(sections, wanted.budget), retrieved.steering, core.clock())
-        given, guidance, inform, _ = audited(self._core, viewer, outcome)
+        given, guidance, inform, _ = outcome if is_a_preview else audited(core, viewer, outcome)
         whole = [each for each in given if each.section != LISTED]
         if wanted.watch:
             self._watches.follow(viewer, whole)

@@ -8,7 +8,6 @@ from agent_memory.access.labels import EVERYTHING, GLOBAL, is_own_label, is_patt
 from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
-from agent_memory.store.tables.keys_in_use import keys_in_use
 
 _MOST_OFFERED = 3
 _MOST_COMPARED = 16
@@ -35,7 +34,7 @@ class Labels:
         cache, me = self._core.key_cache, viewer.principal
         known = {GLOBAL, own_label(me.id), *me.read.entries, *me.write.entries} - {EVERYTHING}
         with self._core.database.read() as tx:
-            numbers = keys_in_use(tx.connection, cache.admitted(tx, KeyFilter(viewer)))
+            numbers = tx.access_keys.in_use(cache.admitted(tx, KeyFilter(viewer)))
             keys = cache.keys(tx, numbers)
             known.update(label for number in numbers for label in keys[number].labels if viewer.reads_any([label]))
             if viewer.is_administrator:

@@ -1,7 +1,5 @@
 """Runs the Claude Code plugin's own code over the store, to show what it would add to a session."""
 
-from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +7,9 @@ from agent_memory.access.credentials import new_handle
 from agent_memory.common.plugin import plugin_module
 from agent_memory.contract.recall import BootstrapQuery, Memories, Query
 from agent_memory.contract.validation import parse
-from agent_memory.service.audit import AuditLog
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
-from agent_memory.service.events.watches import Watches
 from agent_memory.service.recall.reader import Reader
-from agent_memory.store.tables.audit import Decision
 
 if TYPE_CHECKING:
     from memory_plugin import recall
@@ -33,24 +28,17 @@ class PluginSession:
     """For the session's first prompt. It repeats nothing that the start has given whole."""
 
 
-class _Unwritten(AuditLog):
-    def record_read(self, entries: Sequence[Decision]) -> None:
-        """A preview gives nothing to an agent, so there is nothing to record."""
-
-
 class PluginSessions:
     def __init__(self, core: Core, reader: Reader) -> None:
         self._core, self._reader = core, reader
-        unlogged = copy(core)
-        unlogged.audit = _Unwritten(core.database, core.clock)
-        self._bootstrap = Reader(unlogged, Watches(core)).bootstrap
 
     def rehearse(self, caller: Viewer, prompt: str) -> PluginSession:
         # The plugin lowers any credential to an agent's, and opens no turn.
         agent = caller.as_agent()
 
         def bootstrap(**parameters: object) -> dict[str, Any]:
-            return self._bootstrap(agent, parse(BootstrapQuery, parameters)).model_dump(mode="json")
+            start = self._reader.bootstrap(agent, parse(BootstrapQuery, parameters), is_a_preview=True)
+            return start.model_dump(mode="json")
 
         def search(**parameters: object) -> dict[str, Any]:
             query = parse(Query, parameters)

@@ -19,11 +19,10 @@ from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.draft_check import Checks
 from agent_memory.service.consent.turns import Turns
 from agent_memory.service.core import Core
-from agent_memory.service.identity.tokens import OwnTokens
+from agent_memory.service.identity.tokens import Tokens
 from agent_memory.service.recall import gate
 from agent_memory.service.recall.reader import Reader
 from agent_memory.service.review.plugin_session import PluginSession, PluginSessions, query_of
-from agent_memory.store.tables.keys_in_use import keys_in_use
 
 # A memory can have several verdicts in one reply, such as a value by consent beside its guidance. The one that gives
 # the most names the outcome.
@@ -68,7 +67,7 @@ class Preview:
 
 
 class Previews:
-    def __init__(self, core: Core, reader: Reader, turns: Turns, checks: Checks, tokens: OwnTokens) -> None:
+    def __init__(self, core: Core, reader: Reader, turns: Turns, checks: Checks, tokens: Tokens) -> None:
         self._core = core
         self._reader, self._turns, self._checks, self._tokens = reader, turns, checks, tokens
         self._plugin = PluginSessions(core, reader)
@@ -81,7 +80,7 @@ class Previews:
         """The projects of the memories that a person may read."""
         viewer.require_person()
         with self._core.database.read() as tx:
-            in_use = keys_in_use(tx.connection, self._core.key_cache.admitted(tx, KeyFilter(viewer)))
+            in_use = tx.access_keys.in_use(self._core.key_cache.admitted(tx, KeyFilter(viewer)))
             keys = self._core.key_cache.keys(tx, in_use)
         return sorted({project for each in in_use if (project := keys[each].project)})
 

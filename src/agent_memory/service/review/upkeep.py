@@ -23,10 +23,10 @@ from agent_memory.service.write.pipeline import Edit, WritePipeline
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables import changes
 from agent_memory.store.tables.upkeep import UpkeepRows
+from agent_memory.store.tables.usage import NOT_A_USE
 
 _NEW_FOR = changes.KEPT_FOR
 """How long a note counts as new. Only the change log knows when an imported note arrived."""
-_NOT_A_USE = ("own change", "title of a candidate", "pin", "unpin")
 """The reasons in the audit log for which an agent got a memory back from a change, and not from a read."""
 _EVERYWHERE = parse(Query, {"kind": "note", "allProjects": True, "includeExpired": True})
 
@@ -132,7 +132,7 @@ def _never_given(
     is_kept = rows.log_reaches(since) or (log_kept_for >= _NEW_FOR and not rows.policy_changed_since(since))
     if viewer.is_narrowed or not is_kept or rows.log_was_capped_since(since, ROUTINE_DECISIONS_PER_USER):
         return None
-    spared = rows.ids_given(viewer.id, _NOT_A_USE) | rows.ids_changed_since(since) | rows.pinned_ids()
+    spared = rows.ids_given(viewer.id, NOT_A_USE) | rows.ids_changed_since(since) | rows.pinned_ids()
     spared |= {each.id for each in notes if SYNCED in each.tags}
     agent = viewer.as_agent()
     return [each for each in notes if each.id not in spared and each.updated_at <= since and agent.may_read(each.key)]

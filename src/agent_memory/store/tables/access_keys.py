@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, exists, select
 
 from agent_memory.access.labels import is_subject
 from agent_memory.domain.memory import AccessKey
-from agent_memory.store.schema import access_keys
+from agent_memory.store.schema import STANDING, access_keys, memories
 from agent_memory.store.tables.rows import Rows, among
 
 _KEY = TypeAdapter(AccessKey)
@@ -20,6 +20,7 @@ _ALL = select(_ROW.number, _ROW.record).order_by(_ROW.number)
 _SHARED_AFTER = _ALL.where(_ROW.subject.is_(None), _ROW.number > bindparam("number"))
 _OF_SUBJECT = _ALL.where(_ROW.subject == bindparam("subject"))
 _NUMBERED = _ALL.where(among(_ROW.number, "numbers"))
+_IN_USE = _NUMBERED.with_only_columns(_ROW.number).where(exists().where(memories.c.access_key == _ROW.number, STANDING))
 
 _Numbered = tuple[int, AccessKey]
 
@@ -43,6 +44,10 @@ class AccessKeyRows(Rows):
 
     def of_subject(self, subject: str) -> list[_Numbered]:
         return [*_decoded(self._run(_OF_SUBJECT, subject=subject))]
+
+    def in_use(self, numbers: Sequence[int]) -> list[int]:
+        """Those of some keys that a memory has which is not withdrawn. A key keeps its row after its last memory."""
+        return [number for (number,) in self._run(_IN_USE, numbers=list(numbers))]
 
     def numbered(self, numbers: list[int]) -> dict[int, AccessKey]:
         return dict(_decoded(self._run(_NUMBERED, numbers=numbers)))

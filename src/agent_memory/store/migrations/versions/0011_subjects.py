@@ -12,7 +12,7 @@ def upgrade() -> None:
         "subjects",
         sa.Column("owner", sa.Text(), primary_key=True),
         sa.Column("user_name", sa.Text(), nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
         sa.Column("since_seq", sa.BigInteger(), nullable=False),
     )
     op.create_index("subjects_by_id", "subjects", ["id", "user_name"])
