@@ -58,7 +58,7 @@ def passwd(name: str, password_stdin: PasswordStdin = False) -> None:
 
 @user.command("remove")
 def remove_user(name: str) -> None:
-    """Remove a user and revoke their tokens. Their memories and subjects stay, and the name is never given out again."""
+    """Remove a user and revoke their tokens. Their memories and subjects stay, and the name is never reused."""
     with open_service() as service:
         service.accounts.remove_user(name)
     say(f"Removed {name}.")

@@ -131,7 +131,6 @@ class Service:
         self.tokens = Tokens(core, self.accounts)
         self.administration = Administration(self.accounts)
         self.labels = Labels(core)
-        self.browser = Browser(core, self.reader)
         self.listings = Listings(core, self.reader)
         self.bulk = BulkChanges(core, self.writer, self.lifecycle)
         self.transcripts = Transcripts(core)
