@@ -223,10 +223,11 @@ def test_each_table_is_archived_or_left_out_on_purpose():
         "jobs",
         "pins",
         "proposals",
+        "subjects",
         "decisions",
     }
-    derived = {"access_keys", "links", "tags"}
-    short_lived = {"changes", "feed", "watches", "turns", "escalations", "failures", "sessions"}
+    derived = {"access_keys", "links", "tags", "data"}
+    short_lived = {"changes", "feed", "watches", "turns", "escalations", "failures", "sessions", "posts"}
     assert set(schema.metadata.tables) == archived | derived | short_lived
 
 

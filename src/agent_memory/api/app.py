@@ -39,7 +39,6 @@ def build_app(service: Service) -> FastAPI:
         # A span would hold the query, which is a user's text.
         telemetry={"tracing": False, "logs": False},
         exception_handlers={HTTPException: _no_route},
-        generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.hub = service, Hub(service.feed)
     url_path = service.settings.url_path
@@ -51,7 +50,7 @@ def build_app(service: Service) -> FastAPI:
         mcp = _Mcp(service)
         for path in ("/mcp", "/mcp/"):
             # No session is kept, so there is no stream to GET and nothing to DELETE.
-            app.router.add_route(path, mcp, methods=["POST"], name="mcp", include_in_schema=False)  # type: ignore[arg-type]
+            app.router.add_route(path, mcp, methods=["POST"], name="mcp")  # type: ignore[arg-type]
     if service.settings.console:
         app.router.routes += console_routes(service, resolved, MAX_BODY_BYTES)
     app.add_middleware(_ErrorReplies)

@@ -6,30 +6,25 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from agent_memory.api.metrics import exposition
 from agent_memory.api.replies import reply
 from agent_memory.api.requests import caller
-from agent_memory.contract.identity import HEALTH, READY, Health
+from agent_memory.contract.identity import HEALTH, READY
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import HOST
 
 router = APIRouter()
 
 
-@router.get("/health", response_model=Health, description=HEALTH.summary)
+@router.get("/health")
 async def health(request: Request) -> Response:
     # This route is async and uses no worker thread, so it answers even while all of them are busy.
     return reply(request.app.state.service.run(HEALTH, HOST))
 
 
-@router.get(
-    "/ready",
-    response_model=Health,
-    description=READY.summary,
-    responses={503: {"description": "It cannot search yet."}},
-)
+@router.get("/ready")
 def ready(request: Request) -> Response:
     return reply(request.app.state.service.run(READY, HOST))
 
 
-@router.get("/metrics", include_in_schema=False)
+@router.get("/metrics")
 def metrics(request: Request) -> Response:
     """Only a super user may read the metrics, since their counts tell of hidden writes."""
     service: Service = request.app.state.service

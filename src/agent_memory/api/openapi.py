@@ -7,8 +7,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json_schema
 
 from agent_memory.access.subjects import MAX_ID_CHARS, check_subject_id
+from agent_memory.api.streams import TOPICS
 from agent_memory.contract.conversations import Message
-from agent_memory.contract.events import WATCHED_EVENTS, Event
+from agent_memory.contract.events import Event
 from agent_memory.contract.memory import OneMemory
 from agent_memory.contract.metadata import META
 from agent_memory.contract.operation import Operation, Retry
@@ -23,7 +24,6 @@ _Json = dict[str, Any]
 
 _REFERENCE = "#/components/schemas/{model}"
 _TEXT = {"type": "string"}
-_STREAMS = SEARCH, GET, WATCHED_EVENTS
 _NEED_A_REVISION = WITHDRAW, SUPERSEDE
 _HEADERS = {
     "If-Match": 'The revision that you read, as `"3"`, or `*`.',
@@ -97,11 +97,6 @@ class _Untitled(GenerateJsonSchema):
         return False
 
 
-def described(operation: Operation[View]) -> _Json:
-    """The arguments that name an operation's route."""
-    return {"name": operation.name}
-
-
 def document(app: FastAPI) -> _Json:
     paths: dict[str, _Json] = {}
     for each in OPERATIONS:
@@ -166,7 +161,7 @@ def _query(operation: Operation[View]) -> list[_Json]:
 
 
 def _headers(operation: Operation[View]) -> list[_Json]:
-    own = [*["If-Match"] * operation.takes_revision, *["Last-Event-ID"] * (operation in _STREAMS), *operation.headers]
+    own = [*["If-Match"] * operation.takes_revision, *["Last-Event-ID"] * (operation in TOPICS), *operation.headers]
     return [
         {
             "in": "header",
@@ -184,7 +179,7 @@ def _responses(operation: Operation[View]) -> _Json:
     done: _Json = {"description": "Done.", "content": _json(reply)}
     if issubclass(reply, OneMemory | Receipt):
         done["headers"] = {"ETag": {"description": "The revision, as `If-Match` takes it.", "schema": _TEXT}}
-    if operation in _STREAMS:
+    if operation in TOPICS:
         done["content"]["text/event-stream"] = {"schema": _TEXT}
         done["description"] = "JSON, or with `Accept: text/event-stream` a stream in which each `data` is an `Event`."
     created = {"201": done | {"description": "Created."}} if operation in RECEIPTS else {}
@@ -198,7 +193,7 @@ def _failures_of(operation: Operation[View]) -> list[int]:
         return [500, 503]
     is_possible = {
         409: operation.retry is not Retry.READS or operation is EXPORT_SUBJECT,
-        410: operation in _STREAMS,
+        410: operation in TOPICS,
         412: operation.takes_revision or (operation.has_body and operation.retry is not Retry.READS),
         413: operation.has_body,
         428: operation in (PUT, RELEASE, *_NEED_A_REVISION),

@@ -8,22 +8,18 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from agent_memory.access.subjects import check_subject_id
 from agent_memory.api import streams
-from agent_memory.api.openapi import described
 from agent_memory.api.parameters import query
 from agent_memory.api.replies import reply
 from agent_memory.api.requests import caller, if_match, json_body
 from agent_memory.contract.events import WATCHED_EVENTS
 from agent_memory.contract.operation import Operation
 from agent_memory.contract.operations import OPERATIONS
-from agent_memory.contract.recall import GET, SEARCH
+from agent_memory.contract.recall import SEARCH
 from agent_memory.contract.validation import check_id
 from agent_memory.contract.view import View
 from agent_memory.contract.write import PUT, RECEIPTS, REMEMBER
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
-
-_ALSO_STREAMS = {SEARCH: "all", GET: "", WATCHED_EVENTS: "watched"}
-"""The operations whose paths also serve an event stream, with its topic. A path with an id has that as its topic."""
 
 
 class _AnyText(PathConvertor):
@@ -45,9 +41,9 @@ def router(url_path: str) -> APIRouter:
             if operation.check_id is check_subject_id:
                 path = path.replace("{id}", "{id:any_text}")
             endpoint = route.with_body if operation.has_body else route.without_body
-            routes.add_api_route(path, endpoint, methods=[operation.method], **described(operation))
+            routes.add_api_route(path, endpoint, methods=[operation.method], name=operation.name)
             if operation in (SEARCH, WATCHED_EVENTS):
-                routes.add_api_route(f"{path}/", endpoint, name=operation.name, include_in_schema=False)
+                routes.add_api_route(f"{path}/", endpoint, name=operation.name)
     return routes
 
 
@@ -58,8 +54,8 @@ class _Route:
     def without_body(self, request: Request) -> Response:
         """Answer a request that has no body. FastAPI runs all of this on a thread, so a read switches thread once."""
         operation = self._operation
-        if operation in _ALSO_STREAMS and streams.is_asked_for(request):
-            topic = check_id(request.path_params["id"]) if operation.takes_id else _ALSO_STREAMS[operation]
+        if operation in streams.TOPICS and streams.is_asked_for(request):
+            topic = check_id(request.path_params["id"]) if operation.takes_id else streams.TOPICS[operation]
             return streams.EventStream(request, topic)
         viewer, fields = caller(request, request.app.state.service), query(request, operation.request)
         if operation is WATCHED_EVENTS:

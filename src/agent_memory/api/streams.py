@@ -15,12 +15,15 @@ from starlette.types import Receive, Scope, Send
 from agent_memory.api.hub import Hub, Stream
 from agent_memory.api.parameters import query
 from agent_memory.api.requests import caller
-from agent_memory.contract.events import FeedQuery
+from agent_memory.contract.events import WATCHED_EVENTS, FeedQuery
+from agent_memory.contract.recall import GET, SEARCH
 from agent_memory.contract.validation import check_id, parse
 from agent_memory.errors import reportable
 from agent_memory.service import Service
 from agent_memory.service.events.feed import Subscription, Topic
 
+TOPICS = {SEARCH: "all", GET: "", WATCHED_EVENTS: "watched"}
+"""The operations whose paths also serve an event stream, with its topic. A path with an id has that as its topic."""
 _TRY_AGAIN_LATER = 1013
 
 memory = APIRouter()

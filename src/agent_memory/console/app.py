@@ -72,7 +72,7 @@ def console_routes(service: Service, resolve: Resolver, max_body_bytes: int) -> 
     )
     # Starlette's redirect would name a scheme and a host, which behind a proxy are not the ones the browser uses.
     console.router.redirect_slashes = False
-    return [Route("/console", _to_the_console, include_in_schema=False), Mount("/console", console)]
+    return [Route("/console", _to_the_console), Mount("/console", console)]
 
 
 async def _to_the_console(_request: Request) -> Response:

@@ -1,8 +1,9 @@
-"""Lets a form that is sent twice, by a double click or a reload, act once. The memory of that is this process's."""
+"""Lets a form that is sent twice, by a double click or a reload, act once."""
 
 import hmac
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import ExitStack
 from threading import Condition
 from typing import NamedTuple
 
@@ -13,11 +14,11 @@ from agent_memory.console.context import PageContext
 from agent_memory.errors import Conflict
 
 _REPLY_LASTS = MINUTE
-_MOST_REPLIES, _MOST_POSTS = 200, 20_000
+_MOST_REPLIES = 200
 
 
 class _Answered(NamedTuple):
-    post: bytes
+    post: str
     reply: Response
     at: int
 
@@ -26,13 +27,12 @@ class Repeats:
     """A post repeats another if it has the same session, path and fields, among them the nonce of its page.
 
     Only a session's last reply is given again, and only briefly, since an older one may no longer be true. It may show
-    a new token, so it is never written anywhere.
+    a new token, so it stays in this process, and another can only say that the form was sent already.
     """
 
     def __init__(self, clock: Clock) -> None:
         self._clock, self._changed = clock, Condition()
-        self._running: set[bytes] = set()
-        self._done: OrderedDict[bytes, None] = OrderedDict()
+        self._running: set[str] = set()
         self._last: OrderedDict[str, _Answered] = OrderedDict()
 
     def once(self, ctx: PageContext, admit: Callable[[], None], act: Callable[[], Response]) -> Response:
@@ -41,44 +41,51 @@ class Repeats:
         with self._changed:
             self._changed.wait_for(lambda: post not in self._running)
             self._forget_old_replies()
-            is_done, last = post in self._done, self._last.get(session)
-            if not is_done:
+            last = self._last.get(session)
+            reply = last.reply if last and last.post == post else None
+            if not reply:
                 self._running.add(post)
                 self._last.pop(session, None)
-        if is_done:
-            return _again(last.reply if last and last.post == post else None, admit)
+        if reply:
+            # A redirect shows nothing, and its action may be what ended the session.
+            if "Location" not in reply.headers:
+                admit()
+            return reply
         try:
             admit()
-            reply = act()
-            if ctx.field("nonce") and reply.status_code < 400:
-                self._remember(session, _Answered(post, reply, self._clock()))
-            return reply
+            return self._first(ctx, post, act) if ctx.field("nonce") else act()
         finally:
             with self._changed:
                 self._running.remove(post)
                 self._changed.notify_all()
 
-    def _remember(self, session: str, answered: _Answered) -> None:
+    def _first(self, ctx: PageContext, post: str, act: Callable[[], Response]) -> Response:
+        session = ctx.csrf
+        # Someone who has not logged in must not be able to fill the table.
+        with _claimed(ctx, post) if ctx.is_admitted else ExitStack() as unless_it_works:
+            if (reply := act()).status_code >= 400:
+                return reply
+            unless_it_works.pop_all()
         with self._changed:
             self._last.pop(session, None)
-            self._done[answered.post], self._last[session] = None, answered
-            for kept, most in ((self._done, _MOST_POSTS), (self._last, _MOST_REPLIES)):
-                if len(kept) > most:
-                    kept.popitem(last=False)
+            self._last[session] = _Answered(post, reply, self._clock())
+            if len(self._last) > _MOST_REPLIES:
+                self._last.popitem(last=False)
+        return reply
 
     def _forget_old_replies(self) -> None:
         while self._last and next(iter(self._last.values())).at + _REPLY_LASTS <= self._clock():
             self._last.popitem(last=False)
 
 
-def _again(reply: Response | None, admit: Callable[[], None]) -> Response:
-    # A redirect shows nothing, and its action may be what ended the session.
-    if not (reply and "Location" in reply.headers):
-        admit()
-    if not reply:
+def _claimed(ctx: PageContext, post: str) -> ExitStack:
+    """Claim a post for this request. Closing the result gives the claim up."""
+    if not ctx.service.posts.claim(post):
         raise Conflict("form_used", "This form was sent already, so nothing more was done.")
-    return reply
+    claim = ExitStack()
+    claim.callback(ctx.service.posts.release, post)
+    return claim
 
 
-def _digest(ctx: PageContext) -> bytes:
-    return hmac.digest(ctx.csrf.encode(), ascii((ctx.here, ctx.form.multi_items())).encode(), "sha256")
+def _digest(ctx: PageContext) -> str:
+    return hmac.digest(ctx.csrf.encode(), ascii((ctx.here, ctx.form.multi_items())).encode(), "sha256").hex()

@@ -46,6 +46,7 @@ from agent_memory.service.review.inbox import Inboxes
 from agent_memory.service.review.labels import Labels
 from agent_memory.service.review.listing import Listings
 from agent_memory.service.review.overview import Overviews
+from agent_memory.service.review.posts import Posts
 from agent_memory.service.review.preview import Previews
 from agent_memory.service.review.reach import Reach
 from agent_memory.service.review.revising import Revising
@@ -126,6 +127,7 @@ class Service:
         self.escalator = Escalator(core, self.turns)
         self.checks = Checks(core, self.turns)
         self.health = HealthChecks(core)
+        self.posts = Posts(core)
         self.inspector = Inspector(core)
         self.logins = Logins(core, self.authenticator)
         self.tokens = Tokens(core, self.accounts)

@@ -17,7 +17,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0011"
+REVISION = "0012"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
@@ -62,6 +62,15 @@ sessions = Table(
     Column("password_mark", Text, nullable=False),
     Column("expires_at", BigInteger, nullable=False),
     Index("sessions_by_user", "user_name", "expires_at"),
+)
+
+# The console's forms that have been sent. `digest` is keyed by the session's secret, so it confirms no guess.
+posts = Table(
+    "posts",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("at", BigInteger, nullable=False),
+    Index("posts_by_time", "at"),
 )
 
 grants = Table(

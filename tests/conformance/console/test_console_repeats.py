@@ -4,10 +4,13 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from starlette.testclient import TestClient
 
+from agent_memory.api.app import build_app
 from agent_memory.common.times import MINUTE
+from agent_memory.console.context import COOKIE
 from agent_memory.store.schema import tokens
-from tests.support.console import PASSWORD, hidden_fields, words
+from tests.support.console import PASSWORD, Tab, hidden_fields, words
 
 SENT_ALREADY = "This form was sent already, so nothing more was done."
 
@@ -40,6 +43,15 @@ def test_posts_that_arrive_together_make_one_token_and_all_show_it(tab, world):
     [token] = {re.search(r"amt_[\w-]{20,}", page.text)[0] for page in pages}
     assert tokens_of(world) == 1
     assert not any(token.encode() in each.read_bytes() for each in world.home.iterdir() if each.is_file())
+
+
+def test_a_repeat_that_reaches_another_process_does_nothing(tab, world):
+    form = token_form(tab)
+    tab.post("/tokens", form)
+    with world.another_node() as node, TestClient(build_app(node)) as client:
+        client.cookies = {COOKIE: tab.http.cookies[COOKIE]}
+        assert SENT_ALREADY in words(Tab("", client).post("/tokens", form))
+    assert tokens_of(world) == 1
 
 
 def test_a_changed_form_or_a_fresh_one_acts_again(tab, world):
