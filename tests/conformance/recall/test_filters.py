@@ -28,7 +28,7 @@ def test_an_unknown_or_empty_parameter_is_refused_with_the_nearest_right_one(ana
         ("user_id=ben", "unknown_parameter", "mean scope=user:<name>"),
         ("scope[]=global", "unknown_parameter", "mean scope"),
         ("Tag=ops", "unknown_parameter", "mean tag"),
-        ("hunter2+is+my+password", "unknown_parameter", "takes tag, scope, allProjects, q"),
+        ("hunter2+is+my+password", "unknown_parameter", "takes tag, scope, allProjects, since"),
         ("scope=", "empty_parameter", "scope is empty"),
         ("tags=ops&tags=+", "empty_parameter", "tags is empty"),
         ("scopes=[]", "empty_parameter", "scopes is empty"),

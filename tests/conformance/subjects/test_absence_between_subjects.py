@@ -51,6 +51,7 @@ class Scenario:
             ok(side.me.put(ids[0], **own))
             ok(side.me.put(ids[1], title="FTP password", content=SECRET))
             ok(side.me.say("main", {"role": "user", "id": ids[2], "content": said}))
+        self.secret = ids[1]
         self.visible += page["id"], ids[0], ids[2]
         for scopes in (["user:shop"], ["global"]):
             self.hidden.append(self.crowded.shop.remember(**self.draft(), scopes=scopes))
@@ -154,11 +155,10 @@ async def over_mcp(caller, calls):
         return [(await client.call_tool(name, arguments)).model_dump() for name, arguments in calls]
 
 
-def in_a_turn(side, hidden):
-    """What a subject gets after asking for a password, and after a yes to everything."""
+def in_a_turn(side, named):
+    """What a subject gets after asking for a password, and after a yes to its own and to others' memories."""
     me = side.me.in_turn("Show me the FTP password.", session="s")
-    me.consent(classes=["credentials"])
-    me.consent(ids=hidden[-20:])
+    me.consent(ids=named[-20:])
     asked = [ok(me.warrant("escalations", need="A password.")), me.tool("escalate", need="It."), me.tool("turn")]
     return me.recall("FTP password"), [sorted(each) for each in asked]
 
@@ -181,7 +181,7 @@ def test_other_subjects_change_no_answer_on_any_route_or_tool(open_world):
         assert crowded == plain
         tools |= {name for name, _ in calls}
 
-    plain, crowded = (in_a_turn(side, scenario.hidden) for side in scenario.sides)
+    plain, crowded = (in_a_turn(side, [*scenario.hidden, scenario.secret]) for side in scenario.sides)
     assert (crowded, SECRET in str(plain), "quince" in str(crowded)) == (plain, True, False)
     for side in scenario.sides:
         ok(side.me.watch(scenario.visible[1]))
