@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from urllib.parse import urlencode, urlsplit
 
 from benchmarks.harness import Figure, agent, corpus, filled, median_ms, peak_megabytes, serving
@@ -65,6 +65,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
                 lambda _: bare.succeeds("GET", "/"),
                 count=400,
             )
+            yield from _beside_a_flood(client, url, agent(service, "flooder", "team:*")[1], sentences, questions)
         yield Figure("10,000: a search over HTTP, ms", search)
         yield Figure("10,000: embedding its query, ms", embedding)
         yield Figure("10,000: an empty request to a bare FastAPI, ms", empty)
@@ -85,6 +86,29 @@ def measure(data: Path | None) -> Iterator[Figure]:
         yield Figure("100,000: restart / rebuild", starts[1] / starts[0], at_most=1 / 3)
         with serving(service.home) as (url, _):
             yield from _throughput(url, token, sentences, questions)
+
+
+def _beside_a_flood(
+    client: _Client, url: str, token: str, sentences: Sequence[str], questions: Sequence[str]
+) -> Iterator[Figure]:
+    """Search, and ask `/ready`, while another user sends 50 writes of 20,000 characters at once."""
+
+    def write(seed: int) -> bool:
+        with closing(_Client(url, token)) as flooder:
+            return flooder.write(" ".join(random.Random(seed).choices(sentences, k=400))[:20_000])
+
+    [idle], taken, failures = median_ms(lambda at: client.search(questions[at])), [], 0
+    with ThreadPoolExecutor(50) as pool:
+        writes = [pool.submit(write, seed) for seed in range(50)]
+        while not all(each.done() for each in writes):
+            started = time.perf_counter()
+            failures += not client.search(questions[len(taken) % 200])
+            taken.append(1000 * (time.perf_counter() - started))
+            failures += not client.succeeds("GET", "/ready")
+    yield Figure("10,000, beside a flood: its writes that were stored", sum(each.result() for each in writes))
+    yield Figure("10,000, beside a flood: the median search / an idle one", median(taken) / idle)
+    yield Figure("10,000, beside a flood: the slowest search / an idle one", max(taken) / idle, at_most=20)
+    yield Figure("10,000, beside a flood: failed searches and /ready", failures, at_most=0)
 
 
 def _throughput(url: str, token: str, sentences: Sequence[str], questions: Sequence[str]) -> Iterator[Figure]:

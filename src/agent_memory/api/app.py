@@ -18,8 +18,10 @@ from agent_memory.api import monitoring, openapi, routes, streams
 from agent_memory.api.hub import Hub
 from agent_memory.api.metrics import Measured
 from agent_memory.api.parameters import query
-from agent_memory.api.requests import MAX_BODY_BYTES, caller, resolved
+from agent_memory.api.requests import MAX_BODY_BYTES, body_of, caller, resolved
+from agent_memory.api.shares import Shares
 from agent_memory.console.app import console_routes
+from agent_memory.contract.operation import Operation
 from agent_memory.errors import AgentMemoryError, NotAuthenticated, TooManyRequests, reportable
 from agent_memory.mcp.server import build_server
 from agent_memory.service import Service
@@ -41,13 +43,14 @@ def build_app(service: Service) -> FastAPI:
         exception_handlers={HTTPException: _no_route},
     )
     app.state.service, app.state.hub = service, Hub(service.feed)
+    app.state.shares = shares = Shares()
     url_path = service.settings.url_path
     app.include_router(routes.router(url_path))
     app.include_router(monitoring.router)
     app.include_router(streams.memory, prefix=f"/{url_path}")
     app.include_router(streams.events, prefix=f"/{url_path}Events")
     if service.settings.mcp:
-        mcp = _Mcp(service)
+        mcp = _Mcp(service, shares)
         for path in ("/mcp", "/mcp/"):
             # No session is kept, so there is no stream to GET and nothing to DELETE.
             app.router.add_route(path, mcp, methods=["POST"], name="mcp")  # type: ignore[arg-type]
@@ -62,13 +65,13 @@ def build_app(service: Service) -> FastAPI:
 class _Mcp:
     """The MCP endpoint, over Streamable HTTP. It authenticates its callers as the REST routes do."""
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, shares: Shares) -> None:
+        self._service, self._shares = service, shares
         self._server = build_server(service, lambda context: cast(Request, context.request).state.viewer)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
-        request.state.viewer = await run_in_threadpool(caller, request, self._service)
+        request = Request(scope, receive)
+        request.state.viewer = viewer = await run_in_threadpool(caller, request, self._service)
         query(request)
         sessions = StreamableHTTPSessionManager(
             self._server,
@@ -78,8 +81,15 @@ class _Mcp:
             security_settings=TransportSecuritySettings(validate_host=False, allowed_origins=_LOOPBACK_ORIGINS),
             max_request_body_size=MAX_BODY_BYTES,
         )
-        async with sessions.run():
-            await sessions.handle_request(scope, receive, send)
+        # The body is read first, so that a slow sender holds no turn.
+        body = bytes(await body_of(request, Operation.max_body_mib))
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def from_the_start() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async with self._shares.turn(viewer.id, len(body)), sessions.run():
+            await sessions.handle_request(scope, from_the_start, send)
 
 
 class _ErrorReplies:

@@ -93,8 +93,7 @@ def _utf8(header: str) -> str:
     return header.encode("latin-1").decode(errors="surrogateescape")
 
 
-async def json_body(request: Request, most_mib: int) -> object:
-    """The body as JSON, whatever the content type says, so that `curl -d` works."""
+async def body_of(request: Request, most_mib: int) -> bytearray:
     too_large = TooLarge("payload_too_large", f"The body is over {most_mib} MiB.")
     if int(request.headers.get("Content-Length", 0)) > most_mib * MIB:
         raise too_large
@@ -103,6 +102,11 @@ async def json_body(request: Request, most_mib: int) -> object:
         body += chunk
         if len(body) > most_mib * MIB:
             raise too_large
+    return body
+
+
+def as_json(body: bytearray) -> object:
+    """A body as JSON, whatever the content type says, so that `curl -d` works."""
     if len(body) > _MAX_PARTS and any(islice(_PART.finditer(body), _MAX_PARTS, None)):
         raise TooLarge("payload_too_large", f"The body has over {_MAX_PARTS:,} strings, commas and brackets.")
     try:

@@ -10,7 +10,8 @@ from agent_memory.access.subjects import check_subject_id
 from agent_memory.api import streams
 from agent_memory.api.parameters import query
 from agent_memory.api.replies import reply
-from agent_memory.api.requests import caller, if_match, json_body
+from agent_memory.api.requests import as_json, body_of, caller, if_match
+from agent_memory.contract.conversations import ADD_MESSAGES
 from agent_memory.contract.events import WATCHED_EVENTS
 from agent_memory.contract.operation import Operation
 from agent_memory.contract.operations import OPERATIONS
@@ -20,6 +21,9 @@ from agent_memory.contract.view import View
 from agent_memory.contract.write import PUT, RECEIPTS, REMEMBER
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
+
+_STORE_TEXT = PUT, REMEMBER, ADD_MESSAGES
+"""The operations whose cost is that of scanning their text. An administrator's import may use the whole server."""
 
 
 class _AnyText(PathConvertor):
@@ -67,8 +71,9 @@ class _Route:
         query(request)
         viewer = await run_in_threadpool(caller, request, request.app.state.service)
         viewer.require(self._operation.caller)
-        body = await json_body(request, self._operation.max_body_mib)
-        return await run_in_threadpool(self._answer, request, viewer, body)
+        body = await body_of(request, self._operation.max_body_mib)
+        async with request.app.state.shares.turn(viewer.id, len(body) if self._operation in _STORE_TEXT else 0):
+            return await run_in_threadpool(self._answer, request, viewer, as_json(body))
 
     def _answer(self, request: Request, viewer: Viewer, fields: object) -> Response:
         service: Service = request.app.state.service
