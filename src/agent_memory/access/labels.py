@@ -58,6 +58,10 @@ def is_own_label(label: str) -> bool:
     return label.startswith("user:")
 
 
+def is_a_subjects_label(label: str) -> bool:
+    return label.startswith(own_label(SUBJECT_PREFIX))
+
+
 def split_labels(text: str) -> list[str]:
     """Parses a header's list of labels, separated by commas or as a JSON array, without validating them."""
     try:

@@ -11,9 +11,10 @@ from starlette.requests import HTTPConnection
 from agent_memory.api.app import build_app
 from agent_memory.api.requests import caller
 from agent_memory.contract.memory import MemoryView
+from agent_memory.domain.memory import Status
 from agent_memory.errors import BadSetting
 from agent_memory.service import Service, open_services
-from agent_memory.service.authz.viewer import HOST, ResolvedPrincipal
+from agent_memory.service.authz.viewer import ResolvedPrincipal
 from agent_memory.settings import data_folder
 
 Home = str | os.PathLike[str] | None
@@ -46,9 +47,8 @@ def scan_memories(
     after: str | None = None, include_inactive: bool = False, *, home: Home = None
 ) -> Iterator[MemoryView]:
     """Every memory, whoever may read it, oldest first. `after` is `<createdAt>,<id>` of the last one seen."""
-    inactive = dict.fromkeys(["includeSuperseded", "includeWithdrawn"], include_inactive)
     with _service(home) as service:
-        yield from service.reader.scan(HOST, {"after": after, "includeExpired": True, **inactive})
+        yield from service.reader.scan(after, frozenset(Status if include_inactive else [Status.ACTIVE]))
 
 
 def _service(home: Home) -> Service | nullcontext[Service]:

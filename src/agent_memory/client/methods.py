@@ -251,7 +251,7 @@ class Methods(ABC, Generic[_Saved]):
     async def subjects(
         self, *, prefix: str | None = None, user: str | None = None
     ) -> AsyncGenerator[SubjectView, None]:
-        """The application's subjects that have written something, by id."""
+        """The application's subjects for which anything is stored, by id."""
         query = {"prefix": prefix, "user": user, "limit": 1000}
         while True:
             page = await self._send(Call(SUBJECTS, fields=query))

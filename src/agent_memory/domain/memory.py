@@ -218,6 +218,11 @@ class Memory:
         return tuple(dict.fromkeys(item.memory_id for item in self.evidence if item.memory_id)) if self.evidence else ()
 
     @property
+    def links(self) -> tuple[str, ...]:
+        """The ids of the memories that it cites or supersedes."""
+        return self.cites + self.supersedes
+
+    @property
     def derives_from(self) -> tuple[str, ...]:
         cited = (item.memory_id for item in self.evidence if item.memory_id and item.derived)
         return tuple(dict.fromkeys([*cited, *self.supersedes]))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agent_memory.domain.filters import (
     NUMERIC_COLUMNS,
@@ -62,7 +61,8 @@ class InProcessRetrievers(Retrievers):
         """Load the arrays that `packed` returned, or start empty if there are none."""
         self._columns = {name: Column(saved[name] if saved else np.empty(0, kind)) for name, kind in _COLUMNS.items()}
         self._numbers, self._keys, self._statuses, *_ = self._columns.values()
-        self._highest_number = int(self._numbers.values.max(initial=0))
+        # Each memory's number, in order, and its first slot. A table by number would grow with other indexes' rows.
+        self._known, self._first_slots = map(Column, np.unique(self._numbers.values, return_index=True))
         self.retired = 0
         self._tagged, self._said_in, self._data = (Postings(name, saved) for name in ("tags", "conversations", "data"))
         self.keys: set[int] = set(np.unique(self._keys.values).tolist())
@@ -92,9 +92,8 @@ class InProcessRetrievers(Retrievers):
         number, key, memory, embedded, is_a_part = entry
         self._prepared.clear()
         slot = self.slots
-        if not is_a_part and number <= self._highest_number:
-            self._retire(number)
-        self._highest_number = max(self._highest_number, number)
+        if not is_a_part:
+            self._begin(number, slot)
         self._numbers.append(number)
         self._keys.append(key)
         if memory.guidance_approved:
@@ -117,16 +116,19 @@ class InProcessRetrievers(Retrievers):
                 self._vectors[dimensions] = VectorRetriever(dimensions, {})
             self._vectors[dimensions].add(slot, embedded)
 
-    def _retire(self, number: int) -> None:
+    def _begin(self, number: int, first_slot: int) -> None:
+        """Begin a memory's version, and retire the one before. New memories come in the order of their numbers."""
+        known = self._known.values
+        if not len(known) or number > known[-1]:
+            self._known.append(number)
+            self._first_slots.append(first_slot)
+            return
         self.guided.pop(number, None)
-        slots = self._slots_of(number)
-        self._statuses.values[slots] = 0
-        self.retired += len(slots)
-
-    def _slots_of(self, number: int) -> NDArray[np.intp]:
-        """The slots of a memory's current version. A table by number would grow with the rows of other indexes."""
-        slots = np.flatnonzero(self._numbers.values == number)
-        return slots.compress(self._statuses.values.take(slots))
+        slot = self._first_slots.values[at := known.searchsorted(number)]
+        self._first_slots.values[at] = first_slot
+        while slot < first_slot and self._numbers.values[slot] == number:
+            self._statuses.values[slot] = 0
+            self.retired, slot = self.retired + 1, slot + 1
 
     def by_text(self, words: Sequence[str], selection: Selection, statistics: Statistics | None = None) -> Ranking:
         scored = self._scorers(selection).by_text.score(words, RETRIEVER_DEPTH, statistics) if words else NOTHING
@@ -162,8 +164,8 @@ class InProcessRetrievers(Retrievers):
         admitted = np.zeros(self.highest_key + 1, np.bool_)
         admitted[keys[keys <= self.highest_key]] = True
         selected: Mask = admitted.take(self._keys.values)
-        for number in selection.also:
-            selected[self._slots_of(number)[:1]] = True
+        if selection.also:
+            selected[self._first_slots.values[np.isin(self._known.values, selection.also)]] = True
         selected &= (self._statuses.values & sum(_STATUS_BITS[status] for status in selection.statuses)) != 0
         for condition in selection.conditions:
             selected &= self._meeting(condition)

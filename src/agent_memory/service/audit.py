@@ -87,7 +87,7 @@ class AuditLog:
                 # This lock is taken after the database's, so that callers wait on the one that has a timeout.
                 until_committed.enter_context(self._flushing)
                 batch = self._waiting[:]
-                tx.decisions.add([*batch, *more])
+                tx.decisions.add_late([*batch, *more])
             del self._waiting[: len(batch)]
 
     @handles(LOG)

@@ -56,7 +56,7 @@ class Core:
             changeset = Changeset(tx, self.clock())
             yield changeset
             changed = changeset.log()
-            _tell_sinks(tx, changed)
+            tell_sinks(tx, changed)
             if changed:
                 self.database.announce(tx)
         if changed:
@@ -95,7 +95,7 @@ def vectors_of(memory: Memory, embeddings: Embeddings) -> Vectors | None:
     return np.concatenate(found) if len(found) == len(memory.all_prose) else None
 
 
-def _tell_sinks(tx: Transaction, changed: Sequence[Memory]) -> None:
+def tell_sinks(tx: Transaction, changed: Sequence[Memory]) -> None:
     for sink in hooks.sinks[:]:
         for memory in changed:
             tell = sink.withdraw if memory.status is Status.WITHDRAWN else sink.write

@@ -1,5 +1,6 @@
 """Lists, exports and erases an application's subjects."""
 
+from agent_memory import hooks
 from agent_memory.access.labels import UNLIMITED
 from agent_memory.access.principals import Subject
 from agent_memory.contract.subjects import (
@@ -16,8 +17,9 @@ from agent_memory.errors import Conflict, Forbidden
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import redact
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.core import Core
+from agent_memory.service.core import Core, tell_sinks
 from agent_memory.service.handlers import handles
+from agent_memory.service.write import edits
 from agent_memory.service.write.erasure import Eraser
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.audit import Decision, Event
@@ -68,6 +70,9 @@ class Subjects:
         core.audit.flush()
         with core.changing() as change:
             subject = _subject(viewer, change.tx, subject_id, whose)
+            if hooks.sinks:
+                standing = (each for each in change.tx.subjects.memories(subject.owner) if not each.erased)
+                tell_sinks(change.tx, [edits.erased(each, change.now) for each in standing])
             had_rows, count = change.tx.subjects.erase(subject.owner)
             if had_rows:
                 change.tx.decisions.add([self._logged(viewer, subject, "erase", f"a subject, with {count} memories")])
@@ -77,7 +82,7 @@ class Subjects:
         return ErasedSubject(id=subject_id, erased=count)
 
     def _logged(self, viewer: Viewer, subject: Subject, event: Event, reason: str) -> Decision:
-        """An entry that names the application or the administrator, and so outlasts the subject."""
+        """An entry that names the application or the administrator, and not the subject."""
         entry = decision(self._core.clock(), event, reason, None, viewer)
         return entry._replace(user_name=subject.user) if viewer.is_subject else entry
 

@@ -81,7 +81,7 @@ grants = Table(
     Column("write", JSON, nullable=False),
 )
 
-# `owner` stands for the subject in all other tables. `since_seq` is where the change log stood at its first write.
+# `owner` stands for the subject in all other tables. `since_seq` is where the change log stood as it was added.
 subjects = Table(
     "subjects",
     metadata,
@@ -90,6 +90,7 @@ subjects = Table(
     Column("id", Text().with_variant(Text(collation="C"), "postgresql"), nullable=False),
     Column("since_seq", BigInteger, nullable=False),
     Index("subjects_by_id", "id", "user_name"),
+    Index("subjects_by_user", "user_name", "id"),
 )
 
 _OF_A_SUBJECT, _OF_NO_SUBJECT = text("subject IS NOT NULL"), text("subject IS NULL")

@@ -1,9 +1,11 @@
 """An export has all of a subject, and an erasure leaves none of it."""
 
 import json
+from types import SimpleNamespace
 
 from sqlalchemy import select
 
+import agent_memory
 from agent_memory.common.times import DAY
 from agent_memory.contract.recall import SEARCH
 from agent_memory.store import schema
@@ -104,3 +106,28 @@ def test_the_time_for_which_messages_are_kept_holds_for_subjects(open_world):
     world.service.worker.plan()
     world.service.worker.run_due()
     assert alice.said("main") == []
+
+
+def test_the_host_finds_a_subjects_memories_and_its_sinks_hear_of_the_erasure(world, app, alice, request):
+    heard = []
+    sink = SimpleNamespace(write=lambda *_: None, withdraw=lambda memory, _: heard.append((memory.id, memory.erased)))
+    request.addfinalizer(agent_memory.register_memory_sink(sink))
+    stored = [alice.remember(), ok(alice.say("main", "Hello."))["messages"][0]["id"]]
+    assert [each.id for each in agent_memory.scan_memories(home=world.home)] == stored
+    ok(app.of_subject("DELETE", "alice"))
+    assert heard == [(each, True) for each in stored]
+
+
+def test_an_administrator_finds_a_subject_that_has_only_spoken_in_a_turn(world, root, alice):
+    alice.in_turn("I live in a wombat burrow.")
+    assert "wombat" in root.of_subject("GET", "alice", "/export").text
+    ok(root.of_subject("DELETE", "alice"))
+    assert "wombat" not in str(everything(world))
+
+
+def test_what_another_node_had_yet_to_log_does_not_come_back(world, app, alice):
+    ok(alice.put("wombat-0123456789", title="Address", content="Elm Street."))
+    with world.another_node() as other:
+        assert other.run(SEARCH, other.authenticator.by_token(app.token).for_subject("alice"), fields={}).memories
+        ok(app.of_subject("DELETE", "alice"))
+    assert "wombat" not in str(everything(world))

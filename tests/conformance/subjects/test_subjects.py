@@ -6,9 +6,13 @@ from agent_memory.contract.operations import OPERATIONS
 from agent_memory.errors import InvalidInput
 from tests.support.listening import EVENT_STREAM
 from tests.support.runbook import ALLERGY
-from tests.support.world import ABSENT, SECRET, ids, ok, refusal, row
+from tests.support.world import ABSENT, SECRET, citing, ids, ok, refusal, row
 
 ODD_IDS = ["alice@example.com", "auth0|5f7c", "a/b/export", "..", " 7 ", "50%25", "名前", "a?b#c", "x\n", "é" * 512]
+
+
+def of_subject(subject_id):
+    return {name: value for name, value in row("shop", subject=subject_id).items() if name != "scopes"}
 
 
 def test_without_a_subject_every_route_is_refused(app):
@@ -127,7 +131,7 @@ def test_subjects_are_listed_for_their_application_its_user_and_administrators(w
 
 
 def test_an_import_gives_rows_to_subjects(root, alice):
-    given = {name: value for name, value in row("shop", subject="alice").items() if name != "scopes"}
+    given = of_subject("alice")
     assert root.import_rows(given) + root.import_rows(given) == ["created", "unchanged"]
     assert ids(alice.recall("imported")) == [given["id"]]
     assert refusal(root.send_rows(row("shop", subject="alice"))) == (400, "invalid_scopes")
@@ -141,3 +145,34 @@ def test_a_search_follows_the_writes_of_more_subjects_than_are_kept(world, app, 
         for subject, note in [*zip(subjects, notes, strict=True), (subjects[-1], notes[-1])]:
             subject.revise(note, content=f"{street} Street.")
             assert [(each["id"], each["content"]) for each in subject.recall(street)] == [(note, f"{street} Street.")]
+
+
+def test_not_even_an_administrator_mixes_a_subjects_memories_with_others(root, alice):
+    own = alice.remember()
+    scopes = alice.get(own)["scopes"]
+    for attempt in (root.create(scopes=scopes), root.send_rows(row(scopes=scopes)), root.put(own, "*", title="Mine")):
+        assert refusal(attempt) == (403, "scope_not_writable")
+    for attempt in (root.create(evidence=citing(own)), root.send_rows(row(supersedes=[own]))):
+        assert refusal(attempt) == (400, "invalid_evidence")
+    ok(alice.create(evidence=citing(own)))
+
+
+def test_a_help_pages_owner_does_not_learn_which_subject_read_it(root, shop, alice):
+    alice.get(shop.remember(scopes=["team:help"]))
+    its_name = ok(alice.request("GET", "/whoami"))["id"]
+    assert [[each["user"] for each in caller.log(verdict="pass")] for caller in (shop, root)] == [
+        ["subject:"],
+        [its_name],
+    ]
+
+
+def test_a_poll_passes_over_other_subjects_and_misses_nothing(root, shop, alice):
+    watched = [alice.remember(), shop.remember(scopes=["team:help"])]
+    ok(alice.watch(*watched))
+    cursor = alice.events()["cursor"]
+    for owner, note in zip((alice, shop), watched, strict=True):
+        root.import_rows(*(of_subject(str(number)) for number in range(200)))
+        owner.revise(note, content="Changed.")
+    root.import_rows(*(of_subject(str(number)) for number in range(200)))
+    polled = alice.events(cursor)
+    assert (ids(polled["events"]), alice.events(polled["cursor"])["events"]) == (watched, [])

@@ -13,6 +13,7 @@ from agent_memory.access.labels import (
     Patterns,
     are_scopes,
     audience_of,
+    is_a_subjects_label,
     is_own_label,
     is_subject,
     own_label,
@@ -287,6 +288,11 @@ class Viewer:
         audience = self.principal.audience
         return self.principal.read.covers(ALL_CUSTOMERS) and (audience is None or audience.covers(ALL_CUSTOMERS))
 
+    def enrol(self, tx: Transaction) -> None:
+        """List a subject, as anything is stored for it. An administrator can then find it by its id, to erase it."""
+        if subject := self.principal.subject:
+            tx.subjects.add(subject)
+
     def find(self, tx: Transaction, memory_id: str) -> Memory | None:
         memory = tx.memories.get(memory_id)
         return memory if memory and self.may_read(memory.key) else None
@@ -375,8 +381,10 @@ class Viewer:
             raise _not_writable()
 
     def require_writable(self, scopes: Iterable[str]) -> None:
-        if not all(self._is_granted(self.principal.write, label) for label in scopes):
-            raise _not_writable()
+        for label in scopes:
+            is_anothers = is_a_subjects_label(label) and label != own_label(self.id)
+            if is_anothers or not self._is_granted(self.principal.write, label):
+                raise _not_writable()
 
 
 HOST = Viewer(Principal("host", Kind.PERSON, "local", "local:host", True, UNLIMITED, UNLIMITED))

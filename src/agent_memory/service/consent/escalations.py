@@ -88,6 +88,7 @@ class Escalator:
                 uuid.uuid4().hex, me.id, me.credential, now, asked.need, viewer.audience, host_role=host_role
             )
             tx.escalations.save(new)
+            viewer.enrol(tx)
             tx.decisions.add([decision(now, "escalation", new.id, "pending", viewer)])
             if core.settings.escalation_webhook:
                 tx.jobs.add(WEBHOOK_JOB, new.id, now)

@@ -35,6 +35,7 @@ class Turns(UseCase):
         turn, entries = self.planned(viewer, wanted, handle)
         with self._core.database.write() as tx:
             tx.turns.begin(turn, _TURNS_PER_USER)
+            viewer.enrol(tx)
             tx.decisions.add(entries)
         return TurnView(turn=handle, expires_at=turn.expires_at)
 

@@ -113,22 +113,29 @@ class Feed:
     def checkpoint(self, position: Position) -> str:
         return self._cursors.seal(Place(position, self.clock()))
 
-    def page(self, after: Position, size: int = PAGE) -> Page:
-        """The next entries of the change log, not yet filtered for any viewer."""
+    def page(self, after: Position, size: int = PAGE, viewer: Viewer | None = None) -> Page:
+        """The next entries of the change log, not yet filtered. For a viewer, other subjects' may be skipped."""
         with self._core.database.read() as tx:
             head, epoch = tx.changes.position()
-            last = min(head, after.seq + size)
-            found = tx.changes.between(after.seq - 1, last)
+            found = self._from_the_cursor(tx, after, min(head, after.seq + size))
             entries = [each for each in found if each.seq > after.seq]
-            # Some were pruned, or the store was put back to a time before the cursor.
-            if len(entries) != last - after.seq:
-                raise _expired()
-            # The store was put back, and other changes have since taken the numbers up to the cursor's.
-            at_the_cursor = [each for each in found[: len(found) - len(entries)] if not each.is_blank]
-            if any(not _position(each).checksum.startswith(after.checksum) for each in at_the_cursor):
-                raise _expired()
             reached = _position(found[-1]) if found else after
-            return Page(self._changes(tx, entries) if entries else (), reached, last == head, epoch)
+            if viewer and reached.seq < head:
+                seq = tx.changes.end_of_silence(reached.seq, viewer.id if viewer.is_subject else None)
+                reached = _position(tx.changes.between(seq - 1, seq)[0])
+            return Page(self._changes(tx, entries) if entries else (), reached, reached.seq == head, epoch)
+
+    def _from_the_cursor(self, tx: Transaction, cursor: Position, last: int) -> list[changes.Entry]:
+        """The entries up to `last`, with the cursor's own if that is still kept."""
+        found = tx.changes.between(cursor.seq - 1, last)
+        at_the_cursor = [each for each in found[:1] if each.seq == cursor.seq]
+        # Some were pruned, or the store was put back to a time before the cursor.
+        if len(found) - len(at_the_cursor) != last - cursor.seq:
+            raise _expired()
+        # The store was put back, and other changes have since taken the numbers up to the cursor's.
+        if any(not (each.is_blank or _position(each).checksum.startswith(cursor.checksum)) for each in at_the_cursor):
+            raise _expired()
+        return found
 
     def _changes(self, tx: Transaction, entries: Sequence[changes.Entry]) -> list[Change]:
         entries = [each for each in entries if not each.is_blank]
@@ -174,7 +181,7 @@ class Subscription:
 
     def pull(self) -> Page:
         """The next page. If access may have changed, the credential is presented again, which can fail."""
-        page = self._feed.page(self.position)
+        page = self._feed.page(self.position, viewer=self.viewer)
         if self.is_in_doubt(page.epoch, self._feed.clock()):
             self.viewer, self.epoch = self._authenticate(), page.epoch
         return page

@@ -28,4 +28,5 @@ class Watches(UseCase):
     def _add(self, viewer: Viewer, tx: Transaction, ids: list[str], lasting: int) -> Watched:
         until = self._core.clock() + lasting
         tx.watches.add(viewer.id, ids, tx.changes.head(), until, _PER_USER)
+        viewer.enrol(tx)
         return Watched.model_validate({"watched": ids, "expires_at": until})

@@ -32,6 +32,7 @@ class Pins(UseCase):
                 if len(pinned_ids) >= _MAX_PINS:
                     raise Conflict("pin_limit_exceeded", f"At most {_MAX_PINS} memories can be pinned. Unpin one.")
                 tx.pins.add(viewer.id, memory_id)
+                viewer.enrol(tx)
             return Pin(pinned=True, memory_id=memory_id, memory=self._shown(viewer, tx, memory, "pin"))
 
     @handles(UNPIN)

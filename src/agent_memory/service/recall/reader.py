@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from agent_memory.contract.memory import MemoryView, OneMemory, cursor_at
+from agent_memory.contract.memory import MemoryView, OneMemory
 from agent_memory.contract.recall import (
     BOOTSTRAP,
     GET,
@@ -22,14 +22,14 @@ from agent_memory.contract.recall import (
 )
 from agent_memory.contract.validation import check_id, parse
 from agent_memory.domain.filters import Selection
-from agent_memory.domain.memory import Memory, MemoryKind
+from agent_memory.domain.memory import Memory, MemoryKind, Status
 from agent_memory.errors import Forbidden, InvalidInput
 from agent_memory.search.context import in_context
 from agent_memory.search.reranking import DEPTH, Matches, Reranker, reranked, with_neighbours
 from agent_memory.search.retrievers import Fused, Retrievers
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import AsHit, redact
-from agent_memory.service.authz.viewer import Viewer, memory_not_found
+from agent_memory.service.authz.viewer import HOST, Viewer, memory_not_found
 from agent_memory.service.core import Core
 from agent_memory.service.events.watches import Watches
 from agent_memory.service.handlers import handles
@@ -43,6 +43,7 @@ from agent_memory.store.tables.vectors import Vectors
 from agent_memory.warrant.gate import Gate
 
 _TO_REVIEW, _RECENT, _RELEVANT = 20, 50, 20
+_SCANNED = 50
 
 
 class _Retrieved(NamedTuple):
@@ -156,12 +157,17 @@ class Reader:
                     found += [each] if viewer.may_read(replace(each.key, flagged=is_flagged)) else []
             return History(revisions=redact(viewer, tx, found[: wanted.limit]))
 
-    def scan(self, viewer: Viewer, fields: dict[str, object]) -> Iterator[MemoryView]:
-        """Yield every memory that a query finds, oldest first. Each page is read in its own transaction."""
-        fields = {**fields, "order": "created", "limit": 50}
-        while page := self.search(viewer, parse(Query, fields)).memories:
-            yield from page
-            fields["after"] = cursor_at(page[-1].created_at, page[-1].id)
+    def scan(self, after: str | None, statuses: frozenset[Status]) -> Iterator[MemoryView]:
+        """For the host, every memory of every user and subject, oldest first. Each page has its own transaction."""
+        place = parse(Query, {"after": after}).after
+        while True:
+            with self._core.database.read() as tx:
+                page = tx.memories.all_by_creation(statuses, _SCANNED, place)
+                views = redact(HOST, tx, page)
+            yield from views
+            if len(page) < _SCANNED:
+                return
+            place = page[-1].created_order
 
     def _retrieve(self, viewer: Viewer, tx: Transaction, query: Query, vector: Vectors | None) -> _Retrieved:
         """Search the memories that the viewer may read. It must be the first read of `tx`, as the index requires."""

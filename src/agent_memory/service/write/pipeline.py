@@ -130,8 +130,11 @@ class WritePipeline:
             each.memory.guidance and _guidance_key(each.memory) not in analysis.checked_guidance for each in changed
         ):
             raise preconditions.stale()
-        if changed and (subject := viewer.principal.subject):
-            tx.subjects.add(subject)
+        for edit in changed:
+            new_links = set(edit.memory.links).difference(edit.stored.links if edit.stored else ())
+            preconditions.require_subjects_apart(edit.memory, tx.memories.many(new_links).values())
+        if changed:
+            viewer.enrol(tx)
         created = (each.memory for each in changed if not (each.stored or each.is_import))
         accepted = [
             older

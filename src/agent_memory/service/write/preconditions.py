@@ -2,8 +2,9 @@
 
 from collections.abc import Container, Iterable
 
+from agent_memory.access.labels import is_a_subjects_label, is_subject
 from agent_memory.domain.memory import Memory, Status
-from agent_memory.errors import Conflict, Forbidden, PreconditionFailed, PreconditionRequired
+from agent_memory.errors import Conflict, Forbidden, InvalidInput, PreconditionFailed, PreconditionRequired
 
 Revisions = Container[int] | None
 """The revisions that the caller will accept as the current one, or `None` if it named none."""
@@ -51,6 +52,14 @@ def require_replaceable(old: Memory, replacement: Memory) -> None:
     require_a_note(replacement)
     require_not_withdrawn(old)
     require_carried(old.scopes, replacement)
+
+
+def require_subjects_apart(memory: Memory, linked: Iterable[Memory]) -> None:
+    """Nothing of a subject may lie outside its own memories, where its export and its erasure would miss it."""
+    if memory.shared_with and (is_subject(memory.owner_id) or any(map(is_a_subjects_label, memory.scopes))):
+        raise Forbidden("scope_not_writable", "A subject's scope has its own memories alone, and they have no other.")
+    if any(is_subject(each.owner_id) and each.owner_id != memory.owner_id for each in linked):
+        raise InvalidInput("invalid_evidence", "Only its own memories may cite or supersede one of a subject's.")
 
 
 def require_if_named(memory: Memory, expected: Revisions) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from agent_memory.access.labels import ALL_CUSTOMERS, Patterns, is_subject
+from agent_memory.access.labels import ALL_CUSTOMERS, Patterns
 from agent_memory.contract.memory import WithheldPart
 from agent_memory.contract.validation import check_id
 from agent_memory.contract.write import PUT, REMEMBER, Draft, NewMemory, Written
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.domain.scanning import scanned
-from agent_memory.errors import Forbidden, InvalidInput
+from agent_memory.errors import InvalidInput
 from agent_memory.service.authz.parts import parts_of_its_own
 from agent_memory.service.authz.redaction import Redactor, write_reply
 from agent_memory.service.authz.viewer import Viewer
@@ -203,8 +203,6 @@ class _Put:
 
     def _checked(self, tx: Transaction, stored: Memory | None, memory: Memory) -> Memory:
         self.viewer.require_writable(memory.scopes)
-        if is_subject(memory.owner_id) and memory.shared_with:
-            raise Forbidden("scope_not_writable", "A subject's memory cannot be shared.")
         if self.draft.has("evidence"):
             known = Redactor(self.viewer, tx, [stored]).as_known(stored).cites if stored else ()
             for cited in (item.ref for item in self.draft.evidence if item.kind == "memory" and item.ref not in known):

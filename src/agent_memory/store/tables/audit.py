@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Integer, and_, bindparam, case, exists, func, literal_column, or_, select
 
+from agent_memory.access.labels import SUBJECT_PREFIX, is_subject
 from agent_memory.common.times import SKEW
 from agent_memory.contract.audit import LogEntry, LogQuery, Outcome
 from agent_memory.store.schema import DISCLOSED, decisions, memories
@@ -95,9 +96,16 @@ _lately = _updated.limit(_most).subquery()
 _is_not_new = exists().where(memories.c.number == _lately.c.number, memories.c.updated_at > memories.c.created_at)
 _became_sensitive = among(_lately.c.access_key, "keys") & _is_not_new
 _MAY_BE_UPDATED = select(or_(func.count() == _most, func.count().filter(_became_sensitive) > 0)).select_from(_lately)
+_STORED = select(memories.c.id).where(among(memories.c.id, "ids"))
 
 
 class AuditRows(Rows):
+    def add_late(self, entries: Sequence[Decision]) -> None:
+        """Add entries that have waited, but for those about a subject's memory that has since been erased."""
+        of_subjects = {each.memory_id for each in entries if is_subject(each.owner_id or "")}
+        gone = of_subjects - {its_id for (its_id,) in self._run(_STORED, ids=list(of_subjects))} if of_subjects else ()
+        self.add([each for each in entries if each.memory_id not in gone])
+
     def add(self, entries: Sequence[Decision]) -> None:
         if entries:
             # An entry's number would tell a reader how many others there are, so it is known by a random id.
@@ -118,7 +126,8 @@ class AuditRows(Rows):
         rows = self._db.execute(
             select(decisions, OUTCOME).where(*wanted).order_by(entry.at.desc(), entry.number.desc()).limit(query.limit)
         )
-        return [(entry_of(dict(row)), row["outcome"]) for row in rows.mappings()]
+        found = [(entry_of(dict(row)), row["outcome"]) for row in rows.mappings()]
+        return [(_with_no_subject_named(each), outcome) for each, outcome in found] if concerning else found
 
     def tally_reads(
         self, query: LogQuery, concerning: str | None, outcome: Outcome | None, step: int
@@ -142,7 +151,9 @@ class AuditRows(Rows):
         then looked for only in that many of the user's latest entries.
         """
         # A memory that became sensitive has been updated. If none was, the ordinary entries can be skipped.
-        if most_ordinary and not self._scalar(_MAY_BE_UPDATED, since=since, keys=list(keys), most=_MOST_UPDATES):
+        # A subject's own entries are fewer than everyone's updates.
+        may_skip = most_ordinary and not is_subject(user)
+        if may_skip and not self._scalar(_MAY_BE_UPDATED, since=since, keys=list(keys), most=_MOST_UPDATES):
             most_ordinary = 0
         most = _ALL if most_ordinary is None else most_ordinary
         return [Given._make(row) for row in self._run(_GIVEN, user=user, since=since, keys=list(keys), most=most)]
@@ -186,3 +197,9 @@ def _matching(query: LogQuery, concerning: str | None, outcome: Outcome | None) 
 def entry_of(row: dict[str, Any]) -> LogEntry:
     lists = {name: None if row[name] is None else row[name].split() for name in ("audience", "scopes", "variables")}
     return LogEntry.model_validate({**row, **lists, "user": row["user_name"]})
+
+
+def _with_no_subject_named(entry: LogEntry) -> LogEntry:
+    """A shared note's owner may know that it was read, but not by which subject: a hash confirms a guess at an id."""
+    anyone = {"user": SUBJECT_PREFIX, "turn": None, "audience": None}
+    return entry.model_copy(update=anyone) if is_subject(entry.user or "") else entry

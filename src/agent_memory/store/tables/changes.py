@@ -70,6 +70,12 @@ class ChangeLog(Rows):
     def between(self, seq: int, last: int) -> list[Entry]:
         return [Entry._make(row) for row in self._db.execute(_ENTRIES, {"seq": seq, "last": last})]
 
+    def end_of_silence(self, seq: int, subject: str | None) -> int:
+        """The last entry before the next one that is shared, or is this subject's. With no such one, the newest."""
+        first = select(func.min(changes.c.seq)).where(changes.c.seq > seq)
+        found = (self._db.scalar(first.filter_by(subject=each)) for each in {None, subject})
+        return min(filter(None, found), default=self.head() + 1) - 1
+
     def has_all_after(self, seq: int) -> bool:
         return int(self._scalar(_OLDEST)) <= seq + 1
 

@@ -97,6 +97,8 @@ class MemoryRows(Rows):
         return self.linking_to(memory_id, "supersedes")
 
     def last_updated(self, selection: Selection, limit: int | None, *, owner: str | None = None) -> list[Memory]:
+        if limit and not owner:
+            return self.page(selection, limit)
         query = _newest_first(selected(selection, by_key=limit is None)).limit(limit)
         return list(self._load(query if owner is None else query.where(memories.c.owner_id == owner)))
 
@@ -109,8 +111,12 @@ class MemoryRows(Rows):
         row = memories.c
         below = [tuple_(row.updated_at, row.number) < before] if before else []
         query = _newest_first(selected(selection).with_only_columns(row.number).where(*below)).limit(limit)
-        floor = self._db.scalar(_newest_first(select(row.updated_at).where(*below)).offset(_RECENT_ROWS).limit(1))
-        if floor is None or Status.WITHDRAWN in selection.statuses or selection.is_a_sliver:
+        lately = _newest_first(select(row.updated_at).where(*below)).offset(_RECENT_ROWS).limit(1)
+        if (
+            selection.is_a_sliver
+            or Status.WITHDRAWN in selection.statuses
+            or (floor := self._db.scalar(lately)) is None
+        ):
             return self.numbered(self._db.scalars(query).all())
         # Try the latest rows first. If they fill the page, that saves a look-up for each tag or key.
         if len(recent := self._db.scalars(query.where(row.updated_at > floor)).all()) == limit:
@@ -135,9 +141,11 @@ class MemoryRows(Rows):
             yield from map(decode, records)
 
     def first_created(self, selection: Selection, limit: int, after: tuple[int, str] | None) -> list[Memory]:
-        order = (memories.c.created_at, bytewise(memories.c.id))
-        query = selected(selection).order_by(*order).limit(limit)
-        return list(self._load(query if after is None else query.where(tuple_(*order) > after)))
+        return list(self._load(_oldest_first(selected(selection), after).limit(limit)))
+
+    def all_by_creation(self, statuses: Iterable[Status], limit: int, after: tuple[int, str] | None) -> list[Memory]:
+        query = select(memories.c.record).where(memories.c.status.in_(statuses))
+        return list(self._load(_oldest_first(query, after).limit(limit)))
 
     def beside(self, number: int, selection: Selection, within: int) -> list[int]:
         """The numbers of the selected memories that the same owner wrote just before and after, `within` ms."""
@@ -194,6 +202,11 @@ def selected(selection: Selection, *, by_key: bool = False) -> Select[str]:
     query = select(memories.c.record).where(admitted, has_status, *map(in_sql, selection.conditions))
     is_by_key = (by_key or selection.is_a_sliver) and Status.WITHDRAWN not in selection.statuses
     return query.where(STANDING) if is_by_key else query
+
+
+def _oldest_first(query: Select[str], after: tuple[int, str] | None) -> Select[str]:
+    order = memories.c.created_at, bytewise(memories.c.id)
+    return (query if after is None else query.where(tuple_(*order) > after)).order_by(*order)
 
 
 def _newest_first(query: Select[_Value]) -> Select[_Value]:

@@ -1,5 +1,6 @@
-"""The subjects that have written something, and all the rows that belong to one."""
+"""The subjects for which anything is stored, and all the rows that belong to one."""
 
+import sys
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, column, func, or_, select, table, tuple_
@@ -35,7 +36,7 @@ class SubjectRows(Rows):
             self._run(_ADD, owner=owner, user_name=subject.user, id=subject.id)
 
     def since_seq(self, owner: str) -> int | None:
-        """Where the change log stood at a subject's first write. After an erasure, the same id gets another."""
+        """Where the change log stood as a subject was added. After an erasure, the same id gets another."""
         seq: int | None = self._scalar(_SINCE_SEQ, owner=owner)
         return seq
 
@@ -56,7 +57,7 @@ class SubjectRows(Rows):
         if after:
             wanted.append(tuple_(*order) > (after.id, after.user))
         if prefix:
-            wanted.append(func.substr(_ROW.id, 1, len(prefix)) == prefix)
+            wanted += _ROW.id >= prefix, _ROW.id < prefix + chr(sys.maxunicode)
         return [Listed(*row) for row in self._db.execute(query.where(*wanted))]
 
     def memories(self, owner: str) -> list[Memory]:

@@ -35,7 +35,10 @@ _IN_USE = memories.c.status != Status.WITHDRAWN
 _ENTRIES = select(*memories.c["number", "access_key", "record"], *vectors.c["dimensions", "data"]).select_from(
     memories.outerjoin(vectors, _OF_MODEL)
 )
-_SHARED = _ENTRIES.where(~memories.c.owner_id.startswith(SUBJECT_PREFIX)).order_by(memories.c.number)
+# As two ranges of an index, so that the subjects' rows between them are not read.
+_owner, _numbers = memories.c.owner_id, select(memories.c.number)
+_of_users = _numbers.where(_owner < SUBJECT_PREFIX).union_all(_numbers.where(_owner > SUBJECT_PREFIX + "~"))
+_SHARED = _ENTRIES.where(memories.c.number.in_(_of_users)).order_by(memories.c.number)
 _OF_SUBJECT = _ENTRIES.where(memories.c.owner_id == bindparam("subject")).order_by(memories.c.number)
 _changed = select(changes.c.memory_id).where(
     changes.c.seq > bindparam("seq"), changes.c.subject.is_(bindparam("subject"))

@@ -16,6 +16,7 @@ def upgrade() -> None:
         sa.Column("since_seq", sa.BigInteger(), nullable=False),
     )
     op.create_index("subjects_by_id", "subjects", ["id", "user_name"])
+    op.create_index("subjects_by_user", "subjects", ["user_name", "id"])
     op.add_column("access_keys", sa.Column("subject", sa.Text()))
     for name, column, condition in (("by_subject", "subject", "IS NOT NULL"), ("shared", "number", "IS NULL")):
         where = sa.text(f"subject {condition}")
