@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Self
+
+from pydantic_core import to_jsonable_python
 
 from agent_memory.client.arguments import SubjectId
 from agent_memory.client.drivers import Blocking
@@ -35,7 +38,12 @@ class LocalStore(Methods[Written], Blocking):
         viewer = self._authenticate()
         viewer = self._service.turns.enter(viewer.for_subject(self._subject) if self._subject else viewer, call.turn)
         expected = None if call.revision is None else [call.revision]
-        return self._service.run(call.operation, viewer, call.id, call.fields, expected)
+        its_id = call.operation.check_id(call.id or "") if call.operation.takes_id else None
+        fields = call.fields
+        # Dates, UUIDs and other libraries' models become what a client would send. What cannot is refused as it is.
+        with suppress(ValueError):
+            fields = to_jsonable_python(fields)
+        return self._service.run(call.operation, viewer, its_id, fields, expected)
 
     async def _put(self, call: Call[Written]) -> Written:
         return await self._send(call)

@@ -2,8 +2,10 @@
 
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import pytest
+from openai.types.chat import ChatCompletionMessage
 
 from agent_memory import AgentMemory
 from agent_memory.client import BadSetting, Client, InvalidInput, NotFound
@@ -45,6 +47,13 @@ def test_the_whole_history_can_be_sent_each_time(memory):
         assert alice.add([{"role": "system", "content": "Be kind."}, *history]).added == 2
 
 
+def test_the_values_of_other_libraries_are_taken(memory):
+    alice, its_id = memory.subject("alice"), uuid.UUID(int=1)
+    reply = ChatCompletionMessage(role="assistant", content="It is on its way.")
+    alice.add([reply], conversation=its_id, metadata={"session": its_id, "day": date(2029, 1, 2)})
+    assert alice.messages(str(its_id))[0].metadata == {"session": str(its_id), "day": "2029-01-02"}
+
+
 def test_mistakes_do_not_reach_another_subject_or_erase_too_much(memory):
     alice = memory.subject("alice")
     note = alice.remember("FTP password", SECRET)
@@ -53,6 +62,8 @@ def test_mistakes_do_not_reach_another_subject_or_erase_too_much(memory):
             memory.subject(wrong)
     with pytest.raises(InvalidInput):
         alice.subject("bob")
+    with pytest.raises(InvalidInput):
+        alice.add("Hello.", conversation=None)
     with pytest.raises(InvalidInput):
         alice.recall(meta={"order": []})
     with pytest.raises(TypeError):

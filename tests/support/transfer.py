@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from agent_memory.cli import app
 from agent_memory.client.transports import BlockingTransport
+from agent_memory.domain.memory import Status
 from agent_memory.errors import AgentMemoryError
-from agent_memory.service.authz.viewer import HOST
 from tests.support.stand_ins import ChatEndpoint, StandIn
 
 FLAIR_PASS = "flair-admin-pass"
@@ -71,9 +71,10 @@ def killed_after(writes):
 
 def held_by(service):
     """All memories by id, without the times of the writes."""
-    everything = dict.fromkeys(["includeSuperseded", "includeExpired", "includeWithdrawn"], True)
     timeless = {"created_at", "updated_at", "author", "last_editor"}
-    return {each.id: each.model_dump(mode="json", exclude=timeless) for each in service.reader.scan(HOST, everything)}
+    return {
+        each.id: each.model_dump(mode="json", exclude=timeless) for each in service.reader.scan(None, frozenset(Status))
+    }
 
 
 def write_rows(path, rows):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from agent_memory.access.labels import is_own_label
-from agent_memory.access.principals import Kind
+from agent_memory.access.labels import Patterns, is_own_label
+from agent_memory.access.principals import Kind, Principal
 from agent_memory.errors import InvalidInput
 
 MAX_ID_CHARS = 512
@@ -24,13 +24,17 @@ def check_subject_id(subject_id: str) -> str:
     return subject_id
 
 
-def check_application_key(kind: Kind, read: _Limit, write: _Limit, audience: _Limit) -> None:
+def check_application_key(user: Principal, read: _Limit, write: _Limit, audience: _Limit) -> None:
     """Refuse the limits that mean nothing for a token that acts for subjects."""
-    if kind is not Kind.HARNESS:
+    if user.kind is not Kind.HARNESS:
         raise InvalidInput("invalid_kind", "A token for subjects must be of the kind harness.")
     if read is not None or write is not None or any(map(is_own_label, audience or ())):
         raise InvalidInput(
             "invalid_pattern",
             "A subject reads its own memories and the shared scopes of the audience, and writes only its own. "
             "So a token for subjects takes no limit on reading or writing, and no user: label.",
+        )
+    if not all((user.read & Patterns.of([each])).entries for each in audience or ()):
+        raise InvalidInput(
+            "invalid_audience", "The user cannot read all of this audience. Check its spelling, or add a grant first."
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
+from uuid import UUID
 
 from agent_memory.client.arguments import SubjectId, camel, subject_text
 from agent_memory.client.drivers import call
@@ -24,13 +25,15 @@ class SubjectMethods(Methods[Any]):
         self,
         messages: str | Mapping[str, Any] | Records,
         *,
-        conversation: str = "main",
+        conversation: str | UUID = "main",
         metadata: Mapping[str, Value] | None = None,
         turn: str | None = None,
     ) -> Added:
         """Keep what was said: the user's words, one message or several. Send only what is new, or the whole history."""
         if isinstance(messages, str):
             messages = {"role": "user", "content": messages}
+        if isinstance(conversation, UUID):
+            conversation = str(conversation)
         body = {"messages": [messages] if isinstance(messages, Mapping) else messages, "metadata": metadata or {}}
         return await self._send(Call(ADD_MESSAGES, conversation, camel(body), turn=turn))
 

@@ -58,6 +58,8 @@ class Messages(Input):
 class Recorded(View):
     id: str | None
     result: Literal["created", "unchanged", "ignored"]
+    withheld: Omittable[Literal[True] | None] = None
+    """Whether the sender's own agent will lack some or all of a new message."""
 
 
 class Added(View):

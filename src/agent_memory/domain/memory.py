@@ -234,8 +234,10 @@ class Memory:
             for item in value if isinstance(value, tuple) else [value]:
                 if isinstance(item, Evidence):
                     found += item.ref, item.note
+                elif isinstance(item, Datum):
+                    found += item.pieces
                 else:
-                    found.append(item.words if isinstance(item, Part | Datum) else item)
+                    found.append(item.words if isinstance(item, Part) else item)
         return tuple(filter(None, found))
 
     @property

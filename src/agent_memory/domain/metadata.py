@@ -30,9 +30,12 @@ class Datum:
         return None if isinstance(value := self.value, str | bool | None) else float(value)
 
     @property
-    def words(self) -> str:
-        """The datum as the warrant's rules read it. Its key can show that its value is a secret."""
-        return f"{self.key}: {self.text or self.literal}"
+    def pieces(self) -> tuple[str, str | None]:
+        """The datum as the warrant's rules read it: with its key, which can show a value to be a secret, and without.
+
+        No space follows the key, so that a value which only looks random passes as an id, as it does in a tag.
+        """
+        return f"{self.key}={self.text or self.literal}", self.text
 
 
 def as_data(metadata: Mapping[str, Value]) -> tuple[Datum, ...]:

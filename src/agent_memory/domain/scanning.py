@@ -1,10 +1,12 @@
 """Applies the warrant's rules to a memory: to its fields, which withhold it whole, and to its content, part by part."""
 
 from dataclasses import replace
+from functools import partial
 
+from agent_memory.access.labels import is_subject
 from agent_memory.domain.memory import Memory
 from agent_memory.warrant import markings
-from agent_memory.warrant.classification import Reason
+from agent_memory.warrant.classification import PERSONAL_MATTER, PRIVATE, Reason
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.scanner import Scanner
 
@@ -13,21 +15,30 @@ def scanned(memory: Memory, scanner: Scanner) -> Memory:
     """The memory with its classes detected anew, and with what the rules find in its content taken out as parts."""
     policy, before = scanner.policy, memory.classification
     others = [memory.id, memory.conversation, *memory.remarks]
-    detected = policy.of_the_whole(
-        others, memory.tags, memory.scopes, memory.source, title=memory.title, content=memory.whole_content
-    )
+    of_the_whole = partial(policy.of_the_whole, others, memory.tags, memory.scopes, memory.source, title=memory.title)
+    detected = of_the_whole(content=memory.whole_content)
+    # "Don't tell my wife", said by an end user, keeps a matter from others and not from the one who said it.
+    is_a_subjects_talk = memory.kind == "message" and is_subject(memory.owner_id)
+    confided = set(filter(_is_a_marking, detected)) if is_a_subjects_talk else set()
+    if confided:
+        confided -= set(of_the_whole(content=None))
+        detected = tuple(each for each in detected if each not in confided)
     # What a memory inherits, or a judge finds, can come and go without a scan. So it has no say in the parts.
     is_sealed = bool(replace(before, detected=detected, inherited=(), judged=()).reasons)
     content, parts, left = scanner.split(
         memory.content, memory.parts, memory.title, before.released, is_sealed=is_sealed
     )
-    detected += left
+    detected += left + (PERSONAL_MATTER,) * bool(confided)
     if not (is_sealed or before.released or left):
         detected += scanner.personal_in([memory.title, *memory.remarks])
     # Guidance goes to agents while the rest is withheld, so an approval does not cover what is found in it later.
     is_approved = memory.guidance_approved and marks_in(memory.guidance, policy) <= set(before.detected)
     classification = replace(before, detected=tuple(dict.fromkeys(detected)))
     return replace(memory, content=content, parts=parts, classification=classification, guidance_approved=is_approved)
+
+
+def _is_a_marking(reason: Reason) -> bool:
+    return reason.class_name == PRIVATE and reason.rule in markings.RULES
 
 
 def afresh(memory: Memory) -> Memory:

@@ -94,3 +94,30 @@ def test_another_agent_cannot_confirm_a_guess_by_sending_it(ana):
     assert ok(other.say("chat", f"{FACT}\n\nIt has four workers."))["added"] == 1
     ok(other.say("chat", f"Is it {PASSWORD}"))
     assert len(other.said("chat")) == 3
+
+
+@pytest.mark.parametrize(
+    ("question", "number"),
+    [("What is your card number?", "4539148803436467"), ("And your passport number?", "533380006")],
+)
+def test_a_bare_number_that_was_asked_for_and_its_echo_are_withheld(ana, question, number):
+    agent, talk = ana.agent(), [question, number, FACT, FACT + " Still.", FACT + " Yes.", f"I have noted {number}."]
+    replies = [ok(agent.say("chat", each))["messages"][0] for each in talk]
+    assert (number in str(agent.said("chat")), [at for at, each in enumerate(replies) if "withheld" in each]) == (
+        False,
+        [1, 5],
+    )
+
+
+@pytest.mark.parametrize(
+    "talk",
+    [
+        ["Please never share your password. What is your order number?", "ORD-2026-88412"],
+        ["how do I change my password?", "Go to Settings > Security.", "thanks. also, AB12345X has not come"],
+        ["It says wrong password.", "Anyway, where is order AB12345X?"],
+        ["Did you pay by card? What is the order's number?", "4539148803436468"],
+    ],
+)
+def test_an_order_number_is_not_taken_for_a_secret(ana, talk):
+    ok(ana.say("chat", *talk))
+    assert ana.agent().said("chat") == talk

@@ -63,6 +63,13 @@ def test_messages_have_the_requests_metadata_and_their_own_time(ana):
     assert [each["content"] for each in ana.recall("parcel", **{"meta.orderId": 1})] == ["Another parcel."]
 
 
+def test_the_same_words_with_other_metadata_are_no_retry_but_a_history_is(ana):
+    asked = [ok(ana.say("main", "Where is it?", metadata={"order": each}))["added"] for each in ("A1", "B2", "B2")]
+    history = ["Hello.", "Hi.", "Is it sent?", "Yes."]
+    resent = [ok(ana.say("long", *history[:size], metadata={"try": at}))["added"] for at, size in enumerate((2, 4, 4))]
+    assert (asked, resent) == ([1, 1, 0], [2, 2, 0])
+
+
 def test_a_revision_replaces_or_keeps_it_and_an_erasure_removes_it(ana):
     note = ana.remember(metadata={"paid": 1, "order": "A7"})
     ana.revise(note, content="Changed.")
@@ -76,6 +83,7 @@ def test_a_revision_replaces_or_keeps_it_and_an_erasure_removes_it(ana):
 def test_a_secret_in_it_is_withheld_and_cannot_be_guessed_by_a_filter(ana):
     agent = ana.agent()
     ordinary = {"order_id": "A-20291", "session_id": "0b1c2d3e-4f50-4a6b-8c7d-9e0f1a2b3c4d", "tokens": 1234}
+    ordinary["wamid"] = "wamid.HBgLMTY1MDM4Nzk0MzkVAgASGBQzQTRBNjU5OUFFRTAzODEwMTQ0RgA="
     assert agent.sees(ana.remember(metadata=ordinary))
     for metadata in ({"password": "tr0ub4dor-and-3"}, {"card": "4539 1488 0343 6467"}):
         [(key, value)] = metadata.items()

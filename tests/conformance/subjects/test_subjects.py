@@ -176,3 +176,17 @@ def test_a_poll_passes_over_other_subjects_and_misses_nothing(root, shop, alice)
     root.import_rows(*(of_subject(str(number)) for number in range(200)))
     polled = alice.events(cursor)
     assert (ids(polled["events"]), alice.events(polled["cursor"])["events"]) == (watched, [])
+
+
+def test_what_it_confides_reaches_it_alone_and_what_the_application_marks_does_not(alice):
+    said = ["This is private but I have a nut allergy.", "Don't tell my wife, the red scarf is a surprise."]
+    ok(alice.say("main", *said, f"Keep this between us, I am moving to Leeds.\n\n{SECRET}"))
+    ok(alice.say("main", "She may be a fraud.", metadata={"note": "PRIVATE: for staff"}))
+    assert alice.said("main") == [*said, "Keep this between us, I am moving to Leeds."]
+    assert alice.sending({"Memory-Audience": "team:help"}).said("main") == []
+    assert not alice.sees(alice.remember("Fraud", "Confidential: she may be a fraud."))
+
+
+def test_a_key_whose_user_cannot_read_its_audience_is_refused(shop):
+    with pytest.raises(InvalidInput, match="grant"):
+        shop.application("team:hlep")

@@ -313,7 +313,11 @@ class Viewer:
     def require(self, caller: Caller) -> None:
         """Refuse a caller that is not of the kind that an operation needs."""
         if self.principal.awaits_subject and caller != "application":
-            raise InvalidInput("subject_required", "This key acts for an end user. Name one with Memory-Subject.")
+            raise InvalidInput(
+                "subject_required",
+                "An application's key acts for one end user at a time. Name one with Memory-Subject, or with subject()"
+                " in Python. For anything else, use another token.",
+            )
         match caller:
             case "application" if self.in_turn or not (self._is_an_application or self._has_full_reach_in_person):
                 raise application_key_required()

@@ -15,6 +15,7 @@ from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.service.authz.key_cache import KeyFilter, WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.consent.secret_cache import InUse
+from agent_memory.service.consent.taint import withheld_of
 from agent_memory.service.conversations.repeats import LOOKED_BACK, Comparer
 from agent_memory.service.conversations.secrets import PATIENCE, SecretsSoFar, Values, values_in
 from agent_memory.service.core import Core
@@ -50,6 +51,7 @@ class Recorder:
             stored = _stored(comparer, tx, conversation, sent)
             secrets, recent = self._secrets(viewer, tx, conversation, policy) if len(stored) < len(sent) else (None, [])
         new: dict[int, Memory] = {}
+        withheld: set[str] = set()
 
         def prepare(tx: Transaction, _now: int) -> list[Edit]:
             if core.policies.gate(tx).policy.model_dump() != policy.model_dump():
@@ -67,9 +69,12 @@ class Recorder:
                 if at not in stored:
                     new[at] = replace(comparer.scanned(message), id=message.id or uuid.uuid4().hex)
             new = {at: secrets.guarded(memory) for at, memory in new.items()}
-            with self._pipeline.write(viewer, prepare):
-                pass
-        results = {at: Recorded(id=memory.id, result="created") for at, memory in new.items()}
+            with self._pipeline.write(viewer, prepare) as write:
+                withheld = {each.memory.id for each in write.edits if withheld_of(viewer.as_agent(), each.memory)}
+        results = {
+            at: Recorded(id=memory.id, result="created", withheld=memory.id in withheld or None)
+            for at, memory in new.items()
+        }
         for at, memory in stored.items():
             results[at] = Recorded(id=memory.id if comparer.knows(memory) else sent[at].id, result="unchanged")
         return Added(

@@ -10,6 +10,7 @@ from agent_memory.service.write.preconditions import id_unavailable
 
 LOOKED_BACK = 2 * MAX_MESSAGES
 """How many of a conversation's last messages are compared with those that have no id."""
+_EXCHANGE = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +49,15 @@ class Comparer:
                     break
                 size, is_proven = size + 1, is_proven or bool(is_same) or (stored.erased and message.at is not None)
             is_whole = size == len(sent) and (size > 1 or sent[0].at is not None)
+            if size == len(sent) <= _EXCHANGE and self._has_other_metadata(sent[-1], last[start + size - 1]):
+                continue
             if is_proven and size > len(longest) and (is_whole or start + size == len(last)):
                 longest = last[start : start + size]
         return longest
+
+    def _has_other_metadata(self, message: Message, stored: Memory) -> bool:
+        """The same words about another order are no retry. A longer history's metadata is for its new end alone."""
+        return bool(self._is_same(message, stored)) and self.scanned(message).metadata != stored.metadata
 
     def _is_same(self, message: Message, stored: Memory) -> bool | None:
         """None if the words as they were sent are gone, or are not for this caller to know."""

@@ -15,6 +15,8 @@ PATIENCE = 3
 
 _RULE = "conversation"
 _SHORTEST_VALUE, _SHORTEST_WORD = 4, 16
+_REACH = 200
+_LONG_NUMBER = re.compile(r"\d(?:[ .-]?\d){6,40}")
 
 Values = Mapping[str, str | None]
 """Credentials and identifiers, each with the name of its class."""
@@ -30,7 +32,7 @@ class SecretsSoFar:
 
     def hear(self, said: str) -> None:
         text = plain(said)
-        found = _stated(self._policy, text)
+        found = _stated(self._policy, text) | _identified(self._policy, self._last_said, text)
         if self._patience:
             found |= _answered(self._policy, text, self._awaited)
         if named := pointed_back_at(text):
@@ -68,7 +70,20 @@ def values_in(policy: Policy, message: Memory) -> Values:
         values |= _stated(policy, plain(message.content))
     if Reason(CREDENTIALS, _RULE) in classed.reasons:
         values |= _answered(policy, plain(message.content), Kind.PASSWORD)
+    if Reason(IDENTIFIERS, _RULE) in classed.reasons:
+        values |= dict.fromkeys(_LONG_NUMBER.findall(plain(message.content)), IDENTIFIERS)
     return values
+
+
+def _identified(policy: Policy, question: str, answer: str) -> dict[str, str | None]:
+    """The identifiers in an answer that only the message before it names, as "What is your card number?" does."""
+    if not (question and _LONG_NUMBER.search(opening := answer[:_REACH])):
+        return {}
+    label = " ".join(question[-_REACH:].replace("?", ":").split()) + " "
+    found = (each for each in policy.found_in(label + opening) if each.start >= len(label))
+    return {
+        (label + opening)[start:end]: IDENTIFIERS for reason, start, end in found if reason.class_name == IDENTIFIERS
+    }
 
 
 def _stated(policy: Policy, text: str) -> dict[str, str | None]:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from agent_memory.access.credentials import MAX_PASSWORD_CHARS, hash_password, hash_token, new_token
-from agent_memory.access.grants import MAX_PATTERNS, SUPER_USER, Grant, in_force, is_grant_id
+from agent_memory.access.grants import MAX_PATTERNS, SUPER_USER, Grant, grant_ids, in_force, is_grant_id
 from agent_memory.access.labels import is_name, is_pattern
-from agent_memory.access.principals import Kind, Token, User
+from agent_memory.access.principals import Kind, Principal, Token, User
 from agent_memory.access.subjects import check_application_key
 from agent_memory.contract.identity import UPSERT_GRANTS, GrantUpsert, Upserted
 from agent_memory.errors import Conflict, InvalidInput, NotFound
@@ -146,12 +146,14 @@ class Accounts:
                 raise InvalidInput(
                     "invalid_pattern", f"List up to {MAX_PATTERNS} of global, namespace:value or namespace:*."
                 )
-        if for_subjects:
-            check_application_key(kind, read, write, audience)
         if expires_at is not None and expires_at <= self._clock():
             raise InvalidInput("invalid_expires", "The expiry is in the past.")
         with self._database.write() as tx:
-            token = self._token(_user(tx, user).name, kind, name)
+            holder = _user(tx, user)
+            if for_subjects:
+                grants = tx.accounts.grants(grant_ids(holder.name, holder.role))
+                check_application_key(Principal.of(holder, grants, kind, "token"), read, write, audience)
+            token = self._token(holder.name, kind, name)
             limited = replace(token, read=read, write=write, audience=audience)
             return _issue(tx, replace(limited, expires_at=expires_at, for_subjects=for_subjects))
 
