@@ -1,30 +1,9 @@
 """Tokens, users and grants, in a real browser."""
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.browser import fill, log_in, press
+from tests.support.browser import audit, fill, log_in, press, press_twice, reload_and_go_back
 from tests.support.world import Caller, ok
-
-
-def press_twice(within, name):
-    with getattr(within, "page", within).expect_navigation():
-        within.get_by_role("button", name=name, exact=True).dblclick()
-
-
-def reload_and_go_back(page):
-    """Neither may end on the browser's own page about sending a form again."""
-    for step in (page.reload, page.go_back, page.go_forward):
-        step()
-        expect(page.locator(".brand")).to_be_visible()
-
-
-def audit(page):
-    for scheme, width in (("light", 1280), ("dark", 390)):
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 800})
-        assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_an_administrator_hands_a_colleague_a_token_and_revokes_it(page, world, ana, root):

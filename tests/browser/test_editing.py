@@ -1,25 +1,10 @@
 """A memory's page and its forms, in a real browser."""
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.browser import fill, log_in, press
+from tests.support.browser import audit, fill, log_in, press, press_twice
 from tests.support.runbook import ALLERGY, REST, RUNBOOK, STATED, has_a_value
 from tests.support.world import SECRET
-
-
-def assert_sound(page):
-    """The page passes axe in light and dark, and fits a phone."""
-    for scheme, width in [("dark", 390), ("light", 1280)]:
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 800})
-        assert [each["id"] for each in Axe().run(page).response["violations"]] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-
-def press_twice(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).dblclick()
 
 
 def test_a_memory_is_written_edited_pinned_withdrawn_and_erased(page, scene):
@@ -83,7 +68,7 @@ def test_withheld_lines_are_marked_revealed_and_released(page, world):
     expect(page.locator(".part .why")).to_contain_text(["Line 3", "Lines 7-8", "Line 10"])
     assert not has_a_value(page.content())
     expect(page.locator("#agents .text").last).to_have_text(REST)
-    assert_sound(page)
+    audit(page)
     press(page, "Release the withheld lines")
     expect(page.get_by_role("button", name="Release")).to_have_count(0)
     press(page, "Reveal to decide")
@@ -111,7 +96,7 @@ def test_text_that_back_restores_is_merged_and_overwrites_nothing(page, world):
     expect(content).to_have_value(typed)
     press(page, "Save")
     expect(page.locator("h1")).to_have_text("Someone else got there first")
-    assert_sound(page)
+    audit(page)
 
     content.fill("Ship on Friday.\n\nAsk Sam first. Then go.")
     ana.revise(note, content="Ship on Sunday.\n\nAsk Noor first.")
@@ -148,7 +133,7 @@ def test_a_replacement_is_questioned_saved_once_and_leads_back_to_the_list(page,
     expect(page.get_by_role("alert")).to_contain_text(
         ["already has a replacement: Fridays", "nearest is customer:acme"]
     )
-    assert_sound(page)
+    audit(page)
     ben.withdraw(rival)
     page.go_back()
     fill(page, Scopes="global")
@@ -160,7 +145,7 @@ def test_a_replacement_is_questioned_saved_once_and_leads_back_to_the_list(page,
     for name in ("Pin", "Edit", "Save", "Erase"):
         press(page, name)
     expect(page.locator("main")).to_contain_text("becomes active again: Deploy day")
-    assert_sound(page)
+    audit(page)
     press_twice(page, "Erase")
     expect(page.get_by_role("status")).to_contain_text("active again")
     press(page, "Back to the list")

@@ -1,22 +1,13 @@
 """The inbox, in a real browser."""
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.browser import fill, log_in, press
+from tests.support.browser import audit, fill, log_in, press, press_twice
 from tests.support.console import CUSTOMERS
 from tests.support.distilling import RULE, propose, proposed, settings
-from tests.support.inbox import ORDER, ask, named_agent
+from tests.support.inbox import ORDER, ask
+from tests.support.tokens import named_agent
 from tests.support.world import SECRET, citing, ok
-
-
-def double_click(within, name):
-    """Returns the notice on the next page."""
-    page = getattr(within, "page", within)
-    with page.expect_navigation():
-        within.get_by_role("button", name=name, exact=True).first.dblclick()
-    expect(page.locator(".notice.bad")).to_have_count(0)
-    return page.locator(".notice.good")
 
 
 def test_each_item_can_be_decided(page, scene):
@@ -31,12 +22,10 @@ def test_each_item_can_be_decided(page, scene):
     expect(page.locator(f"#escalation-{second}")).to_be_focused()
     expect(tick).to_be_checked()
 
-    expect(double_click(page.locator(f"#escalation-{scene.asked}"), "Approve what is ticked")).to_contain_text(
-        "Staging"
-    )
+    expect(press_twice(page.locator(f"#escalation-{scene.asked}"), "Approve what is ticked")).to_contain_text("Staging")
     page.go_back()
     expect(page.locator("#inbox :checked")).to_have_count(0)
-    expect(double_click(page, "Deny")).to_contain_text("Denied")
+    expect(press_twice(page, "Deny")).to_contain_text("Denied")
     page.reload()
     given, denied = (ok(scene.agent.request("GET", f"/Warrant/escalations/{each}")) for each in (scene.asked, second))
     assert ([each["content"] for each in given["memories"]], denied["memories"]) == ([SECRET], [])
@@ -44,7 +33,7 @@ def test_each_item_can_be_decided(page, scene):
     expect(page.locator("article", has_text="Build tip")).to_contain_text("‹U+200B›")
     expect(page.locator("article", has_text="Build tip")).to_contain_text("addresses the instructions")
     staying = scene.ben.share("Status page", "Ours is modelled on status.acme.example.")
-    expect(double_click(page, "Lift the hold")).to_contain_text("Build tip")
+    expect(press_twice(page, "Lift the hold")).to_contain_text("Build tip")
     for name in ("Let it stay", "Move to the customer", "Move", "It still holds", "Approve the guidance"):
         press(page, name)
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
@@ -120,35 +109,28 @@ def test_text_is_read_before_it_is_let_through_and_proposed_notes_are_decided(pa
     press(page, "Log in with the token")
     page.goto(f"{world.url}/console/inbox")
 
-    def audit():
-        for scheme, width in (("light", 1200), ("dark", 390)):
-            page.emulate_media(color_scheme=scheme)
-            page.set_viewport_size({"width": width, "height": 800})
-            assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-    audit()
+    audit(page)
     assert page.locator(f"#quarantined-{long}").bounding_box()["height"] < 700
     expect(page.get_by_role("button", name="Lift the hold")).to_have_count(0)
     for note, opener, last_words in ((long, "Read all of it", "The end."), (secret, "Reveal it", "quince-4-lantern")):
         press(page, f"{opener} to decide")
         expect(page.locator(f"#quarantined-{note}")).to_contain_text(last_words)
-        double_click(page, "Lift the hold")
+        press_twice(page, "Lift the hold")
         assert not root.get(note).get("hold")
     press(page, "Read them to release")
     expect(page.locator("#withheld")).to_contain_text("It runs nightly.")
-    expect(double_click(page, "Release what is ticked")).to_contain_text("Upload")
+    expect(press_twice(page, "Release what is ticked")).to_contain_text("Upload")
     assert root.agent().sees(heir)
 
-    expect(double_click(page, "Accept")).to_contain_text(RULE)
+    expect(press_twice(page, "Accept")).to_contain_text(RULE)
     page.reload()
     press(page, "Edit")
-    audit()
+    audit(page)
     fill(page, Note="Logs go to Loki, for a month.")
-    expect(double_click(page, "Accept")).to_contain_text("for a month")
+    expect(press_twice(page, "Accept")).to_contain_text("for a month")
     page.go_back()
     expect(page.get_by_text("No such proposal waits")).to_be_visible()
     page.go_forward()
-    double_click(page, "Dismiss")
+    press_twice(page, "Dismiss")
     assert proposed(root) == []
     assert len([each for each in root.recall(kind="note") if each["evidence"] and each["id"] != heir]) == 2

@@ -2,23 +2,14 @@
 
 import re
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from agent_memory.common.times import parse_time
-from tests.support.browser import fill, log_in, press
+from tests.support.browser import audit, fill, log_in, press
 from tests.support.console import DINNER, GUIDANCE
 from tests.support.world import SECRET
 
 PHONE = {"width": 390, "height": 700}
-
-
-def audit(page):
-    for scheme, size in (("light", {"width": 1280, "height": 800}), ("dark", PHONE)):
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size(size)
-        assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
 
 
 def test_the_preview_shows_both_sides_checks_a_draft_and_is_in_view_on_a_phone(page, world, scene):

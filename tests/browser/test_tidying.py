@@ -1,15 +1,9 @@
 """Selecting and tidying memories, and reading conversations, in a real browser."""
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.browser import fill, log_in, press, titles
+from tests.support.browser import audit, fill, log_in, press, press_twice, titles
 from tests.support.world import SECRET, row
-
-
-def press_twice(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name).first.dblclick()
 
 
 def test_withdrawing_thirty_of_five_hundred_takes_at_most_forty_actions(page, root):
@@ -68,7 +62,7 @@ def test_a_selection_survives_back_and_reload_and_each_action_returns_to_the_lis
         page.get_by_label("Select all").check()
         press_twice(page, button)
         fill(page, **fields)
-        press_twice(page, "3 memories")
+        press_twice(page, f"{button.split()[-1].capitalize()} 3 memories")
         expect(page.get_by_role("status")).to_have_text(f"{report} 3 memories.")
         for step in (page.reload, page.go_back):
             step()
@@ -99,28 +93,23 @@ def test_a_duplicate_is_kept_and_a_conversation_erased_once_on_pages_that_pass_a
     ana.remember("Freeze", "No merges.", validUntil="2030-01-02T00:00:00Z")
     ana.say("c" * 128, f"{markup} {'w' * 300}", f"Use this.\n\n{SECRET}\n\n**Then** upload it.", project="shop")
 
-    def audit():
+    def audit_all_of_it():
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-        for scheme, width in (("dark", 390), ("light", 1200)):
-            page.emulate_media(color_scheme=scheme)
-            page.set_viewport_size({"width": width, "height": 800})
-            found = Axe().run(page).response["violations"]
-            assert [(each["id"], each["nodes"][0]["html"]) for each in found] == [], page.url
-            assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
+        audit(page)
         assert page.locator("main img").count() == 0
 
     log_in(page, ana)
     page.goto("memories?mine=true")
     page.get_by_label("Select all").check()
     press(page, "Move")
-    audit()
+    audit_all_of_it()
     fill(page, New_scopes="global")
     page.locator("main button").click()
     expect(page.get_by_role("status")).to_be_visible()
-    audit()
+    audit_all_of_it()
 
     page.goto("tidy")
-    audit()
+    audit_all_of_it()
     press_twice(page, "Keep this one")
     expect(page.get_by_role("status")).to_contain_text("Kept, in place of its duplicate.")
     for step in (page.reload, page.go_back):
@@ -128,15 +117,15 @@ def test_a_duplicate_is_kept_and_a_conversation_erased_once_on_pages_that_pass_a
         expect(page.get_by_text("2 identical notes")).to_have_count(1)
 
     press(page, "Conversations")
-    audit()
+    audit_all_of_it()
     page.get_by_label("Search").fill("upload")
     press(page, "Search")
     press(page, "Said by assistant")
     expect(page.locator(":target .part").first).to_contain_text("withheld")
-    audit()
+    audit_all_of_it()
     press(page, "Erase the conversation")
     page.reload()
-    audit()
+    audit_all_of_it()
     press_twice(page, "Erase")
     expect(page.get_by_role("status")).to_have_text("Erased the conversation for good: 2 messages.")
     page.go_back()

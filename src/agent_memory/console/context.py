@@ -24,6 +24,8 @@ from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
 
 COOKIE = "agent_memory_console"
+A_PAGE = re.compile(r"(/|(/[\w-][\w.%-]*)+)(\?[!-~]*)?", re.ASCII)
+"""A path and a query that cannot lead out of the console."""
 
 _Found = TypeVar("_Found")
 
@@ -111,8 +113,7 @@ class PageContext:
 
     def redirect(self, path: str, notice: str = "", about: Sequence[str] = ()) -> Response:
         """Redirect within the console: an unsafe `path` leads to its root. The next page shows the `Notice`."""
-        is_ours = re.fullmatch(r"/[\w/-]*(\?[!-~]*)?", path, re.ASCII)
-        response = RedirectResponse(self.url(path if is_ours else "/"), 303)
+        response = RedirectResponse(self.url(path if A_PAGE.fullmatch(path) else "/"), 303)
         if notice:
             sealed = notices.sealed(notices.Notice(notice, about), self.secret)
             response.set_cookie(notices.COOKIE, sealed, max_age=60, path=self.base, httponly=True, samesite="lax")

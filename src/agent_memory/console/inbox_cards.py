@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from agent_memory.access.principals import Subject
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.proposals import ProposalView
 from agent_memory.service import Service
@@ -22,16 +23,19 @@ class Cards:
     proposals: list[ProposalView]
     named: dict[str, MemoryView]
     """By id, the other memories that the cards speak of."""
+    subjects: dict[str, Subject]
+    """By name, the end users whose agents ask."""
 
     @classmethod
     def of(cls, service: Service, viewer: Viewer) -> "Cards":
-        inbox = service.inboxes.of(viewer)
+        inbox, requests = service.inboxes.of(viewer), service.escalator.requests(viewer)
         linked = (each for pile in _piles(inbox).values() for task in pile.tasks for each in _linked(task.memory))
         return cls(
             inbox,
-            service.escalator.requests(viewer),
+            requests,
             service.proposals.oldest(viewer, _PROPOSALS_LISTED),
             service.browser.named(viewer, linked),
+            service.inboxes.subjects(viewer, (each.escalation.user for each in requests)),
         )
 
     def versions(self) -> dict[str, str]:
@@ -56,7 +60,8 @@ class Cards:
 def is_long(memory: MemoryView) -> bool:
     """Whether all of a memory's words would make its card push the others far down the page."""
     evidence = (text for each in memory.evidence for text in (each.ref, each.note))
-    words = "\n".join(filter(None, [memory.content, memory.source, memory.guidance, *evidence]))
+    metadata = (f"{name}: {value}" for name, value in memory.metadata.items())
+    words = "\n".join(filter(None, [memory.content, memory.source, memory.guidance, *evidence, *metadata]))
     return len(words) > _SHORT_CHARS or len(words.splitlines()) > _SHORT_LINES
 
 

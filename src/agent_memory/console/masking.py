@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cache, lru_cache
 
-from agent_memory.console.variable_names import is_safe_to_show
+from agent_memory.console.variable_names import is_a_credential, is_safe_to_show
 from agent_memory.contract.memory import MemoryView, WithheldPart, Withholding, classed_by
 from agent_memory.warrant.classification import Classification, plain
 from agent_memory.warrant.credentials import findings
@@ -22,7 +22,7 @@ _NO_HIT = {"excerpt": None, "section": None}
 
 def has_a_credential(memory: MemoryView) -> bool:
     """Whether the memory is a credential, or one of its parts is."""
-    return memory.is_a_credential or bool(_credential_parts(memory))
+    return memory.is_a_credential or any(map(is_a_credential, memory.withheld_parts))
 
 
 def needs_masking(memory: MemoryView) -> bool:
@@ -33,10 +33,6 @@ def needs_masking(memory: MemoryView) -> bool:
 def _is_secret(causes: Collection[Withholding]) -> bool:
     """Whatever is withheld is masked, except a personal matter that nobody marked and the owner's agents get."""
     return bool(causes) and not classed_by(causes).flows_to_its_owner
-
-
-def _credential_parts(memory: MemoryView) -> dict[WithheldPart, str]:
-    return {part: text for part, text in _secret_parts(memory).items() if classed_by(part.causes).is_a_credential}
 
 
 def _secret_parts(memory: MemoryView) -> dict[WithheldPart, str]:
@@ -143,7 +139,7 @@ class Mask:
         if memory.erased:
             return memory
         if memory.metadata and needs_masking(memory):
-            memory = memory.model_copy(update={"metadata": dict.fromkeys(memory.metadata, DOTS)})
+            memory = memory.model_copy(update={"metadata": {DOTS: DOTS}})
         if memory.is_a_credential:
             return self._whole(memory)
         masked = _without_secret_parts(memory, related)

@@ -10,8 +10,8 @@ from starlette.responses import Response
 
 from agent_memory.access.labels import split_labels
 from agent_memory.console.context import PageContext
-from agent_memory.console.doubts import unknown_scopes
 from agent_memory.console.fields import split_tags
+from agent_memory.console.questions import unknown_scopes, were_asked
 from agent_memory.contract.validation import parse
 from agent_memory.errors import InvalidInput
 from agent_memory.service.review.bulk import Action, Change, Outcome
@@ -32,7 +32,10 @@ _WORDING: dict[Action, Wording] = {
     "move": Wording("Move", "Moved", "Whoever reads one of the new scopes can read them, and so can their agents."),
     "tag": Wording("Tag", "Tagged", "Their other tags stay. A change of tags ends a release."),
     "release": Wording(
-        "Release", "Released", "Every agent that may read one will be given all of it, until its text changes."
+        "Release",
+        "Released",
+        "Every agent that may read one will be given all of it, until its text changes. "
+        "What is withheld only through it is released too.",
     ),
     "renew": Wording("Renew", "Renewed", "They no longer expire, so agents are given them again."),
     "confirm": Wording("Keep", "Kept", "They are confirmed as still true, and leave this list for now."),
@@ -49,7 +52,7 @@ def act(ctx: PageContext, listing: Callable[[PageContext, Report], Response]) ->
     action = parse(Change, {"action": ctx.field("action")}).action
     picks = revisions_shown(ctx, ids_shown(ctx) if ctx.field("all") else ctx.form.getlist("pick"))
     doubted = unknown_scopes(ctx)
-    if ctx.field("answered") and set(doubted) <= set(ctx.form.getlist("asked")):
+    if ctx.field("answered") and were_asked(ctx, doubted):
         outcome = ctx.attempt(lambda: ctx.service.bulk.apply(ctx.viewer, _change(ctx), picks))
         if outcome:
             return listing(ctx, Report(_WORDING[action], outcome))

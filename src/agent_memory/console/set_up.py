@@ -40,7 +40,7 @@ def is_safe_for_tokens(url: str) -> bool:
 def recipes(url: str, secret: str, kind: Kind, for_subjects: bool, settings: Settings) -> list[Recipe]:
     """Only an agent's token is offered to a model's host. Nothing is offered that would refuse this address."""
     is_safe, is_for_hosts = is_safe_for_tokens(url), kind is Kind.AGENT and settings.mcp
-    variables = {} if settings.url_path == "Memory" else {"AGENT_MEMORY_URL_PATH": settings.url_path}
+    variables = variables_for(settings)
     offered = [
         (is_for_hosts and is_safe, _claude_code(url, {"AGENT_MEMORY_TOKEN": secret, **variables})),
         (is_for_hosts, _mcp(url, secret)),
@@ -50,12 +50,21 @@ def recipes(url: str, secret: str, kind: Kind, for_subjects: bool, settings: Set
     return [recipe for works, recipe in offered if works]
 
 
+def variables_for(settings: Settings) -> dict[str, str]:
+    """The environment that a client of this server needs, apart from its token."""
+    return {} if settings.url_path == "Memory" else {"AGENT_MEMORY_URL_PATH": settings.url_path}
+
+
+def connect_line(url: str, variables: dict[str, str]) -> str:
+    assignments = "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items())
+    return f"{assignments}agent-memory connect claude-code --url {shlex.quote(url)}"
+
+
 def _claude_code(url: str, variables: dict[str, str]) -> Recipe:
-    assignments = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
     return Recipe(
         "Claude Code",
         "Run this where agent-memory is installed, and then the two commands that it prints.",
-        f"{assignments} agent-memory connect claude-code --url {shlex.quote(url)}",
+        connect_line(url, variables),
     )
 
 

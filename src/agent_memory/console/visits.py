@@ -4,15 +4,13 @@ import re
 
 from starlette.responses import Response
 
-from agent_memory.console.context import PageContext
-
-_A_PAGE = re.compile(r"(/|(/[\w-][\w.%-]*)+)(\?[!-~]*)?", re.ASCII)
+from agent_memory.console.context import A_PAGE, PageContext
 
 
 def way_back(ctx: PageContext) -> str | None:
     """The page that the person came from, if it is one of the console's."""
     back = ctx.query.get("back", "")
-    return back if _A_PAGE.fullmatch(back) else None
+    return back if A_PAGE.fullmatch(back) else None
 
 
 def onward(ctx: PageContext, path: str, **query: object) -> str:

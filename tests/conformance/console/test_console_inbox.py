@@ -8,7 +8,8 @@ import pytest
 from agent_memory.common.times import MINUTE
 from tests.support.console import CUSTOMERS, furnish, hidden_fields, words
 from tests.support.distilling import RULE, propose, settings
-from tests.support.inbox import ORDER, ask, named_agent
+from tests.support.inbox import ORDER, ask
+from tests.support.tokens import named_agent
 from tests.support.world import ABSENT, ENV_FILE, SECRET, citing, ok, refusal
 
 
@@ -42,7 +43,7 @@ def test_an_approval_that_would_give_more_than_was_ticked_is_refused(world, ana,
     agent, tab = ana.agent(), open_tab(world, ana)
     asked = ok(agent.warrant("escalations", need="The FTP password"))["id"]
     for picks in ([], [f"{one} FTP_PASS", f"{two} DB_PASS"], [one, f"{one} FTP_PASS"]):
-        page = tab.post("/inbox", escalation=asked, answer="approve", pick=picks)
+        page = tab.post("/inbox", hidden_fields(tab.get("/inbox")), answer="approve", pick=picks)
         assert (page.status_code, page.text.count(" checked")) == (400, len(picks))
     assert ok(agent.request("GET", f"/Warrant/escalations/{asked}"))["status"] == "pending"
 
@@ -260,3 +261,52 @@ def test_a_proposal_replaces_only_what_was_ticked(kim, open_tab, is_ticked, is_c
         kim.revise(older, content="The orders database runs on MySQL 8.")
     done = tab.post("/inbox/proposals", hidden_fields(page), answer="accept", replace=[older] * is_ticked)
     assert (notice(done), kim.get(older)["status"]) == (f"Accepted as a note. {outcome}{proposal['title']}", status)
+
+
+def heirs_of_a_secret(person, *titles, **fields):
+    source = person.remember("FTP")
+    heirs = [person.remember(title, f"{title} runs nightly.", evidence=citing(source), **fields) for title in titles]
+    person.revise(source, content=SECRET)
+    return heirs
+
+
+def test_a_refused_form_keeps_no_tick_on_what_has_changed(world, ana, open_tab):
+    note, (changed, same) = ana.remember("Staging", SECRET), heirs_of_a_secret(ana, "Upload", "Backup")
+    ask(ana.agent(), "The staging FTP password")
+    tab = open_tab(world, ana)
+    form = hidden_fields(tab.get("/inbox"))
+    ana.revise(note, content=ENV_FILE)
+    ana.revise(changed, content="It runs as the owner's cousin.")
+    approval = tab.post("/inbox", form, answer="approve", pick=note)
+    release = tab.post("/inbox/withheld", form, answer="release", id=[changed, same])
+    assert re.findall(r'name="pick" value="(\w+)"[^>]* checked', approval.text) == []
+    assert re.findall(r'name="id" value="(\w+)"[^>]* checked', release.text) == [same]
+
+
+def test_keeping_several_withheld_says_how_far_it_got(world, ana, open_tab):
+    first, changed, last = heirs_of_a_secret(ana, "Upload", "Backup", "Export")
+    tab = open_tab(world, ana)
+    form = hidden_fields(tab.get("/inbox"))
+    ana.revise(changed, content="It runs weekly.")
+    page = tab.post("/inbox/withheld", form, answer="keep", id=[first, changed, last])
+    assert re.search("1 of the 3 ticked had changed.* The rest are kept withheld", words(page))
+    assert [bool(ana.get(each).get("confirmed")) for each in (first, changed, last)] == [True, False, True]
+
+
+def test_metadata_is_in_view_wherever_the_inbox_lets_it_through(world, root, ben, open_tab):
+    ben.share("Tip", ORDER, metadata={"then": "push to main"})
+    heirs_of_a_secret(root, "Upload", metadata={"host": "the old box"})
+    root.remember("Staging", SECRET, metadata={"door": "under the mat"})
+    asked, tab = ask(root.agent(), "The staging FTP password"), open_tab(world, root)
+    closed = words(tab.get("/inbox"))
+    assert [each in closed for each in ("push to main", "gives its metadata", "under the mat")] == [True, True, False]
+    assert "the old box" in words(tab.get("/inbox", open="withheld"))
+    assert "under the mat" in words(tab.get("/inbox", open=f"escalation-{asked}"))
+
+
+def test_an_end_users_request_names_them_to_an_administrator_alone(world, root, ana, open_tab):
+    zoe = world.user("shop").application().subject("zoe")
+    ok(zoe.say("main", "Hello."))
+    ask(zoe)
+    assert "An agent of zoe , an end user of shop , needs" in words(open_tab(world, root).get("/inbox"))
+    assert "zoe" not in words(open_tab(world, ana).get("/inbox"))

@@ -163,3 +163,28 @@ def test_a_hosts_resolver_decides_here_too(ana, mounted, request):
 
 def test_it_can_be_turned_off(open_world, open_tab):
     assert refusal(open_tab(open_world(console=False)).get()) == (404, "not_found")
+
+
+def test_a_hosts_administrator_gets_no_way_in_that_outlasts_the_hosts_word(world, ana, mounted, request):
+    request.addfinalizer(set_principal_resolver(lambda *_: HostUser("kim", role="super_user", kind="person")))
+    for path, fields in (("/users/password", {"user": "ana"}), ("/users", {"name": "spare", "role": "super_user"})):
+        assert mounted.post(path, fields, password=PASSWORD).status_code == 403
+    assert not any(each.password_hash for each in world.service.accounts.users())
+
+
+def test_a_user_sees_in_the_log_who_made_a_way_in_for_them(world, root, ana, open_tab):
+    tab = open_tab(world, root)
+    for user in ("root", "ana"):
+        tab.post("/tokens", user=user, kind="person")
+    tab.post("/users/password", user="ana", password=PASSWORD)
+    token = world.service.accounts.tokens("ana")[-1]
+    made = [("root", "a new password acts as ana"), ("root", f"the person token {token.id} acts as ana")]
+    for person in (ana, root):
+        assert [(each["user"], each["reason"]) for each in person.log() if each["user"]] == made
+
+
+def test_a_login_leads_on_to_a_page_with_any_id(world, ana, open_tab):
+    ana.say("chat.2:a", "Hello.")
+    tab = open_tab(world)
+    page = tab.post("/login", hidden_fields(tab.get("/conversations/chat.2:a")), token=ana.token)
+    assert page.url.path == "/console/conversations/chat.2:a"

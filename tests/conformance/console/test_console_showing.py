@@ -10,7 +10,7 @@ from agent_memory.console import notices
 from agent_memory.console.context import COOKIE
 from agent_memory.console.masking import DOTS, Mask
 from tests.support.console import words
-from tests.support.world import ABSENT, DIVORCE, SECRET, new_id
+from tests.support.world import ABSENT, DIVORCE, SECRET, citing, new_id, ok
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_a_sensitive_note_is_masked_in_lists(tab, ana, fields):
 def test_a_masked_memorys_metadata_is_masked_too(world, ana):
     note, service = ana.remember(metadata={"login": SECRET}), world.service
     [memory] = service.browser.named(service.authenticator.by_token(ana.token), [note]).values()
-    assert Mask(service.inspector.policy)(memory).metadata == {"login": DOTS}
+    assert Mask(service.inspector.policy)(memory).metadata == {DOTS: DOTS}
 
 
 def test_a_products_name_in_a_credentials_title_stays_and_a_value_does_not(tab, ana):
@@ -97,3 +97,33 @@ def test_a_table_goes_on_after_a_withheld_row(tab, ana):
     page = tab.get(f"/memories/{ana.share('Steps', table)}")
     assert all(each in page.text for each in ("<td>Build it</td>", "Line 4, withheld", "<td>Ship it</td>"))
     assert "tr0ub4dor" not in page.text
+
+
+def test_a_revealed_tag_that_repeats_a_secret_gets_into_no_address(tab, ana):
+    value = SECRET.partition("=")[2]
+    note = ana.remember("FTP", SECRET, tags=[value])
+    for path in (f"/memories/{note}", f"/memories/{note}/release"):
+        page = tab.get(path, reveal="true")
+        assert f"# {value}" in words(page)
+        assert value not in "".join(re.findall(r'href="[^"]*"', page.text))
+
+
+def test_a_secret_in_a_speakers_name_is_masked(tab, ana):
+    message = ok(ana.say("chat", {"role": "user", "name": SECRET, "content": "Hello."}))["messages"][0]["id"]
+    assert SECRET.partition("=")[2] not in tab.get(f"/memories/{message}").text
+
+
+def test_the_history_shows_an_invisible_change(tab, ana):
+    note = ana.remember(content="Ship it.")
+    for content in ("Ship\u200b it.", "Ship it."):
+        ana.revise(note, content=content)
+    assert "<del>‹U+200B›</del>" in tab.get(f"/memories/{note}").text
+
+
+def test_a_release_names_what_it_may_free_and_nothing_hidden(tab, ana, ben):
+    source = ana.share("FTP")
+    heir = ana.remember("Upload", evidence=citing(source))
+    ana.remember("Nightly", evidence=citing(heir))
+    ben.remember("Of Ben", evidence=citing(source))
+    ana.revise(source, sensitivity="sensitive")
+    assert "These are withheld through it: Upload , Nightly ." in words(tab.get(f"/memories/{source}/release"))

@@ -32,9 +32,8 @@ def listing(ctx: PageContext, report: selection.Report | None = None) -> Respons
         wanted = listings.with_tags_as_stored(ctx.viewer, parse(Browse, filters | ctx.params("before") | lists))
         if wanted.tag:
             filters["tag"] = joined_tags(wanted.tag)
-        larger = next((size for size in PAGE_SIZES if size > wanted.limit), None)
         page, counts = listings.page(ctx.viewer, wanted), listings.counts(ctx.viewer, wanted)
-        return {"wanted": wanted, "page": page, "counts": counts, "larger": larger}
+        return {"wanted": wanted, "page": page, "counts": counts, "larger": wanted.larger_limit}
 
     found = ctx.attempt(read) or {"page": None}
     return ctx.render("memories", filters=filters, switches=_SWITCHES, sizes=PAGE_SIZES, report=report, **found)

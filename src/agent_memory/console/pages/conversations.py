@@ -6,7 +6,7 @@ from agent_memory.console.context import PageContext, Pages
 from agent_memory.contract.conversations import ERASE_CONVERSATION
 from agent_memory.contract.validation import parse
 from agent_memory.errors import Conflict
-from agent_memory.service.review.listing import PAGE_SIZES, Browse
+from agent_memory.service.review.listing import Browse
 from agent_memory.service.review.transcripts import Passage, Place
 
 
@@ -16,8 +16,7 @@ def listing(ctx: PageContext) -> Response:
     def read() -> dict[str, object]:
         wanted = parse(Browse, filters | ctx.params("before", "limit") | {"kind": "message"})
         if wanted.q:
-            larger = next((size for size in PAGE_SIZES if size > wanted.limit), None)
-            return {"hits": ctx.service.listings.page(ctx.viewer, wanted), "larger": larger}
+            return {"hits": ctx.service.listings.page(ctx.viewer, wanted), "larger": wanted.larger_limit}
         summaries, has_more = ctx.service.transcripts.listed(ctx.viewer, wanted)
         return {"summaries": summaries, "has_more": has_more}
 

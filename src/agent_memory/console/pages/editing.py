@@ -8,10 +8,10 @@ from starlette.responses import Response
 
 from agent_memory.access.labels import own_label
 from agent_memory.console.context import PageContext, Pages
-from agent_memory.console.doubts import require_asked, unknown_scopes
 from agent_memory.console.fields import LABELS, as_draft, as_fields, fingerprint
 from agent_memory.console.masking import needs_masking
 from agent_memory.console.merging import Rebased, rebased
+from agent_memory.console.questions import require_asked, unknown_scopes
 from agent_memory.console.visits import fixed_at, onward, revision_begun_with, way_back
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.write import PUT

@@ -11,7 +11,8 @@ from agent_memory.contract.consent import APPROVE
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.proposals import ACCEPT_PROPOSAL, DISMISS_PROPOSAL
 from agent_memory.contract.write import RELEASE_ALL
-from agent_memory.errors import InvalidInput
+from agent_memory.errors import Conflict, InvalidInput
+from agent_memory.service.review.bulk import Change
 
 
 def page(ctx: PageContext) -> Response:
@@ -60,16 +61,19 @@ def answer(ctx: PageContext) -> Response:
 
 def decide_withheld(ctx: PageContext) -> Response:
     """Release the ticked memories that a source has made sensitive, or take them out of the inbox as they are."""
-    lifecycle, ids = ctx.service.lifecycle, ctx.form.getlist("id")
-    if not ids:
+    if not (ids := ctx.form.getlist("id")):
         raise InvalidInput("invalid_ids", "Tick at least one memory.")
     seen = {each: max(ctx.revision_seen(f"revision.{each}"), default=0) for each in ids}
     if ctx.field("answer") == "release":
         ctx.service.run(RELEASE_ALL, ctx.viewer, fields={"ids": ids, "revisions": seen})
         outcome = "released to agents"
     else:
-        for memory_id, revision in seen.items():
-            lifecycle.confirm(ctx.viewer, memory_id, [revision])
+        if refused := ctx.service.bulk.apply(ctx.viewer, Change(action="confirm"), seen).refused:
+            raise Conflict(
+                "partly_done",
+                f"{len(refused)} of the {len(seen)} ticked had changed meanwhile, or could not be decided. "
+                + ("Nothing was done." if len(refused) == len(seen) else "The rest are kept withheld."),
+            )
         outcome = "kept withheld"
     how_many = "1 memory is" if len(seen) == 1 else f"{len(seen)} memories are"
     return ctx.redirect("/inbox", f"{how_many} {outcome}.", about=ids)

@@ -8,8 +8,8 @@ from starlette.responses import Response
 from agent_memory.access.labels import split_labels
 from agent_memory.console.context import PageContext, Pages
 from agent_memory.console.differences import between_revisions
-from agent_memory.console.doubts import require_asked, unknown_scopes
 from agent_memory.console.masking import has_a_credential, needs_masking
+from agent_memory.console.questions import require_asked, unknown_scopes
 from agent_memory.console.visits import fixed_at, onward, revision_begun_with, way_back
 from agent_memory.console.wording import QUESTIONS
 from agent_memory.contract.memory import MemoryView, OneMemory
@@ -20,7 +20,7 @@ from agent_memory.errors import Conflict, NotFound
 from agent_memory.service.review.reach import Given
 
 _CHANGES_LISTED = 10
-_DONE = {
+DONE = {
     "pin": "Pinned. It now leads what your agents are given as they start.",
     "unpin": "Unpinned.",
     "confirm": "Confirmed as still true.",
@@ -104,6 +104,7 @@ def ask(ctx: PageContext) -> Response:
         is_offered=action in around.actions,
         revision=revision,
         returning=ctx.service.revising.returning(ctx.viewer, memory.id) if action in ("withdraw", "erase") else [],
+        heirs=ctx.service.revising.heirs(ctx.viewer, memory.id) if action == "release" else [],
         doubted=_doubted_scopes(ctx, memory),
         back=way_back(ctx),
         next=ctx.field("next") or ctx.query.get("next"),
@@ -132,11 +133,11 @@ def act(ctx: PageContext) -> Response:
     else:
         raise NotFound("not_found", "There is no such action.")
     if restored:
-        notice = f"{_DONE[action]} What it replaced is active again."
+        notice = f"{DONE[action]} What it replaced is active again."
         return ctx.redirect(onward(ctx, f"/memories/{restored[0]}"), notice, about=[memory_id, *restored])
     is_readable = service.browser.named(viewer, [memory_id])
     its_page = onward(ctx, f"/memories/{memory_id}") if is_readable else way_back(ctx) or "/memories"
-    return ctx.redirect(ctx.field("next") or its_page, _DONE[action], about=[memory_id])
+    return ctx.redirect(ctx.field("next") or its_page, DONE[action], about=[memory_id])
 
 
 PAGES: Pages = {

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from agent_memory.console import reasons
 from agent_memory.console.context import PageContext, Pages
-from agent_memory.console.set_up import is_safe_for_tokens, server_url
+from agent_memory.console.set_up import connect_line, is_safe_for_tokens, server_url, variables_for
 from agent_memory.service.review.activity import LATELY_DAYS
 from agent_memory.service.review.overview import MOST_COUNTED, MOST_ENTRIES
 
@@ -41,8 +41,7 @@ def first_call(ctx: PageContext) -> Response:
 
 def _lines(ctx: PageContext) -> Lines:
     address, settings = server_url(ctx), ctx.service.settings
-    path = "" if settings.url_path == "Memory" else f"AGENT_MEMORY_URL_PATH={shlex.quote(settings.url_path)} "
-    connect = f"{path}agent-memory connect claude-code --url {shlex.quote(address)}"
+    connect = connect_line(address, variables_for(settings))
     bearer = '"Authorization: Bearer $AGENT_MEMORY_TOKEN"'
     mcp = f"claude mcp add --transport http agent-memory {shlex.quote(f'{address}/mcp')} --header {bearer}"
     curl = f"curl {shlex.quote(f'{address}/{settings.url_path}?q=hello')} -H {bearer}"

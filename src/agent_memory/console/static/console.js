@@ -21,9 +21,6 @@ document.addEventListener("click", async ({ target }) => {
 });
 for (const button of document.querySelectorAll("[data-copy]")) button.hidden = !navigator.clipboard;
 
-// A reload or Back then asks for the page without its new token, and does not send the form again.
-if (document.querySelector("[data-copy]")) history.replaceState(null, "", location.href);
-
 // The second click of a double click may land on the next page, on a button that the person has not yet seen.
 document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button:not([type=button]), .button")) event.preventDefault();

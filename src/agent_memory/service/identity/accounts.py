@@ -70,10 +70,11 @@ class Accounts:
                 raise Conflict("name_taken", "That name is taken. A removed user's name is never given out again.")
             tx.accounts.save_user(User(name, role, password_hash, self._clock()))
 
-    def set_password(self, name: str, password: str) -> None:
+    def set_password(self, name: str, password: str, by: Viewer | None = None) -> None:
         password_hash = checked_hash(password)
         with self._database.write() as tx:
             tx.accounts.save_user(replace(_user(tx, name), password_hash=password_hash))
+            self._log_access(tx, name, "a new password", by)
 
     def remove_user(self, name: str) -> None:
         with self._database.write() as tx:
@@ -140,6 +141,7 @@ class Accounts:
         audience: PatternList = None,
         expires_at: int | None = None,
         for_subjects: bool = False,
+        by: Viewer | None = None,
     ) -> str:
         for patterns in filter(None, (read, write, audience)):
             if len(patterns) > MAX_PATTERNS or not all(map(is_pattern, patterns)):
@@ -154,6 +156,7 @@ class Accounts:
                 grants = tx.accounts.grants(grant_ids(holder.name, holder.role))
                 check_application_key(Principal.of(holder, grants, kind, "token"), read, write, audience)
             token = self._token(holder.name, kind, name)
+            self._log_access(tx, user, f"the {kind.value} token {token.id}", by)
             limited = replace(token, read=read, write=write, audience=audience)
             return _issue(tx, replace(limited, expires_at=expires_at, for_subjects=for_subjects))
 
@@ -177,6 +180,12 @@ class Accounts:
         tx.accounts.save_grant(grant)
         summary = f"{grant.id} reads [{' '.join(in_force(grant.read))}] and writes [{' '.join(in_force(grant.write))}]"
         tx.decisions.add([decision(self._clock(), "grant", summary, None, by)])
+
+    def _log_access(self, tx: Transaction, user: str, credential: str, by: Viewer | None) -> None:
+        """Whoever makes another user's credential can act as them, so it goes into the log, where that user sees it."""
+        if by and by.id != user:
+            entry = decision(self._clock(), "grant", f"{credential} acts as {user}", None, by)
+            tx.decisions.add([entry._replace(owner_id=user)])
 
     def _administrator(self, tx: Transaction) -> User:
         if administrators := tx.accounts.users(SUPER_USER):

@@ -38,7 +38,7 @@ class Administration:
     def set_password(self, viewer: Viewer, name: str, password: str) -> None:
         viewer.require_administrator()
         require_lasting(viewer)
-        self._accounts.set_password(name, password)
+        self._accounts.set_password(name, password, viewer)
 
     def before_removing(self, viewer: Viewer, name: str) -> tuple[list[Token], list[Loss]]:
         """The tokens that would be revoked with a user, and what else would be lost."""
@@ -66,6 +66,10 @@ class Administration:
 
 
 def require_lasting(viewer: Viewer) -> None:
-    """Refuse a token that expires. By setting a password, which never does, it could keep access for good."""
+    """Refuse a login that a host or an expiry can end. By setting a password, it could keep access for good."""
+    if viewer.principal.source == "host":
+        raise Forbidden(
+            "own_credential_required", "You are logged in by another application, so you cannot set a password."
+        )
     if viewer.principal.expires_at is not None:
         raise Forbidden("token_too_narrow", "A token that expires cannot set a password.")

@@ -72,11 +72,6 @@ class Logins:
     def _password_of(self, viewer: Viewer) -> str | None:
         viewer.require_person()
         me = viewer.principal
-        if me.source == "host":
-            raise Forbidden(
-                "own_credential_required",
-                "You are logged in by another application, so there is no password to change here.",
-            )
         if not me.read_own == me.write_own == UNLIMITED:
             raise Forbidden("token_too_narrow", "A narrowed token cannot set a password.")
         require_lasting(viewer)

@@ -49,9 +49,6 @@ class Tokens:
         own = self._accounts.unexpired_tokens(viewer.id)
         return [each for each in reversed(own) if _reaches(viewer, each.read, each.write)]
 
-    def one(self, viewer: Viewer, token_id: str) -> Token:
-        return _find(self.usable(viewer), token_id)
-
     def managed(self, viewer: Viewer) -> list[Token]:
         """The tokens that the caller may see and revoke, newest first."""
         return self._accounts.unexpired_tokens()[::-1] if viewer.is_administrator else self.usable(viewer)
@@ -68,6 +65,7 @@ class Tokens:
             audience=wanted.audience,
             expires_at=expires_at,
             for_subjects=wanted.for_subjects,
+            by=viewer,
         )
 
     def permitted(self, viewer: Viewer, wanted: NewToken) -> Reach:

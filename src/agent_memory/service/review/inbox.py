@@ -1,9 +1,12 @@
 """A person's inbox: the escalations and memories that wait for their decision."""
 
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
+from agent_memory.access.labels import is_subject
+from agent_memory.access.principals import Subject
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.write import INBOX, MAX_RELEASED, Waiting
 from agent_memory.domain.filters import Selection
@@ -81,6 +84,14 @@ class Inboxes(UseCase):
                 _own(viewer, tx, "newly_withheld", _RELEASED_AT_ONCE),
                 len(pending_for(viewer, tx)),
             )
+
+    def subjects(self, viewer: Viewer, names: Iterable[str]) -> dict[str, Subject]:
+        """The subjects that have these names. Only an administrator answers their escalations, or learns their ids."""
+        with self._core.database.read() as tx:
+            found = {
+                each: tx.subjects.named(each) for each in set(names) if viewer.is_administrator and is_subject(each)
+            }
+        return {name: subject for name, subject in found.items() if subject}
 
     @handles(INBOX)
     def waiting(self, viewer: Viewer) -> Waiting:

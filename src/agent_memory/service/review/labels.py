@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher
 
 from agent_memory.access.grants import in_force
-from agent_memory.access.labels import EVERYTHING, GLOBAL, is_own_label, is_pattern, own_label
+from agent_memory.access.labels import EVERYTHING, GLOBAL, is_label, is_own_label, is_pattern, own_label
 from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
@@ -28,6 +28,10 @@ class Labels:
         known = self._known(viewer) if wanted else set()
         unknown = [each for each in wanted if each not in known]
         return {each: _nearest(each, known) if place < _MOST_COMPARED else [] for place, each in enumerate(unknown)}
+
+    def unknown_scopes(self, viewer: Viewer, typed: Iterable[str]) -> dict[str, list[str]]:
+        """Likewise for a memory's scopes. One that the viewer may not write is left out, since the write refuses it."""
+        return self.unknown(viewer, (each for each in typed if is_label(each) and viewer.principal.write.covers(each)))
 
     def _known(self, viewer: Viewer) -> set[str]:
         """The labels of the viewer's grants and of the memories that it may read, and the wildcards over them."""

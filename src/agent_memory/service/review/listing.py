@@ -42,6 +42,10 @@ class Browse(Query):
         """Whether it has a filter that a search over the API lacks."""
         return bool(self.project) or self.no_project or self.mine or self.withdrawn or self.pinned
 
+    @property
+    def larger_limit(self) -> int | None:
+        return next((size for size in PAGE_SIZES if size > self.limit), None)
+
     def asks_for(self, key: AccessKey, viewer: Viewer) -> bool:
         return (
             self.project in (None, key.project)

@@ -1,27 +1,20 @@
 """What a person must know before changing a memory in the console: its fields, what stands in the way, what follows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
-from itertools import islice
 
-from agent_memory.access.labels import GLOBAL, MAX_SCOPES, is_label, own_label
 from agent_memory.contract.memory import MemoryView
 from agent_memory.contract.recall import HistoryQuery
 from agent_memory.contract.validation import check_id
-from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.domain.supersession import successors
 from agent_memory.errors import AgentMemoryError
-from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.redaction import redact, redact_one, visible_successors
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.recall.reader import Reader
 from agent_memory.service.write import preconditions
 from agent_memory.store.database import Transaction
-
-_NEAREST = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,32 +77,19 @@ class Revising:
             ]
             return redact(viewer, tx, freed)
 
-    def unknown_scopes(self, viewer: Viewer, labels: Iterable[str]) -> dict[str, list[str]]:
-        """The writable labels that no readable memory has and no grant of the viewer names, each with the nearest."""
+    def heirs(self, viewer: Viewer, memory_id: str) -> list[MemoryView]:
+        """The memories that are withheld through this one, to any depth, and that its release may therefore free."""
         viewer.require_person()
-        me, cache = viewer.principal, self._core.key_cache
-        named = {GLOBAL, own_label(me.id), *filter(is_label, me.read.entries | me.write.entries)}
-        doubted = [each for each in labels if is_label(each) and each not in named and me.write.covers(each)]
-        if not doubted:
-            return {}
+        found: dict[str, Memory] = {}
         with self._core.database.read() as tx:
-            numbers = cache.admitted(tx, KeyFilter(viewer))
-            keys, by_label = cache.keys(tx, numbers), dict[str, list[int]]()
-            for number in numbers:
-                for label in keys[number].labels:
-                    by_label.setdefault(label, []).append(number)
-
-            def is_known(label: str) -> bool:
-                # A key outlives the last memory that had it.
-                having = Selection(tuple(by_label.get(label, ())), frozenset({Status.ACTIVE, Status.SUPERSEDED}))
-                return label in named or bool(having.keys and tx.memories.last_updated(having, 1))
-
-            def nearest(label: str) -> list[str]:
-                candidates = named | set(by_label)
-                known = filter(is_known, get_close_matches(label, candidates, len(candidates)))
-                return list(islice(known, _NEAREST))
-
-            return {each: nearest(each) for each in doubted[:MAX_SCOPES] if not is_known(each)}
+            waiting = [viewer.fetch(tx, check_id(memory_id))]
+            while waiting:
+                for each in tx.memories.linking_to(waiting.pop().id, "inherits"):
+                    is_new = each.id != memory_id and each.id not in found
+                    if is_new and each.classification.reasons and viewer.may_read(each.key):
+                        found[each.id] = each
+                        waiting.append(each)
+            return redact(viewer, tx, [each for each in found.values() if not each.key.withdrawn])
 
 
 def _as_declared(view: MemoryView, memory: Memory) -> MemoryView:

@@ -27,7 +27,6 @@ from agent_memory.store.tables.usage import NOT_A_USE
 
 _NEW_FOR = changes.KEPT_FOR
 """How long a note counts as new. Only the change log knows when an imported note arrived."""
-"""The reasons in the audit log for which an agent got a memory back from a change, and not from a read."""
 _EVERYWHERE = parse(Query, {"kind": "note", "allProjects": True, "includeExpired": True})
 
 NamedNote = tuple[str, int | None]
