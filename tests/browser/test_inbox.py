@@ -1,5 +1,6 @@
 """The inbox, in a real browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import audit, fill, log_in, press, press_twice
@@ -8,6 +9,11 @@ from tests.support.distilling import RULE, propose, proposed, settings
 from tests.support.inbox import ORDER, ask
 from tests.support.tokens import named_agent
 from tests.support.world import SECRET, citing, ok
+
+
+@pytest.fixture
+def world(open_world, judge):
+    return open_world(**CUSTOMERS, **settings(judge))
 
 
 def test_each_item_can_be_decided(page, scene):
@@ -76,6 +82,25 @@ def test_nothing_moves_under_the_reader(page, world):
     assert [bool(root.get(each).get("hold")) for each in (read, *unread)] == [False, True, True, True]
 
 
+def test_back_and_a_reload_tick_nothing_that_was_unticked_changed_or_not_yet_listed(page, world, ana):
+    def withheld(*titles):
+        source = ana.remember("FTP")
+        heirs = [ana.remember(title, f"{title} runs nightly.", evidence=citing(source)) for title in titles]
+        ana.revise(source, content=SECRET)
+        return heirs
+
+    wanted, changed, _ = withheld("Upload", "Backup", "Export")
+    log_in(page, ana)
+    page.goto("inbox?open=withheld")
+    page.get_by_role("checkbox", name="Export").uncheck()
+    press(page, "Export")
+    ana.revise(changed, content="It runs weekly.")
+    withheld("Unread")
+    for step in (page.go_back, page.reload):
+        step()
+        assert [each.get_attribute("value") for each in page.locator("#inbox :checked").all()] == [wanted]
+
+
 def test_an_open_card_learns_of_a_new_match_and_of_a_revoked_token(page, world):
     ana = world.user("ana")
     agent = named_agent(ana, "Laptop")
@@ -93,8 +118,7 @@ def test_an_open_card_learns_of_a_new_match_and_of_a_revoked_token(page, world):
     expect(card.get_by_role("button")).to_have_text(["Deny"])
 
 
-def test_text_is_read_before_it_is_let_through_and_proposed_notes_are_decided(page, open_world, judge):
-    world = open_world(**CUSTOMERS, **settings(judge))
+def test_text_is_read_before_it_is_let_through_and_proposed_notes_are_decided(page, world):
     root, ben = world.user("root", role="super_user"), world.user("ben", "global")
     for said in (RULE, "Logs go to Loki.", "Backups run at midnight."):
         propose(root, said)
@@ -104,10 +128,8 @@ def test_text_is_read_before_it_is_let_through_and_proposed_notes_are_decided(pa
     ask(root.agent(audience=["user:root"]))
     long = ben.share("W" * 200, f"{ORDER} {'w' * 3000} The end.")
     secret = ben.share("Mail", f"{ORDER}\nSMTP_PASS=quince-4-lantern")
-    page.goto(f"{world.url}/console/login")
-    fill(page, Person_token=root.token)
-    press(page, "Log in with the token")
-    page.goto(f"{world.url}/console/inbox")
+    log_in(page, root)
+    page.goto("inbox")
 
     audit(page)
     assert page.locator(f"#quarantined-{long}").bounding_box()["height"] < 700

@@ -97,6 +97,17 @@
     setTimeout(poll, Math.max(rest, POLL_MILLISECONDS * (inbox ? 1 : 10)));
   }
 
+  // The withheld memories come ticked. After Back or a reload, only those stay so that were left ticked at that version.
+  function keepTicks() {
+    const boxes = () => [...inbox.querySelectorAll(".heirs [type=checkbox]")];
+    const atItsVersion = (box) => `${box.value} ${box.closest("li").dataset.version}`;
+    const keep = () => history.replaceState({ ticked: boxes().filter((box) => box.checked).map(atItsVersion) }, "");
+    if (history.state?.ticked) for (const box of boxes()) box.checked = history.state.ticked.includes(atItsVersion(box));
+    if (boxes().length) keep();
+    inbox.addEventListener("change", keep);
+  }
+
+  if (inbox) keepTicks();
   news?.addEventListener("click", () => showNews().catch(() => setOffline(true)));
   if (badge) poll();
 })();
