@@ -306,7 +306,6 @@ def test_metadata_is_in_view_wherever_the_inbox_lets_it_through(world, root, ben
 
 def test_an_end_users_request_names_them_to_an_administrator_alone(world, root, ana, open_tab):
     zoe = world.user("shop").application().subject("zoe")
-    ok(zoe.say("main", "Hello."))
     ask(zoe)
     assert "An agent of zoe , an end user of shop , needs" in words(open_tab(world, root).get("/inbox"))
     assert "zoe" not in words(open_tab(world, ana).get("/inbox"))
