@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from agent_memory.access.principals import HostUser
     from agent_memory.contract.consent import EscalationNotice
     from agent_memory.contract.memory import MemoryView
-    from agent_memory.service.authz.viewer import ResolvedPrincipal
+    from agent_memory.service.authz.resolved import ResolvedPrincipal
 
 log = logging.getLogger(__name__)
 

@@ -3,18 +3,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from agent_memory.access.principals import Kind
-from agent_memory.service import Service
 from tests.support.faults import sized
-from tests.support.world import Caller, ids, new_id, refusal
+from tests.support.world import ids, new_id, refusal
 
 WRITERS = 60
 """More than the server has threads. Each is another caller, since those of one would take turns."""
 
 
 def test_while_another_program_holds_the_lock_reads_go_on_and_writes_are_refused(site):
-    with Service(site.command.home) as service:
-        application = Caller(site.command, "ben", service.accounts.create_token("ben", Kind.HARNESS, for_subjects=True))
     site.start(PATIENCE=sized("4", ""))
     note = site.ana.share("Lunch", "The canteen opens at noon.")
     with site.traffic():
@@ -24,7 +20,9 @@ def test_while_another_program_holds_the_lock_reads_go_on_and_writes_are_refused
     with ThreadPoolExecutor(WRITERS) as pool, closing(sqlite3.connect(site.database, timeout=30)) as other:
         other.execute("BEGIN IMMEDIATE")
         began, reads = time.monotonic(), []
-        writes = [pool.submit(application.subject(each).put, each, title="Late", content="No.") for each in refused]
+        writes = [
+            pool.submit(site.application.subject(each).put, each, title="Late", content="No.") for each in refused
+        ]
         while not all(each.done() for each in writes):
             asked = time.monotonic()
             assert note in ids(site.ana.recall("canteen"))

@@ -6,7 +6,7 @@ import re
 import sqlite3
 import sys
 import threading
-from collections import Counter
+from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -30,7 +30,7 @@ _WITHHELD = [
     {"content": f"The release is called {HIDDEN}.", "scopes": ["team:ops"]},
 ]
 _OPEN = {"content": "The release goes out on Friday.", "scopes": ["global"]}
-_NOTES_PER_CLIENT = 100
+_NOTES_PER_CLIENT, _SUBJECTS_PER_CLIENT = 100, 50
 
 
 def sized(quick, long):
@@ -56,6 +56,8 @@ class Site:
                 Caller(command, name, accounts.create_token(name, kind))
                 for name, kind in [("ana", Kind.PERSON), ("ben", Kind.AGENT), ("ben", Kind.HARNESS)]
             )
+            key = accounts.create_token("ben", Kind.HARNESS, audience=["global"], for_subjects=True)
+            self.application = Caller(command, "ben", key)
 
     def start(self, **environment):
         self.process = self.command.serve(_PROGRAM, CLOCK_FILE=str(self._clock), **environment)
@@ -118,12 +120,13 @@ class _Client:
     def __init__(self, site, seed):
         self._site, self._chance = site, random.Random(seed)
         self._kinds, self._revisions = {}, Counter()
+        self._subjects = deque()
         self._possible = {}
         """For each note, its last acknowledged word or `None`, then those of later writes that got no yes."""
 
     def run(self, stop, tolerating, everything):
         steps = [self._write, self._write, self._search, self._fetch, self._bootstrap]
-        steps += [self._call_a_tool, self._check_in_a_turn, self._listen] * everything
+        steps += [self._call_a_tool, self._check_in_a_turn, self._listen, self._chat] * everything
         while not stop.is_set():
             step = self._chance.choice(steps)
             try:
@@ -180,6 +183,23 @@ class _Client:
         harness = self._site.harness.in_turn("When is the release?", session=new_id())
         response = harness.warrant("check", draft=f"It is on Friday, as {new_id()} has it.")
         return harness.search("release") if response.status_code == 429 else response
+
+    def _chat(self):
+        """An end user talks, with a withheld part, and is given only its own words. The oldest one is erased."""
+        application, subjects = self._site.application, self._subjects
+        if len(subjects) > sized(1, _SUBJECTS_PER_CLIENT):
+            return application.of_subject("DELETE", subjects.popleft())
+        if not subjects or self._chance.random() < 0.5:
+            subjects.append(new_id())
+        subject = application.subject(name := self._chance.choice(subjects))
+        ok(
+            subject.say(
+                "main", f"Send the parcel to locker {name[:6]} at the station.\n\nFTP_PASS={HIDDEN}-and-3", "I will."
+            )
+        )
+        response = subject.request("POST", "/Memory/context", {"q": "Which locker does the parcel go to?"})
+        assert set(re.findall(r"locker (\w+)", response.text)) == {name[:6]}
+        return response
 
     def _listen(self):
         with self._chance.choice([over_sse, over_websocket])(self._site.agent, after="now") as stream:

@@ -14,7 +14,7 @@ from agent_memory.contract.memory import MemoryView
 from agent_memory.domain.memory import Status
 from agent_memory.errors import BadSetting
 from agent_memory.service import Service, open_services
-from agent_memory.service.authz.viewer import ResolvedPrincipal
+from agent_memory.service.authz.resolved import ResolvedPrincipal
 from agent_memory.settings import data_folder
 
 Home = str | os.PathLike[str] | None

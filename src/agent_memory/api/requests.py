@@ -19,7 +19,8 @@ from agent_memory.contract.operation import Operation
 from agent_memory.contract.subjects import ENCODED
 from agent_memory.errors import InvalidInput, TooLarge
 from agent_memory.service import Service
-from agent_memory.service.authz.viewer import ResolvedPrincipal, Viewer
+from agent_memory.service.authz.resolved import ResolvedPrincipal
+from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.identity.authentication import principal_required
 from agent_memory.service.write.preconditions import ANY_REVISION, Revisions
 

@@ -124,11 +124,10 @@ class Viewer:
     def without_what_it_owns(self) -> "Viewer":
         """For a subject, a viewer that reads the same shared memories, and is equal for all subjects of a key."""
         me = self.principal
-        shared = Patterns(me.read.entries - me.read_own.entries)
-        anyone = replace(
-            me, id=SUBJECT_PREFIX, subject=None, read=shared, write=NOWHERE, read_own=NOWHERE, write_own=NOWHERE
+        anyone = replace(me, id=SUBJECT_PREFIX, subject=None).as_application(
+            Patterns(me.read.entries - me.read_own.entries)
         )
-        return Viewer(anyone, self.in_turn, self.is_reticent)
+        return Viewer(replace(anyone, kind=me.kind), self.in_turn, self.is_reticent)
 
     @property
     def id(self) -> str:
@@ -393,25 +392,6 @@ class Viewer:
 
 HOST = Viewer(Principal("host", Kind.PERSON, "local", "local:host", True, UNLIMITED, UNLIMITED))
 """The viewer for trusted code in this process. It has full access, as that code could read the database anyway."""
-
-
-@dataclass(frozen=True, slots=True)
-class ResolvedPrincipal:
-    """A caller, as a host program's code is told of them."""
-
-    id: str
-    super_user: bool
-    source: str
-    read: tuple[str, ...]
-    write: tuple[str, ...]
-    kind: Kind
-    _viewer: Viewer = field(repr=False, compare=False)
-
-    @classmethod
-    def of(cls, viewer: Viewer) -> "ResolvedPrincipal":
-        me = viewer.principal
-        read, write = tuple(sorted(me.read.entries)), tuple(sorted(me.write.entries))
-        return cls(me.id, me.super_user, me.source, read, write, me.kind, viewer)
 
 
 def _is_cleared_for(patterns: Patterns, key: AccessKey) -> bool:

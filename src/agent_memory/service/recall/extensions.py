@@ -6,7 +6,8 @@ from pydantic import JsonValue, StrictStr, TypeAdapter
 
 from agent_memory import hooks
 from agent_memory.contract.memory import MemoryView
-from agent_memory.service.authz.viewer import ResolvedPrincipal, Viewer
+from agent_memory.service.authz.resolved import ResolvedPrincipal
+from agent_memory.service.authz.viewer import Viewer
 
 _MOST_IN_A_SECTION = 200
 _IDS = TypeAdapter(list[StrictStr])
