@@ -49,7 +49,7 @@ def test_users_and_grants_are_managed_and_no_grant_is_wiped(page, world, ana, ro
     page.goto("users")
     fill(page, Name="kim", Role="dev", Password="first")
     press_twice(page, "Add the user")
-    expect(page.get_by_role("status")).to_have_text("kim is added.")
+    expect(page.get_by_role("status")).to_contain_text("kim is added.")
     reload_and_go_back(page)
 
     world.grant("role:dev", ["global"], ["global"])

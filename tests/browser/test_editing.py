@@ -1,5 +1,8 @@
 """A memory's page and its forms, in a real browser."""
 
+import re
+
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import audit, fill, log_in, press, press_twice
@@ -19,8 +22,8 @@ def test_a_memory_is_written_edited_pinned_withdrawn_and_erased(page, scene):
     fill(page, Content="The grinder is in the\nright cupboard.")
     scene.ana.revise(note, title="Coffee beans", content="The grinder is in the\ntop cupboard.")
     press(page, "Save")
-    expect(page.locator("h1")).to_have_text("Someone else got there first")
-    expect(page.locator(".difference :is(del, ins)")).to_have_text(["top", "right"])
+    expect(page.locator("h1")).to_have_text("A newer version was saved in your name")
+    expect(page.locator(".difference").first.locator("del, ins")).to_have_text(["top", "right"])
     press(page, "Save")
     expect(page.locator("h1")).to_have_text("Coffee beans")
     expect(page.locator(".timeline > li").first.locator("del, ins")).to_have_text(["top", "right"])
@@ -95,17 +98,18 @@ def test_text_that_back_restores_is_merged_and_overwrites_nothing(page, world):
     page.go_back()
     expect(content).to_have_value(typed)
     press(page, "Save")
-    expect(page.locator("h1")).to_have_text("Someone else got there first")
+    expect(page.locator("h1")).to_have_text("A newer version was saved in your name")
     audit(page)
 
     content.fill("Ship on Friday.\n\nAsk Sam first. Then go.")
     ana.revise(note, content="Ship on Sunday.\n\nAsk Noor first.")
     page.reload()
-    expect(content).to_have_value("Ship on Sunday.\n\nAsk Sam first.")
+    press(page, "Save")
+    expect(content).to_have_value("Ship on Sunday.\n\nAsk Sam first. Then go.")
     press_twice(page, "Save")
     expect(page.get_by_role("status")).to_contain_text("Saved.")
     saved = ana.get(note)
-    assert (saved["content"], saved["scopes"]) == ("Ship on Sunday.\n\nAsk Sam first.", ["team:web"])
+    assert (saved["content"], saved["scopes"]) == ("Ship on Sunday.\n\nAsk Sam first. Then go.", ["team:web"])
 
     press(page, "Withdraw")
     fill(page, Reason="Old.")
@@ -176,3 +180,80 @@ def test_a_reviewer_sees_what_agents_get_and_decides_on_revealed_text(page, worl
     press_twice(page, "Move")
     expect(page.get_by_role("status")).to_contain_text("Moved.")
     assert ana.get(flagged)["scopes"] == ["customer:acme"]
+
+
+def saved_and_gone_back_to(page, note, **texts):
+    page.goto(f"memories/{note}/edit")
+    fill(page, **texts)
+    press(page, "Save")
+    page.go_back()
+
+
+@pytest.mark.parametrize("javascript", [True, False])
+def test_an_edit_is_undone_after_back_even_beside_another_change(page, world):
+    ana = world.user("ana", "global")
+    log_in(page, ana)
+    for content in ("Mine.", "Mine alone."):
+        note = ana.remember("Diary", "Mine.")
+        saved_and_gone_back_to(page, note, Scopes="global")
+        fill(page, Scopes="user:ana", Content=content)
+        press(page, "Save")
+        expect(page.locator("h1")).to_have_text("You saved a newer version yourself")
+        expect(page.locator(".difference dd").last).to_contain_text("user:ana")
+        press(page, "Save")
+        assert (ana.get(note)["scopes"], ana.get(note)["content"]) == (["user:ana"], content)
+
+
+def test_a_typo_is_fixed_after_back_and_nobody_else_is_blamed(page, world):
+    ana = world.user("ana", "global")
+    log_in(page, ana)
+    saved_and_gone_back_to(page, note := ana.remember("Old", "Ship."), Title="New", Content="Ship on Mondya.")
+    fill(page, Content="Ship on Monday.")
+    press(page, "Save")
+    expect(page.locator("main")).not_to_contain_text(re.compile("Someone else|their|You both"))
+    expect(page.locator(".difference :is(del, ins)")).to_have_text(["Mondya", "Monday"])
+    press(page, "Save")
+    assert (ana.get(note)["title"], ana.get(note)["content"]) == ("New", "Ship on Monday.")
+
+
+def test_the_answer_to_a_post_keeps_its_text_through_back_until_logout(page, world, root):
+    ana, content = world.user("ana", "global", "customer:*"), page.get_by_label("Content", exact=True)
+    note = ana.share("Deploys", "Monday.")
+
+    def leave_and_return(text):
+        content.fill(text)
+        press(page, "Overview")
+        for step in (page.go_back, page.reload):
+            step()
+            expect(content).to_have_value(text)
+
+    log_in(page, ana)
+    page.goto(f"memories/{note}/edit")
+    fill(page, Content="Tuesday.", Tags="ops")
+    root.revise(note, title="Releases")
+    press(page, "Save")
+    expect(page.locator("h1")).to_have_text("Someone else got there first")
+    leave_and_return("Tuesday, at noon.")
+    press(page, "Save")
+    assert [ana.get(note)[name] for name in ("title", "content", "tags")] == ["Releases", "Tuesday, at noon.", ["ops"]]
+    page.go_back()
+    expect(content).to_have_value("Tuesday, at noon.")
+
+    page.goto("new")
+    fill(page, Title="Invoices", Content="Net 30.", Scopes="customer:acem")
+    press(page, "Save")
+    leave_and_return("Net 60.")
+    expect(page.get_by_label("Title")).to_have_value("Invoices")
+    press(page, "Log out")
+    assert page.evaluate("sessionStorage.length") == 0
+
+
+def test_back_does_not_bring_an_erased_text_into_the_form(page, world):
+    ana = world.user("ana", "global")
+    note = ana.remember("Diary", "Forget this.")
+    log_in(page, ana)
+    page.goto(f"memories/{note}/edit")
+    press(page, "Overview")
+    assert ana.post(note, "erase", revision="*").is_success
+    page.go_back()
+    expect(page.get_by_label("Content", exact=True)).not_to_have_value("Forget this.")

@@ -108,3 +108,12 @@ def test_the_first_page_leads_to_a_first_call_and_then_says_what_was_given(page,
     audit(page)
     page.get_by_role("link", name="1 Withheld").click()
     expect(page.locator("tbody tr")).to_have_count(1)
+
+
+def test_on_a_phone_the_logs_filters_wait_behind_a_line(page, scene):
+    page.set_viewport_size({"width": 390, "height": 800})
+    log_in(page, scene.ana)
+    page.goto("log?outcome=given")
+    assert page.locator(".reads").bounding_box()["y"] < 400
+    page.get_by_text("Filters: 1 applied").click()
+    expect(page.get_by_label("Outcome")).to_be_visible()

@@ -22,6 +22,7 @@ from agent_memory.contract.memory import MemoryView
 from agent_memory.errors import AgentMemoryError, Forbidden, InvalidInput, TooManyRequests
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import Viewer
+from agent_memory.service.review.sharing import lacks_a_grant
 
 COOKIE = "agent_memory_console"
 A_PAGE = re.compile(r"(/|(/[\w-][\w.%-]*)+)(\?[!-~]*)?", re.ASCII)
@@ -129,6 +130,10 @@ class PageContext:
         ids = self.notice.about[: notices.MOST_NAMED] if self.is_admitted else ()
         found = self.service.browser.named(self.viewer, ids) if ids else {}
         return [found.get(each) for each in ids]
+
+    @property
+    def lacks_a_grant(self) -> bool:
+        return lacks_a_grant(self.viewer)
 
     @cached_property
     def mask(self) -> Mask:

@@ -1,14 +1,16 @@
-"""Puts what a person typed on top of a revision that someone else saved meanwhile."""
+"""Puts what a person typed on top of a revision that was saved meanwhile."""
 
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from diff_match_patch import diff_match_patch
 
 from agent_memory.console.differences import Part, between_texts
-from agent_memory.console.fields import LABELS, fingerprint
+from agent_memory.console.fields import LABELS, fingerprint, joined_tags, split_tags
+from agent_memory.errors import InvalidInput
 
 _PROSE = ("content", "guidance")
 _WORD = re.compile(r"\w+|.", re.DOTALL)
@@ -25,10 +27,12 @@ class Rebased(NamedTuple):
     """A form's fields on top of a newer revision. The other members name fields by their labels."""
 
     values: dict[str, str]
-    kept: list[str]
-    """What only the other person changed."""
+    kept: dict[str, list[Part]]
+    """What only the newer revision changed, each with how it differs from what the form had."""
+    mine: dict[str, list[Part]]
+    """What only the form changed, each with what a save would change in the newer revision."""
     merged: dict[str, list[Part]]
-    """What both changed in different places, each with what a save would change in the newer revision."""
+    """What both changed in different places, likewise."""
     clashes: dict[str, list[Part]]
     """What both changed in the same place, likewise."""
 
@@ -37,20 +41,33 @@ def rebased(
     typed: Mapping[str, str], was: Mapping[str, str], base: Mapping[str, str] | None, current: Mapping[str, str]
 ) -> Rebased:
     """`was` has the fingerprints of the fields that the form began with, and `base` their text if it is still known."""
-    result = Rebased(dict(current), [], {}, {})
+    result = Rebased(dict(current), {}, {}, {}, {})
     for name, theirs in current.items():
         mine = typed.get(name, theirs)
         if mine == theirs:
             continue
         if fingerprint(mine) == was[name]:
-            result.kept.append(LABELS[name])
-        elif base and fingerprint(theirs) == was[name]:
-            result.values[name] = mine
+            result.kept[LABELS[name]] = between_texts(mine, theirs)
+            continue
+        if base and fingerprint(theirs) == was[name]:
+            text, listed = mine, result.mine
         else:
-            text, is_clean = merge(base[name], mine, theirs) if base and name in _PROSE else Merged(mine, False)
-            result.values[name] = text
-            (result.merged if is_clean else result.clashes)[LABELS[name]] = between_texts(theirs, text)
+            text, is_clean = _merge_field(name, base[name], mine, theirs) if base else Merged(mine, False)
+            listed = result.merged if is_clean else result.clashes
+        result.values[name], listed[LABELS[name]] = text, between_texts(theirs, text)
     return result
+
+
+def _merge_field(name: str, base: str, mine: str, theirs: str) -> Merged:
+    """Scopes and classes are never merged, since a mixture that nobody chose would decide who gets the memory."""
+    if name in _PROSE:
+        return merge(base, mine, theirs)
+    if name == "tags":
+        with suppress(InvalidInput):
+            old, my, their = ([tag.strip() for tag in split_tags(each)] for each in (base, mine, theirs))
+            removed = set(old) - (set(my) & set(their))
+            return Merged(joined_tags(tag for tag in dict.fromkeys(their + my) if tag not in removed), True)
+    return Merged(mine, False)
 
 
 def merge(base: str, mine: str, theirs: str) -> Merged:

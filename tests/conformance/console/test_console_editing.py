@@ -353,3 +353,34 @@ def test_a_secret_in_the_metadata_is_masked_until_it_is_revealed(world, ana, ope
     ana.revise(note, metadata={"login": SECRET})
     for path in (f"/memories/{note}", f"/memories/{note}/release"):
         assert [value in tab.get(path, **more).text for more in ({}, {"reveal": "true"})] == [False, True]
+
+
+@pytest.mark.parametrize("change", [{"scopes": ["global"]}, {"content": "Other."}, {"sensitivity": "public"}])
+def test_a_stale_form_that_differs_is_never_told_that_nothing_changed(world, ana, open_tab, change):
+    note, tab = ana.share() if "sensitivity" in change else ana.remember(), open_tab(world, ana)
+    before, page = ana.get(note), tab.get(f"/memories/{note}/edit")
+    ana.revise(note, **change)
+    conflict = send(tab, page)
+    assert (conflict.status_code, "What your form changes" in conflict.text) == (412, True)
+    send(tab, conflict)
+    assert {name: ana.get(note)[name] for name in change} == {name: before[name] for name in change}
+
+
+def test_a_save_in_another_tab_is_kept_and_shown(world, ana, open_tab):
+    note, tab = ana.share(), open_tab(world, ana)
+    one, other = (tab.get(f"/memories/{note}/edit") for _ in range(2))
+    send(tab, one, scopes="user:ana")
+    conflict = send(tab, other, title="New")
+    assert (form_of(conflict)[1]["scopes"], "Someone else" in conflict.text) == ("user:ana", False)
+    assert "<del>global</del>" in conflict.text.partition("Kept from the newer version")[2]
+
+
+def test_tags_are_merged_but_scopes_and_classes_are_not(world, ana, root, open_tab):
+    note, tab = ana.share(tags=["a", "b", "c"]), open_tab(world, ana)
+    page = tab.get(f"/memories/{note}/edit")
+    root.revise(note, tags=["b", "c", "theirs"], scopes=["global", "team:web"], classes=["origins"])
+    conflict = send(tab, page, tags="a, b, mine", scopes="user:ana", classes="health")
+    form = form_of(conflict)[1]
+    assert (form["tags"], form["scopes"], form["classes"]) == ("b, theirs, mine", "user:ana", "health")
+    assert re.search("You both changed this.* Scopes .* Classes .* Merged .* Tags", words(conflict))
+    assert "You both changed" in send(tab, page, tags='"open').text

@@ -26,3 +26,9 @@ def test_a_label_that_the_viewer_may_not_read_looks_unused(world, root):
     root.remember("Hidden", scopes=["customer:acme"])
     world.grant("role:ops", ["team:ops"], [])
     assert unknown(world, kim, *typed) == before == {each: [] for each in typed}
+
+
+def test_a_label_of_an_unrelated_namespace_is_not_offered(world, root):
+    for name in ("chloe", "acme"):
+        world.user(name)
+    assert unknown(world, root, "customer:acem", "uesr:chloe") == {"customer:acem": [], "uesr:chloe": ["user:chloe"]}

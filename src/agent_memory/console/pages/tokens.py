@@ -51,7 +51,8 @@ def revoke(ctx: PageContext) -> Response:
     if not were_asked(ctx, losses):
         return asking(before_revoking(ctx))
     ctx.service.tokens.revoke(ctx.viewer, token.id)
-    return ctx.redirect(_list(ctx), f"The token {token.id} is revoked.")
+    which = f"token “{token.name}”" if token.name else f"unnamed {token.kind} token"
+    return ctx.redirect(_list(ctx), f"The {which} of {token.user} is revoked.")
 
 
 def _list(ctx: PageContext) -> str:

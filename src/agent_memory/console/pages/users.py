@@ -7,19 +7,23 @@ from starlette.responses import Response
 from agent_memory.console.context import PageContext, Pages
 from agent_memory.console.questions import asking, were_asked
 from agent_memory.errors import InvalidInput
+from agent_memory.service.review.sharing import users_without_a_grant
 
 
 def users(ctx: PageContext) -> Response:
     listed = ctx.service.administration.users(ctx.viewer)
-    return ctx.render(
-        "users", users=listed, tokens=Counter(each.user for each in ctx.service.tokens.managed(ctx.viewer))
-    )
+    tokens = Counter(each.user for each in ctx.service.tokens.managed(ctx.viewer))
+    ungranted = users_without_a_grant(ctx.service.administration, ctx.viewer)
+    return ctx.render("users", users=listed, tokens=tokens, ungranted=ungranted)
 
 
 def add(ctx: PageContext) -> Response:
     name, role, password = ctx.field("name").strip(), ctx.field("role").strip(), ctx.field("password")
     ctx.service.administration.add_user(ctx.viewer, name, role, password or None)
-    return ctx.redirect("/users", f"{name} is added." + " Make them a token, or set a password." * (not password))
+    notice = f"{name} is added."
+    if name in users_without_a_grant(ctx.service.administration, ctx.viewer):
+        notice += " They have no grant to read any shared scope, so they will see only their own memories."
+    return ctx.redirect("/users", notice + " Make them a token, or set a password." * (not password))
 
 
 def set_password(ctx: PageContext) -> Response:

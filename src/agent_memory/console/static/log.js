@@ -9,3 +9,6 @@
     location.replace(address);
   }
 }
+
+// On a phone the filters would fill the first screen. They stay open if one of them was refused.
+if (matchMedia("(width < 48rem)").matches && !document.querySelector(".notice.bad")) document.querySelector(".narrowing").open = false;

@@ -12,6 +12,8 @@ from agent_memory.service.core import Core
 _MOST_OFFERED = 3
 _MOST_COMPARED = 16
 _LEAST_LIKENESS = 0.6
+_LEAST_NAMESPACE_LIKENESS = 0.7
+"""Two swapped letters of `team` give 0.75, while `customer` and `user` have 0.67."""
 
 
 class Labels:
@@ -59,7 +61,8 @@ def _likeness(one: str, other: str) -> float:
         other.casefold().partition(":"),
     )
     likeness = _ratio(value, its_value)
-    return likeness and min(likeness, _ratio(namespace, its_namespace))
+    of_namespaces = likeness and _ratio(namespace, its_namespace)
+    return min(likeness, of_namespaces) if of_namespaces >= _LEAST_NAMESPACE_LIKENESS else 0
 
 
 def _ratio(one: str, other: str) -> float:
