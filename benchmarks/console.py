@@ -160,6 +160,8 @@ def _times(sites: Sequence[Clients], user: str, request: str) -> list[float]:
     for _ in range(_ROUNDS):
         for site, form, taken in zip(sites, forms, times, strict=True):
             started = time.perf_counter()
-            (site[user].post(path, data=form) if form else site[user].get(path)).raise_for_status()
+            (
+                site[user].post(path, data=form) if form else site[user].get(path, follow_redirects=True)
+            ).raise_for_status()
             taken.append(1000 * (time.perf_counter() - started))
     return [median(taken) for taken in times]
