@@ -73,6 +73,7 @@ class KeyCache:
         self._lock = threading.Lock()
         self._keys: list[tuple[int, AccessKey]] = []
         self._by_number: dict[int, AccessKey] = {}
+        self._of_messages: set[int] = set()
         self._answers: dict[KeyFilter | WithheldKeys, tuple[int, tuple[int, ...]]] = {}
 
     def admitted(
@@ -95,6 +96,13 @@ class KeyCache:
             return {each: known[each] for each in numbers if each in known} | tx.access_keys.numbered(others)
         return known
 
+    def of_messages(self, tx: Transaction, viewer: Viewer, numbers: Collection[int]) -> set[int]:
+        """Those of a viewer's admitted keys that are the keys of messages."""
+        own = tx.access_keys.of_subject(viewer.id) if viewer.is_subject else ()
+        with self._lock:
+            shared = self._of_messages.intersection(numbers) if self._of_messages else set()
+        return shared | {number for number, key in own if key.kind == "message" and number in numbers}
+
     def _cached(self, tx: Transaction, wanted: KeyFilter | WithheldKeys, highest: int | None) -> tuple[int, ...]:
         with self._lock:
             self._load(tx, highest)
@@ -110,3 +118,4 @@ class KeyCache:
         if highest is None or highest > last:
             self._keys += (new := tx.access_keys.shared_after(last))
             self._by_number.update(new)
+            self._of_messages.update(number for number, key in new if key.kind == "message")

@@ -181,7 +181,9 @@ class Escalator:
         with core.database.read() as tx, core.index.current(tx, subject) as retrievers:
             asker = _asker(tx, escalation)
             keys = core.key_cache.admitted(tx, WithheldKeys(asker, only_allowable=True)) if asker else ()
-            by_kind = selections_by_kind(core, tx, Selection(keys, conditions=(unexpired(core.clock()),)))
+            by_kind = selections_by_kind(
+                core, asker or viewer, tx, Selection(keys, conditions=(unexpired(core.clock()),))
+            )
             ranking = [hit for some in by_kind.values() for hit in retrievers.relevant(escalation.need, vector, some)]
             matches = redact(viewer, tx, tx.memories.numbered([number for number, _ in ranking[:_MATCHES]]))
             described = _described(viewer, tx, escalation, asker, core.clock())

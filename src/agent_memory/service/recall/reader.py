@@ -176,13 +176,19 @@ class Reader:
             gate = gate_for(core, viewer, tx)
             steering = find_steering(core, viewer, tx, gate, retrievers, query, vector)
             selection = selection_for(core, viewer, tx, query, retrievers.highest_key if retrievers else None)
-            found = self._search(tx, retrievers, query, vector, selection) if retrievers else {}
+            found = self._search(viewer, tx, retrievers, query, vector, selection) if retrievers else {}
         return _Retrieved(selection, found, gate, steering)
 
     def _search(
-        self, tx: Transaction, retrievers: Retrievers, query: Query, vector: Vectors | None, selection: Selection
+        self,
+        viewer: Viewer,
+        tx: Transaction,
+        retrievers: Retrievers,
+        query: Query,
+        vector: Vectors | None,
+        selection: Selection,
     ) -> dict[MemoryKind, tuple[Selection, Fused]]:
-        by_kind = selections_by_kind(self._core, tx, selection)
+        by_kind = selections_by_kind(self._core, viewer, tx, selection)
         return {kind: (some, retrievers.search(query.q, vector, some)) for kind, some in by_kind.items()}
 
     def _hits(
@@ -221,7 +227,7 @@ class Reader:
         with self._core.database.read() as tx:
             with self._core.retrievers(tx, viewer) as retrievers:
                 selection = selection_for(self._core, viewer, tx, query, retrievers.highest_key)
-                found = self._search(tx, retrievers, query, vector, selection).values()
+                found = self._search(viewer, tx, retrievers, query, vector, selection).values()
             best = ([number for number, _ in fused.ranking[:DEPTH]] for _, fused in found)
             hits = [dict(zip(numbers, tx.memories.numbered(numbers), strict=True)) for numbers in best]
         return {number: score for some in hits for number, score in self._reranker.matches(query.q, some).items()}

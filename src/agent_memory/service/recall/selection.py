@@ -31,10 +31,11 @@ def selection_for(
     )
 
 
-def selections_by_kind(core: Core, tx: Transaction, selection: Selection) -> dict[MemoryKind, Selection]:
+def selections_by_kind(
+    core: Core, viewer: Viewer, tx: Transaction, selection: Selection
+) -> dict[MemoryKind, Selection]:
     """A selection's notes, and its messages if it may have any. They are ranked apart, so chatter moves no note."""
-    keys = core.key_cache.keys(tx, selection.keys)
-    of_messages = {each for each in selection.keys if keys[each].kind == "message"}
+    of_messages = core.key_cache.of_messages(tx, viewer, selection.keys)
     named = zip(selection.also, tx.memories.numbered(selection.also), strict=True)
     also = tuple(number for number, memory in named if memory.kind == "message")
     if not (of_messages or also):
