@@ -212,7 +212,7 @@ def test_a_key_and_a_subject_that_do_not_go_together_are_an_error_for_the_progra
 
 
 @pytest.mark.parametrize(
-    ("subject", "message"), [(None, "acts for an end user"), (of_the_run, "id is text"), (len, "raised TypeError")]
+    ("subject", "message"), [(None, "acts for one end user"), (of_the_run, "id is text"), (len, "raised TypeError")]
 )
 def test_a_tool_with_no_subject_ends_the_run(app, subject, message):
     with pytest.raises(UserError, match=message):

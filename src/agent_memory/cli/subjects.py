@@ -28,7 +28,7 @@ def list_subjects(
     as_json: AsJson = False,
     _person: Person = False,
 ) -> None:
-    """List the subjects that have written something, by id."""
+    """List the subjects for which anything is stored, by id."""
     with _store() as store:
         found = list(store.subjects(prefix=prefix, user=user))
     if as_json:
@@ -46,7 +46,7 @@ def export(id: str, user: User = None, _person: Person = False) -> None:
         subject = _named(store, id, user)
         print_json(store.export_subject(id, user=user))
     if not subject:
-        say("No subject with this id has a memory.")
+        say("No subject with this id has anything stored.")
 
 
 @commands.command()
@@ -62,7 +62,7 @@ def erase(
         if subject := _named(store, id, user):
             say(inert(f"Memories of this subject of {subject.user}: {subject.memory_count}."))
         else:
-            say("No subject with this id has a memory. What it said in turns may still be stored.")
+            say("No subject with this id has anything stored.")
         if not yes and (as_json or not confirmed("Erase all of it for good? This cannot be undone.")):
             raise InvalidInput("yes_required", "Nothing was erased. To go ahead, add --yes.")
         erased = store.erase_subject(id, user=subject.user if subject else user)
