@@ -1,8 +1,11 @@
-"""Measures search on PostgreSQL at 100,000 memories: what it finds, its time beside bare SQL, and a node's memory."""
+"""Measures PostgreSQL at 100,000 memories: a search beside SQLite's, a node's start and memory, and distant writes."""
 
 import os
 import random
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import mean
 from unittest.mock import patch
@@ -12,84 +15,90 @@ import numpy as np
 import psycopg
 
 from agent_memory.contract.recall import Query
-from agent_memory.domain.indexing import terms_asked
+from agent_memory.contract.write import PUT
+from agent_memory.domain.passages import passages
 from agent_memory.search.fusion import RETRIEVER_DEPTH
-from agent_memory.search.text_retriever import K1, B
 from agent_memory.service import Service
 from agent_memory.service.recall.selection import selection_for
 from agent_memory.store import schema
-from agent_memory.store.tables import search_index
+from benchmarks.distance import Distant, at_a_distance
 from benchmarks.harness import Figure, agent, corpus, filled, fresh_store, made_up, median_ms, peak_megabytes, serving
 from tests.support.postgres import Postgres
 
-_FEW, _MANY, _QUERIES = 10_000, 100_000, 200
+_MEMORIES, _QUERIES, _WRITES = 100_000, 200, 50
+_ROUND_TRIP_MS, _NODES, _WRITERS, _WRITES_EACH = 2, 3, 12, 25
 
 
 def measure(data: Path | None) -> Iterator[Figure]:
     if not os.environ.get("POSTGRES_BIN"):
-        print("  (left out, since it needs POSTGRES_BIN: the folder of PostgreSQL's programs, with pgvector)")
+        print("  (left out, since it needs POSTGRES_BIN: the folder of PostgreSQL's programs)")
         return
     sentences, questions = corpus(data)
     questions = random.Random(1).choices(questions, k=_QUERIES)
-    with Postgres("-c shared_buffers=1GB -c max_wal_size=4GB") as server:
-        peaks = []
-        for count in (_FEW, _MANY):
-            url = server.database()
-            with (
-                filled(sentences, count) as source,
-                patch.dict(os.environ, AGENT_MEMORY_DATABASE_URL=url),
-                fresh_store() as service,
-                psycopg.connect(url, autocommit=True, prepare_threshold=None, options="-c jit=off") as bare,
-            ):
-                _copy(source, service)
-                bare.execute("VACUUM ANALYZE")
-                peaks.append(_node_memory(service, questions))
-                yield Figure(f"a node's peak memory with {count:,} memories, MB", peaks[-1])
-                if count == _MANY:
-                    yield Figure("the larger / the smaller", peaks[1] / peaks[0], at_most=1.05)
-                    [size] = bare.execute("SELECT pg_database_size(current_database())").fetchone()
-                    yield Figure("the database, MB", size / 1e6)
-                    _, vectors = made_up(service, sentences, count)
-                    for teams in (1, 10, 100):
-                        yield from _searches(service, bare, vectors, questions, teams)
+    with Postgres("-c shared_buffers=1GB -c max_wal_size=4GB") as server, filled(sentences, _MEMORIES) as on_sqlite:
+        with _node(url := server.database()) as service, psycopg.connect(url, autocommit=True) as bare:
+            _copy(on_sqlite, service)
+            bare.execute("VACUUM ANALYZE")
+            yield Figure("a node builds its index and saves the snapshot, s", _seconds(service.core.index.keep_up))
+            [size] = bare.execute("SELECT pg_database_size(current_database())").fetchone()
+            yield Figure("the database, MB", size / 1e6)
+        with _node(url) as service:
+            yield Figure("a node loads its index from the snapshot, s", _seconds(service.core.index.keep_up))
+            yield Figure("a node's peak memory, MB", _node_memory(service, questions))
+            _, vectors = made_up(service, sentences, _MEMORIES)
+            for teams in (1, 10, 100):
+                yield from _searches(service, on_sqlite, vectors, questions, teams)
+        with at_a_distance(url, _ROUND_TRIP_MS) as distant, _node(distant.url) as service:
+            yield from _single_writes(service, distant, sentences)
+            yield from _racing_writes(service, sentences)
+
+
+@contextmanager
+def _node(url: str) -> Iterator[Service]:
+    with patch.dict(os.environ, AGENT_MEMORY_DATABASE_URL=url), fresh_store() as service:
+        yield service
+
+
+def _seconds(task: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    task()
+    return time.perf_counter() - started
 
 
 def _copy(source: Service, target: Service) -> None:
-    """Copy a store into PostgreSQL table by table, indexing each batch as a write would."""
+    """Copy a store into PostgreSQL table by table."""
     with source.core.database.read() as old:
         for table in (schema.access_keys, schema.memories, schema.changes, schema.vectors):
             for rows in old.connection.execute(table.select()).mappings().partitions(1000):
                 with target.core.database.write() as tx:
                     tx.connection.execute(table.insert(), rows)
-                    tx.memories.touched.update(row["memory_id"] for row in rows if table is schema.vectors)
+    with target.core.database.write() as tx:
+        tx.connection.exec_driver_sql("SELECT setval('memories_number_seq', max(number)) FROM memories")
 
 
 def _searches(
-    service: Service, bare: psycopg.Connection, vectors: np.ndarray, questions: list[str], teams: int
+    service: Service, on_sqlite: Service, vectors: np.ndarray, questions: list[str], teams: int
 ) -> Iterator[Figure]:
-    core, viewer = service.core, agent(service, f"reader-{teams}", *(f"team:{each}" for each in range(teams)))[0]
+    core, labels = service.core, [f"team:{each}" for each in range(teams)]
+    viewer, sqlites_viewer = (agent(each, f"reader-{teams}", *labels)[0] for each in (service, on_sqlite))
     embedded = [core.embed_query(each) for each in questions]
-    with core.database.read() as tx:
-        selection = selection_for(core, viewer, tx, Query())
-    by_text = [search_index.by_text(terms_asked(each), selection, RETRIEVER_DEPTH, K1, B) for each in questions]
-    by_vector = [search_index.by_vector(core.embedder.name, each, selection, RETRIEVER_DEPTH) for each in embedded]
 
     readable = np.flatnonzero(np.arange(len(vectors)) % 100 < teams)
     cosines = vectors[readable] @ np.array(embedded).T
     exact = readable[np.argpartition(cosines, -10, axis=0)[-10:].T] + 1
-    found = ({number for number, _ in bare.execute(*each).fetchall()[:10]} for each in by_vector)
-    share = mean(len(ours & set(best.tolist())) / 10 for ours, best in zip(found, exact, strict=True))
+    with core.database.read() as tx, core.index.current(tx) as retrievers:
+        selection = selection_for(core, viewer, tx, Query())
+        found = [dict(retrievers.by_vector(each, selection, RETRIEVER_DEPTH, None)[:10]) for each in embedded]
+    share = mean(len(ours.keys() & best.tolist()) / 10 for ours, best in zip(found, exact, strict=True))
     yield Figure(f"{teams}% readable: share of the exact top ten", share, at_least=0.95)
 
-    whole, text, vector = median_ms(
+    here, there = median_ms(
         lambda at: service.reader.answer(viewer, Query(q=questions[at]), embedded[at]),
-        lambda at: bare.execute(*by_text[at]).fetchall(),
-        lambda at: bare.execute(*by_vector[at]).fetchall(),
+        lambda at: on_sqlite.reader.answer(sqlites_viewer, Query(q=questions[at]), embedded[at]),
     )
-    yield Figure(f"{teams}% readable: gated hybrid search, ms", whole)
-    yield Figure(f"{teams}% readable: bare text query, ms", text)
-    yield Figure(f"{teams}% readable: bare vector query, ms", vector)
-    yield Figure(f"{teams}% readable: search / the slower", whole / max(text, vector), at_most=3)
+    yield Figure(f"{teams}% readable: gated hybrid search, ms", here)
+    yield Figure(f"{teams}% readable: the same on SQLite, ms", there)
+    yield Figure(f"{teams}% readable: PostgreSQL / SQLite", here / there, at_most=6 if teams == 100 else None)
 
 
 def _node_memory(service: Service, questions: list[str]) -> float:
@@ -101,3 +110,50 @@ def _node_memory(service: Service, questions: list[str]) -> float:
         for question in questions:
             client.get("/Memory", params={"q": question}).raise_for_status()
         return peak_megabytes(pid)
+
+
+def _single_writes(service: Service, distant: Distant, sentences: list[str]) -> Iterator[Figure]:
+    """A write's time has the check of its token, and not its embedding, which would flatter the share."""
+    token, written = agent(service, "writer", "team:0")[1], []
+    texts = iter(random.Random(2).sample(sorted(set(sentences)), 2 * _WRITES))
+
+    def create(text: str) -> None:
+        fields = {"title": "Note", "content": text, "scopes": ["team:0"]}
+        written.append(service.run(PUT, service.authenticator.by_token(token), None, fields))
+
+    def revise(text: str) -> None:
+        service.run(PUT, service.authenticator.by_token(token), written.pop().id, {"content": text}, [1])
+
+    create("The first write loads the index and the models.")
+    for name, write in (("a new note", create), ("a revision", revise)):
+        whole, before = 0.0, distant.locked_seconds.value
+        for _, text in zip(range(_WRITES), texts, strict=False):
+            service.core.embedder.embed(passages("Note", text))
+            whole += _seconds(lambda write=write, text=text: write(text))
+        locked = distant.locked_seconds.value - before
+        yield Figure(f"{_ROUND_TRIP_MS} ms away, {name}: the write, ms", 1000 * whole / _WRITES)
+        yield Figure(f"{_ROUND_TRIP_MS} ms away, {name}: under the lock, ms", 1000 * locked / _WRITES)
+        yield Figure(f"{_ROUND_TRIP_MS} ms away, {name}: the serial share", locked / whole, at_most=0.2)
+
+
+def _racing_writes(service: Service, sentences: list[str]) -> Iterator[Figure]:
+    tokens = [agent(service, f"writer-{each}", "team:0")[1] for each in range(_WRITERS)]
+    texts = [each for each in sentences if len(each) < 200]
+    with ExitStack() as stack:
+        urls = [stack.enter_context(serving(service.home))[0] for _ in range(_NODES)]
+        client = stack.enter_context(httpx2.Client(timeout=120, trust_env=False))
+        pool = stack.enter_context(ThreadPoolExecutor(_WRITERS))
+
+        def write(writer: int, numbers: range) -> None:
+            headers = {"Authorization": f"Bearer {tokens[writer]}"}
+            for at in numbers:
+                fields = {"title": f"Note {at}", "content": texts[(at * _WRITERS + writer) % len(texts)]}
+                url = f"{urls[writer % _NODES]}/Memory"
+                client.post(url, json=fields | {"scopes": ["team:0"]}, headers=headers).raise_for_status()
+
+        def write_all(numbers: range) -> float:
+            return _seconds(lambda: list(pool.map(write, range(_WRITERS), [numbers] * _WRITERS)))
+
+        write_all(range(2))
+        rate = _WRITERS * _WRITES_EACH / write_all(range(2, 2 + _WRITES_EACH))
+        yield Figure(f"{_ROUND_TRIP_MS} ms away: writes a second over {_NODES} nodes, with embedding", rate)

@@ -303,15 +303,13 @@ def test_a_database_that_cannot_be_used_is_named_in_one_line_with_no_password(tm
     read_only = prepared("ALTER DATABASE {} SET default_transaction_read_only = on")
     causes = {
         f"postgresql://postgres:hunter2@{place}": "password is wrong",
-        f"postgresql://{role}:hunter2@{place}": "CREATE EXTENSION vector",
+        f"postgresql://{role}:hunter2@{place}": "must own",
         f"postgres://{role}:hunter2@{place}x": "no such database",
         f"postgresql://postgres:hunter2@127.0.0.1:{unused}/memory": "nothing listens",
         f"postgresql://postgres:hunter2%zz@{place}": "must look like",
         f"mysql://postgres:hunter2@{place}": "must look like",
         postgres.database("ENCODING 'LATIN1' TEMPLATE template0"): "UTF8",
-        as_role(prepared("CREATE EXTENSION vector")): "must own",
         as_role(prepared("ALTER DATABASE {} CONNECTION LIMIT 0")): "no connection to spare",
-        prepared("CREATE SCHEMA extensions; CREATE EXTENSION vector SCHEMA extensions"): "search_path",
         read_only: "read-only",
         f"{read_only}?target_session_attrs=read-write": "read-only",
         f"{good}?sslmode=hunter2": "not valid",

@@ -1,17 +1,13 @@
-"""The interface of the full-text and vector retrievers, and its implementation in the database."""
+"""The interface of the full-text and vector retrievers, and the fusion of their rankings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.indexing import terms_asked, words_asked
 from agent_memory.domain.memory import Memory
 from agent_memory.search.fusion import RETRIEVER_DEPTH, Ranking, fuse
-from agent_memory.search.text_retriever import K1, B
-from agent_memory.store.database import Transaction
-from agent_memory.store.tables import search_index
 from agent_memory.store.tables.vectors import Vectors
 
 _RELEVANT_COSINE = 0.2
@@ -61,38 +57,3 @@ def _each_once(ranking: Ranking) -> Ranking:
     """A retriever ranks documents, and a memory with parts has several. Its best one stands for it."""
     best = dict(reversed(ranking))
     return ranking if len(best) == len(ranking) else [(number, best[number]) for number in dict(ranking)]
-
-
-class DatabaseRetrievers(Retrievers):
-    def __init__(self, tx: Transaction, model: str) -> None:
-        self._rows, self._model = tx.search_index, model
-        self.highest_key, self.guided = tx.search_index.highest_key(), {}
-
-    def by_text(self, words: Sequence[str], selection: Selection) -> Ranking:
-        return self._rows.ranking(search_index.by_text(words, selection, RETRIEVER_DEPTH, K1, B))
-
-    def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking:
-        ranking = self._rows.ranking(search_index.by_vector(self._model, vector, selection, limit))
-        return [hit for hit in ranking if at_least is None or hit[1] >= at_least]
-
-
-class DatabaseIndex:
-    """The search index of an engine that keeps it in tables, which is PostgreSQL."""
-
-    is_warm = True
-
-    def __init__(self, model: str) -> None:
-        self._model = model
-
-    @contextmanager
-    def current(self, tx: Transaction, subject: str | None = None) -> Iterator[Retrievers]:
-        yield DatabaseRetrievers(tx, self._model)
-
-    def forget(self, subject: str) -> None:
-        """Does nothing, since a subject's rows are in the same tables."""
-
-    def keep_up(self) -> None:
-        """Does nothing, since each write updates the tables."""
-
-    def save(self) -> None:
-        """Does nothing, since the tables need no snapshot."""

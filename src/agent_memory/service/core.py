@@ -14,8 +14,9 @@ from agent_memory.domain.passages import passages
 from agent_memory.errors import reportable
 from agent_memory.search.embedder import Embedder
 from agent_memory.search.index import Index
-from agent_memory.search.retrievers import DatabaseIndex, Retrievers
+from agent_memory.search.retrievers import Retrievers
 from agent_memory.search.snapshot import Snapshot
+from agent_memory.search.stored_snapshot import StoredSnapshot
 from agent_memory.service.audit import AuditLog
 from agent_memory.service.authz.key_cache import KeyCache
 from agent_memory.service.authz.redaction import redact_one
@@ -24,7 +25,7 @@ from agent_memory.service.consent.secret_cache import InUse, Seen, StoredSecrets
 from agent_memory.service.policy import Policies
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.settings import Settings
-from agent_memory.store.database import Database, Transaction
+from agent_memory.store.database import Database, Reads, Transaction
 from agent_memory.store.tables.vectors import Vectors
 from agent_memory.warrant.gate import Gate
 
@@ -39,9 +40,8 @@ class Core:
         self.settings = settings
         self.clock = clock
         self.embedder = Embedder(settings.embedder)
-        self.snapshot = Snapshot(home)
-        model = self.embedder.name
-        self.index = DatabaseIndex(model) if database.holds_index else Index(database, model, self.snapshot)
+        self.snapshot = StoredSnapshot(database, clock) if database.is_remote else Snapshot(home)
+        self.index = Index(database, self.embedder.name, self.snapshot)
         self.key_cache = KeyCache()
         self.stored_secrets = StoredSecrets(database)
         self.given_secrets: InUse[Seen | None] = InUse()
@@ -50,9 +50,9 @@ class Core:
         self.commit_listeners: list[Callable[[], object]] = []
 
     @contextmanager
-    def changing(self) -> Iterator[Changeset]:
+    def changing(self, *expected: Reads) -> Iterator[Changeset]:
         """A write transaction. The time is read under its lock, so that times follow commit order."""
-        with self.database.write() as tx:
+        with self.database.write(*expected) as tx:
             changeset = Changeset(tx, self.clock())
             yield changeset
             changed = changeset.log()

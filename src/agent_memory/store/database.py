@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from sqlalchemy import Connection, Text, column, inspect, select, table
 from sqlalchemy.exc import DBAPIError
@@ -23,7 +23,6 @@ from agent_memory.store.tables.policies import PolicyRows
 from agent_memory.store.tables.proposals import ProposalRows, UndistilledRows
 from agent_memory.store.tables.revisions import RevisionRows
 from agent_memory.store.tables.rows import Rows
-from agent_memory.store.tables.search_index import SearchIndexRows
 from agent_memory.store.tables.sessions import SessionRows
 from agent_memory.store.tables.subjects import SubjectRows
 from agent_memory.store.tables.turns import EscalationRows, TurnRows
@@ -35,9 +34,6 @@ _REVISION = select(column("version_num", Text)).select_from(table("alembic_versi
 
 
 class Engine(Protocol):
-    holds_index: bool
-    """Whether the database holds the search index. If not, each process keeps its own in memory."""
-
     def opening(self) -> AbstractContextManager[None]:
         """Prepare the database, and keep other starting processes out while it is migrated."""
 
@@ -66,6 +62,20 @@ class Engine(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class RemoteEngine(Engine, Protocol):
+    """An engine that many machines share, over a few connections each, where a round trip is dear."""
+
+    def write(self, expected: Callable[[Connection], object]) -> AbstractContextManager[Connection]:
+        """Start a write, and fetch with its lock what `expected` reads. To `expected` itself, all reads are empty."""
+
+    def renew(self, connection: Connection) -> None:
+        """Have a read take a new snapshot at its next query."""
+
+    def aside(self, name: str) -> AbstractContextManager[Connection]:
+        """Start a write to a cache. It waits for a named lock, and holds up no other write."""
+
+
 class Transaction:
     """One transaction, with an attribute for the queries of each group of tables."""
 
@@ -78,7 +88,6 @@ class Transaction:
         self.decisions = AuditRows(connection)
         self.escalations = EscalationRows(connection)
         self.jobs = JobRows(connection)
-        self.search_index = SearchIndexRows(connection)
         self.memories = MemoryRows(connection)
         self.pins = PinRows(connection)
         self.policies = PolicyRows(connection)
@@ -92,10 +101,17 @@ class Transaction:
         self.watches = WatchRows(connection)
 
 
+Reads = Callable[[Transaction], object]
+
+
 class _SchemaRevision(Rows):
+    def get(self) -> str | None:
+        revision: str | None = self._scalar(_REVISION)
+        return revision
+
     def require_current(self) -> None:
         """Raises `Unavailable` if another release has migrated the store, since this one would ignore its new rules."""
-        if self._scalar(_REVISION) != schema.REVISION:
+        if self.get() != schema.REVISION:
             raise Unavailable("Another release of agent-memory has changed the store's format. Upgrade and restart.")
 
 
@@ -104,7 +120,8 @@ class Database:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.holds_index, self.listen = engine.holds_index, engine.listen
+        self._remote = engine if isinstance(engine, RemoteEngine) else None
+        self.is_remote, self.listen = self._remote is not None, engine.listen
         with ExitStack() as unless_opened, _driver_errors():
             unless_opened.callback(engine.close)
             with engine.opening():
@@ -115,11 +132,45 @@ class Database:
                         _migrate(connection)
             unless_opened.pop_all()
 
-    def read(self) -> AbstractContextManager[Transaction]:
-        return self._transaction(write=False)
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        with _driver_errors(), self._engine.begin(write=False) as connection:
+            yield Transaction(connection)
+            # A read is checked last, because its first query fixes its snapshot, and callers choose that moment.
+            _SchemaRevision(connection).require_current()
 
-    def write(self) -> AbstractContextManager[Transaction]:
-        return self._transaction(write=True)
+    @contextmanager
+    def write(self, *expected: Reads) -> Iterator[Transaction]:
+        """Start a write. Each of `expected` names reads that the write will make, by making them on an empty store.
+
+        A remote engine fetches those as it takes the lock. A wrong guess costs time, and changes no result.
+        """
+
+        def expect(connection: Connection) -> None:
+            _SchemaRevision(connection).get()
+            for reads in expected:
+                reads(Transaction(connection))
+
+        begin = self._remote.write(expect) if self._remote else self._engine.begin(write=True)
+        with _driver_errors(), begin as connection:
+            _SchemaRevision(connection).require_current()
+            yield Transaction(connection)
+
+    def read_before(self, tx: Transaction, reads: Reads) -> None:
+        """Make some reads, and leave `tx` as one that has not read yet."""
+        if self._remote:
+            # With every connection taken by a caller that waits for a second one, none would go on.
+            reads(tx)
+            self._remote.renew(tx.connection)
+        else:
+            with self.read() as earlier:
+                reads(earlier)
+
+    @contextmanager
+    def aside(self, name: str) -> Iterator[Connection]:
+        assert self._remote
+        with _driver_errors(), self._remote.aside(name) as connection:
+            yield connection
 
     @contextmanager
     def alone(self, name: str) -> Iterator[bool]:
@@ -139,25 +190,6 @@ class Database:
 
     def close(self) -> None:
         self._engine.close()
-
-    @contextmanager
-    def _transaction(self, *, write: bool) -> Iterator[Transaction]:
-        with _driver_errors(), self._engine.begin(write=write) as connection:
-            if write:
-                _SchemaRevision(connection).require_current()
-            yield (tx := Transaction(connection))
-            self.keep_up(tx)
-            # A read is checked last, because its first query fixes its snapshot, and callers choose that moment.
-            if not write:
-                _SchemaRevision(connection).require_current()
-
-    def keep_up(self, tx: Transaction) -> None:
-        """Update the search tables for the rows written so far. A long write calls this as it goes, to save memory."""
-        if self.holds_index:
-            tx.search_index.post(tx.memories.touched)
-            tx.search_index.add_passages(tx.memories.touched | tx.vectors.touched)
-        tx.memories.touched.clear()
-        tx.vectors.touched.clear()
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The PostgreSQL engine. Its search queries are in `tables/search_index.py`.
+"""The PostgreSQL engine.
 
 Every lock and setting ends with its transaction, so a pooler may hand each transaction another connection.
 """
@@ -7,15 +7,16 @@ import logging
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, cast
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, create_engine, event, text
-from sqlalchemy.exc import DBAPIError, NotSupportedError, ProgrammingError
+from sqlalchemy.exc import DBAPIError
 
 from agent_memory.errors import BadSetting, Unavailable
+from agent_memory.store.batching import BatchingConnection
 
 log = logging.getLogger(__name__)
 
@@ -63,12 +64,11 @@ SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'; SET LOCAL idle_in_transaction_sessi
 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
 SELECT pg_advisory_xact_lock({_LOCKS}, 0)"""
 _HOLD = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20min'"
-_VECTOR = "SELECT string_to_array(extversion, '.')::int[] >= '{0,7}' FROM pg_extension WHERE extname = 'vector'"
+
+_Expected = Callable[[Connection], object] | None
 
 
 class PostgreSQL:
-    holds_index = True
-
     def __init__(self, url: str) -> None:
         url = url.strip().replace("postgresql+psycopg://", "postgresql://", 1)
         try:
@@ -91,66 +91,53 @@ class PostgreSQL:
             hide_parameters=True,
             use_native_hstore=False,
         )
+        event.listen(self._engine, "checkin", lambda used, _: used and used.reset())
         # Close a connection that comes back to the pool after the engine was closed.
         event.listen(self._engine, "checkin", lambda used, _: used and self._closed.is_set() and used.close())
 
     @contextmanager
     def opening(self) -> Iterator[None]:
-        """Checks the encoding and pgvector. No lock is needed, since a migration's write keeps other nodes out."""
+        """Checks the encoding. No lock is needed, since a migration's write keeps other nodes out."""
         try:
             with self.begin(write=False) as connection:
-                encoding, is_recent = (connection.scalar(text(each)) for each in ("SHOW server_encoding", _VECTOR))
+                encoding = connection.scalar(text("SHOW server_encoding"))
         except DBAPIError as error:
             raise Unavailable(f"The database of {_SETTING} cannot be used: {_cause(error.orig)}.") from None
         if encoding != "UTF8":
             raise BadSetting("The database must be created with ENCODING 'UTF8'.")
-        if is_recent is None:
-            with (
-                self.begin(write=True) as connection,
-                suppress(NotSupportedError, ProgrammingError),
-                connection.begin_nested(),
-            ):
-                connection.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))
-                is_recent = connection.scalar(text(_VECTOR))
-        if not is_recent:
-            raise BadSetting(
-                "The database needs pgvector 0.7 or later. Install it, and as a superuser run CREATE EXTENSION vector."
-            )
-        with self.begin(write=False) as connection:
-            if connection.scalar(text("SELECT to_regtype('halfvec') IS NULL")):
-                raise BadSetting("pgvector is in a schema that is not on the database user's search_path. Add it.")
         yield
         self._is_open = True
 
+    def begin(self, *, write: bool) -> AbstractContextManager[Connection]:
+        return self.write(None) if write else self._transaction(_READ)
+
     @contextmanager
-    def begin(self, *, write: bool) -> Iterator[Connection]:
-        if write and not self._writer.acquire(timeout=_WAIT_SECONDS):
+    def write(self, expected: _Expected) -> Iterator[Connection]:
+        if not self._writer.acquire(timeout=_WAIT_SECONDS):
             raise Unavailable("The database is busy.")
         try:
-            with self._transaction(_WRITE if write else _READ) as connection:
+            with self._transaction(_WRITE, expected) as connection:
                 yield connection
                 # After a failed statement, which a sink may have caught, COMMIT would roll back without an error.
-                if (
-                    cast(Any, connection.connection.driver_connection).info.transaction_status
-                    == psycopg.pq.TransactionStatus.INERROR
-                ):
+                if _driver(connection).info.transaction_status == psycopg.pq.TransactionStatus.INERROR:
                     raise Unavailable("A statement failed, so nothing was stored.")
-        except DBAPIError as error:
-            if refusal := _REFUSALS.get(type(error.orig)):
-                raise Unavailable(refusal) from None
-            raise
         finally:
-            if write:
-                self._writer.release()
+            self._writer.release()
+
+    def renew(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"ROLLBACK; {_READ}")
 
     @contextmanager
     def alone(self, name: str) -> Iterator[bool]:
         with self._transaction(_HOLD) as connection:
-            number = zlib.crc32(name.encode()) >> 1 | 1
-            yield connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_LOCKS}, {number})").scalar_one()
+            yield connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_lock(name)})").scalar_one()
+
+    def aside(self, name: str) -> AbstractContextManager[Connection]:
+        wait = f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'; SELECT pg_advisory_xact_lock({_lock(name)})"
+        return self._transaction(f"{_HOLD}; {wait}")
 
     def announce(self, connection: Connection) -> None:
-        connection.exec_driver_sql(f"NOTIFY {_CHANNEL}")
+        _driver(connection).send_later(f"NOTIFY {_CHANNEL}")
 
     def listen(self, hear: Callable[[], object]) -> None:
         def run() -> None:
@@ -167,7 +154,7 @@ class PostgreSQL:
     def scrub(self) -> None:
         """Frees deleted rows' space for reuse. Only a rewrite would wipe it, and that would block all reads."""
         with self._engine.connect() as connection:
-            of_memories = "memories, revisions, tags, data, vectors, postings, passages"
+            of_memories = "memories, revisions, tags, data, vectors, snapshot"
             connection.exec_driver_sql(f"VACUUM {of_memories}, turns, escalations, proposals, subjects")
 
     def verify(self) -> None:
@@ -178,24 +165,31 @@ class PostgreSQL:
         self._engine.dispose()
 
     @contextmanager
-    def _transaction(self, how: str) -> Iterator[Connection]:
+    def _transaction(self, how: str, expected: _Expected = None) -> Iterator[Connection]:
         """Begins a transaction. A dead pooled connection empties the pool, so one retry is enough."""
-        for is_last in (False, True):
-            with self._engine.begin() as connection:
-                try:
-                    connection.exec_driver_sql(how)
-                except DBAPIError as error:
-                    if is_last or not error.connection_invalidated:
-                        raise
-                    connection.rollback()
-                else:
-                    yield connection
-                    return
+        try:
+            for is_last in (False, True):
+                with self._engine.begin() as connection:
+                    try:
+                        _start(connection, how, expected)
+                    except DBAPIError as error:
+                        if is_last or not error.connection_invalidated:
+                            raise
+                        connection.rollback()
+                    else:
+                        yield connection
+                        # Unlike the driver's own commit, this takes the waiting statements along.
+                        connection.exec_driver_sql("COMMIT")
+                        return
+        except DBAPIError as error:
+            if refusal := _REFUSALS.get(type(error.orig)):
+                raise Unavailable(refusal) from None
+            raise
 
-    def _connect(self) -> psycopg.Connection[Any]:
+    def _connect(self) -> BatchingConnection:
         try:
             # No prepared statements: a generic plan cannot know how many rows the caller may read.
-            connection = psycopg.connect(**self._options, autocommit=True, prepare_threshold=None)
+            connection = BatchingConnection.connect(**self._options, autocommit=True, prepare_threshold=None)
         except psycopg.Error as error:
             self._report(_cause(error))
             raise
@@ -207,6 +201,26 @@ class PostgreSQL:
         before, self._failure = self._failure, failure
         if self._is_open and failure != before:
             log.warning(f"The database cannot be used: {failure}." if failure else "The database is back.")
+
+
+def _start(connection: Connection, how: str, expected: _Expected) -> None:
+    """Sends the statements that begin a transaction, and any reads that it expects, in one round trip."""
+    if expected:
+        for statement in how.split(";"):
+            _driver(connection).send_later(statement)
+        with _driver(connection).expecting():
+            expected(connection)
+    # An empty query takes the waiting statements along.
+    connection.exec_driver_sql("SELECT" if expected else how)
+
+
+def _driver(connection: Connection) -> BatchingConnection:
+    return cast(BatchingConnection, connection.connection.driver_connection)
+
+
+def _lock(name: str) -> str:
+    """The two numbers of a named lock. The second is odd, so it is never that of the write lock."""
+    return f"{_LOCKS}, {zlib.crc32(name.encode()) >> 1 | 1}"
 
 
 def _cause(error: BaseException | None) -> str:

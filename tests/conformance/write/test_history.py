@@ -24,9 +24,9 @@ def world(open_world, embeddings):
 
 def traces(world):
     """The files that hold the word. Those of PostgreSQL keep old rows for a while, so there it is the tables."""
-    if not world.service.core.database.holds_index:
+    if not world.service.core.database.is_remote:
         return [path.name for path in world.home.rglob("*") if WORD.encode() in path.read_bytes().lower()]
-    tables = [*metadata.tables, "postings"]
+    tables = metadata.tables
     return [each for each in tables if world.query(text(f"SELECT 1 FROM {each} t WHERE t::text ILIKE '%{WORD}%'"))]
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from agent_memory.client import Client
 from agent_memory.common.times import DAY
+from agent_memory.service.write import repeats
 from agent_memory.service.write.pipeline import WritePipeline
 from tests.support.runbook import ALLERGY, REST, RUNBOOK
 from tests.support.world import SECRET, citing, ids, new_id, ok, refusal, row
@@ -48,6 +49,20 @@ def test_a_note_is_found_among_its_copies_in_other_projects_and_of_other_owners(
     root.import_rows(*(row("ana", **NOTE, project=f"p{each}") for each in range(60)))
     root.import_rows(*(row(f"user{each}", **NOTE, project="shop") for each in range(60)))
     assert post(ana, scopes=["global"], project="shop")["id"] == first
+
+
+def test_a_note_is_found_among_many_of_its_writers_that_have_its_longest_word(ana, root):
+    first = post(ana, scopes=["global"])["id"]
+    root.import_rows(*(row("ana", title="Deploy", content=f"Deploy on Mondays, Mondays {n}.") for n in range(60)))
+    assert post(ana, scopes=["global"])["id"] == first
+
+
+def test_notes_that_share_only_a_title_are_not_compared_under_the_lock(ana, monkeypatch):
+    for day in ("Tuesdays", "Fridays"):
+        post(ana, content=f"We ship on {day}.")
+    first, compared, is_repeated = post(ana)["id"], [], repeats._is_repeated
+    monkeypatch.setattr(repeats, "_is_repeated", lambda *each: compared.append(each[2].id) or is_repeated(*each))
+    assert [post(ana)["id"]] == compared == [first]
 
 
 def test_other_readers_places_or_details_make_another_note(ana, ben):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from agent_memory.domain.memory import Memory, Status
@@ -15,8 +16,8 @@ from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.admission import Admission, Hubs
 from agent_memory.service.write.candidates import CandidateFinder, Judged
 from agent_memory.service.write.changeset import EMBED_JOB, Changeset
-from agent_memory.service.write.customer_check import CustomerCheck
-from agent_memory.store.database import Transaction
+from agent_memory.service.write.customer_check import CUSTOMER_JOB, CustomerCheck
+from agent_memory.store.database import Reads, Transaction
 from agent_memory.warrant.classification import AWAITING_JUDGE
 from agent_memory.warrant.gate import Gate
 
@@ -73,11 +74,12 @@ class WritePipeline:
         self._customer_check, self._admission = customer_check, admission
 
     @contextmanager
-    def write(self, viewer: Viewer, prepare: Prepare) -> Iterator[OpenWrite]:
+    def write(self, viewer: Viewer, prepare: Prepare, *expected: Reads) -> Iterator[OpenWrite]:
         """Carry out a write. The block runs inside its transaction, to add to it and to build the reply.
 
         No model may run under the write lock. So the write is prepared in a read transaction, the models analyse that
-        text, and it is prepared again under the lock, where the store may have changed.
+        text, and it is prepared again under the lock, where the store may have changed. `expected` is as for
+        `Database.write`.
         """
         core = self._core
         with core.database.read() as tx:
@@ -86,7 +88,7 @@ class WritePipeline:
             said_at = min((each.memory.author.at for each in planned if each.memory.kind == "message"), default=None)
             seen = seen_by_writer(core, tx, viewer, said_at) if has_new_words else []
         analysis = self._analyse(viewer, gate, seen, planned)
-        with core.changing() as change:
+        with core.changing(partial(_expected_reads, viewer, planned), *expected) as change:
             yield OpenWrite(change, self._save(viewer, change, prepare(change.tx, change.now), analysis), analysis)
 
     def _analyse(self, viewer: Viewer, gate: Gate, seen: Sequence[Seen], planned: list[Edit]) -> Analysis:
@@ -167,6 +169,20 @@ class WritePipeline:
         memory = self._admission.admitted(change, stored, memory, analysis.hubs)
         judged = analysis.judged.get(memory.id)
         return self._candidates.linked(change.tx, memory, judged) if judged and not stored else memory
+
+
+def _expected_reads(viewer: Viewer, planned: list[Edit], tx: Transaction) -> None:
+    """What most writes read before their first change."""
+    tx.policies.version()
+    if viewer.is_subject:
+        tx.subjects.since_seq(viewer.id)
+    for stored, memory, _ in planned:
+        tx.memories.get(memory.id)
+        tx.memories.many(memory.links)
+        if stored:
+            tx.jobs.get(CUSTOMER_JOB, memory.id)
+    for document in planned[0].memory.documents if planned else ():
+        tx.access_keys.find(document.key)
 
 
 def _guidance_key(memory: Memory | None) -> object:

@@ -74,7 +74,7 @@ class Writer:
             is_analysed = True
             return [edit]
 
-        with self._pipeline.write(viewer, prepare) as write:
+        with self._pipeline.write(viewer, prepare, lambda tx: alike and alike.stored(viewer, tx)) as write:
             change, stored, memory = write.change, write.edits[0].stored, write.edits[0].memory
             if stored and memory != stored and _is_a_review(viewer, draft, stored):
                 log_review(viewer, change, stored, f"moved to {' '.join(memory.scopes)}")

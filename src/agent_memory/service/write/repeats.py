@@ -9,6 +9,7 @@ from agent_memory.contract.write import Draft
 from agent_memory.domain.filters import Selection, unexpired
 from agent_memory.domain.memory import Memory
 from agent_memory.search.fusion import RETRIEVER_DEPTH
+from agent_memory.search.retrievers import Retrievers
 from agent_memory.service.authz.key_cache import KeyFilter
 from agent_memory.service.authz.redaction import Redactor
 from agent_memory.service.authz.viewer import Viewer
@@ -25,9 +26,13 @@ class Lookalikes:
     ids: tuple[str, ...]
     seq: int
 
+    def stored(self, viewer: Viewer, tx: Transaction) -> list[Memory]:
+        """These notes as they are now, and all that the writer has stored since."""
+        return [*tx.memories.many(self.ids).values(), *UpkeepRows(tx.connection).changed_after(self.seq, viewer.id)]
+
     def original_of(self, tx: Transaction, viewer: Viewer, new: Memory, now: int) -> Memory | None:
         """The first note that `new` repeats. Later writes count too, so under the write lock no race is lost."""
-        stored = [*tx.memories.many(self.ids).values(), *UpkeepRows(tx.connection).changed_after(self.seq, viewer.id)]
+        stored = self.stored(viewer, tx)
         originals = (each for each in stored if each.is_current(now) and _is_repeated(tx, viewer, each, new))
         return min(originals, key=lambda each: each.created_order, default=None)
 
@@ -45,12 +50,21 @@ def lookalikes(core: Core, viewer: Viewer, draft: Draft, project_of: Callable[[T
             keys = core.key_cache.keys(tx, readable)
             own = (each for each in readable if (keys[each].owner, keys[each].project) == (viewer.id, project))
             selection = Selection(tuple(own), conditions=(unexpired(core.clock()),), is_a_sliver=viewer.is_subject)
-            numbers = [number for number, _ in retrievers.by_text(words, selection)] if words else []
+            numbers = _with_words(retrievers, words, selection) if words else []
         if not words:
             numbers = list(
                 tx.memories.numbers([each.id for each in tx.memories.last_updated(selection, RETRIEVER_DEPTH)])
             )
-        return Lookalikes(tuple(UpkeepRows(tx.connection).ids_mentioning(draft.title, numbers)), tx.changes.head())
+        ids = UpkeepRows(tx.connection).ids_that_may_say(draft.title, draft.content, numbers)
+        return Lookalikes(tuple(ids), tx.changes.head())
+
+
+def _with_words(retrievers: Retrievers, words: list[str], selection: Selection) -> list[int]:
+    """The notes that may have all these words. The longest is usually rare, and then finds them all by itself."""
+    ranking = retrievers.by_text([max(words, key=len)], selection)
+    if len(ranking) >= RETRIEVER_DEPTH:
+        ranking = retrievers.by_text(words, selection)
+    return [number for number, _ in ranking]
 
 
 def _is_repeated(tx: Transaction, viewer: Viewer, stored: Memory, new: Memory) -> bool:

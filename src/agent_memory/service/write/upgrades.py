@@ -22,7 +22,6 @@ def upgrading(change: Changeset, edition: int) -> Iterator[None]:
     if edition < 2:
         _cut_outdated_chains(change)
         _mark_heirs(change)
-        rows.reindex_unapproved_guidance()
     linked = rows.ids_with_successors()
     for memory in (rows.many([each])[each] for each in linked):
         is_hidden = memory.status is Status.SUPERSEDED

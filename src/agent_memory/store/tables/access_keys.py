@@ -28,12 +28,14 @@ _Numbered = tuple[int, AccessKey]
 class AccessKeyRows(Rows):
     def number(self, key: AccessKey) -> int:
         """A key's number. A new key is stored."""
-        record = _KEY.dump_json(key)
-        digest, subject = hashlib.sha256(record).hexdigest(), key.owner if is_subject(key.owner) else None
-        return int(
-            self._scalar(_NUMBER, digest=digest)
-            or self._scalar(_ADD, digest=digest, record=record.decode(), subject=subject)
+        subject = key.owner if is_subject(key.owner) else None
+        return self.find(key) or int(
+            self._scalar(_ADD, digest=_digest(key), record=_KEY.dump_json(key).decode(), subject=subject)
         )
+
+    def find(self, key: AccessKey) -> int | None:
+        number: int | None = self._scalar(_NUMBER, digest=_digest(key))
+        return number
 
     def all(self) -> Iterator[_Numbered]:
         return _decoded(self._run(_ALL))
@@ -51,6 +53,10 @@ class AccessKeyRows(Rows):
 
     def numbered(self, numbers: list[int]) -> dict[int, AccessKey]:
         return dict(_decoded(self._run(_NUMBERED, numbers=numbers)))
+
+
+def _digest(key: AccessKey) -> str:
+    return hashlib.sha256(_KEY.dump_json(key)).hexdigest()
 
 
 def _decoded(rows: Iterable[Sequence[Any]]) -> Iterator[_Numbered]:

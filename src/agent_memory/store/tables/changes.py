@@ -34,9 +34,21 @@ class Entry(NamedTuple):
         return not self.memory_id
 
 
+class Mark(NamedTuple):
+    """A place in the log. A failover can undo the last changes and give their numbers to others, but not their time."""
+
+    seq: int = 0
+    at: int = 0
+
+
 _HEAD = select(func.coalesce(func.max(changes.c.seq), 0))
 _POSITION = select(_HEAD.scalar_subquery(), feed.c.access_epoch)
 _OLDEST = select(func.coalesce(func.min(changes.c.seq), 0))
+_MARKS = (
+    select(*changes.c[*Mark._fields])
+    .where(changes.c.seq.in_([bindparam("seq"), _HEAD.correlate(None).scalar_subquery()]))
+    .order_by(changes.c.seq)
+)
 _KEY = select(memories.c.access_key).where(memories.c.id == bindparam("id")).scalar_subquery()
 _APPEND = changes.insert().values(seq=_HEAD.scalar_subquery() + 1, access_key=_KEY)
 _causes = memories.alias()
@@ -52,6 +64,13 @@ _ENTRIES = (
 class ChangeLog(Rows):
     def head(self) -> int:
         return int(self._scalar(_HEAD))
+
+    def head_since(self, mark: Mark) -> tuple[Mark, bool]:
+        """The mark of the newest change, and whether the log leads there from `mark` with nothing undone or dropped."""
+        marks = [Mark._make(row) for row in self._run(_MARKS, seq=mark.seq or 1)]
+        if not marks:
+            return Mark(), not mark.seq
+        return marks[-1], marks[0] == mark if mark.seq else marks[0].seq == 1
 
     def position(self) -> tuple[int, int]:
         """The number of the newest change, and the access epoch."""

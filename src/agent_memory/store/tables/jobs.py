@@ -36,8 +36,7 @@ class JobRows(Rows):
         self._upsert(jobs, {"kind": kind, "subject": subject}, {"attempts": 0, "run_at": now})
 
     def get(self, kind: str, subject: str = "") -> Job | None:
-        row = self._db.execute(_ONE, {"kind": kind, "subject": subject}).first()
-        return Job(*row) if row else None
+        return next((Job(*row) for row in list(self._run(_ONE, kind=kind, subject=subject))), None)
 
     def due(self, now: int, but_for: Collection[str]) -> Job | None:
         """The job that has waited longest, leaving out some kinds."""

@@ -87,20 +87,7 @@ CREATE INDEX decisions_by_user ON decisions (user_name, at);
 CREATE INDEX decisions_disclosed ON decisions (user_name, at) WHERE verdict IN ('minimal', 'inform')
 """
 
-FILTERED = "number bigint NOT NULL, access_key bigint NOT NULL, valid_until bigint NOT NULL"
-SEARCH_INDEX = f"""
-CREATE TABLE postings (
-  {FILTERED}, length integer NOT NULL, count smallint NOT NULL, status text NOT NULL, term text COLLATE "C" NOT NULL
-) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_insert_scale_factor = 0.02);
-CREATE INDEX postings_by_term ON postings (term, access_key) INCLUDE (number, valid_until, length, count, status);
-CREATE INDEX postings_by_memory ON postings (number);
-CREATE TABLE passages (
-  {FILTERED}, space bigint NOT NULL, position integer NOT NULL, status text NOT NULL,
-  signs varbit NOT NULL, embedding halfvec NOT NULL, PRIMARY KEY (number, space, position)
-) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_insert_scale_factor = 0.02);
-CREATE INDEX passages_by_key ON passages (space, access_key) INCLUDE (number, valid_until, position, status, signs);
-CREATE INDEX memories_by_creation_bytewise ON memories (created_at, id COLLATE "C", access_key)
-"""
+BYTEWISE_INDEX = 'CREATE INDEX memories_by_creation_bytewise ON memories (created_at, id COLLATE "C", access_key)'
 
 # Nodes cache access keys by number. With a plain sequence, a standby that missed the last writes would reuse numbers.
 KEYS_NUMBERED_BY_THE_CLOCK = """
@@ -115,7 +102,7 @@ def upgrade() -> None:
     engine = op.get_bind().dialect.name
     statements = SHARED.format(memory="TEXT NOT NULL REFERENCES memories (id)", **TYPES[engine]).split(";")
     if engine == "postgresql":
-        statements += [*SEARCH_INDEX.split(";"), KEYS_NUMBERED_BY_THE_CLOCK]
+        statements += [BYTEWISE_INDEX, KEYS_NUMBERED_BY_THE_CLOCK]
     for statement in statements:
         op.execute(statement.strip())
     op.execute(sa.text("INSERT INTO feed VALUES (:cursor_key, 0)").bindparams(cursor_key=os.urandom(32)))
