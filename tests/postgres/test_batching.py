@@ -6,12 +6,13 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import event, text
 
+from agent_memory.contract.conversations import ADD_MESSAGES
 from agent_memory.contract.write import PUT
 from agent_memory.errors import Unavailable
 from tests.support.world import ids, refusal
 
 
-def test_a_note_or_a_revision_asks_twice_more_once_it_has_the_lock(world, ana):
+def test_a_write_needs_one_round_trip_once_it_has_the_lock(world, ana):
     service, sent = world.service, []
     viewer = service.authenticator.by_token(ana.token)
     ana.remember("Lunch", "Soup.")
@@ -25,9 +26,16 @@ def test_a_note_or_a_revision_asks_twice_more_once_it_has_the_lock(world, ana):
         return count
 
     note = service.run(PUT, viewer, None, {"title": "Lunch", "content": "Soup and bread.", "tags": ["a", "b"]})
-    assert under_the_lock() == 2
+    assert under_the_lock() == 1
     service.run(PUT, viewer, note.id, {"content": "Salad.", "tags": ["c"]}, [1])
-    assert under_the_lock() == 2
+    assert under_the_lock() == 1
+
+    counts = []
+    for size in (1, 2, 20):
+        messages = [{"role": "user", "content": f"Message {each} of {size}."} for each in range(size)]
+        service.run(ADD_MESSAGES, viewer, "chat", {"messages": messages})
+        counts.append(under_the_lock())
+    assert counts[1] == counts[2], counts
 
 
 @pytest.mark.parametrize("table", ["memories", "changes"])
@@ -75,6 +83,9 @@ def test_an_expected_read_is_made_again_after_a_change(world, ana):
         assert tx.memories.get(note).title == "A title"
         tx.connection.execute(text("UPDATE memories SET record = replace(record, 'A title', 'New')"))
         assert tx.memories.get(note).title == "New"
+    with world.service.core.database.write(lambda tx: tx.memories.get(note)) as tx:
+        tx.memories.save(replace(stored := tx.memories.get(note), title="Newer"), stored)
+        assert tx.memories.get(note).title == "Newer"
 
 
 def test_a_write_whose_connection_is_lost_before_its_commit_says_so(world, ana, postgres, url):

@@ -14,7 +14,7 @@ from sqlalchemy import Select, make_url
 
 from agent_memory.store.tables.rows import Statement
 
-_MOST_WAITING = 200
+_MOST_WAITING = 1000
 _DIALECT = make_url("postgresql+psycopg://").get_dialect()()
 
 _Result = Sequence[Sequence[Any]]
@@ -23,8 +23,7 @@ _Result = Sequence[Sequence[Any]]
 class _Waiting(NamedTuple):
     sql: str
     values: Mapping[str, object] | None = None
-    read: object = None
-    """For an expected read, the key under which its result is kept."""
+    is_expected: bool = False
 
 
 class _Cursor(psycopg.Cursor[Any]):
@@ -45,7 +44,8 @@ class BatchingConnection(psycopg.Connection[Any]):
         self.cursor_factory = _Cursor
         self._is_expecting = False
         self._waiting: list[_Waiting] = []
-        self._results: dict[object, _Result] = {}
+        self._results: dict[str, dict[str, _Result]] = {}
+        """The results of the expected reads, by their SQL and their values."""
 
     def reset(self) -> None:
         """Forget a transaction that has ended."""
@@ -56,7 +56,7 @@ class BatchingConnection(psycopg.Connection[Any]):
 
     @contextmanager
     def expecting(self) -> Iterator[None]:
-        """Have reads find nothing, and wait. Their real results then answer them, until anything is changed."""
+        """Have reads find nothing, and wait. Their real results then answer them, until one of their tables changes."""
         self._is_expecting = True
         try:
             yield
@@ -65,16 +65,17 @@ class BatchingConnection(psycopg.Connection[Any]):
 
     def result_of(self, statement: Statement, values: Mapping[str, object]) -> _Result | None:
         """The rows of a statement that need not be sent now, or else `None`."""
+        sql, constants = _compiled(statement, *values)
+        values = {**constants, **values}
         if isinstance(statement, Select):
-            read = statement, repr(values)
             if not self._is_expecting:
-                return self._results.get(read)
+                return self._results.get(sql, {}).get(repr(values))
         elif statement.exported_columns or len(self._waiting) >= _MOST_WAITING:
             return None
         else:
-            read, self._results = None, {}
-        sql, constants = _compiled(statement, *values)
-        self._waiting.append(_Waiting(sql, {**constants, **values}, read))
+            changed = statement.table.description
+            self._results = {read: results for read, results in self._results.items() if changed not in read}
+        self._waiting.append(_Waiting(sql, values, self._is_expecting))
         return ()
 
     @contextmanager
@@ -84,9 +85,11 @@ class BatchingConnection(psycopg.Connection[Any]):
         waiting, self._waiting = self._waiting, []
         if waiting:
             with self._one_round_trip():
-                sent = [(read, psycopg.Cursor(self).execute(sql.encode(), values)) for sql, values, read in waiting]
+                cursors = [psycopg.Cursor(self).execute(each.sql.encode(), each.values) for each in waiting]
                 yield
-            self._results |= {read: cursor.fetchall() for read, cursor in sent if read}
+            for (sql, values, is_expected), cursor in zip(waiting, cursors, strict=True):
+                if is_expected:
+                    self._results.setdefault(sql, {})[repr(values)] = cursor.fetchall()
         else:
             yield
         if not is_a_read:

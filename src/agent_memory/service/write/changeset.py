@@ -47,8 +47,10 @@ class Changeset:
     def save(self, *memories: Memory) -> list[Memory]:
         """Store memories with all their side effects, and return them as they then stand."""
         edits = [(self._current(memory.id), memory) for memory in memories]
-        for memory in memories:
-            self._write(memory)
+        # Asked before any change, while the answer may be one that came with the lock.
+        settled = {new.id for old, new in edits if old is None and self._is_settled(new)}
+        for old, new in edits:
+            self._write_over(self._latest.get(new.id, old), new)
         self._end_waits_for_imports(edits)
         self._refuse_cycles(
             new.id for old, new in edits if set(new.supersedes).difference(old.supersedes if old else ())
@@ -66,7 +68,7 @@ class Changeset:
         ]
         older = self._older(each for edit in relinked for memory in edit if memory for each in memory.supersedes)
         if self._settles:
-            self.settle([*older, *(new.id for _, new in relinked)])
+            self.settle([*older, *(new.id for _, new in relinked if new.id not in settled)])
         return [self._latest.get(memory.id, memory) for memory in memories]
 
     def save_scanned(self, stored: Memory, memory: Memory) -> list[Memory]:
@@ -120,8 +122,15 @@ class Changeset:
     def _current(self, memory_id: str) -> Memory | None:
         return self._latest.get(memory_id) or self.tx.memories.get(memory_id)
 
+    def _is_settled(self, memory: Memory) -> bool:
+        """Whether nothing supersedes a memory or proposes to, and the memory says so."""
+        says_otherwise = memory.superseded_by or memory.awaits_replacement or memory.has_proposals
+        return memory.status is Status.ACTIVE and not says_otherwise and not self.tx.memories.superseding(memory.id)
+
     def _write(self, memory: Memory) -> Memory:
-        stored = self._current(memory.id)
+        return self._write_over(self._current(memory.id), memory)
+
+    def _write_over(self, stored: Memory | None, memory: Memory) -> Memory:
         if memory.newly_withheld and not memory.classification.lasting:
             memory = replace(memory, newly_withheld=False)
         if memory != stored:

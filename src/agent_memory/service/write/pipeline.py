@@ -172,7 +172,7 @@ class WritePipeline:
 
 
 def _expected_reads(viewer: Viewer, planned: list[Edit], tx: Transaction) -> None:
-    """What most writes read before their first change."""
+    """What most writes read under the lock."""
     tx.policies.version()
     if viewer.is_subject:
         tx.subjects.since_seq(viewer.id)
@@ -181,8 +181,10 @@ def _expected_reads(viewer: Viewer, planned: list[Edit], tx: Transaction) -> Non
         tx.memories.many(memory.links)
         if stored:
             tx.jobs.get(CUSTOMER_JOB, memory.id)
-    for document in planned[0].memory.documents if planned else ():
-        tx.access_keys.find(document.key)
+        else:
+            tx.memories.superseding(memory.id)
+    for key in {document.key for each in planned for document in each.memory.documents}:
+        tx.access_keys.find(key)
 
 
 def _guidance_key(memory: Memory | None) -> object:
