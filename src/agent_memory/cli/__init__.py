@@ -31,6 +31,8 @@ from agent_memory.cli import (
 from agent_memory.common.logs import log_to_stderr
 from agent_memory.errors import reportable
 
+_OBJECTS_PER_COLLECTION = 20_000
+
 app = typer.Typer(
     help="Shared, permissioned memory for AI agents and people. The data folder is AGENT_MEMORY_HOME.",
     no_args_is_help=True,
@@ -76,6 +78,8 @@ def _options(
 
 def main() -> None:
     log_to_stderr()
+    # Imports make many objects and no garbage. At Python's threshold of 700, a seventh of a command goes on looking.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # Skip garbage collection at exit, which would take a fifth of a command's time.
     atexit.register(gc.freeze)
     try:

@@ -121,8 +121,9 @@ def _encoder(tokenizer: Any, session: Any) -> _Encode:
     truncation = Truncation(_MAX_TOKENS)
     wanted = [node.name for node in session.get_inputs()]
 
-    numbers = np.zeros(tokenizer.get_vocab_size(), np.bool_)
-    numbers[[number for token, number in tokenizer.get_vocab().items() if re.search(r"\d", token)]] = True
+    @cache
+    def is_number(token_id: int) -> bool:
+        return bool(re.search(r"\d", tokenizer.id_to_token(token_id)))
 
     # Cached, because a write embeds its text and then often needs its token vectors too.
     @lru_cache(maxsize=16)
@@ -131,6 +132,7 @@ def _encoder(tokenizer: Any, session: Any) -> _Encode:
         tokens = tokenizer.encode(text, padding=None, truncation=truncation, encode_special_tokens=True)
         ids = np.array([tokens.ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return ids[0], session.run(None, {name: inputs[name] for name in wanted})[0][0], numbers[ids[0]]
+        vectors = session.run(None, {name: inputs[name] for name in wanted})[0][0]
+        return ids[0], vectors, np.fromiter(map(is_number, tokens.ids), np.bool_)
 
     return encode
