@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from agent_memory.search.fusion import RETRIEVER_DEPTH
-from agent_memory.search.vector_retriever import VectorRetriever
+from agent_memory.search.vector_retriever import VectorRetriever, VectorScorer
 
 ROWS = 5000
 
@@ -22,7 +22,7 @@ def scorer(memories, selected):
     retriever = VectorRetriever(dimensions, {})
     for slot, passages in enumerate(memories):
         retriever.add(slot, passages)
-    return retriever.over(selected)
+    return VectorScorer(retriever).following(selected).score
 
 
 def top_ten(slots, cosines):

@@ -26,10 +26,18 @@ class Column:
         return self._buffer[: self._size]
 
     def append(self, value: ArrayLike) -> None:
-        if self._size == len(self._buffer):
-            # The new half is not written to, so it takes no memory until it is used.
-            larger = np.empty((2 * self._size + 64, *self._buffer.shape[1:]), self._buffer.dtype)
-            larger[: self._size] = self._buffer
-            self._buffer = larger
+        self._make_room(1)
         self._buffer[self._size] = value
         self._size += 1
+
+    def extend(self, values: NDArray[Any]) -> None:
+        self._make_room(len(values))
+        self._buffer[self._size : self._size + len(values)] = values
+        self._size += len(values)
+
+    def _make_room(self, more: int) -> None:
+        if self._size + more > len(self._buffer):
+            # The spare part is not written to, so it takes no memory until it is used.
+            larger = np.empty((2 * self._size + more + 64, *self._buffer.shape[1:]), self._buffer.dtype)
+            larger[: self._size] = self.values
+            self._buffer = larger

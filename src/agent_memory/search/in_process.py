@@ -1,9 +1,8 @@
 """The full-text and the vector retriever, held in this process's memory."""
 
+import math
 from bisect import bisect_right, insort
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -26,29 +25,36 @@ from agent_memory.search.fusion import RETRIEVER_DEPTH, Ranking
 from agent_memory.search.postings import Postings
 from agent_memory.search.retrievers import Retrievers
 from agent_memory.search.text_retriever import Bm25, Statistics, TextRetriever
-from agent_memory.search.vector_retriever import VectorRetriever
+from agent_memory.search.vector_retriever import VectorRetriever, VectorScorer
 from agent_memory.store.tables.vectors import Entry, Vectors
 
 _STATUS_BITS = {status: 1 << position for position, status in enumerate(Status)}
 _PREPARED_SELECTIONS = 8
+# For fewer slots, looking each key up is quicker than making a table of the keys.
+_FEW_SLOTS = 5
 _COLUMNS = {"numbers": np.int64, "keys": np.intp, "statuses": np.uint8} | dict.fromkeys(NUMERIC_COLUMNS, np.int64)
 
 
-@dataclass(frozen=True)
-class _Scorers:
-    """The scoring functions for some slots. Each is prepared on first use, since a write needs only one."""
+class _Prepared:
+    """Which slots a selection has, and its scorers. Each is brought up to date on use, as a write needs only one."""
 
-    selected: Mask
-    text: TextRetriever
-    vectors: dict[int, VectorRetriever]
+    def __init__(self, text: TextRetriever, vectors: dict[int, VectorRetriever]) -> None:
+        self.selected = Column(np.empty(0, np.bool_))
+        self._by_text, self._vectors = text.scorer(), vectors
+        self._by_size: dict[int, VectorScorer] = {}
 
-    @cached_property
     def by_text(self) -> Bm25:
-        return self.text.over(self.selected)
+        return self._by_text.following(self.selected.values)
 
-    @cached_property
-    def by_size(self) -> dict[int, Callable[[Vectors, int], Scored]]:
-        return {dimensions: retriever.over(self.selected) for dimensions, retriever in self.vectors.items()}
+    def by_vector(self, vector: Vectors, limit: int) -> Scored:
+        if (size := len(vector)) not in self._vectors:
+            return NOTHING
+        if size not in self._by_size:
+            self._by_size[size] = VectorScorer(self._vectors[size])
+        return self._by_size[size].following(self.selected.values).score(vector, limit)
+
+    def has(self, slot: int) -> bool:
+        return slot < len(self.selected) and bool(self.selected.values[slot])
 
 
 class InProcessRetrievers(Retrievers):
@@ -70,8 +76,8 @@ class InProcessRetrievers(Retrievers):
         self._text = TextRetriever(saved)
         # There is one retriever per vector size, since an endpoint can change its model and keep its name.
         self._vectors = {size: VectorRetriever(size, saved) for size in (saved["dimensions"].tolist() if saved else ())}
-        self._expiries: list[int] = np.unique(self._columns["valid_until"].values).tolist()
-        self._prepared: dict[object, _Scorers] = {}
+        self._expiries: list[float] = [-math.inf, *np.unique(self._columns["valid_until"].values).tolist()]
+        self._prepared: dict[object, _Prepared] = {}
         self.guided: dict[int, Memory] = dict(guided)
 
     @property
@@ -90,7 +96,6 @@ class InProcessRetrievers(Retrievers):
 
     def put(self, entry: Entry) -> None:
         number, key, memory, embedded, is_a_part = entry
-        self._prepared.clear()
         slot = self.slots
         if not is_a_part:
             self._begin(number, slot)
@@ -128,69 +133,78 @@ class InProcessRetrievers(Retrievers):
         self._first_slots.values[at] = first_slot
         while slot < first_slot and self._numbers.values[slot] == number:
             self._statuses.values[slot] = 0
+            for key in [key for key, each in self._prepared.items() if each.has(slot)]:
+                del self._prepared[key]
             self.retired, slot = self.retired + 1, slot + 1
 
     def by_text(self, words: Sequence[str], selection: Selection, statistics: Statistics | None = None) -> Ranking:
-        scored = self._scorers(selection).by_text.score(words, RETRIEVER_DEPTH, statistics) if words else NOTHING
+        scored = self._prepare(selection).by_text().score(words, RETRIEVER_DEPTH, statistics) if words else NOTHING
         return self._best(scored, RETRIEVER_DEPTH)
 
     def statistics(self, words: Sequence[str], selection: Selection) -> Statistics:
-        return self._scorers(selection).by_text.statistics(words)
+        return self._prepare(selection).by_text().statistics(words)
 
     def by_vector(self, vector: Vectors, selection: Selection, limit: int, at_least: float | None) -> Ranking:
-        scorer = self._scorers(selection).by_size.get(len(vector))
-        slots, cosines = scorer(vector, limit) if scorer else NOTHING
+        slots, cosines = self._prepare(selection).by_vector(vector, limit)
         close = slice(None) if at_least is None else cosines >= at_least
         return self._best((slots[close], cosines[close]), limit)
 
-    def _scorers(self, selection: Selection) -> _Scorers:
-        """The scoring functions for a selection. They are cached until the next write, as callers repeat selections."""
-        # The cache key holds the time's rank among the stored expiries, since times of one rank select the same rows.
+    def _prepare(self, selection: Selection) -> _Prepared:
+        """Callers repeat selections, so the last few are kept. One takes in new slots until a slot of its retires."""
+        # The cache key holds the last stored expiry before a time, since all times until the next select the same rows.
         conditions = (
-            bisect_right(self._expiries, each.value)
+            self._expiries[bisect_right(self._expiries, each.value) - 1]
             if isinstance(each, Above) and each.column == "valid_until"
             else (type(each), each)
             for each in selection.conditions
         )
         key = selection.keys, selection.statuses, selection.also, *conditions
-        if (scorers := self._prepared.get(key)) is None:
-            if len(self._prepared) >= _PREPARED_SELECTIONS:
-                del self._prepared[next(iter(self._prepared))]
-            scorers = self._prepared[key] = _Scorers(self._mask(selection), self._text, self._vectors)
-        return scorers
+        prepared = self._prepared.pop(key, None) or _Prepared(self._text, self._vectors)
+        if (start := len(prepared.selected)) < self.slots:
+            prepared.selected.extend(self._mask(selection, start))
+        if len(self._prepared) >= _PREPARED_SELECTIONS:
+            del self._prepared[next(iter(self._prepared))]
+        self._prepared[key] = prepared
+        return prepared
 
-    def _mask(self, selection: Selection) -> Mask:
-        keys = np.array(selection.keys, np.intp)
-        admitted = np.zeros(self.highest_key + 1, np.bool_)
-        admitted[keys[keys <= self.highest_key]] = True
-        selected: Mask = admitted.take(self._keys.values)
+    def _mask(self, selection: Selection, start: int) -> Mask:
+        """Whether each slot from `start` on is selected."""
+        keys = self._keys.values[start:]
+        if len(keys) < _FEW_SLOTS:
+            selected: Mask = np.array([key in selection.keys for key in keys.tolist()], np.bool_)
+        else:
+            wanted, admitted = np.array(selection.keys, np.intp), np.zeros(self.highest_key + 1, np.bool_)
+            admitted[wanted[wanted <= self.highest_key]] = True
+            selected = admitted.take(keys)
         if selection.also:
-            selected[self._first_slots.values[np.isin(self._known.values, selection.also)]] = True
-        selected &= (self._statuses.values & sum(_STATUS_BITS[status] for status in selection.statuses)) != 0
+            named = self._first_slots.values[np.isin(self._known.values, selection.also)]
+            selected[named[named >= start] - start] = True
+        selected &= (self._statuses.values[start:] & sum(_STATUS_BITS[status] for status in selection.statuses)) != 0
         for condition in selection.conditions:
-            selected &= self._meeting(condition)
+            selected &= self._meeting(condition, start)
         return selected
 
-    def _meeting(self, condition: Condition) -> Mask:
+    def _meeting(self, condition: Condition, start: int) -> Mask:
         match condition:
             case Above(column, value):
-                return self._columns[column].values > value
+                return self._columns[column].values[start:] > value
             case Below(column, value):
-                return self._columns[column].values < value
+                return self._columns[column].values[start:] < value
             case Tagged(tag):
-                return self._having(self._tagged, [tag])
+                return self._having(self._tagged, [tag], start)
             case Outside(conversation):
-                return ~self._having(self._said_in, [conversation])
+                return ~self._having(self._said_in, [conversation], start)
             case HasValue(key, literals):
-                return self._having(self._data, (f"{key}.{each}" for each in literals))
+                return self._having(self._data, (f"{key}.{each}" for each in literals), start)
             case InRange(key):
                 of_the_key = (each for each in self._data.terms if each.startswith(f"{key}."))
-                return self._having(self._data, (t for t in of_the_key if condition.admits(Datum(*t.split(".", 1)))))
+                admitted = (each for each in of_the_key if condition.admits(Datum(*each.split(".", 1))))
+                return self._having(self._data, admitted, start)
 
-    def _having(self, postings: Postings, terms: Iterable[str]) -> Mask:
+    def _having(self, postings: Postings, terms: Iterable[str], start: int) -> Mask:
         mask = np.zeros(self.slots, np.bool_)
         mask[postings.slots(terms)] = True
-        return mask
+        return mask[start:]
 
     def _best(self, scored: Scored, limit: int) -> Ranking:
         """The top hits, best first. Ties go to the newer memory and not by slot, so that every process ranks alike."""

@@ -23,7 +23,7 @@ _FEW = 1000
 _UNSAVED_SHARE = 0.1
 # The snapshot's format and the versions that wrote it. Read once, as an upgrade can change them under a running
 # process.
-_MADE_BY = 6, version("agent-memory"), version("PyStemmer")
+_MADE_BY = 7, version("agent-memory"), version("PyStemmer")
 
 
 class Index:

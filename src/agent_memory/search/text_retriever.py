@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ B = 0.2
 
 # Seeking one slot costs about as much as scanning this many.
 _SEEK_COST = 20
+_UNSELECTED = -1
 
 
 class TextRetriever:
@@ -33,9 +34,8 @@ class TextRetriever:
     def packed(self, live: Mask) -> Arrays:
         return {**self._postings.packed(live), "text.lengths": self._lengths.values[live]}
 
-    def over(self, selected: Mask) -> "Bm25":
-        """A scorer for the selected slots. It is valid until the next `append`."""
-        return Bm25(self._postings, self._lengths.values, selected)
+    def scorer(self) -> "Bm25":
+        return Bm25(self._postings, self._lengths)
 
 
 class Statistics(NamedTuple):
@@ -50,46 +50,62 @@ class Statistics(NamedTuple):
 
 
 class Bm25:
-    def __init__(self, postings: Postings, lengths: NDArray[np.int32], selected: Mask) -> None:
-        self._postings, self._selected = postings, selected
-        self._chosen = np.flatnonzero(selected)
-        self._lowest = (self._chosen << COUNT_BITS).astype(np.uint32)
-        self._place_of = selected.cumsum(dtype=np.int32) - 1
-        chosen_lengths = lengths.take(self._chosen)
-        self._lengths, self._length = chosen_lengths.astype(np.float32), int(chosen_lengths.sum(dtype=np.int64))
+    """Scores the selected slots. A slot's *place* is its position among those."""
+
+    def __init__(self, postings: Postings, lengths: Column) -> None:
+        self._postings, self._all_lengths = postings, lengths
+        self._place_of = Column(np.empty(0, np.int32))
+        # By place: the slot's lowest possible posting, and its length.
+        self._lowest, self._lengths = Column(np.empty(0, np.uint32)), Column(np.empty(0, np.float32))
+        self._length = 0
+
+    def following(self, selected: Mask) -> Self:
+        """Take in the slots that were added since the last call. What `selected` says of the others is unchanged."""
+        if (start := len(self._place_of)) < len(selected):
+            new = np.flatnonzero(selected[start:])
+            places = np.full(len(selected) - start, _UNSELECTED, np.int32)
+            places[new] = np.arange(len(self._lowest), len(self._lowest) + len(new))
+            lengths = self._all_lengths.values[start:].take(new)
+            self._place_of.extend(places)
+            self._lowest.extend((new + start) << COUNT_BITS)
+            self._lengths.extend(lengths)
+            self._length += int(lengths.sum(dtype=np.int64))
+        return self
 
     def statistics(self, terms: Sequence[str]) -> Statistics:
-        return self._matches(terms)[1]
+        return self._matches(terms)[2]
 
     def score(self, terms: Sequence[str], limit: int, statistics: Statistics | None = None) -> Scored:
         """Unsorted slots and scores, among which are the best `limit` matches.
 
         `statistics` are those of all the rows that are ranked together, if some are in another index.
         """
-        postings, own = self._matches(terms)
+        postings, places, own = self._matches(terms)
         rows, length, sizes = statistics or own
         idfs = [math.log(1 + (rows - size + 0.5) / (size + 0.5)) for size in sizes.tolist()]
-        places = self._place_of.take(postings >> COUNT_BITS).astype(np.intp)
         counts = (postings & MAX_COUNT).astype(np.float32)
-        damping = K1 * (1 - B) + K1 * B / (max(length, 1) / max(rows, 1)) * self._lengths.take(places)
+        damping = K1 * (1 - B) + K1 * B / (max(length, 1) / max(rows, 1)) * self._lengths.values.take(places)
         scores: NDArray[Any] = np.bincount(
             places, np.array(idfs, np.float32).repeat(own.sizes) * counts / (counts + damping)
         )
         # Split the scores into `limit` runs: the lowest of their maxima is a cut-off. `np.partition` is slow on zeros.
         least = scores[len(scores) % limit :].reshape(limit, -1).max(axis=1, initial=0).min()
         [best] = (scores >= least if least else scores > 0).nonzero()
-        return self._chosen.take(best), scores.take(best)
+        return (self._lowest.values.take(best) >> COUNT_BITS).astype(np.intp), scores.take(best)
 
-    def _matches(self, terms: Sequence[str]) -> tuple[NDArray[np.uint32], Statistics]:
-        """The selected postings of some terms, one term's after another's."""
+    def _matches(self, terms: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.intp], Statistics]:
+        """The selected postings of some terms, one term's after another's, and their places."""
         lists = [self._shortened(self._postings.of(term)) for term in terms]
         postings = np.concatenate(lists)
-        [kept] = self._selected.take(postings >> COUNT_BITS).nonzero()
+        places = self._place_of.values.take(postings >> COUNT_BITS)
+        [kept] = (places != _UNSELECTED).nonzero()
         bounds = kept.searchsorted([0, *accumulate(map(len, lists))])
-        return postings.take(kept), Statistics(len(self._chosen), self._length, bounds[1:] - bounds[:-1])
+        statistics = Statistics(len(self._lowest), self._length, bounds[1:] - bounds[:-1])
+        return postings.take(kept), places.take(kept).astype(np.intp), statistics
 
     def _shortened(self, postings: NDArray[np.uint32]) -> NDArray[np.uint32]:
-        if len(self._chosen) * _SEEK_COST >= len(postings):
+        lowest = self._lowest.values
+        if len(lowest) * _SEEK_COST >= len(postings):
             return postings
-        nearest = postings.take(postings.searchsorted(self._lowest), mode="clip")
-        return nearest.compress((nearest ^ self._lowest) <= MAX_COUNT)
+        nearest = postings.take(postings.searchsorted(lowest), mode="clip")
+        return nearest.compress((nearest ^ lowest) <= MAX_COUNT)
