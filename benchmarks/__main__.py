@@ -9,7 +9,7 @@ import yaml
 from agent_memory.warrant import Judge
 
 QUALITY = ("recall", "conversations", "prompts", "candidates", "leaks", "ordinary", "admission")
-SPEED = ("streams", "hook", "console", "moving", "speed", "server", "subjects", "peers", "postgres")
+SPEED = ("streams", "hook", "command", "console", "moving", "speed", "server", "subjects", "peers", "postgres")
 PARTS = (*QUALITY, "customers", *SPEED)
 
 

@@ -50,7 +50,7 @@ def _figures(raced: dict[str, Row], cosines: np.ndarray) -> Iterator[Figure]:
                 assert all(len({row for row in rows if row % step == 0}) == len(rows) > 0 for rows in answers + nearest)
                 share = _share_of_exact(nearest, cosines, step)
                 yield Figure(f"{title}: {name}, vector recall", share, at_least=0.99 if name == _OURS else None)
-    for task, peers, target in (("1%", _PEERS, 4), ("all", _HYBRID, 1.5), ("write", _PEERS, 1)):
+    for task, peers, target in (("1%", _PEERS, 6), ("all", _HYBRID, 2), ("write", _PEERS, 1)):
         lead = min(p50[task, peer] for peer in peers) / p50[task, _OURS]
         yield Figure(f"{task}: best peer's time / ours", lead, at_least=target)
     least = min(raced[peer]["megabytes"] for peer in _PEERS)

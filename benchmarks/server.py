@@ -69,7 +69,7 @@ def measure(data: Path | None) -> Iterator[Figure]:
         yield Figure("10,000: a search over HTTP, ms", search)
         yield Figure("10,000: embedding its query, ms", embedding)
         yield Figure("10,000: an empty request to a bare FastAPI, ms", empty)
-        yield Figure("10,000: search / floor", search / (embedding + empty), at_most=2)
+        yield Figure("10,000: search / floor", search / (embedding + empty), at_most=1.8)
 
     with filled(sentences, 100_000) as service:
         _, token = agent(service, "client", "team:*")

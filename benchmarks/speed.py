@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
@@ -12,6 +12,7 @@ from agent_memory.access.principals import Kind
 from agent_memory.contract.recall import SEARCH, Query
 from agent_memory.contract.write import PUT
 from agent_memory.service import Service
+from agent_memory.service.authz.viewer import Viewer
 from benchmarks.harness import Figure, add_secrets, agent, corpus, filled, made_up, median_ms
 
 _MEMORIES, _QUERIES = 100_000, 200
@@ -33,15 +34,26 @@ def measure(data: Path | None) -> Iterator[Figure]:
             yield Figure(f"{name} readable: gated hybrid search, ms", searching)
             yield Figure(f"{name} readable: float32 scan, ms", scanning)
             yield Figure(f"{name} readable: search / scan", searching / scanning, at_most=target)
-            times = []
-            for at in range(50):
-                service.run(PUT, viewer, None, {"title": "Note", "content": sentences[at], "scopes": ["team:0"]})
-                started = time.perf_counter()
-                search(at)
-                times.append(1000 * (time.perf_counter() - started))
-            yield Figure(f"{name} readable: the same search just after a write, ms", median(times))
+            yield from _after_writes(name, service, viewer, search, sentences)
         _, token = agent(service, "client", "team:*")
         yield from _gating(service, token, questions)
+
+
+def _after_writes(
+    name: str, service: Service, viewer: Viewer, search: Callable[[int], None], sentences: Sequence[str]
+) -> Iterator[Figure]:
+    """Time each question just after a write that the searcher may read, and at another time just after a search."""
+    after_a_write, after_a_search = [], []
+    for at in range(_QUERIES):
+        service.run(PUT, viewer, None, {"title": f"Note {name}", "content": sentences[at], "scopes": ["team:0"]})
+        for times, question in ((after_a_write, at), (after_a_search, (at + _QUERIES // 2) % _QUERIES)):
+            started = time.perf_counter()
+            search(question)
+            times.append(1000 * (time.perf_counter() - started))
+    yield Figure(f"{name} readable: a search just after a write, ms", median(after_a_write))
+    yield Figure(
+        f"{name} readable: that / one after none", median(after_a_write) / median(after_a_search), at_most=1.15
+    )
 
 
 def _gating(service: Service, agent_token: str, questions: Sequence[str]) -> Iterator[Figure]:

@@ -1,5 +1,6 @@
 """Runs the application on a socket."""
 
+import gc
 import logging
 import os
 import signal
@@ -24,6 +25,8 @@ from agent_memory.service import Service
 from agent_memory.settings import data_folder
 
 log = logging.getLogger(__name__)
+
+_SWITCH_SECONDS = 0.0005
 
 
 def listen(host: str, port: int) -> Listener:
@@ -66,7 +69,9 @@ def run(service: Service, listener: Listener, is_asked_to_stop: Callable[[], boo
     """Serve until a signal or a request to stop. Requests in progress then get ten seconds to finish."""
     _exit_on_sigterm()
     service.worker.start()
-    http_server(service, is_asked_to_stop).run([listener])
+    server = http_server(service, is_asked_to_stop)
+    _shorten_pauses()
+    server.run([listener])
 
 
 def run_workers(count: int, listener: Listener, *, json_log: bool) -> None:
@@ -103,6 +108,7 @@ def _worker_app(json_log: bool) -> FastAPI:
             time.sleep(2)
     service.worker.start()
     app = build_app(service)
+    _shorten_pauses()
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
@@ -111,6 +117,14 @@ def _worker_app(json_log: bool) -> FastAPI:
 
     app.router.lifespan_context = lifespan
     return app
+
+
+def _shorten_pauses() -> None:
+    """Tune the interpreter of a process that only serves, so that one request's work delays the others less."""
+    # A search gives up the interpreter about a hundred times. Beside a busy thread, it waits this long each time.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    # What is loaded by now stays, and a full collection would stop every thread while it looks through it.
+    gc.freeze()
 
 
 def _exit_on_sigterm() -> None:
