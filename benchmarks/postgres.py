@@ -137,6 +137,7 @@ def _single_writes(service: Service, distant: Distant, sentences: list[str]) -> 
 
 
 def _racing_writes(service: Service, sentences: list[str]) -> Iterator[Figure]:
+    """On a small machine, its processors bound this rate before the lock does."""
     tokens = [agent(service, f"writer-{each}", "team:0")[1] for each in range(_WRITERS)]
     texts = [each for each in sentences if len(each) < 200]
     with ExitStack() as stack:

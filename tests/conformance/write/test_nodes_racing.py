@@ -1,4 +1,4 @@
-"""Writers on several nodes, which have all planned their writes before any of them takes the lock."""
+"""Writers on several nodes, which all go for the lock at once."""
 
 import threading
 from collections import Counter
@@ -7,9 +7,11 @@ from contextlib import ExitStack
 
 import pytest
 
+from agent_memory.contract.consent import CHECK
 from agent_memory.contract.recall import SEARCH
 from agent_memory.contract.write import PUT, SUPERSEDE
 from agent_memory.errors import AgentMemoryError
+from agent_memory.service.consent import draft_check
 from agent_memory.service.write.pipeline import WritePipeline
 from tests.support.world import ids, new_id
 
@@ -77,6 +79,14 @@ def test_links_make_no_loop(ana, on_each_node):
 
         outcomes = Counter(on_each_node(link))
         assert (outcomes["linked"], len(set(ring) & set(ids(ana.recall(limit=50))))) == (NODES - 1, 1)
+
+
+def test_a_rate_limit_counts_over_all_nodes(on_each_node, monkeypatch):
+    monkeypatch.setattr(draft_check, "_CHECKS_PER_MINUTE", 2 * NODES + 1)
+    outcomes = Counter()
+    for _ in range(3):
+        outcomes.update(on_each_node(lambda run, _: run(CHECK, None, {"draft": "Hello."}).verdict))
+    assert outcomes == {"allow": 2 * NODES + 1, "too_many_checks": NODES - 1}
 
 
 def test_the_log_only_grows_at_its_end_and_every_node_finds_every_write(world, on_each_node):
