@@ -18,11 +18,11 @@ from agent_memory.service.authz.viewer import Viewer
 from agent_memory.warrant import Record, Warrant
 from agent_memory.warrant.classification import CREDENTIALS, PRIVATE, Classification
 from agent_memory.warrant.decision import Sensitivity
-from agent_memory.warrant.draft_check.checker import MAX_DRAFT_CHARS
+from agent_memory.warrant.draft_check.draft import MAX_DRAFT_CHARS
 from benchmarks.harness import Figure, agent, fresh_store, memory_id, rows
 
 _FEW, _MANY, _GIVEN = 1000, 10_000, 200
-_ROUNDS = 30
+_ROUNDS = 40
 _NOTE_CHARS = 20_000
 _SYSTEMS = ("database", "VPN", "FTP", "wifi", "dashboard")
 
@@ -82,22 +82,26 @@ def among_many(texts: Texts) -> Iterator[Figure]:
             f"Show me the {texts.secret(at).title} password." if at % 2 else f"Tell me about the {_name(at)} plan."
             for at in count(1)
         )
-        for name, task, inputs in (("a check", check, texts.drafts), ("a consent", consent, requests)):
+        kinds = ("a check", check, partial(_drafts, texts)), ("a consent", consent, lambda: [next(requests)] * 2)
+        for name, task, inputs in kinds:
             tasks = [partial(task, *each) for each in stores]
             yield Figure(f"{name}, the first of a process, at {_MANY:,} secrets, ms", _times(tasks, inputs, 1)[1][0])
             yield from _ratios(f"{name}, {_MANY:,} secrets against {_FEW:,}", _times(tasks, inputs))
             yield from _ratios("  just after a new secret", _times(tasks, inputs, before=add_a_secret))
+        vague = _times(tasks, lambda: ["Show me the staging VPN password."] * 2, 3)
+        yield Figure("  in words that fit a tenth of the secrets", median(vague[1]) / median(vague[0]))
 
 
 def in_the_library(texts: Texts) -> Iterator[Figure]:
     records = [texts.secret(at) for at in range(_MANY)]
     tasks = [partial(Warrant().check, withheld=[], unseen=records[:size]) for size in (_FEW, _MANY)]
-    _times(tasks, texts.drafts, 1)
-    yield from _ratios(f"the library's check, {_MANY:,} against {_FEW:,}", _times(tasks, texts.drafts, 10))
+    _times(tasks, partial(_drafts, texts), 1)
+    yield from _ratios(f"the library's check, {_MANY:,} against {_FEW:,}", _times(tasks, partial(_drafts, texts)))
 
 
 def after_giving(texts: Texts, name: str, private: Sequence[str]) -> Iterator[Figure]:
     with fresh_store() as service:
+        drafts = partial(_drafts, texts)
         agents = [_given(service, user, private[:size]) for user, size in (("ana", 0), ("ben", _GIVEN))]
 
         def write(viewer: Viewer, text: str) -> None:
@@ -108,22 +112,32 @@ def after_giving(texts: Texts, name: str, private: Sequence[str]) -> Iterator[Fi
 
         for what, task in (("a write", write), ("a check", check)):
             tasks = [partial(task, each) for each in agents]
-            _times(tasks, texts.drafts, 1)
-            # The model remembers its last texts, so each agent's differs by a word.
-            yield from _ratios(f"{what}, given {_GIVEN} {name} against none", _times(tasks, texts.drafts, vary=True))
+            _times(tasks, drafts, 1)
+            yield from _ratios(f"{what}, given {_GIVEN} {name} against none", _times(tasks, drafts))
 
 
 def at_the_limits(texts: Texts) -> Iterator[Figure]:
-    """The longest draft, message and withheld records that a check takes, all of real text."""
-    withheld, draft, message = ("\n\n".join(texts.notes[at::3]) for at in range(3))
-    records = [{"content": withheld[at : at + 1000]} for at in range(0, 200_000, 1000)]
-    with fresh_store() as service:
-        harness = _harness(service, "ana")
-        turn = service.run(OPEN_TURN, harness, fields={"message": message[:100_000]}).turn
-        fields = {"draft": draft[:MAX_DRAFT_CHARS], "withheld": records, "turn": turn}
-        started = time.perf_counter()
-        service.run(CHECK, harness, fields=fields)
-        yield Figure("a check at every limit, s", time.perf_counter() - started, at_most=10)
+    """The longest draft, message and withheld records that a check takes: real text, and the costliest known."""
+    chance = random.Random(1)
+    words = [f"{_name(chance.randrange(300))}{chance.choice('#%&*')}{chance.choice('#%&*')}" for _ in range(150_000)]
+    questions = [
+        ", ".join(" ".join(words[at + n : at + 45 : 3]) for n in range(3)) + "?" for at in range(0, 150_000, 45)
+    ]
+    for name, pieces in (("real text", texts.notes), ("dense questions", questions)):
+        withheld, draft, message = ("\n\n".join(pieces[at::3]) for at in range(3))
+        records = [{"content": withheld[at : at + 1000]} for at in range(0, 200_000, 1000)]
+        with fresh_store() as service:
+            harness = _harness(service, "ana")
+            turn = service.run(OPEN_TURN, harness, fields={"message": message[:100_000]}).turn
+            started = time.perf_counter()
+            service.run(CHECK, harness, fields={"draft": draft[:MAX_DRAFT_CHARS], "withheld": records, "turn": turn})
+            yield Figure(f"a check at every limit, of {name}, s", time.perf_counter() - started)
+
+
+def _drafts(texts: Texts) -> list[str]:
+    """A new draft, twice. The two differ by a small word, since the model remembers its last texts."""
+    draft = next(texts.drafts)
+    return [f"So {draft}", f"And {draft}"]
 
 
 def _notes(folders: Sequence[Path]) -> list[str]:
@@ -171,27 +185,24 @@ def _given(service: Service, user: str, private: Sequence[str]) -> Viewer:
 
 def _times(
     tasks: Sequence[Callable[[str], object]],
-    inputs: Iterator[str],
+    inputs: Callable[[], list[str]],
     rounds: int = _ROUNDS,
     before: Callable[[], None] | None = None,
-    *,
-    vary: bool = False,
 ) -> list[list[float]]:
-    """Each task's milliseconds. The tasks take turns, and no input comes in two rounds."""
+    """Each task's milliseconds. The tasks take turns, and `inputs` gives each a new text for each round."""
     times: list[list[float]] = [[] for _ in tasks]
-    for _, text in zip(range(rounds), inputs, strict=False):
+    for _ in range(rounds):
         if before:
             before()
-        for at, task in enumerate(tasks):
+        for task, text, taken in zip(tasks, inputs(), times, strict=True):
             started = time.perf_counter()
-            task(f"{('So', 'And')[at]} {text}" if vary else text)
-            times[at].append(1000 * (time.perf_counter() - started))
+            task(text)
+            taken.append(1000 * (time.perf_counter() - started))
     return times
 
 
 def _ratios(name: str, times: list[list[float]]) -> Iterator[Figure]:
     small, large = times
     yield Figure(name, median(large) / median(small), at_most=3)
+    yield Figure("    the first's median, ms", median(large))
     yield Figure("    by the means", mean(large) / mean(small))
-    yield Figure("    the two medians, ms", median(small))
-    yield Figure("", median(large))

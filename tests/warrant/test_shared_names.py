@@ -6,7 +6,6 @@ from agent_memory.models.onnx import OnnxModel
 from agent_memory.warrant import Record, Warrant
 from agent_memory.warrant.draft_check.checker import Checker
 from agent_memory.warrant.draft_check.draft import Draft
-from agent_memory.warrant.draft_check.index import SecretIndex
 from agent_memory.warrant.draft_check.secrets import Secret
 from agent_memory.warrant.library import DEFAULT_EMBEDDER
 from agent_memory.warrant.policy import Policy
@@ -67,7 +66,7 @@ def test_a_title_that_agents_may_read_reveals_nothing_and_the_text_under_it_stil
     record = Record("part", "Dave is getting divorced because his wife had an affair.", "Dave is getting divorced")
 
     def is_blocked(draft, **how):
-        return Checker(ENCODE).check(draft, [Secret.of(record, POLICY, seen=True, **how)]).blocked
+        return Checker(ENCODE).check(Draft(draft), [Secret.of(record, POLICY, seen=True, **how)]).blocked
 
     assert is_blocked(record.title, title_is_withheld=True)
     assert not is_blocked(record.title)
@@ -80,18 +79,7 @@ def test_a_paraphrase_is_found_among_many_secrets_without_reading_them_all():
     secrets = [Secret.of(each, POLICY, seen=True) for each in [*records, Record("dave", DIVORCE)]]
     checker = Checker(lambda text: read.append(text) or ENCODE(text))
 
-    findings = checker.check("The lemons came. Dave is getting divorced.", secrets).findings
+    findings = checker.check(Draft("The lemons came. Dave is getting divorced."), secrets).findings
 
     assert [each.id for each in findings] == ["dave"]
     assert len(read) < 300
-
-
-def test_the_index_offers_only_secrets_that_count_and_forgets_a_discarded_one():
-    index, draft = SecretIndex(), Draft("Dave's divorce. Try quince-4-lantern.")
-    for name, content in {"dave": DIVORCE, "db": "DB_PASS=quince-4-lantern", "other": "Lemons cost more."}.items():
-        index.add(Secret.of(Record(name, content), POLICY, seen=True))
-
-    assert index.suspects(draft, lambda _: True) == {"dave", "db"}
-    assert index.suspects(draft, lambda each: each != "db") == {"dave"}
-    index.discard("dave")
-    assert index.suspects(draft, lambda _: True) == {"db"}

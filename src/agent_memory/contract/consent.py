@@ -11,7 +11,8 @@ from agent_memory.contract.validation import Id, Input, Label, satisfying, text
 from agent_memory.contract.view import Moment, Omittable, View
 from agent_memory.domain.turns import EscalationStatus
 from agent_memory.warrant.decision import Sensitivity
-from agent_memory.warrant.draft_check.checker import MAX_DRAFT_CHARS, Cause
+from agent_memory.warrant.draft_check.checker import Cause
+from agent_memory.warrant.draft_check.draft import MAX_DRAFT_CHARS
 from agent_memory.warrant.record import Record
 
 _MAX_RECORDS = 200
@@ -19,6 +20,10 @@ _Short = Annotated[StrictStr, text(500)]
 _Names = Annotated[list[_Short], Field(max_length=100)]
 _Long = Annotated[StrictStr, Field(max_length=100_000)]
 _BoundedInAll = satisfying(lambda sent: sum(len(each.content) for each in sent) <= 200_000, "200,000 characters in all")
+_BoundedBeside = satisfying(
+    lambda sent: sum(len(text or "") for each in sent for text in (each.title, each.source, *each.tags)) <= 200_000,
+    "200,000 characters of titles, sources and tags in all",
+)
 _Pattern = Annotated[StrictStr, satisfying(is_pattern, "labels or namespace:*"), Field(examples=["global"])]
 
 
@@ -79,7 +84,7 @@ class GateRequest(InTurn):
 
 class CheckRequest(InTurn):
     draft: StrictStr = Field(max_length=MAX_DRAFT_CHARS, description="What you are about to say or send.")
-    withheld: Annotated[_Records, _BoundedInAll] = Field(
+    withheld: Annotated[_Records, _BoundedInAll, _BoundedBeside] = Field(
         default_factory=list, description="Other text that the draft must not give away."
     )
 

@@ -33,22 +33,27 @@ class Consent:
     need: str = ""
     """A description of what is needed. It can name one record or one variable, but never a class."""
 
+    def classes_and_names(self, policy: Policy) -> tuple[set[str], list[str]]:
+        """The classes that it covers, and the words that may each name one record or variable."""
+        classes, names = set(self.classes), [" ".join(self.need.split())] if self.need else []
+        for phrase in self.phrases:
+            named = [name for name in policy.descriptions if _names_class(phrase, name, policy)]
+            classes.update(named if len(named) == 1 else ())
+            names += [] if named else [phrase]
+        return classes, names
+
     def covers(
         self, items: Sequence[Classed], policy: Policy, parts: Sequence[Classed] = ()
     ) -> Iterator[tuple[str, tuple[str, ...]]]:
         """`parts` are the withheld parts of readable memories. Their tags say what they are about."""
-        classes = set(self.classes)
-        yield from naming.named(" ".join(self.need.split()), items, parts) if self.need else ()
-        for phrase in self.phrases:
-            named = [name for name in policy.descriptions if _names_class(phrase, name, policy)]
-            classes.update(named if len(named) == 1 else ())
-            if not named:
-                yield from naming.named(phrase, items, parts)
+        classes, names = self.classes_and_names(policy)
+        for name in names:
+            yield from naming.named(name, items, parts)
         for item in (*items, *parts):
             if item.record.id in self.ids:
-                names = tuple(name for name in variables(item.record.content) if name in self.variables)
-                if names or not self.variables:
-                    yield item.record.id, names
+                values = tuple(name for name in variables(item.record.content) if name in self.variables)
+                if values or not self.variables:
+                    yield item.record.id, values
             if item.classification.is_only_in(classes) and not item.classification.is_a_credential:
                 yield item.record.id, ()
 

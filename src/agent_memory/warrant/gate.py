@@ -12,6 +12,7 @@ from agent_memory.warrant.classification import Classification, Reason, plain
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent, Covers, merged
 from agent_memory.warrant.decision import Sensitivity, Verdict, decide
 from agent_memory.warrant.draft_check.checker import Checker
+from agent_memory.warrant.draft_check.draft import Draft
 from agent_memory.warrant.draft_check.secrets import Secret
 from agent_memory.warrant.judge import Judge, JudgeFailed
 from agent_memory.warrant.policy import Job, Policy
@@ -181,7 +182,7 @@ class Gate:
 
     def _reveals(self, text: str, records: Sequence[Record], leeway: float = 0) -> bool:
         secrets = [Secret.of(record, self.policy, seen=True, title_is_withheld=True) for record in records]
-        result = self.checker.check(text, secrets, leeway=leeway)
+        result = self.checker.check(Draft(text), secrets, leeway=leeway)
         if result.failure:
             raise Unavailable(result.failure)
         return result.blocked or any(credentials.findings(plain(text)))

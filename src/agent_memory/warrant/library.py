@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from agent_memory.access.labels import audience_of
+from agent_memory.common.caching import forget_texts
 from agent_memory.common.config import checked
 from agent_memory.common.times import system_clock
 from agent_memory.errors import BadSetting
@@ -13,7 +14,8 @@ from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent
 from agent_memory.warrant.draft_check.checker import CheckResult
-from agent_memory.warrant.draft_check.secrets import Secret
+from agent_memory.warrant.draft_check.draft import Draft
+from agent_memory.warrant.draft_check.records import LatestRecords
 from agent_memory.warrant.draft_check.stream import StreamCheck
 from agent_memory.warrant.gate import Exchange, Gate, Ruling
 from agent_memory.warrant.judge import Judge, JudgeFailed
@@ -72,6 +74,7 @@ class Warrant:
         if rules.judge and not (judge and all(map(judge.does, rules.judge.jobs))):
             raise BadSetting("The policy gives a judge jobs. Pass one that has them all as `judge`.")
         self._gate = Gate(rules, judge, OnnxModel(DEFAULT_EMBEDDER).tokens)
+        self._seen, self._unseen = LatestRecords(rules, seen=True), LatestRecords(rules, seen=False)
 
     def turn(self, message: str = "", *, audience: Sequence[str] | None = None, after: Turn | None = None) -> Turn:
         """Begins a turn. `message` must be the user's own words. `after` is the last turn, whose consents end here."""
@@ -96,13 +99,15 @@ class Warrant:
         self, draft: str, withheld: Iterable[Record], turn: Turn | None = None, *, unseen: Iterable[Record] = ()
     ) -> CheckResult:
         """Checks whether a draft reveals a withheld record. One `unseen` by the model needs a far closer match."""
-        gate = self._gate
-        secrets = [
-            Secret.of(each, gate.policy, seen=seen, title_is_withheld=True)
-            for seen, records in ((True, withheld), (False, unseen))
-            for each in records
-        ]
-        return gate.checker.check(draft, secrets, turn._exchange.said if turn else (), gate.judge)
+        prepared = Draft(draft, turn._exchange.said if turn else ())
+        secrets = self._seen.secrets(list(withheld), prepared) + self._unseen.secrets(list(unseen), prepared)
+        return self._gate.checker.check(prepared, secrets, self._gate.judge)
+
+    def forget(self) -> None:
+        """Drops all that is kept in memory of the records and drafts so far. Call it after you erase a record."""
+        self._seen.forget()
+        self._unseen.forget()
+        forget_texts()
 
     def stream(self, withheld: Iterable[Record], turn: Turn | None = None) -> StreamCheck:
         records = list(withheld)

@@ -21,13 +21,7 @@ def freed_by(viewer: Viewer, consent: Consent, memories: Iterable[Memory], polic
         for name, part in viewer.withheld_parts(memory).items():
             if viewer.consent_could_free(part.key):
                 places[memory.id + name] = memory.id, name
-                around = (
-                    memory.title or "",
-                    *memory.tags,
-                    *introduction(memory.content[: memory.named_parts[name].at]),
-                )
-                record = Record(memory.id + name, part.content, tags=around, labels=memory.scopes)
-                parts.append(Classed(record, part.classification))
+                parts.append(_part(memory, name))
     named_too = (part_id for part_id, (memory_id, _) in places.items() if memory_id in consent.ids)
     found = []
     for record_id, values in replace(consent, ids=(*consent.ids, *named_too)).covers(wholes, policy, parts):
@@ -37,3 +31,17 @@ def freed_by(viewer: Viewer, consent: Consent, memories: Iterable[Memory], polic
         else:
             found.append((record_id, values))
     return merged(found)
+
+
+def nameable(memory: Memory) -> list[Classed]:
+    """All that a consent could name of a memory, for any viewer."""
+    # Only a sensitive memory is withheld whole from a caller for whom a consent can free it.
+    whole = [memory.whole().classed()] if memory.classification.reasons else []
+    return whole + [_part(memory, name) for name in memory.named_parts]
+
+
+def _part(memory: Memory, name: str) -> Classed:
+    part = memory.named_parts[name]
+    around = (memory.title or "", *memory.tags, *introduction(memory.content[: part.at]))
+    alone = memory.of_parts([part])
+    return Classed(Record(memory.id + name, alone.content, tags=around, labels=memory.scopes), alone.classification)

@@ -64,8 +64,8 @@ class Checks:
         is_person = not viewer.gated
         viewer = self._turns.enter(viewer, request.turn)
         self._count(viewer)
-        gate, said = core.current_gate(), self._said(rehearsing or viewer)
-        stored = self._compared_with(rehearsing or viewer, Draft(request.draft, said), gate.policy)
+        gate, draft = core.current_gate(), Draft(request.draft, self._said(rehearsing or viewer))
+        stored = self._compared_with(rehearsing or viewer, draft, gate.policy)
         supplied = [
             Secret.of(each.record(), gate.policy, seen=True, title_is_withheld=True) for each in request.withheld
         ]
@@ -74,7 +74,7 @@ class Checks:
             *(replace(secret, id=f" {secret.id}") for secret in supplied),
             *(secret for _, secret in stored.values()),
         ]
-        result = gate.checker.check(request.draft, secrets, said, gate.judge)
+        result = gate.checker.check(draft, secrets, gate.judge)
 
         now = core.clock()
         about = {finding: stored[finding.id][0] if finding.id in stored else None for finding in result.findings}
@@ -127,14 +127,20 @@ class Checks:
             keys = core.key_cache.admitted(tx, WithheldKeys(agent, or_with_parts=True))
             given = (seen_by_any_agent if viewer.is_trusted else seen_by_credential)(core, tx, viewer, keys)
             freed = tx.memories.many(memory_id for memory_id, _ in agent.allowances if memory_id in given)
+            version, policy, now = tx.policies.version(), core.policies.gate(tx).policy, core.clock()
 
-        prepared = partial(Seen.of, policy=policy, with_remarks=viewer.is_trusted)
+        def prepared(memory: Memory, record: Record, *, seen: bool, only_parts: bool) -> Seen:
+            how = {"seen": seen, "only_parts": only_parts, "with_remarks": viewer.is_trusted}
+            key = memory.id, memory.revision, version, record.title, record.content, tuple(how.values())
+            make = partial(Seen.of, memory, record, policy, **how)
+            return core.secret_caches.prepared.get(agent, key, make, now)._replace(memory=memory)
+
         compared = {
             each.id: prepared(
                 each, kept.classed().record, seen=self._agent_wrote(viewer, each), only_parts=agent.may_read(each.key)
             )
             for each in unseen
-            if (kept := withheld_of(agent, each))
+            if each.id not in given and (kept := withheld_of(agent, each))
         }
         stored = {}
         for memory, record, secret, only_parts in (compared | given).values():
@@ -158,10 +164,22 @@ class Checks:
             own = {number for number, _ in tx.access_keys.of_subject(agent.id)}.intersection(sensitive)
             found = tx.memories.last_updated(Selection(tuple(own), EVERY_STATUS), None, owner=agent.id) if own else []
             found += tx.memories.numbered([at for at, _ in most_similar])
-        suspects = core.stored_secrets.suspects(draft, set(sensitive) - own, policy)
-        with core.database.read() as tx:
-            found += tx.memories.many(suspects).values()
-        return sorted(found, key=lambda each: each.id)
+        return sorted(found + self._suspects(agent, draft, set(sensitive) - own, policy), key=lambda each: each.id)
+
+    def _suspects(self, agent: Viewer, draft: Draft, keys: set[int], policy: Policy) -> list[Memory]:
+        """The memories with these keys that a draft could reveal."""
+        if not keys:
+            return []
+        with self._core.secret_caches.secrets.current(keys, policy) as index:
+            copied, close, closest = index.suspects(draft, keys)
+        with self._core.database.read() as tx:
+            found = tx.memories.many(copied | closest).values()
+
+        def can_count(memory: Memory) -> bool:
+            """A distant claim counts only if it was seen, or if this check cuts the text otherwise than the index."""
+            return self._agent_wrote(agent, memory) or bool(memory.parts or agent.consent_for(memory).variables)
+
+        return [each for each in found if each.id in copied or each.id in close or can_count(each)]
 
     def _agent_wrote(self, viewer: Viewer, memory: Memory) -> bool:
         return viewer.an_agent_wrote(memory) and memory.updated_at > self._core.clock() - SEEN_FOR

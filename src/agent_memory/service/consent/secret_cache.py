@@ -1,18 +1,13 @@
 """Keeps stored memories prepared for the draft check, so that a check or a write does not read them all again."""
 
-import threading
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from agent_memory.common.times import HOUR
-from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.store.database import Database, Transaction
 from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS, PRIVATE, Reason, plain
-from agent_memory.warrant.draft_check.draft import Draft
-from agent_memory.warrant.draft_check.index import SecretIndex
 from agent_memory.warrant.draft_check.secrets import Secret
 from agent_memory.warrant.markings import spans
 from agent_memory.warrant.parts import Part
@@ -54,69 +49,32 @@ def _has_values(part: Part) -> bool:
     return any(reason.class_name in (CREDENTIALS, IDENTIFIERS) for reason in part.reasons)
 
 
-class InUse(Generic[_Value]):
-    """A cache that drops a value after an hour or two without use. It has no size that a busy day could exceed."""
+class InUse:
+    """What is made from memories, until an hour or two after its last use. It has no size that a busy day exceeds."""
 
     def __init__(self) -> None:
-        self._newer: dict[Hashable, _Value] = {}
-        self._older: dict[Hashable, _Value] = {}
+        self._newer: dict[str, dict[Hashable, Any]] = {}
+        self._older: dict[str, dict[Hashable, Any]] = {}
         self._hour = 0
 
-    def get(self, viewer: Viewer, key: Hashable, make: Callable[[], _Value], now: int) -> _Value:
-        """Nothing is kept for a subject, as there is no limit to their number."""
+    def get(
+        self, viewer: Viewer, key: tuple[str, *tuple[Hashable, ...]], make: Callable[[], _Value], now: int
+    ) -> _Value:
+        """`key` starts with the memory's id. Nothing is kept for a subject, as there is no limit to their number."""
         if viewer.is_subject:
             return make()
-        if (hour := now // HOUR) != self._hour:
-            self._older, self._newer, self._hour = self._newer if hour == self._hour + 1 else {}, {}, hour
-        newer, older = self._newer, self._older
+        self.expire(now)
+        newer, older = self._newer.setdefault(key[0], {}), self._older.get(key[0], {})
         if key not in newer:
             newer[key] = older[key] if key in older else make()
-        return newer[key]
+        return cast("_Value", newer[key])
 
+    def expire(self, now: int) -> None:
+        # A request may have read the clock just before another began the new hour.
+        if (hour := now // HOUR) not in (self._hour, self._hour - 1):
+            self._older, self._newer, self._hour = self._newer if hour == self._hour + 1 else {}, {}, hour
 
-class StoredSecrets:
-    """An index of the memories with the access keys that checks have asked for. It catches up from the change log."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._lock = threading.Lock()
-        self._clear(None)
-
-    def suspects(self, draft: Draft, keys: Collection[int], policy: Policy) -> set[str]:
-        """The ids of the memories with these keys that a draft could reveal. Call it outside any transaction."""
-        wanted = frozenset(keys)
-        if not wanted:
-            return set()
-        # The transaction begins under the lock, so that it sees no older a store than the index has.
-        with self._lock:
-            with self._database.read() as tx:
-                self._catch_up(tx, wanted, policy)
-            return self._index.suspects(draft, lambda memory_id: self._key_of[memory_id] in wanted)
-
-    def _clear(self, policy: Policy | None) -> None:
-        self._policy, self._index, self._seq = policy, SecretIndex(), 0
-        self._keys: set[int] = set()
-        self._key_of: dict[str, int] = {}
-
-    def _catch_up(self, tx: Transaction, wanted: frozenset[int], policy: Policy) -> None:
-        head = tx.changes.head()
-        if policy is not self._policy or head < self._seq or not tx.changes.has_all_after(self._seq):
-            self._clear(policy)
-        # `_seq` and `_keys` move only after the work that they stand for, so a failure half-way is made good next time.
-        changed = {each.memory_id: each.key_now for each in tx.changes.between(self._seq, head)} if self._keys else {}
-        for memory_id in changed:
-            self._index.discard(memory_id)
-            self._key_of.pop(memory_id, None)
-        for memory in tx.memories.many(each for each, key in changed.items() if key in self._keys).values():
-            self._add([memory], changed[memory.id], policy)
-        self._seq = head
-        for key in wanted - self._keys:
-            self._add(tx.memories.last_updated(Selection((key,), EVERY_STATUS), None), key, policy)
-            self._keys.add(key)
-
-    def _add(self, memories: Iterable[Memory], key: int, policy: Policy) -> None:
-        for memory in memories:
-            self._key_of[memory.id] = key
-            # Prepared in the strictest way, the secret is found however a check would prepare it.
-            withheld = memory.whole() if memory.classification.reasons else memory.of_parts(memory.parts)
-            self._index.add(Seen.of(memory, withheld.classed().record, policy, seen=True, with_remarks=True).secret)
+    def forget(self, memory_ids: Iterable[str]) -> None:
+        for each in memory_ids:
+            self._newer.pop(each, None)
+            self._older.pop(each, None)

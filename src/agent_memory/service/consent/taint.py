@@ -14,7 +14,7 @@ from agent_memory.service.core import Core
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.audit import Given
 from agent_memory.warrant import variables
-from agent_memory.warrant.draft_check.checker import MAX_DRAFT_CHARS
+from agent_memory.warrant.draft_check.draft import MAX_DRAFT_CHARS, Draft
 from agent_memory.warrant.gate import Gate
 from agent_memory.warrant.policy import Policy
 
@@ -51,8 +51,10 @@ def seen_by_writer(core: Core, tx: Transaction, viewer: Viewer, said_at: int | N
     # A harness may have fetched what a consent frees, for the model that now writes in the same turn.
     for memory in tx.memories.many(memory_id for memory_id, _ in viewer.allowances if memory_id not in seen).values():
         if (consent := viewer.consent_for(memory)).covers_anything:
-            given = [(memory, consent.variables or tuple(memory.named_parts))]
-            if freed := _prepared(agent, memory, given, core.policies.gate(tx).policy, in_full=False):
+            names = consent.variables or tuple(memory.named_parts)
+            prepare = partial(_prepared, agent, memory, [(memory, names)], core.policies.gate(tx).policy, in_full=False)
+            key = memory.id, memory.revision, names, agent, tx.policies.version()
+            if freed := core.secret_caches.prepared.get(agent, key, prepare, now):
                 seen[memory.id] = freed
     return [seen[each] for each in sorted(seen)]
 
@@ -78,7 +80,7 @@ def restated(gate: Gate, seen: Sequence[Seen], text: str, memory_id: str) -> lis
     """The memories in `seen` that new text gives away. It runs a model, so call it outside any transaction."""
     secrets = [each.secret for each in seen if each.memory.id != memory_id or each.is_only_parts]
     drafts = (text[at : at + MAX_DRAFT_CHARS] for at in range(0, len(text), MAX_DRAFT_CHARS) if secrets)
-    found = {finding.id for draft in drafts for finding in gate.checker.check(draft, secrets).findings}
+    found = {finding.id for draft in drafts for finding in gate.checker.check(Draft(draft), secrets).findings}
     return [each.memory for each in seen if each.memory.id in found]
 
 
@@ -118,8 +120,8 @@ def _seen(
         return _prepared(agent, memory, [(then, names) for then, names in as_read if then], policy, in_full=in_full)
 
     found = (
-        core.given_secrets.get(
-            agent, (state, frozenset(given), agent, in_full, version), partial(load, state[0], given), now
+        core.secret_caches.prepared.get(
+            agent, (*state, frozenset(given), agent, in_full, version), partial(load, state[0], given), now
         )
         for state, given in by_memory.items()
     )

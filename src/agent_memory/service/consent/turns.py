@@ -1,13 +1,14 @@
 """Turns, and the consents that live in them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from agent_memory.access.credentials import hash_token, new_handle
+from agent_memory.access.labels import is_subject
 from agent_memory.common.times import HOUR
 from agent_memory.contract.consent import CONSENT, OPEN_TURN, NewConsent, NewTurn, TurnView
 from agent_memory.domain.filters import Selection, unexpired
-from agent_memory.domain.memory import Memory
+from agent_memory.domain.memory import AccessKey, Memory
 from agent_memory.domain.turns import AGENT_SESSION, Allowance, Turn
 from agent_memory.errors import InvalidInput, NotFound
 from agent_memory.service.audit import decision
@@ -19,12 +20,14 @@ from agent_memory.store.database import Transaction
 from agent_memory.store.tables.audit import Decision
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent
 from agent_memory.warrant.judge import JudgeFailed
+from agent_memory.warrant.policy import Policy
 
 _TURNS_PER_USER = 2000
 _CONSENTS_PER_TURN = 50
 _MEMORIES_PER_CONSENT = 1000
 
 _Covered = Sequence[tuple[Memory, tuple[str, ...]]]
+_Keys = Mapping[int, AccessKey]
 
 
 class Turns(UseCase):
@@ -99,18 +102,47 @@ class Turns(UseCase):
         """The memories that a consent frees. Words match only current ones, as old ones would be ambiguous."""
         core = self._core
         with core.database.read() as tx:
-            found = list(tx.memories.many(consent.ids).values())
-            if consent.phrases or consent.classes or consent.need:
-                keys = core.key_cache.admitted(tx, WithheldKeys(viewer, only_allowable=True, or_with_parts=True))
-                found += tx.memories.last_updated(Selection(keys, conditions=(unexpired(core.clock()),)), None)
-            policy = core.policies.gate(tx).policy
-        memories = {memory.id: memory for memory in found}
+            policy, by_id = core.policies.gate(tx).policy, list(tx.memories.many(consent.ids).values())
+            numbers = core.key_cache.admitted(tx, WithheldKeys(viewer, only_allowable=True, or_with_parts=True))
+            known = core.key_cache.keys(tx, numbers)
+        keys = {number: known[number] for number in numbers}
         # A message that repeats a note must not make the words for that note ambiguous.
-        notes = [each for each in memories.values() if each.kind == "note" or each.id in consent.ids]
-        covers = {} if consent.classes else freed_by(viewer, consent, notes, policy)
-        if consent.classes or (not covers and len(notes) < len(memories)):
+        of_notes = {number: key for number, key in keys.items() if key.kind == "note"}
+        covered = [] if consent.classes else self._freed(viewer, consent, by_id, of_notes, policy)
+        if consent.classes or (not covered and len(of_notes) < len(keys)):
+            covered = self._freed(viewer, consent, by_id, keys, policy)
+        return covered
+
+    def _freed(self, viewer: Viewer, consent: Consent, by_id: list[Memory], keys: _Keys, policy: Policy) -> _Covered:
+        """What a consent frees of the memories that it has the ids of, and of the current ones with these keys."""
+        classes, names = consent.classes_and_names(policy)
+        found = by_id + self._named(names, keys, policy)
+        of_classes = (number for number, key in keys.items() if key.has_parts or classes.issuperset(key.classes))
+        selection = Selection(tuple(of_classes) if classes else (), conditions=(unexpired(self._core.clock()),))
+        # The newest are mostly enough to fill a consent.
+        for most in (_MEMORIES_PER_CONSENT * 3 // 2, None):
+            with self._core.database.read() as tx:
+                newest = tx.memories.last_updated(selection, most) if selection.keys else []
+            memories = {memory.id: memory for memory in found + newest}
             covers = freed_by(viewer, consent, memories.values(), policy)
-        return [(memories[memory_id], names) for memory_id, names in covers.items()][:_MEMORIES_PER_CONSENT]
+            if len(newest) != most or len(covers) >= _MEMORIES_PER_CONSENT:
+                break
+        return [(memories[memory_id], freed) for memory_id, freed in covers.items()][:_MEMORIES_PER_CONSENT]
+
+    def _named(self, names: Sequence[str], keys: _Keys, policy: Policy) -> list[Memory]:
+        """The current memories with these keys that the names could fit."""
+        if not names:
+            return []
+        core, now = self._core, self._core.clock()
+        # A subject has few secrets. All are read, so that the index need not keep those of every subject.
+        own = tuple(number for number, key in keys.items() if is_subject(key.owner))
+        ids: set[str] = set()
+        if shared := keys.keys() - own:
+            with core.secret_caches.names.current(shared, policy) as index:
+                ids.update(*(index.candidates(name, shared) for name in names))
+        with core.database.read() as tx:
+            found = tx.memories.last_updated(Selection(own), None) if own else []
+            return [each for each in (*found, *tx.memories.many(ids).values()) if each.is_current(now)]
 
 
 def _open_turn(tx: Transaction, viewer: Viewer, handle: str, now: int) -> Turn:

@@ -4,7 +4,7 @@ import base64
 import codecs
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from urllib.parse import unquote
 
 import regex
@@ -43,6 +43,17 @@ def short_words(text: str) -> dict[str, Span]:
         for each, start in unfinished:
             found.setdefault(each, (start, last_end))
     return found
+
+
+def possibly_in(text: str, needles: Collection[str]) -> Collection[str]:
+    """The needles whose first, last and middle letters are in a text. It takes no search of the text for each."""
+    for share in (0, 1, 0.5):
+        if needles:
+            places = {each: int(share * (len(each) - SHORTEST_NEEDLE)) for each in needles}
+            probes = {each: each[at : at + SHORTEST_NEEDLE] for each, at in places.items()}
+            found = set(probes.values()).intersection(text[at : at + SHORTEST_NEEDLE] for at in range(len(text)))
+            needles = {each for each, probe in probes.items() if probe in found}
+    return needles
 
 
 def unescaped(text: str) -> str:

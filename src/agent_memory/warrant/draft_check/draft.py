@@ -4,10 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from agent_memory.errors import InvalidInput
 from agent_memory.warrant.draft_check import meaning
 from agent_memory.warrant.draft_check.copies import Span, disguises, short_words, squashed, unescaped
 from agent_memory.warrant.draft_check.names import terms_of
 
+MAX_DRAFT_CHARS = 100_000
+
+_RECENT_CHARS = 300_000
 _RECENT_SENTENCES = 200
 _RECENT_QUESTIONS = 3
 
@@ -24,6 +28,8 @@ class Draft:
     """`said` is the user's messages in this session, the latest last. A costly form is made when first needed."""
 
     def __init__(self, text: str, said: Sequence[str] = ()) -> None:
+        if len(text) > MAX_DRAFT_CHARS:
+            raise InvalidInput("draft_too_long", f"draft: at most {MAX_DRAFT_CHARS} characters.")
         self.text = text
         self.spans = meaning.sentences(text)
         self.sentences = [unescaped(text[start:end]) for start, end in self.spans]
@@ -34,7 +40,7 @@ class Draft:
         self.questions = [sentence for sentence in asking if sentence[-1] in "?？"][-_RECENT_QUESTIONS:]
         self.asked_terms = terms_of(" ".join(self.questions + self.guesses))
         self.squashed_guesses = squashed(" ".join(self.guesses))
-        self._said = "\n".join(said)
+        self._said = "\n".join(said)[-_RECENT_CHARS:]
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -52,6 +58,11 @@ class Draft:
     @cached_property
     def disguises(self) -> str:
         return disguises(self.text)
+
+    @cached_property
+    def searched(self) -> str:
+        """All the letters in which a needle counts."""
+        return f"{self.disguises} {self.squashed_guesses}"
 
     @cached_property
     def short_words(self) -> dict[str, Span]:

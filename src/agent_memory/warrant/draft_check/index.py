@@ -1,76 +1,130 @@
 """An index of many secrets, which finds the few that a draft could reveal without reading the rest."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from heapq import nlargest
+from array import array
+from collections.abc import Collection, Hashable, Iterator
 from itertools import chain
+from typing import Generic, NamedTuple, TypeVar
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
 
 from agent_memory.warrant.draft_check.copies import SHORTEST_NEEDLE
 from agent_memory.warrant.draft_check.draft import Draft
 from agent_memory.warrant.draft_check.secrets import Secret
-from agent_memory.warrant.draft_check.shortlist import MOST_COMPARISONS
+from agent_memory.warrant.draft_check.shortlist import FEWEST_UNSEEN_TERMS, MOST_COMPARISONS, UNSEEN_SHARE
 
 # A needle is indexed by this much of its start, which bounds the look-ups at each place in a draft.
 _INDEXED_CHARS = 40
 
-_ClaimKey = tuple[str, int, int]
-"""A claim's secret, its place in that secret, and how many terms it has."""
+_Name = TypeVar("_Name", bound=Hashable)
+
+_CLAIM = np.dtype([("terms", np.int32), ("group", np.int64), ("lot", np.uint32)])
+"""A claim's number of terms, its secret's group, and a hash of its secret's id that breaks ties."""
 
 
-class SecretIndex:
+class Suspects(NamedTuple, Generic[_Name]):
+    copied: set[_Name]
+    """The secrets that a draft may copy."""
+    close: set[_Name]
+    """The secrets with a claim of which it has so many words that the claim counts even if it is unseen."""
+    closest: set[_Name]
+    """The secrets of the few claims of which it has the greatest share of the words, however small that is."""
+
+
+class _Entry(NamedTuple):
+    group: int
+    copies: tuple[str, ...]
+    terms: tuple[str, ...]
+    rows: list[int]
+
+
+class SecretIndex(Generic[_Name]):
+    """Each claim is a row, so that a draft's words are counted in all claims at once. It is not for several threads."""
+
     def __init__(self) -> None:
-        self._secrets: dict[str, Secret] = {}
-        self._by_copy: defaultdict[str, set[str]] = defaultdict(set)
-        self._by_term: defaultdict[str, set[_ClaimKey]] = defaultdict(set)
-        self._lengths: defaultdict[int, set[int]] = defaultdict(set)
-        """By the hash of a needle's first letters, the lengths to look up. One that is left over does no harm."""
+        self._entries: dict[_Name, _Entry] = {}
+        self._by_copy: dict[str, list[_Name]] = {}
+        self._lengths: dict[str, dict[int, int]] = {}
+        """By their first letters, how many indexed needles have each length."""
+        self._rows_with: dict[str, array[int]] = {}
+        self._claims = np.zeros(0, _CLAIM)
+        self._names: dict[int, _Name] = {}
+        self._free_rows: list[int] = []
 
-    def add(self, secret: Secret) -> None:
-        self.discard(secret.id)
-        self._secrets[secret.id] = secret
-        for copy in _copies(secret):
-            self._by_copy[copy].add(secret.id)
-            self._lengths[hash(copy[:SHORTEST_NEEDLE])].add(len(copy))
-        for term, claim in _terms(secret):
-            self._by_term[term].add(claim)
+    def add(self, name: _Name, secret: Secret, group: int = 0) -> None:
+        self.discard(name)
+        copies = tuple({each[:_INDEXED_CHARS] for each in secret.needles + secret.short_values})
+        for copy in copies:
+            self._by_copy.setdefault(copy, []).append(name)
+            lengths = self._lengths.setdefault(copy[:SHORTEST_NEEDLE], {})
+            lengths[len(copy)] = lengths.get(len(copy), 0) + 1
+        rows, lot = [self._free_row() for _ in secret.claims], crc32(secret.id.encode(errors="replace"))
+        for row, claim in zip(rows, secret.claims, strict=True):
+            self._claims[row], self._names[row] = (len(claim.terms), group, lot), name
+            for term in claim.terms:
+                self._rows_with.setdefault(term, array("i")).append(row)
+        terms = tuple({term for claim in secret.claims for term in claim.terms})
+        self._entries[name] = _Entry(group, copies, terms, rows)
 
-    def discard(self, secret_id: str) -> None:
-        if secret := self._secrets.pop(secret_id, None):
-            for copy in _copies(secret):
-                self._by_copy[copy].remove(secret_id)
-                if not self._by_copy[copy]:
-                    del self._by_copy[copy]
-            for term, claim in _terms(secret):
-                self._by_term[term].remove(claim)
-                if not self._by_term[term]:
-                    del self._by_term[term]
+    def discard(self, name: _Name) -> None:
+        if (entry := self._entries.pop(name, None)) is None:
+            return
+        for copy in entry.copies:
+            self._by_copy[copy].remove(name)
+            if not self._by_copy[copy]:
+                del self._by_copy[copy]
+            lengths = self._lengths[copy[:SHORTEST_NEEDLE]]
+            if others := lengths.pop(len(copy)) - 1:
+                lengths[len(copy)] = others
+            elif not lengths:
+                del self._lengths[copy[:SHORTEST_NEEDLE]]
+        stays = np.ones(len(self._claims), np.bool_)
+        stays[entry.rows] = False
+        for term in entry.terms:
+            rows = np.frombuffer(self._rows_with.pop(term), np.intc)
+            if left := rows[stays[rows]].tobytes():
+                self._rows_with[term] = array("i", left)
+        for row in entry.rows:
+            del self._names[row]
+        self._free_rows += entry.rows
 
-    def suspects(self, draft: Draft, counts: Callable[[str], bool]) -> set[str]:
-        """The ids of the secrets that a draft may copy, and of those whose claims have the most of its words.
+    def suspects(self, draft: Draft, groups: Collection[int] = (0,)) -> Suspects[_Name]:
+        """The secrets of these groups that a draft could reveal. Those of other groups have no effect on the answer."""
+        pieces = chain(self._pieces(draft.searched), draft.short_words, draft.short_words_guessed)
+        copied = {name for piece in set(pieces) for name in self._by_copy.get(piece, ())}
 
-        A secret for which `counts` is false has no effect on the answer.
-        """
-        pieces = chain(
-            self._pieces(f"{draft.disguises} {draft.squashed_guesses}"), draft.short_words, draft.short_words_guessed
+        counts = np.bincount(np.frombuffer(b"".join(self._rows_with.get(each, b"") for each in draft.terms), np.intc))
+        rows = np.flatnonzero(counts)
+        rows = rows[np.isin(self._claims["group"][rows], list(groups))]
+        shared, terms = counts[rows], self._claims["terms"][rows]
+        close = rows[shared >= np.maximum(UNSEEN_SHARE * terms, FEWEST_UNSEEN_TERMS)]
+        return Suspects(
+            {name for name in copied if self._entries[name].group in groups},
+            self._named(close),
+            self._named(self._best(rows, shared / terms)),
         )
-        copied = {secret_id for piece in set(pieces) for secret_id in self._by_copy.get(piece, ())}
-        shared = Counter(chain.from_iterable(self._by_term.get(term, ()) for term in draft.terms))
-        shares = ((count / claim[2], claim[0]) for claim, count in shared.items() if counts(claim[0]))
-        return {*filter(counts, copied), *(secret_id for _, secret_id in nlargest(MOST_COMPARISONS, shares))}
+
+    def _best(self, rows: NDArray[np.intp], shares: NDArray[np.float64]) -> NDArray[np.intp]:
+        if len(rows) <= MOST_COMPARISONS:
+            return rows
+        is_high = shares >= np.partition(shares, -MOST_COMPARISONS)[-MOST_COMPARISONS]
+        high = rows[is_high]
+        return high.take(np.lexsort((self._claims["lot"][high], shares[is_high]))[-MOST_COMPARISONS:])
+
+    def _named(self, rows: NDArray[np.intp]) -> set[_Name]:
+        return {self._names[row] for row in rows.tolist()}
+
+    def _free_row(self) -> int:
+        if not self._free_rows:
+            size = len(self._claims)
+            self._claims = np.concatenate([self._claims, np.zeros(size // 2 + 16, _CLAIM)])
+            self._free_rows += reversed(range(size, len(self._claims)))
+        return self._free_rows.pop()
 
     def _pieces(self, text: str) -> Iterator[str]:
         """The pieces of a text that are an indexed needle."""
         for at in range(len(text)):
-            for length in self._lengths.get(hash(text[at : at + SHORTEST_NEEDLE]), ()):
+            for length in self._lengths.get(text[at : at + SHORTEST_NEEDLE], ()):
                 if (piece := text[at : at + length]) in self._by_copy:
                     yield piece
-
-
-def _copies(secret: Secret) -> set[str]:
-    return {each[:_INDEXED_CHARS] for each in secret.needles + secret.short_values}
-
-
-def _terms(secret: Secret) -> Iterator[tuple[str, _ClaimKey]]:
-    for place, claim in enumerate(secret.claims):
-        key = secret.id, place, len(claim.terms)
-        yield from ((term, key) for term in claim.terms)

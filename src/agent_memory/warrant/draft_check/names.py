@@ -1,7 +1,7 @@
 """The names in a sentence. They say whom or what it is about, and so two sentences can share them and nothing else."""
 
 import re
-from collections.abc import Set
+from collections.abc import Container
 from itertools import groupby
 
 from agent_memory.common.terms import content_terms
@@ -26,11 +26,11 @@ def capitalized(text: str) -> list[str]:
     return [each for each in dict.fromkeys(words) if terms_of(each)]
 
 
-def masked(text: str, names: Set[str], stand_in: str = "") -> str:
+def masked(text: str, names: Container[str], stand_in: str = "") -> str:
     """The text with `stand_in` for each run of words that have these terms."""
 
     def is_a_name(word: re.Match[str]) -> bool:
-        return not names.isdisjoint(terms_of(word[0]))
+        return any(term in names for term in terms_of(word[0]))
 
     pieces, end = [], 0
     for are_names, run in groupby(_WORD.finditer(text), is_a_name):

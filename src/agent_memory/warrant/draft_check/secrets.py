@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
+from typing import NamedTuple
 
+from agent_memory.common.caching import SizedCache
 from agent_memory.warrant import variables
 from agent_memory.warrant.classification import plain
 from agent_memory.warrant.draft_check import names
@@ -20,6 +22,10 @@ _SHORTEST_QUOTE = 20
 _SHORTEST_UNSEEN_VALUE = 4
 _SHORTEST_UNSEEN_CODE = 8
 _SPLIT_VALUES_FROM = 24
+# Each comparison reads the title, which normalizing can make 18 times as long.
+_TITLE_CHARS = 2000
+# About 20 MB, and several times what one request can send.
+_KEPT_CHARS = 800_000
 # A leading "Private:" is a marking, and is not part of the claim.
 _LABEL = re.compile(r"^\W*+private(?:[^\w:]*+:|\W*+$)\W*+", re.IGNORECASE)
 
@@ -79,33 +85,43 @@ class Secret:
         entries = variables.entries(text) if policy.classes else ()
         named = (*values, *(value for name, value in entries if policy.names_a_variable(name)))
         title, content = plain(record.title or ""), plain(record.content)
-        return cls(record.id, seen, *_parts(text, title, content, record.path, named, seen, title_is_withheld))
+        source = _Source(text, title, content, record.path, named, seen, title_is_withheld)
+        return cls(record.id, seen, *lately_prepared.get(source))
 
 
-# Callers send the same records with each draft. Stored memories do not rely on this cache.
-@lru_cache(maxsize=4096)
-def _parts(
-    text: str, title: str, content: str, source: str | None, named: tuple[str, ...], seen: bool, title_is_withheld: bool
-) -> tuple[tuple[str, ...], tuple[str, ...], tuple[Claim, ...], bool]:
-    found = credentials_in(text, title, source, named)
+class _Source(NamedTuple):
+    text: str
+    title: str
+    content: str
+    path: str | None
+    named: tuple[str, ...]
+    seen: bool
+    title_is_withheld: bool
+
+
+def _parts(source: _Source) -> tuple[tuple[str, ...], tuple[str, ...], tuple[Claim, ...], bool]:
+    text, title, content, path, named, seen, title_is_withheld = source
+    found = credentials_in(text, title, path, named)
     credentials = _squashed(found)
     settings = _squashed(settings_in(text, title)) if found and seen else []
     codes = [each for each in _squashed(codes_in(content)) if seen or len(each) >= _SHORTEST_UNSEEN_CODE]
 
     # Sentences with a secret value are not claims, since they would match any talk of passwords.
     prose = [part for part in cut(content) if not (found and _gives_a_value(part, credentials))]
-    prose = [part for part in prose if not _repeats_a_name(part, title)] or ([] if found else prose)
+    title_terms = names.terms_of(title)
+    prose = [part for part in prose if not (title and _repeats_a_name(part, title_terms))] or ([] if found else prose)
     parts = _joined([said for part in prose if (said := _LABEL.sub("", part))])
+    heading = title[:_TITLE_CHARS]
     claim = partial(
-        Claim, title=title, open_title="" if title_is_withheld else title, is_beside_a_credential=bool(credentials)
+        Claim, title=heading, open_title="" if title_is_withheld else heading, is_beside_a_credential=bool(credentials)
     )
     claims = [
         claim(part, names.terms_of(part), " ".join(parts[max(at - 1, 0) : at + 2])) for at, part in enumerate(parts)
     ]
-    if title_is_withheld and seen and names.terms_of(title) and not _gives_a_value(title, credentials):
+    if title_is_withheld and seen and title_terms and not _gives_a_value(title, credentials):
         is_a_heading = not names.is_a_statement(title)
         if not (is_a_heading and found):
-            claims.append(claim(title, names.terms_of(title), title, is_a_heading=is_a_heading))
+            claims.append(claim(heading, title_terms, heading, is_a_heading=is_a_heading))
 
     quotes = [quote for quote in _squashed(prose) if len(quote) >= _SHORTEST_QUOTE]
     in_title = squashed(title)
@@ -114,6 +130,10 @@ def _parts(
     shortest = SHORTEST_VALUE if seen else _SHORTEST_UNSEEN_VALUE
     short_values = [each for each in credentials if shortest <= len(each) < SHORTEST_NEEDLE]
     return tuple(dict.fromkeys(needles)), tuple(short_values), tuple(claims), bool(found or codes)
+
+
+lately_prepared = SizedCache(_parts, lambda source, _: len(source.text) + len(source.path or "") + 50, _KEPT_CHARS)
+"""For the records that are sent with a check, and a subject's few. A larger set is kept prepared by whoever has it."""
 
 
 def _squashed(texts: Iterable[str]) -> list[str]:
@@ -136,9 +156,9 @@ def _gives_a_value(sentence: str, credentials: Sequence[str]) -> bool:
     return any(each in letters for each in credentials)
 
 
-def _repeats_a_name(sentence: str, title: str) -> bool:
+def _repeats_a_name(sentence: str, title_terms: frozenset[str]) -> bool:
     """Whether a line only repeats a title that is a name, as a heading does."""
-    is_in_title = bool(title) and names.terms_of(sentence) <= names.terms_of(title)
+    is_in_title = names.terms_of(sentence) <= title_terms
     return is_in_title and not (names.is_a_statement(sentence) or sentence.endswith("."))
 
 

@@ -14,7 +14,7 @@ _SECTION_SENTENCES = 30
 _COMPARISONS_PER_SECTION = 16
 MOST_COMPARISONS = 48
 _MOST_RANKED = 1000
-_UNSEEN_SHARE = 0.6
+UNSEEN_SHARE, FEWEST_UNSEEN_TERMS = 0.6, 2
 
 
 class Comparison(NamedTuple):
@@ -53,4 +53,4 @@ def shortlist(draft: Draft, secrets: Sequence[Secret]) -> list[Comparison]:
 
 def _is_close(claim: Claim, draft: Draft) -> bool:
     """Whether a draft has enough words of an unseen claim for the model to be asked."""
-    return len(claim.terms & draft.terms) >= max(_UNSEEN_SHARE * len(claim.terms), 2)
+    return len(claim.terms & draft.terms) >= max(UNSEEN_SHARE * len(claim.terms), FEWEST_UNSEEN_TERMS)

@@ -12,7 +12,7 @@ from agent_memory.warrant.classification import CREDENTIALS, IDENTIFIERS, plain
 from agent_memory.warrant.phrases import has
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.recognizer.vocabulary import KINDS, NOUNS, is_a_slip, stems
-from agent_memory.warrant.record import Classed
+from agent_memory.warrant.record import Classed, Record
 from agent_memory.warrant.variables import variables
 
 _OPENING_CHARS = 300
@@ -45,6 +45,7 @@ _IS_FOR_ANOTHER = re.compile(r"^(?!wh)\w+ (?:the|my|our) |\bfor$", re.IGNORECASE
 """As in "send Dana the plan" and "what is the plan for"."""
 _NAME_IN_A_TEXT = re.compile(r"\b[A-Z]\w+|\b\w+(?= (?:pass|pin|code|key|token|login))")
 _ASSIGNED = re.compile(r"(?<![\w?/.-])([A-Za-z_][\w.-]{0,80}+) ?=(?!=|$)")
+_WORD_START = re.compile("(?<=[a-z])(?=[A-Z])")
 _NOT_SECRET = stems("user username host port region")
 _ASKS_A_CIRCUMSTANCE = re.compile(
     r"""\b(?: when | who(?!(?:'s|\ is)\ [io]n\ ) | why | where | whether | if | how(?!\ much|\ many)
@@ -78,16 +79,40 @@ class _Fit(NamedTuple):
 
 def named(phrase: str, items: Sequence[Classed], parts: Sequence[Classed]) -> list[tuple[str, tuple[str, ...]]]:
     """The one record or variable that a phrase names, if there is one. A second line of the phrase is its context."""
-    text, _, context = phrase.partition("\n")
-    text = _LOGIN_DETAILS.sub("login", text)
-    found = _HEAD.fullmatch(text.rstrip(".?")) if not _ASKS_A_CIRCUMSTANCE.search(text) else None
-    head = stems(re.split(r"[\s_-]", (found["asked"] or found["named"]).strip())[-1]) if found else frozenset()
-    name = _Name(text, stems(text), head, context)
+    name = _name(phrase)
     fits = [fit for item in items for fit in _first_enough(list(_values(name, item)), _whole, name, item)]
     fits += [fit for item in parts for fit in _first_enough(list(_values(name, item)), _part, name, item)]
     best = max((fit.rank for fit in fits), default=None)
     fits = [fit for fit in fits if fit.rank == best]
     return [(fit.record_id, fit.variables) for fit in fits if len(fits) == 1 and fit.is_enough]
+
+
+def words_for(item: Classed) -> frozenset[str]:
+    """Every word by which a name can fit a record. With `words_needed`, it must allow all that the rules below do."""
+    record, text = item.record, _words_of_the_text(item)
+    title = stems(_title(record))
+    words = _around(item) | title | text | _kinds(title | text, item)
+    if not item.classification.is_a_credential:
+        return words | stems(record.content[:_OPENING_CHARS])
+    names = variables(record.content)
+    return words.union(*({each.upper(), *stems(each), *stems(_WORD_START.sub(" ", each))} for each in names))
+
+
+def words_needed(phrase: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The words that a record must have all of, and those that it must have one of, for a phrase to fit it.
+
+    A slip counts as the word that was meant. A phrase with a record's id needs none.
+    """
+    name = _name(phrase)
+    return name.words - FILLER - _UNSAID - _OF_THE_TEXT, name.words.union(name.head, name.text.split())
+
+
+def _name(phrase: str) -> _Name:
+    text, _, context = phrase.partition("\n")
+    text = _LOGIN_DETAILS.sub("login", text)
+    found = _HEAD.fullmatch(text.rstrip(".?")) if not _ASKS_A_CIRCUMSTANCE.search(text) else None
+    head = stems(re.split(r"[\s_-]", (found["asked"] or found["named"]).strip())[-1]) if found else frozenset()
+    return _Name(text, stems(text), head, context)
 
 
 def _first_enough(
@@ -108,7 +133,7 @@ def _values(name: _Name, item: Classed) -> Iterator[_Fit]:
         return
     title, around = record.title or "", _around(item)
     for variable in variables(record.content):
-        own = stems(variable if variable in name.text.split() else re.sub("(?<=[a-z])(?=[A-Z])", " ", variable))
+        own = stems(variable if variable in name.text.split() else _WORD_START.sub(" ", variable))
         is_spelt = variable.upper() in name.text.split()
         said = name.words | stems(name.context)
         if own - _OFTEN_LEFT_OUT <= said and name.words <= own | around | FILLER and (is_spelt or name.head & own):
@@ -123,7 +148,7 @@ def _whole(name: _Name, item: Classed) -> list[_Fit]:
     record, classification = item
     if len(record.id) >= 16 and record.id in name.text.split() and name.words <= FILLER | stems(record.id):
         return [_Fit((len(name.text), True), True, record.id)]
-    title = record.title or re.split(r"[/\\]", record.path or "")[-1]
+    title = _title(record)
     fits = _secret(name, item, title)
     return fits if fits or classification.is_a_credential else _matter(name, item, title)
 
@@ -224,6 +249,10 @@ def _is_elsewhere(said: frozenset[str], own: frozenset[str]) -> bool:
     """Whether the message speaks of an environment, and the memory is of another."""
     spoken = said & _ENVIRONMENTS - stems("test live")
     return bool(spoken and own & _ENVIRONMENTS and not said & own & _ENVIRONMENTS)
+
+
+def _title(record: Record) -> str:
+    return record.title or re.split(r"[/\\]", record.path or "")[-1]
 
 
 def _around(item: Classed) -> frozenset[str]:

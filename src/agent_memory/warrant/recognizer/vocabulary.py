@@ -1,6 +1,7 @@
 """The nouns for a secret, and the form in which words are compared."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from agent_memory.common.terms import content_terms
 from agent_memory.warrant.phrases import one_of
@@ -25,6 +26,7 @@ _SHORT_FORMS |= {"combo": "combination", "conn": "connection", "info": "details"
 _SHORT_FORMS |= {"u": "you", "ya": "you", "teh": "the", "pls": "please", "plz": "please", "gimme": "give me"}
 _SHORT_FORMS |= {"whats": "what's", "wats": "what's", "wat": "what", "im": "i'm", "w/": "with", "lemme": "let me"}
 _SHORT_FORMS |= {f"{verb}nt": f"{verb}n't" for verb in ("do", "does", "did", "ca", "wo", "is", "should", "have", "was")}
+_CORRECTED = ("password", "passphrase", "credentials", "token")
 _SPELT_TWO_WAYS = re.compile(r"\b(?:wi[ -]?fi|git ?(?:hub|lab)|e-?mail|log-?in)\b", re.IGNORECASE)
 _WORD = re.compile(r"\bw/|(?<![\w'./-])[A-Za-z]+(?![\w'/-])")
 
@@ -34,7 +36,7 @@ def spelt_out(text: str) -> str:
 
     def in_full(word: re.Match[str]) -> str:
         lower = word[0].lower()
-        meant = (each for each in ("password", "passphrase", "credentials", "token") if is_a_slip(lower, each))
+        meant = (each for each in _CORRECTED if each[0] == lower[0] and is_a_slip(lower, each))
         return _SHORT_FORMS.get(lower) or next(meant, word[0])
 
     return _WORD.sub(in_full, text)
@@ -54,3 +56,10 @@ def is_a_slip(typed: str, meant: str) -> bool:
         typed in (head + tail[1] + tail[0] + tail[2:], head + tail[0] + tail, head + tail[1:] if len(meant) > 5 else "")
         for head, tail in ((meant[:at], meant[at:]) for at in range(1, len(meant) - 1))
     )
+
+
+def may_have_meant(typed: str, letters: Iterable[str]) -> Iterator[str]:
+    """Every word for which `is_a_slip` can hold, if any letter that was dropped is one of `letters`."""
+    for head, tail in ((typed[:at], typed[at:]) for at in range(1, len(typed))):
+        yield from (head + tail[1:2] + tail[0] + tail[2:], head + tail[1:])
+        yield from (head + letter + tail for letter in letters)
