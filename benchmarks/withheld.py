@@ -204,5 +204,5 @@ def _times(
 def _ratios(name: str, times: list[list[float]]) -> Iterator[Figure]:
     small, large = times
     yield Figure(name, median(large) / median(small), at_most=3)
-    yield Figure("    the first's median, ms", median(large))
+    yield Figure("    the median with more, ms", median(large))
     yield Figure("    by the means", mean(large) / mean(small))

@@ -109,8 +109,9 @@ class SecretIndex(Generic[_Name]):
         if len(rows) <= MOST_COMPARISONS:
             return rows
         is_high = shares >= np.partition(shares, -MOST_COMPARISONS)[-MOST_COMPARISONS]
-        high = rows[is_high]
-        return high.take(np.lexsort((self._claims["lot"][high], shares[is_high]))[-MOST_COMPARISONS:])
+        high: NDArray[np.intp] = rows[is_high]
+        order: NDArray[np.intp] = np.lexsort((self._claims["lot"][high], shares[is_high]))
+        return high[order[-MOST_COMPARISONS:]]
 
     def _named(self, rows: NDArray[np.intp]) -> set[_Name]:
         return {self._names[row] for row in rows.tolist()}
