@@ -9,7 +9,7 @@ import yaml
 from agent_memory.warrant import Judge
 
 QUALITY = ("recall", "conversations", "prompts", "candidates", "leaks", "ordinary", "admission")
-SPEED = ("streams", "hook", "console", "moving", "speed", "server", "subjects", "peers", "postgres")
+SPEED = ("streams", "hook", "console", "moving", "speed", "server", "subjects", "withheld", "peers", "postgres")
 PARTS = (*QUALITY, "customers", *SPEED)
 
 
@@ -25,7 +25,7 @@ def main() -> int:
     missed = False
     for name in options.only or PARTS:
         part, started = import_module(f"benchmarks.{name}"), time.monotonic()
-        if name in QUALITY and not options.data:
+        if name in (*QUALITY, "withheld") and not options.data:
             print(f"{name}: left out, since it needs DATA=DIR")
             continue
         print(f"{name}:", flush=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cache, lru_cache
 
+from agent_memory.common.caching import forgettable
 from agent_memory.console.variable_names import is_a_credential, is_safe_to_show
 from agent_memory.contract.memory import MemoryView, WithheldPart, Withholding, classed_by
 from agent_memory.warrant.classification import Classification, plain
@@ -48,6 +49,7 @@ def without_values(text: str) -> str:
 
 
 # Cached, because each revision on a page is masked with the values of all the others.
+@forgettable
 @lru_cache(maxsize=32)
 def _values(text: str, title: str | None = None) -> frozenset[str]:
     text = plain(text)

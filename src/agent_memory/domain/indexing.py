@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from agent_memory.common.caching import forgettable
 from agent_memory.common.terms import content_terms, terms
 from agent_memory.common.times import to_datetime
 from agent_memory.domain.memory import INDEXED, Memory
@@ -40,6 +41,7 @@ def terms_of(memory: Memory) -> list[str]:
     return words + _date_terms(made[:7], made[8:])
 
 
+@forgettable
 @lru_cache(maxsize=8)
 def words_asked(query: str) -> tuple[str, ...]:
     """A query's distinct words, sorted. Stop words are left out, unless there is nothing else."""

@@ -6,6 +6,7 @@ from itertools import count
 
 import regex
 
+from agent_memory.common.caching import forgettable
 from agent_memory.common.terms import UNSPACED, content_terms
 from agent_memory.domain.memory import UNTAGGED, Memory
 from agent_memory.warrant import credentials
@@ -18,7 +19,7 @@ _CUT = "…"
 _SHORT_RUN, _LONG_RUN = 3, 8
 
 _Words = tuple[str, ...]
-_folded = lru_cache(maxsize=1 << 14)(squashed)
+_folded = forgettable(lru_cache(maxsize=1 << 14)(squashed))
 
 
 class Quotations:

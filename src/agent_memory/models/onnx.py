@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from agent_memory.common.caching import forgettable
 from agent_memory.errors import Unavailable
 from agent_memory.models.entries import EmbeddingModel
 from agent_memory.models.files import ModelFiles
@@ -125,6 +126,7 @@ def _encoder(tokenizer: Any, session: Any) -> _Encode:
     numbers[[number for token, number in tokenizer.get_vocab().items() if re.search(r"\d", token)]] = True
 
     # Cached, because a write embeds its text and then often needs its token vectors too.
+    @forgettable
     @lru_cache(maxsize=16)
     def encode(text: str) -> tuple[NDArray[np.int64], _Floats, NDArray[np.bool_]]:
         # `[SEP]` in a note is text, not a control token.

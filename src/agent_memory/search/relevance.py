@@ -12,7 +12,7 @@ from itertools import accumulate
 from operator import mul
 from typing import NamedTuple
 
-from agent_memory.common.caching import cached_by_text
+from agent_memory.common.caching import cached_by_text, forgettable
 from agent_memory.common.terms import STOP_WORDS, folded, terms
 from agent_memory.domain.indexing import words_asked
 from agent_memory.domain.passages import excerpts
@@ -153,7 +153,7 @@ class _Passages:
 
 
 _passages = cached_by_text(_Passages)
-_terms = lru_cache(maxsize=32_768)(terms)
+_terms = forgettable(lru_cache(maxsize=32_768)(terms))
 
 
 def _occurrences(word: str, stem: str, text: str) -> Iterator[tuple[int, int]]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from agent_memory.common.breaker import CircuitBreaker
+from agent_memory.common.caching import forgettable
 from agent_memory.common.terms import terms
 from agent_memory.common.times import HOUR
 from agent_memory.domain.filters import Selection
@@ -35,7 +36,7 @@ Matches = Mapping[int, float]
 
 class Reranker:
     def __init__(self, model: EmbeddingModel) -> None:
-        self._tokens = lru_cache(_CACHED_PASSAGES)(OnnxModel(model).tokens)
+        self._tokens = forgettable(lru_cache(_CACHED_PASSAGES)(OnnxModel(model).tokens))
         self._breaker = CircuitBreaker()
 
     def matches(self, query: str, hits: Mapping[int, Memory]) -> Matches:

@@ -20,7 +20,7 @@ from agent_memory.service.audit import AuditLog
 from agent_memory.service.authz.key_cache import KeyCache
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import HOST, Viewer
-from agent_memory.service.consent.secret_cache import InUse, Seen, StoredSecrets
+from agent_memory.service.consent.caches import SecretCaches
 from agent_memory.service.policy import Policies
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.settings import Settings
@@ -43,8 +43,7 @@ class Core:
         model = self.embedder.name
         self.index = DatabaseIndex(model) if database.holds_index else Index(database, model, self.snapshot)
         self.key_cache = KeyCache()
-        self.stored_secrets = StoredSecrets(database)
-        self.given_secrets: InUse[Seen | None] = InUse()
+        self.secret_caches = SecretCaches(database, clock, self.current_gate)
         self.policies = Policies(settings)
         self.audit = AuditLog(database, clock)
         self.commit_listeners: list[Callable[[], object]] = []

@@ -13,6 +13,7 @@ from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from agent_memory.access.labels import Patterns, is_pattern
+from agent_memory.common.caching import forgettable
 from agent_memory.common.config import Keyword, OneOrMore, Section, checked, read_yaml
 from agent_memory.warrant import credentials, identifiers, markings
 from agent_memory.warrant.classification import (
@@ -267,6 +268,7 @@ def is_built_in(reason: Reason) -> bool:
 
 
 # Both are cached, because a write is first tried without the lock, and need not scan its text again under it.
+@forgettable
 @lru_cache(maxsize=128)
 def _found_in(text: str, title: str) -> tuple[Found, ...]:
     by_class = {
@@ -277,6 +279,7 @@ def _found_in(text: str, title: str) -> tuple[Found, ...]:
     return tuple(Found(Reason(name, rule), *span) for name, found in by_class.items() for rule, *span in found)
 
 
+@forgettable
 @lru_cache(maxsize=8)
 def _markings(text: str, tags: tuple[str, ...]) -> tuple[Reason, ...]:
     return tuple(Reason(PRIVATE, rule) for rule in markings.private_rules(text, tags))

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from itertools import accumulate
 from typing import NamedTuple
 
+from agent_memory.common.caching import forgettable
 from agent_memory.common.terms import terms
 from agent_memory.errors import Unavailable
 from agent_memory.models.onnx import OnnxModel
@@ -33,7 +34,7 @@ class Scanner:
     def __init__(self, policy: Policy, model: OnnxModel) -> None:
         self.policy = policy
         # Cached, because a write is first tried without the lock, and no model may run under it.
-        self._matters = lru_cache(maxsize=512)(PersonalMatters(model).spans)
+        self._matters = forgettable(lru_cache(maxsize=512)(PersonalMatters(model).spans))
 
     def split(
         self, rest: str, parts: Sequence[Part], title: str | None, released: Sequence[Reason], *, is_sealed: bool

@@ -14,10 +14,9 @@ from agent_memory.domain.metadata import as_data, as_mapping
 from agent_memory.errors import InvalidInput, Unavailable
 from agent_memory.service.authz.key_cache import KeyFilter, WithheldKeys
 from agent_memory.service.authz.viewer import Viewer
-from agent_memory.service.consent.secret_cache import InUse
 from agent_memory.service.consent.taint import withheld_of
 from agent_memory.service.conversations.repeats import LOOKED_BACK, Comparer
-from agent_memory.service.conversations.secrets import PATIENCE, SecretsSoFar, Values, values_in
+from agent_memory.service.conversations.secrets import PATIENCE, SecretsSoFar, values_in
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.write.edits import as_new_text
@@ -34,7 +33,6 @@ _Sent = Mapping[int, Message]
 class Recorder:
     def __init__(self, core: Core, pipeline: WritePipeline) -> None:
         self._core, self._pipeline = core, pipeline
-        self._values: InUse[Values] = InUse()
 
     @handles(ADD_MESSAGES)
     def add(self, viewer: Viewer, conversation_id: str, request: Messages) -> Added:
@@ -112,7 +110,8 @@ class Recorder:
         known = {each.id: each for each in withheld if viewer.wrote_last(each) or viewer.reports_for_other_agents}
         values: dict[str, str | None] = {}
         for each in known.values():
-            values |= self._values.get(viewer, (each.id, each.revision), partial(values_in, policy, each), now)
+            find = partial(values_in, policy, each)
+            values |= core.secret_caches.prepared.get(viewer, (each.id, each.revision), find, now)
         secrets = SecretsSoFar(policy, values)
         readable = Selection(
             core.key_cache.admitted(tx, KeyFilter(viewer, kind="message")),

@@ -117,6 +117,7 @@ class Worker:
             try:
                 self._core.audit.flush()
                 self._core.index.keep_up()
+                self._core.secret_caches.keep_up()
                 self._start_due_kinds()
                 self._token_uses.flush()
                 pause = _POLL_SECONDS

@@ -6,6 +6,7 @@ from functools import cache
 
 from agent_memory.access.labels import is_subject
 from agent_memory.access.principals import Kind
+from agent_memory.common.caching import forget_texts
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.memory import MemoryView, OneMemory
 from agent_memory.contract.validation import check_id
@@ -107,6 +108,7 @@ class Eraser(UseCase):
         return [each for each in restored if each not in erased]
 
     def scrub(self, job: Job) -> None:
+        forget_texts()
         try:
             if not self._core.database.holds_index:
                 self._core.snapshot.remove()
