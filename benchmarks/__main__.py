@@ -9,8 +9,8 @@ import yaml
 from agent_memory.warrant import Judge
 
 QUALITY = ("recall", "conversations", "prompts", "candidates", "leaks", "ordinary", "admission")
-SPEED = ("streams", "hook", "command", "console", "moving", "speed", "server", "subjects", "peers", "postgres")
-PARTS = (*QUALITY, "customers", *SPEED)
+SPEED = ("streams", "hook", "command", "console", "moving", "speed", "server", "subjects", "withheld", "peers")
+PARTS = (*QUALITY, "customers", *SPEED, "postgres")
 
 
 def main() -> int:
@@ -25,7 +25,7 @@ def main() -> int:
     missed = False
     for name in options.only or PARTS:
         part, started = import_module(f"benchmarks.{name}"), time.monotonic()
-        if name in QUALITY and not options.data:
+        if name in (*QUALITY, "withheld") and not options.data:
             print(f"{name}: left out, since it needs DATA=DIR")
             continue
         print(f"{name}:", flush=True)
