@@ -71,7 +71,10 @@ class InProcessRetrievers(Retrievers):
         self._known, self._first_slots = map(Column, np.unique(self._numbers.values, return_index=True))
         self.retired = 0
         self._tagged, self._said_in, self._data = (Postings(name, saved) for name in ("tags", "conversations", "data"))
-        self.keys: set[int] = set(np.unique(self._keys.values).tolist())
+        # A slot holds its key's place in `keys`, since on PostgreSQL the keys' own numbers are huge.
+        keys, self._keys.values[:] = np.unique(self._keys.values, return_inverse=True)
+        self.keys: dict[int, int] = {key: place for place, key in enumerate(keys.tolist())}
+        self._key_numbers = Column(keys)
         self.highest_key = max(self.keys, default=0)
         self._text = TextRetriever(saved)
         # There is one retriever per vector size, since an endpoint can change its model and keep its name.
@@ -88,6 +91,7 @@ class InProcessRetrievers(Retrievers):
         """The index as arrays to be saved, without the retired slots."""
         live = self._statuses.values != 0
         packed = {name: column.values[live] for name, column in self._columns.items()}
+        packed["keys"] = self._key_numbers.values.take(packed["keys"])
         for index in (self._tagged, self._said_in, self._data, self._text):
             packed |= index.packed(live)
         for retriever in self._vectors.values():
@@ -100,10 +104,12 @@ class InProcessRetrievers(Retrievers):
         if not is_a_part:
             self._begin(number, slot)
         self._numbers.append(number)
-        self._keys.append(key)
+        if key not in self.keys:
+            self.keys[key] = len(self.keys)
+            self._key_numbers.append(key)
+        self._keys.append(self.keys[key])
         if memory.guidance_approved:
             self.guided[number] = memory
-        self.keys.add(key)
         self.highest_key = max(self.highest_key, key)
         self._statuses.append(_STATUS_BITS[memory.status])
         for name, value_of in NUMERIC_COLUMNS.items():
@@ -171,11 +177,10 @@ class InProcessRetrievers(Retrievers):
         """Whether each slot from `start` on is selected."""
         keys = self._keys.values[start:]
         if len(keys) < _FEW_SLOTS:
-            selected: Mask = np.array([key in selection.keys for key in keys.tolist()], np.bool_)
+            numbers = self._key_numbers.values.take(keys).tolist()
+            selected: Mask = np.array([each in selection.keys for each in numbers], np.bool_)
         else:
-            wanted, admitted = np.array(selection.keys, np.intp), np.zeros(self.highest_key + 1, np.bool_)
-            admitted[wanted[wanted <= self.highest_key]] = True
-            selected = admitted.take(keys)
+            selected = np.isin(self._key_numbers.values, np.array(selection.keys, np.intp)).take(keys)
         if selection.also:
             named = self._first_slots.values[np.isin(self._known.values, selection.also)]
             selected[named[named >= start] - start] = True

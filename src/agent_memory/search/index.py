@@ -13,8 +13,10 @@ from agent_memory.errors import Unavailable
 from agent_memory.search.in_process import InProcessRetrievers
 from agent_memory.search.retrievers import Retrievers
 from agent_memory.search.snapshot import Snapshot
+from agent_memory.search.stored_snapshot import StoredSnapshot
 from agent_memory.search.subjects import SubjectIndexes, Together
 from agent_memory.store.database import Database, Transaction
+from agent_memory.store.tables.changes import Mark
 
 log = logging.getLogger(__name__)
 
@@ -27,14 +29,14 @@ _MADE_BY = 7, version("agent-memory"), version("PyStemmer")
 
 
 class Index:
-    """The search index for SQLite, which each process keeps in memory."""
+    """The search index, which each process keeps in memory."""
 
-    def __init__(self, database: Database, model: str, snapshot: Snapshot) -> None:
+    def __init__(self, database: Database, model: str, snapshot: Snapshot | StoredSnapshot) -> None:
         self._database, self._model, self._snapshot = database, model, snapshot
         self._lock = threading.Lock()
         self._retrievers: InProcessRetrievers | None = None
         self._subjects = SubjectIndexes(model)
-        self._seq = self._unsaved = 0
+        self._mark, self._unsaved = Mark(), 0
         self._had_file = self.is_warm = False
 
     @contextmanager
@@ -51,8 +53,7 @@ class Index:
         with self._subjects.borrowed(subject) as own:
             # A subject is loaded before the lock is taken, so that a large one holds up nobody else.
             if own.is_cold:
-                with self._database.read() as earlier:
-                    own.caught_up(earlier)
+                self._database.read_before(tx, own.caught_up)
             with self._shared(tx) as shared:
                 yield Together(own.caught_up(tx), shared)
 
@@ -62,12 +63,12 @@ class Index:
     @contextmanager
     def _shared(self, tx: Transaction) -> Iterator[InProcessRetrievers]:
         with self._lock:
-            head = tx.changes.head()
-            if self._retrievers is None or head != self._seq:
+            head, is_unbroken = tx.changes.head_since(self._mark)
+            if self._retrievers is None or head != self._mark:
                 # Unset the retrievers while they are updated, so that a failure half-way leads to a rebuild.
-                retrievers, self._retrievers = self._retrievers, None
-                self._retrievers = self._caught_up(tx, self._restored(tx) if retrievers is None else retrievers, head)
-                self._seq, self.is_warm = head, True
+                retrievers, self._retrievers = self._retrievers if is_unbroken else None, None
+                self._retrievers = self._caught_up(tx, retrievers or self._restored(tx))
+                self._mark, self.is_warm = head, True
             yield self._retrievers
 
     def keep_up(self) -> None:
@@ -88,18 +89,17 @@ class Index:
                 with self._database.read() as tx, self._shared(tx) as retrievers:
                     arrays = {
                         **retrievers.packed(),
-                        "seq": np.array(self._seq),
-                        "mark": np.array(self._fingerprint(tx, self._seq)),
+                        "seq": np.array(self._mark.seq),
+                        "mark": np.array(self._fingerprint(tx, self._mark.seq)),
                     }
                 self._snapshot.write(arrays)
             self._had_file = True
         except Unavailable as error:
             log.warning("%s The next start will be slower.", error)
 
-    def _caught_up(self, tx: Transaction, retrievers: InProcessRetrievers | None, head: int) -> InProcessRetrievers:
-        since = self._seq if retrievers and head >= self._seq and tx.changes.has_all_after(self._seq) else None
-        if retrievers is None or since is None:
-            retrievers = InProcessRetrievers({})
+    def _caught_up(self, tx: Transaction, retrievers: InProcessRetrievers | None) -> InProcessRetrievers:
+        since = self._mark.seq if retrievers else None
+        retrievers = retrievers or InProcessRetrievers({})
         for entry in tx.vectors.entries(self._model, since):
             retrievers.put(entry)
             self._unsaved += 1
@@ -107,10 +107,12 @@ class Index:
         return InProcessRetrievers(retrievers.packed(), retrievers.guided.items()) if is_mostly_retired else retrievers
 
     def _restored(self, tx: Transaction) -> InProcessRetrievers | None:
-        saved = self._snapshot.read()
+        saved = self._snapshot.read(tx)
         if not {"seq", "mark"} <= saved.keys() or str(saved["mark"]) != self._fingerprint(tx, int(saved["seq"])):
             return None
-        self._seq, self._unsaved, self._had_file = int(saved["seq"]), 0, True
+        if not tx.changes.has_all_after(seq := int(saved["seq"])):
+            return None
+        self._mark, self._unsaved, self._had_file = Mark(seq), 0, True
         guided = saved["guided"].tolist()
         return InProcessRetrievers(saved, zip(guided, tx.memories.numbered(guided), strict=True))
 

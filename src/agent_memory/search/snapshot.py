@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from agent_memory.errors import Unavailable
 from agent_memory.search.column import Arrays
+from agent_memory.store.database import Transaction
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ class Snapshot:
     def exists(self) -> bool:
         return self._path.exists()
 
-    def read(self) -> Arrays:
+    def read(self, _tx: Transaction) -> Arrays:
         """The saved arrays, or none if the file is missing or damaged."""
         try:
             with self._path.open("rb") as file, np.load(file) as arrays:

@@ -1,4 +1,4 @@
-"""SQLite's search index for subjects. Each has a small one, so that a search never touches another's rows."""
+"""The search index for subjects. Each has a small one, so that a search never touches another's rows."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from agent_memory.search.fusion import RETRIEVER_DEPTH, Ranking
 from agent_memory.search.in_process import InProcessRetrievers
 from agent_memory.search.retrievers import Retrievers
 from agent_memory.store.database import Transaction
+from agent_memory.store.tables.changes import Mark
 from agent_memory.store.tables.vectors import Vectors
 
 # The indexes of the subjects that searched last are kept, up to these totals. The others are loaded when needed.
@@ -21,25 +22,23 @@ class SubjectIndex:
         self._subject, self._model = subject, model
         self.retrievers = InProcessRetrievers({})
         self._since_seq: int | None = None
-        self._seq: int | None = None
+        self._mark: Mark | None = None
 
     @property
     def is_cold(self) -> bool:
-        return self._seq is None
+        return self._mark is None
 
     def caught_up(self, tx: Transaction) -> InProcessRetrievers:
         """The retrievers, at the state that `tx` sees."""
-        head, since_seq, seq = tx.changes.head(), tx.subjects.since_seq(self._subject), self._seq
-        if seq is not None and not (
-            seq <= head
-            and since_seq == self._since_seq
-            and tx.changes.has_all_after(seq)
-            and 2 * self.retrievers.retired <= self.retrievers.slots
+        mark, since_seq = self._mark, tx.subjects.since_seq(self._subject)
+        head, is_unbroken = tx.changes.head_since(mark or Mark())
+        if mark and not (
+            is_unbroken and since_seq == self._since_seq and 2 * self.retrievers.retired <= self.retrievers.slots
         ):
-            self.retrievers, seq = InProcessRetrievers({}), None
-        for entry in tx.vectors.entries(self._model, seq, self._subject) if seq != head else ():
+            self.retrievers, mark = InProcessRetrievers({}), None
+        for entry in tx.vectors.entries(self._model, mark.seq if mark else None, self._subject) if mark != head else ():
             self.retrievers.put(entry)
-        self._seq, self._since_seq = head, since_seq
+        self._mark, self._since_seq = head, since_seq
         return self.retrievers
 
 

@@ -184,7 +184,7 @@ class Service:
 
     @property
     def is_on_postgres(self) -> bool:
-        return self.core.database.holds_index
+        return self.core.database.is_remote
 
     def close(self) -> None:
         if self not in open_services:

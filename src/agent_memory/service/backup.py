@@ -37,7 +37,6 @@ class Archiver(UseCase):
             rows.clear_first_start()
             while batch := list(islice(waiting, _BATCH)):
                 rows.add(batch, change.now)
-                core.database.keep_up(change.tx)
             # The settings may have another policy or embedder, and this release newer rules.
             core.policies.warn_of_loosening(change.tx)
             core.policies.adopt(change)

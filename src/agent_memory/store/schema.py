@@ -17,7 +17,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0012"
+REVISION = "0014"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()

@@ -22,8 +22,6 @@ _MOST_WAITING = 32
 
 
 class SQLite:
-    holds_index = False
-
     def __init__(self, path: Path) -> None:
         self._path = path
         # Threads queue here rather than in SQLite's busy handler, which polls.

@@ -110,8 +110,7 @@ class Eraser(UseCase):
     def scrub(self, job: Job) -> None:
         forget_texts()
         try:
-            if not self._core.database.holds_index:
-                self._core.snapshot.remove()
+            self._core.snapshot.remove()
         finally:
             self._core.database.scrub()
         with self._core.database.write() as tx:

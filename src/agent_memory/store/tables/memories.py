@@ -32,6 +32,8 @@ _LINKING = (
 )
 _INSERT = memories.insert()
 _UPDATE = memories.update().where(memories.c.id == bindparam("memory_id"))
+_ADD = {table: table.insert() for table in (links, tags, data)}
+_CLEAR = {table: table.delete().filter_by(memory_id=bindparam("memory_id")) for table in _ADD}
 
 
 def decode(record: str) -> Memory:
@@ -81,9 +83,6 @@ class MemoryRows(Rows):
 
     def ids_of_heirs(self) -> list[str]:
         return list(self._db.scalars(select(memories.c.id).where(memories.c.record.contains('"inherited":[{'))))
-
-    def reindex_unapproved_guidance(self) -> None:
-        self.touched.update(self._db.scalars(select(memories.c.id).filter_by(awaits_approval=True)))
 
     def linking_to(self, target: str, kind: LinkKind) -> list[Memory]:
         return [decode(record) for (record,) in self._run(_LINKING, target=target, kind=kind)]
@@ -177,17 +176,16 @@ class MemoryRows(Rows):
         # The search index has a memory's parts under keys of their own.
         for document in memory.documents[1:]:
             keys.number(document.key)
-        self.touched.add(memory.id)
         if stored is None:
             self._run(_INSERT, id=memory.id, **values)
         else:
-            self._db.execute(_UPDATE, {"memory_id": memory.id, **values})
+            self._run(_UPDATE, memory_id=memory.id, **values)
         for table, rows_of in ((links, _link_rows), (tags, _tag_rows), (data, _datum_rows)):
             old, new = rows_of(stored) if stored else [], rows_of(memory)
             if old and old != new:
-                self._db.execute(table.delete().filter_by(memory_id=memory.id))
-            if new and old != new:
-                self._db.execute(table.insert(), new)
+                self._run(_CLEAR[table], memory_id=memory.id)
+            for row in new if old != new else ():
+                self._run(_ADD[table], **row)
 
     def _load(self, query: Select[str]) -> Iterator[Memory]:
         return map(decode, self._db.scalars(query))

@@ -5,12 +5,12 @@ from sqlalchemy import func, select
 from agent_memory.store.schema import policies
 from agent_memory.store.tables.rows import Rows
 
-_VERSION = select(func.coalesce(func.max(policies.c.number), 0))
+_VERSION = select(func.max(policies.c.number))
 
 
 class PolicyRows(Rows):
     def version(self) -> int:
-        return int(self._scalar(_VERSION))
+        return int(self._scalar(_VERSION) or 0)
 
     def get(self, version: int) -> tuple[str, int]:
         """The policy as JSON, and the edition of the built-in rules that the memories were classed with."""

@@ -10,6 +10,7 @@ from agent_memory.store.tables.access_keys import AccessKeyRows
 from agent_memory.store.tables.memories import decode, encode, has_key
 from agent_memory.store.tables.rows import Rows
 
+_INSERT = revisions.insert()
 _OLDER = (
     select(revisions.c.record)
     .where(revisions.c.memory_id == bindparam("id"), revisions.c.revision < bindparam("before"))
@@ -21,8 +22,7 @@ _OLDER = (
 class RevisionRows(Rows):
     def add(self, memory: Memory) -> None:
         key = AccessKeyRows(self._db).number(memory.key)
-        values = {"memory_id": memory.id, "revision": memory.revision, "access_key": key, "record": encode(memory)}
-        self._db.execute(revisions.insert(), values)
+        self._run(_INSERT, memory_id=memory.id, revision=memory.revision, access_key=key, record=encode(memory))
 
     def older(self, memory_id: str, before: int, limit: int) -> list[Memory]:
         """A memory's revisions before number `before`, newest first."""

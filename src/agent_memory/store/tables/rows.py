@@ -3,15 +3,15 @@
 import json
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import ARRAY, ColumnElement, Connection, Insert, Select, Table, Text, any_, bindparam, func, select
+from sqlalchemy import ARRAY, ColumnElement, Connection, Select, Table, Text, UpdateBase, any_, bindparam, func, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-Statement = Select[*tuple[Any, ...]] | Insert
+Statement = Select[*tuple[Any, ...]] | UpdateBase
 
 
 class _Among(FunctionElement[Any]):
@@ -51,16 +51,16 @@ def _bytewise(element: bytewise, compiler: SQLCompiler, **options: Any) -> str:
 class Rows:
     def __init__(self, connection: Connection) -> None:
         self._db = connection
-        self.touched: set[str] = set()
-        """The ids of the memories written in this transaction, whose rows in the search tables must be updated."""
 
     def _run(self, statement: Statement, **values: object) -> Iterable[Sequence[Any]]:
         """Runs a constant statement on a hot path. Lists are the only values that it converts.
 
-        On SQLite it goes straight to the driver, since SQLAlchemy's overhead is ten times the query's own cost.
+        On SQLite it goes straight to the driver, since SQLAlchemy's overhead is ten times the query's own cost. On
+        PostgreSQL it may be sent with others: see `store/batching.py`.
         """
         if self._db.dialect.name != "sqlite":
-            return self._db.execute(statement, values)
+            known = cast(Any, self._db.connection.driver_connection).result_of(statement, values)
+            return self._db.execute(statement, values) if known is None else known
         sql, constants = _for_sqlite(statement, *values)
         lists = {name: json.dumps(value) for name, value in values.items() if isinstance(value, list)}
         rows: Iterable[Sequence[Any]] = self._db.connection.execute(sql, constants | values | lists)

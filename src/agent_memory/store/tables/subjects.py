@@ -3,7 +3,7 @@
 import sys
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, column, func, or_, select, table, tuple_
+from sqlalchemy import bindparam, func, or_, select, tuple_
 
 from agent_memory.access.principals import Subject
 from agent_memory.domain.memory import Memory
@@ -20,7 +20,6 @@ _OF_A_MEMORY = (
     *(schema.revisions, schema.pins, schema.watches),
 )
 _OF_A_USER = schema.pins, schema.watches, schema.turns, schema.escalations
-_SEARCH_INDEX = [table(name, column("number")) for name in ("postings", "passages")]
 
 
 class Listed(NamedTuple):
@@ -67,13 +66,10 @@ class SubjectRows(Rows):
     def erase(self, owner: str) -> tuple[bool, int]:
         """Delete all of a subject, with no tombstones. Returns whether it had any row, and how many memories."""
         its_own, log = select(memories.c.id).filter_by(owner_id=owner), schema.decisions
-        numbers = its_own.with_only_columns(memories.c.number)
-        indexes = _SEARCH_INDEX if self._db.dialect.name == "postgresql" else []
         count = self._db.execute(its_own.with_only_columns(func.count())).scalar_one()
         statements = [
             *(each.delete().where(each.c.memory_id.in_(its_own)) for each in _OF_A_MEMORY),
             *(each.delete().filter_by(user_name=owner) for each in _OF_A_USER),
-            *(each.delete().where(each.c.number.in_(numbers)) for each in indexes),
             schema.jobs.delete().where(schema.jobs.c.subject.in_(its_own)),
             log.delete().where(or_(log.c.user_name == owner, log.c.owner_id == owner)),
             changes.update().filter_by(subject=owner).values(memory_id="", access_key=None, cause=None, subject=""),

@@ -22,10 +22,14 @@ _VECTORS = select(*vectors.c["memory_id", "dimensions", "data"]).where(
 
 
 class UpkeepRows(Rows):
-    def ids_mentioning(self, text: str, numbers: Sequence[int]) -> list[str]:
-        """Those of some memories in which a field is exactly this text. It is quick, since no record is decoded."""
-        field = to_json(text).decode()
-        return [memory_id for memory_id, record in self._run(_NUMBERED, numbers=list(numbers)) if field in record]
+    def ids_that_may_say(self, title: str, content: str, numbers: Sequence[int]) -> list[str]:
+        """Those of some memories that may have this title and content, or have it with parts. None is decoded."""
+        its_title, its_content = to_json(title).decode(), to_json(content).decode()
+        return [
+            memory_id
+            for memory_id, record in (self._run(_NUMBERED, numbers=list(numbers)) if numbers else ())
+            if its_title in record and (its_content in record or '"parts":[{' in record)
+        ]
 
     def changed_after(self, seq: int, owner: str) -> list[Memory]:
         """An owner's memories that have changed after a position in the change log."""

@@ -14,7 +14,7 @@ from agent_memory.domain.memory import Memory, Status
 from agent_memory.store.schema import changes, jobs, memories, vectors
 from agent_memory.store.tables.access_keys import AccessKeyRows
 from agent_memory.store.tables.memories import decode
-from agent_memory.store.tables.rows import Rows, among
+from agent_memory.store.tables.rows import Rows, among, bytewise
 
 Vectors = NDArray[np.float32]
 """A memory's vectors: one row of unit length for each passage."""
@@ -36,16 +36,17 @@ _ENTRIES = select(*memories.c["number", "access_key", "record"], *vectors.c["dim
     memories.outerjoin(vectors, _OF_MODEL)
 )
 # As two ranges of an index, so that the subjects' rows between them are not read.
-_owner, _numbers = memories.c.owner_id, select(memories.c.number)
+_owner, _numbers = bytewise(memories.c.owner_id), select(memories.c.number)
 _of_users = _numbers.where(_owner < SUBJECT_PREFIX).union_all(_numbers.where(_owner > SUBJECT_PREFIX + "~"))
-_SHARED = _ENTRIES.where(memories.c.number.in_(_of_users)).order_by(memories.c.number)
-_OF_SUBJECT = _ENTRIES.where(memories.c.owner_id == bindparam("subject")).order_by(memories.c.number)
-_changed = select(changes.c.memory_id).where(
-    changes.c.seq > bindparam("seq"), changes.c.subject.is_(bindparam("subject"))
-)
-_CHANGED = _ENTRIES.where(memories.c.id.in_(_changed)).order_by(memories.c.number)
-_NUMBERED = _ENTRIES.where(among(memories.c.number, "numbers"))
+_SHARED = select(_of_users.subquery())
+_OF_SUBJECT = _numbers.where(memories.c.owner_id == bindparam("subject"))
+_changed = select(changes.c.memory_id).where(changes.c.seq > bindparam("seq"))
+_SHARED_CHANGED = _numbers.where(memories.c.id.in_(_changed.filter_by(subject=None)))
+_SUBJECTS_CHANGED = _numbers.where(memories.c.id.in_(_changed.filter_by(subject=bindparam("subject"))))
+_NUMBERED = _ENTRIES.where(among(memories.c.number, "numbers")).order_by(memories.c.number)
+_PAGE = 500
 _INSERT = vectors.insert()
+_CLEAR = vectors.delete().filter_by(memory_id=bindparam("memory_id"))
 # The same few memories are hits again and again.
 _decode_a_hit = cached_by_text(decode)
 
@@ -69,19 +70,16 @@ class VectorRows(Rows):
         """Stores the vectors of a memory that has none from this model."""
         data = embedded.astype("<f4").tobytes()
         self._run(_INSERT, memory_id=memory_id, model=model, dimensions=embedded.shape[1], data=data)
-        self.touched.add(memory_id)
 
     def save(self, memory_id: str, model: str, embedded: Vectors) -> None:
         self._db.execute(vectors.delete().filter_by(memory_id=memory_id, model=model))
         self.add(memory_id, model, embedded)
 
     def clear(self, memory_id: str) -> None:
-        self._db.execute(vectors.delete().filter_by(memory_id=memory_id))
-        self.touched.add(memory_id)
+        self._run(_CLEAR, memory_id=memory_id)
 
     def keep_only(self, model: str) -> None:
-        others = vectors.delete().where(vectors.c.model != model)
-        self.touched.update(self._db.scalars(others.returning(vectors.c.memory_id)))
+        self._db.execute(vectors.delete().where(vectors.c.model != model))
 
     def oldest_lacks(self, model: str) -> bool:
         """Whether the oldest memory has no vectors from this model: a quick sign that the model has changed."""
@@ -100,11 +98,15 @@ class VectorRows(Rows):
         return list(self._db.scalars(query.where(memories.c.id.in_(among)) if among else query, {"model": model}))
 
     def entries(self, model: str, changed_after: int | None = None, subject: str | None = None) -> Iterator[Entry]:
-        """Streams one subject's memories, or those of no subject, for SQLite's search index: all, or the changed."""
-        if changed_after is not None:
-            rows = self._run(_CHANGED, model=model, seq=changed_after, subject=subject)
+        """Streams one subject's memories, or those of no subject, for the search index: all, or the changed."""
+        if changed_after is None:
+            found = self._run(_OF_SUBJECT, subject=subject) if subject else self._run(_SHARED)
         else:
-            rows = self._run(_OF_SUBJECT, model=model, subject=subject) if subject else self._run(_SHARED, model=model)
+            found = self._run(_SUBJECTS_CHANGED if subject else _SHARED_CHANGED, seq=changed_after, subject=subject)
+        numbers = sorted(number for (number,) in found)
+        # In pages, since PostgreSQL's driver holds the whole of a result.
+        pages = (numbers[start : start + _PAGE] for start in range(0, len(numbers), _PAGE))
+        rows = (row for page in pages for row in self._run(_NUMBERED, numbers=page, model=model))
         for number, key, record, dimensions, data in rows:
             first, *parts = with_vectors(decode(record), _decoded(dimensions, data) if data else None)
             yield Entry(number, key, *first)
