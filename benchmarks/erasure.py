@@ -1,0 +1,90 @@
+"""Measures an erasure at two sizes of store, and what it and a change of policy cost another user's writes."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+from statistics import median
+
+from agent_memory.access.principals import Kind
+from agent_memory.service import Service
+from agent_memory.service.authz.viewer import HOST
+from benchmarks.harness import Figure, agent, corpus, filled, memory_id, opened, serving
+from benchmarks.server import _Client
+
+_SMALL, _LARGE = 10_000, 100_000
+_ERASURES = 9
+_SAVING_SECONDS = 2
+"""How long a server is given to save its search snapshot again, after an erasure has deleted it."""
+
+
+def measure(data: Path | None) -> Iterator[Figure]:
+    sentences, _ = corpus(data)
+    with filled(sentences, _SMALL) as small, filled(sentences, _LARGE) as large:
+        times = [[_erasure_ms(service, number) for service in (small, large)] for number in range(_ERASURES)]
+        at_small, at_large = map(median, zip(*times, strict=True))
+        yield Figure("10,000: erasing one memory, ms", at_small)
+        yield Figure("100,000: erasing one memory, ms", at_large)
+        yield Figure("erasing one memory, 100,000 / 10,000", at_large / at_small, at_most=2)
+        yield from _beside_writes("100,000", large, sentences, {"erasures": lambda url: _erase_some(large, url)})
+        # A change of policy scans every memory, which would take the larger store many minutes.
+        changes = {
+            "a stricter policy": lambda _: _tighten(small.home),
+            "a looser policy": lambda _: _loosen(small.home),
+        }
+        yield from _beside_writes("10,000", small, sentences, changes)
+
+
+def _erasure_ms(service: Service, number: int) -> float:
+    service.core.index.keep_up()
+    started = time.perf_counter()
+    service.eraser.erase(HOST, memory_id(str(number * 1000)))
+    return 1000 * (time.perf_counter() - started)
+
+
+def _erase_some(service: Service, url: str) -> None:
+    service.accounts.add_user("eraser", "super_user", None)
+    with closing(_Client(url, service.accounts.create_token("eraser", Kind.PERSON))) as client:
+        for number in range(1, 4):
+            assert client.succeeds("POST", f"/Memory/{memory_id(str(number))}/erase")
+            time.sleep(_SAVING_SECONDS)
+
+
+def _tighten(home: Path) -> None:
+    """Start with a class that withholds one memory in a hundred."""
+    with opened(home, warrant={"classes": {"seventh": {"labels": ["team:7"]}}}):
+        pass
+
+
+def _loosen(home: Path) -> None:
+    with opened(home, warrant={}) as service:
+        service.policy_changes.apply(HOST, service.policy_changes.plan(HOST))
+
+
+def _beside_writes(
+    size: str, service: Service, sentences: Sequence[str], tasks: dict[str, Callable[[str], None]]
+) -> Iterator[Figure]:
+    """Time one user's writes to a server: while it is idle, and during each task, which is given its URL."""
+    _, token = agent(service, "writer", "team:0")
+    numbers = count()
+    with serving(service.home) as (url, _), closing(_Client(url, token)) as client, ThreadPoolExecutor() as pool:
+
+        def write_ms() -> float:
+            started = time.perf_counter()
+            assert client.write(sentences[next(numbers) % len(sentences)])
+            taken = 1000 * (time.perf_counter() - started)
+            time.sleep(0.02)
+            return taken
+
+        idle = [write_ms() for _ in range(250)][50:]
+        yield Figure(f"{size}: an idle write, ms", median(idle))
+        yield Figure(f"{size}: the slowest idle write, ms", max(idle))
+        for name, task in tasks.items():
+            started, running, slowest = time.perf_counter(), pool.submit(task, url), 0.0
+            while not running.done():
+                slowest = max(slowest, write_ms())
+            running.result()
+            yield Figure(f"{size}: {name}, s", time.perf_counter() - started)
+            yield Figure(f"{size}: the slowest write during {name} / an idle one", slowest / median(idle), at_most=20)
