@@ -18,9 +18,9 @@ def test_the_migrations_build_the_schema(engine, tmp_path):
     opened = engine(tmp_path)
     with closing(Database(opened)), opened.begin(write=False) as connection:
         # The retrievers and the index in bytewise order are PostgreSQL's alone.
-        shared = {
-            "include_name": lambda name, *_: name not in ("postings", "passages", "memories_by_creation_bytewise")
-        }
+        of_postgres = "postings", "passages", "memories_by_creation_bytewise"
+        of_sqlite = "slots", "free_slots", "tag_slots", "rewrites"
+        shared = {"include_name": lambda name, *_: name not in of_postgres + of_sqlite}
         context = MigrationContext.configure(connection, opts=shared)
         assert compare_metadata(context, schema.metadata) == []
         assert context.get_current_revision() == schema.REVISION

@@ -5,7 +5,6 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
-    Double,
     ForeignKey,
     Index,
     Integer,
@@ -17,7 +16,9 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0012"
+from agent_memory.store.slotted import SlottedBytes, SlottedNumber, SlottedTag, SlottedText
+
+REVISION = "0013"
 """The newest migration. Knowing it saves loading Alembic at every start."""
 
 metadata = MetaData()
@@ -130,7 +131,7 @@ memories = Table(
     Column("valid_until", BigInteger),
     Column("created_at", BigInteger, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
-    Column("record", Text, nullable=False),
+    Column("record", SlottedText, nullable=False),
     Column("awaits_approval", Boolean, nullable=False, server_default=false()),
     *(Column(name, Boolean, nullable=False, server_default=false()) for name in IN_THE_INBOX),
     Column("conversation", Text),
@@ -169,7 +170,7 @@ tags = Table(
     "tags",
     metadata,
     Column("memory_id", Text, ForeignKey("memories.id"), primary_key=True),
-    Column("tag", Text, primary_key=True),
+    Column("tag", SlottedTag, primary_key=True),
     Index("tags_by_tag", "tag", "memory_id"),
 )
 
@@ -178,10 +179,10 @@ data = Table(
     "data",
     metadata,
     Column("memory_id", Text, ForeignKey("memories.id"), primary_key=True),
-    Column("key", Text, primary_key=True),
-    Column("literal", Text, nullable=False),
-    Column("text", Text),
-    Column("number", Double),
+    Column("key", SlottedText, primary_key=True),
+    Column("literal", SlottedText, nullable=False),
+    Column("text", SlottedText),
+    Column("number", SlottedNumber),
 )
 
 # `data` is little-endian float32, one unit vector for each passage.
@@ -191,7 +192,7 @@ vectors = Table(
     Column("memory_id", Text, ForeignKey("memories.id"), primary_key=True),
     Column("model", Text, primary_key=True),
     Column("dimensions", Integer, nullable=False),
-    Column("data", LargeBinary, nullable=False),
+    Column("data", SlottedBytes, nullable=False),
 )
 
 pins = Table(
@@ -212,7 +213,7 @@ proposals = Table(
     Column("owner_id", Text, nullable=False),
     Column("message_id", Text, ForeignKey("memories.id"), nullable=False),
     Column("dismissed", Boolean, nullable=False),
-    Column("record", Text, nullable=False),
+    Column("record", SlottedText, nullable=False),
     Index("proposals_by_owner", "owner_id", "dismissed"),
     Index("proposals_by_message", "message_id"),
 )
@@ -237,7 +238,7 @@ revisions = Table(
     Column("memory_id", Text, ForeignKey("memories.id"), primary_key=True),
     Column("revision", Integer, primary_key=True),
     Column("access_key", _Serial, ForeignKey("access_keys.number"), nullable=False),
-    Column("record", Text, nullable=False),
+    Column("record", SlottedText, nullable=False),
 )
 
 watches = Table(
@@ -298,7 +299,7 @@ turns = Table(
     Column("session", Text, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("ends_at", BigInteger, nullable=False),
-    Column("record", Text, nullable=False),
+    Column("record", SlottedText, nullable=False),
     Index("turns_by_session", "user_name", "session", "ends_at"),
 )
 
@@ -309,12 +310,15 @@ escalations = Table(
     Column("user_name", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("created_at", BigInteger, nullable=False),
-    Column("record", Text, nullable=False),
+    Column("record", SlottedText, nullable=False),
     Index("escalations_by_user", "user_name", "created_at"),
 )
 
 DISCLOSED = text("verdict IN ('minimal', 'inform')")
 """The condition of the partial index `decisions_disclosed`. SQLite uses it only if a query repeats it exactly."""
+
+WITH_VARIABLES = text("variables <> ''")
+"""The condition of the partial index `decisions_with_variables`. A query must repeat it exactly, too."""
 
 decisions = Table(
     "decisions",
@@ -333,8 +337,9 @@ decisions = Table(
     Column("revision", Integer),
     Column("owner_id", Text),
     Column("scopes", Text, nullable=False),
-    Column("variables", Text, nullable=False),
+    Column("variables", SlottedText, nullable=False),
     Index("decisions_by_time", "at", "number"),
     Index("decisions_by_user", "user_name", "at"),
     Index("decisions_disclosed", "user_name", "at", sqlite_where=DISCLOSED, postgresql_where=DISCLOSED),
+    Index("decisions_with_variables", "memory_id", sqlite_where=WITH_VARIABLES, postgresql_where=WITH_VARIABLES),
 )

@@ -16,6 +16,7 @@ from agent_memory.errors import BadSetting, Unavailable
 _LEAST_VERSION = (3, 35)
 _SMALLEST_PAGE_BYTES = 512
 _BUSY_SECONDS = 30.0
+_PAUSE_SECONDS = 0.02
 # Only so many writers may queue behind a stuck write. Each holds one of the server's 40 threads, which reads need too.
 _STUCK_SECONDS = 2.0
 _MOST_WAITING = 32
@@ -97,12 +98,23 @@ class SQLite:
         """Does nothing, since SQLite has no notifications."""
 
     def scrub(self) -> None:
-        # `secure_delete` misses the copies that a row leaves behind as it moves between pages.
+        """Empties the write-ahead log, which has the old contents of the slots that were cleared."""
         with self._write_connection() as connection:
-            connection.exec_driver_sql("VACUUM")
-            is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        if is_busy:
-            raise Unavailable("A reader keeps the database's write-ahead log from being emptied.")
+            if asked := connection.exec_driver_sql("SELECT max(number) FROM rewrites").scalar():
+                connection.exec_driver_sql("VACUUM")
+                connection.exec_driver_sql("DELETE FROM rewrites WHERE number <= ?", (asked,))
+        started, goal = time.monotonic(), None
+        while (waited := time.monotonic() - started) < _BUSY_SECONDS:
+            # Writers wait while TRUNCATE waits for readers. So it is tried only once the older readers have gone,
+            # which lets PASSIVE copy the log as far as `goal`, and at first it gives the newer ones little time.
+            is_busy, frames, copied = self._checkpoint("PASSIVE", 0)
+            goal = goal if is_busy else min(frames, frames if goal is None else goal)
+            if goal is not None and copied >= goal:
+                if not self._checkpoint("TRUNCATE", max(_PAUSE_SECONDS, waited / 10))[0]:
+                    return
+                goal = None
+            time.sleep(_PAUSE_SECONDS)
+        raise Unavailable("A reader keeps the database's write-ahead log from being emptied.")
 
     def verify(self) -> None:
         with self._engine.connect() as connection:
@@ -116,6 +128,15 @@ class SQLite:
                 self._idle.pop().close()
         self._engine.dispose()
 
+    def _checkpoint(self, mode: str, patience: float) -> tuple[int, int, int]:
+        with self._write_connection() as connection:
+            _wait_at_most(connection, patience)
+            try:
+                is_busy, frames, copied = connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").one()
+            finally:
+                _wait_at_most(connection, _BUSY_SECONDS)
+        return is_busy, frames, copied
+
     @contextmanager
     def _write_connection(self) -> Iterator[Connection]:
         """A connection to write with. The waits for other threads and for other processes share one deadline."""
@@ -125,8 +146,7 @@ class SQLite:
             self._last_write = time.monotonic()
             with self._engine.connect() as connection:
                 # Keep at least a second, since a later read on this connection may have to wait briefly.
-                seconds = max(deadline - self._last_write, 1)
-                connection.connection.execute(f"PRAGMA busy_timeout = {1000 * seconds:.0f}")
+                _wait_at_most(connection, max(deadline - self._last_write, 1))
                 yield connection
         finally:
             self._writer.release()
@@ -142,6 +162,10 @@ class SQLite:
                     raise Unavailable("The database is busy, and too many writes wait for it.")
         finally:
             self._waiting.remove(me)
+
+
+def _wait_at_most(connection: Connection, seconds: float) -> None:
+    connection.connection.execute(f"PRAGMA busy_timeout = {1000 * seconds:.0f}")
 
 
 def _require_features() -> None:

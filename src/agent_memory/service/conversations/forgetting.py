@@ -37,7 +37,7 @@ class Forgetting:
         return ErasedConversation(id=conversation_id, erased=erased)
 
     def erase_old_messages(self, job: Job) -> None:
-        """Erase whole days at a time, since clearing the files rewrites the database."""
+        """Erase whole days at a time, since each erasure costs the search index its snapshot."""
         core = self._core
         if days := core.settings.conversations.keep_days:
             while self._erase_a_batch((core.clock() // DAY - days) * DAY):

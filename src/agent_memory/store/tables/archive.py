@@ -17,6 +17,7 @@ from agent_memory.store import schema
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.memories import decode
 from agent_memory.store.tables.proposals import decode_proposal
+from agent_memory.store.tables.slots import Slots
 
 _PAGE = 200
 _COPIED_TABLES: dict[type[archive.Line], Table] = {
@@ -75,7 +76,7 @@ class ArchiveRows:
         tx = self._tx
         for kind, table in _COPIED_TABLES.items():
             if rows := [each.model_dump(exclude={"type"}) for each in entries if type(each) is kind]:
-                self._db.execute(table.insert(), rows)
+                self._db.execute(table.insert(), [Slots(self._db).for_row(table, row) for row in rows])
         for entry in entries:
             match entry:
                 case archive.PolicyEntry():

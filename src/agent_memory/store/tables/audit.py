@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, Integer, and_, bindparam, case, exists, fu
 from agent_memory.access.labels import SUBJECT_PREFIX, is_subject
 from agent_memory.common.times import SKEW
 from agent_memory.contract.audit import LogEntry, LogQuery, Outcome
-from agent_memory.store.schema import DISCLOSED, decisions, memories
+from agent_memory.store.schema import DISCLOSED, WITH_VARIABLES, decisions, memories
 from agent_memory.store.tables.rows import Rows, among
+from agent_memory.store.tables.slots import Slots
 
 Event = Literal[
     "given",
@@ -109,7 +110,9 @@ class AuditRows(Rows):
     def add(self, entries: Sequence[Decision]) -> None:
         if entries:
             # An entry's number would tell a reader how many others there are, so it is known by a random id.
-            self._insert_plain(decisions, ("id", *Decision._fields), [(os.urandom(8).hex(), *each) for each in entries])
+            slotted = Slots(self._db).for_value
+            rows = [(os.urandom(8).hex(), *each[:-1], slotted(each.variables)) for each in entries]
+            self._insert_plain(decisions, ("id", *Decision._fields), rows)
 
     def newest(self, query: LogQuery, concerning: str | None) -> list[LogEntry]:
         """The newest entries that match. `concerning` limits them to one user's credentials and memories."""
@@ -160,7 +163,7 @@ class AuditRows(Rows):
 
     def forget_variables(self, ids: Sequence[str]) -> None:
         """Clears the variable names logged for these memories, which are the only memory text in the log."""
-        named = decisions.update().where(decisions.c.variables != "", decisions.c.memory_id.in_(ids))
+        named = decisions.update().where(WITH_VARIABLES, decisions.c.memory_id.in_(ids))
         self._db.execute(named.values(variables=""))
 
     def prune(self, before: int, routine_per_user: int) -> None:

@@ -47,7 +47,7 @@ class BrowsingRows(Rows):
 
     def all_tags(self) -> list[str]:
         """Every tag in the store, whoever may read it."""
-        return list(self._db.scalars(select(tags.c.tag).distinct()))
+        return list(self._db.scalars(select(select(tags.c.tag).distinct().subquery())))
 
     def latest_conversations(self, selection: Selection, limit: int, before: tuple[int, str] | None) -> list[Extent]:
         """The conversations that were last spoken in, before the time and the id of a last message."""

@@ -4,14 +4,15 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Literal, TypeVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Select, Table, bindparam, select, true, tuple_
+from sqlalchemy import BigInteger, ColumnElement, Select, Table, bindparam, literal, select, true, tuple_
 
 from agent_memory.domain.filters import Selection, Tagged
 from agent_memory.domain.memory import Memory, Status
-from agent_memory.store.schema import IN_THE_INBOX, STANDING, data, links, memories, tags
+from agent_memory.store.schema import IN_THE_INBOX, STANDING, changes, data, jobs, links, memories, tags
 from agent_memory.store.tables.access_keys import AccessKeyRows
 from agent_memory.store.tables.conditions import in_sql
 from agent_memory.store.tables.rows import Rows, among, bytewise
+from agent_memory.store.tables.slots import Slots
 
 LinkKind = Literal["supersedes", "cites", "inherits"]
 InboxReason = Literal["needs_review", "awaits_approval", "has_proposals", "newly_withheld"]
@@ -72,6 +73,19 @@ class MemoryRows(Rows):
 
     def all_ids(self) -> list[str]:
         return list(self._db.scalars(select(memories.c.id).order_by(memories.c.number)))
+
+    def ids_changed_after(self, seq: int) -> list[str]:
+        """The ids of the memories with a new revision after a position in the change log."""
+        return list(self._db.scalars(select(memories.c.id).where(_is_changed_after(seq)).order_by(memories.c.number)))
+
+    def changed_after(self, seq: int, selection: Selection) -> list[Memory]:
+        return list(self._load(selected(selection).where(_is_changed_after(seq))))
+
+    def queue_all(self, kind: str, now: int) -> None:
+        """Queue a job for every memory, in place of any that it has of this kind."""
+        self._db.execute(jobs.delete().filter_by(kind=kind))
+        rows = select(literal(kind), memories.c.id, literal(0), literal(now, BigInteger))
+        self._db.execute(jobs.insert().from_select(["kind", "subject", "attempts", "run_at"], rows))
 
     def ids_with_successors(self) -> list[str]:
         """The ids of the memories that another lists in `supersedes`, or that an import marked superseded."""
@@ -159,7 +173,7 @@ class MemoryRows(Rows):
 
     def save(self, memory: Memory, stored: Memory | None) -> None:
         """Write a memory over `stored`, which is what the database holds now."""
-        keys = AccessKeyRows(self._db)
+        keys, slots = AccessKeyRows(self._db), Slots(self._db)
         values = {
             "access_key": keys.number(memory.key),
             "owner_id": memory.owner_id,
@@ -172,7 +186,7 @@ class MemoryRows(Rows):
             "created_at": memory.author.at,
             "updated_at": memory.updated_at,
             "conversation": memory.conversation,
-            "record": encode(memory),
+            "record": slots.for_record(encode(memory)),
         }
         # The search index has a memory's parts under keys of their own.
         for document in memory.documents[1:]:
@@ -187,7 +201,7 @@ class MemoryRows(Rows):
             if old and old != new:
                 self._db.execute(table.delete().filter_by(memory_id=memory.id))
             if new and old != new:
-                self._db.execute(table.insert(), new)
+                self._db.execute(table.insert(), [slots.for_row(table, row) for row in new])
 
     def _load(self, query: Select[str]) -> Iterator[Memory]:
         return map(decode, self._db.scalars(query))
@@ -202,6 +216,10 @@ def selected(selection: Selection, *, by_key: bool = False) -> Select[str]:
     query = select(memories.c.record).where(admitted, has_status, *map(in_sql, selection.conditions))
     is_by_key = (by_key or selection.is_a_sliver) and Status.WITHDRAWN not in selection.statuses
     return query.where(STANDING) if is_by_key else query
+
+
+def _is_changed_after(seq: int) -> ColumnElement[bool]:
+    return memories.c.id.in_(select(changes.c.memory_id).where(changes.c.seq > seq, changes.c.kind != "embedded"))
 
 
 def _oldest_first(query: Select[str], after: tuple[int, str] | None) -> Select[str]:

@@ -11,6 +11,7 @@ from agent_memory.domain.proposals import Proposal
 from agent_memory.store.schema import UNDISTILLED, memories, proposals, users
 from agent_memory.store.tables.memories import decode, in_batches, selected
 from agent_memory.store.tables.rows import Rows
+from agent_memory.store.tables.slots import Slots
 
 _PROPOSAL = TypeAdapter(Proposal)
 _ROW = memories.c
@@ -32,7 +33,8 @@ class ProposalRows(Rows):
 
     def save(self, proposal: Proposal) -> None:
         values = {name: getattr(proposal, name) for name in ("owner_id", "message_id", "dismissed")}
-        self._upsert(proposals, {"id": proposal.id}, values | {"record": _PROPOSAL.dump_json(proposal).decode()})
+        record = Slots(self._db).for_record(_PROPOSAL.dump_json(proposal).decode())
+        self._upsert(proposals, {"id": proposal.id}, values | {"record": record})
 
     def remove(self, proposal_id: str) -> None:
         self._db.execute(proposals.delete().filter_by(id=proposal_id))

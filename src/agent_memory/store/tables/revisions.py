@@ -9,6 +9,7 @@ from agent_memory.store.schema import revisions
 from agent_memory.store.tables.access_keys import AccessKeyRows
 from agent_memory.store.tables.memories import decode, encode, has_key
 from agent_memory.store.tables.rows import Rows
+from agent_memory.store.tables.slots import Slots
 
 _OLDER = (
     select(revisions.c.record)
@@ -20,8 +21,8 @@ _OLDER = (
 
 class RevisionRows(Rows):
     def add(self, memory: Memory) -> None:
-        key = AccessKeyRows(self._db).number(memory.key)
-        values = {"memory_id": memory.id, "revision": memory.revision, "access_key": key, "record": encode(memory)}
+        key, record = AccessKeyRows(self._db).number(memory.key), Slots(self._db).for_record(encode(memory))
+        values = {"memory_id": memory.id, "revision": memory.revision, "access_key": key, "record": record}
         self._db.execute(revisions.insert(), values)
 
     def older(self, memory_id: str, before: int, limit: int) -> list[Memory]:

@@ -11,6 +11,7 @@ from agent_memory.store import schema
 from agent_memory.store.schema import changes, memories, subjects
 from agent_memory.store.tables.memories import decode
 from agent_memory.store.tables.rows import Rows
+from agent_memory.store.tables.slots import Slots
 
 _ROW = subjects.c
 _SINCE_SEQ = select(_ROW.since_seq).where(_ROW.owner == bindparam("owner"))
@@ -81,4 +82,7 @@ class SubjectRows(Rows):
             schema.access_keys.delete().filter_by(subject=owner),
             subjects.delete().filter_by(owner=owner),
         ]
-        return sum(self._db.execute(each).rowcount for each in statements) > 0, count
+        if had_rows := sum(self._db.execute(each).rowcount for each in statements) > 0:
+            # A subject's id, and those of its memories and conversations, are in indexes and so in no slot.
+            Slots(self._db).ask_for_rewrite()
+        return had_rows, count

@@ -10,6 +10,7 @@ from agent_memory.common.times import SKEW
 from agent_memory.domain.turns import AGENT_SESSION, Escalation, Turn
 from agent_memory.store.schema import escalations, turns
 from agent_memory.store.tables.rows import Rows
+from agent_memory.store.tables.slots import Slots
 
 _TURN = TypeAdapter(Turn)
 _ESCALATION = TypeAdapter(Escalation)
@@ -42,14 +43,15 @@ class TurnRows(Rows):
             turns.update().where(mine, turns.c.session == turn.session, turns.c.ends_at > 0).values(ends_at=0)
         )
         keys = {"id": turn.id, "user_name": turn.user, "session": turn.session, "created_at": turn.created_at}
-        self._db.execute(turns.insert(), {**keys, "ends_at": turn.expires_at, "record": _TURN.dump_json(turn).decode()})
+        self._db.execute(turns.insert(), {**keys, "ends_at": turn.expires_at, "record": self._record(turn)})
         of_an_agent = turns.c.session.startswith(AGENT_SESSION)
         alike = select(turns.c.number).where(mine, ~of_an_agent if turn.is_trusted else of_an_agent)
         surplus = alike.order_by(turns.c.number.desc()).offset(kept_per_user)
         self._db.execute(turns.delete().where(turns.c.number.in_(surplus)))
 
     def update(self, turn: Turn) -> None:
-        self._db.execute(turns.update().filter_by(id=turn.id).values(record=_TURN.dump_json(turn).decode()))
+        if number := self._db.scalar(select(turns.c.number).filter_by(id=turn.id)):
+            self._db.execute(turns.update().filter_by(number=number).values(record=self._record(turn)))
 
     def of_session(self, user: str, session: str, limit: int) -> list[Turn]:
         """The latest turns of a session, oldest first."""
@@ -72,6 +74,9 @@ class TurnRows(Rows):
     def prune(self, before: int) -> None:
         self._db.execute(turns.delete().where(turns.c.created_at < before))
 
+    def _record(self, turn: Turn) -> str | int:
+        return Slots(self._db).for_record(_TURN.dump_json(turn).decode())
+
 
 class EscalationRows(Rows):
     def get(self, escalation_id: str) -> Escalation | None:
@@ -80,9 +85,8 @@ class EscalationRows(Rows):
 
     def save(self, escalation: Escalation) -> None:
         values = {"user_name": escalation.user, "status": escalation.status, "created_at": escalation.created_at}
-        self._upsert(
-            escalations, {"id": escalation.id}, {**values, "record": _ESCALATION.dump_json(escalation).decode()}
-        )
+        record = Slots(self._db).for_record(_ESCALATION.dump_json(escalation).decode())
+        self._upsert(escalations, {"id": escalation.id}, {**values, "record": record})
 
     def pending(self, user: str | None, limit: int) -> list[Escalation]:
         """The pending escalations of one user, or of all, newest first."""

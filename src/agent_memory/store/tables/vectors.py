@@ -15,6 +15,7 @@ from agent_memory.store.schema import changes, jobs, memories, vectors
 from agent_memory.store.tables.access_keys import AccessKeyRows
 from agent_memory.store.tables.memories import decode
 from agent_memory.store.tables.rows import Rows, among
+from agent_memory.store.tables.slots import Slots
 
 Vectors = NDArray[np.float32]
 """A memory's vectors: one row of unit length for each passage."""
@@ -67,7 +68,7 @@ class VectorRows(Rows):
 
     def add(self, memory_id: str, model: str, embedded: Vectors) -> None:
         """Stores the vectors of a memory that has none from this model."""
-        data = embedded.astype("<f4").tobytes()
+        data = Slots(self._db).for_value(embedded.astype("<f4").tobytes())
         self._run(_INSERT, memory_id=memory_id, model=model, dimensions=embedded.shape[1], data=data)
         self.touched.add(memory_id)
 
