@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from agent_memory.domain.memory import Memory
-from agent_memory.domain.scanning import afresh, scanned
+from agent_memory.domain.scanning import scanned
 from agent_memory.errors import Unavailable
 from agent_memory.models.chat import Question, chat_with
 from agent_memory.models.onnx import OnnxModel
@@ -58,12 +58,22 @@ class Policies:
     def is_due(self, tx: Transaction) -> bool:
         """Whether the stored policy needs updating: the settings are stricter, or the built-in rules are newer."""
         stored, edition = in_force(tx)
-        return self._at_start(tx).model_dump() != stored.model_dump() or edition < EDITION
+        return self.at_start(tx).model_dump() != stored.model_dump() or edition < EDITION
 
     def adopt(self, change: Changeset) -> None:
-        """Store the parts of the settings' policy that are stricter. Only `warrant apply` loosens a policy."""
-        if self.is_due(change.tx):
-            self.store(change, self._at_start(change.tx))
+        """Store the stricter parts of the settings' policy, and class every memory by it, in one transaction."""
+        if not self.is_due(tx := change.tx):
+            return
+        wanted, (stored, edition) = self.at_start(tx), in_force(tx)
+        is_upgrade, scanner, reclassed = edition < EDITION, self.scanner(wanted), 0
+        with upgrading(change, edition) if is_upgrade else nullcontext():
+            for memory_id in tx.memories.all_ids() if is_upgrade or has_other_classes(wanted, stored) else ():
+                # Read one by one, since saving a memory can change those that derive from it.
+                memory = tx.memories.many([memory_id])[memory_id]
+                reclassed += save_reclassed(
+                    change, memory, scanned(retaining(memory) if is_upgrade else memory, scanner)
+                )
+        self.store(change, wanted, reclassed)
 
     def warn_of_loosening(self, tx: Transaction) -> None:
         if keys := self.loosened_keys(tx):
@@ -80,36 +90,20 @@ class Policies:
             loosened_keys(in_force(tx)[0], wanted, _classes_in_use(tx)) if wanted and self._settings_differ(tx) else []
         )
 
-    def store(self, change: Changeset, wanted: Policy, by: Viewer | None = None) -> None:
-        """Put a policy in force and class every memory by it, in one transaction: no read falls in between.
-
-        Only a person, who is named `by` and has seen what agents gain, lets go of what earlier rules found.
-        """
+    def store(self, change: Changeset, wanted: Policy, reclassed: int, by: Viewer | None = None) -> None:
+        """Put a policy in force. The memories must already be classed at least as strictly as it would class them."""
         tx = change.tx
-        stored, edition = in_force(tx)
+        stored = in_force(tx)[0]
         tx.policies.add(wanted.model_dump_json(), EDITION, change.now)
-        reclassed = 0
-        ask_judge = wanted.gives("classify") and not (
-            stored.gives("classify") and stored.descriptions == wanted.descriptions
-        )
-        rules_changed = wanted.model_dump()["classes"] != stored.model_dump()["classes"] or edition < EDITION or by
-        scanner = self.scanner(wanted)
-        with upgrading(change, edition) if edition < EDITION else nullcontext():
-            for memory_id in tx.memories.all_ids() if rules_changed or ask_judge else ():
-                # Read one by one, since saving a memory can change those that derive from it.
-                memory = tx.memories.many([memory_id])[memory_id]
-                if rules_changed:
-                    before = afresh(memory) if by else retaining(memory) if edition < EDITION else memory
-                    if (after := scanned(before, scanner)) != memory:
-                        reclassed += _save_reclassed(change, memory, after)
-                if ask_judge:
-                    tx.jobs.add(CLASSIFY_JOB, memory_id, change.now)
+        if wanted.gives("classify") and not (stored.gives("classify") and stored.descriptions == wanted.descriptions):
+            tx.memories.queue_all(CLASSIFY_JOB, change.now)
         if self._settings.warrant or reclassed:
             summary = f"classes {', '.join(wanted.descriptions)}; {reclassed} memories classed anew"
             tx.decisions.add([decision(change.now, "policy", summary, None, by)])
             log.info("The warrant's policy in force now has the %s.", summary)
 
-    def _at_start(self, tx: Transaction) -> Policy:
+    def at_start(self, tx: Transaction) -> Policy:
+        """The policy that a start puts in force. Only `warrant apply` loosens a policy."""
         stored, wanted = in_force(tx)[0], self._settings.warrant
         return (
             tightened(stored, wanted, _classes_in_use(tx)) if wanted and self._settings_differ(tx) else wanted or stored
@@ -128,14 +122,24 @@ class Policies:
         return Judge(chat, wanted.jobs, timeout=wanted.timeout_seconds, retries=wanted.retries)
 
 
-def _save_reclassed(change: Changeset, before: Memory, after: Memory) -> bool:
-    """Save a memory that was scanned again, and return whether its readers or their text changed."""
-    if (after.key, after.content, after.guidance_approved) == (before.key, before.content, before.guidance_approved):
+def has_other_classes(one: Policy, other: Policy) -> bool:
+    return bool(one.model_dump()["classes"] != other.model_dump()["classes"])
+
+
+def is_reclassed(before: Memory, after: Memory) -> bool:
+    """Whether a scan has changed a memory's readers, or their text."""
+    return (after.key, after.content, after.guidance_approved) != (before.key, before.content, before.guidance_approved)
+
+
+def save_reclassed(change: Changeset, before: Memory, after: Memory) -> bool:
+    """Save a memory that was scanned again, and return whether it `is_reclassed`."""
+    if is_reclassed(before, after):
+        change.save_scanned(before, after)
+        return True
+    if after != before:
         # Nobody is told, and the revision stays.
         change.tx.memories.save(after, before)
-        return False
-    change.save_scanned(before, after)
-    return True
+    return False
 
 
 def _no_such_model(name: str, _question: Question) -> str:

@@ -1,6 +1,7 @@
 """`warrant apply`: puts the settings' policy in force as it is written, after showing what agents would gain."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from agent_memory.contract.memory import MemoryView
 from agent_memory.domain.filters import Selection
@@ -10,14 +11,17 @@ from agent_memory.errors import BadSetting, Conflict
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
-from agent_memory.service.policy import in_force
+from agent_memory.service.policy import in_force, is_reclassed
+from agent_memory.service.reclassing import Rescanned, changing_the_policy, in_steps, rescanned, save_rescanned
 from agent_memory.service.write.admission import Admission
+from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.lifecycle import log_review
 from agent_memory.service.write.release import free_heirs, vouches_for
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.parts import joined
 from agent_memory.warrant.policy import Policy
+from agent_memory.warrant.scanner import Scanner
 
 _WHOLE = "the whole memory"
 
@@ -52,34 +56,54 @@ class PolicyChanges:
         return replace(plan, unheld=unheld)
 
     def apply(self, viewer: Viewer, plan: PolicyPlan) -> None:
-        """Put the settings' policy in force. It is refused if its effects are no longer those that the plan showed."""
-        with self._core.changing() as change:
-            held = change.tx.memories.many(each.memory.id for each in plan.unheld)
-            has_changed = any(held[each.memory.id].revision != each.memory.revision for each in plan.unheld)
-            if has_changed or self._plan(viewer, change.tx) != plan:
-                raise Conflict(
-                    "policy_plan_outdated", "The store changed meanwhile, so nothing was applied. Look again."
-                )
-            for memory in (change.tx.memories.many([each])[each] for each in held):
-                log_review(viewer, change, memory, "released by warrant apply")
-                change.save(replace(memory, hold=None))
-            self._core.policies.store(change, self._wanted(change.tx), viewer)
-            freed = {each.memory.id for each in plan.gains}
-            free_heirs(viewer, change, change.tx.memories.many(freed).values(), only=freed)
+        """Put the settings' policy in force. It is refused if its effects are no longer those that the plan showed.
+
+        The start of this process has stored what is stricter. So the policy goes first, and memories are freed after
+        it: a crash leaves some withheld, which the next plan lists.
+        """
+        viewer.require_administrator()
+        core, freed = self._core, {each.memory.id for each in plan.gains}
+        with changing_the_policy(core):
+            with core.database.read() as tx:
+                _require_unchanged(self._plan(viewer, tx) == plan and not core.policies.is_due(tx))
+                wanted, ids = self._wanted(tx), tx.memories.all_ids()
+                version, seq = tx.policies.version(), tx.changes.head()
+            scan = partial(_scanned_afresh, scanner=core.policies.scanner(wanted))
+            found = list(rescanned(core, ids, scan))
+            with core.changing() as change:
+                tx = change.tx
+                held = tx.memories.many(each.memory.id for each in plan.unheld)
+                shown = {each.memory.id: each.memory.revision for each in plan.unheld}
+                _require_unchanged({each.id: each.revision for each in held.values()} == shown)
+                _require_unchanged(tx.policies.version() == version and self._gains_stand(tx, freed, seq))
+                core.policies.store(change, wanted, sum(is_reclassed(*each) for each in found), viewer)
+
+            def free(change: Changeset, memory: Rescanned) -> None:
+                if save_rescanned(change, memory, scan) and memory.read.id in freed:
+                    free_heirs(viewer, change, change.tx.memories.many([memory.read.id]).values(), only=freed)
+
+            in_steps(core, found, free)
+            in_steps(core, held.values(), partial(_lift_hold, viewer))
 
     def _plan(self, viewer: Viewer, tx: Transaction) -> PolicyPlan:
         viewer.require_administrator()
+        withheld = tx.memories.last_updated(_withheld(tx), None)
+        gains = [Gain(redact_one(viewer, tx, each), outcome) for each, outcome in self._gains(tx, withheld)]
+        return PolicyPlan(self._core.policies.loosened_keys(tx), gains)
+
+    def _gains(self, tx: Transaction, withheld: list[Memory]) -> list[tuple[Memory, str]]:
         stored, wanted = in_force(tx)[0], self._wanted(tx)
-        keys = tuple(
-            number for number, key in tx.access_keys.all() if key.sensitivity is Sensitivity.SENSITIVE or key.has_parts
-        )
-        withheld = tx.memories.last_updated(Selection(keys, frozenset({Status.ACTIVE, Status.SUPERSEDED})), None)
         scanner = self._core.policies.scanner(wanted)
-        anew = {each.id: scanned(afresh(each), scanner) for each in withheld}
+        anew = {each.id: _scanned_afresh(each, scanner) for each in withheld}
         freed = _freed(tx, [anew[each.id] for each in withheld if each.classification.reasons])
         outcomes = ((each, _gain(each, anew[each.id], stored, wanted, is_freed=each.id in freed)) for each in withheld)
-        gains = [Gain(redact_one(viewer, tx, each), outcome) for each, outcome in outcomes if outcome]
-        return PolicyPlan(self._core.policies.loosened_keys(tx), gains)
+        return [(each, outcome) for each, outcome in outcomes if outcome]
+
+    def _gains_stand(self, tx: Transaction, planned: set[str], seq: int) -> bool:
+        """Whether the changes after `seq` have neither touched a planned gain nor added one."""
+        if not planned.isdisjoint(tx.memories.ids_changed_after(seq)):
+            return False
+        return not self._gains(tx, tx.memories.changed_after(seq, _withheld(tx)))
 
     def _wanted(self, tx: Transaction) -> Policy:
         wanted = self._core.settings.warrant
@@ -88,6 +112,27 @@ class PolicyChanges:
                 "config.yaml has no warrant section. To go back to the built-in classes, write warrant: {}"
             )
         return wanted or Policy()
+
+
+def _require_unchanged(is_unchanged: bool) -> None:
+    if not is_unchanged:
+        raise Conflict("policy_plan_outdated", "The store changed meanwhile, so nothing was applied. Look again.")
+
+
+def _scanned_afresh(memory: Memory, scanner: Scanner) -> Memory:
+    return scanned(afresh(memory), scanner)
+
+
+def _withheld(tx: Transaction) -> Selection:
+    keys = (number for number, key in tx.access_keys.all() if key.sensitivity is Sensitivity.SENSITIVE or key.has_parts)
+    return Selection(tuple(keys), frozenset({Status.ACTIVE, Status.SUPERSEDED}))
+
+
+def _lift_hold(viewer: Viewer, change: Changeset, shown: Memory) -> None:
+    memory = change.tx.memories.get(shown.id)
+    if memory and (memory.text, memory.scopes, memory.hold) == (shown.text, shown.scopes, shown.hold):
+        log_review(viewer, change, memory, "released by warrant apply")
+        change.save(replace(memory, hold=None))
 
 
 def _freed(tx: Transaction, memories: list[Memory]) -> set[str]:

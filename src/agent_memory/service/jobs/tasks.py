@@ -51,10 +51,13 @@ class Tasks(UseCase):
         core = self._core
         with core.database.read() as tx:
             read, scanner = tx.memories.get(job.subject), core.policies.scanner(core.policies.gate(tx).policy)
+            version = tx.policies.version()
         memory = read and scanned(read, scanner)
         if memory and memory.awaits_the_model:
             raise Unavailable("The model that finds personal matters is unavailable.")
         with core.changing() as change:
+            if change.tx.policies.version() != version:
+                return  # The job is tried again, under the new policy.
             # A change meanwhile has asked for a job of its own.
             if read and memory and change.tx.memories.get(job.subject) == read:
                 change.save_scanned(read, memory)

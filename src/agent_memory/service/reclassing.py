@@ -1,0 +1,112 @@
+"""Classes the stored memories by a new policy in many short transactions, so that other writers get their turn."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import count, islice
+from typing import NamedTuple, TypeVar
+
+from agent_memory.domain.memory import Memory
+from agent_memory.domain.scanning import scanned
+from agent_memory.service.core import Core
+from agent_memory.service.policy import has_other_classes, in_force, save_reclassed
+from agent_memory.service.write.changeset import Changeset
+from agent_memory.store.tables.memories import in_batches
+from agent_memory.warrant.policy import EDITION, Policy
+
+_PER_TRANSACTION = 10
+# Longer than the pauses in which another process's writer polls for SQLite's lock.
+_PAUSE_SECONDS = 0.025
+# If other writers keep ahead of this many passes, the last one holds the lock.
+_MOST_PASSES = 10
+
+_Item = TypeVar("_Item")
+Scan = Callable[[Memory], Memory]
+
+
+class Rescanned(NamedTuple):
+    """A memory as it was read, and as a new policy classes it."""
+
+    read: Memory
+    anew: Memory
+
+
+def adopt_settings(core: Core) -> None:
+    """Put the stricter parts of the settings' policy in force, as `Policies.adopt` does in one transaction."""
+    with core.database.read() as tx:
+        stored, edition = in_force(tx)
+        needs_a_pass = edition >= EDITION and has_other_classes(core.policies.at_start(tx), stored)
+    if not needs_a_pass:
+        with core.changing() as change:
+            core.policies.adopt(change)
+        return
+    with changing_the_policy(core):
+        while True:
+            with core.database.read() as tx:
+                if not core.policies.is_due(tx):
+                    return
+                wanted, version = core.policies.at_start(tx), tx.policies.version()
+            _tighten(core, wanted, version)
+
+
+@contextmanager
+def changing_the_policy(core: Core) -> Iterator[None]:
+    """Wait until no other process is changing the policy, and keep them from it."""
+    while True:
+        with core.database.alone("policy") as is_mine:
+            if is_mine:
+                yield
+                return
+        time.sleep(10 * _PAUSE_SECONDS)
+
+
+def rescanned(core: Core, ids: Sequence[str], scan: Scan) -> Iterator[Rescanned]:
+    """Those of some memories that a scan changes. It runs outside any transaction."""
+    for batch in in_batches(ids):
+        with core.database.read() as tx:
+            read = tx.memories.many(batch)
+        for memory in (read[each] for each in batch if each in read):
+            if (anew := scan(memory)) != memory:
+                yield Rescanned(memory, anew)
+
+
+def save_rescanned(change: Changeset, found: Rescanned, scan: Scan) -> bool:
+    """Save what a scan found, unless the text has changed since. Returns whether the memory's readers changed."""
+    memory = change.tx.memories.get(found.read.id)
+    if memory is None or memory.text != found.read.text:
+        return False
+    return save_reclassed(change, memory, found.anew if memory == found.read else scan(memory))
+
+
+def in_steps(core: Core, items: Iterable[_Item], write: Callable[[Changeset, _Item], object]) -> int:
+    """Write a few items in each transaction. Returns for how many `write` was true."""
+    waiting, done = iter(items), 0
+    while some := list(islice(waiting, _PER_TRANSACTION)):
+        with core.changing() as change:
+            done += sum(bool(write(change, each)) for each in some)
+        if len(some) == _PER_TRANSACTION:
+            time.sleep(_PAUSE_SECONDS)
+    return done
+
+
+def _tighten(core: Core, wanted: Policy, version: int) -> None:
+    """Class the memories by a stricter policy, and store it last, unless the policy is no longer `version`.
+
+    So no read sees the new policy with the old classes, and after a crash the next start finds the change still due.
+    """
+    scan = partial(scanned, scanner=core.policies.scanner(wanted))
+    seq, reclassed = None, 0
+    for passes in count(1):
+        with core.database.read() as tx:
+            ids, seq = tx.memories.all_ids() if seq is None else tx.memories.ids_changed_after(seq), tx.changes.head()
+        reclassed += in_steps(core, rescanned(core, ids, scan), partial(save_rescanned, scan=scan))
+        with core.changing() as change:
+            tx = change.tx
+            if tx.policies.version() != version:
+                return
+            if tx.changes.head() - seq <= _PER_TRANSACTION or passes == _MOST_PASSES:
+                for memory in (tx.memories.many([each])[each] for each in tx.memories.ids_changed_after(seq)):
+                    reclassed += save_reclassed(change, memory, scan(memory))
+                core.policies.store(change, wanted, reclassed)
+                return
