@@ -1,5 +1,9 @@
 """Measures an erasure at two sizes of store, and what it and a change of policy cost another user's writes."""
 
+import json
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +15,12 @@ from statistics import median
 from agent_memory.access.principals import Kind
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import HOST
-from benchmarks.harness import Figure, agent, corpus, filled, memory_id, opened, serving
+from benchmarks.harness import Figure, agent, corpus, filled, memory_id, serving
 from benchmarks.server import _Client
 
 _SMALL, _LARGE = 10_000, 100_000
 _ERASURES = 9
+_ONE_IN_A_HUNDRED = {"classes": {"seventh": {"labels": ["team:7"]}}}
 _SAVING_SECONDS = 2
 """How long a server is given to save its search snapshot again, after an erasure has deleted it."""
 
@@ -30,9 +35,10 @@ def measure(data: Path | None) -> Iterator[Figure]:
         yield Figure("erasing one memory, 100,000 / 10,000", at_large / at_small, at_most=2)
         yield from _beside_writes("100,000", large, sentences, {"erasures": lambda url: _erase_some(large, url)})
         # A change of policy scans every memory, which would take the larger store many minutes.
+        token = _administrator(small)
         changes = {
-            "a stricter policy": lambda _: _tighten(small.home),
-            "a looser policy": lambda _: _loosen(small.home),
+            "a stricter policy": lambda _: _apply(small, token, _ONE_IN_A_HUNDRED),
+            "a looser policy": lambda _: _apply(small, token, {}),
         }
         yield from _beside_writes("10,000", small, sentences, changes)
 
@@ -45,22 +51,22 @@ def _erasure_ms(service: Service, number: int) -> float:
 
 
 def _erase_some(service: Service, url: str) -> None:
-    service.accounts.add_user("eraser", "super_user", None)
-    with closing(_Client(url, service.accounts.create_token("eraser", Kind.PERSON))) as client:
+    with closing(_Client(url, _administrator(service))) as client:
         for number in range(1, 4):
             assert client.succeeds("POST", f"/Memory/{memory_id(str(number))}/erase")
             time.sleep(_SAVING_SECONDS)
 
 
-def _tighten(home: Path) -> None:
-    """Start with a class that withholds one memory in a hundred."""
-    with opened(home, warrant={"classes": {"seventh": {"labels": ["team:7"]}}}):
-        pass
+def _apply(service: Service, token: str, warrant: object) -> None:
+    (service.home / "config.yaml").write_text(json.dumps({"warrant": warrant}))
+    command = [Path(sys.executable).with_name("agent-memory"), "warrant", "apply", "--yes"]
+    environment = os.environ | {"AGENT_MEMORY_HOME": str(service.home), "AGENT_MEMORY_TOKEN": token}
+    subprocess.run(command, env=environment, check=True, capture_output=True)
 
 
-def _loosen(home: Path) -> None:
-    with opened(home, warrant={}) as service:
-        service.policy_changes.apply(HOST, service.policy_changes.plan(HOST))
+def _administrator(service: Service) -> str:
+    service.accounts.add_user("boss", "super_user", None)
+    return service.accounts.create_token("boss", Kind.PERSON)
 
 
 def _beside_writes(
