@@ -8,11 +8,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 from statistics import median
 
 from agent_memory.access.principals import Kind
+from agent_memory.domain.turns import Turn
 from agent_memory.service import Service
 from agent_memory.service.authz.viewer import HOST
 from benchmarks.harness import Figure, agent, corpus, filled, memory_id, serving
@@ -33,7 +34,13 @@ def measure(data: Path | None) -> Iterator[Figure]:
         yield Figure("10,000: erasing one memory, ms", at_small)
         yield Figure("100,000: erasing one memory, ms", at_large)
         yield Figure("erasing one memory, 100,000 / 10,000", at_large / at_small, at_most=2)
-        yield from _beside_writes("100,000", large, sentences, {"erasures": lambda url: _erase_some(large, url)})
+        _add_turns(large, sentences)
+        token = _administrator(large)
+        erasures = {
+            "single erasures": lambda url: _erase_some(url, token),
+            "an erasure of 1,000": lambda _: _command(large, token, "erase", "--scope", "team:7"),
+        }
+        yield from _beside_writes("100,000", large, sentences, erasures)
         # A change of policy scans every memory, which would take the larger store many minutes.
         token = _administrator(small)
         changes = {
@@ -50,8 +57,16 @@ def _erasure_ms(service: Service, number: int) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
-def _erase_some(service: Service, url: str) -> None:
-    with closing(_Client(url, _administrator(service))) as client:
+def _add_turns(service: Service, sentences: Sequence[str]) -> None:
+    """Store as many turns as one user may have. An erasure searches them all for quotations."""
+    now = service.core.clock()
+    with service.core.database.write() as tx:
+        for number, message in zip(range(2000), cycle(sentences)):
+            tx.turns.begin(Turn(str(number), "talker", str(number), now, now, message, True, None), 2000)
+
+
+def _erase_some(url: str, token: str) -> None:
+    with closing(_Client(url, token)) as client:
         for number in range(1, 4):
             assert client.succeeds("POST", f"/Memory/{memory_id(str(number))}/erase")
             time.sleep(_SAVING_SECONDS)
@@ -59,7 +74,11 @@ def _erase_some(service: Service, url: str) -> None:
 
 def _apply(service: Service, token: str, warrant: object) -> None:
     (service.home / "config.yaml").write_text(json.dumps({"warrant": warrant}))
-    command = [Path(sys.executable).with_name("agent-memory"), "warrant", "apply", "--yes"]
+    _command(service, token, "warrant", "apply")
+
+
+def _command(service: Service, token: str, *arguments: str) -> None:
+    command = [Path(sys.executable).with_name("agent-memory"), *arguments, "--yes"]
     environment = os.environ | {"AGENT_MEMORY_HOME": str(service.home), "AGENT_MEMORY_TOKEN": token}
     subprocess.run(command, env=environment, check=True, capture_output=True)
 
@@ -93,4 +112,4 @@ def _beside_writes(
                 slowest = max(slowest, write_ms())
             running.result()
             yield Figure(f"{size}: {name}, s", time.perf_counter() - started)
-            yield Figure(f"{size}: the slowest write during {name} / an idle one", slowest / median(idle), at_most=20)
+            yield Figure(f"{size}: slowest write during {name} / idle", slowest / median(idle), at_most=20)

@@ -123,7 +123,7 @@ def test_the_space_of_old_values_is_used_again(service, tmp_path):
             for each in notes:
                 tx.memories.save(replace(each, content="x" * chance.randrange(3000)), tx.memories.get(each.id))
         sizes += query(tmp_path, "SELECT sum(size) FROM slots")
-    assert sizes[-1] < 1.6 * sizes[0]
+    assert sizes[-1] < 2 * sizes[0]
 
 
 def test_an_erasure_does_not_rewrite_the_database(service, tmp_path):

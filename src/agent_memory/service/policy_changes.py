@@ -11,8 +11,9 @@ from agent_memory.errors import BadSetting, Conflict
 from agent_memory.service.authz.redaction import redact_one
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
+from agent_memory.service.pacing import in_steps
 from agent_memory.service.policy import in_force, is_reclassed
-from agent_memory.service.reclassing import Rescanned, changing_the_policy, in_steps, rescanned, save_rescanned
+from agent_memory.service.reclassing import changing_the_policy, rescanned, save_rescanned
 from agent_memory.service.write.admission import Admission
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.lifecycle import log_review
@@ -77,13 +78,15 @@ class PolicyChanges:
                 _require_unchanged({each.id: each.revision for each in held.values()} == shown)
                 _require_unchanged(tx.policies.version() == version and self._gains_stand(tx, freed, seq))
                 core.policies.store(change, wanted, sum(is_reclassed(*each) for each in found), viewer)
-
-            def free(change: Changeset, memory: Rescanned) -> None:
-                if save_rescanned(change, memory, scan) and memory.read.id in freed:
-                    free_heirs(viewer, change, change.tx.memories.many([memory.read.id]).values(), only=freed)
-
-            in_steps(core, found, free)
-            in_steps(core, held.values(), partial(_lift_hold, viewer))
+            for some in in_steps(found):
+                with core.changing() as change:
+                    # Heirs are freed with their source, since no later plan would list them.
+                    saved = {each.read.id for each in some if save_rescanned(change, each, scan)}
+                    free_heirs(viewer, change, change.tx.memories.many(saved & freed).values(), only=freed)
+            for memories in in_steps(held.values()):
+                with core.changing() as change:
+                    for memory in memories:
+                        _lift_hold(viewer, change, memory)
 
     def _plan(self, viewer: Viewer, tx: Transaction) -> PolicyPlan:
         viewer.require_administrator()

@@ -1,27 +1,25 @@
 """Classes the stored memories by a new policy in many short transactions, so that other writers get their turn."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import count, islice
-from typing import NamedTuple, TypeVar
+from itertools import count
+from typing import NamedTuple
 
 from agent_memory.domain.memory import Memory
 from agent_memory.domain.scanning import scanned
 from agent_memory.service.core import Core
+from agent_memory.service.pacing import STEP, in_steps
 from agent_memory.service.policy import has_other_classes, in_force, save_reclassed
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.store.tables.memories import in_batches
 from agent_memory.warrant.policy import EDITION, Policy
 
-_PER_TRANSACTION = 10
-# Longer than the pauses in which another process's writer polls for SQLite's lock.
-_PAUSE_SECONDS = 0.025
+_POLL_SECONDS = 0.25
 # If other writers keep ahead of this many passes, the last one holds the lock.
 _MOST_PASSES = 10
 
-_Item = TypeVar("_Item")
 Scan = Callable[[Memory], Memory]
 
 
@@ -58,7 +56,7 @@ def changing_the_policy(core: Core) -> Iterator[None]:
             if is_mine:
                 yield
                 return
-        time.sleep(10 * _PAUSE_SECONDS)
+        time.sleep(_POLL_SECONDS)
 
 
 def rescanned(core: Core, ids: Sequence[str], scan: Scan) -> Iterator[Rescanned]:
@@ -79,17 +77,6 @@ def save_rescanned(change: Changeset, found: Rescanned, scan: Scan) -> bool:
     return save_reclassed(change, memory, found.anew if memory == found.read else scan(memory))
 
 
-def in_steps(core: Core, items: Iterable[_Item], write: Callable[[Changeset, _Item], object]) -> int:
-    """Write a few items in each transaction. Returns for how many `write` was true."""
-    waiting, done = iter(items), 0
-    while some := list(islice(waiting, _PER_TRANSACTION)):
-        with core.changing() as change:
-            done += sum(bool(write(change, each)) for each in some)
-        if len(some) == _PER_TRANSACTION:
-            time.sleep(_PAUSE_SECONDS)
-    return done
-
-
 def _tighten(core: Core, wanted: Policy, version: int) -> None:
     """Class the memories by a stricter policy, and store it last, unless the policy is no longer `version`.
 
@@ -100,12 +87,14 @@ def _tighten(core: Core, wanted: Policy, version: int) -> None:
     for passes in count(1):
         with core.database.read() as tx:
             ids, seq = tx.memories.all_ids() if seq is None else tx.memories.ids_changed_after(seq), tx.changes.head()
-        reclassed += in_steps(core, rescanned(core, ids, scan), partial(save_rescanned, scan=scan))
+        for some in in_steps(rescanned(core, ids, scan)):
+            with core.changing() as change:
+                reclassed += sum(save_rescanned(change, each, scan) for each in some)
         with core.changing() as change:
             tx = change.tx
             if tx.policies.version() != version:
                 return
-            if tx.changes.head() - seq <= _PER_TRANSACTION or passes == _MOST_PASSES:
+            if tx.changes.head() - seq <= STEP or passes == _MOST_PASSES:
                 for memory in (tx.memories.many([each])[each] for each in tx.memories.ids_changed_after(seq)):
                     reclassed += save_reclassed(change, memory, scan(memory))
                 core.policies.store(change, wanted, reclassed)

@@ -7,7 +7,7 @@ import yaml
 
 from agent_memory.domain.scanning import scanned
 from agent_memory.errors import Conflict
-from agent_memory.service import policy_changes, reclassing
+from agent_memory.service import pacing, policy_changes, reclassing
 from agent_memory.service.authz.viewer import HOST
 from agent_memory.service.jobs import tasks
 from agent_memory.service.write.changeset import RESCAN_JOB
@@ -34,7 +34,7 @@ def start(world, warrant):
 @pytest.fixture
 def at_scan(monkeypatch):
     """Has something happen as a module scans its nth memory. Each transaction saves two."""
-    monkeypatch.setattr(reclassing, "_PER_TRANSACTION", 2)
+    monkeypatch.setattr(pacing, "STEP", 2)
 
     def arrange(module, nth, action):
         calls = []
@@ -85,8 +85,8 @@ def test_a_looser_policy_that_was_cut_short_leaves_the_rest_withheld_and_listed(
     heirs = [ana.remember(evidence=citing(each)) for each in sources]
     with start(world, {}) as node:
         with monkeypatch.context() as patch:
-            patch.setattr(reclassing, "_PER_TRANSACTION", 2)
-            patch.setattr(reclassing, "time", SimpleNamespace(sleep=lambda _: crash()))
+            patch.setattr(pacing, "STEP", 2)
+            patch.setattr(pacing, "time", SimpleNamespace(sleep=lambda _: crash()))
             with pytest.raises(Crash):
                 node.policy_changes.apply(HOST, node.policy_changes.plan(HOST))
         assert set(ids(ana.agent().recall())) == {*sources[:2], *heirs[:2]}

@@ -1,12 +1,16 @@
 """Erases messages: a whole conversation on request, and old ones by the setting `conversations.keepDays`."""
 
+from collections.abc import Sequence
+
 from agent_memory.common.times import DAY
 from agent_memory.contract.conversations import ERASE_CONVERSATION, ErasedConversation, Whose
+from agent_memory.domain.memory import Memory
 from agent_memory.service.authz.viewer import HOST, Viewer
 from agent_memory.service.conversations.reading import conversation_not_found
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
 from agent_memory.service.write.erasure import Eraser
+from agent_memory.store.database import Transaction
 from agent_memory.store.tables.conversations import Conversation
 from agent_memory.store.tables.jobs import Job
 from agent_memory.store.tables.memories import in_batches
@@ -22,17 +26,16 @@ class Forgetting:
     @handles(ERASE_CONVERSATION)
     def erase(self, viewer: Viewer, conversation_id: str, whose: Whose) -> ErasedConversation:
         viewer = viewer.in_person()
+
+        def standing(tx: Transaction, ids: Sequence[str]) -> list[Memory]:
+            return [each for each in tx.memories.many(ids).values() if viewer.may_read(each.key) and not each.erased]
+
         with self._core.database.read() as tx:
             ids = tx.conversations.ids(Conversation(conversation_id, whose.owner or viewer.id))
-        found = erased = 0
-        for batch in in_batches(ids):
-            with self._core.changing() as change:
-                messages = [each for each in change.tx.memories.many(batch).values() if viewer.may_read(each.key)]
-                if standing := [each for each in messages if not each.erased]:
-                    self._eraser.wipe(viewer, change, standing)
-            found, erased = found + len(messages), erased + len(standing)
-        if not found:
-            raise conversation_not_found()
+            messages = (each for some in in_batches(ids) for each in tx.memories.many(some).values())
+            if not any(viewer.may_read(each.key) for each in messages):
+                raise conversation_not_found()
+        erased = self._eraser.wipe_in_steps(viewer, ids, standing).memories
         self._eraser.finish()
         return ErasedConversation(id=conversation_id, erased=erased)
 
@@ -47,9 +50,11 @@ class Forgetting:
             tx.jobs.finish(job)
 
     def _erase_a_batch(self, stored_before: int) -> bool:
-        with self._core.changing() as change:
-            # A note does not go out of date because the messages that it cites have grown old.
-            change.flags_citers = False
-            if old := change.tx.conversations.unerased(stored_before, _BATCH):
-                self._eraser.wipe(HOST, change, old)
+        def still_old(tx: Transaction, ids: Sequence[str]) -> list[Memory]:
+            return [each for each in tx.memories.many(ids).values() if each.updated_at < stored_before]
+
+        with self._core.database.read() as tx:
+            old = [each.id for each in tx.conversations.unerased(stored_before, _BATCH)]
+        # A note does not go out of date because the messages that it cites have grown old.
+        self._eraser.wipe_in_steps(HOST, old, still_old, flags_citers=False)
         return len(old) == _BATCH

@@ -1,11 +1,10 @@
 """Removes memories' words for good: from the rows, the history, the vectors and the data folder's files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
+from typing import NamedTuple, Protocol
 
-from agent_memory.access.labels import is_subject
-from agent_memory.access.principals import Kind
 from agent_memory.common.caching import forget_texts
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.memory import MemoryView, OneMemory
@@ -13,16 +12,16 @@ from agent_memory.contract.validation import check_id
 from agent_memory.contract.write import ERASE, Erasure
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import AccessKey, Memory, Status
-from agent_memory.domain.quotations import Quotations
 from agent_memory.errors import Conflict, Unavailable
 from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import change_reply, redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.handlers import UseCase, handles
-from agent_memory.service.identity.authentication import holder_of
+from agent_memory.service.pacing import in_steps
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.preconditions import Revisions
+from agent_memory.service.write.quoting import QuotationCutter
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.jobs import Job
 from agent_memory.store.tables.memories import in_batches
@@ -42,14 +41,30 @@ class Plan:
     wanted: Erasure
 
 
+class Choose(Protocol):
+    def __call__(self, tx: Transaction, ids: Sequence[str]) -> list[Memory]:
+        """Those of these memories that are to be erased, as they stand."""
+
+
+class Wiped(NamedTuple):
+    memories: int
+    restored: list[str]
+    """The ids of the superseded memories that have come back."""
+
+
 class Eraser(UseCase):
     @handles(ERASE)
     def erase(self, viewer: Viewer, memory_id: str, expected: Revisions = None) -> OneMemory:
         viewer = viewer.in_person()
-        with self._core.changing() as change:
-            memory = viewer.fetch(change.tx, check_id(memory_id))
+
+        def named(tx: Transaction) -> Memory:
+            memory = viewer.fetch(tx, check_id(memory_id))
             preconditions.require_if_named(memory, expected)
-            [tombstone] = self.wipe(viewer, change, [memory])
+            return memory
+
+        cutter = self._look_ahead(viewer, lambda tx: [named(tx)])
+        with self._core.changing() as change:
+            [tombstone] = self._wipe(viewer, change, [memory := named(change.tx)], cutter)
             reply = change_reply(viewer, change, memory, tombstone)
         self.finish()
         return reply
@@ -81,21 +96,19 @@ class Eraser(UseCase):
             return Plan(redact(viewer, tx, [each for each in found if not each.erased]), revisions, mentions, wanted)
 
     def carry_out(self, viewer: Viewer, plan: Plan) -> list[str]:
-        """Erase what was planned and still matches, in batches, so that other writers get their turn.
-
-        Returns the ids of the superseded memories that have come back.
-        """
+        """Erase what was planned and still matches. Returns the ids of the superseded memories that have come back."""
         viewer.require_person()
-        restored: list[str] = []
-        for batch in in_batches([each.id for each in plan.memories]):
-            with self._core.changing() as change:
-                memories = (viewer.fetch(change.tx, each) for each in batch)
-                self.wipe(viewer, change, [each for each in memories if _matches(plan.wanted, each.key)])
-                restored += (each.id for each in change.restored if viewer.may_read(each.key))
+
+        def matching(tx: Transaction, ids: Sequence[str]) -> list[Memory]:
+            return [memory for each in ids if _matches(plan.wanted, (memory := viewer.fetch(tx, each)).key)]
+
+        # The superseded go first, or they would come back for a moment as their replacements go.
+        in_order = sorted(plan.memories, key=lambda each: each.status != Status.SUPERSEDED)
+        restored = self.wipe_in_steps(viewer, [each.id for each in in_order], matching).restored
         if plan.revisions:
             with self._core.changing() as change:
                 earlier = (each for memory_id in plan.revisions for each in change.tx.revisions.all_of(memory_id))
-                _cut_quotations(change.tx, [each for each in earlier if each.revision in plan.revisions[each.id]])
+                QuotationCutter().cut(change.tx, [each for each in earlier if each.revision in plan.revisions[each.id]])
                 for memory_id, numbers in plan.revisions.items():
                     change.tx.revisions.clear(memory_id, numbers)
                 change.tx.proposals.forget(plan.revisions)
@@ -117,11 +130,32 @@ class Eraser(UseCase):
         with self._core.database.write() as tx:
             tx.jobs.finish(job)
 
-    def wipe(self, viewer: Viewer, change: Changeset, memories: list[Memory]) -> list[Memory]:
+    def wipe_in_steps(self, viewer: Viewer, ids: Sequence[str], choose: Choose, *, flags_citers: bool = True) -> Wiped:
+        """Erase those of some memories that `choose` picks, a few in each transaction. `finish` must follow."""
+        count, restored = 0, list[str]()
+        for batch in in_batches(ids):
+            cutter = self._look_ahead(viewer, partial(choose, ids=batch))
+            for some in in_steps(batch):
+                with self._core.changing() as change:
+                    change.flags_citers = flags_citers
+                    if chosen := choose(change.tx, some):
+                        count += len(self._wipe(viewer, change, chosen, cutter))
+                    restored += (each.id for each in change.restored if viewer.may_read(each.key))
+        return Wiped(count, restored)
+
+    def _look_ahead(self, viewer: Viewer, choose: Callable[[Transaction], list[Memory]]) -> QuotationCutter:
+        cutter = QuotationCutter()
+        with self._core.database.read() as tx:
+            for memory in (memories := choose(tx)):
+                viewer.require_editor(memory)
+            cutter.look_ahead(tx, _with_revisions(tx, memories))
+        return cutter
+
+    def _wipe(self, viewer: Viewer, change: Changeset, memories: list[Memory], cutter: QuotationCutter) -> list[Memory]:
         tx = change.tx
         for memory in memories:
             viewer.require_editor(memory)
-        _cut_quotations(tx, [each for memory in memories for each in (memory, *tx.revisions.all_of(memory.id))])
+        cutter.cut(tx, _with_revisions(tx, memories))
         for memory in memories:
             tx.revisions.clear(memory.id)
             tx.vectors.clear(memory.id)
@@ -151,33 +185,8 @@ class Eraser(UseCase):
             ) from None
 
 
-def _cut_quotations(tx: Transaction, erased: list[Memory]) -> None:
-    """Cut quotations of erased memories out of the stored turn messages and escalation needs."""
-    by_subject: dict[str | None, list[Memory]] = {}
-    for each in erased:
-        by_subject.setdefault(each.owner_id if is_subject(each.owner_id) else None, []).append(each)
-    for subject, some in by_subject.items():
-        # A subject's memories were given to nobody else, so the same words in another's message are their own.
-        _cut_for(tx, some, subject)
-
-
-def _cut_for(tx: Transaction, erased: list[Memory], subject: str | None) -> None:
-    keys = {each.key for each in erased}
-
-    @cache
-    def quotations(readable: frozenset[AccessKey]) -> Quotations:
-        return Quotations((each for each in erased if each.key in readable), erased)
-
-    @cache
-    def edit_for(user: str) -> Callable[[str], str]:
-        if is_subject(user):
-            return quotations(frozenset(keys if subject else ())).cut_from
-        # A removed user counts as a reader of everything, since they cannot use a cut to confirm a guess.
-        person = holder_of(tx, user, "local", Kind.PERSON)
-        return quotations(frozenset(key for key in keys if not person or person.may_know_of(key))).cut_from
-
-    tx.turns.reword(edit_for, subject)
-    tx.escalations.reword(edit_for, subject)
+def _with_revisions(tx: Transaction, memories: list[Memory]) -> list[Memory]:
+    return [each for memory in memories for each in (memory, *tx.revisions.all_of(memory.id))]
 
 
 def _matches(wanted: Erasure, key: AccessKey) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Table, bindparam, func, select
@@ -11,6 +12,10 @@ from agent_memory.domain.turns import AGENT_SESSION, Escalation, Turn
 from agent_memory.store.schema import escalations, turns
 from agent_memory.store.tables.rows import Rows
 from agent_memory.store.tables.slots import Slots
+
+_Said = TypeVar("_Said", Turn, Escalation)
+_EditFor = Callable[[str], Callable[[str], str]]
+"""A function that gives the edit for a user's name."""
 
 _TURN = TypeAdapter(Turn)
 _ESCALATION = TypeAdapter(Escalation)
@@ -29,6 +34,18 @@ def _forget(db: Connection, table: Table, parse: Callable[[str], Turn | Escalati
 def _records(db: Connection, table: Table, user: str | None) -> Iterable[str]:
     query = select(table.c.record)
     return db.scalars(query.filter_by(user_name=user).order_by(table.c.created_at) if user else query)
+
+
+def _changed(
+    records: Iterable[str], parse: Callable[[str], _Said], edit: Callable[[_Said], _Said], clean: set[str]
+) -> list[_Said]:
+    changed = []
+    for record in set(records) - clean:
+        if (edited := edit(said := parse(record))) == said:
+            clean.add(record)
+        else:
+            changed.append(edited)
+    return changed
 
 
 class TurnRows(Rows):
@@ -66,10 +83,10 @@ class TurnRows(Rows):
         """The turns of one user, or of all."""
         return map(_TURN.validate_json, _records(self._db, turns, user))
 
-    def reword(self, edit_for: Callable[[str], Callable[[str], str]], user: str | None) -> None:
-        """Edit the messages of one user's turns, or of all. `edit_for` gives the edit for a user's name."""
-        for turn in [edited for each in self.of(user) if (edited := each.reworded(edit_for(each.user))) != each]:
-            self.update(turn)
+    def reworded(self, edit_for: _EditFor, user: str | None, clean: set[str]) -> list[Turn]:
+        """The turns of one user, or of all, that an edit changes. `clean` gathers the records that it need not try."""
+        records = _records(self._db, turns, user)
+        return _changed(records, _TURN.validate_json, lambda each: each.reworded(edit_for(each.user)), clean)
 
     def prune(self, before: int) -> None:
         self._db.execute(turns.delete().where(turns.c.created_at < before))
@@ -105,11 +122,11 @@ class EscalationRows(Rows):
         """The escalations of one user, or of all."""
         return [*map(_ESCALATION.validate_json, _records(self._db, escalations, user))]
 
-    def reword(self, edit_for: Callable[[str], Callable[[str], str]], user: str | None) -> None:
-        """Edit the needs of one user's escalations, or of all. `edit_for` gives the edit for a user's name."""
-        for each in self.of(user):
-            if (need := edit_for(each.user)(each.need)) != each.need:
-                self.save(replace(each, need=need))
+    def reworded(self, edit_for: _EditFor, user: str | None, clean: set[str]) -> list[Escalation]:
+        def edit(escalation: Escalation) -> Escalation:
+            return replace(escalation, need=edit_for(escalation.user)(escalation.need))
+
+        return _changed(_records(self._db, escalations, user), _ESCALATION.validate_json, edit, clean)
 
     def prune(self, before: int) -> None:
         self._db.execute(escalations.delete().where(escalations.c.created_at < before))

@@ -1,0 +1,42 @@
+"""An erasure does its searching before it takes the write lock, and erases many memories a few at a time."""
+
+from agent_memory.domain.quotations import Quotations
+from agent_memory.service import pacing
+from agent_memory.service.write.quoting import QuotationCutter
+from agent_memory.store.schema import turns
+from tests.conformance.write.test_history import erase_where
+from tests.support.world import ok
+
+TEXT = "Zanzibar holds the quince ledger."
+
+
+def test_under_the_lock_only_new_and_quoting_messages_are_searched(world, ana, monkeypatch):
+    note, searched = ana.remember(content=TEXT), []
+    ana.harness().in_turn("Good morning.")
+    look_ahead, cut_from = QuotationCutter.look_ahead, Quotations.cut_from
+
+    def then_a_turn(*arguments):
+        look_ahead(*arguments)
+        ana.harness().in_turn(f"Late: {TEXT}")
+        searched.clear()
+
+    monkeypatch.setattr(QuotationCutter, "look_ahead", then_a_turn)
+    monkeypatch.setattr(Quotations, "cut_from", lambda self, text: searched.append(text) or cut_from(self, text))
+    ok(ana.post(note, "erase"))
+
+    assert searched == [f"Late: {TEXT}"]
+    assert "quince" not in str(world.query(turns.select()))
+
+
+def test_a_superseded_note_does_not_come_back_between_two_steps(world, root, monkeypatch):
+    monkeypatch.setattr(pacing, "STEP", 1)
+    old = root.remember(scopes=["customer:acme"])
+    new = root.remember(scopes=["customer:acme"], supersedes=[old])
+    world.clock.now += 1000
+    root.revise(new, content="Edited last.")
+    cursor = root.events()["cursor"]
+
+    erase_where(world, root, scopes=["customer:acme"])
+
+    assert "restored" not in [each["kind"] for each in root.events(cursor)["events"]]
+    assert [root.get(each)["erased"] for each in (old, new)] == [True, True]
