@@ -86,7 +86,7 @@ def test_a_looser_policy_that_was_cut_short_leaves_the_rest_withheld_and_listed(
     with start(world, {}) as node:
         with monkeypatch.context() as patch:
             patch.setattr(pacing, "STEP", 2)
-            patch.setattr(pacing, "time", SimpleNamespace(sleep=lambda _: crash()))
+            patch.setattr(pacing, "time", SimpleNamespace(monotonic=float, sleep=lambda _: crash()))
             with pytest.raises(Crash):
                 node.policy_changes.apply(HOST, node.policy_changes.plan(HOST))
         assert set(ids(ana.agent().recall())) == {*sources[:2], *heirs[:2]}

@@ -16,9 +16,10 @@ def test_under_the_lock_only_new_and_quoting_messages_are_searched(world, ana, m
     look_ahead, cut_from = QuotationCutter.look_ahead, Quotations.cut_from
 
     def then_a_turn(*arguments):
-        look_ahead(*arguments)
+        found = look_ahead(*arguments)
         ana.harness().in_turn(f"Late: {TEXT}")
         searched.clear()
+        return found
 
     monkeypatch.setattr(QuotationCutter, "look_ahead", then_a_turn)
     monkeypatch.setattr(Quotations, "cut_from", lambda self, text: searched.append(text) or cut_from(self, text))
@@ -26,6 +27,15 @@ def test_under_the_lock_only_new_and_quoting_messages_are_searched(world, ana, m
 
     assert searched == [f"Late: {TEXT}"]
     assert "quince" not in str(world.query(turns.select()))
+
+
+def test_a_quotation_is_cut_from_more_messages_than_one_transaction_takes(world, ana):
+    note = ana.remember(content=TEXT)
+    for number in range(2 * pacing.STEP + 3):
+        ana.harness().in_turn(f"{TEXT} Message {number}.")
+    ok(ana.post(note, "erase"))
+    stored = str(world.query(turns.select()))
+    assert ("quince" in stored, stored.count("Message")) == (False, 2 * pacing.STEP + 3)
 
 
 def test_a_superseded_note_does_not_come_back_between_two_steps(world, root, monkeypatch):

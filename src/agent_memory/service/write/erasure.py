@@ -17,7 +17,7 @@ from agent_memory.service.audit import decision
 from agent_memory.service.authz.redaction import change_reply, redact
 from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.handlers import UseCase, handles
-from agent_memory.service.pacing import in_steps
+from agent_memory.service.pacing import STEP, in_steps
 from agent_memory.service.write import edits, preconditions
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.preconditions import Revisions
@@ -144,11 +144,15 @@ class Eraser(UseCase):
         return Wiped(count, restored)
 
     def _look_ahead(self, viewer: Viewer, choose: Callable[[Transaction], list[Memory]]) -> QuotationCutter:
+        """Find the messages that quote some memories, and cut all but as many as one transaction can take."""
         cutter = QuotationCutter()
         with self._core.database.read() as tx:
             for memory in (memories := choose(tx)):
                 viewer.require_editor(memory)
-            cutter.look_ahead(tx, _with_revisions(tx, memories))
+            quoting = cutter.look_ahead(tx, _with_revisions(tx, memories))
+        for some in in_steps(range(STEP, quoting)):
+            with self._core.database.write() as tx:
+                cutter.cut(tx, most=len(some))
         return cutter
 
     def _wipe(self, viewer: Viewer, change: Changeset, memories: list[Memory], cutter: QuotationCutter) -> list[Memory]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 
 from agent_memory.access.labels import is_subject
 from agent_memory.access.principals import Kind
@@ -42,13 +43,12 @@ class QuotationCutter:
         # A subject's memories were given to nobody else, so the same words in another's message are their own.
         self._by_subject: dict[str | None, _Erased] = {}
 
-    def look_ahead(self, tx: Transaction, erased: Iterable[Memory]) -> None:
-        """Search in a read transaction, so that little is left for `cut` to do under the write lock."""
-        for _ in self._reworded(tx, erased):
-            pass
+    def look_ahead(self, tx: Transaction, erased: Iterable[Memory]) -> int:
+        """Count the messages to cut in a read transaction, so that `cut` need not search the others under the lock."""
+        return sum(1 for _ in self._reworded(tx, erased))
 
-    def cut(self, tx: Transaction, erased: Iterable[Memory]) -> None:
-        for each in self._reworded(tx, erased):
+    def cut(self, tx: Transaction, erased: Iterable[Memory] = (), most: int | None = None) -> None:
+        for each in islice(self._reworded(tx, erased), most):
             if isinstance(each, Turn):
                 tx.turns.update(each)
             else:

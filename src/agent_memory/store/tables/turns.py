@@ -38,14 +38,12 @@ def _records(db: Connection, table: Table, user: str | None) -> Iterable[str]:
 
 def _changed(
     records: Iterable[str], parse: Callable[[str], _Said], edit: Callable[[_Said], _Said], clean: set[str]
-) -> list[_Said]:
-    changed = []
+) -> Iterator[_Said]:
     for record in set(records) - clean:
         if (edited := edit(said := parse(record))) == said:
             clean.add(record)
         else:
-            changed.append(edited)
-    return changed
+            yield edited
 
 
 class TurnRows(Rows):
@@ -83,7 +81,7 @@ class TurnRows(Rows):
         """The turns of one user, or of all."""
         return map(_TURN.validate_json, _records(self._db, turns, user))
 
-    def reworded(self, edit_for: _EditFor, user: str | None, clean: set[str]) -> list[Turn]:
+    def reworded(self, edit_for: _EditFor, user: str | None, clean: set[str]) -> Iterator[Turn]:
         """The turns of one user, or of all, that an edit changes. `clean` gathers the records that it need not try."""
         records = _records(self._db, turns, user)
         return _changed(records, _TURN.validate_json, lambda each: each.reworded(edit_for(each.user)), clean)
@@ -122,7 +120,7 @@ class EscalationRows(Rows):
         """The escalations of one user, or of all."""
         return [*map(_ESCALATION.validate_json, _records(self._db, escalations, user))]
 
-    def reworded(self, edit_for: _EditFor, user: str | None, clean: set[str]) -> list[Escalation]:
+    def reworded(self, edit_for: _EditFor, user: str | None, clean: set[str]) -> Iterator[Escalation]:
         def edit(escalation: Escalation) -> Escalation:
             return replace(escalation, need=edit_for(escalation.user)(escalation.need))
 
