@@ -23,7 +23,7 @@ _SMALL, _LARGE = 10_000, 100_000
 _ERASURES = 9
 _ONE_IN_A_HUNDRED = {"classes": {"seventh": {"labels": ["team:7"]}}}
 _SAVING_SECONDS = 2
-"""How long a server is given to save its search snapshot again, after an erasure has deleted it."""
+"""How long writes are still timed after an erasure, since the server may then save its search snapshot again."""
 
 
 def measure(data: Path | None) -> Iterator[Figure]:
