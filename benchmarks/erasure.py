@@ -98,7 +98,8 @@ def _beside_writes(
 
         def write_ms() -> float:
             started = time.perf_counter()
-            assert client.write(sentences[next(numbers) % len(sentences)])
+            # The same few texts come round, since longer ones cost more. The number defeats the models' caches.
+            assert client.write(f"{sentences[(number := next(numbers)) % 200]} ({number})")
             taken = 1000 * (time.perf_counter() - started)
             time.sleep(0.02)
             return taken

@@ -71,6 +71,10 @@ class PolicyChanges:
                 version, seq = tx.policies.version(), tx.changes.head()
             scan = partial(_scanned_afresh, scanner=core.policies.scanner(wanted))
             found = list(rescanned(core, ids, scan))
+            # What was written during that long scan is checked before the lock is taken.
+            with core.database.read() as tx:
+                _require_unchanged(self._gains_stand(tx, freed, seq))
+                seq = tx.changes.head()
             with core.changing() as change:
                 tx = change.tx
                 held = tx.memories.many(each.memory.id for each in plan.unheld)
