@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Table, bindparam, func, select
@@ -10,6 +11,11 @@ from agent_memory.common.times import SKEW
 from agent_memory.domain.turns import AGENT_SESSION, Escalation, Turn
 from agent_memory.store.schema import escalations, turns
 from agent_memory.store.tables.rows import Rows
+from agent_memory.store.tables.slots import Slots
+
+_Said = TypeVar("_Said", Turn, Escalation)
+_EditFor = Callable[[str], Callable[[str], str]]
+"""A function that gives the edit for a user's name."""
 
 _TURN = TypeAdapter(Turn)
 _ESCALATION = TypeAdapter(Escalation)
@@ -30,6 +36,16 @@ def _records(db: Connection, table: Table, user: str | None) -> Iterable[str]:
     return db.scalars(query.filter_by(user_name=user).order_by(table.c.created_at) if user else query)
 
 
+def _changed(
+    records: Iterable[str], parse: Callable[[str], _Said], edit: Callable[[_Said], _Said], clean: set[str]
+) -> Iterator[_Said]:
+    for record in set(records) - clean:
+        if (edited := edit(said := parse(record))) == said:
+            clean.add(record)
+        else:
+            yield edited
+
+
 class TurnRows(Rows):
     def open(self, turn_id: str, now: int) -> Turn | None:
         record = self._db.scalar(_OPEN_TURN, {"id": turn_id, "now": now, "latest": now + SKEW})
@@ -42,14 +58,15 @@ class TurnRows(Rows):
             turns.update().where(mine, turns.c.session == turn.session, turns.c.ends_at > 0).values(ends_at=0)
         )
         keys = {"id": turn.id, "user_name": turn.user, "session": turn.session, "created_at": turn.created_at}
-        self._db.execute(turns.insert(), {**keys, "ends_at": turn.expires_at, "record": _TURN.dump_json(turn).decode()})
+        self._db.execute(turns.insert(), {**keys, "ends_at": turn.expires_at, "record": self._record(turn)})
         of_an_agent = turns.c.session.startswith(AGENT_SESSION)
         alike = select(turns.c.number).where(mine, ~of_an_agent if turn.is_trusted else of_an_agent)
         surplus = alike.order_by(turns.c.number.desc()).offset(kept_per_user)
         self._db.execute(turns.delete().where(turns.c.number.in_(surplus)))
 
     def update(self, turn: Turn) -> None:
-        self._db.execute(turns.update().filter_by(id=turn.id).values(record=_TURN.dump_json(turn).decode()))
+        if number := self._db.scalar(select(turns.c.number).filter_by(id=turn.id)):
+            self._db.execute(turns.update().filter_by(number=number).values(record=self._record(turn)))
 
     def of_session(self, user: str, session: str, limit: int) -> list[Turn]:
         """The latest turns of a session, oldest first."""
@@ -64,13 +81,16 @@ class TurnRows(Rows):
         """The turns of one user, or of all."""
         return map(_TURN.validate_json, _records(self._db, turns, user))
 
-    def reword(self, edit_for: Callable[[str], Callable[[str], str]], user: str | None) -> None:
-        """Edit the messages of one user's turns, or of all. `edit_for` gives the edit for a user's name."""
-        for turn in [edited for each in self.of(user) if (edited := each.reworded(edit_for(each.user))) != each]:
-            self.update(turn)
+    def reworded(self, edit_for: _EditFor, user: str | None, clean: set[str]) -> Iterator[Turn]:
+        """The turns of one user, or of all, that an edit changes. `clean` gathers the records that it need not try."""
+        records = _records(self._db, turns, user)
+        return _changed(records, _TURN.validate_json, lambda each: each.reworded(edit_for(each.user)), clean)
 
     def prune(self, before: int) -> None:
         self._db.execute(turns.delete().where(turns.c.created_at < before))
+
+    def _record(self, turn: Turn) -> str | int:
+        return Slots(self._db).for_record(_TURN.dump_json(turn).decode())
 
 
 class EscalationRows(Rows):
@@ -80,9 +100,8 @@ class EscalationRows(Rows):
 
     def save(self, escalation: Escalation) -> None:
         values = {"user_name": escalation.user, "status": escalation.status, "created_at": escalation.created_at}
-        self._upsert(
-            escalations, {"id": escalation.id}, {**values, "record": _ESCALATION.dump_json(escalation).decode()}
-        )
+        record = Slots(self._db).for_record(_ESCALATION.dump_json(escalation).decode())
+        self._upsert(escalations, {"id": escalation.id}, {**values, "record": record})
 
     def pending(self, user: str | None, limit: int) -> list[Escalation]:
         """The pending escalations of one user, or of all, newest first."""
@@ -101,11 +120,11 @@ class EscalationRows(Rows):
         """The escalations of one user, or of all."""
         return [*map(_ESCALATION.validate_json, _records(self._db, escalations, user))]
 
-    def reword(self, edit_for: Callable[[str], Callable[[str], str]], user: str | None) -> None:
-        """Edit the needs of one user's escalations, or of all. `edit_for` gives the edit for a user's name."""
-        for each in self.of(user):
-            if (need := edit_for(each.user)(each.need)) != each.need:
-                self.save(replace(each, need=need))
+    def reworded(self, edit_for: _EditFor, user: str | None, clean: set[str]) -> Iterator[Escalation]:
+        def edit(escalation: Escalation) -> Escalation:
+            return replace(escalation, need=edit_for(escalation.user)(escalation.need))
+
+        return _changed(_records(self._db, escalations, user), _ESCALATION.validate_json, edit, clean)
 
     def prune(self, before: int) -> None:
         self._db.execute(escalations.delete().where(escalations.c.created_at < before))

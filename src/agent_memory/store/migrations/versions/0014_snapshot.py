@@ -3,7 +3,7 @@
 from alembic import op
 
 revision = "0014"
-down_revision = "0012"
+down_revision = "0013"
 
 # The table is a cache, so it is kept out of the write-ahead log. Its data hardly compresses.
 STATEMENTS = """
