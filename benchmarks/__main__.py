@@ -10,7 +10,7 @@ from agent_memory.warrant import Judge
 
 QUALITY = ("recall", "conversations", "prompts", "candidates", "leaks", "ordinary", "admission")
 SPEED = ("streams", "hook", "command", "console", "moving", "speed", "server", "subjects", "withheld", "peers")
-PARTS = (*QUALITY, "customers", *SPEED, "postgres")
+PARTS = (*QUALITY, "customers", *SPEED, "erasure", "postgres")
 
 
 def main() -> int:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 # An index of fewer memories is rebuilt in a moment, so it is neither saved nor compacted.
 _FEW = 1000
 _UNSAVED_SHARE = 0.1
+# Saving holds up searches and writes, so the snapshot that an erasure deleted waits for this long a lull, or the close.
+_LULL_SECONDS = 5
 # The snapshot's format and the versions that wrote it. Read once, as an upgrade can change them under a running
 # process.
 _MADE_BY = 7, version("agent-memory"), version("PyStemmer")
@@ -37,6 +40,7 @@ class Index:
         self._retrievers: InProcessRetrievers | None = None
         self._subjects = SubjectIndexes(model)
         self._mark, self._unsaved = Mark(), 0
+        self._busy_until = 0.0
         self._had_file = self.is_warm = False
 
     @contextmanager
@@ -46,6 +50,7 @@ class Index:
         `tx` must not have read yet, so that its snapshot is taken under the lock and is no older than the retrievers.
         They have the memories of no subject but this one.
         """
+        self._busy_until = time.monotonic() + _LULL_SECONDS
         if subject is None:
             with self._shared(tx) as shared:
                 yield shared
@@ -75,12 +80,12 @@ class Index:
         """Applies new changes now, so that the next search need not."""
         with self._database.read() as tx, self._shared(tx):
             pass
-        self.save()
+        self.save(is_quiet=time.monotonic() > self._busy_until)
 
-    def save(self) -> None:
+    def save(self, *, is_quiet: bool = True) -> None:
         """Writes the snapshot if enough has changed since the last one. After a failure, the count starts again."""
         size = retrievers.slots if (retrievers := self._retrievers) else 0
-        is_gone = self._had_file and size >= _FEW and not self._snapshot.exists()
+        is_gone = is_quiet and self._had_file and size >= _FEW and not self._snapshot.exists()
         if not is_gone and self._unsaved < max(_FEW, _UNSAVED_SHARE * size):
             return
         self._unsaved, self._had_file = 0, False

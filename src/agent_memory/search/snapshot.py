@@ -2,8 +2,9 @@
 
 import logging
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -57,5 +58,12 @@ class Snapshot:
         self._part.replace(self._path)
 
     def remove(self) -> None:
-        with self.locked():
-            self._path.unlink(missing_ok=True)
+        with self.locked(), suppress(FileNotFoundError):
+            # Freeing a large file takes longer than the rest of an erasure. That is left to the last close, in the
+            # background, where an open file can be deleted.
+            held = os.open(self._path, os.O_RDONLY) if os.name == "posix" else None
+            try:
+                self._path.unlink()
+            finally:
+                if held is not None:
+                    threading.Thread(target=os.close, args=[held]).start()

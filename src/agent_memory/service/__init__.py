@@ -39,6 +39,7 @@ from agent_memory.service.policy_changes import PolicyChanges
 from agent_memory.service.recall.context import Contexts
 from agent_memory.service.recall.pins import Pins
 from agent_memory.service.recall.reader import Reader
+from agent_memory.service.reclassing import adopt_settings
 from agent_memory.service.review.activity import Activities
 from agent_memory.service.review.browser import Browser
 from agent_memory.service.review.bulk import BulkChanges
@@ -94,8 +95,7 @@ class Service:
             is_due = core.policies.is_due(tx)
             core.policies.warn_of_loosening(tx)
         if is_due:
-            with core.changing() as change:
-                core.policies.adopt(change)
+            adopt_settings(core)
         self.audit = core.audit
         self.accounts = Accounts(core)
         self.authenticator = Authenticator(core, self.accounts)

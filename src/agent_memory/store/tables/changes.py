@@ -50,7 +50,8 @@ _MARKS = (
     .order_by(changes.c.seq)
 )
 _KEY = select(memories.c.access_key).where(memories.c.id == bindparam("id")).scalar_subquery()
-_APPEND = changes.insert().values(seq=_HEAD.scalar_subquery() + 1, access_key=_KEY)
+# Without `inline` it would return the number, and SQLite cannot commit while something holds an unread result.
+_APPEND = changes.insert().inline().values(seq=_HEAD.scalar_subquery() + 1, access_key=_KEY)
 _causes = memories.alias()
 _ENTRIES = (
     select(*changes.c[*Entry._fields[:5], "access_key"], memories.c.access_key, _causes.c.access_key)

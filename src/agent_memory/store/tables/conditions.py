@@ -4,6 +4,7 @@ from sqlalchemy import ColumnElement, exists, false, or_
 
 from agent_memory.domain.filters import Above, Below, Condition, HasValue, InRange, Outside, Tagged
 from agent_memory.store.schema import data, memories, tags
+from agent_memory.store.slotted import value_of
 from agent_memory.store.tables.rows import bytewise
 
 
@@ -22,7 +23,7 @@ def in_sql(condition: Condition) -> ColumnElement[bool]:
         case InRange(key, _, text, number):
             compare = condition.compare
             as_number = false() if number is None else compare(data.c.number, number)
-            return _has_datum(key, or_(compare(bytewise(data.c.text), text), as_number))
+            return _has_datum(key, or_(compare(bytewise(value_of(data.c.text)), text), as_number))
 
 
 def _has_datum(key: str, fits: ColumnElement[bool]) -> ColumnElement[bool]:
