@@ -115,6 +115,20 @@ def test_each_slot_is_either_in_use_or_zeroed_and_free(service, tmp_path):
     assert {f"{each.table.name}_deleted" for each in slotted} <= set(triggers)
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        "memories (id, record, access_key, owner_id, status, needs_review, created_at, updated_at)"
+        " VALUES ('id', '{}', 1, 'ana', 'active', 0, 0, 0)",
+        "turns VALUES (1, 'id', 'ana', 'session', 0, 0, '{}')",
+        "escalations VALUES ('id', 'ana', 'pending', 0, '{}')",
+    ],
+)
+def test_an_older_release_that_still_has_the_store_open_cannot_write_to_it(service, tmp_path, row):
+    with pytest.raises(sqlite3.IntegrityError, match="Upgrade and restart"):
+        query(tmp_path, f"INSERT INTO {row}")
+
+
 def test_the_space_of_old_values_is_used_again(service, tmp_path):
     chance, sizes = random.Random(1), []
     notes = [note(number, chance) for number in range(100)]

@@ -35,6 +35,14 @@ TRIGGERS = [
     BEGIN UPDATE slots SET body = zeroblob(size) WHERE number = new.slot; END""",
     f"""CREATE TRIGGER tags_deleted AFTER DELETE ON tags WHEN NOT EXISTS (SELECT 1 FROM tags WHERE tag = old.tag)
     BEGIN DELETE FROM tag_slots WHERE slot = old.tag; {FREE.format("tag")} END""",
+    # A process of 0.1.0 does not notice the upgrade. Nobody could read its records, and a tag of digits that it wrote
+    # would be taken for the number of another value's slot.
+    *(
+        f"""CREATE TRIGGER {table}_inserted BEFORE INSERT ON {table}
+        WHEN NOT EXISTS (SELECT 1 FROM slots WHERE number = new.record)
+        BEGIN SELECT RAISE(ABORT, 'The format of the store has changed. Upgrade and restart.'); END"""
+        for table in ("memories", "turns", "escalations")
+    ),
 ]
 # The pages of a store that has been used hold stale copies, which only a rewrite clears.
 REWRITE = [
