@@ -13,7 +13,7 @@ from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.pacing import in_steps
 from agent_memory.service.policy import in_force, is_reclassed
-from agent_memory.service.reclassing import changing_the_policy, rescanned, save_rescanned
+from agent_memory.service.reclassing import Rescanned, changing_the_policy, rescanned, save_rescanned
 from agent_memory.service.write.admission import Admission
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.lifecycle import log_review
@@ -70,7 +70,7 @@ class PolicyChanges:
                 wanted, ids = self._wanted(tx), tx.memories.all_ids()
                 version, seq = tx.policies.version(), tx.changes.head()
             scan = partial(_scanned_afresh, scanner=core.policies.scanner(wanted))
-            found = list(rescanned(core, ids, scan))
+            found = _replacements_first(list(rescanned(core, ids, scan)))
             # What was written during that long scan is checked before the lock is taken.
             with core.database.read() as tx:
                 _require_unchanged(self._gains_stand(tx, freed, seq))
@@ -128,6 +128,12 @@ def _require_unchanged(is_unchanged: bool) -> None:
 
 def _scanned_afresh(memory: Memory, scanner: Scanner) -> Memory:
     return scanned(afresh(memory), scanner)
+
+
+def _replacements_first(found: list[Rescanned]) -> list[Rescanned]:
+    """A superseded memory would come back for a while if it were freed before its replacement."""
+    superseded = [each for each in reversed(found) if each.read.status is Status.SUPERSEDED]
+    return [each for each in found if each.read.status is not Status.SUPERSEDED] + superseded
 
 
 def _withheld(tx: Transaction) -> Selection:

@@ -86,7 +86,9 @@ def _tighten(core: Core, wanted: Policy, version: int) -> None:
     seq, reclassed = None, 0
     for passes in count(1):
         with core.database.read() as tx:
-            ids, seq = tx.memories.all_ids() if seq is None else tx.memories.ids_changed_after(seq), tx.changes.head()
+            # A superseded memory would come back for a while if its replacement were withheld before it.
+            ids = tx.memories.ids_superseded_first() if seq is None else tx.memories.ids_changed_after(seq)
+            seq = tx.changes.head()
         for some in in_steps(rescanned(core, ids, scan)):
             with core.changing() as change:
                 reclassed += sum(save_rescanned(change, each, scan) for each in some)

@@ -13,7 +13,7 @@ from agent_memory.service.jobs import tasks
 from agent_memory.service.write.changeset import RESCAN_JOB
 from agent_memory.store.tables.jobs import Job
 from agent_memory.warrant.policy import Policy
-from tests.support.world import citing, ids
+from tests.support.world import citing, ids, ok
 
 HR = {"classes": {"hr": {"tags": ["hr"]}}}
 
@@ -29,6 +29,14 @@ def crash():
 def start(world, warrant):
     (world.home / "config.yaml").write_text(yaml.safe_dump({"warrant": warrant}))
     return world.another_node()
+
+
+def given_between_steps(caller, monkeypatch):
+    """A set that gathers what a caller's agent recalls in each pause."""
+    given, agent = set(), caller.agent()
+    pausing = SimpleNamespace(monotonic=float, sleep=lambda _: given.update(ids(agent.recall())))
+    monkeypatch.setattr(pacing, "time", pausing)
+    return given
 
 
 @pytest.fixture
@@ -125,3 +133,25 @@ def test_a_scan_by_the_old_policy_is_not_saved_under_the_new(world, ana, at_scan
     at_scan(tasks, 1, store_the_policy)
     tasks.Tasks(core).rescan(Job(RESCAN_JOB, note, 1, 0))
     assert not ana.agent().sees(note)
+
+
+def test_a_superseded_note_is_not_given_between_the_steps_of_a_stricter_policy(world, ana, monkeypatch):
+    monkeypatch.setattr(pacing, "STEP", 1)
+    new = ana.remember(tags=["hr"])
+    old = ana.remember(tags=["hr"])
+    ok(ana.agent().link(new, old))
+    given = given_between_steps(ana, monkeypatch)
+    start(world, HR).close()
+    assert old not in given
+
+
+def test_a_superseded_note_is_not_given_between_the_steps_of_a_looser_policy(world, ana, monkeypatch):
+    monkeypatch.setattr(pacing, "STEP", 1)
+    agent = ana.agent()
+    middle = agent.remember(tags=["hr"], supersedes=[agent.remember(tags=["hr"])])
+    last = agent.remember(tags=["hr"], supersedes=[middle])
+    start(world, HR).close()
+    with start(world, {}) as node:
+        given = given_between_steps(ana, monkeypatch)
+        node.policy_changes.apply(HOST, node.policy_changes.plan(HOST))
+    assert given == {last}

@@ -76,6 +76,10 @@ class MemoryRows(Rows):
     def all_ids(self) -> list[str]:
         return list(self._db.scalars(select(memories.c.id).order_by(memories.c.number)))
 
+    def ids_superseded_first(self) -> list[str]:
+        order = memories.c.status != Status.SUPERSEDED, memories.c.number
+        return list(self._db.scalars(select(memories.c.id).order_by(*order)))
+
     def ids_changed_after(self, seq: int) -> list[str]:
         """The ids of the memories with a new revision after a position in the change log."""
         return list(self._db.scalars(select(memories.c.id).where(_is_changed_after(seq)).order_by(memories.c.number)))
