@@ -48,6 +48,11 @@ def test_two_folders_with_different_rules_settle_on_one_policy():
     assert tightened(both, first, ()).model_dump() == tightened(both, second, ()).model_dump() == both.model_dump()
 
 
+def test_a_start_withholds_what_a_new_order_of_paths_withholds():
+    stored, wanted = (Policy.model_validate(hr(paths=each)) for each in (["*.md", "!a.md"], ["!a.md", "*.md"]))
+    assert tightened(stored, wanted, ()).detect([], source="a.md")
+
+
 def test_a_new_class_may_inform_unless_memories_already_have_it():
     wanted = Policy.model_validate(hr(tags=["hr"], exposure="inform", aliases=["people"]))
     assert loosened_keys(Policy(), wanted, ()) == []

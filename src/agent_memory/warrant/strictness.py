@@ -66,13 +66,21 @@ def _union(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
 
 
 def _paths(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
-    """Merges path patterns so that all the old ones still match. A new `!` pattern or a new order could undo one."""
+    """Merges path patterns so that all old and new ones match. A new `!` pattern or a new order could undo one."""
     exceptions = [each for each in new if each.startswith("!")]
     if not old or not exceptions:
         return _union(new, [each for each in old if not each.startswith("!")])
-    kept = [each for each in old if each in new or not each.startswith("!")]
+    kept = [each for each in old if not each.startswith("!") or _still_excepts(each, old, new)]
     is_stricter = [each for each in new if each in old or each in exceptions] == kept
     return tuple(new) if is_stricter else (*kept, *(each for each in new if each not in (*kept, *exceptions)))
+
+
+def _still_excepts(exception: str, old: Sequence[str], new: Sequence[str]) -> bool:
+    """Whether a `!` pattern is in `new`, with none of the old patterns moved behind it, where they would undo it."""
+    if exception not in new:
+        return False
+    moved = set(new[new.index(exception) :]) & set(old) - set(old[old.index(exception) :])
+    return all(each.startswith("!") for each in moved)
 
 
 def _judge(old: JudgeSettings | None, new: JudgeSettings | None) -> JudgeSettings | None:
