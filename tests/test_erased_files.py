@@ -13,6 +13,7 @@ from alembic.command import upgrade
 from alembic.config import Config
 from sqlalchemy import create_engine, func, select
 
+from agent_memory import register_memory_sink
 from agent_memory.contract.write import Erasure
 from agent_memory.domain.filters import HasValue, Selection, Tagged
 from agent_memory.domain.memory import Memory, Stamp
@@ -145,6 +146,29 @@ def test_an_erasure_does_not_rewrite_the_database(service, tmp_path):
     before = query(tmp_path, "PRAGMA schema_version")
     service.eraser.erase(HOST, id_of(1))
     assert query(tmp_path, "PRAGMA schema_version") == before
+
+
+def test_what_a_sink_deletes_from_its_own_table_is_in_no_file(service, tmp_path):
+    class Sink:
+        def withdraw(self, _memory, connection):
+            # This stands for the copies that SQLite leaves as it moves rows between pages.
+            connection.exec_driver_sql("PRAGMA secure_delete = OFF")
+            connection.exec_driver_sql("DELETE FROM copies")
+            connection.exec_driver_sql("PRAGMA secure_delete = ON")
+
+        write = withdraw
+
+    write(service, 1, random.Random(1))
+    with service.core.database.write() as tx:
+        tx.connection.exec_driver_sql(
+            "CREATE TABLE copies AS SELECT ? AS text", (tx.memories.get(id_of(1)).title * 900,)
+        )
+    undo = register_memory_sink(Sink())
+    try:
+        service.eraser.erase(HOST, id_of(1))
+    finally:
+        undo()
+    assert marks_in(tmp_path) == set()
 
 
 def test_others_write_while_an_erasure_waits_for_a_long_read(service, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Protocol
 
+from agent_memory import hooks
 from agent_memory.common.caching import forget_texts
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.memory import MemoryView, OneMemory
@@ -25,6 +26,7 @@ from agent_memory.service.write.quoting import QuotationCutter
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.jobs import Job
 from agent_memory.store.tables.memories import in_batches
+from agent_memory.store.tables.slots import Slots
 
 SCRUB_JOB = "scrub"
 
@@ -174,6 +176,9 @@ class Eraser(UseCase):
     def schedule_scrub(self, change: Changeset) -> None:
         """Schedule a job to clear the files, in case this process stops before it has done so itself."""
         change.tx.jobs.add(SCRUB_JOB, "", change.now + MINUTE)
+        if hooks.sinks:
+            # A sink may delete its copies from tables of its own, which have no slots.
+            Slots(change.tx.connection).ask_for_rewrite()
 
     def finish(self) -> None:
         """Clear erased text out of the database's and the index's files, if that is still pending."""
