@@ -12,6 +12,7 @@ from agent_memory.service.consent.secret_cache import EVERY_STATUS, InUse, Seen
 from agent_memory.store.database import Database
 from agent_memory.store.tables.memories import in_batches
 from agent_memory.warrant.draft_check.index import SecretIndex
+from agent_memory.warrant.draft_check.secrets import Secret
 from agent_memory.warrant.gate import Gate
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.recognizer.index import NameIndex
@@ -21,8 +22,8 @@ class SecretCaches:
     def __init__(self, database: Database, clock: Clock, current_gate: Callable[[], Gate]) -> None:
         self._database, self._clock, self._current_gate = database, clock, current_gate
         self.prepared = InUse()
-        self.secrets = Mirror(database, SecretIndex[str], _add_secret, EVERY_STATUS)
-        self.names = Mirror(database, NameIndex, _add_names, frozenset({Status.ACTIVE}))
+        self.secrets = Mirror(database, SecretIndex[str], _secret_of, EVERY_STATUS)
+        self.names = Mirror(database, NameIndex, lambda memory, _: nameable(memory), frozenset({Status.ACTIVE}))
         self._seq: int | None = None
         self._hour: int | None = None
         self._second_sweeps: deque[tuple[int, list[str], bool]] = deque()
@@ -57,11 +58,7 @@ class SecretCaches:
             forget_texts()
 
 
-def _add_secret(index: SecretIndex[str], memory: Memory, key: int, policy: Policy) -> None:
+def _secret_of(memory: Memory, policy: Policy) -> Secret:
     # Prepared in the strictest way, the secret is found however a check would prepare it.
     withheld = memory.whole() if memory.classification.reasons else memory.of_parts(memory.parts)
-    index.add(memory.id, Seen.of(memory, withheld.classed().record, policy, seen=True, with_remarks=True).secret, key)
-
-
-def _add_names(index: NameIndex, memory: Memory, key: int, _policy: Policy) -> None:
-    index.add(memory.id, nameable(memory), key)
+    return Seen.of(memory, withheld.classed().record, policy, seen=True, with_remarks=True).secret
