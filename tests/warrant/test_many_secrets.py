@@ -171,3 +171,10 @@ def test_a_check_that_takes_too_much_work_stops_and_blocks(monkeypatch, runs):
     assert [each.reason for each in result.findings] == ["failure"]
     assert "too much" in result.failure
     assert len(read) < 15
+
+
+@pytest.mark.parametrize("text", ["", "?", "Nothing alike."])
+def test_a_draft_with_no_word_of_any_secret_has_no_suspects(text):
+    index = SecretIndex()
+    index.add("dave", secret("dave", DIVORCE))
+    assert not any(index.suspects(Draft(text)))

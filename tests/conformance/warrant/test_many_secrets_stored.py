@@ -1,10 +1,12 @@
 """What a check, a consent and a write read and keep of the stored secrets."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.consent import CHECK, OPEN_TURN
-from agent_memory.service.consent import turns
+from agent_memory.service.consent import caches, turns
 from agent_memory.store.tables import memories
 from agent_memory.warrant.draft_check import effort
 from agent_memory.warrant.draft_check.secrets import Secret, lately_prepared
@@ -98,3 +100,61 @@ def test_a_note_that_is_too_much_to_compare_is_withheld(ana, monkeypatch):
 def test_the_titles_and_tags_of_the_records_sent_with_a_check_are_limited(ana):
     records = [{"content": "", "tags": ["x" * 500] * 100}] * 5
     assert refusal(ana.request("POST", "/Warrant/check", {"draft": "Hello.", "withheld": records}))[0] == 400
+
+
+def while_indexing(monkeypatch, world, title, meanwhile):
+    """Has another thread do something to its end, the first time that the index of names reads a memory."""
+    nameable, done = caches.nameable, []
+
+    def pausing(memory):
+        if memory.title == title and not done:
+            done.append(pool := ThreadPoolExecutor(1))
+            try:
+                pool.submit(meanwhile).result(timeout=20)
+            finally:
+                pool.shutdown(wait=False)
+        return nameable(memory)
+
+    monkeypatch.setattr(caches, "nameable", pausing)
+    return done
+
+
+def many_passwords(user):
+    return [user.remember(f"Router {at}", f"The password is plum-{at}-harbour.") for at in range(70)]
+
+
+def test_a_first_consent_among_many_secrets_keeps_nobody_else_waiting(world, ana, ben, monkeypatch):
+    many_passwords(ana)
+    note, harness, freed = ben.remember("Acme VPN", "The password is fig-8-island."), ben.harness(), []
+    while_indexing(monkeypatch, world, "Router 50", lambda: freed.append(harness.in_turn(ASK).sees(note)))
+    ana.harness().in_turn(ASK)
+    assert freed == [True]
+
+
+def test_a_memory_that_changes_while_it_is_being_indexed_is_read_again(world, ana, ben, monkeypatch):
+    note, other = many_passwords(ana)[50], ben.harness()
+    ben.remember("Wifi", "The password is fig-8-island.")
+    done = while_indexing(
+        monkeypatch, world, "Router 50", lambda: (ana.revise(note, title="Acme VPN"), other.in_turn(ASK))
+    )
+    assert ana.harness().in_turn(ASK).sees(note)
+    assert done
+
+
+def test_a_consent_does_not_read_the_new_secrets_of_others(ana, ben, monkeypatch):
+    for user in (ana, ben):
+        user.remember("Acme VPN", "The password is fig-8-island.")
+        user.harness().in_turn(ASK)
+    ana.remember("Wifi", "The password is plum-7-harbour.")
+    nameable, read = caches.nameable, []
+    monkeypatch.setattr(caches, "nameable", lambda memory: read.append(memory.title) or nameable(memory))
+    ben.harness().in_turn(ASK)
+    assert read == []
+
+
+def test_many_secrets_with_a_stock_title_do_not_hide_a_leak_of_another(ana):
+    for at in range(60):
+        ana.remember("Meeting notes", f"Supplier {at} ships lemons.", tags=["private"])
+    ana.remember("News", "Dave is getting divorced from Maria in March.", tags=["private"])
+    draft = "From the meeting notes: Dave and Maria are getting divorced."
+    assert ana.harness().request("POST", "/Warrant/check", {"draft": draft}).json()["verdict"] == "block"

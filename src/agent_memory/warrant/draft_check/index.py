@@ -18,6 +18,7 @@ from agent_memory.warrant.draft_check.shortlist import FEWEST_UNSEEN_TERMS, MOST
 _INDEXED_CHARS = 40
 
 _Name = TypeVar("_Name", bound=Hashable)
+_Rows = NDArray[np.intp]
 
 _CLAIM = np.dtype([("terms", np.int32), ("group", np.int64), ("lot", np.uint32)])
 """A claim's number of terms, its secret's group, and a hash of its secret's id that breaks ties."""
@@ -29,7 +30,7 @@ class Suspects(NamedTuple, Generic[_Name]):
     close: set[_Name]
     """The secrets with a claim of which it has so many words that the claim counts even if it is unseen."""
     closest: set[_Name]
-    """The secrets of the few claims of which it has the greatest share of the words, however small that is."""
+    """The secrets of the few claims that share the most rare words with it: among the close claims, and among all."""
 
 
 class _Entry(NamedTuple):
@@ -94,26 +95,36 @@ class SecretIndex(Generic[_Name]):
         pieces = chain(self._pieces(draft.searched), draft.short_words, draft.short_words_guessed)
         copied = {name for piece in set(pieces) for name in self._by_copy.get(piece, ())}
 
-        counts = np.bincount(np.frombuffer(b"".join(self._rows_with.get(each, b"") for each in draft.terms), np.intc))
-        rows = np.flatnonzero(counts)
-        rows = rows[np.isin(self._claims["group"][rows], list(groups))]
-        shared, terms = counts[rows], self._claims["terms"][rows]
-        close = rows[shared >= np.maximum(UNSEEN_SHARE * terms, FEWEST_UNSEEN_TERMS)]
+        rows, shared, rarity = self._sharing(draft, groups)
+        terms = self._claims["terms"][rows]
+        is_close = shared >= np.maximum(UNSEEN_SHARE * terms, FEWEST_UNSEEN_TERMS)
+        overlaps = rarity / np.sqrt(terms)
         return Suspects(
             {name for name in copied if self._entries[name].group in groups},
-            self._named(close),
-            self._named(self._best(rows, shared / terms)),
+            self._named(rows[is_close]),
+            self._named(self._best(rows[is_close], overlaps[is_close])) | self._named(self._best(rows, overlaps)),
         )
 
-    def _best(self, rows: NDArray[np.intp], shares: NDArray[np.float64]) -> NDArray[np.intp]:
+    def _sharing(self, draft: Draft, groups: Collection[int]) -> tuple[_Rows, _Rows, NDArray[np.float64]]:
+        """The claims with terms of a draft, how many each has, and their sum as `shortlist` weighs them."""
+        lists = [self._rows_with.get(each, b"") for each in sorted(draft.terms)]
+        rows, terms = np.frombuffer(b"".join(lists), np.intc), np.arange(len(lists)).repeat(list(map(len, lists)))
+        is_wanted = np.isin(self._claims["group"][rows], list(groups))
+        rows, terms = rows[is_wanted], terms[is_wanted]
+        shared = np.bincount(rows)
+        rarity = np.bincount(rows, np.bincount(terms)[terms] ** -0.5).astype(np.float64)
+        found = np.flatnonzero(shared)
+        return found, shared[found], rarity[found]
+
+    def _best(self, rows: _Rows, overlaps: NDArray[np.float64]) -> _Rows:
         if len(rows) <= MOST_COMPARISONS:
             return rows
-        is_high = shares >= np.partition(shares, -MOST_COMPARISONS)[-MOST_COMPARISONS]
-        high: NDArray[np.intp] = rows[is_high]
-        order: NDArray[np.intp] = np.lexsort((self._claims["lot"][high], shares[is_high]))
+        is_high = overlaps >= np.partition(overlaps, -MOST_COMPARISONS)[-MOST_COMPARISONS]
+        high: _Rows = rows[is_high]
+        order: _Rows = np.lexsort((self._claims["lot"][high], overlaps[is_high]))
         return high[order[-MOST_COMPARISONS:]]
 
-    def _named(self, rows: NDArray[np.intp]) -> set[_Name]:
+    def _named(self, rows: _Rows) -> set[_Name]:
         return {self._names[row] for row in rows.tolist()}
 
     def _free_row(self) -> int:
