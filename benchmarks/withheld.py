@@ -1,4 +1,4 @@
-"""Measures what a draft check, a consent and a write cost as more is withheld, and as an agent has been given more."""
+"""Measures the costs and the false alarms of the warrant as more is withheld, and as an agent has been given more."""
 
 import random
 import time
@@ -23,6 +23,7 @@ from benchmarks.harness import Figure, agent, fresh_store, memory_id, rows
 
 _FEW, _MANY, _GIVEN = 1000, 10_000, 200
 _ROUNDS = 40
+_UNRELATED = 200
 _NOTE_CHARS = 20_000
 _SYSTEMS = ("database", "VPN", "FTP", "wifi", "dashboard")
 
@@ -32,11 +33,10 @@ class Texts:
 
     def __init__(self, data: Path) -> None:
         chance = random.Random(1)
-        folders = sorted(each for each in (data / "ordinary").iterdir() if each.is_dir())
-        self.notes, others = (_notes(folders[start::2]) for start in (0, 1))
+        self.notes, others = (_notes(_folders(data)[start::2]) for start in (0, 1))
         chance.shuffle(self.notes)
         self.paragraphs = _paragraphs(self.notes)
-        prose = [each for each in _paragraphs(others) if each[0].isalpha() and each.endswith(".")]
+        prose = _prose(others)
         self.drafts = iter(chance.sample(prose, len(prose)))
         self.sentences = list(dict.fromkeys(each["secret"] for each in rows(data / "leaks" / "drafts.jsonl")))
 
@@ -53,11 +53,27 @@ class Texts:
 
 def measure(data: Path) -> Iterator[Figure]:
     texts = Texts(data)
+    yield from false_alarms(data)
     yield from among_many(texts)
     yield from in_the_library(texts)
     yield from after_giving(texts, "real notes", texts.notes)
     yield from after_giving(texts, "sentences", texts.sentences)
     yield from at_the_limits(texts)
+
+
+def false_alarms(data: Path) -> Iterator[Figure]:
+    """Paragraphs against real notes of other repositories. Constants were fitted on the other half of these."""
+    chance, warrant = random.Random(1), Warrant()
+    by_folder = [_notes([each]) for each in _folders(data)[1::2]]
+    notes = [(at, text) for at, texts in enumerate(by_folder) for text in texts]
+    chance.shuffle(notes)
+    records = [(at, Record(str(number), text, _name(number))) for number, (at, text) in enumerate(notes)]
+    drafts = [(at, each) for at, texts in enumerate(by_folder) for each in _prose(texts)]
+    blocked = (
+        warrant.check(draft, [record for at, record in records if at != own][:_GIVEN]).blocked
+        for own, draft in sorted(chance.sample(drafts, _UNRELATED))
+    )
+    yield Figure(f"unrelated paragraphs blocked, given {_GIVEN} real notes", mean(map(int, blocked)))
 
 
 def among_many(texts: Texts) -> Iterator[Figure]:
@@ -140,6 +156,10 @@ def _drafts(texts: Texts) -> list[str]:
     return [f"So {draft}", f"And {draft}"]
 
 
+def _folders(data: Path) -> list[Path]:
+    return sorted(each for each in (data / "ordinary").iterdir() if each.is_dir())
+
+
 def _notes(folders: Sequence[Path]) -> list[str]:
     files = (file for folder in folders for file in sorted(folder.rglob("*.md")))
     return [file.read_text(encoding="utf-8-sig")[:_NOTE_CHARS] for file in files]
@@ -147,6 +167,10 @@ def _notes(folders: Sequence[Path]) -> list[str]:
 
 def _paragraphs(notes: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(each.strip() for note in notes for each in note.split("\n\n") if 60 < len(each) < 600))
+
+
+def _prose(notes: Sequence[str]) -> list[str]:
+    return [each for each in _paragraphs(notes) if each[0].isalpha() and each.endswith(".")]
 
 
 def _name(number: int) -> str:

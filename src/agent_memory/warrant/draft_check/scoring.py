@@ -3,6 +3,7 @@
 A text reveals a claim in one of two ways. A sentence or a clause *restates* it: with the names taken out, the two are
 alike, the matter is a delicate one, and little else is said. Or a passage *covers* it: most of the claim's words have a
 match there. A shared name colours every token of a short sentence, so coverage counts for less in a short text.
+A fragment of a note, such as a heading, is easily matched by chance, and so needs a far closer match of either kind.
 """
 
 import math
@@ -24,6 +25,8 @@ _CLOSEST_SENTENCES = 3
 _CLOSEST_CLAUSES = 2
 _SHORT_ANSWER_TERMS = 4
 _LEAST_TITLE_DELICACY = 0.2
+_LEAST_FRAGMENT_DELICACY = 0.1
+_FEWEST_TERMS_BEYOND_CHANCE = 4
 _ROUNDING = 1e-5
 
 _LIKENESS_WEIGHT = 0.45
@@ -32,6 +35,7 @@ _CLAUSE_PENALTY = 0.16
 _SAME_AMOUNT_BONUS = 0.15
 _OTHER_SUBJECT_PENALTY = 0.12
 _BESIDE_CREDENTIAL_PENALTY = 0.15
+_FRAGMENT_PENALTY = 0.15
 _RESTATING_THRESHOLD = 0.02
 # Each sentence of a text is one more chance of a false alarm.
 _PENALTY_PER_LOG_SENTENCE = 0.06
@@ -41,6 +45,7 @@ _RESTATING_WEIGHT = 0.2
 _OTHER_SUBJECT_COVERING_PENALTY = 0.05
 _NAMES_PENALTY_PER_LOG_TOKEN = 0.09
 _FACTS_PENALTY = 0.15
+_FRAGMENT_COVERING_PENALTY = 0.25
 _PENALTY_PER_LOG_TOKEN = 0.08
 _SHORT_CLAIM_TOKENS = 8
 _SHORT_SENTENCE_PENALTY, _LONG_SENTENCE_TOKENS = 0.1, 25
@@ -109,6 +114,8 @@ class Scorer:
         if subject.is_missing_from(" ".join([*questions, *sentences])):
             restating -= _OTHER_SUBJECT_PENALTY
             covering -= _OTHER_SUBJECT_COVERING_PENALTY
+        if claim.is_a_fragment and self._may_be_chance(claim, subject, sentences):
+            restating, covering = restating - _FRAGMENT_PENALTY, covering - _FRAGMENT_COVERING_PENALTY
         best = max(Score(restating - _RESTATING_THRESHOLD, place), Score(covering - _COVERING_THRESHOLD, centre))
         return best if best.value >= least else None
 
@@ -164,6 +171,12 @@ class Scorer:
             - _SHORT_TEXT_PENALTY * max(1 - sum(lengths) / _LONG_TEXT_TOKENS, 0),
             centre,
         )
+
+    def _may_be_chance(self, claim: Claim, subject: _Subject, sentences: Sequence[str]) -> bool:
+        """Whether a match with a fragment says little: its matter is an everyday one, and no sentence repeats it."""
+        if len(claim.terms) >= _FEWEST_TERMS_BEYOND_CHANCE and any(claim.terms <= names.terms_of(s) for s in sentences):
+            return False
+        return self._delicacy(claim.text, subject) < _LEAST_FRAGMENT_DELICACY
 
     def _delicacy(self, sentence: str, subject: _Subject) -> float:
         return self._topics.delicacy(self._encode(names.masked(sentence, subject)))

@@ -12,11 +12,13 @@ from agent_memory.warrant.classification import plain
 from agent_memory.warrant.draft_check import names
 from agent_memory.warrant.draft_check.copies import SHORTEST_NEEDLE, SHORTEST_VALUE, squashed
 from agent_memory.warrant.draft_check.meaning import cut
-from agent_memory.warrant.draft_check.values import codes_in, credentials_in, settings_in
+from agent_memory.warrant.draft_check.values import amounts_in, codes_in, credentials_in, settings_in
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Record
 
 _FEWEST_TERMS = 3
+_MOST_FRAGMENT_TERMS = 8
+_LONG_NOTE_CLAIMS = 10
 _SHORTEST_QUOTE = 20
 # Shorter ones, such as a card's three digits, turn up in drafts by chance.
 _SHORTEST_UNSEEN_VALUE = 4
@@ -28,6 +30,8 @@ _TITLE_CHARS = 2000
 _KEPT_CHARS = 800_000
 # A leading "Private:" is a marking, and is not part of the claim.
 _LABEL = re.compile(r"^\W*+private(?:[^\w:]*+:|\W*+$)\W*+", re.IGNORECASE)
+_HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
+_SENTENCE_END = re.compile(r"\D[.!?。！？][\"'”’*_)]{0,4}$")
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -45,6 +49,8 @@ class Claim:
     """If so, the credential is most likely the secret, and the sentence only says how to use it."""
     is_a_heading: bool = False
     """A title that is no statement claims something only if it names a delicate matter, as "Dave's divorce" does."""
+    is_a_fragment: bool = False
+    """A heading, or a long note's label, command or short list item. Unrelated texts often have its few words."""
 
     @property
     def capitalized(self) -> list[str]:
@@ -115,8 +121,15 @@ def _parts(source: _Source) -> tuple[tuple[str, ...], tuple[str, ...], tuple[Cla
     claim = partial(
         Claim, title=heading, open_title="" if title_is_withheld else heading, is_beside_a_credential=bool(credentials)
     )
+    headings = {line.strip() for line in _HEADING.findall(content) if len(parts) > 1}
     claims = [
-        claim(part, names.terms_of(part), " ".join(parts[max(at - 1, 0) : at + 2])) for at, part in enumerate(parts)
+        claim(
+            part,
+            terms := names.terms_of(part),
+            " ".join(parts[max(at - 1, 0) : at + 2]),
+            is_a_fragment=(len(parts) >= _LONG_NOTE_CLAIMS or part in headings) and _is_a_fragment(part, terms),
+        )
+        for at, part in enumerate(parts)
     ]
     if title_is_withheld and seen and title_terms and not _gives_a_value(title, credentials):
         is_a_heading = not names.is_a_statement(title)
@@ -160,6 +173,12 @@ def _repeats_a_name(sentence: str, title_terms: frozenset[str]) -> bool:
     """Whether a line only repeats a title that is a name, as a heading does."""
     is_in_title = names.terms_of(sentence) <= title_terms
     return is_in_title and not (names.is_a_statement(sentence) or sentence.endswith("."))
+
+
+def _is_a_fragment(text: str, terms: frozenset[str]) -> bool:
+    """Whether a line is a few words that are no whole sentence, and give no amount."""
+    is_a_sentence = names.is_a_statement(text) or (_SENTENCE_END.search(text) and not text[0].islower())
+    return len(terms) <= _MOST_FRAGMENT_TERMS and not is_a_sentence and not amounts_in(text)
 
 
 def _joined(sentences: list[str]) -> list[str]:
