@@ -95,7 +95,9 @@ def vectors_of(memory: Memory, embeddings: Embeddings) -> Vectors | None:
 
 
 def tell_sinks(tx: Transaction, changed: Sequence[Memory]) -> None:
-    for sink in hooks.sinks[:]:
+    if (sinks := hooks.sinks[:]) and changed:
+        tx.flush()
+    for sink in sinks:
         for memory in changed:
             tell = sink.withdraw if memory.status is Status.WITHDRAWN else sink.write
             try:

@@ -100,6 +100,11 @@ class Transaction:
         self.vectors = VectorRows(connection)
         self.watches = WatchRows(connection)
 
+    def flush(self) -> None:
+        """Send the statements that wait in a batch, so that a host's code can use the connection in any way."""
+        if self.connection.dialect.name != "sqlite":
+            self.connection.exec_driver_sql("SELECT")
+
 
 Reads = Callable[[Transaction], object]
 
