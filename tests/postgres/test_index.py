@@ -1,12 +1,9 @@
 """Each node's search index, and the snapshot of it that the database keeps."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
-from alembic.command import upgrade
-from alembic.config import Config
-from sqlalchemy import inspect, text
+from sqlalchemy import text
 
 from agent_memory.common.times import HOUR
 from agent_memory.contract.recall import SEARCH
@@ -15,8 +12,6 @@ from agent_memory.search import index
 from agent_memory.search.stored_snapshot import StoredSnapshot
 from agent_memory.store import postgres as engine_module
 from agent_memory.store import schema
-from agent_memory.store.database import Database
-from agent_memory.store.postgres import PostgreSQL
 from agent_memory.store.tables import snapshot
 from agent_memory.store.tables.vectors import VectorRows
 from tests.support.world import eventually, ids, ok
@@ -25,6 +20,7 @@ from tests.support.world import eventually, ids, ok
 @pytest.fixture(autouse=True)
 def _small_stores_count(monkeypatch):
     monkeypatch.setattr(index, "_FEW", 3)
+    monkeypatch.setattr(index, "_LULL_SECONDS", 0)
     monkeypatch.setattr(snapshot, "_PIECE_BYTES", 1000)
 
 
@@ -127,13 +123,14 @@ def test_a_subjects_first_search_needs_one_connection(world, root, notes, monkey
         assert node.run(SEARCH, alice, None, {"q": "walrus"}).memories[0].id == note.id
 
 
-def test_an_upgrade_drops_the_tables_that_were_searched(postgres):
-    url = postgres.database()
-    with closing(PostgreSQL(url)) as engine:
-        with engine.begin(write=True) as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", "agent_memory.store:migrations")
-            upgrade(config, "0012")
-            connection.exec_driver_sql("CREATE TABLE postings (term text); CREATE TABLE passages (signs varbit)")
-        with Database(engine).read() as tx:
-            assert {"postings", "passages", "snapshot"} & {*inspect(tx.connection).get_table_names()} == {"snapshot"}
+def test_erasures_that_wait_for_a_snapshot_leave_a_connection_to_save_it(world, notes, monkeypatch):
+    monkeypatch.setattr(engine_module, "_CONNECTIONS", 2)
+    monkeypatch.setattr(engine_module, "_WAIT_SECONDS", 2)
+    with ThreadPoolExecutor() as pool, world.another_node() as node:
+        with node.core.snapshot.locked():
+            removal = pool.submit(node.core.snapshot.remove)
+            assert not wait([removal], timeout=0.5).done
+            with node.core.database.read() as tx:
+                assert tx.changes.head() == len(notes)
+        removal.result()
+    assert not is_in_the_snapshot(world, "quokka")

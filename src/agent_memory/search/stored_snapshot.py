@@ -1,5 +1,6 @@
 """The snapshot of the search index on PostgreSQL. It is in the database, where any node's erasure can reach it."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
@@ -14,6 +15,7 @@ from agent_memory.store.tables.snapshot import SnapshotRows
 
 # All nodes find a new snapshot due at the same moment, and after each erasure. Only the first in this time saves one.
 _REST = MINUTE
+_WAIT_SECONDS = 30
 
 
 class StoredSnapshot:
@@ -23,6 +25,8 @@ class StoredSnapshot:
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database, self._clock = database, clock
+        # Threads queue here with no connection, since the one that saves needs a second to read the store.
+        self._turn = threading.Lock()
 
     def exists(self) -> bool:
         """Whether there is a snapshot. While no other can be saved, one that was removed counts too."""
@@ -38,9 +42,14 @@ class StoredSnapshot:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Saving and erasing both take this lock, so no snapshot keeps an erased memory's words."""
-        with self._database.aside("snapshot") as connection:
-            self._locked_rows = SnapshotRows(connection)
-            yield
+        if not self._turn.acquire(timeout=_WAIT_SECONDS):
+            raise Unavailable("The search snapshot cannot be changed (busy).")
+        try:
+            with self._database.aside("snapshot") as connection:
+                self._locked_rows = SnapshotRows(connection)
+                yield
+        finally:
+            self._turn.release()
 
     def write(self, arrays: Arrays) -> None:
         if self._is_resting(rows := self._locked_rows):
