@@ -17,7 +17,8 @@ services:
     <<: *node
     ports: ["127.0.0.1:9927:9926"]
   database:
-    image: pgvector/pgvector:pg18
+    # The Debian release is named, since another can sort text differently and spoil the indexes of a volume.
+    image: postgres:18-bookworm
     command: [postgres, -c, shared_buffers=1GB]
     shm_size: 1gb
     environment:
