@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.store.database import Database, Transaction
+from agent_memory.store.tables.changes import Mark
 from agent_memory.warrant.policy import Policy
 
 
@@ -54,22 +55,23 @@ class Mirror(Generic[_Index]):
                 self._lock.release()
 
     def _clear(self, policy: Policy | None) -> None:
-        self._policy, self._index, self._seq = policy, self._empty(), 0
+        self._policy, self._index, self._mark = policy, self._empty(), Mark()
         self._keys: set[int] = set()
         self._to_read: dict[str, int] = {}
 
-    # `_seq`, `_to_read` and `_keys` move only after the work that they stand for, so the next use makes good a failure.
+    # `_mark`, `_to_read` and `_keys` move only after the work they stand for, so the next use makes good a failure.
     def _drop_changed(self, tx: Transaction) -> None:
-        if (head := tx.changes.head()) == self._seq and self._keys:
+        head, is_unbroken = tx.changes.head_since(self._mark)
+        if head == self._mark and self._keys:
             return
-        if not self._keys or head < self._seq or not tx.changes.has_all_after(self._seq):
+        if not (self._keys and is_unbroken):
             self._clear(self._policy)
-        for each in tx.changes.between(self._seq, head) if self._keys else ():
+        for each in tx.changes.between(self._mark.seq, head.seq) if self._keys else ():
             self._index.discard(each.memory_id)
             self._to_read.pop(each.memory_id, None)
             if each.key_now in self._keys:
                 self._to_read[each.memory_id] = each.key_now
-        self._seq = head
+        self._mark = head
 
     def _load(self, tx: Transaction, keys: Collection[int], policy: Policy) -> None:
         for memory in tx.memories.many(self._to_read).values():
