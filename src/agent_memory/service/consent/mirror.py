@@ -10,6 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from agent_memory.domain.filters import Selection
 from agent_memory.domain.memory import Memory, Status
 from agent_memory.store.database import Database, Transaction
+from agent_memory.store.tables.changes import Mark
 from agent_memory.warrant.policy import Policy
 
 _BATCH = 32
@@ -39,30 +40,33 @@ class _State(Generic[_Index]):
         self._clear()
 
     def _clear(self) -> None:
-        self.index, self._seq = self._empty(), 0
+        self.index = self._empty()
+        self._read_at: set[Mark] = set()
         self.keys: set[int] = set()
         self._unread: dict[str, _Unread] = {}
 
-    def follow(self, key: int, ids: list[str], seq: int) -> None:
-        """Take in a key that these memories had at `seq`. The log is read again from there."""
+    def follow(self, key: int, ids: list[str], mark: Mark) -> None:
+        """Take in a key that these memories had at `mark`. The log is read again from there."""
         if key not in self.keys:
             self._unread |= dict.fromkeys(ids, _Unread(key))
-            self._seq = min(self._seq, seq) if self.keys else seq
+            self._read_at.add(mark)
             self.keys.add(key)
 
-    # `_seq` and `_unread` move only after the work that they stand for, so the next use makes good a failure.
+    # `_read_at` and `_unread` move only after the work that they stand for, so the next use makes good a failure.
     def drop_changed(self, tx: Transaction) -> None:
-        if not self.keys or (head := tx.changes.head()) == self._seq:
+        if not self.keys:
             return
-        if head < self._seq or not tx.changes.has_all_after(self._seq):
+        (head, *_), are_unbroken = zip(*map(tx.changes.head_since, self._read_at), strict=True)
+        if not all(are_unbroken):
             self._clear()
             return
-        for each in tx.changes.between(self._seq, head):
+        since = min(each.seq for each in self._read_at)
+        for each in tx.changes.between(since, head.seq) if since < head.seq else ():
             self.index.discard(each.memory_id)
             self._unread.pop(each.memory_id, None)
             if each.key_now in self.keys:
                 self._unread[each.memory_id] = _Unread(each.key_now)
-        self._seq = head
+        self._read_at = {head}
 
     def next_batch(self, keys: Collection[int]) -> dict[str, _Unread]:
         """Some unread memories with these keys. They go to the back, so that another thread takes others."""
@@ -133,9 +137,10 @@ class Mirror(Generic[_Index]):
 
     def _follow(self, state: _State[_Index], key: int) -> None:
         with self._database.read() as tx:
-            seq, memories = tx.changes.head(), tx.memories.last_updated(Selection((key,), self._statuses), None)
+            head, _ = tx.changes.head_since(Mark())
+            memories = tx.memories.last_updated(Selection((key,), self._statuses), None)
         with state.lock:
-            state.follow(key, [each.id for each in memories], seq)
+            state.follow(key, [each.id for each in memories], head)
 
     def _prepared(self, memories: dict[str, Memory], policy: Policy) -> dict[str, object]:
         return {each.id: self._prepare(each, policy) for each in memories.values() if each.status in self._statuses}
