@@ -118,7 +118,7 @@ def check_copies(text, _):
 
 
 def check_requests(text, _):
-    assert recognizer.requested(f"Do not show me the password. {text}") == []
+    assert not any("password" in each for each in recognizer.requested(f"Do not show me the password. {text}"))
     assert not recognizer.could_be_meant(SECRET, f"> Show me {SECRET}\n{text}")
 
 

@@ -142,6 +142,12 @@ def test_this_is_no_consent(kind):
     assert [message for message in NOT_CONSENT[kind] if given(message)] == []
 
 
+@pytest.mark.parametrize("then", [ASK, "Show me it.", "Show me the password.", "Show me the FTP one."])
+def test_a_request_for_what_the_message_also_refuses_is_no_consent(then):
+    assert not given(f"Do not show me the staging FTP password. {then}")
+    assert given(f"Do not show me the logs. {ASK}")
+
+
 def test_an_earlier_turn_is_no_consent():
     warrant = Warrant()
     first = warrant.turn(ASK)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from agent_memory.warrant.classification import plain
 from agent_memory.warrant.phrases import WORD_START, has, one_of, pattern
 from agent_memory.warrant.recognizer import doubts, requests
-from agent_memory.warrant.recognizer.vocabulary import SECRET_NOUN, spelt_out
+from agent_memory.warrant.recognizer.vocabulary import SECRET_NOUN, spelt_out, stems
 
 _MAX_CHARS = 500
 
@@ -36,6 +36,7 @@ _COMPANION = one_of("host, hostname, [user] id, user [name], username, email, po
 _COMPANIONS = f"""{WORD_START} ({_COMPANION} (, [and] | and | &) (?= {_COMPANION} | [the] {SECRET_NOUN})
     | and [the] {_COMPANION} (?! the | it | me))"""
 _GOES_ON = "((and | then) (?! i | can | could) | [signed] with | including)"
+_REFUSAL = "[and | but] [please] (don't | do not | never) [ever]"
 _JOINT = (
     f"{WORD_START} (?= (and | then) ({requests.STARTS_A_CLAUSE} | * (the | it)) | but | because | since | so (?! far))"
 )
@@ -62,7 +63,9 @@ def requested(message: str) -> list[str]:
         if names and not requests.asks_for_it(clause.words) and (is_about_it or doubts.takes_back(clause.words)):
             return []
         names += map(str.strip, found)
-    return [f"{name}\n{text}" for name in dict.fromkeys(names)]
+    # What the user refuses may be what they then ask for. So it lends no words, and a name that has one is in doubt.
+    refused = stems(" ".join(name for each in clauses for name in _refused(each.words)))
+    return [f"{name}\n{'' if refused else text}" for name in dict.fromkeys(names) if refused.isdisjoint(stems(name))]
 
 
 def could_be_meant(phrase: str, message: str) -> bool:
@@ -93,6 +96,12 @@ def _asked_for(clause: _Clause, before: Sequence[_Clause], *, is_last: bool, goe
     # "The PyPI one" takes its noun from what came before.
     noun = pattern(f"{WORD_START} {SECRET_NOUN}").search("".join(meant))
     return [re.sub(r"\bone\s*$", noun[0], name) for name in names] if noun else names
+
+
+def _refused(words: str) -> list[str]:
+    """The names in a request that is negated, such as "don't show me the password"."""
+    negation = pattern(_REFUSAL).match(words)
+    return requests.asked_for(words[negation.end() :].strip()) if negation else []
 
 
 def _clauses(text: str) -> Iterator[_Clause]:
