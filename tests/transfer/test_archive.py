@@ -94,7 +94,7 @@ def test_a_restored_store_exports_the_same_archive_and_withholds_the_same(source
         assert [moved.history(each) for each in given] == [ana.history(each) for each in given]
         assert ok(moved.create(content="Another divorce."))["withheld"][0]["class"] == "people"
         assert world.http.get(f"{world.url}/whoami", auth=("ana", "correct horse")).is_success
-        with pytest.raises(Conflict, match="name is taken"):
+        with pytest.raises(Conflict, match="has that name"):
             world.service.accounts.add_user("Zed", "member", None)
 
 

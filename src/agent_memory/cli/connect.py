@@ -112,7 +112,8 @@ def _write_env_file(
         {f"AGENT_MEMORY_{name}": value for name, value in {"URL": target, **unset, **values}.items()}
     )
     plugin_module("capture.queue").keep_only(agreed.intersection(captured))
-    say(f"Wrote {connection.env_file()}. Capture is {'on' if host in captured else 'off; --capture turns it on'}.")
+    state = "on" if host in captured else "off; --capture turns it on"
+    say(f"Wrote {connection.env_file()}. For {host.value}, capture is {state}.")
     if host is Host.CLAUDE_CODE:
         say(f"Releases are {'on' if release else 'off; --release turns them on'}.")
     return url

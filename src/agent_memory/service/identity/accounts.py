@@ -67,7 +67,7 @@ class Accounts:
         password_hash = None if password is None else checked_hash(password)
         with self._database.write() as tx:
             if tx.accounts.name_was_used(name):
-                raise Conflict("name_taken", "That name is taken. A removed user's name is never given out again.")
+                raise Conflict("name_taken", "A user has that name, or had it. No name is given out twice.")
             tx.accounts.save_user(User(name, role, password_hash, self._clock()))
 
     def set_password(self, name: str, password: str, by: Viewer | None = None) -> None:
