@@ -122,6 +122,16 @@ def test_erased_words_leave_the_snapshot(world, ana, file):
     assert b"quokka" not in file.read_bytes()
 
 
+def test_after_an_erasure_the_snapshot_is_saved_again_in_a_lull(world, ana, file, notes, monkeypatch):
+    ana.recall("walrus")
+    ok(ana.post(notes[0], "erase"))
+    for lull, is_saved in ((3600, False), (-1, True)):
+        monkeypatch.setattr(index, "_LULL_SECONDS", lull)
+        ana.recall("walrus")
+        world.service.core.index.keep_up()
+        assert file.exists() is is_saved
+
+
 def test_a_snapshot_that_cannot_be_written_stops_nothing(world, ana, file, caplog):
     file.unlink()
     file.mkdir()

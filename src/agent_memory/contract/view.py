@@ -14,7 +14,7 @@ Moment = Annotated[
     PlainSerializer(format_time, str, when_used="json"),
     WithJsonSchema({"type": "string", "format": "date-time"}),
 ]
-Omittable = Annotated[_T, Field(exclude_if=lambda value: value is None or value == ())]
+Omittable = Annotated[_T, Field(exclude_if=(None, ()).__contains__)]
 """A field that is left out of the JSON when it is empty."""
 
 

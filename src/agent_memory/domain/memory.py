@@ -1,4 +1,4 @@
-"""A memory as it is stored. The field names are the stored format: add fields with defaults, and rename none."""
+"""A memory as it is stored. The fields' names and defaults are the stored format: add fields, and change none."""
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
