@@ -1,11 +1,13 @@
 """An erasure does its searching before it takes the write lock, and erases many memories a few at a time."""
 
+from types import SimpleNamespace
+
 from agent_memory.domain.quotations import Quotations
 from agent_memory.service import pacing
 from agent_memory.service.write.quoting import QuotationCutter
 from agent_memory.store.schema import turns
 from tests.conformance.write.test_history import erase_where
-from tests.support.world import ok
+from tests.support.world import new_id, ok, refusal
 
 TEXT = "Zanzibar holds the quince ledger."
 
@@ -50,3 +52,23 @@ def test_a_superseded_note_does_not_come_back_between_two_steps(world, root, mon
 
     assert "restored" not in [each["kind"] for each in root.events(cursor)["events"]]
     assert [root.get(each)["erased"] for each in (old, new)] == [True, True]
+
+
+def between_steps(monkeypatch, action):
+    monkeypatch.setattr(pacing, "STEP", 1)
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=float, sleep=lambda _: action()))
+
+
+def test_a_message_that_arrives_during_the_erasure_of_its_conversation_is_erased_too(ana, monkeypatch):
+    ok(ana.say("chat", TEXT, "Noted."))
+    late = [f"As I said: {TEXT}"]
+    between_steps(monkeypatch, lambda: late and ok(ana.say("chat", late.pop())))
+    assert ok(ana.request("DELETE", "/Conversations/chat"))["erased"] == 3
+    assert ana.conversations() == []
+
+
+def test_the_erasure_of_a_conversation_that_keeps_growing_says_that_it_is_incomplete(ana, monkeypatch):
+    ok(ana.say("chat", TEXT))
+    between_steps(monkeypatch, lambda: ok(ana.say("chat", {"role": "user", "content": "And more.", "id": new_id()})))
+    assert refusal(ana.request("DELETE", "/Conversations/chat")) == (409, "erasure_incomplete")
+    assert ana.said("chat") == ["And more."]

@@ -9,7 +9,7 @@ from agent_memory.service.authz.viewer import HOST, Viewer
 from agent_memory.service.conversations.reading import conversation_not_found
 from agent_memory.service.core import Core
 from agent_memory.service.handlers import handles
-from agent_memory.service.write.erasure import Eraser
+from agent_memory.service.write.erasure import Eraser, erasure_incomplete
 from agent_memory.store.database import Transaction
 from agent_memory.store.tables.conversations import Conversation
 from agent_memory.store.tables.jobs import Job
@@ -17,6 +17,7 @@ from agent_memory.store.tables.memories import in_batches
 
 RETENTION_JOB = "retention"
 _BATCH = 500
+_MOST_PASSES = 3
 
 
 class Forgetting:
@@ -30,13 +31,25 @@ class Forgetting:
         def standing(tx: Transaction, ids: Sequence[str]) -> list[Memory]:
             return [each for each in tx.memories.many(ids).values() if viewer.may_read(each.key) and not each.erased]
 
+        conversation = Conversation(conversation_id, whose.owner or viewer.id)
         with self._core.database.read() as tx:
-            ids = tx.conversations.ids(Conversation(conversation_id, whose.owner or viewer.id))
+            ids = tx.conversations.ids(conversation)
             messages = (each for some in in_batches(ids) for each in tx.memories.many(some).values())
             if not any(viewer.may_read(each.key) for each in messages):
                 raise conversation_not_found()
-        erased = self._eraser.wipe_in_steps(viewer, ids, standing).memories
+        erased = 0
+        # A message that arrives between two steps may repeat what has just been erased.
+        for _ in range(_MOST_PASSES):
+            erased += self._eraser.wipe_in_steps(viewer, ids, standing).memories
+            with self._core.database.read() as tx:
+                ids = [
+                    each.id for some in in_batches(tx.conversations.ids(conversation)) for each in standing(tx, some)
+                ]
+            if not ids:
+                break
         self._eraser.finish()
+        if ids:
+            raise erasure_incomplete()
         return ErasedConversation(id=conversation_id, erased=erased)
 
     def erase_old_messages(self, job: Job) -> None:

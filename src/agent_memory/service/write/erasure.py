@@ -118,7 +118,7 @@ class Eraser(UseCase):
         self.finish()
         left = self.plan(viewer, plan.wanted)
         if left.revisions or not all(each.erased for each in left.memories):
-            raise Conflict("erasure_incomplete", "More was written meanwhile, and is still there. Erase again.")
+            raise erasure_incomplete()
         erased = {each.id for each in plan.memories}
         return [each for each in restored if each not in erased]
 
@@ -191,6 +191,10 @@ class Eraser(UseCase):
             raise Unavailable(
                 f"Nobody can read the text now, but the files may hold it. Erase again. {error}"
             ) from None
+
+
+def erasure_incomplete() -> Conflict:
+    return Conflict("erasure_incomplete", "More was written meanwhile, and is still there. Erase again.")
 
 
 def _with_revisions(tx: Transaction, memories: list[Memory]) -> list[Memory]:
