@@ -120,7 +120,7 @@ def test_a_name_frees_among_its_candidates_what_it_frees_among_all():
 
     freed = 0
     for _ in range(12):
-        items, index = Gate(POLICY, None, ENCODE).classify([record(at) for at in range(25)]), NameIndex()
+        items, index = Gate(POLICY, None, Checker(ENCODE)).classify([record(at) for at in range(25)]), NameIndex()
         for each in items:
             index.add(each.record.id, [each])
         for words in (phrase() for _ in range(60)):

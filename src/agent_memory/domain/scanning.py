@@ -14,8 +14,7 @@ from agent_memory.warrant.scanner import Scanner
 def scanned(memory: Memory, scanner: Scanner) -> Memory:
     """The memory with its classes detected anew, and with what the rules find in its content taken out as parts."""
     policy, before = scanner.policy, memory.classification
-    others = [memory.id, memory.conversation, *memory.remarks]
-    of_the_whole = partial(policy.of_the_whole, others, memory.tags, memory.scopes, memory.source, title=memory.title)
+    of_the_whole = partial(policy.of_the_whole, *_fields(memory), title=memory.title)
     detected = of_the_whole(content=memory.whole_content)
     # "Don't tell my wife", said by an end user, keeps a matter from others and not from the one who said it.
     is_a_subjects_talk = memory.kind == "message" and is_subject(memory.owner_id)
@@ -35,6 +34,18 @@ def scanned(memory: Memory, scanner: Scanner) -> Memory:
     is_approved = memory.guidance_approved and marks_in(memory.guidance, policy) <= set(before.detected)
     classification = replace(before, detected=tuple(dict.fromkeys(detected)))
     return replace(memory, content=content, parts=parts, classification=classification, guidance_approved=is_approved)
+
+
+def stays_ordinary(memory: Memory, stored: Policy, wanted: Policy) -> bool:
+    """Whether a scan by `wanted` would find nothing in a memory that `stored` has scanned. It needs no model."""
+    classification = memory.classification
+    if classification.reasons or classification.released or memory.parts or stored.disabled - wanted.disabled:
+        return False
+    return not wanted.by_own_rules(*_fields(memory), title=memory.title, content=memory.content)
+
+
+def _fields(memory: Memory) -> tuple[list[str | None], tuple[str, ...], tuple[str, ...], str | None]:
+    return [memory.id, memory.conversation, *memory.remarks], memory.tags, memory.scopes, memory.source
 
 
 def _is_a_marking(reason: Reason) -> bool:

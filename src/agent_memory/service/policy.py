@@ -17,6 +17,7 @@ from agent_memory.service.write.upgrades import retaining, upgrading
 from agent_memory.settings import Settings
 from agent_memory.store.database import Transaction
 from agent_memory.warrant.decision import Sensitivity
+from agent_memory.warrant.draft_check.checker import Checker
 from agent_memory.warrant.gate import Gate
 from agent_memory.warrant.judge import Judge
 from agent_memory.warrant.policy import EDITION, Policy
@@ -32,6 +33,8 @@ class Policies:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._model = OnnxModel(settings.reference_model)
+        # One for all policies, since what the model has read does not depend on them.
+        self._checker = Checker(self._model.tokens)
         self._latest: tuple[int, Gate] | None = None
         self._scanner: Scanner | None = None
 
@@ -39,7 +42,7 @@ class Policies:
         version, latest = tx.policies.version(), self._latest
         if latest is None or latest[0] != version:
             policy = Policy.model_validate_json(tx.policies.get(version)[0])
-            latest = self._latest = version, Gate(policy, self._judge(policy), self._model.tokens)
+            latest = self._latest = version, Gate(policy, self._judge(policy), self._checker)
         return latest[1]
 
     def scanner(self, policy: Policy) -> Scanner:

@@ -13,7 +13,7 @@ from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.core import Core
 from agent_memory.service.pacing import in_steps
 from agent_memory.service.policy import in_force, is_reclassed
-from agent_memory.service.reclassing import Rescanned, changing_the_policy, rescanned, save_rescanned
+from agent_memory.service.reclassing import Rescanned, changing_the_policy, rescanned, save_rescanned, sparing
 from agent_memory.service.write.admission import Admission
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.lifecycle import log_review
@@ -67,9 +67,9 @@ class PolicyChanges:
         with changing_the_policy(core):
             with core.database.read() as tx:
                 _require_unchanged(self._plan(viewer, tx) == plan and not core.policies.is_due(tx))
-                wanted, ids = self._wanted(tx), tx.memories.all_ids()
+                stored, wanted, ids = in_force(tx)[0], self._wanted(tx), tx.memories.all_ids()
                 version, seq = tx.policies.version(), tx.changes.head()
-            scan = partial(_scanned_afresh, scanner=core.policies.scanner(wanted))
+            scan = sparing(partial(_scanned_afresh, scanner=core.policies.scanner(wanted)), stored, wanted)
             found = _replacements_first(list(rescanned(core, ids, scan)))
             # What was written during that long scan is checked before the lock is taken.
             with core.database.read() as tx:

@@ -8,7 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 from agent_memory.domain.memory import Memory
-from agent_memory.domain.scanning import scanned
+from agent_memory.domain.scanning import scanned, stays_ordinary
 from agent_memory.service.core import Core
 from agent_memory.service.pacing import STEP, in_steps
 from agent_memory.service.policy import has_other_classes, in_force, save_reclassed
@@ -44,8 +44,8 @@ def adopt_settings(core: Core) -> None:
             with core.database.read() as tx:
                 if not core.policies.is_due(tx):
                     return
-                wanted, version = core.policies.at_start(tx), tx.policies.version()
-            _tighten(core, wanted, version)
+                stored, wanted, version = in_force(tx)[0], core.policies.at_start(tx), tx.policies.version()
+            _tighten(core, stored, wanted, version)
 
 
 @contextmanager
@@ -57,6 +57,11 @@ def changing_the_policy(core: Core) -> Iterator[None]:
                 yield
                 return
         time.sleep(_POLL_SECONDS)
+
+
+def sparing(scan: Scan, stored: Policy, wanted: Policy) -> Scan:
+    """A scan by a new policy that passes over the memories which it cannot change. In most stores, that is most."""
+    return lambda memory: memory if stays_ordinary(memory, stored, wanted) else scan(memory)
 
 
 def rescanned(core: Core, ids: Sequence[str], scan: Scan) -> Iterator[Rescanned]:
@@ -77,12 +82,12 @@ def save_rescanned(change: Changeset, found: Rescanned, scan: Scan) -> bool:
     return save_reclassed(change, memory, found.anew if memory == found.read else scan(memory))
 
 
-def _tighten(core: Core, wanted: Policy, version: int) -> None:
+def _tighten(core: Core, stored: Policy, wanted: Policy, version: int) -> None:
     """Class the memories by a stricter policy, and store it last, unless the policy is no longer `version`.
 
     So no read sees the new policy with the old classes, and after a crash the next start finds the change still due.
     """
-    scan = partial(scanned, scanner=core.policies.scanner(wanted))
+    scan = sparing(partial(scanned, scanner=core.policies.scanner(wanted)), stored, wanted)
     seq, reclassed = None, 0
     for passes in count(1):
         with core.database.read() as tx:

@@ -1,12 +1,11 @@
 """The gate: classifies records, and rules on each from its classes, the user's consent and the judge's confidence."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from agent_memory.access.labels import Patterns
 from agent_memory.errors import InvalidInput, Unavailable
-from agent_memory.models.onnx import Tokens
 from agent_memory.warrant import credentials, recognizer, variables
 from agent_memory.warrant.classification import Classification, Reason, plain
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent, Covers, merged
@@ -63,10 +62,10 @@ def remainder(record: Record, given: Sequence[str]) -> Record:
 
 
 class Gate:
-    def __init__(self, policy: Policy, judge: Judge | None, encode: Callable[[str], Tokens]) -> None:
+    def __init__(self, policy: Policy, judge: Judge | None, checker: Checker) -> None:
         self.policy = policy
         self.judge = judge
-        self.checker = Checker(encode)
+        self.checker = checker
 
     def judge_of(self, job: Job) -> Judge | None:
         return self.judge if self.judge and self.judge.does(job) else None

@@ -13,7 +13,7 @@ from agent_memory.errors import BadSetting
 from agent_memory.models.entries import DEFAULT_EMBEDDER
 from agent_memory.models.onnx import OnnxModel
 from agent_memory.warrant.consent import CONSENT_LASTS, Consent
-from agent_memory.warrant.draft_check.checker import CheckResult
+from agent_memory.warrant.draft_check.checker import Checker, CheckResult
 from agent_memory.warrant.draft_check.draft import Draft
 from agent_memory.warrant.draft_check.records import LatestRecords
 from agent_memory.warrant.draft_check.stream import StreamCheck
@@ -73,7 +73,7 @@ class Warrant:
         )
         if rules.judge and not (judge and all(map(judge.does, rules.judge.jobs))):
             raise BadSetting("The policy gives a judge jobs. Pass one that has them all as `judge`.")
-        self._gate = Gate(rules, judge, OnnxModel(DEFAULT_EMBEDDER).tokens)
+        self._gate = Gate(rules, judge, Checker(OnnxModel(DEFAULT_EMBEDDER).tokens))
         self._seen, self._unseen = LatestRecords(rules, seen=True), LatestRecords(rules, seen=False)
 
     def turn(self, message: str = "", *, audience: Sequence[str] | None = None, after: Turn | None = None) -> Turn:

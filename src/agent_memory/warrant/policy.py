@@ -152,10 +152,17 @@ def _any_whole(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(patterns)})(?![A-Za-z0-9])", re.IGNORECASE)
 
 
-def _tag_names(tag: str) -> list[str]:
-    """The names that a tag could mean: itself, without its `#`, or the items of a list that was sent as one tag."""
-    whole = plain(tag).strip()
-    return [whole, *(part.strip(" \t\n[]\"'") for part in re.split(r"[,;#、]", whole))]
+def _tag_names(tags: Sequence[str]) -> tuple[str, ...]:
+    """The names that each tag could mean: itself, without its `#`, or the items of a list that was sent as one tag."""
+    names: list[str] = []
+    for whole in (plain(tag).strip() for tag in tags):
+        names += [whole, *(part.strip(" \t\n[]\"'") for part in re.split(r"[,;#、]", whole))]
+    return tuple(names)
+
+
+def _fields(texts: Sequence[str | None], tags: Sequence[str], source: str | None) -> list[str]:
+    """A record's text besides its title and content."""
+    return [plain(each) for each in (*texts, *tags, source) if each]
 
 
 def _path_variants(source: str) -> Iterator[str]:
@@ -224,7 +231,7 @@ class Policy(Section):
     ) -> tuple[Reason, ...]:
         """Apply every class to every field of a record. `content` is read as standing under `title`."""
         in_content = (each.reason for each in self.found_in(plain(content or ""), plain(title or "")))
-        whole = self.of_the_whole(texts, tags, labels, source, title=title, content=content)
+        whole = self.of_the_whole(list(texts), tags, labels, source, title=title, content=content)
         return tuple(dict.fromkeys([*in_content, *whole]))
 
     def found_in(self, text: str, title: str = "") -> list[Found]:
@@ -233,7 +240,7 @@ class Policy(Section):
 
     def of_the_whole(
         self,
-        texts: Iterable[str | None],
+        texts: Sequence[str | None],
         tags: Sequence[str],
         labels: Sequence[str],
         source: str | None,
@@ -242,9 +249,9 @@ class Policy(Section):
         content: str | None,
     ) -> tuple[Reason, ...]:
         """The reasons that withhold all of a record: all but those that `found_in` gives for its content."""
-        fields = [plain(each) for each in (*texts, *tags, source) if each]
+        own = self.by_own_rules(texts, tags, labels, source, title=title, content=content)
+        fields = _fields(texts, tags, source)
         title, content = plain(title or ""), plain(content or "")
-        tags = tuple(name for tag in tags for name in _tag_names(tag))
         # Each field is scanned apart, so that a word such as "password" in one cannot make a secret of an id or a tag.
         found = [each.reason for each in _found_in(title, "")]
         for field in fields:
@@ -252,12 +259,30 @@ class Policy(Section):
             found += (each.reason for each in _found_in(field, "") if each.reason != _RANDOM or " " in field)
         found += [Reason(CREDENTIALS, credentials.ENV_FILE)] * credentials.is_env_file(source)
         # A marking within a private span is about that span.
-        found += _markings("\n\n".join(filter(None, [title, spans.without_spans(content), *fields])), tags)
-        found = [each for each in found if not self.disables(each)]
-        text = "\n\n".join(filter(None, [title, content, *fields]))
-        for name, rules in self.classes.items():
-            found += (Reason(name, rule) for rule in rules.rules(text, tags, labels, source))
-        return tuple(dict.fromkeys(found))
+        found += _markings("\n\n".join(filter(None, [title, spans.without_spans(content), *fields])), _tag_names(tags))
+        return tuple(dict.fromkeys([*(each for each in found if not self.disables(each)), *own]))
+
+    def by_own_rules(
+        self,
+        texts: Sequence[str | None],
+        tags: Sequence[str],
+        labels: Sequence[str],
+        source: str | None,
+        *,
+        title: str | None,
+        content: str | None,
+    ) -> list[Reason]:
+        """The reasons that the policy's own rules give. These cost far less than the built-in ones."""
+        if not self.classes:
+            return []
+        text = "\n\n".join(filter(None, [plain(title or ""), plain(content or ""), *_fields(texts, tags, source)]))
+        record = text, _tag_names(tags), labels, source
+        return [Reason(name, rule) for name, rules in self.classes.items() for rule in rules.rules(*record)]
+
+    @property
+    def disabled(self) -> set[Reason]:
+        """The built-in rules that are turned off."""
+        return {Reason(name, rule) for name, rules in self.classes.items() for rule in rules.disable}
 
     def disables(self, reason: Reason) -> bool:
         return reason.class_name in self.classes and reason.rule in self.classes[reason.class_name].disable

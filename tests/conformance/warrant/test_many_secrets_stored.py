@@ -6,10 +6,12 @@ import pytest
 
 from agent_memory.common.times import MINUTE
 from agent_memory.contract.consent import CHECK, OPEN_TURN
+from agent_memory.models.onnx import OnnxModel
 from agent_memory.service.consent import caches, turns
 from agent_memory.store.tables import memories
 from agent_memory.warrant.draft_check import effort
 from agent_memory.warrant.draft_check.secrets import Secret, lately_prepared
+from tests.conformance.warrant.test_policy_in_steps import HR, start
 from tests.support.holdings import holds
 from tests.support.world import DIVORCE, refusal
 
@@ -65,6 +67,26 @@ def test_nothing_is_kept_of_a_secret_that_another_process_changes(world, ana, is
         ana.post(note, "erase") if is_erased else ana.revise(note, title="News", content="Dave is leaving.")
         caches.keep_up()
         assert not any(holds("quillfeath", each) for each in kept)
+
+
+def test_a_change_of_policy_does_not_make_the_model_read_a_secret_again(open_world, monkeypatch):
+    tokens, read = OnnxModel.tokens, []
+    monkeypatch.setattr(OnnxModel, "tokens", lambda model, text: read.append(text) or tokens(model, text))
+    world = open_world()
+    ana, caches = world.user("ana"), world.service.core.secret_caches
+    secret, turn = ana.remember("News", DIVORCE, tags=["private"]), ana.harness().in_turn()
+    turn.consent(ids=[secret])
+    ana.remember(tags=["hr"])
+    caches.keep_up()
+    read.clear()
+    turn.remember("Releases", "A release goes out on Monday.")
+    assert read
+
+    start(world, HR).close()
+    caches.keep_up()
+    read.clear()
+    turn.remember("Releases", "A release goes out on Monday.")
+    assert read == []
 
 
 def test_what_a_slow_request_puts_back_is_dropped_again(world, ana):

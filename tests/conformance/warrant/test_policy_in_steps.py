@@ -68,11 +68,30 @@ def test_what_is_written_while_a_stricter_policy_is_applied_is_withheld_by_it(wo
         ana.revise(notes[-1], content="Read, and then edited.")
         ana.remember(evidence=citing(ana.remember(tags=["hr"])))
 
-    at_scan(reclassing, 7, write)
+    at_scan(reclassing, 5, write)
     start(world, HR).close()
 
     assert ids(ana.agent().recall()) == [plain]
     assert ana.get(notes[-1])["content"] == "Read, and then edited."
+
+
+def test_a_change_of_policy_scans_only_the_notes_that_it_may_change(world, ana, monkeypatch):
+    ordinary, tagged, scans = ana.remember(), ana.remember(tags=["hr"]), []
+    for module in (reclassing, policy_changes):
+        monkeypatch.setattr(module, "scanned", lambda each, scanner: scans.append(each.id) or scanned(each, scanner))
+    start(world, HR).close()
+    assert ids(ana.agent().recall()) == [ordinary]
+    world.loosen(warrant={})
+    assert (set(scans), len(ana.agent().recall())) == ({tagged}, 2)
+
+
+def test_a_built_in_rule_that_is_turned_on_again_reaches_the_ordinary_notes(open_world):
+    world = open_world(warrant={"classes": {"private": {"disable": ["private-label"]}}})
+    ana = world.user("ana")
+    note = ana.remember(content="CONFIDENTIAL: the office moves to Leeds.")
+    assert ana.agent().sees(note)
+    start(world, {}).close()
+    assert not ana.agent().sees(note)
 
 
 def test_a_stricter_policy_that_was_cut_short_is_finished_by_the_next_start(world, ana, at_scan):

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 from agent_memory.common.caching import forget_texts
 from agent_memory.common.times import HOUR, MINUTE, Clock
@@ -26,7 +27,7 @@ class SecretCaches:
         self.names = Mirror(database, NameIndex, lambda memory, _: nameable(memory), frozenset({Status.ACTIVE}))
         self._seq: int | None = None
         self._hour: int | None = None
-        self._second_sweeps: deque[tuple[int, list[str], bool]] = deque()
+        self._second_sweeps: deque[tuple[int, Callable[[], None]]] = deque()
 
     def keep_up(self) -> None:
         """Drop what was made from memories that any process has since changed or erased. It is for one thread."""
@@ -34,15 +35,20 @@ class SecretCaches:
         with self._database.read() as tx:
             head = tx.changes.head()
             entries = [] if self._seq in (None, head) else tx.changes.between(self._seq or 0, head)
-            ids = list({each.memory_id for each in entries if each.kind not in ("created", "embedded")})
-            is_erasure = any(each.erased for some in in_batches(ids) for each in tx.memories.many(some).values())
-        if ids:
-            self._sweep(ids, is_erasure=is_erasure)
+            # By id, the first revision that these changes made.
+            first = {
+                each.memory_id: each.revision for each in entries[::-1] if each.kind not in ("created", "embedded")
+            }
+            changed = [each for some in in_batches(list(first)) for each in tx.memories.many(some).values()]
+        if first:
+            is_edit = len(changed) < len(first) or any(each.text_revision >= first[each.id] for each in changed)
+            sweep = partial(self._sweep, list(first), is_edit=is_edit, is_erasure=any(each.erased for each in changed))
+            sweep()
             # A request that began before the change may yet put the old text back.
-            self._second_sweeps.append((now + MINUTE, ids, is_erasure))
+            self._second_sweeps.append((now + MINUTE, sweep))
         while self._second_sweeps and self._second_sweeps[0][0] <= now:
-            _, ids, is_erasure = self._second_sweeps.popleft()
-            self._sweep(ids, is_erasure=is_erasure)
+            _, again = self._second_sweeps.popleft()
+            again()
         # The log does not tell of an erased subject, nor of the records that callers send.
         if self._hour not in (None, now // HOUR):
             forget_texts()
@@ -51,9 +57,11 @@ class SecretCaches:
         self.secrets.drop_changed()
         self.names.drop_changed()
 
-    def _sweep(self, ids: list[str], *, is_erasure: bool) -> None:
+    def _sweep(self, ids: list[str], *, is_edit: bool, is_erasure: bool) -> None:
         self.prepared.forget(ids)
-        self._current_gate().checker.forget()
+        # The checker keeps texts, for all users. A change of class or status leaves no old text behind.
+        if is_edit:
+            self._current_gate().checker.forget()
         if is_erasure:
             forget_texts()
 

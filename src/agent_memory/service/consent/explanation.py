@@ -17,6 +17,7 @@ from agent_memory.service.authz.viewer import Viewer
 from agent_memory.service.handlers import UseCase, handles
 from agent_memory.warrant.adapters.folder import from_file, from_texts
 from agent_memory.warrant.classification import Classification
+from agent_memory.warrant.draft_check.checker import Checker
 from agent_memory.warrant.gate import Gate
 from agent_memory.warrant.policy import Policy
 from agent_memory.warrant.record import Classed, Record
@@ -67,7 +68,7 @@ class Inspector(UseCase):
 
 
 def by_the_rules(records: Sequence[Record], policy: Policy) -> list[Classed]:
-    return Gate(policy, None, OnnxModel(DEFAULT_EMBEDDER).tokens).classify(records)
+    return Gate(policy, None, Checker(OnnxModel(DEFAULT_EMBEDDER).tokens)).classify(records)
 
 
 def explain_file(path: Path, policy: Policy) -> Explanation:
