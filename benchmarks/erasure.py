@@ -22,6 +22,7 @@ from benchmarks.server import _Client
 _SMALL, _LARGE = 10_000, 100_000
 _ERASURES = 9
 _ONE_IN_A_HUNDRED = {"classes": {"seventh": {"labels": ["team:7"]}}}
+_ONE_RULE_OFF = {"classes": {"identifiers": {"disable": ["card-number"]}}}
 _SAVING_SECONDS = 2
 """How long writes are still timed after an erasure, since the server may then save its search snapshot again."""
 
@@ -41,11 +42,12 @@ def measure(data: Path | None) -> Iterator[Figure]:
             "an erasure of 1,000": lambda _: _command(large, token, "erase", "--scope", "team:7"),
         }
         yield from _beside_writes("100,000", large, sentences, erasures)
-        # A change of policy scans every memory, which would take the larger store many minutes.
+        # To turn a built-in rule on again scans every memory, which would take the larger store many minutes.
         token = _administrator(small)
         changes = {
             "a stricter policy": lambda _: _apply(small, token, _ONE_IN_A_HUNDRED),
-            "a looser policy": lambda _: _apply(small, token, {}),
+            "a looser policy": lambda _: _apply(small, token, _ONE_RULE_OFF),
+            "a scan of every memory": lambda _: _apply(small, token, {}),
         }
         yield from _beside_writes("10,000", small, sentences, changes)
 
