@@ -25,6 +25,7 @@ from benchmarks.distance import Distant, at_a_distance
 from benchmarks.harness import Figure, agent, corpus, filled, fresh_store, made_up, median_ms, peak_megabytes, serving
 from tests.support.postgres import Postgres
 
+SERVER_SETTINGS = "-c shared_buffers=1GB -c max_wal_size=4GB"
 _MEMORIES, _QUERIES, _WRITES = 100_000, 200, 50
 _ROUND_TRIP_MS, _NODES, _WRITERS, _WRITES_EACH = 2, 3, 12, 25
 
@@ -35,26 +36,25 @@ def measure(data: Path | None) -> Iterator[Figure]:
         return
     sentences, questions = corpus(data)
     questions = random.Random(1).choices(questions, k=_QUERIES)
-    with Postgres("-c shared_buffers=1GB -c max_wal_size=4GB") as server, filled(sentences, _MEMORIES) as on_sqlite:
-        with _node(url := server.database()) as service, psycopg.connect(url, autocommit=True) as bare:
-            _copy(on_sqlite, service)
-            bare.execute("VACUUM ANALYZE")
+    with Postgres(SERVER_SETTINGS) as server, filled(sentences, _MEMORIES) as on_sqlite:
+        url = copied(on_sqlite, server)
+        with node(url) as service, psycopg.connect(url) as bare:
             yield Figure("a node builds its index and saves the snapshot, s", _seconds(service.core.index.keep_up))
             [size] = bare.execute("SELECT pg_database_size(current_database())").fetchone()
             yield Figure("the database, MB", size / 1e6)
-        with _node(url) as service:
+        with node(url) as service:
             yield Figure("a node loads its index from the snapshot, s", _seconds(service.core.index.keep_up))
             yield Figure("a node's peak memory, MB", _node_memory(service, questions))
             _, vectors = made_up(service, sentences, _MEMORIES)
             for teams in (1, 10, 100):
                 yield from _searches(service, on_sqlite, vectors, questions, teams)
-        with at_a_distance(url, _ROUND_TRIP_MS) as distant, _node(distant.url) as service:
+        with at_a_distance(url, _ROUND_TRIP_MS) as distant, node(distant.url) as service:
             yield from _single_writes(service, distant, sentences)
             yield from _racing_writes(service, sentences)
 
 
 @contextmanager
-def _node(url: str) -> Iterator[Service]:
+def node(url: str) -> Iterator[Service]:
     with patch.dict(os.environ, AGENT_MEMORY_DATABASE_URL=url), fresh_store() as service:
         yield service
 
@@ -65,15 +65,18 @@ def _seconds(task: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def _copy(source: Service, target: Service) -> None:
-    """Copy a store into PostgreSQL table by table."""
-    with source.core.database.read() as old:
-        for table in (schema.access_keys, schema.memories, schema.changes, schema.vectors):
-            for rows in old.connection.execute(table.select()).mappings().partitions(1000):
-                with target.core.database.write() as tx:
-                    tx.connection.execute(table.insert(), rows)
-    with target.core.database.write() as tx:
-        tx.connection.exec_driver_sql("SELECT setval('memories_number_seq', max(number)) FROM memories")
+def copied(source: Service, server: Postgres) -> str:
+    """The URL of a new database with the memories of a store on SQLite, and none of its accounts."""
+    url = server.database()
+    # The node opens the store while it is empty, since a first start classes every memory that it finds.
+    with node(url), source.core.database.read() as old, psycopg.connect(url, autocommit=True) as new:
+        for table in (schema.subjects, schema.access_keys, schema.memories, schema.changes, schema.vectors):
+            with new.cursor().copy(f"COPY {table.name} ({', '.join(table.c.keys())}) FROM STDIN") as copy:
+                for row in old.connection.execute(table.select()):
+                    copy.write_row(row)
+        new.execute("SELECT setval('memories_number_seq', max(number)) FROM memories")
+        new.execute("VACUUM ANALYZE")
+    return url
 
 
 def _searches(

@@ -11,10 +11,8 @@ from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 from statistics import mean, median
-from unittest.mock import patch
 
 import httpx2
-import psycopg
 
 from agent_memory.access.grants import Grant
 from agent_memory.access.labels import own_label
@@ -24,6 +22,7 @@ from agent_memory.contract.recall import CONTEXT, Query
 from agent_memory.domain.memory import Memory, Stamp
 from agent_memory.service import Service
 from benchmarks.harness import Figure, corpus, fresh_store, locomo_time, made_up, memory_id, serving
+from benchmarks.postgres import SERVER_SETTINGS, copied, node
 from benchmarks.racing import install_peers, save, started
 from benchmarks.recall import stores
 from tests.support.postgres import Postgres
@@ -42,21 +41,28 @@ def measure(data: Path | None) -> Iterator[Figure]:
         yield from _context(data)
     with ExitStack() as stack:
         stored = [_filled(stack.enter_context(fresh_store()), sentences, count) for count in (_FEW, _MANY)]
-        yield from _searches("SQLite", stored, questions)
-        yield from _memory("SQLite", stored[1])
+        # PostgreSQL comes first, since measuring a store adds subjects to it.
+        yield from _on_postgres(stored, questions)
+        yield from _on_engine("SQLite", stored, questions)
         yield from _of_mem0(stored[0], sentences, questions)
+
+
+def _on_postgres(on_sqlite: Sequence[Service], questions: Sequence[str]) -> Iterator[Figure]:
     if not os.environ.get("POSTGRES_BIN"):
         print("  (PostgreSQL is left out, since it needs POSTGRES_BIN)")
         return
-    with Postgres("-c shared_buffers=1GB -c max_wal_size=4GB") as server, ExitStack() as stack:
-        stored = []
-        for count in (_FEW, _MANY):
-            stack.enter_context(patch.dict(os.environ, AGENT_MEMORY_DATABASE_URL=(url := server.database())))
-            stored.append(_filled(stack.enter_context(fresh_store()), sentences, count))
-            with psycopg.connect(url, autocommit=True) as bare:
-                bare.execute("VACUUM ANALYZE")
-        yield from _searches("PostgreSQL", stored, questions)
-        yield from _memory("PostgreSQL", stored[1])
+    with Postgres(SERVER_SETTINGS) as server, ExitStack() as stack:
+        stored = [stack.enter_context(node(copied(each, server))) for each in on_sqlite]
+        yield from _on_engine("PostgreSQL", stored, questions)
+
+
+def _on_engine(engine: str, stored: Sequence[Service], questions: Sequence[str]) -> Iterator[Figure]:
+    for service in stored:
+        service.accounts.add_user("shop", "member", None)
+        service.accounts.set_grant(Grant("user:shop", ["team:help"]))
+        service.core.index.keep_up()
+    yield from _searches(engine, stored, questions)
+    yield from _memory(engine, stored[1])
 
 
 def _speakers(count: int) -> list[str]:
@@ -68,8 +74,6 @@ def _speakers(count: int) -> list[str]:
 
 def _filled(service: Service, sentences: Sequence[str], count: int) -> Service:
     """Store help pages and the messages of `count` subjects, directly in the database."""
-    service.accounts.add_user("shop", "member", None)
-    service.accounts.set_grant(Grant("user:shop", ["team:help"]))
     speakers = [""] * _HELP_PAGES + _speakers(count)
     texts, vectors = made_up(service, sentences, len(speakers))
     for start in range(0, len(speakers), 1000):
@@ -87,7 +91,6 @@ def _filled(service: Service, sentences: Sequence[str], count: int) -> Service:
                 tx.memories.save(memory, None)
                 tx.vectors.add(memory.id, service.core.embedder.name, vectors[at][None])
                 tx.changes.append("created", memory, service.core.clock())
-    service.core.index.keep_up()
     return service
 
 
