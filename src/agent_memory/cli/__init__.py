@@ -3,10 +3,12 @@
 import atexit
 import gc
 import sys
+from copy import copy
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
+from typer.models import TyperInfo
 
 from agent_memory.cli import (
     accounts,
@@ -32,6 +34,9 @@ from agent_memory.common.logs import log_to_stderr
 from agent_memory.errors import reportable
 
 _OBJECTS_PER_COLLECTION = 20_000
+_BRIEF_COMMANDS = ("recall", "remember")
+_OBJECTS_OF_A_BRIEF_COMMAND = 500_000
+"""More than these commands make on a small store, so that they end before the first collection."""
 
 app = typer.Typer(
     help="Shared, permissioned memory for AI agents and people. The data folder is AGENT_MEMORY_HOME.",
@@ -76,14 +81,28 @@ def _options(
     pass
 
 
+def _narrowed_to(command: str) -> typer.Typer:
+    """The application with only the group that has this command, if any has. Typer builds every parser at each call."""
+    narrowed = copy(app)
+    narrowed.registered_groups = [group for group in app.registered_groups if command in _names_in(group)]
+    return narrowed if narrowed.registered_groups else app
+
+
+def _names_in(group: TyperInfo) -> list[str | None]:
+    if group.name or not group.typer_instance:
+        return [group.name]
+    return [each.name or getattr(each.callback, "__name__", None) for each in group.typer_instance.registered_commands]
+
+
 def main() -> None:
+    command = "".join(sys.argv[1:2])
     log_to_stderr()
     # Imports make many objects and no garbage. At Python's threshold of 700, a seventh of a command goes on looking.
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    gc.set_threshold(_OBJECTS_OF_A_BRIEF_COMMAND if command in _BRIEF_COMMANDS else _OBJECTS_PER_COLLECTION)
     # Skip garbage collection at exit, which would take a fifth of a command's time.
     atexit.register(gc.freeze)
     try:
-        app(prog_name="agent-memory")
+        _narrowed_to(command)(prog_name="agent-memory")
     except Exception as error:
         told = reportable(error)
         sys.exit(f"error: {told} ({told.code})")

@@ -69,16 +69,26 @@ class ModelFiles:
         except Exception as error:
             raise self._not_fetched(error) from None
 
-    def _locate(self, file: str) -> Path:
+    def at_hand(self, file: str) -> Path | None:
+        """The path of a file that is on this machine already."""
         if self._folder:
-            if not (self._folder / file).is_file():
-                raise Unavailable(f"The model's file {self._folder / file} does not exist.")
-            return self._folder / file
+            return self._folder / file if (self._folder / file).is_file() else None
 
-        from huggingface_hub import try_to_load_from_cache
+        import huggingface_hub.constants
 
-        cached = try_to_load_from_cache(self._repository, file, revision=self._revision)
-        return Path(cached) if isinstance(cached, str) else self._fetch(file)
+        # A commit's files are at a documented path. The hub's own look-up would first import its HTTP client.
+        repository = Path(huggingface_hub.constants.HF_HUB_CACHE, f"models--{self._repository.replace('/', '--')}")
+        if self._revision and (path := repository / "snapshots" / self._revision / file).is_file():
+            return path
+        cached = huggingface_hub.try_to_load_from_cache(self._repository, file, revision=self._revision)
+        return Path(cached) if isinstance(cached, str) else None
+
+    def _locate(self, file: str) -> Path:
+        if path := self.at_hand(file):
+            return path
+        if self._folder:
+            raise Unavailable(f"The model's file {self._folder / file} does not exist.")
+        return self._fetch(file)
 
     def _fetch(self, file: str, *, replace: bool = False) -> Path:
         from huggingface_hub import hf_hub_download

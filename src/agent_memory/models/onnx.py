@@ -3,7 +3,9 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +19,7 @@ from agent_memory.models.entries import EmbeddingModel
 from agent_memory.models.files import ModelFiles
 from agent_memory.models.pooling import POOLINGS, declared_pooling
 
+_TOKENIZER = "tokenizer.json"
 _MAX_TOKENS = 512
 _FIRST_LOAD_SECONDS = 120
 
@@ -87,12 +90,26 @@ class OnnxModel:
             raise Unavailable(f"The model {self._settings.model} is still being fetched.")
         try:
             self._encode = self._encode or _encoder(
-                self._files.load("tokenizer.json", _tokenizer), self._files.load(self._settings.file, _session)
+                self._files.load(_TOKENIZER, _tokenizer), self._files.load(self._settings.file, _session)
             )
             return self._encode
         finally:
             self._wait_seconds = 0
             self._loading.release()
+
+
+@contextmanager
+def loading_meanwhile(settings: EmbeddingModel) -> Iterator[None]:
+    """Read a model's files into this process's caches while the block runs. The native code releases the GIL.
+
+    It fetches nothing and reports nothing: the model's first use does both.
+    """
+    with ThreadPoolExecutor(1) as beside:
+        with suppress(Exception):
+            for file, read in ((settings.file, _session), (_TOKENIZER, _tokenizer)):
+                if settings.backend == "onnx" and (path := ModelFiles(settings.model).at_hand(file)):
+                    beside.submit(read, path)
+        yield
 
 
 @cache
