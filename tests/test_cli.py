@@ -123,6 +123,22 @@ except SystemExit:
     assert done.stdout.splitlines()[-1] == "[]"
 
 
+def test_a_recall_loads_neither_the_migrations_nor_the_rules_that_scan_a_write(command):
+    command.run("remember", "We ship on Fridays.")
+    script = """
+import sys, agent_memory.cli
+try:
+    agent_memory.cli.main()
+finally:
+    print(*sys.modules)
+"""
+    arguments = [sys.executable, "-c", script, "recall", "--all-projects", "release day"]
+    *table, loaded = subprocess.check_output(arguments, env=command.environment, text=True).splitlines()
+    assert "Fridays" in table[1]
+    rules = {"agent_memory.warrant.credentials.layout", "agent_memory.warrant.markings.labels"}
+    assert not {"alembic", *rules} & set(loaded.split())
+
+
 @pytest.fixture
 def person(command):
     """The environment of a person, in a data folder with the example policy."""

@@ -32,12 +32,25 @@ def open_service() -> "Service":
     return Service(data_folder())
 
 
+def _open_with_the_model() -> "Service":
+    from agent_memory.models.onnx import loading_meanwhile
+    from agent_memory.settings import data_folder, load_settings
+
+    with loading_meanwhile(load_settings(data_folder()).embedder):
+        return open_service()
+
+
 @contextmanager
-def acting(as_person: bool, subject: str | None = None) -> Iterator[tuple["Service", "Viewer"]]:
-    """Open the local store, and yield it with the viewer that the command acts as: for a subject, its agent."""
+def acting(
+    as_person: bool, subject: str | None = None, *, embeds: bool = False
+) -> Iterator[tuple["Service", "Viewer"]]:
+    """Open the local store, and yield it with the viewer that the command acts as: for a subject, its agent.
+
+    For a command that `embeds` a text, the model is loaded while the service opens.
+    """
     if as_person and subject is not None:
         raise typer.BadParameter("--subject acts as an agent. `subject export` shows a person all of a subject.")
-    with open_service() as service:
+    with _open_with_the_model() if embeds else open_service() as service:
         viewer = the_person(service) if as_person else service.authenticator.locally()
         is_local = viewer.principal.source == "local"
         if subject is not None:

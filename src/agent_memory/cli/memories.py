@@ -68,7 +68,7 @@ def remember(
     chosen = chosen_project(project, no_project)
     fields |= {"metadata": metadata_in(meta)} if meta else {}
     working_in = chosen["project"] if chosen else _project_here(subject)
-    with acting(as_person, subject) as (service, viewer):
+    with acting(as_person, subject, embeds=True) as (service, viewer):
         if file:
             from agent_memory.service.consent.explanation import marks_of
 
@@ -137,7 +137,7 @@ def recall(
     query |= given({"tag": tags, "scope": scopes, "kind": kind, "since": since, "until": until})
     query |= {"meta": filter_in(meta or [])}
     query |= {"includeSuperseded": include_superseded, "includeExpired": include_expired}
-    with acting(as_person, subject) as (service, viewer):
+    with acting(as_person, subject, embeds=bool(words)) as (service, viewer):
         found = service.run(SEARCH, viewer.in_project(working_in), fields=query)
     if as_json:
         print_json(found)

@@ -9,8 +9,6 @@ Every pattern has bounded repeats or runs on a bounded window, so the time is li
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from agent_memory.warrant.credentials import commands, formats
-from agent_memory.warrant.credentials.layout import secrets_in_context
 from agent_memory.warrant.finding import Finding
 
 ENV_FILE = "env-file"
@@ -35,6 +33,10 @@ def findings(text: str, title: str | None = None) -> Iterator[Finding]:
     A value is reported under the most specific rule that finds it, so that disabling that rule lets it pass. A known
     provider's token is always reported as such too. Spans can overlap, and come in no particular order.
     """
+    # The patterns are compiled at the first scan, since a search needs none of them.
+    from agent_memory.warrant.credentials import commands, formats
+    from agent_memory.warrant.credentials.layout import secrets_in_context
+
     claimed = bytearray(len(text))
     rules: dict[str, str] = {}
 

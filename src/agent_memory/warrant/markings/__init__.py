@@ -6,9 +6,6 @@ A marking withholds the whole note, so it must be about the note. A rule on how 
 import re
 from collections.abc import Iterable, Iterator
 
-from agent_memory.warrant.markings import fields, labels, languages, restrictions, statements
-from agent_memory.warrant.markings.vocabulary import TAGS
-
 _EMPHASIS = re.compile(r"\*+|(?<!\w)_+|(?<!_)_++(?!\w)|</?(?:private|b|i|em|strong|mark)>", re.IGNORECASE)
 
 _JSON = re.compile(r'(?:\A|(?<=\n\n))[\[{][\s\[{]{0,200}+"(?:.++|\n(?!\n))*+')
@@ -21,6 +18,10 @@ RULES = ("tag", "private-label", "never-surface", "never-publish", "hard-rule")
 
 def private_rules(text: str, tags: Iterable[str]) -> Iterator[str]:
     """The names of the rules that match."""
+    # The patterns are compiled at the first scan, since a search needs none of them.
+    from agent_memory.warrant.markings import fields, labels, languages, restrictions, statements
+    from agent_memory.warrant.markings.vocabulary import TAGS
+
     if any(tag.casefold() in TAGS for tag in tags):
         yield "tag"
     bare = _bare("\n\n".join([text, *_strings_of_json(text)]))
