@@ -16,6 +16,7 @@ from agent_memory.service.write.changeset import Changeset
 from agent_memory.service.write.upgrades import retaining, upgrading
 from agent_memory.settings import Settings
 from agent_memory.store.database import Transaction
+from agent_memory.store.tables.policies import Version
 from agent_memory.warrant.decision import Sensitivity
 from agent_memory.warrant.draft_check.checker import Checker
 from agent_memory.warrant.gate import Gate
@@ -35,13 +36,13 @@ class Policies:
         self._model = OnnxModel(settings.reference_model)
         # One for all policies, since what the model has read does not depend on them.
         self._checker = Checker(self._model.tokens)
-        self._latest: tuple[int, Gate] | None = None
+        self._latest: tuple[Version, Gate] | None = None
         self._scanner: Scanner | None = None
 
     def gate(self, tx: Transaction) -> Gate:
         version, latest = tx.policies.version(), self._latest
         if latest is None or latest[0] != version:
-            policy = Policy.model_validate_json(tx.policies.get(version)[0])
+            policy = in_force(tx)[0]
             latest = self._latest = version, Gate(policy, self._judge(policy), self._checker)
         return latest[1]
 
@@ -151,7 +152,7 @@ def _no_such_model(name: str, _question: Question) -> str:
 
 def in_force(tx: Transaction) -> tuple[Policy, int]:
     """The stored policy, and the edition of the built-in rules that the memories were classed with."""
-    record, edition = tx.policies.get(tx.policies.version())
+    record, edition = tx.policies.in_force()
     return Policy.model_validate_json(record), edition
 
 

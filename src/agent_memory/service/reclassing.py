@@ -14,6 +14,7 @@ from agent_memory.service.pacing import STEP, in_steps
 from agent_memory.service.policy import has_other_classes, in_force, save_reclassed
 from agent_memory.service.write.changeset import Changeset
 from agent_memory.store.tables.memories import in_batches
+from agent_memory.store.tables.policies import Version
 from agent_memory.warrant.policy import EDITION, Policy
 
 _POLL_SECONDS = 0.25
@@ -82,7 +83,7 @@ def save_rescanned(change: Changeset, found: Rescanned, scan: Scan) -> bool:
     return save_reclassed(change, memory, found.anew if memory == found.read else scan(memory))
 
 
-def _tighten(core: Core, stored: Policy, wanted: Policy, version: int) -> None:
+def _tighten(core: Core, stored: Policy, wanted: Policy, version: Version) -> None:
     """Class the memories by a stricter policy, and store it last, unless the policy is no longer `version`.
 
     So no read sees the new policy with the old classes, and after a crash the next start finds the change still due.

@@ -25,7 +25,7 @@ def upgraded(world, ana):
             memory = tx.memories.get(note)
             earlier = {"content": content, "parts": (), "classification": Classification(), **fields}
             tx.memories.save(replace(memory, **earlier), memory)
-            tx.policies.add(tx.policies.get(tx.policies.version())[0], EDITION - 1, 0)
+            tx.policies.add(tx.policies.in_force()[0], EDITION - 1, 0)
         world.restart()
         return note
 

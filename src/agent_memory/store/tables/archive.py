@@ -36,7 +36,7 @@ class ArchiveRows:
 
     def entries(self) -> Iterator[Entry]:
         """All entries of the store. Each follows those that it refers to, and otherwise they are in stored order."""
-        record, edition = self._tx.policies.get(self._tx.policies.version())
+        record, edition = self._tx.policies.in_force()
         yield archive.PolicyEntry(policy=json.loads(record), edition=edition)
         yield from self._plain(archive.UserEntry, schema.users.c.number)
         yield from sorted(self._plain(archive.TokenEntry, schema.tokens.c.id), key=attrgetter("id"))
