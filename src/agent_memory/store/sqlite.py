@@ -28,7 +28,7 @@ class SQLite:
         # Threads queue here rather than in SQLite's busy handler, which polls.
         self._writer = threading.RLock()
         self._waiting: set[int] = set()
-        # Reusing these saves about 5% of a search over SQLAlchemy's pool.
+        # Idle read connections. Reusing them saves about 5% of a search over SQLAlchemy's pool.
         self._idle: list[Connection] = []
         self._most_idle = 2
         self._last_write = time.monotonic()
@@ -57,12 +57,27 @@ class SQLite:
     def begin(self, *, write: bool) -> Iterator[Connection]:
         if write:
             with self._write_connection() as connection, connection.begin():
-                connection.connection.execute("BEGIN IMMEDIATE")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
         else:
-            with self._connection() as connection:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._engine.connect()
+            try:
+                # A plain BEGIN takes no lock and cannot fail, so it can skip SQLAlchemy's bookkeeping.
                 connection.connection.execute("BEGIN")
                 yield connection
+                # The first rollback ends SQLAlchemy's transaction, if any, and the second ends the BEGIN above.
+                connection.rollback()
+                connection.connection.rollback()
+            except BaseException:
+                connection.close()
+                raise
+            if len(self._idle) < self._most_idle:
+                self._idle.append(connection)
+            else:
+                connection.close()
 
     @contextmanager
     def alone(self, name: str) -> Iterator[bool]:
@@ -121,33 +136,13 @@ class SQLite:
         return is_busy, frames, copied
 
     @contextmanager
-    def _connection(self) -> Iterator[Connection]:
-        """The connection that was last used, whose cache of pages is kept unless another has written since."""
-        try:
-            connection = self._idle.pop()
-        except IndexError:
-            connection = self._engine.connect()
-        try:
-            yield connection
-            # The first rollback ends SQLAlchemy's transaction, if any, and the second one that it was not told of.
-            connection.rollback()
-            connection.connection.rollback()
-        except BaseException:
-            connection.close()
-            raise
-        if len(self._idle) < self._most_idle:
-            self._idle.append(connection)
-        else:
-            connection.close()
-
-    @contextmanager
     def _write_connection(self) -> Iterator[Connection]:
         """A connection to write with. The waits for other threads and for other processes share one deadline."""
         deadline = time.monotonic() + _BUSY_SECONDS
         self._queue_until(deadline)
         try:
             self._last_write = time.monotonic()
-            with self._connection() as connection:
+            with self._engine.connect() as connection:
                 # Keep at least a second, since a later read on this connection may have to wait briefly.
                 _wait_at_most(connection, max(deadline - self._last_write, 1))
                 yield connection
