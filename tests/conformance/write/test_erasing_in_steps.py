@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 from agent_memory.domain.quotations import Quotations
 from agent_memory.service import pacing
+from agent_memory.service.write.erasure import Eraser
 from agent_memory.service.write.quoting import QuotationCutter
 from agent_memory.store.schema import turns
 from tests.conformance.write.test_history import erase_where
@@ -64,6 +65,14 @@ def test_a_message_that_arrives_during_the_erasure_of_its_conversation_is_erased
     late = [f"As I said: {TEXT}"]
     between_steps(monkeypatch, lambda: late and ok(ana.say("chat", late.pop())))
     assert ok(ana.request("DELETE", "/Conversations/chat"))["erased"] == 3
+    assert ana.conversations() == []
+
+
+def test_a_message_that_arrives_while_the_files_are_cleared_is_erased_too(ana, monkeypatch):
+    ok(ana.say("chat", TEXT))
+    late, finish = [f"As I said: {TEXT}"], Eraser.finish
+    monkeypatch.setattr(Eraser, "finish", lambda self: (late and ok(ana.say("chat", late.pop())), finish(self)))
+    assert ok(ana.request("DELETE", "/Conversations/chat"))["erased"] == 2
     assert ana.conversations() == []
 
 

@@ -37,20 +37,19 @@ class Forgetting:
             messages = (each for some in in_batches(ids) for each in tx.memories.many(some).values())
             if not any(viewer.may_read(each.key) for each in messages):
                 raise conversation_not_found()
+
+        def left() -> list[str]:
+            with self._core.database.read() as tx:
+                return [m.id for some in in_batches(tx.conversations.ids(conversation)) for m in standing(tx, some)]
+
         erased = 0
         # A message that arrives between two steps may repeat what has just been erased.
         for _ in range(_MOST_PASSES):
             erased += self._eraser.wipe_in_steps(viewer, ids, standing).memories
-            with self._core.database.read() as tx:
-                ids = [
-                    each.id for some in in_batches(tx.conversations.ids(conversation)) for each in standing(tx, some)
-                ]
-            if not ids:
-                break
-        self._eraser.finish()
-        if ids:
-            raise erasure_incomplete()
-        return ErasedConversation(id=conversation_id, erased=erased)
+            self._eraser.finish()
+            if not (ids := left()):
+                return ErasedConversation(id=conversation_id, erased=erased)
+        raise erasure_incomplete()
 
     def erase_old_messages(self, job: Job) -> None:
         """Erase whole days at a time, since each erasure costs the search index its snapshot."""
