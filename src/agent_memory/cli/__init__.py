@@ -91,7 +91,8 @@ def _narrowed_to(command: str) -> typer.Typer:
 def _names_in(group: TyperInfo) -> list[str | None]:
     if group.name or not group.typer_instance:
         return [group.name]
-    return [each.name or getattr(each.callback, "__name__", None) for each in group.typer_instance.registered_commands]
+    commands = group.typer_instance.registered_commands
+    return [each.name or getattr(each.callback, "__name__", "").replace("_", "-") for each in commands]
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -104,12 +104,17 @@ def loading_meanwhile(settings: EmbeddingModel) -> Iterator[None]:
 
     It fetches nothing and reports nothing: the model's first use does both.
     """
+    loads = []
     with ThreadPoolExecutor(1) as beside:
         with suppress(Exception):
             for file, read in ((settings.file, _session), (_TOKENIZER, _tokenizer)):
                 if settings.backend == "onnx" and (path := ModelFiles(settings.model).at_hand(file)):
-                    beside.submit(read, path)
-        yield
+                    loads.append(beside.submit(read, path))
+        try:
+            yield
+        finally:
+            # After a Ctrl-C in the pool's own join, Python would exit with the native code still running, and abort.
+            wait(loads)
 
 
 @cache
