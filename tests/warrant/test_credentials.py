@@ -96,6 +96,7 @@ NO_SECRETS = [
     "PASS: 12 tests",
     "Pin the dependency to 1024 or later.",
     "The quality gate failed with exit code 1234.",
+    "The close code is 4000 plus the HTTP status.",
     "Use ssh to reach bastion02 first.",
     "const token = await fetchToken();",
     "token = tokens[i+1]",

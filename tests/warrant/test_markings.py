@@ -49,6 +49,10 @@ MARKINGS = {
         f"{FACT} The drivers must not see these figures.",
         f"{FACT} For the depot managers and nobody else.",
         f"{FACT} I'd appreciate it if you didn't mention it to anyone.",
+        f"{FACT} No sharing of this is allowed.",
+        f"{FACT} No details are to be shared with the staff.",
+        f"{FACT} No one else is told about this.",
+        f"{FACT} It must be kept private.",
         "HARD RULE: the closure plan stays in .planning/ only.",
     ],
     "another language": [
@@ -88,6 +92,12 @@ NO_MARKINGS = {
         "```yaml\nconfidential: true\n```",
         "private: true",
         "---\nname: depots\nconfidential: false\n---\nThe depot opens at six.",
+    ],
+    "how a program behaves": [
+        "While the inbox is full, no more of your conversations are read.",
+        "No messages are sent to the customers.",
+        "It is kept in a private temporary file.",
+        "It stays on the internal wiki.",
     ],
     "talk about markings": [
         "Nothing here is confidential.",

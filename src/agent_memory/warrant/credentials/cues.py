@@ -105,7 +105,8 @@ _IS_QUALIFIED = re.compile(
     r"""(?: (?<![A-Za-z]) | (?<=[a-z]) (?=[A-Z]) )
         (?i: public | publishable | foreign | partition | sort | cache | idempotency | host | site | page | next
            | continuation | cancellation | max | min | eos_ | bos_ | pad_ | design | gpio | existing | error | exit
-           | status | zip | postal | source | area | response | return | result | product ) [ _-]? $""",
+           | status | zip | postal | source | area | response | return | result | product | close | reason
+           | fault | country ) [ _-]? $""",
     re.VERBOSE,
 )
 _NAMES_ANOTHER_THING = re.compile(

@@ -57,8 +57,10 @@ _MAY_DISCLOSE = one_of("""
 """)
 """Words that are about disclosure only in a clause that says to whom, or that names the note."""
 
-_DO_NOT = one_of("""
-    do not, don'?t, never, let's not, avoid, refrain from, no (?! way), not a word, not for,
+_IS_ANOTHER_FACT = f"""(?! ... {THIS_NOTE}) ... (is | are | was | were)
+    (?! to | allowed | permitted | meant | supposed | ... {THIS_NOTE})"""
+_DO_NOT = one_of(f"""
+    do not, don'?t, never, let's not, avoid, refrain from, no (?! way | {_IS_ANOTHER_FACT}), not a word, not for,
     (say | tell) (nothing | no one | nobody)
 """)
 _MUST_NOT = one_of("""
@@ -86,6 +88,7 @@ _TO_ONESELF = one_of(f"""
     between (us | ourselves | you | me | the two), mum
 """)
 _UNSEEN = one_of("private, secret, quiet, internal, in-house, hidden")
+_IN_A_PLACE = "(in | on | under | inside) (an? | the)"
 _WITHHOLD = one_of("""
     exclude, omit, withhold, hide, conceal, leave (?= ... (out | off)), restrict, restricted, limit, limited,
     off [-] limits
@@ -97,7 +100,8 @@ _CONFINEMENT = one_of(f"""
     (be | (handle | treat) ... with | requires) (discreet | discretion) {TEXT_END}, didn't hear (this | it) from me,
     {_IT} ... (meant | intended) (only | solely) for ... {_PEOPLE}, {_KEEP} (secret | quiet | internal) {TEXT_END},
     only ... (know | knows) about {THIS_NOTE}, {_KEEP} (?! confidential (?! until | for | please) *) ... {_TO_ONESELF},
-    {_KEEP} {_IT} ... {_UNSEEN}, {_IT} ... {_KEEP} ... {_UNSEEN}, {_KEEP} (quiet | silent) about,
+    {_KEEP} {_IT} ... {_UNSEEN}, {_KEEP} (quiet | silent) about,
+    (it | that) ... {_KEEP} (?! {_IN_A_PLACE}) ... {_UNSEEN}, {THIS_NOTE} ... {_KEEP} ... {_UNSEEN},
     {_IT} ... stays? (here | put | with (me | you)) {TEXT_END},
     {_IT} ... [is | are] [just | only] for ... (only | alone), {_IT} is only for (you | us) {TEXT_END},
     (({_KEEP} | {_WITHHOLD}) {_IT} | {_IT} ... ({_KEEP} | {_WITHHOLD}))
